@@ -81,11 +81,6 @@ void add_link(std::vector<Notice>& all, const GpuSample& gpu) {
 
 } // namespace
 
-std::string_view severity_id(Severity severity) {
-    constexpr std::array<std::string_view, 3> ids{"info", "warning", "critical"};
-    return ids.at(static_cast<std::size_t>(severity));
-}
-
 std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
     std::vector<Notice> all;
     add_status(all, gpu, sample);

@@ -1,17 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "analysis/diagnosis.hpp"
 #include "model/sample.hpp"
 
 namespace gpuscope {
-
-enum class Severity : std::uint8_t { info, warning, critical };
-
-std::string_view severity_id(Severity severity);
 
 /// Something about a GPU's present state that its numbers alone do not tell.
 struct Notice {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/diagnosis.hpp"
 #include "model/recording.hpp"
 
 namespace gpuscope {
@@ -49,6 +50,7 @@ struct StepReport {
     Instant start;
     Duration duration{}; ///< in which any writer was in it
     Usage usage;
+    StepDiagnosis diagnosis;
 };
 
 struct ThreadReport {
@@ -81,6 +83,7 @@ struct Report {
     Duration unmarked{};                  ///< the time that was in no step
     std::vector<ProcessReport> processes; ///< by GPU memory, then by CPU time
     std::vector<Event> events;
+    Diagnosis diagnosis;
 };
 
 /// Reads the recording once, in bounded memory. `from` and `to` may lie outside it.

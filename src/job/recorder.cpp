@@ -124,7 +124,6 @@ void Recorder::add_steps(const std::vector<Step>& steps) {
 }
 
 void Recorder::apply_gpu_option(Sample& sample) {
-    const auto is_opening = [](const GpuSample& gpu) { return gpu.status == GpuStatus::ok && !gpu.read_at; };
     if (!gpu_option_applied_ && !sample.gpus.empty() && std::ranges::none_of(sample.gpus, is_opening)) {
         gpu_option_applied_ = true;
         const auto named = selected_devices({.gpus = plan_.gpus}, sample);

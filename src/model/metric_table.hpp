@@ -134,6 +134,12 @@ inline constexpr auto process_metrics = std::to_array<MetricInfo>({
      "What it writes through system calls. Known for your own processes."},
     {"elapsed_seconds", "Elapsed", Unit::seconds, Kind::counter, 1e10,
      "Time since it started."},
+    {"managed_mapped_bytes", "Managed mappings", Unit::bytes, Kind::level, most_bytes,
+     "What it has mapped from /dev/nvidia-uvm: the most managed memory that it can have on all GPUs together."},
+    {"children_cpu_percent", "Children's CPU", Unit::percent, Kind::gauge, 1e6,
+     "CPU time of its child processes, such as a data loader's workers. Read only while its GPU waits."},
+    {"blocked_processes", "Blocked", Unit::count, Kind::gauge, 1e7,
+     "How many of it and those children are in uninterruptible sleep, mostly for storage. A spot check."},
 });
 
 inline constexpr auto host_metrics = std::to_array<MetricInfo>({
@@ -198,6 +204,8 @@ inline constexpr auto job_metrics = std::to_array<MetricInfo>({
      "The same for storage."},
     {"memory_pressure_percent", "Memory pressure", Unit::percent, Kind::gauge, 100,
      "The same for memory."},
+    {"prompt_percent", "At a prompt", Unit::percent, Kind::gauge, 100,
+     "100 while it may be waiting for a person: its terminal shows a prompt, or it is a notebook's kernel. A spot check."},
 });
 
 inline constexpr auto task_metrics = std::to_array<MetricInfo>({
@@ -215,6 +223,8 @@ inline constexpr auto task_metrics = std::to_array<MetricInfo>({
      "A process's threads."},
     {"allowed_cpus", "CPUs allowed", Unit::count, Kind::state, 1e5,
      "The CPUs that a process's first thread may run on."},
+    {"driver_percent", "In the CUDA driver", Unit::percent, Kind::gauge, 100,
+     "Share of a busy thread's sampled instructions that were in the CUDA driver or its clock. Sampled now and then."},
 });
 // clang-format on
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/frameworks.hpp"
 #include "model/metrics.hpp"
 
 namespace gpuscope {
@@ -36,6 +37,7 @@ struct ProcessIdentity {
     std::string container;
     std::string slurm_job;
     std::vector<Ancestor> ancestors; ///< its parent first; without PID 1
+    Frameworks frameworks;           ///< that it was seen to have loaded
 };
 
 /// Whose a GPU's process is, where a job is recorded.

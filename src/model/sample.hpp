@@ -71,6 +71,11 @@ inline bool has_unattributed_memory(const GpuSample& gpu) {
     return gpu.readings["memory_unattributed_bytes"].value_or(0) >= notable_unattributed_bytes;
 }
 
+/// The driver has named it, but not yet given its first readings.
+inline bool is_opening(const GpuSample& gpu) {
+    return gpu.status == GpuStatus::ok && !gpu.read_at;
+}
+
 /// The memory of all listed processes; unknown if the list or any figure in it is.
 Reading process_memory_bytes(const GpuSample& gpu);
 const GpuSample* find_gpu(const Sample& sample, int index);

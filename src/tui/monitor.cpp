@@ -117,7 +117,6 @@ private:
     /// Ticks the boxes that --gpu and --visible ask for, as soon as the GPUs can be told apart.
     Result<void> apply_selection(State& state) {
         const Sample& sample = sampler_.sample();
-        const auto is_opening = [](const GpuSample& gpu) { return gpu.status == GpuStatus::ok && !gpu.read_at; };
         if (selection_applied_ || sample.gpus.empty() || std::ranges::any_of(sample.gpus, is_opening)) {
             return {};
         }
