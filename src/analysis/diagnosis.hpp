@@ -133,6 +133,9 @@ struct Finding {
     std::string step;                            ///< in which it mostly happened, if one
     Instant from;
     Instant to;
+
+    /// That the job died, or did nothing on any GPU, is told before the verdict.
+    [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }
 };
 
 /// Who has a card's memory at one moment.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/diagnostician.hpp"
 #include "analysis/energy_ledger.hpp"
 #include "analysis/process_ledger.hpp"
 #include "analysis/tally.hpp"
@@ -70,8 +71,8 @@ std::pair<Reading, Reading> summed(const GpuSample& gpu, bool in_job) {
 
 class Summariser {
 public:
-    Summariser(Report& report, std::vector<ScopeSpan> spans)
-        : report_(report), spans_(std::move(spans)), scopes_(report.steps.size() + 1), host_(scopes_), job_(scopes_),
+    Summariser(Report& report, std::span<const ScopeSpan> spans)
+        : report_(report), spans_(spans), scopes_(report.steps.size() + 1), host_(scopes_), job_(scopes_),
           host_track_(track(1s)), job_track_(track(longest_host_period)), task_track_(track(longest_host_period)) {}
 
     void add(const Sample& sample) {
@@ -198,7 +199,7 @@ private:
     }
 
     Report& report_;
-    std::vector<ScopeSpan> spans_;
+    std::span<const ScopeSpan> spans_;
     std::size_t scopes_;
     std::vector<Gpu> gpus_;
     std::vector<PerMetric<HostMetric, Tally>> host_;
@@ -232,12 +233,18 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     }
     std::ranges::copy_if(recording.events(), std::back_inserter(report.events),
                          [&](const Event& event) { return event.time >= from && event.time <= to; });
-    Summariser summariser(report, std::move(spans));
+    Summariser summariser(report, spans);
+    Diagnostician diagnostician(report, spans);
     const Duration margin = counter_period + info.interval;
     return recording
-        .read(report.from - margin, report.to + margin, [&](const Sample& sample) { summariser.add(sample); })
+        .read(report.from - margin, report.to + margin,
+              [&](const Sample& sample) {
+                  summariser.add(sample);
+                  diagnostician.add(sample);
+              })
         .map([&] {
             summariser.finish();
+            diagnostician.finish(recording.steps());
             return std::move(report);
         });
 }

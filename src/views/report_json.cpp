@@ -1,6 +1,9 @@
 #include "views/report_json.hpp"
 
+#include <algorithm>
+
 #include "platform/clock.hpp"
+#include "views/diagnosis_json.hpp"
 #include "views/json_values.hpp"
 
 namespace gpuscope {
@@ -57,7 +60,12 @@ Json step_json(const StepReport& step, const Report& report) {
                 {"depth", step.depth},
                 {"start_seconds", report.info.seconds_at(step.start)},
                 {"duration_seconds", to_seconds(step.duration)}};
+    object.update(assessment_json(step.diagnosis.assessment));
+    object["findings"] = findings_json(step.diagnosis.findings, report.info);
     object.update(usage_json(step.usage, report));
+    for (std::size_t i = 0; i < std::min(step.diagnosis.memory.size(), report.gpus.size()); ++i) {
+        object["gpus"][i]["memory"] = memory_json(step.diagnosis.memory[i]);
+    }
     return object;
 }
 
@@ -117,7 +125,11 @@ std::string report_json(const Report& report) {
     document.update(facts_of(info));
     document["duration_seconds"] = to_seconds(report.to - report.from);
     document["from_seconds"] = info.seconds_at(report.from);
+    document.update(diagnosis_json(report.diagnosis, info));
     document.update(usage_json(report.usage, report));
+    for (std::size_t i = 0; i < std::min(report.diagnosis.gpus.size(), report.gpus.size()); ++i) {
+        document["gpus"][i].update(gpu_diagnosis_json(report.diagnosis.gpus[i], info));
+    }
     document["steps"] = array_of(report.steps, [&](const StepReport& step) { return step_json(step, report); });
     document["processes"] = array_of(report.processes, process_json);
     document["events"] = array_of(report.events, [&](const Event& event) {

@@ -6,6 +6,8 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "platform/clock.hpp"
+#include "views/diagnosis_tables.hpp"
+#include "views/diagnosis_text.hpp"
 #include "views/glyphs.hpp"
 #include "views/labels.hpp"
 #include "views/step_table.hpp"
@@ -14,15 +16,15 @@ namespace gpuscope {
 namespace {
 
 constexpr std::size_t summary_steps = 15;
+constexpr std::size_t summary_findings = 3;
 constexpr std::size_t report_steps = 40;
+constexpr std::size_t report_findings = 12;
 constexpr std::size_t report_processes = 8;
 constexpr std::size_t report_events = 20;
 
 void write_fact(Document& document, const char* label, std::vector<std::string> parts, Tone tone = Tone::plain) {
     std::erase(parts, "");
-    if (!parts.empty()) {
-        document.paragraph({join(parts, " · "), tone}, {{padded(label, 10), Tone::muted}});
-    }
+    write_labelled(document, label, {join(parts, " · "), tone});
 }
 
 std::string value_in(const std::map<std::string, std::string>& map, const std::string& key,
@@ -192,6 +194,29 @@ void write_events(Document& document, const Report& report, std::size_t most) {
     }
 }
 
+/// Writes the findings that come before all else, and gives the others.
+std::span<const Finding> write_opening(Document& document, const Diagnosis& diagnosis) {
+    const auto rest = std::ranges::find_if_not(diagnosis.findings, &Finding::comes_first);
+    write_findings(document, {diagnosis.findings.begin(), rest});
+    if (rest != diagnosis.findings.begin()) {
+        document.add();
+    }
+    return {rest, diagnosis.findings.end()};
+}
+
+void write_diagnosis(Document& document, const Diagnosis& diagnosis, std::span<const Finding> findings,
+                     std::size_t most) {
+    document.add();
+    write_assessment(document, diagnosis.assessment, diagnosis.beside);
+    write_findings(document, findings.first(std::min(most, findings.size())));
+    if (findings.size() > most) {
+        document.add();
+        document.paragraph(
+            {counted(findings.size() - most, "more finding is", "more findings are") + " in `report --all`.",
+             Tone::muted});
+    }
+}
+
 } // namespace
 
 Span ending_text(const RecordingInfo& info) {
@@ -207,14 +232,19 @@ Span ending_text(const RecordingInfo& info) {
 }
 
 void write_report(Document& document, const Report& report, bool all) {
+    const std::span<const Finding> findings = write_opening(document, report.diagnosis);
     write_facts(document, report);
-    if (report.info.has_job() || !report.steps.empty()) {
+    write_diagnosis(document, report.diagnosis, findings, all ? SIZE_MAX : report_findings);
+    const std::vector<const StepReport*> steps = shown_steps(report, all ? SIZE_MAX : report_steps);
+    if (report.info.has_job() || !steps.empty()) {
         document.add();
-        write_step_table(document, report, all ? SIZE_MAX : report_steps);
+        write_step_table(document, report, steps);
     }
+    write_budget_table(document, report, steps);
     if (!report.gpus.empty()) {
         write_gpus(document, report);
     }
+    write_memory_tables(document, report, steps);
     for (std::size_t i = 0; all && i < report.gpus.size(); ++i) {
         write_metrics(document, formatted("GPU {}", report.gpus[i].device.index), report.usage.gpus[i].metrics,
                       [](GpuMetric) { return true; });
@@ -234,8 +264,12 @@ void write_report(Document& document, const Report& report, bool all) {
 }
 
 void write_summary(Document& document, const Report& report) {
-    write_step_table(document, report, summary_steps);
+    const std::span<const Finding> findings = write_opening(document, report.diagnosis);
+    const std::vector<const StepReport*> steps = shown_steps(report, summary_steps);
+    write_step_table(document, report, steps);
     write_events(document, report, 3);
+    write_budget_table(document, report, steps);
+    write_diagnosis(document, report.diagnosis, findings, summary_findings);
 }
 
 } // namespace gpuscope

@@ -51,12 +51,11 @@ Line row(Span name, std::int64_t count, Duration duration, const Usage& usage, c
 
 void write_whose(Document& document, const Report& report) {
     std::vector<std::string> used;
-    std::vector<std::string> unused;
     std::vector<std::string> shared;
     for (std::size_t i = 0; i < report.gpus.size(); ++i) {
         const ReportedGpu& gpu = report.gpus[i];
-        if (gpu.in_job) {
-            (gpu.counts ? used : unused).push_back(std::to_string(gpu.device.index));
+        if (gpu.counts) {
+            used.push_back(std::to_string(gpu.device.index));
         }
         if (gpu.counts && report.usage.gpus[i].others_memory_bytes.max.value_or(0) > 0) {
             shared.push_back(std::to_string(gpu.device.index));
@@ -65,18 +64,13 @@ void write_whose(Document& document, const Report& report) {
     const auto named = [](const std::vector<std::string>& list) {
         return (list.size() > 1 ? "GPUs " : "GPU ") + join(list, ", ");
     };
-    if (used.empty() && !report.gpus.empty()) {
-        document.paragraph({"The job was not seen on any GPU, so no GPU's load is credited to it.", Tone::warning});
-    } else if (used.size() > 1) {
+    if (used.size() > 1) {
         document.paragraph(
             {formatted("Over {}: the mean of their utilisation, the highest peak of memory, the sum of power.",
                        named(used)),
              Tone::muted});
-    } else if (report.gpus.size() > 1) {
+    } else if (!used.empty() && report.gpus.size() > 1) {
         document.paragraph({formatted("The job ran on {}.", named(used)), Tone::muted});
-    }
-    if (!used.empty() && !unused.empty()) {
-        document.paragraph({formatted("It was also given {}, and never seen there.", named(unused)), Tone::warning});
     }
     if (!shared.empty()) {
         document.paragraph(
@@ -102,7 +96,23 @@ Span cell(Reading reading, Unit unit) {
     return {reading.known() ? reading_text(reading, unit) : ""};
 }
 
-void write_step_table(Document& document, const Report& report, std::size_t most_rows) {
+std::vector<const StepReport*> shown_steps(const Report& report, std::size_t most) {
+    std::vector<const StepReport*> shown;
+    shown.reserve(report.steps.size());
+    for (const StepReport& step : report.steps) {
+        shown.push_back(&step);
+    }
+    std::ranges::stable_sort(shown, std::greater(), &StepReport::duration);
+    shown.resize(std::min(shown.size(), most));
+    std::ranges::sort(shown);
+    return shown;
+}
+
+std::string indented_name(const StepReport& step) {
+    return padded("", 2 * std::min(step.depth, 4)) + step.name;
+}
+
+void write_step_table(Document& document, const Report& report, const std::vector<const StepReport*>& shown) {
     constexpr int figures_width = 64;
     Table table({{"Step", Align::left, std::clamp(document.width() - figures_width, 12, 48)},
                  {"", Align::right},
@@ -114,17 +124,8 @@ void write_step_table(Document& document, const Report& report, std::size_t most
                  {"Energy", Align::right},
                  {"CPU", Align::right},
                  {"RAM peak", Align::right}});
-    std::vector<const StepReport*> shown;
-    shown.reserve(report.steps.size());
-    for (const StepReport& step : report.steps) {
-        shown.push_back(&step);
-    }
-    std::ranges::stable_sort(shown, std::greater(), &StepReport::duration);
-    shown.resize(std::min(shown.size(), most_rows));
-    std::ranges::sort(shown);
     for (const StepReport* step : shown) {
-        table.add(row({padded("", 2 * std::min(step->depth, 4)) + step->name}, step->count, step->duration, step->usage,
-                      report));
+        table.add(row({indented_name(*step)}, step->count, step->duration, step->usage, report));
     }
     // Mostly start-up, before the first mark. Without it the times would not add up.
     if (!shown.empty() && report.unmarked > (report.to - report.from) / 50) {

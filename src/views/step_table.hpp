@@ -10,8 +10,11 @@ std::string joules_text(Reading joules, bool estimated);
 /// Empty if it is unknown, so that a table can leave out a column that has nothing.
 Span cell(Reading reading, Unit unit);
 
-/// A row for each step, the longest ones if there are more than `most_rows`, and one for the whole. It covers the
-/// GPUs that count, and says below whose they are.
-void write_step_table(Document& document, const Report& report, std::size_t most_rows);
+/// By start. If there are more than `most`, the longest.
+std::vector<const StepReport*> shown_steps(const Report& report, std::size_t most);
+std::string indented_name(const StepReport& step);
+
+/// A row for each of these steps, and one for the whole. It covers the GPUs that count, and says below whose they are.
+void write_step_table(Document& document, const Report& report, const std::vector<const StepReport*>& shown);
 
 } // namespace gpuscope

@@ -1,0 +1,141 @@
+#include "analysis/diagnostician.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/conclude.hpp"
+#include "analysis/thresholds.hpp"
+
+namespace gpuscope {
+namespace {
+
+using evidence::Moment;
+using evidence::Trace;
+
+bool starts_with_job(const Report& report) {
+    return report.info.subject == Subject::command && report.from == report.info.start.instant;
+}
+
+} // namespace
+
+Diagnostician::Diagnostician(Report& report, std::span<const ScopeSpan> spans)
+    : report_(report), observer_(report.info, starts_with_job(report)), digest_(report.to - report.from),
+      last_minute_(report.to), moments_(spans), actors_(spans), steps_(report.steps.size()) {}
+
+void Diagnostician::add_to_step(Scope& scope, const Moment& moment, const Share& share) {
+    const double weight = std::min(share.seconds / moment.seconds(), 1.0);
+    if (weight >= threshold::own_reading) {
+        scope.gatherer.add(moment, weight);
+    } else if (share.has_end) {
+        scope.gatherer.add_traces(moment, weight);
+    }
+    if (scope.gatherer.is_full()) {
+        scope.gatherer.pour_into(scope.evidence, observer_);
+    }
+    if (!share.has_end) { // Memory is read at a moment, which was not in the step.
+        return;
+    }
+    const bool enters = std::ranges::count(open_steps_, share.scope - 1) == 0;
+    if (enters) {
+        open_steps_.push_back(share.scope - 1);
+    }
+    scope.seen_at = moment.to;
+    scope.memory.resize(moment.traces.size());
+    for (std::size_t i = 0; i < moment.traces.size(); ++i) {
+        const Trace& trace = moment.traces[i];
+        Excursion& memory = scope.memory[i];
+        if (enters) {
+            memory.before_bytes = std::min(i < used_before_.size() ? used_before_[i] : 0, trace.used_bytes);
+            memory.peak_bytes = -Trace::none;
+        }
+        memory.peak_bytes = std::max(memory.peak_bytes, trace.peak_used_bytes);
+        memory.last_bytes = trace.used_bytes;
+    }
+}
+
+// What a step frees as it ends shows only in the next reading, by when the next step may have taken more.
+void Diagnostician::leave_steps(const Moment* next) {
+    std::erase_if(open_steps_, [&](std::size_t step) {
+        Scope& scope = steps_[step];
+        if (next != nullptr && scope.seen_at == next->to) {
+            return false;
+        }
+        for (std::size_t i = 0; i < scope.memory.size(); ++i) {
+            Excursion& memory = scope.memory[i];
+            // That the job's exit frees everything does not make it temporary.
+            const bool goes_on = next != nullptr && next->traces[i].process_seconds > 0;
+            const double after = goes_on ? std::min(memory.last_bytes, next->traces[i].used_bytes) : memory.last_bytes;
+            if (const double bytes = memory.peak_bytes - std::max(memory.before_bytes, after); std::isfinite(bytes)) {
+                memory.temporary_bytes = std::max(memory.temporary_bytes.value_or(0), bytes);
+            }
+        }
+        return true;
+    });
+}
+
+void Diagnostician::add(const Sample& sample) {
+    const Moment* const moment = observer_.observe(sample);
+    if (moment == nullptr) {
+        return;
+    }
+    for (const Share& share : moments_.shares(moment->from, moment->to)) {
+        if (share.scope > 0) {
+            add_to_step(steps_[share.scope - 1], *moment, share);
+        } else {
+            digest_.add(*moment, std::min(share.seconds / moment->seconds(), 1.0), observer_);
+            last_minute_.add(sample, *moment);
+        }
+    }
+    leave_steps(moment);
+    used_before_.clear();
+    std::ranges::transform(moment->traces, std::back_inserter(used_before_), &Trace::used_bytes);
+    if (moment->actors.empty() || steps_.empty()) {
+        return;
+    }
+    for (const Share& share : actors_.shares(moment->actors_from, moment->to)) {
+        if (share.scope > 0) {
+            steps_[share.scope - 1].gatherer.add_actors(*moment,
+                                                        share.seconds / to_seconds(moment->to - moment->actors_from));
+        }
+    }
+}
+
+void Diagnostician::finish(const Steps& steps) {
+    const RecordingInfo& info = report_.info;
+    digest_.close(observer_);
+    leave_steps(nullptr);
+    Setting setting(info, observer_);
+    setting.steps = &steps;
+    setting.events = report_.events;
+    setting.starts_with_job = starts_with_job(report_);
+    setting.ends_with_job = info.has_job() && info.complete && report_.to == info.end;
+    report_.diagnosis =
+        conclude({setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from),
+                  report_.to == info.end ? &last_minute_ : nullptr, steps_.empty()});
+    std::vector<std::pair<std::string, const StepDiagnosis*>> named;
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+        Scope& scope = steps_[i];
+        StepReport& step = report_.steps[i];
+        if (!scope.gatherer.is_empty()) {
+            scope.gatherer.pour_into(scope.evidence, observer_);
+        }
+        step.diagnosis = conclude_step(scope.evidence, setting, to_seconds(step.duration));
+        for (std::size_t card = 0; card < scope.memory.size(); ++card) {
+            step.diagnosis.memory[card].temporary_bytes = scope.memory[card].temporary_bytes;
+        }
+        for (Finding& finding : step.diagnosis.findings) {
+            finding.step = step.name;
+        }
+        named.emplace_back(step.name, &step.diagnosis);
+    }
+    adopt_findings(report_.diagnosis, named);
+    for (const Finding& finding : report_.diagnosis.findings) {
+        const auto step = std::ranges::find(report_.steps, finding.step, &StepReport::name);
+        if (step != report_.steps.end() &&
+            std::ranges::count(step->diagnosis.findings, finding.id, &Finding::id) == 0) {
+            step->diagnosis.findings.insert(step->diagnosis.findings.begin(), finding);
+        }
+    }
+}
+
+} // namespace gpuscope

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/evidence/digest.hpp"
+#include "analysis/evidence/last_minute.hpp"
+#include "analysis/scopes.hpp"
+
+namespace gpuscope {
+
+/// Gathers the evidence for a report and for each of its steps as the samples pass, and then concludes.
+class Diagnostician {
+public:
+    /// The report's times and steps must be set. `spans` must outlive it.
+    Diagnostician(Report& report, std::span<const ScopeSpan> spans);
+
+    void add(const Sample& sample);
+    void finish(const Steps& steps);
+
+private:
+    /// Follows one GPU's memory through the occurrences of a step.
+    struct Excursion {
+        double before_bytes = 0;
+        double peak_bytes = 0;
+        double last_bytes = 0;
+        Reading temporary_bytes = Reason::not_recorded;
+    };
+    struct Scope {
+        evidence::Gatherer gatherer;
+        evidence::Evidence evidence;
+        std::vector<Excursion> memory;
+        Instant seen_at;
+    };
+
+    void add_to_step(Scope& scope, const evidence::Moment& moment, const Share& share);
+    void leave_steps(const evidence::Moment* next);
+
+    Report& report_;
+    evidence::Observer observer_;
+    evidence::Digest digest_;
+    evidence::LastMinute last_minute_;
+    Sweep moments_;
+    Sweep actors_;
+    std::vector<Scope> steps_;
+    std::vector<std::size_t> open_steps_;
+    std::vector<double> used_before_; ///< by GPU, at the last moment
+};
+
+} // namespace gpuscope

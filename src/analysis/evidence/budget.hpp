@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/evidence/evidence.hpp"
+
+namespace gpuscope::evidence {
+
+/// Shares out the time of about a second of signals. Over longer, different causes would blur into one mean.
+/// `may_be_vacant`: no job is followed, so time without a program is nobody's.
+void apportion(Load& load, bool may_be_vacant);
+
+/// All the cores that the job may use are in use, or its quota stops it.
+bool is_pinched(const Load& load);
+
+} // namespace gpuscope::evidence

@@ -1,0 +1,343 @@
+#include "analysis/evidence/card.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/thresholds.hpp"
+#include "model/clock_reasons.hpp"
+
+namespace gpuscope::evidence {
+namespace {
+
+constexpr double percent = 0.01;
+/// Power is a mean over this long.
+constexpr double power_lag_seconds = 1;
+constexpr std::size_t most_holders = 12;
+
+Reading ratio(Reading part, Reading whole) {
+    return percent_of(part, whole).scaled(percent);
+}
+
+void read_units(const GpuReadings& readings, Signals& signals) {
+    if (readings["sm_active_percent"].known() && signals[Signal::busy].known()) {
+        signals[Signal::gpm_busy] = signals[Signal::busy];
+        signals[Signal::sm] = readings["sm_active_percent"].scaled(percent);
+        signals[Signal::occupancy] = readings["sm_occupancy_percent"].scaled(percent);
+        signals[Signal::tensor] = readings["tensor_active_percent"].scaled(percent);
+        signals[Signal::fp64] = readings["fp64_active_percent"].scaled(percent);
+        signals[Signal::fp32] = readings["fp32_active_percent"].scaled(percent);
+        signals[Signal::fp16] = readings["fp16_active_percent"].scaled(percent);
+        signals[Signal::dram] = readings["dram_active_percent"].scaled(percent);
+    }
+    signals[Signal::memory_busy] = readings["memory_utilization_percent"].scaled(percent);
+    signals[Signal::power] = ratio(readings["power_watts"], readings["power_limit_watts"]);
+}
+
+Reading best_link(const Card& card) {
+    return card.properties ? link_capacity(card.properties->max_pcie_generation, card.properties->max_pcie_width_lanes)
+                           : Reading();
+}
+
+bool has_managed_memory(const GpuSample& gpu) {
+    return std::ranges::any_of(gpu.processes, [&](const Process& process) {
+        const Reading mapped = process.readings["managed_mapped_bytes"];
+        return (mapped.known() ? mapped : gpu.readings["memory_unattributed_bytes"]).value_or(0) >=
+               threshold::much_memory * gpu.readings["memory_total_bytes"].value_or(most_bytes);
+    });
+}
+
+void read_traffic(const GpuSample& gpu, const Card& card, Signals& signals) {
+    const GpuReadings& readings = gpu.readings;
+    signals[Signal::pcie_in] = readings["pcie_rx_bytes_per_second"];
+    signals[Signal::pcie_out] = readings["pcie_tx_bytes_per_second"];
+    if (const Reading sent = readings["nvlink_tx_bytes_per_second"]; sent.known()) {
+        signals[Signal::nvlink] = std::max(sent.value(), readings["nvlink_rx_bytes_per_second"].value_or(0));
+    }
+    if (!signals[Signal::pcie_in].known() && !signals[Signal::pcie_out].known()) {
+        return;
+    }
+    const auto [less, more] =
+        std::minmax({signals[Signal::pcie_in].value_or(0), signals[Signal::pcie_out].value_or(0)});
+    const Reading capacity = link_capacity(readings["pcie_generation"], readings["pcie_width_lanes"]);
+    signals[Signal::link] = ratio(more, capacity.known() ? capacity : best_link(card));
+    const bool pages =
+        less >= threshold::paging_traffic && less >= threshold::both_ways * more &&
+        ratio(readings["memory_free_bytes"], readings["memory_total_bytes"]).value_or(1) < threshold::paging_headroom &&
+        has_unattributed_memory(gpu) && has_managed_memory(gpu);
+    signals[Signal::paging] = pages ? 1 : 0;
+}
+
+/// Whether the split still tells the truth about the sample.
+bool describes(const MemorySplit& split, const GpuSample& gpu) {
+    return split.used_bytes == gpu.readings["memory_used_bytes"] &&
+           split.unattributed_bytes == gpu.readings["memory_unattributed_bytes"] &&
+           split.holders.size() == std::min(gpu.processes.size(), most_holders) &&
+           std::ranges::all_of(split.holders, [&](const MemorySplit::Holder& holder) {
+               return std::ranges::any_of(gpu.processes, [&](const Process& process) {
+                   return process.pid == holder.pid && process.identity == holder.identity &&
+                          process.readings["managed_mapped_bytes"] == holder.managed_mapped_bytes;
+               });
+           });
+}
+
+Reading free_bytes(const GpuReadings& readings) {
+    const Reading total = readings["memory_total_bytes"];
+    if (readings["memory_free_bytes"].known() || !total.known()) {
+        return readings["memory_free_bytes"];
+    }
+    return std::max(0.0, total.value() - readings["memory_used_bytes"].value() -
+                             readings["memory_reserved_bytes"].value_or(0));
+}
+
+std::shared_ptr<const MemorySplit> split_of(const GpuSample& gpu, Instant time) {
+    const GpuReadings& readings = gpu.readings;
+    MemorySplit split{.time = time,
+                      .total_bytes = readings["memory_total_bytes"],
+                      .used_bytes = readings["memory_used_bytes"],
+                      .reserved_bytes = readings["memory_reserved_bytes"],
+                      .unattributed_bytes = readings["memory_unattributed_bytes"],
+                      .free_bytes = free_bytes(readings)};
+    split.holders.reserve(gpu.processes.size());
+    for (const Process& process : gpu.processes) {
+        split.holders.push_back({process.pid, process.identity, process.owner, process.readings["memory_bytes"],
+                                 process.readings["managed_mapped_bytes"]});
+    }
+    std::ranges::stable_sort(split.holders, std::greater(),
+                             [](const MemorySplit::Holder& holder) { return holder.bytes.value_or(0); });
+    split.holders.resize(std::min(split.holders.size(), most_holders));
+    return std::make_shared<const MemorySplit>(std::move(split));
+}
+
+/// Device and process memory are two calls, and for a moment their parts may not add up.
+bool adds_up(const GpuSample& gpu) {
+    const Reading listed = process_memory_bytes(gpu);
+    const Reading unattributed = gpu.readings["memory_unattributed_bytes"];
+    return !listed.known() || !unattributed.known() ||
+           std::abs(gpu.readings["memory_used_bytes"].value() - listed.value() - unattributed.value()) <
+               threshold::least_unattributed_bytes;
+}
+
+Reading fp64_ratio(const Card& card, const Sample& sample) {
+    if (const CudaDevice* const cuda = find_cuda_device(sample, card.device)) {
+        return cuda->single_to_double_ratio;
+    }
+    if (!card.properties || !card.properties->capability_major.known()) {
+        return {};
+    }
+    // Only the chips of compute capability 6.0, 7.0, 8.0, 9.0 and 10.0 are built for FP64. 12.0 is not.
+    const bool built_for_it =
+        card.properties->capability_minor.value_or(0) == 0 && card.properties->capability_major.value() <= 10;
+    return built_for_it ? 2 : 32;
+}
+
+} // namespace
+
+double Card::pool_bytes() const {
+    const bool pooling =
+        frameworks.has(Framework::jax) || frameworks.has(Framework::tensorflow) || frameworks.has(Framework::rapids);
+    const bool on_demand =
+        frameworks.has(Framework::pytorch) || frameworks.has(Framework::cupy) || frameworks.has(Framework::matlab);
+    if (pooling) {
+        const bool found_full = held_at_first_bytes >= threshold::pool * total_bytes.value_or(most_bytes);
+        return std::max(early_jump_bytes, found_full ? held_at_first_bytes : 0);
+    }
+    return on_demand ? 0 : early_jump_bytes;
+}
+
+Reading link_capacity(Reading generation, Reading width) {
+    if (!generation.known() || !width.known()) {
+        return Reason::not_recorded;
+    }
+    // 2.5 and 5 GT/s with 8b/10b coding; from Gen3 on, 8 GT/s with 128b/130b, doubling each time.
+    const double lane =
+        generation.value() < 3 ? 0.25e9 * generation.value() : 0.985e9 * std::exp2(generation.value() - 3);
+    return lane * width.value();
+}
+
+// With --gpu a GPU is the job's although none of its processes can be told: those that came after the start are taken.
+bool CardWatcher::is_strange(const Process& process) const {
+    return process.owner == Owner::stranger &&
+           (!adopts_unseen_ || process.identity || std::ranges::count(*first_pids_, process.pid) > 0);
+}
+
+bool CardWatcher::is_ours(const Process& process) const {
+    return has_job_ ? !is_strange(process) : process.compute || !process.graphics;
+}
+
+void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace) {
+    if (!first_pids_) {
+        std::ranges::transform(gpu.processes, std::back_inserter(first_pids_.emplace()), &Process::pid);
+    }
+    job_seen_ = job_seen_ || std::ranges::any_of(gpu.processes, &Process::in_job);
+    adopts_unseen_ = !job_seen_ && gpu.given_to_job && gpu.used_by_job;
+    const std::vector<int> before = std::exchange(our_pids_, {});
+    std::array<Reading, 2> shares; // the strangers' and ours
+    const Process* busiest = nullptr;
+    for (const Process& process : gpu.processes) {
+        const Reading share = process.readings["utilization_percent"].scaled(percent);
+        if (share.known()) {
+            Reading& sum = shares.at(is_strange(process) ? 0 : 1);
+            sum = sum.value_or(0) + share.value();
+        }
+        if (is_strange(process)) {
+            busiest =
+                busiest == nullptr || share.value_or(0) > busiest->readings["utilization_percent"].value_or(0) * percent
+                    ? &process
+                    : busiest;
+        } else if (is_ours(process)) {
+            our_pids_.push_back(process.pid);
+            trace.arrivals += std::ranges::count(before, process.pid) == 0 ? 1 : 0;
+            trace.process_seconds += seconds;
+        }
+    }
+    if (before.empty() && !our_pids_.empty() && !has_job_) { // Another program: what the last one loaded is void.
+        card.frameworks = {};
+    }
+    if (!our_pids_.empty()) {
+        card.users.clear();
+    }
+    for (const Process& process : gpu.processes) {
+        if (process.identity && is_ours(process)) {
+            card.users.push_back(process.identity);
+            card.frameworks |= process.identity->frameworks;
+        }
+    }
+    const bool hidden = has_unattributed_memory(gpu) ||
+                        (gpu.processes_unknown != Reason::none &&
+                         gpu.readings["memory_used_bytes"].value_or(most_bytes) >= notable_unattributed_bytes);
+    const bool present = !our_pids_.empty() || (hidden && !job_seen_);
+    signals[Signal::occupied] = present ? 1 : 0;
+    const Reading busy = gpu.readings["utilization_percent"].scaled(percent);
+    Reading ours = 1.0; // of the busy time
+    if (busiest != nullptr) {
+        const double all = shares[0].value_or(0) + shares[1].value_or(0);
+        if (!present) {
+            ours = 0.0;
+        } else if (shares[0].known()) {
+            ours = all > 0 ? 1 - (shares[0].value() / (shares[1].known() ? all : std::max(all, busy.value_or(1)))) : 1;
+        } else {
+            ours = Reason::not_recorded;
+        }
+        trace.stranger_seconds = present && busiest->compute ? seconds : 0;
+        if (!card.busiest_stranger || ours.value_or(1) < 1) {
+            card.busiest_stranger = *busiest;
+        }
+    }
+    signals[Signal::busy] = busy.scaled(ours.value_or(1));
+    signals[Signal::strangers] = ours.known() ? busy.scaled(1 - ours.value()) : ours;
+}
+
+void CardWatcher::follow_pool(double held, double used, Card& card) {
+    if (!held_[0].known() && !from_the_start_) {
+        card.held_at_first_bytes = held;
+        card.used_after_jump_bytes = used;
+        held_.fill(held);
+    }
+    if (held < notable_unattributed_bytes) {
+        worked_seconds_ = 0;
+    } else if (!has_job_ && held_[0].value_or(0) < notable_unattributed_bytes) {
+        card.early_jump_bytes = card.held_at_first_bytes = 0;
+    }
+    // A large allocation can be caught half done.
+    const double jump = held - std::min(held_[0].value_or(0), held_[1].value_or(0));
+    if (jump >= threshold::pool * card.total_bytes.value_or(most_bytes) &&
+        worked_seconds_ < threshold::lasting_seconds && jump > card.early_jump_bytes) {
+        card.early_jump_bytes = jump;
+        card.used_after_jump_bytes = std::max(used, held);
+    }
+}
+
+void CardWatcher::read_memory(const GpuSample& gpu, Instant time, double seconds, Card& card, Trace& trace) {
+    const GpuReadings& readings = gpu.readings;
+    if (!readings["memory_used_bytes"].known()) {
+        return;
+    }
+    card.total_bytes = readings["memory_total_bytes"];
+    const double used = readings["memory_used_bytes"].value();
+    // Managed memory is in no process's figure, so the job holds all that strangers do not.
+    double held = used;
+    for (const Process& process : gpu.processes) {
+        held -= is_strange(process) ? process.readings["memory_bytes"].value_or(0) : 0;
+    }
+    held = std::max(held, 0.0);
+    follow_pool(held, used, card);
+    trace.rises = held > held_[0].value_or(held) + mebibyte ? 1 : 0;
+    held_ = {held, held_[0]};
+    trace.least_held_bytes = held;
+    trace.used_bytes = used;
+    trace.peak_used_bytes = std::max(used, gpu.memory_spike ? gpu.memory_spike->reading.value_or(0) : 0);
+    if (const Reading free = free_bytes(readings); free.known()) {
+        trace.least_free_bytes = std::max(0.0, free.value() - (trace.peak_used_bytes - used));
+    }
+    if (!adds_up(gpu)) {
+        return;
+    }
+    if (!split_ || !describes(*split_, gpu)) {
+        split_ = split_of(gpu, time);
+    }
+    trace.fullest = split_;
+    const double reserve =
+        readings["memory_reserved_bytes"].known() ? 0 : threshold::most_reserved * card.total_bytes.value_or(0);
+    if (readings["memory_unattributed_bytes"].value_or(0) >= threshold::least_unattributed_bytes + reserve) {
+        trace.unattributed_seconds = seconds;
+        trace.widest_gap = split_;
+    }
+}
+
+void CardWatcher::read_health(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace) {
+    const GpuReadings& readings = gpu.readings;
+    if (const Reading errors = readings["ecc_uncorrected_errors"]; errors.known()) {
+        trace.ecc_errors = std::max(0.0, errors.value() - std::exchange(ecc_errors_, errors).value_or(errors.value()));
+    }
+    const bool loaded = readings["utilization_percent"].value_or(0) * percent >= threshold::loaded;
+    const double loaded_before = std::exchange(loaded_seconds_, loaded ? loaded_seconds_ + seconds : 0);
+    if (!loaded) {
+        return;
+    }
+    if (loaded_before >= power_lag_seconds * threshold::least_seconds) {
+        signals[Signal::loaded_power] = signals[Signal::power];
+    }
+    signals[Signal::clock] =
+        ratio(readings["sm_clock_mhz"], card.properties ? card.properties->max_sm_clock_mhz : Reading());
+    if (const Reading mask = readings["clock_reasons_mask"]; mask.known()) {
+        signals[Signal::slowed] = signals[Signal::capped] = 0.0;
+        for (const ClockReason& reason : clock_reasons) {
+            if ((static_cast<std::uint64_t>(mask.value()) & reason.bit) != 0 && reason.alarming) {
+                signals[Signal::slowed] = 1.0;
+                card.slowing_reasons |= reason.bit;
+            } else if ((static_cast<std::uint64_t>(mask.value()) & reason.bit) != 0 && reason.id == "power_cap") {
+                signals[Signal::capped] = 1.0;
+            }
+        }
+    }
+    card.loaded_generation = readings["pcie_generation"];
+    card.loaded_width = readings["pcie_width_lanes"];
+    signals[Signal::link_speed] = ratio(link_capacity(card.loaded_generation, card.loaded_width), best_link(card));
+}
+
+void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
+                       Trace& trace) {
+    card.device = gpu.device;
+    card.counts = card.counts || !has_job_ || gpu.used_by_job;
+    card.in_job = card.in_job || card.counts || gpu.given_to_job;
+    card.lost = gpu.status == GpuStatus::lost;
+    if (gpu.properties && (std::exchange(card.properties, gpu.properties) != gpu.properties || sample.cuda)) {
+        card.single_to_double_ratio = fp64_ratio(card, sample);
+    }
+    if (gpu.status != GpuStatus::ok || !gpu.read_at) {
+        return;
+    }
+    card.has_readings = true;
+    card.mig = gpu.mig || gpu.readings["utilization_percent"].reason() == Reason::mig;
+    read_tenants(gpu, seconds, card, signals, trace);
+    read_memory(gpu, sample.time, seconds, card, trace);
+    worked_seconds_ += signals[Signal::busy].value_or(0) * seconds;
+    // The chip's counters cannot be told apart by process.
+    if (signals[Signal::strangers].value_or(0) < threshold::stranger_load) {
+        read_units(gpu.readings, signals);
+        read_traffic(gpu, card, signals);
+    }
+    read_health(gpu, seconds, card, signals, trace);
+}
+
+} // namespace gpuscope::evidence

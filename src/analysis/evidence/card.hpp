@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/evidence/evidence.hpp"
+#include "model/sample.hpp"
+
+namespace gpuscope::evidence {
+
+/// What is known of one GPU apart from any span of time.
+struct Card {
+    Device device;
+    std::shared_ptr<const Properties> properties;
+    bool in_job = false; ///< It was given to the job or used by it; without a job, every GPU.
+    bool counts = false; ///< The job used it; without a job, every GPU.
+    bool mig = false;
+    bool lost = false; ///< at the last sample
+    bool has_readings = false;
+    Reading total_bytes;
+    Reading single_to_double_ratio;
+    Reading loaded_generation; ///< of its PCIe link, when it was last under load
+    Reading loaded_width;
+    std::uint64_t slowing_reasons = 0;
+    /// The last compute processes of the job, or of anybody without one, that were seen on it.
+    std::vector<std::shared_ptr<const ProcessIdentity>> users;
+    Frameworks frameworks;                   ///< theirs
+    std::optional<Process> busiest_stranger; ///< that was last seen at work
+    /// What was taken at one go before any work, and all that was then in use.
+    double early_jump_bytes = 0;
+    double used_after_jump_bytes = 0;
+    double held_at_first_bytes = 0; ///< where the readings began after the program
+
+    /// What a framework took at the start, whether or not it needs it; 0 if none did.
+    [[nodiscard]] double pool_bytes() const;
+};
+
+/// The bytes a second that a PCIe link carries each way.
+Reading link_capacity(Reading generation, Reading width);
+
+/// Turns one GPU's readings into evidence.
+class CardWatcher {
+public:
+    /// `from_the_start`: no program of the job ran before the first sample.
+    CardWatcher(bool has_job, bool from_the_start) : has_job_(has_job), from_the_start_(from_the_start) {}
+
+    /// Sets the signals of the GPU itself. The reading stands for `seconds`.
+    void read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals, Trace& trace);
+    /// Of the last sample: a compute process of the job, or of anybody without one.
+    [[nodiscard]] bool is_ours(const Process& process) const;
+
+private:
+    void read_tenants(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace);
+    void read_memory(const GpuSample& gpu, Instant time, double seconds, Card& card, Trace& trace);
+    void read_health(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace);
+    void follow_pool(double held, double used, Card& card);
+    [[nodiscard]] bool is_strange(const Process& process) const;
+
+    bool has_job_;
+    bool from_the_start_;
+    bool job_seen_ = false;
+    bool adopts_unseen_ = false;
+    std::optional<std::vector<int>> first_pids_;
+    std::vector<int> our_pids_;
+    double worked_seconds_ = 0;
+    double loaded_seconds_ = 0;
+    std::array<Reading, 2> held_; ///< at the last two readings, the later first
+    Reading ecc_errors_;
+    std::shared_ptr<const MemorySplit> split_;
+};
+
+} // namespace gpuscope::evidence

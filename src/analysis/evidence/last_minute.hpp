@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "analysis/evidence/observer.hpp"
+
+namespace gpuscope::evidence {
+
+/// What only the end of a job can tell: who went first, and who held the memory.
+class LastMinute {
+public:
+    struct Life {
+        std::shared_ptr<const ProcessIdentity> identity;
+        Instant first_seen;
+        Instant last_seen;
+        bool on_gpu = false;
+        double peak_host_bytes = 0;
+    };
+
+    explicit LastMinute(Instant end) : end_(end) {}
+    void add(const Sample& sample, const Moment& moment);
+
+    /// The process whose end came before the others', if one that matters did.
+    [[nodiscard]] const Life* first_to_go() const;
+    /// With most host memory.
+    [[nodiscard]] const Life* largest() const;
+
+    std::vector<Trace> minute;            ///< as in Observer::cards
+    std::vector<Trace> moments;           ///< the last few seconds of that
+    std::optional<Instant> oom_killed_at; ///< the latest
+    double oom_kills = 0;
+    Reading memory_limit_bytes;
+    double peak_host_bytes = 0;
+
+private:
+    void see(const std::shared_ptr<const ProcessIdentity>& identity, Instant time, bool on_gpu, Reading host_bytes);
+
+    Instant end_;
+    std::map<ProcessKey, Life> lives_;
+};
+
+} // namespace gpuscope::evidence

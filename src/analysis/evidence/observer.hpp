@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/evidence/card.hpp"
+#include "model/recording.hpp"
+
+namespace gpuscope::evidence {
+
+/// The evidence of one sample.
+struct Moment {
+    Instant from; ///< It stands for the time after this.
+    Instant to;
+    std::vector<Signals> gpus; ///< as in Observer::cards
+    std::vector<Trace> traces;
+    Signals without_gpu; ///< of a job that uses none
+    /// The GPU begins to work after a pause.
+    bool onset = false;
+
+    /// Threads are read less often, so these have a span of their own. Mostly there are none.
+    std::vector<Actor> actors;
+    Instant actors_from;
+
+    [[nodiscard]] double seconds() const { return to_seconds(to - from); }
+};
+
+/// Turns a stream of samples into evidence.
+class Observer {
+public:
+    Observer(const RecordingInfo& info, bool from_the_start);
+
+    /// Null if the sample brings nothing new. The result lasts until the next call.
+    const Moment* observe(const Sample& sample);
+
+    /// In the order of their coming.
+    [[nodiscard]] const std::vector<Card>& cards() const { return cards_; }
+    /// Of the whole job.
+    [[nodiscard]] Frameworks frameworks() const { return frameworks_; }
+    [[nodiscard]] bool has_job() const { return has_job_; }
+
+private:
+    std::size_t place_of(const Device& device, std::size_t likely);
+    void read_job(const Sample& sample);
+    void read_job_threads(const Sample& sample);
+    void read_processes(const GpuSample& gpu, std::size_t card, const Sample& sample);
+
+    bool has_job_;
+    bool from_the_start_;
+    Duration interval_;
+    Instant earliest_;
+    std::optional<Instant> last_;
+    std::vector<Card> cards_;
+    std::vector<CardWatcher> watchers_;
+    std::vector<std::size_t> places_; ///< of the last sample's GPUs
+    Frameworks frameworks_;
+    Moment moment_;
+    std::optional<Instant> worked_at_;
+
+    // Between two readings of the job's threads.
+    std::optional<Instant> threads_read_at_;
+    std::vector<int> gpu_pids_;
+    double busy_seconds_ = 0;
+    double seconds_ = 0;
+    Reading hottest_helper_;
+    Reading in_driver_;
+    Instant sampled_at_;
+};
+
+} // namespace gpuscope::evidence

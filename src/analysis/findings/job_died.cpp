@@ -1,0 +1,256 @@
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+
+#include "analysis/findings/rule.hpp"
+
+namespace gpuscope::findings {
+namespace {
+
+using evidence::LastMinute;
+
+/// As `timeout` exits.
+constexpr int timed_out = 124;
+constexpr int shell_signal_base = 128;
+
+struct Cause {
+    std::string title;
+    Confidence confidence = Confidence::possible;
+    std::string evidence;
+    std::string advice;
+    Severity severity = Severity::critical;
+    Cards cards;
+};
+
+/// The command's own, or that of a child, as a shell passes it on. 0 if there was none.
+int signal_of(const RecordingInfo& info) {
+    const int code = info.exit_code.value_or(0) - shell_signal_base;
+    return info.signal.value_or(code > 0 && code < SIGRTMIN ? code : 0);
+}
+
+std::string ending(const RecordingInfo& info) {
+    const int signal = signal_of(info);
+    if (!info.exit_code && signal == 0) {
+        return info.complete ? "It ended" : "The recording breaks off";
+    }
+    if (info.signal) {
+        return formatted("It was killed by signal {} ({})", signal, strsignal(signal));
+    }
+    return formatted(
+        "It exited with status {}{}", *info.exit_code,
+        signal == 0 ? ""
+                    : formatted(", as a shell does when signal {} ({}) kills its child,", signal, strsignal(signal)));
+}
+
+bool is_recent(const Case& at, Instant time) {
+    return to_seconds(at.setting.info.end - time) <= threshold::last_minute_seconds;
+}
+
+std::optional<Cause> host_memory(const Case& at) {
+    const LastMinute& last = *at.last_minute;
+    const RecordingInfo& info = at.setting.info;
+    const bool killed = signal_of(info) == SIGKILL;
+    const bool at_limit =
+        last.peak_host_bytes >= (1 - threshold::fatal_headroom) * last.memory_limit_bytes.value_or(most_bytes);
+    const bool counted = last.oom_killed_at && is_recent(at, *last.oom_killed_at);
+    if (!counted && !(at_limit && killed)) {
+        return std::nullopt;
+    }
+    const LastMinute::Life* const largest = last.largest();
+    return Cause{
+        "The job ran out of host memory",
+        !counted ? Confidence::possible
+        : killed ? Confidence::confirmed
+                 : Confidence::likely,
+        phrase::sentences(
+            {counted ? formatted("The cgroup's out-of-memory killer struck {}.",
+                                 phrase::moment(at.setting, *last.oom_killed_at))
+                     : "",
+             formatted("In the last minute the job held up to {} of host memory{}{}.", bytes_text(last.peak_host_bytes),
+                       last.memory_limit_bytes.known()
+                           ? ", of a limit of " + bytes_text(last.memory_limit_bytes.value())
+                           : "",
+                       largest == nullptr
+                           ? ""
+                           : formatted("; most, {}, was in {}", bytes_text(largest->peak_host_bytes),
+                                       phrase::process(largest->identity->key.pid, largest->identity.get())))}),
+        at.advice(Topic::host_memory, {})};
+}
+
+std::optional<Cause> gpu_fault(const Case& at) {
+    for (const Event& event : at.setting.events) {
+        // The driver logs 45 when it cleans up after any killed program.
+        const bool is_fault = event.kind == EventKind::lost || (event.kind == EventKind::xid && event.xid != 45);
+        for (const std::size_t card : at.setting.counted()) {
+            if (is_fault && is_recent(at, event.time) && at.setting.cards[card].device.index == event.gpu_index) {
+                return Cause{
+                    "The job died of a GPU error",
+                    Confidence::likely,
+                    formatted("{}, {}: {}.", at.name(card), phrase::moment(at.setting, event.time), event_text(event)),
+                    "See the gpu-error finding.",
+                    Severity::critical,
+                    {card}};
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Cause> time_limit(const Case& at) {
+    const RecordingInfo& info = at.setting.info;
+    const int signal = signal_of(info);
+    const std::string advice = at.advice(Topic::time_limit, {});
+    if (signal == SIGXCPU) {
+        return Cause{"The job reached its limit of CPU time", Confidence::confirmed, "",
+                     "Raise it with `ulimit -t`. " + advice};
+    }
+    if (info.exit_code == timed_out) {
+        return Cause{"The job reached its time limit",
+                     contains(info.command, "timeout") ? Confidence::confirmed : Confidence::possible,
+                     "That is how `timeout` exits.", advice};
+    }
+    const auto limit = parse_number<double>(at.setting.variable("SLURM_JOB_END_TIME"));
+    const double past = limit ? to_seconds(info.start.to_unix(info.end)) - *limit : 0;
+    if (limit && std::abs(past) <= threshold::time_limit_slack_seconds &&
+        (signal == SIGTERM || signal == SIGKILL || !info.complete)) {
+        return Cause{"The job reached its time limit", Confidence::likely,
+                     formatted("That was within {} of the end of its Slurm allocation.",
+                               phrase::seconds(std::max(std::abs(past), 1.0))),
+                     advice};
+    }
+    if (!limit && signal == SIGTERM && at.setting.under_slurm()) {
+        return Cause{"Slurm ended the job, perhaps at its time limit", Confidence::possible,
+                     "Slurm sends that at a time limit, on `scancel` and on preemption.", advice};
+    }
+    return std::nullopt;
+}
+
+std::optional<Cause> full_gpu(const Case& at) {
+    // A failed allocation is an error that the program sees. It exits, aborts, or crashes on the null pointer.
+    const int signal = signal_of(at.setting.info);
+    if (signal != 0 && signal != SIGABRT && signal != SIGSEGV) {
+        return std::nullopt;
+    }
+    std::optional<Cause> cause;
+    double least = threshold::fatal_headroom;
+    for (const std::size_t place : at.setting.counted()) {
+        const Card& card = at.setting.cards[place];
+        const Trace trace = place < at.last_minute->moments.size() ? at.last_minute->moments[place] : Trace();
+        const double free = trace.least_free_bytes / card.total_bytes.value_or(1);
+        if (free < least) {
+            least = free;
+            const bool pool = card.pool_bytes() > 0 &&
+                              trace.peak_used_bytes <=
+                                  card.used_after_jump_bytes + (threshold::beside_pool * card.total_bytes.value());
+            const bool sure = free < threshold::little_headroom && !pool;
+            cause = Cause{sure ? "The job died with a full GPU" : "The job died, perhaps of a full GPU",
+                          sure ? Confidence::likely : Confidence::possible,
+                          formatted("In its last seconds {} had only {} free, {} of the card.{}", at.name(place),
+                                    bytes_text(trace.least_free_bytes), phrase::percent(free),
+                                    pool ? " It was that full from the start, as with a pool." : ""),
+                          at.advice(Topic::less_memory, {place}),
+                          Severity::critical,
+                          {place}};
+        }
+    }
+    return cause;
+}
+
+Cause plain_ending(const Case& at) {
+    switch (signal_of(at.setting.info)) {
+    case 0:
+        return {"The job failed", Confidence::confirmed,
+                "The readings show no cause. One allocation that is larger than what is free would not show.",
+                "Its own last message should say why.", Severity::warning};
+    case SIGINT:
+        return {"The job was interrupted", Confidence::confirmed, "That is what Ctrl-C sends.",
+                "Nothing is wrong if you meant it.", Severity::info};
+    case SIGPIPE:
+        return {"The job's reader went away", Confidence::confirmed, "Whatever read its output had ended.",
+                "Send its output to a file.", Severity::info};
+    case SIGHUP:
+        return {"The job lost its terminal", Confidence::confirmed,
+                "That is sent when a terminal or SSH connection closes.", "Start it under tmux or `nohup`."};
+    case SIGKILL:
+        return {"The job was killed", Confidence::confirmed, "No out-of-memory kill was counted in its cgroup.",
+                "`dmesg` or `journalctl -k` shows whether the machine ran out of memory. Otherwise a person or a "
+                "scheduler sent it."};
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGABRT:
+    case SIGFPE:
+    case SIGILL:
+        return {"The job crashed", Confidence::confirmed, "",
+                "Run it under `gdb`, or Python with `-X faulthandler`. A bus error often means that /dev/shm is full."};
+    default:
+        return {"The job was told to end", Confidence::confirmed, "",
+                "A person, a scheduler or a shutdown sent that. Save checkpoints, and resume from them."};
+    }
+}
+
+std::string gpu_holders(const Case& at, const Cards& cards) {
+    const std::vector<Trace>& traces = at.last_minute->minute;
+    const auto peak = [&](std::size_t card) {
+        return card < traces.size() && traces[card].fullest ? traces[card].peak_used_bytes : -1;
+    };
+    const auto card = std::ranges::max_element(cards, {}, peak);
+    if (card == cards.end() || peak(*card) < 0) {
+        return "";
+    }
+    const MemorySplit& split = *traces[*card].fullest;
+    const std::string holders = holders_text(split);
+    return holders.empty() ? ""
+                           : formatted("At its fullest in the last minute, of {}'s {} held were {}.", at.name(*card),
+                                       reading_text(split.total_bytes, Unit::bytes), holders);
+}
+
+} // namespace
+
+void job_died(const Case& at, Findings& found) {
+    const RecordingInfo& info = at.setting.info;
+    if (at.last_minute == nullptr || !info.has_job() || info.exit_code == 0) {
+        return;
+    }
+    // Without a status, as when the recorder was killed too, only a cause that leaves no doubt shows a death.
+    const bool failed = info.exit_code || info.signal;
+    std::optional<Cause> cause = host_memory(at);
+    cause = cause ? cause : time_limit(at);
+    if (failed) {
+        cause = cause ? cause : gpu_fault(at);
+        cause = cause ? cause : full_gpu(at);
+        cause = cause ? cause : plain_ending(at);
+    } else if (cause) {
+        cause->confidence = Confidence::possible;
+    } else {
+        return;
+    }
+    const LastMinute::Life* const first = at.last_minute->first_to_go();
+    const Instant time = first != nullptr ? first->last_seen : info.end;
+    const std::string step = at.setting.step_at(time);
+    const std::string in_step = step.empty() ? "" : formatted(", in step \"{}\"", step);
+    const Cards cards = cause->cards.empty() ? at.setting.counted() : cause->cards;
+    found.push_back(
+        at.complete({.id = "job-died",
+                     .severity = cause->severity,
+                     .confidence = cause->confidence,
+                     .title = cause->title,
+                     .evidence = phrase::sentences(
+                         {formatted("{} after {}{}.", ending(info), duration_text(info.end - info.start.instant),
+                                    first == nullptr ? in_step : ""),
+                          cause->evidence,
+                          first == nullptr ? ""
+                                           : formatted("The first process to go was {}, last seen {}{}.",
+                                                       phrase::process(first->identity->key.pid, first->identity.get()),
+                                                       phrase::moment(at.setting, time), in_step),
+                          cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
+                     .advice = cause->advice,
+                     .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
+                                 {"peak_host_memory_bytes", at.last_minute->peak_host_bytes}},
+                     .step = step,
+                     .from = time,
+                     .to = info.end},
+                    cards));
+}
+
+} // namespace gpuscope::findings

@@ -1,0 +1,47 @@
+#include "analysis/findings/rule.hpp"
+
+namespace gpuscope::findings {
+
+void memory_near_full(const Case& at, Findings& found) {
+    for (const std::size_t place : at.setting.counted()) {
+        const Card& card = at.setting.cards[place];
+        const Trace& trace = at.evidence.trace(place);
+        const Load& load = at.evidence.gpu(place);
+        const double total = card.total_bytes.value_or(0);
+        const double paging_seconds = load.level(Signal::paging) * load.seconds_known(Signal::paging);
+        const bool pages = paging_seconds >= threshold::lasting_seconds;
+        const bool only_pool = card.pool_bytes() > 0 &&
+                               trace.peak_used_bytes <= card.used_after_jump_bytes + (threshold::beside_pool * total);
+        if (!trace.fullest || (!pages && (trace.least_free_bytes >= threshold::little_headroom * total || only_pool))) {
+            continue;
+        }
+        const std::string holders = holders_text(*trace.fullest);
+        const std::string grounds =
+            formatted("{} had as little as {} free, {} of its {}.{}", at.name(place),
+                      bytes_text(trace.least_free_bytes), phrase::percent(trace.least_free_bytes / total),
+                      bytes_text(total), holders.empty() ? "" : " Held were " + holders + ".");
+        Finding finding{
+            .id = "memory-near-full",
+            .severity = Severity::warning,
+            .confidence = Confidence::confirmed,
+            .title = "The GPU's memory is nearly full",
+            .evidence = grounds + " A framework's cache counts as used, and short peaks may have been missed.",
+            .figures = {{"headroom_bytes", trace.least_free_bytes},
+                        {"peak_bytes", trace.peak_used_bytes},
+                        {"paging_seconds", load[Signal::paging].known() ? Reading(paging_seconds) : Reading()}}};
+        if (pages) {
+            finding.confidence = Confidence::likely;
+            finding.title = "Managed memory is paging";
+            finding.evidence =
+                formatted("{} For {}, PCIe carried data both ways, on average {} in and {} out. That is paging: "
+                          "the managed memory does not fit, and pages go back and forth.",
+                          grounds, phrase::seconds(paging_seconds), phrase::rate(load.level(Signal::pcie_in)),
+                          phrase::rate(load.level(Signal::pcie_out)));
+            finding.advice = "Make each pass fit the card, and fetch its data ahead with `cudaMemPrefetchAsync`.";
+            finding.cost_seconds = paging_seconds;
+        }
+        found.push_back(at.complete(std::move(finding), {place}, Topic::less_memory));
+    }
+}
+
+} // namespace gpuscope::findings

@@ -1,0 +1,36 @@
+#include "analysis/findings/rule.hpp"
+
+namespace gpuscope::findings {
+
+void pageable_copies(const Case& at, Findings& found) {
+    for (const auto& [load, cards] : at.programs()) {
+        const double seconds = load->budget.judged();
+        if (load->staging_seconds < threshold::least_seconds ||
+            load->staging_seconds < threshold::notable_wait * seconds ||
+            load->staging_seconds < load->budget[Use::cpu_wait]) {
+            continue;
+        }
+        const bool outward = load->level(Signal::pcie_out) > load->level(Signal::pcie_in);
+        const double traffic = load->level(outward ? Signal::pcie_out : Signal::pcie_in);
+        const double rate = traffic / load->budget.share(Use::copying);
+        const Reading pinned = load->level(Signal::link) > 0
+                                   ? Reading(traffic / load->level(Signal::link) * threshold::link_efficiency)
+                                   : Reason::not_recorded;
+        const bool sure = (*load)[Signal::sm].known() && load->staging_seconds >= threshold::sure_staging * seconds;
+        found.push_back(at.complete(
+            {.id = "pageable-copies",
+             .severity = Severity::warning,
+             .confidence = sure ? Confidence::likely : Confidence::possible,
+             .title = "Copies go through pageable memory",
+             .evidence =
+                 formatted("Copies {} the GPU ran at about {}{}, and kept a core busy. So it goes when the driver "
+                           "has to pass them through a buffer of its own.",
+                           outward ? "from" : "to", phrase::rate(rate),
+                           pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : ""),
+             .figures = {{"copy_bytes_per_second", rate}, {"pinned_bytes_per_second", pinned}},
+             .cost_seconds = load->staging_seconds},
+            cards, Topic::pageable));
+    }
+}
+
+} // namespace gpuscope::findings

@@ -1,0 +1,67 @@
+#pragma once
+
+// A finding is a file of this folder with one function, which is declared here and listed in rules.cpp.
+
+#include "analysis/advice.hpp"
+#include "analysis/evidence/last_minute.hpp"
+#include "analysis/phases.hpp"
+#include "analysis/phrases.hpp"
+#include "analysis/thresholds.hpp"
+#include "model/text.hpp"
+
+namespace gpuscope::findings {
+
+using evidence::Card;
+using evidence::Load;
+using evidence::Signal;
+using evidence::Trace;
+using Cards = std::vector<std::size_t>;
+using Findings = std::vector<Finding>;
+
+/// A run, a step or a phase, as a rule sees it.
+struct Case {
+    const Setting& setting;
+    const evidence::Evidence& evidence;
+    // Only of a run.
+    Stretches work;
+    Stretches history; ///< The live monitor's reaches back beyond its window.
+    const evidence::LastMinute* last_minute = nullptr;
+
+    /// Adds the GPUs, the times and advice on the topic to what the rule has found.
+    [[nodiscard]] Finding complete(Finding finding, const Cards& cards,
+                                   std::optional<Topic> topic = std::nullopt) const;
+    [[nodiscard]] std::string advice(Topic topic, const Cards& cards) const;
+    [[nodiscard]] std::string name(std::size_t card) const { return phrase::gpus(setting, {card}); }
+    /// The loads that each stand for a job: its busiest GPU's, or without a job every GPU's.
+    [[nodiscard]] std::vector<std::pair<const Load*, Cards>> programs() const;
+};
+
+/// "python (PID 7) 3.0 GiB, the driver 0.6 GiB and 1.2 GiB that no process accounts for".
+std::string holders_text(const MemorySplit& split);
+
+// Of any span of time.
+void contention(const Case& at, Findings& found);
+void cpu_quota(const Case& at, Findings& found);
+void cpu_spin(const Case& at, Findings& found);
+void imbalance(const Case& at, Findings& found);
+void memory_near_full(const Case& at, Findings& found);
+void memory_unattributed(const Case& at, Findings& found);
+void pageable_copies(const Case& at, Findings& found);
+void pcie_degraded(const Case& at, Findings& found);
+void repeated_setup(const Case& at, Findings& found);
+void slow_fp64(const Case& at, Findings& found);
+void throttled(const Case& at, Findings& found);
+// Of a run.
+void gpu_error(const Case& at, Findings& found);
+void gpu_unused(const Case& at, Findings& found);
+void job_died(const Case& at, Findings& found);
+void memory_growth(const Case& at, Findings& found);
+void stalled(const Case& at, Findings& found);
+
+/// Of a step or a phase.
+Findings examine_part(const Case& at);
+Findings examine_run(const Case& at);
+/// Lowers those that cost little of `run_seconds` to information, and puts the worst first.
+void rank(Findings& found, double run_seconds);
+
+} // namespace gpuscope::findings

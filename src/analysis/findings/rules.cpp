@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/findings/rule.hpp"
+
+namespace gpuscope::findings {
+namespace {
+
+using Rule = void (*)(const Case&, Findings&);
+
+constexpr auto part_rules =
+    std::to_array<Rule>({contention, cpu_quota, cpu_spin, imbalance, memory_near_full, memory_unattributed,
+                         pageable_copies, pcie_degraded, repeated_setup, slow_fp64, throttled});
+constexpr auto run_rules = std::to_array<Rule>({gpu_error, gpu_unused, job_died, memory_growth, stalled});
+
+} // namespace
+
+std::string Case::advice(Topic topic, const Cards& cards) const {
+    return advice_on(topic, setting.frameworks_on(cards), setting.under_slurm());
+}
+
+Finding Case::complete(Finding finding, const Cards& cards, std::optional<Topic> topic) const {
+    for (const std::size_t card : cards) {
+        finding.gpus.push_back(setting.cards[card].device);
+    }
+    if (topic) {
+        finding.advice = phrase::sentences({finding.advice, advice(*topic, cards)});
+    }
+    if (finding.to == Instant()) {
+        finding.from = std::min(work.empty() ? evidence.from : work.front().from, evidence.to);
+        finding.to = work.empty() ? evidence.to : work.back().to;
+    }
+    return finding;
+}
+
+std::vector<std::pair<const Load*, Cards>> Case::programs() const {
+    if (setting.info.has_job()) {
+        return {{&evidence.lead, setting.counted()}};
+    }
+    std::vector<std::pair<const Load*, Cards>> all;
+    for (const std::size_t card : setting.counted()) {
+        all.emplace_back(&evidence.gpu(card), Cards{card});
+    }
+    return all;
+}
+
+std::string holders_text(const MemorySplit& split) {
+    std::vector<std::string> parts;
+    for (const MemorySplit::Holder& holder : split.holders) {
+        parts.push_back(formatted("{} by {}{}", reading_text(holder.bytes, Unit::bytes),
+                                  holder.owner == Owner::stranger ? "another's " : "",
+                                  phrase::process(holder.pid, holder.identity.get())));
+    }
+    if (split.unattributed_bytes.value_or(0) >= notable_unattributed_bytes) {
+        parts.push_back(bytes_text(split.unattributed_bytes.value()) + " by no listed process");
+    }
+    if (split.reserved_bytes.known() && !parts.empty()) {
+        parts.push_back(bytes_text(split.reserved_bytes.value()) + " by the driver");
+    }
+    return phrase::listed(std::move(parts));
+}
+
+Findings examine_part(const Case& at) {
+    Findings found;
+    for (const Rule rule : part_rules) {
+        rule(at, found);
+    }
+    return found;
+}
+
+Findings examine_run(const Case& at) {
+    Findings found = examine_part(at);
+    for (const Rule rule : run_rules) {
+        rule(at, found);
+    }
+    return found;
+}
+
+void rank(Findings& found, double run_seconds) {
+    for (Finding& finding : found) {
+        // A fault of the card or its link is worth mending, whatever it cost this time.
+        const bool is_fault = finding.id == "throttled" || finding.id == "pcie-degraded";
+        if (finding.severity == Severity::warning && !is_fault &&
+            finding.cost_seconds.value_or(run_seconds) < threshold::notable_cost * run_seconds) {
+            finding.severity = Severity::info;
+        }
+    }
+    std::ranges::stable_sort(found, std::greater(), [](const Finding& finding) {
+        return std::tuple(finding.id == "job-died", finding.comes_first(), finding.severity,
+                          finding.cost_seconds.value_or(0), finding.confidence);
+    });
+}
+
+} // namespace gpuscope::findings

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/setting.hpp"
+
+namespace gpuscope {
+
+using Stretches = std::span<const evidence::Evidence>;
+
+/// A run's stretches, in three parts of which any may be empty.
+struct Course {
+    Stretches startup;
+    Stretches work;
+    Stretches shutdown;
+
+    /// All of it, with all but the work set aside.
+    [[nodiscard]] evidence::Evidence whole() const;
+};
+
+Course find_course(Stretches all, const Setting& setting);
+
+/// Cuts where the behaviour changes.
+std::vector<Stretches> cut_into_phases(Stretches work);
+
+evidence::Evidence sum_of(Stretches stretches);
+
+} // namespace gpuscope

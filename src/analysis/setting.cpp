@@ -1,0 +1,117 @@
+#include "analysis/setting.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "model/text.hpp"
+
+namespace gpuscope {
+namespace {
+
+using evidence::Card;
+
+/// Programs that start the ranks of one job. The children of a shell have nothing to do with each other.
+bool is_launcher(std::string_view name) {
+    constexpr auto launchers = std::to_array<std::string_view>(
+        {"torchrun", "pt_elastic", "mpirun", "mpiexec", "orted", "prted", "hydra_pmi", "deepspeed", "accelerate"});
+    return std::ranges::any_of(launchers, [&](std::string_view launcher) { return name.starts_with(launcher); });
+}
+
+bool are_partners(const ProcessIdentity& one, const ProcessIdentity& other) {
+    if (one.key == other.key || (!one.slurm_job.empty() && one.slurm_job == other.slurm_job)) {
+        return true;
+    }
+    return !one.ancestors.empty() && !other.ancestors.empty() &&
+           one.ancestors.front().pid == other.ancestors.front().pid && is_launcher(one.ancestors.front().name);
+}
+
+bool any_pair(const Card& one, const Card& other, const auto& holds) {
+    return std::ranges::any_of(one.users, [&](const auto& first) {
+        return std::ranges::any_of(other.users, [&](const auto& second) { return holds(*first, *second); });
+    });
+}
+
+} // namespace
+
+Setting::Setting(const RecordingInfo& recording, const evidence::Observer& observer)
+    : info(recording), cards(observer.cards()), frameworks(observer.frameworks()) {}
+
+std::vector<std::size_t> Setting::counted() const {
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < cards.size(); ++i) {
+        if (cards[i].counts) {
+            places.push_back(i);
+        }
+    }
+    return places;
+}
+
+std::vector<std::vector<std::size_t>> Setting::teams() const {
+    std::vector<std::vector<std::size_t>> all;
+    for (const std::size_t card : counted()) {
+        const auto team = std::ranges::find_if(all, [&](const std::vector<std::size_t>& members) {
+            return info.has_job() || any_pair(cards[members.front()], cards[card], are_partners);
+        });
+        (team == all.end() ? all.emplace_back() : *team).push_back(card);
+    }
+    return all;
+}
+
+std::vector<std::size_t> Setting::team_of(std::size_t card) const {
+    for (std::vector<std::size_t>& team : teams()) {
+        if (std::ranges::count(team, card) > 0) {
+            return std::move(team);
+        }
+    }
+    return {card};
+}
+
+bool Setting::share_a_process(const std::vector<std::size_t>& team) const {
+    return std::ranges::all_of(team, [&](std::size_t card) {
+        return any_pair(cards[team.front()], cards[card],
+                        [](const ProcessIdentity& one, const ProcessIdentity& other) { return one.key == other.key; });
+    });
+}
+
+Frameworks Setting::frameworks_on(const std::vector<std::size_t>& places) const {
+    Frameworks all = frameworks;
+    for (const std::size_t card : places) {
+        all |= cards[card].frameworks;
+    }
+    return all;
+}
+
+bool Setting::under_slurm() const {
+    return !variable("SLURM_JOB_ID").empty() || std::ranges::any_of(cards, [](const Card& card) {
+        return card.counts &&
+               std::ranges::any_of(card.users, [](const auto& user) { return !user->slurm_job.empty(); });
+    });
+}
+
+std::string Setting::variable(const std::string& name) const {
+    const auto found = info.environment.find(name);
+    return found == info.environment.end() ? "" : found->second;
+}
+
+std::string Setting::step_at(Instant time) const {
+    const Steps::Occurrence* innermost = nullptr;
+    for (std::size_t i = 0; steps != nullptr && i < steps->occurrences.size() && steps->occurrences[i].start <= time;
+         ++i) {
+        const Steps::Occurrence& step = steps->occurrences[i];
+        innermost = step.end >= time && (innermost == nullptr || step.depth >= innermost->depth) ? &step : innermost;
+    }
+    return innermost == nullptr ? "" : steps->names[innermost->name];
+}
+
+Instant Setting::last_mark(Instant to) const {
+    Instant last;
+    for (std::size_t i = 0; steps != nullptr && i < steps->occurrences.size() && steps->occurrences[i].start < to;
+         ++i) {
+        // A step that is open at the end is closed by the recorder, and not by the job.
+        const Steps::Occurrence& step = steps->occurrences[i];
+        last = std::max(last, step.end < std::min(to, info.end - 1s) ? step.end : step.start);
+    }
+    return last;
+}
+
+} // namespace gpuscope
