@@ -78,19 +78,6 @@ bool Statement::step() {
     return code == SQLITE_ROW;
 }
 
-Value Statement::value(int column) const {
-    switch (sqlite3_column_type(statement_.get(), column)) {
-    case SQLITE_NULL:
-        return {};
-    case SQLITE_INTEGER:
-        return integer(column);
-    case SQLITE_FLOAT:
-        return number(column);
-    default:
-        return std::string(text(column));
-    }
-}
-
 double Statement::number(int column) const {
     sqlite3_value* const value = sqlite3_column_value(statement_.get(), column);
     return sqlite3_value_type(value) == SQLITE_NULL ? std::numeric_limits<double>::quiet_NaN()

@@ -39,7 +39,6 @@ public:
     /// False at the end, which also gives up its lock.
     bool step();
 
-    [[nodiscard]] Value value(int column) const;
     /// NaN for NULL.
     [[nodiscard]] double number(int column) const;
     [[nodiscard]] std::int64_t integer(int column) const;
