@@ -31,21 +31,22 @@ RecordingInfo describe(const Plan& plan) {
     return info;
 }
 
-std::optional<JobTree> tree_for(const Plan& plan) {
+std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
     if (plan.subject == Subject::machine) {
         return std::nullopt;
     }
     JobRoot root = plan.root;
     root.start = plan.start.instant;
     root.excluded.push_back(getpid());
-    return JobTree(plan.sampler.root, std::move(root));
+    return JobTree(plan.sampler.root, std::move(root), maps);
 }
 
 } // namespace
 
 Recorder::Recorder(Plan plan, Say say)
-    : plan_(std::move(plan)), say_(std::move(say)), info_(describe(plan_)), tree_(tree_for(plan_)),
-      sampler_(plan_.sampler, {.continuous = true, .recording = true, .xids = true}),
+    : plan_(std::move(plan)), say_(std::move(say)), info_(describe(plan_)), tree_(tree_for(plan_, maps_)),
+      sampler_(plan_.sampler, {.continuous = true, .recording = true, .follows_job = tree_.has_value(), .xids = true},
+               maps_),
       steps_(plan_.marks_path, plan_.start.instant, plan_.root.pid, tree_ ? &*tree_ : nullptr), output_(plan_, say_),
       flushed_at_(plan_.start.instant - flush_period) {
     sampler_.want_properties();

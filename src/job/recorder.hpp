@@ -36,6 +36,7 @@ private:
     Plan plan_;
     Say say_;
     RecordingInfo info_;
+    MapReaders maps_;
     std::optional<JobTree> tree_;
     std::optional<Attribution> attribution_;
     Sampler sampler_;

@@ -12,6 +12,7 @@ struct Demand {
     Reason without_gpm = Reason::none; ///< why GPM is to be left alone; `none` reads it
     bool continuous = false;           ///< a monitor, not a single look
     bool recording = false;            ///< continuous too, with a closer watch on memory and the host
+    bool follows_job = false;          ///< whose processes are read by other means
     Duration interval{};
     bool extras = true; ///< the readings that a short table does not show
     bool energy = true;

@@ -19,9 +19,10 @@ constexpr Duration single_look_patience = 500ms;
 
 } // namespace
 
-Sampler::Sampler(const SamplerOptions& options, Demand demand)
+Sampler::Sampler(const SamplerOptions& options, Demand demand, MapReaders maps)
     : options_(options), demand_(demand), schedule_(now(), options.interval), driver_(options), machine_(options.root),
-      processes_(options.root) {
+      processes_(options.root, {.maps = demand.extras, .children = demand.continuous && !demand.follows_job},
+                 std::move(maps)) {
     demand_.interval = options.interval;
     if (!options.gpm) {
         demand_.without_gpm = Reason::switched_off;

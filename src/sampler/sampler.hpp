@@ -24,7 +24,7 @@ namespace gpuscope {
 /// until every GPU has answered or is overdue.
 class Sampler {
 public:
-    Sampler(const SamplerOptions& options, Demand demand);
+    Sampler(const SamplerOptions& options, Demand demand, MapReaders maps = {});
 
     void watch(PollSet& poll) const;
     /// Does what is due. True when there is a new sample.

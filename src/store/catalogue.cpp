@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/steps_builder.hpp"
+#include "model/text.hpp"
 #include "store/cursor.hpp"
 #include "store/facts.hpp"
 #include "store/gpu_state.hpp"
@@ -18,6 +19,15 @@ std::string string_at(const Statement& row, int column) {
 
 int int_at(const Statement& row, int column) {
     return static_cast<int>(row.integer(column));
+}
+
+std::string process_sql(const Database& database) {
+    const bool has_frameworks =
+        std::ranges::count(database.columns("processes"), "frameworks") > 0; // Early files lack it.
+    return formatted(
+        "SELECT pid, start_ticks, name, command, uid, user, container, slurm_job, parent_pid, parent_name, "
+        "{} FROM processes WHERE process = ?",
+        has_frameworks ? "frameworks" : "NULL");
 }
 
 /// Gives the remembered item, or else one that `fill` has made from its row.
@@ -105,9 +115,7 @@ std::vector<Event> read_events(const Database& database, const RecordingInfo& in
 }
 
 Names::Names(const Database& database, Damage damage)
-    : damage_(damage),
-      select_process_(database.prepare("SELECT pid, start_ticks, name, command, uid, user, container, slurm_job, "
-                                       "parent_pid, parent_name FROM processes WHERE process = ?")),
+    : damage_(damage), select_process_(database.prepare(process_sql(database))),
       select_thread_(database.prepare("SELECT tid, name FROM threads WHERE thread = ?")) {}
 
 const Names::Process& Names::process(std::int64_t id) {
@@ -124,7 +132,8 @@ const Names::Process& Names::process(std::int64_t id) {
             .user = string_at(row, 5),
             .container = string_at(row, 6),
             .slurm_job = string_at(row, 7),
-            .ancestors = std::vector<Ancestor>(row.integer(8) > 0 ? 1 : 0, {int_at(row, 8), string_at(row, 9)})});
+            .ancestors = std::vector<Ancestor>(row.integer(8) > 0 ? 1 : 0, {int_at(row, 8), string_at(row, 9)}),
+            .frameworks = Frameworks::parse(row.text(10))});
     });
 }
 

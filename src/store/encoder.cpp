@@ -44,14 +44,15 @@ bool tells_more(const ProcessIdentity& fresh, const ProcessIdentity& stored) {
             (fresh.user != stored.user && !fresh.user.empty() && !parse_number<unsigned>(fresh.user)));
 }
 
-std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& identity) {
+std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& identity, Frameworks frameworks) {
     const Ancestor parent = identity.ancestors.empty() ? Ancestor() : identity.ancestors.front();
     const std::vector<std::string_view> arguments = split_arguments(identity.arguments);
     return {id, whole(pid), identity.key.pid == 0 ? Value() : whole(identity.key.start_ticks), text(identity.name),
             // Without arguments it comes from another recording, and has been masked.
             text(arguments.empty() ? identity.command : masked_command(arguments)),
             identity.uid ? whole(*identity.uid) : Value(), text(identity.user), text(identity.container),
-            text(identity.slurm_job), parent.pid == 0 ? Value() : whole(parent.pid), text(parent.name)};
+            text(identity.slurm_job), parent.pid == 0 ? Value() : whole(parent.pid), text(parent.name),
+            text(frameworks.text())};
 }
 
 } // namespace
@@ -163,10 +164,17 @@ double Encoder::process_id(int pid, const std::shared_ptr<const ProcessIdentity>
     Known& known = entry->second;
     known.id = is_new ? ++last_id_ : known.id;
     known.seen_ms = time_ms_;
-    if (is_new || (identity && known.identity && tells_more(*identity, *known.identity))) {
+    const bool renamed = is_new || (identity && known.identity && tells_more(*identity, *known.identity));
+    if (renamed) {
         known.identity = identity;
-        batch_.rows.push_back({"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                               process_row(known.id, pid, identity ? *identity : ProcessIdentity())});
+    }
+    // A process on a GPU comes twice, also as one of the job, and either may know more.
+    const Frameworks before = known.frameworks;
+    known.frameworks |= identity ? identity->frameworks : Frameworks();
+    if (renamed || known.frameworks != before) {
+        batch_.rows.push_back(
+            {"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             process_row(known.id, pid, known.identity ? *known.identity : ProcessIdentity(), known.frameworks)});
     }
     return static_cast<double>(known.id);
 }

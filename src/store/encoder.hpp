@@ -39,6 +39,7 @@ private:
         std::int64_t seen_ms = 0;
         std::string name;
         std::shared_ptr<const ProcessIdentity> identity;
+        Frameworks frameworks;
     };
 
     void add_gpu(const GpuSample& gpu);

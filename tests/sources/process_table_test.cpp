@@ -1,10 +1,12 @@
+#include <csignal>
+
+#include <sys/wait.h>
+
 #include "sources/host/device_holders.hpp"
 #include "sources/host/process_table.hpp"
 #include "sources/host/send_signal.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
-#include <csignal>
-#include <sys/wait.h>
 
 namespace gpuscope::test {
 namespace {
@@ -13,7 +15,7 @@ class Processes : public testing::Test {
 protected:
     Process describe(int pid, Duration patience = 30s) {
         if (!table) {
-            table.emplace(sandbox.root(), UserNames(look_up));
+            table.emplace(sandbox.root(), ProcessTable::Scope(), MapReaders(), UserNames(look_up));
         }
         std::vector<GpuSample> gpus(1);
         gpus[0].processes = {{.pid = pid}};

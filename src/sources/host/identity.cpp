@@ -69,6 +69,13 @@ void IdentityReader::notice(const HostRoot& root, int pid, const ProcStat& stat)
     details_due_ = true;
 }
 
+void IdentityReader::learn(Frameworks frameworks) {
+    frameworks |= identity_->frameworks;
+    if (frameworks != identity_->frameworks) {
+        edit().frameworks = frameworks;
+    }
+}
+
 void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline) {
     Duration patience = 0s;
     if ((details_due_ || time - details_at_ >= details_period) && !details_.open() &&

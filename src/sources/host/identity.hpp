@@ -20,6 +20,8 @@ public:
     void notice(const HostRoot& root, int pid, const ProcStat& stat);
     /// After `notice`: adds the slow parts, if they come by `deadline`.
     void complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline);
+    /// After `notice`: adds to those that it was seen to have loaded.
+    void learn(Frameworks frameworks);
 
 private:
     /// Reading these takes the process's memory lock, which a hung driver call may hold.

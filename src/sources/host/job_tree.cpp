@@ -19,6 +19,10 @@ constexpr Duration shortest_totals_period = 150ms;
 constexpr Duration shortest_processes_period = 900ms;
 constexpr Duration longest_period = 10s;
 constexpr Duration command_patience = 5ms;
+/// However many processes there are, their maps are read no more often than this in the long run.
+constexpr Duration period_per_map = 5s;
+constexpr int maps_in_advance = 32;
+constexpr std::size_t most_maps_at_once = 4;
 
 constexpr std::array<std::string_view, 4> io_keys{"rchar:", "wchar:", "read_bytes:", "write_bytes:"};
 constexpr std::size_t first_io = 2;
@@ -64,8 +68,9 @@ double JobTree::Tally::growth(double total, double of_the_living) {
     return std::max(change - std::exchange(missing, std::max(of_the_living - change, 0.0)), of_the_living);
 }
 
-JobTree::JobTree(HostRoot root, JobRoot job)
-    : root_(std::move(root)), job_(std::move(job)), loadavg_(root_ / "/proc/loadavg"), cgroup_(root_, job_.pid) {
+JobTree::JobTree(HostRoot root, JobRoot job, MapReaders maps)
+    : root_(std::move(root)), job_(std::move(job)), loadavg_(root_ / "/proc/loadavg"), cgroup_(root_, job_.pid),
+      maps_(std::move(maps)), driver_share_(root_) {
     allow_many_open_files(); // Two for each process, and one for each thread.
     if (job_.reaper_pid != 0) {
         // Whatever the reaper has counted so far is not the job's.
@@ -83,6 +88,7 @@ void JobTree::admit(int pid, const ProcStat& stat) {
     Member& member = members_.try_emplace(pid, root_, pid, sample_.processes_read_at).first->second;
     member.stat = stat;
     member.identity.notice(root_, pid, stat);
+    member.map = maps_.of(root_, member.identity.get()->key);
     const std::string its_namespace = read_link(root_.process(pid, "ns/pid"));
     spans_pid_namespaces_ =
         spans_pid_namespaces_ || (!its_namespace.empty() && its_namespace != read_link(root_ / "/proc/self/ns/pid"));
@@ -107,6 +113,7 @@ void JobTree::take_leave(int pid, Member& member, Instant time) {
             if (member.identity.get()->command.empty()) {
                 member.identity.notice(root_, pid, member.stat); // It may have been found before its exec.
             }
+            member.identity.learn(member.map->get().frameworks);
             sample_.processes.push_back({member.identity.get(), readings});
         }
     }
@@ -209,6 +216,39 @@ void JobTree::read_totals(Instant time) {
     sample_.read_at = time;
 }
 
+void JobTree::ask_for_maps(Instant time) {
+    std::vector<Member*> due;
+    for (auto& [pid, member] : members_) {
+        if (is_alive(member.stat)) {
+            member.map->notice(member.stat, false);
+            member.identity.learn(member.map->get().frameworks);
+            if (member.map->due(time)) {
+                due.push_back(&member);
+            }
+        }
+    }
+    // A framework makes a process large, and a mere fork has only what its parent had.
+    std::ranges::stable_sort(due, std::greater(), [](const Member* member) {
+        return std::pair(!member->stat.forked_only, member->stat.resident_pages);
+    });
+    for (const Member* const member : std::span(due).first(std::min(due.size(), most_maps_at_once))) {
+        if (maps_paid_at_ < time + (maps_in_advance * period_per_map)) {
+            maps_paid_at_ = std::max(maps_paid_at_, time) + period_per_map;
+            member->map->start(time);
+        }
+    }
+}
+
+void JobTree::read_driver_shares(Instant time) {
+    std::vector<DriverShare::Subject> subjects;
+    for (JobProcess& process : sample_.processes) {
+        for (BusyThread& thread : process.threads) {
+            subjects.push_back({&thread, &members_.at(process.identity->key.pid).map->get()});
+        }
+    }
+    driver_share_.update(std::move(subjects), time);
+}
+
 void JobTree::read_processes(Instant time) {
     constexpr std::size_t sets_for_8192_cpus = 8;
     std::array<cpu_set_t, sets_for_8192_cpus> cpus{};
@@ -218,6 +258,7 @@ void JobTree::read_processes(Instant time) {
     for (auto& [pid, member] : std::exchange(departed_, {})) {
         take_leave(pid, member, time);
     }
+    ask_for_maps(time);
     for (auto& [pid, member] : members_) {
         if (!is_alive(member.stat)) {
             take_leave(pid, member, time);
@@ -225,6 +266,7 @@ void JobTree::read_processes(Instant time) {
         }
         member.identity.notice(root_, pid, member.stat);
         member.identity.complete(root_, users_, time, deadline);
+        member.identity.learn(member.map->get(deadline).frameworks);
         ThreadReader::Census census = member.threads.read(root_, pid, member.stat, time);
         blocked += census.blocked;
         TaskReadings readings;
@@ -236,6 +278,7 @@ void JobTree::read_processes(Instant time) {
         readings["allowed_cpus"] = allowed_cpus(pid, cpus);
         sample_.processes.push_back({member.identity.get(), readings, std::move(census.busy)});
     }
+    read_driver_shares(time);
     const int allowed = CPU_COUNT_S(sizeof cpus, cpus.data());
     sample_.readings["allowed_cpus"] = allowed > 0 ? Reading(allowed) : Reason::not_read;
     sample_.readings["blocked_threads"] = blocked;

@@ -7,7 +7,9 @@
 
 #include "model/job.hpp"
 #include "sources/host/cgroup.hpp"
+#include "sources/host/driver_share.hpp"
 #include "sources/host/identity.hpp"
+#include "sources/host/map_reader.hpp"
 #include "sources/host/threads.hpp"
 
 namespace gpuscope {
@@ -25,7 +27,7 @@ struct JobRoot {
 /// The larger the job, the less often it is read, so that the cost stays about the same.
 class JobTree {
 public:
-    JobTree(HostRoot root, JobRoot job);
+    JobTree(HostRoot root, JobRoot job, MapReaders maps = {});
 
     /// Reads what is due, or with `last` all.
     void read(Instant time, bool last = false);
@@ -51,6 +53,7 @@ private:
         ProcStat stat;
         Counters counters; ///< with those of the children that it has reaped
         IdentityReader identity;
+        std::shared_ptr<MapReader> map; ///< null for the reaper
         CpuRates cpu;
         CounterRate bytes_read;
         CounterRate bytes_written;
@@ -71,6 +74,8 @@ private:
     void take_leave(int pid, Member& member, Instant time);
     void read_totals(Instant time);
     void read_processes(Instant time);
+    void ask_for_maps(Instant time);
+    void read_driver_shares(Instant time);
 
     HostRoot root_;
     JobRoot job_;
@@ -85,6 +90,9 @@ private:
     std::array<Tally, counter_count> tallies_;
     CgroupReader cgroup_;
     UserNames users_;
+    MapReaders maps_;
+    Instant maps_paid_at_; ///< when the reads of maps so far will have been earned
+    DriverShare driver_share_;
     JobSample sample_;
 };
 

@@ -17,7 +17,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
         return std::nullopt;
     }
     // Numbered as in proc(5); the first after the name is 3.
-    std::array<std::string_view, 25> fields;
+    std::array<std::string_view, 29> fields;
     std::string_view rest = text.substr(close + 1);
     for (std::size_t i = 3; i < fields.size(); ++i) {
         fields[i] = take_word(rest);
@@ -36,6 +36,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
                     .state = fields[3].front(),
                     .parent_pid = *parent,
                     .group = parse_number<int>(fields[5]).value_or(0),
+                    .foreground_group = parse_number<int>(fields[8]).value_or(0),
                     .forked_only = (count(9) & fork_no_exec) != 0,
                     .has_reaped = count(11) > 0, // Its page faults.
                     .cpu_ticks = *user + *system,
@@ -44,7 +45,9 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
                     .reaped_system_ticks = count(17),
                     .threads = count(20),
                     .start_ticks = *start,
-                    .resident_pages = *resident};
+                    .virtual_bytes = count(23),
+                    .resident_pages = *resident,
+                    .stack_address = count(28)};
 }
 
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid) {

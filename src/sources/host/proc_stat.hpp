@@ -16,6 +16,7 @@ struct ProcStat {
     char state = 'R';
     int parent_pid = 0;
     int group = 0;
+    int foreground_group = 0;    ///< of its controlling terminal
     bool forked_only = false;    ///< it has not run a program of its own
     bool has_reaped = false;     ///< any child
     std::uint64_t cpu_ticks = 0; ///< user and system
@@ -24,7 +25,9 @@ struct ProcStat {
     std::uint64_t reaped_system_ticks = 0;
     std::uint64_t threads = 0;
     std::uint64_t start_ticks = 0;
+    std::uint64_t virtual_bytes = 0;
     std::uint64_t resident_pages = 0;
+    std::uint64_t stack_address = 0; ///< a new one with each program that it runs
 };
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text);

@@ -14,23 +14,36 @@ constexpr Duration retry_period = 5s;
 /// CPU time comes in 10 ms ticks, so a rate over much less than this is noise.
 constexpr Duration shortest_span = 200ms;
 
-constexpr std::array<ProcessMetric, 5> host_side{"cpu_percent", "host_memory_bytes", "read_bytes_per_second",
-                                                 "write_bytes_per_second", "elapsed_seconds"};
+constexpr std::array<ProcessMetric, 6> host_side{"cpu_percent",           "host_memory_bytes",
+                                                 "read_bytes_per_second", "write_bytes_per_second",
+                                                 "elapsed_seconds",       "managed_mapped_bytes"};
 
 } // namespace
 
-ProcessTable::ProcessTable(HostRoot root, UserNames users)
-    : root_(std::move(root)), pids_may_be_foreign_(driver_pids_may_be_foreign(root_)), users_(std::move(users)) {
+ProcessTable::ProcessTable(HostRoot root, Scope scope, MapReaders maps, UserNames users)
+    : root_(std::move(root)), scope_(scope), maps_(std::move(maps)),
+      pids_may_be_foreign_(driver_pids_may_be_foreign(root_)), users_(std::move(users)) {
     allow_many_open_files(); // Each process takes two.
 }
 
 void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration patience) {
     const Instant deadline = now() + patience;
     std::vector<int> listed;
+    for (const GpuSample& gpu : gpus) {
+        for (const Process& process : gpu.processes) {
+            ask_for_map(refreshed(process.pid, time, deadline), gpu, time);
+            listed.push_back(process.pid);
+        }
+    }
+    std::ranges::sort(listed);
     for (GpuSample& gpu : gpus) {
         for (Process& process : gpu.processes) {
-            const Entry& entry = refreshed(process.pid, time, deadline);
-            listed.push_back(process.pid);
+            Entry& entry = entries_.at(process.pid);
+            if (entry.map) {
+                const MemoryMap& map = entry.map->get(deadline);
+                entry.identity.learn(map.frameworks);
+                entry.readings["managed_mapped_bytes"] = map.managed_bytes;
+            }
             process.identity = entry.identity.get();
             for (const ProcessMetric metric : host_side) {
                 process.readings[metric] =
@@ -38,7 +51,6 @@ void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration
             }
         }
     }
-    std::ranges::sort(listed);
     std::erase_if(entries_, [&](const auto& entry) { return !std::ranges::binary_search(listed, entry.first); });
 }
 
@@ -65,6 +77,20 @@ ProcessTable::Entry& ProcessTable::refreshed(int pid, Instant time, Instant dead
     }
     entry.identity.complete(root_, users_, entry.read_at, deadline);
     return entry;
+}
+
+void ProcessTable::ask_for_map(Entry& entry, const GpuSample& gpu, Instant time) const {
+    const bool closely = has_unattributed_memory(gpu);
+    if (!entry.identity.get() || (!scope_.maps && !closely)) {
+        return;
+    }
+    if (!entry.map) {
+        entry.map = maps_.of(root_, entry.identity.get()->key);
+    }
+    entry.map->notice(entry.last_stat, true);
+    if (entry.map->due(time, closely)) {
+        entry.map->start(time);
+    }
 }
 
 void ProcessTable::measure(Entry& entry, const ProcStat& stat, Instant time) {

@@ -9,6 +9,7 @@
 #include "platform/file.hpp"
 #include "platform/host_root.hpp"
 #include "sources/host/identity.hpp"
+#include "sources/host/map_reader.hpp"
 #include "sources/host/proc_stat.hpp"
 #include "sources/host/users.hpp"
 
@@ -18,7 +19,13 @@ namespace gpuscope {
 /// listed now, and whatever can block (a stuck process's command line, LDAP) is read in the background.
 class ProcessTable {
 public:
-    explicit ProcessTable(HostRoot root, UserNames users = UserNames());
+    /// The dearer things that it can read.
+    struct Scope {
+        bool maps = true; ///< or only where a GPU has unattributed memory
+        bool children = false;
+    };
+
+    ProcessTable(HostRoot root, Scope scope, MapReaders maps = {}, UserNames users = UserNames());
 
     /// Waits no longer than `patience`, in all, for what is read in the background.
     void describe(std::vector<GpuSample>& gpus, Instant time, Duration patience);
@@ -33,6 +40,7 @@ private:
         PolledFile io;
         ProcStat last_stat;
         IdentityReader identity;
+        std::shared_ptr<MapReader> map; ///< null until there is an identity
         ProcessReadings readings;
         Instant read_at;
         Instant retry_at;
@@ -43,8 +51,11 @@ private:
 
     Entry& refreshed(int pid, Instant time, Instant deadline);
     static void measure(Entry& entry, const ProcStat& stat, Instant time);
+    void ask_for_map(Entry& entry, const GpuSample& gpu, Instant time) const;
 
     HostRoot root_;
+    Scope scope_;
+    MapReaders maps_;
     bool pids_may_be_foreign_;
     UserNames users_;
     std::map<int, Entry> entries_;

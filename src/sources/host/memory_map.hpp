@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/frameworks.hpp"
+#include "model/reading.hpp"
+
+namespace gpuscope {
+
+/// What we take from /proc/PID/maps.
+struct MemoryMap {
+    struct Range {
+        std::uint64_t from = 0;
+        std::uint64_t to = 0;
+    };
+
+    Frameworks frameworks;
+    Reading managed_bytes;
+    bool maps_gpu = false;          ///< it uses the driver, and has not merely loaded it
+    std::vector<Range> driver_code; ///< libcuda, and the vDSO whose clock it reads while it spins
+
+    [[nodiscard]] bool in_driver(std::uint64_t address) const;
+};
+
+/// It takes the process's memory lock, which a hung driver call may hold.
+MemoryMap read_memory_map(const std::string& path);
+
+} // namespace gpuscope
