@@ -10,7 +10,8 @@ add_subdirectory(fake_driver)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(test_support PUBLIC gpuscope_library GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC gpuscope_library GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
+  ZLIB::ZLIB)
 target_compile_definitions(test_support PUBLIC
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/fake_driver")
 target_precompile_headers(test_support PRIVATE ${GPUSCOPE_PRECOMPILED} <gmock/gmock.h> <nlohmann/json.hpp>)

@@ -39,7 +39,7 @@ def verdict_flaws(case: Case, report: Report) -> Iterator[Flaw]:
 
 
 def phase_flaws(case: Case, report: Report) -> Iterator[Flaw]:
-    given = [step.get("verdict") for step in report["steps"]]
+    given = [phase["verdict"] for phase in report["phases"]]
 
     def found_in_order(worst: Outcome) -> bool:
         rest = iter(given)

@@ -73,7 +73,7 @@ void add_phases(Diagnosis& diagnosis, const Course& course, const Setting& setti
     for (const Stretches part : parts) {
         Phase phase = phase_of(parts.size() > 1 ? formatted("phase {}", examined.size() + 1) : "work", part, setting);
         phase.name += phase.assessment.budget[Use::prompt] > phase.assessment.budget.judged() ? " (prompt)" : "";
-        examined.push_back(conclude_step(sum_of(part), setting, to_seconds(phase.to - phase.from)));
+        examined.push_back(conclude_step(sum_of(part), setting, to_seconds(phase.to - phase.from), 0));
         diagnosis.phases.push_back(std::move(phase));
     }
     if (!course.shutdown.empty()) {
@@ -116,40 +116,50 @@ std::string beside_text(const TimeBudget& budget, const Course& course, const Se
     return phrase::sentences(std::move(parts));
 }
 
-/// A GPU that hangs reads as one that runs a small kernel.
-void doubt_if_stalled(Diagnosis& diagnosis) {
-    for (const Finding& finding : diagnosis.findings) {
-        const auto doubt = [&](Assessment& assessment) {
-            if (assessment.verdict != Verdict::idle &&
-                2 * finding.cost_seconds.value_or(0) >= assessment.budget.judged()) {
-                assessment.confidence = Confidence::possible;
-                if (finding.confidence != Confidence::possible) {
-                    assessment = {Verdict::unknown, Confidence::possible,
-                                  "For most of the time the job seems to have hung.", "See the stalled finding.",
-                                  assessment.budget};
-                }
-            }
-        };
-        if (finding.id == "stalled") {
-            doubt(diagnosis.assessment);
-            for (GpuDiagnosis& gpu : diagnosis.gpus) {
-                if (std::ranges::count(finding.gpus, gpu.device) > 0) {
-                    doubt(gpu.assessment);
-                }
+void allow_for_stalls(Diagnosis& diagnosis) {
+    for (const Finding& stall : std::vector(diagnosis.findings)) {
+        if (stall.id != "stalled") {
+            continue;
+        }
+        doubt(diagnosis.assessment, stall);
+        for (GpuDiagnosis& gpu : diagnosis.gpus) {
+            if (std::ranges::count(stall.gpus, gpu.device) > 0) {
+                doubt(gpu.assessment, stall);
             }
         }
+        for (Phase& phase : diagnosis.phases) {
+            if (const Instant middle = phase.from + ((phase.to - phase.from) / 2);
+                middle > stall.from && middle < stall.to) {
+                doubt(phase.assessment, stall);
+            }
+        }
+        // GPUs that hang wait for each other, but no split of the work would help.
+        std::erase_if(diagnosis.findings, [&](const Finding& each) {
+            return each.id == "imbalance" && each.cost_seconds.value_or(0) <= 2 * stall.cost_seconds.value() &&
+                   std::ranges::find_first_of(each.gpus, stall.gpus) != each.gpus.end();
+        });
     }
 }
 
 } // namespace
 
-StepDiagnosis conclude_step(const Evidence& evidence, const Setting& setting, double seconds) {
+void doubt(Assessment& assessment, const Finding& stall) {
+    if (assessment.verdict == Verdict::idle || 2 * stall.cost_seconds.value() < assessment.budget.judged()) {
+        return;
+    }
+    assessment.confidence = Confidence::possible;
+    if (stall.confidence != Confidence::possible) {
+        assessment = {Verdict::unknown, Confidence::possible, "For most of the time the job seems to have hung.",
+                      "See the stalled finding.", assessment.budget};
+    }
+}
+
+StepDiagnosis conclude_step(const Evidence& evidence, const Setting& setting, double seconds, double read_seconds) {
     StepDiagnosis step{assess(evidence, setting), findings::examine_part({setting, evidence})};
     TimeBudget& budget = step.assessment.budget;
     // The readings at its edges were left out, and are taken to be like the rest.
-    const double edges = 2 * to_seconds(setting.info.interval);
-    if (const double total = budget.total(); step.assessment.verdict != Verdict::unknown && total < seconds) {
-        budget.add(TimeBudget(budget), std::min(seconds - total, std::max(edges, total)) / total);
+    if (const double total = budget.total(); step.assessment.verdict != Verdict::unknown && total < read_seconds) {
+        budget.add(TimeBudget(budget), (read_seconds - total) / total);
     } else if (evidence.lead.seconds < threshold::least_seconds) {
         budget = {};
     }
@@ -218,7 +228,7 @@ Diagnosis conclude(const Dossier& dossier) {
     if (dossier.wants_phases && !course.work.empty()) {
         add_phases(diagnosis, course, setting);
     }
-    doubt_if_stalled(diagnosis);
+    allow_for_stalls(diagnosis);
     findings::rank(diagnosis.findings, diagnosis.assessment.budget.judged());
     return diagnosis;
 }

@@ -22,8 +22,15 @@ Diagnostician::Diagnostician(Report& report, std::span<const ScopeSpan> spans)
     : report_(report), observer_(report.info, starts_with_job(report)), digest_(report.to - report.from),
       last_minute_(report.to), moments_(spans), actors_(spans), steps_(report.steps.size()) {}
 
+// That a program's exit frees everything does not make it temporary.
+bool Diagnostician::is_exit(const Moment& moment, std::size_t card) const {
+    return report_.info.has_job() && (moment.traces[card].process_seconds == 0 ||
+                                      to_seconds(report_.info.end - moment.to) < threshold::least_seconds);
+}
+
 void Diagnostician::add_to_step(Scope& scope, const Moment& moment, const Share& share) {
     const double weight = std::min(share.seconds / moment.seconds(), 1.0);
+    scope.read_seconds += share.seconds;
     if (weight >= threshold::own_reading) {
         scope.gatherer.add(moment, weight);
     } else if (share.has_end) {
@@ -49,7 +56,8 @@ void Diagnostician::add_to_step(Scope& scope, const Moment& moment, const Share&
             memory.peak_bytes = -Trace::none;
         }
         memory.peak_bytes = std::max(memory.peak_bytes, trace.peak_used_bytes);
-        memory.last_bytes = trace.used_bytes;
+        memory.last_bytes =
+            enters || !is_exit(moment, i) ? trace.used_bytes : std::max(memory.last_bytes, trace.used_bytes);
     }
 }
 
@@ -62,8 +70,7 @@ void Diagnostician::leave_steps(const Moment* next) {
         }
         for (std::size_t i = 0; i < scope.memory.size(); ++i) {
             Excursion& memory = scope.memory[i];
-            // That the job's exit frees everything does not make it temporary.
-            const bool goes_on = next != nullptr && next->traces[i].process_seconds > 0;
+            const bool goes_on = next != nullptr && !is_exit(*next, i);
             const double after = goes_on ? std::min(memory.last_bytes, next->traces[i].used_bytes) : memory.last_bytes;
             if (const double bytes = memory.peak_bytes - std::max(memory.before_bytes, after); std::isfinite(bytes)) {
                 memory.temporary_bytes = std::max(memory.temporary_bytes.value_or(0), bytes);
@@ -119,12 +126,18 @@ void Diagnostician::finish(const Steps& steps) {
         if (!scope.gatherer.is_empty()) {
             scope.gatherer.pour_into(scope.evidence, observer_);
         }
-        step.diagnosis = conclude_step(scope.evidence, setting, to_seconds(step.duration));
+        const bool stalled = std::ranges::any_of(report_.diagnosis.findings, [&](const Finding& each) {
+            return each.id == "stalled" && each.step == step.name;
+        });
+        step.diagnosis = conclude_step(scope.evidence, setting, to_seconds(step.duration), scope.read_seconds);
         for (std::size_t card = 0; card < scope.memory.size(); ++card) {
             step.diagnosis.memory[card].temporary_bytes = scope.memory[card].temporary_bytes;
         }
         for (Finding& finding : step.diagnosis.findings) {
             finding.step = step.name;
+        }
+        if (stalled) {
+            std::erase_if(step.diagnosis.findings, [](const Finding& each) { return each.id == "imbalance"; });
         }
         named.emplace_back(step.name, &step.diagnosis);
     }
@@ -134,6 +147,9 @@ void Diagnostician::finish(const Steps& steps) {
         if (step != report_.steps.end() &&
             std::ranges::count(step->diagnosis.findings, finding.id, &Finding::id) == 0) {
             step->diagnosis.findings.insert(step->diagnosis.findings.begin(), finding);
+            if (finding.id == "stalled") {
+                doubt(step->diagnosis.assessment, finding);
+            }
         }
     }
 }

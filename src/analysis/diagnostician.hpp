@@ -31,8 +31,10 @@ private:
         evidence::Evidence evidence;
         std::vector<Excursion> memory;
         Instant seen_at;
+        double read_seconds = 0;
     };
 
+    [[nodiscard]] bool is_exit(const evidence::Moment& moment, std::size_t card) const;
     void add_to_step(Scope& scope, const evidence::Moment& moment, const Share& share);
     void leave_steps(const evidence::Moment* next);
 

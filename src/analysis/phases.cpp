@@ -55,7 +55,10 @@ Stretches without_warm_up(Stretches active) {
         }
         const Stretches ahead = active.subspan(first, count);
         if (is_active(ahead.front()) && (std::ranges::all_of(ahead, is_active) || 2 * mean_activity(ahead) >= level)) {
-            return active.subspan(first);
+            // What is far below the rest, just ahead of it, is the first pass: kernels are being loaded and tuned.
+            const auto steady = std::ranges::find_if(
+                ahead, [&](const Evidence& stretch) { return stretch.lead.activity() >= threshold::warm * level; });
+            return active.subspan(first + static_cast<std::size_t>(steady == ahead.end() ? 0 : steady - ahead.begin()));
         }
     }
     return active;

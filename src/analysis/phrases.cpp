@@ -64,7 +64,7 @@ std::string gpus(const Setting& setting, const std::vector<std::size_t>& cards) 
 
 std::string process(int pid, const ProcessIdentity* identity) {
     return identity != nullptr ? formatted("{} (PID {})", identity->name, pid)
-                               : formatted("PID {}, which is not visible from here", pid);
+                               : formatted("PID {} (not visible from here)", pid);
 }
 
 std::string thread(const evidence::Actor& actor) {

@@ -88,6 +88,11 @@ bool Setting::under_slurm() const {
     });
 }
 
+bool Setting::has_other_ranks() const {
+    return std::ranges::any_of(std::array{"WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
+                               [&](const char* name) { return parse_number<int>(variable(name)).value_or(1) > 1; });
+}
+
 std::string Setting::variable(const std::string& name) const {
     const auto found = info.environment.find(name);
     return found == info.environment.end() ? "" : found->second;

@@ -30,6 +30,8 @@ struct Setting {
     [[nodiscard]] bool share_a_process(const std::vector<std::size_t>& team) const;
     [[nodiscard]] Frameworks frameworks_on(const std::vector<std::size_t>& places) const;
     [[nodiscard]] bool under_slurm() const;
+    /// The job is one of several tasks that a launcher has started.
+    [[nodiscard]] bool has_other_ranks() const;
     /// Empty if it was not set or not recorded.
     [[nodiscard]] std::string variable(const std::string& name) const;
     /// The innermost step at that moment; empty if there is none.

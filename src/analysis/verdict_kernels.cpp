@@ -32,7 +32,7 @@ Assessment judge_small(const Hearing& hearing, Confidence confidence, const std:
     const Load& load = hearing.load;
     const double nvlink = load.level(Signal::nvlink);
     const auto [less, more] = std::minmax({load.level(Signal::pcie_in), load.level(Signal::pcie_out)});
-    const bool has_peers = hearing.team.size() > 1 || hearing.setting.frameworks_on(hearing.team).has(Framework::nccl);
+    const bool has_peers = hearing.team.size() > 1 || hearing.setting.has_other_ranks();
     if (nvlink >= threshold::collective_traffic) {
         return hearing.rule(Verdict::communication, std::min(confidence, likely),
                             formatted("{} NVLink carried {}.", grounds, phrase::rate(nvlink)), Topic::communication);

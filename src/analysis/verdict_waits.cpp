@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/evidence/budget.hpp"
 #include "analysis/phrases.hpp"
 #include "analysis/thresholds.hpp"
 #include "analysis/verdict_rule.hpp"
@@ -49,9 +50,8 @@ Assessment judge_copies(const Hearing& hearing, Confidence confidence) {
         phrase::rate(load.level(Signal::pcie_out)),
         load[Signal::link].known() ? formatted(", {} of what the link can", percent(load.level(Signal::link))) : "");
     // Without GPM, traffic is seen for 20 ms now and then.
-    if (!load[Signal::sm].known() || (staged && load.staging_seconds < threshold::sure_staging * budget.judged())) {
-        confidence = possible;
-    }
+    confidence = load[Signal::sm].known() ? confidence : possible;
+    confidence = staged ? std::min(confidence, evidence::staging_confidence(load)) : confidence;
     const auto [less, more] = std::minmax({load.level(Signal::pcie_in), load.level(Signal::pcie_out)});
     if (!paged && !staged && hearing.team.size() > 1 && less >= threshold::both_ways * more) {
         return hearing.rule(Verdict::communication, possible, grounds, Topic::communication);

@@ -37,14 +37,18 @@ double staging_share(const Load& load) {
         load.level(link) > threshold::most_staged_link) {
         return 0;
     }
-    return (load.level(pcie_in) / threshold::staging_in) + (load.level(pcie_out) / threshold::staging_out);
+    // A thread that is in the driver throughout does nothing else, however slow this host is at it.
+    return load.level(in_driver) >= threshold::spinning
+               ? 1
+               : (load.level(pcie_in) / threshold::staging_in) + (load.level(pcie_out) / threshold::staging_out);
 }
 
 bool is_launching(const Load& load) {
     const double cores = load.level(driver_cpu);
     if (cores < threshold::hot || cores > threshold::most_launching_cores ||
         load.level(hottest_helper) >= threshold::hot || load.level(busy) < threshold::least_launch_busy ||
-        load[pcie_in].value_or(threshold::launch_traffic) < threshold::launch_traffic) {
+        load[pcie_in].value_or(threshold::launch_traffic) < threshold::launch_traffic ||
+        load[in_driver].value_or(1) < threshold::outside_driver) {
         return false;
     }
     if (const Reading fill = load.while_busy(sm); fill.known()) {
@@ -85,6 +89,17 @@ void set_aside(Load& load, Use use) {
 }
 
 } // namespace
+
+Confidence staging_confidence(const Load& load) {
+    if (!load[sm].known()) { // Traffic was seen for 20 ms now and then.
+        return Confidence::possible;
+    }
+    if (load[in_driver].known()) {
+        return load.level(in_driver) >= threshold::spinning ? Confidence::confirmed : Confidence::possible;
+    }
+    return load.staging_seconds >= threshold::sure_staging * load.budget.judged() ? Confidence::likely
+                                                                                  : Confidence::possible;
+}
 
 bool is_pinched(const Load& load) {
     return load.level(throttled) >= threshold::quota_bites ||

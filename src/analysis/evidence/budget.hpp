@@ -8,6 +8,10 @@ namespace gpuscope::evidence {
 /// `may_be_vacant`: no job is followed, so time without a program is nobody's.
 void apportion(Load& load, bool may_be_vacant);
 
+/// How sure it is that the time put down to staging was that: a job that computes beside pinned copies looks much
+/// the same.
+Confidence staging_confidence(const Load& load);
+
 /// All the cores that the job may use are in use, or its quota stops it.
 bool is_pinched(const Load& load);
 

@@ -10,8 +10,8 @@ namespace gpuscope::evidence {
 namespace {
 
 constexpr double percent = 0.01;
-/// Power is a mean over this long.
-constexpr double power_lag_seconds = 1;
+/// Power, and on some cards utilisation, is a mean over this long.
+constexpr double lag_seconds = 1;
 constexpr std::size_t most_holders = 12;
 
 Reading ratio(Reading part, Reading whole) {
@@ -31,6 +31,17 @@ void read_units(const GpuReadings& readings, Signals& signals) {
     }
     signals[Signal::memory_busy] = readings["memory_utilization_percent"].scaled(percent);
     signals[Signal::power] = ratio(readings["power_watts"], readings["power_limit_watts"]);
+}
+
+/// The bytes a second that a PCIe link carries each way.
+Reading link_capacity(Reading generation, Reading width) {
+    if (!generation.known() || !width.known()) {
+        return Reason::not_recorded;
+    }
+    // 2.5 and 5 GT/s with 8b/10b coding; from Gen3 on, 8 GT/s with 128b/130b, doubling each time.
+    const double lane =
+        generation.value() < 3 ? 0.25e9 * generation.value() : 0.985e9 * std::exp2(generation.value() - 3);
+    return lane * width.value();
 }
 
 Reading best_link(const Card& card) {
@@ -144,14 +155,13 @@ double Card::pool_bytes() const {
     return on_demand ? 0 : early_jump_bytes;
 }
 
-Reading link_capacity(Reading generation, Reading width) {
-    if (!generation.known() || !width.known()) {
-        return Reason::not_recorded;
-    }
-    // 2.5 and 5 GT/s with 8b/10b coding; from Gen3 on, 8 GT/s with 128b/130b, doubling each time.
-    const double lane =
-        generation.value() < 3 ? 0.25e9 * generation.value() : 0.985e9 * std::exp2(generation.value() - 3);
-    return lane * width.value();
+bool Card::is_only_pool(double used_bytes) const {
+    return pool_bytes() > 0 && used_bytes <= used_after_jump_bytes + (threshold::beside_pool * total_bytes.value_or(0));
+}
+
+Reading Card::link() const {
+    const Reading loaded = link_capacity(loaded_generation, loaded_width);
+    return loaded.known() ? loaded : best_link(*this);
 }
 
 // With --gpu a GPU is the job's although none of its processes can be told: those that came after the start are taken.
@@ -206,9 +216,14 @@ void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card,
                         (gpu.processes_unknown != Reason::none &&
                          gpu.readings["memory_used_bytes"].value_or(most_bytes) >= notable_unattributed_bytes);
     const bool present = !our_pids_.empty() || (hidden && !job_seen_);
+    const bool first_seconds = std::exchange(watched_seconds_, watched_seconds_ + seconds) < lag_seconds;
     signals[Signal::occupied] = present ? 1 : 0;
     const Reading busy = gpu.readings["utilization_percent"].scaled(percent);
-    Reading ours = 1.0; // of the busy time
+    // Of the busy time. The first readings can still tell of the program before.
+    Reading ours =
+        has_job_ && from_the_start_ && !job_seen_ && !present && gpu.processes_unknown == Reason::none && first_seconds
+            ? 0.0
+            : 1.0;
     if (busiest != nullptr) {
         const double all = shares[0].value_or(0) + shares[1].value_or(0);
         if (!present) {
@@ -294,7 +309,7 @@ void CardWatcher::read_health(const GpuSample& gpu, double seconds, Card& card, 
     if (!loaded) {
         return;
     }
-    if (loaded_before >= power_lag_seconds * threshold::least_seconds) {
+    if (loaded_before >= lag_seconds * threshold::least_seconds) {
         signals[Signal::loaded_power] = signals[Signal::power];
     }
     signals[Signal::clock] =

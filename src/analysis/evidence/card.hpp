@@ -33,10 +33,11 @@ struct Card {
 
     /// What a framework took at the start, whether or not it needs it; 0 if none did.
     [[nodiscard]] double pool_bytes() const;
+    /// That much in use is a pool, and little else.
+    [[nodiscard]] bool is_only_pool(double used_bytes) const;
+    /// The bytes a second that its PCIe link carried each way under load, or else could.
+    [[nodiscard]] Reading link() const;
 };
-
-/// The bytes a second that a PCIe link carries each way.
-Reading link_capacity(Reading generation, Reading width);
 
 /// Turns one GPU's readings into evidence.
 class CardWatcher {
@@ -62,6 +63,7 @@ private:
     bool adopts_unseen_ = false;
     std::optional<std::vector<int>> first_pids_;
     std::vector<int> our_pids_;
+    double watched_seconds_ = 0;
     double worked_seconds_ = 0;
     double loaded_seconds_ = 0;
     std::array<Reading, 2> held_; ///< at the last two readings, the later first

@@ -17,7 +17,9 @@ constexpr std::size_t most_stretches = 800;
 const Load* busiest(const Evidence& second, const std::vector<Card>& cards) {
     const auto work = [](const Load& load) {
         const Reading fill = load.while_busy(Signal::sm);
-        return load.level(Signal::busy) * (fill.known() ? fill.value() * fill.value() + threshold::active : 1) +
+        return (load.level(Signal::busy) +
+                (load.level(Signal::busy) >= threshold::wants_gpu ? load.level(Signal::strangers) : 0)) *
+                   (fill.known() ? fill.value() * fill.value() + threshold::active : 1) +
                (load.level(Signal::power) * threshold::active);
     };
     const Load* found = nullptr;
@@ -106,7 +108,7 @@ void Gatherer::pour_into(Evidence& sum, const Observer& observer) {
 Digest::Digest(Duration length) : grain_seconds_(to_seconds(length) / even_stretches) {}
 
 void Digest::add(const Moment& moment, double weight, const Observer& observer) {
-    if (moment.onset) { // So that start-up ends to the reading.
+    if (moment.turns) { // So that the work is told from start-up and shut-down to the reading.
         close(observer);
     }
     gatherer_.add(moment, weight);

@@ -21,6 +21,19 @@ Reading allowance(const JobReadings& job) {
     return quota.known() && quota.value() < cpus.value_or(most_counted) ? quota : cpus;
 }
 
+/// For where a process's libraries could not be read.
+Frameworks told_by_name(std::string_view name) {
+    Frameworks told;
+    if (name.starts_with("pt_autograd") || name.starts_with("pt_data_")) {
+        told = Framework::pytorch;
+    } else if (name == "R" || name == "Rscript" || name == "rsession") {
+        told = Framework::r;
+    } else if (name == "MATLAB") {
+        told = Framework::matlab;
+    }
+    return told;
+}
+
 /// `cores` is what it used for `seconds`, and `busy` what the GPU did meanwhile.
 Actor actor_of(Actor actor, double cores, double seconds, double busy, Reading in_driver = {}) {
     actor.cpu_seconds = cores * seconds;
@@ -37,7 +50,8 @@ Actor actor_of(Actor actor, double cores, double seconds, double busy, Reading i
 
 Observer::Observer(const RecordingInfo& info, bool from_the_start)
     : has_job_(info.has_job()), from_the_start_(from_the_start), interval_(info.interval),
-      earliest_(info.subject == Subject::log ? Instant() : info.start.instant) {}
+      earliest_(info.subject == Subject::log ? Instant() : info.start.instant),
+      end_(info.has_job() && info.complete ? info.end : never) {}
 
 std::size_t Observer::place_of(const Device& device, std::size_t likely) {
     const auto is_it = [&](const Card& card) {
@@ -75,6 +89,7 @@ void Observer::read_job_threads(const Sample& sample) {
     for (const JobProcess& process : sample.job.processes) {
         const Frameworks loaded = process.identity->frameworks;
         frameworks_ |= loaded;
+        frameworks_ |= told_by_name(process.identity->name);
         const bool on_gpu = known_by_pid
                                 ? std::ranges::count(gpu_pids_, process.identity->key.pid) > 0
                                 : present && (loaded.has(Framework::cuda) || !frameworks_.has(Framework::cuda));
@@ -85,6 +100,7 @@ void Observer::read_job_threads(const Sample& sample) {
                 actor_of({process.identity, 0, process.identity->name, on_gpu}, cores, seconds, busy));
         }
         for (const BusyThread& thread : process.threads) {
+            frameworks_ |= told_by_name(thread.name);
             const double used = thread.readings["cpu_percent"].value_or(0) * percent;
             const Reading share = thread.readings["driver_percent"].scaled(percent);
             moment_.actors.push_back(
@@ -153,7 +169,9 @@ void Observer::read_job(const Sample& sample) {
     std::ranges::for_each(moment_.gpus, set_host_side);
     set_host_side(moment_.without_gpu);
     if (std::ranges::any_of(cards_, &Card::has_readings)) {
-        moment_.without_gpu[Signal::busy] = moment_.without_gpu[Signal::occupied] = 0.0;
+        for (const Signal none : {Signal::busy, Signal::strangers, Signal::occupied}) {
+            moment_.without_gpu[none] = 0.0;
+        }
     }
 }
 
@@ -212,7 +230,9 @@ const Moment* Observer::observe(const Sample& sample) {
     if (has_job_) {
         read_job(sample);
     }
-    moment_.onset = works && (!worked_at_ || to_seconds(moment_.from - *worked_at_) >= threshold::lasting_seconds);
+    const bool near_the_end = to_seconds(end_ - sample.time) <= threshold::longest_shutdown_seconds;
+    moment_.turns = works ? !worked_at_ || to_seconds(moment_.from - *worked_at_) >= threshold::lasting_seconds
+                          : near_the_end && worked_at_ == moment_.from;
     worked_at_ = works ? sample.time : worked_at_;
     return &moment_;
 }

@@ -15,8 +15,8 @@ struct Moment {
     std::vector<Signals> gpus; ///< as in Observer::cards
     std::vector<Trace> traces;
     Signals without_gpu; ///< of a job that uses none
-    /// The GPU begins to work after a pause.
-    bool onset = false;
+    /// The GPU begins to work after a pause, or stops shortly before the job's end.
+    bool turns = false;
 
     /// Threads are read less often, so these have a span of their own. Mostly there are none.
     std::vector<Actor> actors;
@@ -49,6 +49,7 @@ private:
     bool from_the_start_;
     Duration interval_;
     Instant earliest_;
+    Instant end_;
     std::optional<Instant> last_;
     std::vector<Card> cards_;
     std::vector<CardWatcher> watchers_;

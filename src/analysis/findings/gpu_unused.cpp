@@ -13,8 +13,8 @@ std::string why_not(const Case& at) {
         return formatted("CUDA_VISIBLE_DEVICES is \"{}\", which hides every GPU.",
                          setting.variable("CUDA_VISIBLE_DEVICES"));
     }
-    if (loaded.has(Framework::pytorch) && !loaded.has(Framework::pytorch_cuda)) {
-        return "It loaded a build of PyTorch that has no CUDA support: install one that has.";
+    if (loaded.has(Framework::pytorch) && !loaded.has(Framework::pytorch_cuda) && !loaded.has(Framework::cuda)) {
+        return "Its PyTorch seems to be a build without CUDA support: `torch.version.cuda` is None for those.";
     }
     const std::string_view name = framework_name(loaded);
     return name.empty() ? "" : formatted("It loaded {}, but made no context on any GPU.", name);

@@ -73,11 +73,9 @@ std::string why_slower(const Case& at, std::size_t slow, std::size_t fast, const
     if (load.level(Signal::slowed) >= threshold::often_slowed) {
         reasons.push_back("it is throttled by " + clock_reasons_text(card.slowing_reasons));
     }
-    const Reading link = evidence::link_capacity(card.loaded_generation, card.loaded_width);
-    if (link.value_or(most_bytes) < evidence::link_capacity(other.loaded_generation, other.loaded_width).value_or(0)) {
-        reasons.push_back(formatted("its PCIe link is slower (Gen{} x{}, against Gen{} x{})",
-                                    card.loaded_generation.value(), card.loaded_width.value(),
-                                    other.loaded_generation.value(), other.loaded_width.value()));
+    if (card.link().value_or(most_bytes) < other.link().value_or(0)) {
+        reasons.push_back(formatted("its PCIe link is slower ({}, against {})", phrase::rate(card.link().value()),
+                                    phrase::rate(other.link().value())));
     }
     if (shares_its_link(at, slow, cards)) {
         reasons.emplace_back("it shares a PCIe switch with another of them");
@@ -86,8 +84,8 @@ std::string why_slower(const Case& at, std::size_t slow, std::size_t fast, const
         reasons.push_back(
             formatted("another program has {} of its time", phrase::percent(load.level(Signal::strangers))));
     }
-    return reasons.empty() ? "The cards are alike, so it has most likely been given more work."
-                           : formatted("It is slower because {}.", phrase::listed(reasons));
+    return reasons.empty() ? "The cards are alike, so the straggler has most likely been given more work."
+                           : formatted("The straggler is slower because {}.", phrase::listed(reasons));
 }
 
 /// If each has an equal part now, its speed is the inverse of the time that it needs.
@@ -140,7 +138,8 @@ bool find_starved_straggler(const Case& at, const Efforts& efforts, Findings& fo
     // Busy for longer, with no more to show for it.
     const auto spins = [&](std::size_t card) {
         const Load& other = at.evidence.gpu(card);
-        return taken(other) >= threshold::full && load.level(gauge) >= threshold::wants_gpu &&
+        return other.level(Signal::busy) >= threshold::full && other[gauge].known() &&
+               load.level(gauge) >= threshold::wants_gpu &&
                other.level(gauge) / taken(other) < threshold::balanced * load.level(gauge) / taken(load);
     };
     if (taken(load) >= threshold::balanced || !std::ranges::all_of(others, spins)) {
@@ -177,22 +176,21 @@ void find_straggler(const Case& at, const Efforts& efforts, Findings& found) {
     std::vector<std::string> waits;
     for (std::size_t i = 0; i < efforts.cards.size(); ++i) {
         if (efforts.shares[i] < threshold::balanced * *most) {
-            waits.push_back(formatted("{} for {}", at.name(efforts.cards[i]),
+            waits.push_back(formatted("{} waited {}", at.name(efforts.cards[i]),
                                       phrase::seconds(seconds * (1 - (efforts.shares[i] / *most)))));
         }
     }
     // Processes that merely share a script need not wait for each other, and two models' watts say little.
     const bool coupled = efforts.spin || at.setting.share_a_process(efforts.cards) ||
-                         at.setting.frameworks_on(efforts.cards).has(Framework::nccl) ||
+
                          at.evidence.gpu(slow).level(Signal::nvlink) >= threshold::collective_traffic;
     const bool doubtful = efforts.rough && at.setting.cards[slow].device.name != at.setting.cards[fast].device.name;
     Finding finding{.id = "imbalance",
                     .severity = Severity::warning,
                     .confidence = coupled && !doubtful ? Confidence::likely : Confidence::possible,
                     .title = formatted("The other GPUs wait for {}", at.name(slow)),
-                    .evidence =
-                        formatted("{} The straggler is {}; waiting for it were {}. {}", each_ones(at, efforts),
-                                  at.name(slow), phrase::listed(waits), why_slower(at, slow, fast, efforts.cards)),
+                    .evidence = formatted("{} The straggler is {}: {}. {}", each_ones(at, efforts), at.name(slow),
+                                          phrase::listed(waits), why_slower(at, slow, fast, efforts.cards)),
                     .figures = {{"straggler_index", static_cast<double>(at.setting.cards[slow].device.index)},
                                 {"wait_seconds", seconds * (1 - (*least / *most))}}};
     suggest_split(at, efforts, slowest, finding);

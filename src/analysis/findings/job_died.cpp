@@ -140,9 +140,7 @@ std::optional<Cause> full_gpu(const Case& at) {
         const double free = trace.least_free_bytes / card.total_bytes.value_or(1);
         if (free < least) {
             least = free;
-            const bool pool = card.pool_bytes() > 0 &&
-                              trace.peak_used_bytes <=
-                                  card.used_after_jump_bytes + (threshold::beside_pool * card.total_bytes.value());
+            const bool pool = card.is_only_pool(trace.peak_used_bytes);
             const bool sure = free < threshold::little_headroom && !pool;
             cause = Cause{sure ? "The job died with a full GPU" : "The job died, perhaps of a full GPU",
                           sure ? Confidence::likely : Confidence::possible,
@@ -201,7 +199,7 @@ std::string gpu_holders(const Case& at, const Cards& cards) {
     const MemorySplit& split = *traces[*card].fullest;
     const std::string holders = holders_text(split);
     return holders.empty() ? ""
-                           : formatted("At its fullest in the last minute, of {}'s {} held were {}.", at.name(*card),
+                           : formatted("Who had {}'s {} at its fullest in the last minute: {}.", at.name(*card),
                                        reading_text(split.total_bytes, Unit::bytes), holders);
 }
 

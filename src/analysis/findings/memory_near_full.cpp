@@ -10,8 +10,7 @@ void memory_near_full(const Case& at, Findings& found) {
         const double total = card.total_bytes.value_or(0);
         const double paging_seconds = load.level(Signal::paging) * load.seconds_known(Signal::paging);
         const bool pages = paging_seconds >= threshold::lasting_seconds;
-        const bool only_pool = card.pool_bytes() > 0 &&
-                               trace.peak_used_bytes <= card.used_after_jump_bytes + (threshold::beside_pool * total);
+        const bool only_pool = card.is_only_pool(trace.peak_used_bytes);
         if (!trace.fullest || (!pages && (trace.least_free_bytes >= threshold::little_headroom * total || only_pool))) {
             continue;
         }
@@ -19,7 +18,7 @@ void memory_near_full(const Case& at, Findings& found) {
         const std::string grounds =
             formatted("{} had as little as {} free, {} of its {}.{}", at.name(place),
                       bytes_text(trace.least_free_bytes), phrase::percent(trace.least_free_bytes / total),
-                      bytes_text(total), holders.empty() ? "" : " Held were " + holders + ".");
+                      bytes_text(total), holders.empty() ? "" : " Who had it: " + holders + ".");
         Finding finding{
             .id = "memory-near-full",
             .severity = Severity::warning,

@@ -41,7 +41,7 @@ void memory_unattributed(const Case& at, Findings& found) {
              .confidence = Confidence::likely,
              .title = managed ? "Managed memory is not in the process's figure"
                               : "Memory is in use that no process accounts for",
-             .evidence = phrase::sentences({formatted("{} showed {} in use. Held were {}.", at.name(card),
+             .evidence = phrase::sentences({formatted("{} showed {} in use. Who had it: {}.", at.name(card),
                                                       bytes_text(split.used_bytes.value()), holders_text(split)),
                                             cause, managed ? "" : others}),
              .advice = managed

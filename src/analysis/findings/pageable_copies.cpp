@@ -1,3 +1,4 @@
+#include "analysis/evidence/budget.hpp"
 #include "analysis/findings/rule.hpp"
 
 namespace gpuscope::findings {
@@ -16,17 +17,19 @@ void pageable_copies(const Case& at, Findings& found) {
         const Reading pinned = load->level(Signal::link) > 0
                                    ? Reading(traffic / load->level(Signal::link) * threshold::link_efficiency)
                                    : Reason::not_recorded;
-        const bool sure = (*load)[Signal::sm].known() && load->staging_seconds >= threshold::sure_staging * seconds;
+        const Reading in_driver = (*load)[Signal::in_driver];
         found.push_back(at.complete(
             {.id = "pageable-copies",
              .severity = Severity::warning,
-             .confidence = sure ? Confidence::likely : Confidence::possible,
+             .confidence = evidence::staging_confidence(*load),
              .title = "Copies go through pageable memory",
-             .evidence =
-                 formatted("Copies {} the GPU ran at about {}{}, and kept a core busy. So it goes when the driver "
-                           "has to pass them through a buffer of its own.",
-                           outward ? "from" : "to", phrase::rate(rate),
-                           pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : ""),
+             .evidence = formatted(
+                 "Copies {} the GPU ran at about {}{}, and kept a core busy{}. So it goes when the driver "
+                 "has to pass them through a buffer of its own.",
+                 outward ? "from" : "to", phrase::rate(rate),
+                 pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : "",
+                 in_driver.known() ? formatted(", {} of it in the CUDA driver", phrase::percent(in_driver.value()))
+                                   : ""),
              .figures = {{"copy_bytes_per_second", rate}, {"pinned_bytes_per_second", pinned}},
              .cost_seconds = load->staging_seconds},
             cards, Topic::pageable));

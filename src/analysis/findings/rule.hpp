@@ -36,7 +36,7 @@ struct Case {
     [[nodiscard]] std::vector<std::pair<const Load*, Cards>> programs() const;
 };
 
-/// "python (PID 7) 3.0 GiB, the driver 0.6 GiB and 1.2 GiB that no process accounts for".
+/// "python (PID 7) 3.0 GiB, no listed process 1.2 GiB and the driver's reserve 615 MiB".
 std::string holders_text(const MemorySplit& split);
 
 // Of any span of time.

@@ -47,15 +47,15 @@ std::vector<std::pair<const Load*, Cards>> Case::programs() const {
 std::string holders_text(const MemorySplit& split) {
     std::vector<std::string> parts;
     for (const MemorySplit::Holder& holder : split.holders) {
-        parts.push_back(formatted("{} by {}{}", reading_text(holder.bytes, Unit::bytes),
-                                  holder.owner == Owner::stranger ? "another's " : "",
-                                  phrase::process(holder.pid, holder.identity.get())));
+        parts.push_back(formatted("{}{} {}", holder.owner == Owner::stranger ? "another job's " : "",
+                                  phrase::process(holder.pid, holder.identity.get()),
+                                  reading_text(holder.bytes, Unit::bytes)));
     }
     if (split.unattributed_bytes.value_or(0) >= notable_unattributed_bytes) {
-        parts.push_back(bytes_text(split.unattributed_bytes.value()) + " by no listed process");
+        parts.push_back("no listed process " + bytes_text(split.unattributed_bytes.value()));
     }
     if (split.reserved_bytes.known() && !parts.empty()) {
-        parts.push_back(bytes_text(split.reserved_bytes.value()) + " by the driver");
+        parts.push_back("the driver's reserve " + bytes_text(split.reserved_bytes.value()));
     }
     return phrase::listed(std::move(parts));
 }

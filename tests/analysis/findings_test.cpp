@@ -1,0 +1,241 @@
+#include <csignal>
+
+#include "support/composed.hpp"
+
+namespace gpuscope::test {
+namespace {
+
+using namespace testing;
+
+using Findings = Composed;
+
+TEST_F(Findings, SamplesConfirmOrClearASpin) {
+    const auto sampled = [&](Reading in_driver) {
+        diagnose(30s, 1, [=](Sample& sample, double seconds) {
+            use_cpu(sample, 0, 100).readings["driver_percent"] =
+                static_cast<int>(seconds) % 5 == 1 ? in_driver : Reading();
+            load_frameworks(sample, "pytorch cuda");
+        });
+        EXPECT_EQ(verdict(), Verdict::gpu_compute);
+        return found();
+    };
+    EXPECT_THAT(sampled(2.0), IsEmpty());
+    ASSERT_THAT(sampled(Reason::not_recorded), ElementsAre("cpu-spin"));
+    EXPECT_EQ(the("cpu-spin").confidence, Confidence::possible);
+    ASSERT_THAT(sampled(99.0), ElementsAre("cpu-spin"));
+    const Finding& spin = the("cpu-spin");
+    EXPECT_EQ(spin.confidence, Confidence::confirmed);
+    EXPECT_EQ(spin.severity, Severity::info);
+    EXPECT_THAT(spin.evidence, AllOf(HasSubstr("main thread of python (PID 100)"), HasSubstr("29.7 core-seconds")));
+    EXPECT_THAT(spin.advice, AllOf(HasSubstr("blocking=True"), HasSubstr("Yielding does not help")));
+}
+
+TEST_F(Findings, ASpinMattersWhereCoresAreScarceButIsNoBottleneck) {
+    diagnose(30s, 1, [](Sample& sample, double) {
+        use_cpu(sample, 0, 100);
+        add_worker(sample, 201, "loader", 95);
+        sample.job.readings["allowed_cpus"] = 2;
+    });
+    EXPECT_EQ(verdict(), Verdict::gpu_compute);
+    ASSERT_THAT(found(), ElementsAre("cpu-spin"));
+    EXPECT_EQ(the("cpu-spin").severity, Severity::warning);
+    EXPECT_NEAR(figure(the("cpu-spin"), "core_seconds").value(), 30, 0.1); // The worker is on no GPU.
+}
+
+TEST_F(Findings, ContentionIsAStrangersLoadAndNotItsPresence) {
+    const auto beside = [&](Reading percent) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            sample.gpus[0].processes[0].readings["utilization_percent"] = 100 - percent.value_or(0);
+            add_stranger(sample.gpus[0], percent);
+        });
+        return found();
+    };
+    EXPECT_THAT(beside(2.0), IsEmpty());
+    ASSERT_THAT(beside(Reason::unsupported), ElementsAre("contention"));
+    EXPECT_EQ(the("contention").severity, Severity::info);
+    ASSERT_THAT(beside(45.0), ElementsAre("contention"));
+    EXPECT_THAT(the("contention").evidence, HasSubstr("miner (PID 900)"));
+    EXPECT_NEAR(the("contention").cost_seconds.value(), 13.5, 0.1);
+    EXPECT_EQ(report.diagnosis.assessment.confidence, Confidence::possible);
+}
+
+TEST_F(Findings, G5ASlowLinkCountsOnlyUnderLoad) {
+    const auto at_gen = [&](double generation, double width, bool under_load) {
+        diagnose(60s, 1, [=](Sample& sample, double seconds) {
+            GpuSample& gpu = sample.gpus[0];
+            run_kernels(gpu, seconds > 30 ? 100 : 0);
+            if ((seconds > 30) == under_load) {
+                gpu.readings["pcie_generation"] = generation;
+                gpu.readings["pcie_width_lanes"] = width;
+            }
+        });
+        return found();
+    };
+    EXPECT_THAT(at_gen(1, 16, false), IsEmpty());
+    ASSERT_THAT(at_gen(3, 8, true), ElementsAre("pcie-degraded"));
+    EXPECT_EQ(the("pcie-degraded").severity, Severity::warning);
+    EXPECT_THAT(the("pcie-degraded").evidence, HasSubstr("Gen3 x8 of a possible Gen5 x16"));
+}
+
+TEST_F(Findings, HeatIsAWarningAndThePowerCapInformation) {
+    for (const auto& [mask, severity] : {std::pair(0x20, Severity::warning), std::pair(0x4, Severity::info)}) {
+        diagnose(60s, 1, [=](Sample& sample, double) {
+            sample.gpus[0].readings["clock_reasons_mask"] = mask;
+            sample.gpus[0].readings["sm_clock_mhz"] = 1500;
+        });
+        EXPECT_EQ(the("throttled").severity, severity);
+        EXPECT_NEAR(the("throttled").cost_seconds.value(), 15, 0.1);
+    }
+}
+
+TEST_F(Findings, HeavyFp64EarnsAHintOnlyOnACardThatIsSlowAtIt) {
+    const auto on = [&](double major, double minor, bool has_gpm, const char* frameworks) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            GpuSample& gpu = sample.gpus[0];
+            properties_of(gpu).capability_major = major;
+            properties_of(gpu).capability_minor = minor;
+            gpu.readings["fp64_active_percent"] = 95;
+            gpu.readings["memory_utilization_percent"] = 3;
+            load_frameworks(sample, frameworks);
+            if (!has_gpm) {
+                drop_gpm(gpu);
+            }
+        });
+        return found();
+    };
+    EXPECT_THAT(on(9, 0, true, "matlab"), IsEmpty());
+    EXPECT_THAT(on(8, 9, false, "pytorch"), IsEmpty());
+    EXPECT_THAT(on(12, 0, true, "pytorch"), ElementsAre("slow-fp64"));
+    ASSERT_THAT(on(8, 9, false, "matlab"), ElementsAre("slow-fp64"));
+    EXPECT_THAT(the("slow-fp64").advice, HasSubstr("single(x)"));
+}
+
+TEST_F(Findings, ManyShortProcessesRepeatTheSetUpButRanksDoNot) {
+    diagnose(60s, 1, [](Sample& sample, double seconds) {
+        run_kernels(sample.gpus[0], 20);
+        sample.gpus[0].processes[0].pid = 1000 + static_cast<int>(seconds);
+    });
+    EXPECT_THAT(found(), ElementsAre("repeated-setup"));
+    diagnose(3s, 1, [](Sample& sample, double) {
+        for (int pid = 1; pid < 8; ++pid) {
+            sample.gpus[0].processes.push_back({.pid = pid, .compute = true, .owner = Owner::job});
+        }
+    });
+    EXPECT_THAT(found(), IsEmpty());
+}
+
+TEST_F(Findings, AreRankedByCostAndBelongToTheirStep) {
+    compose(100s, 1, [](Sample& sample, double seconds) {
+        GpuSample& gpu = sample.gpus[0];
+        if (seconds > 20 && seconds <= 60) {
+            run_kernels(gpu, 12, 0.1);
+            gpu.readings["pcie_rx_bytes_per_second"] = 6 * gibibyte;
+            use_cpu(sample, 0, 100);
+        } else if (seconds > 60) {
+            gpu.processes[0].readings["utilization_percent"] = 60;
+            add_stranger(gpu, 40);
+        }
+    });
+    recording->add_step("fit", 0s, 20s);
+    recording->add_step("upload", 20s, 60s);
+    recording->add_step("predict", 60s, 100s);
+    diagnose();
+    ASSERT_THAT(found(), ElementsAre("pageable-copies", "contention"));
+    EXPECT_EQ(the("pageable-copies").step, "upload");
+    EXPECT_EQ(the("contention").step, "predict");
+    EXPECT_THAT(step_named(report, "fit").diagnosis.findings, IsEmpty());
+    EXPECT_EQ(step_named(report, "upload").diagnosis.assessment.verdict, Verdict::transfer);
+}
+
+TEST_F(Findings, GpuErrorsAreThoseOfTheJobsGpusWhileItRan) {
+    compose(60s, 2, [](Sample& sample, double) {
+        sample.gpus[0].readings["ecc_uncorrected_errors"] = 3; // from before
+        sample.gpus[1].used_by_job = sample.gpus[1].given_to_job = false;
+    });
+    recording->happened = {{start + 5s, 1, EventKind::xid, 79}};
+    EXPECT_THAT(diagnose().findings, IsEmpty());
+    recording->happened.push_back({start + 9s, 0, EventKind::xid, 31});
+    EXPECT_THAT(finding(diagnose(), "gpu-error").advice, HasSubstr("compute-sanitizer"));
+    diagnose(60s, 1, [](Sample& sample, double seconds) {
+        sample.gpus[0].readings["ecc_uncorrected_errors"] = seconds > 30 ? 5 : 3;
+    });
+    EXPECT_EQ(figure(the("gpu-error"), "ecc_uncorrected_errors"), Reading(2));
+    diagnose(60s, 1, [](Sample& sample, double seconds) {
+        sample.gpus[0].status = seconds > 30 ? GpuStatus::lost : GpuStatus::ok;
+    });
+    EXPECT_EQ(the("gpu-error").severity, Severity::critical);
+}
+
+class Death : public Composed {
+protected:
+    const Finding& of(int exit_code, std::optional<int> signal = std::nullopt) {
+        recording->facts.exit_code = exit_code;
+        recording->facts.signal = signal;
+        EXPECT_EQ(diagnose().findings.at(0).id, "job-died");
+        EXPECT_THAT(text_of(report).substr(0, 120), HasSubstr("job-died"));
+        return the("job-died");
+    }
+};
+
+TEST_F(Death, OfAFullGpuNamesTheFirstToGoItsStepAndTheHolders) {
+    compose(10min, 2, [](Sample& sample, double seconds) {
+        if (seconds > 590) {
+            leave(sample.gpus[1]);
+            sample.job.processes.pop_back();
+        } else if (seconds > 570) {
+            hold_memory(sample.gpus[1], 50);
+            add_stranger(sample.gpus[1], 0.0, 29);
+        }
+    });
+    recording->add_step("train", 0s, 560s);
+    recording->add_step("validate", 560s, 595s);
+    recording->add_step("tidy", 595s, 600s);
+    const Finding& death = of(1);
+    EXPECT_EQ(death.title, "The job died with a full GPU");
+    EXPECT_EQ(death.step, "validate");
+    EXPECT_THAT(death.evidence, AllOf(HasSubstr("first process to go was python (PID 101)"),
+                                      HasSubstr("another job's miner (PID 900) 29.0 GiB")));
+}
+
+TEST_F(Death, OfTheCgroupsKiller) {
+    compose(10min, 1, [](Sample& sample, double seconds) {
+        sample.job.readings["memory_limit_bytes"] = 16 * gibibyte;
+        sample.job.readings["oom_kills"] = seconds > 597 ? 1 : 0;
+        if (seconds <= 597) {
+            add_worker(sample, 201, "loader", 50).readings["host_memory_bytes"] = 14 * gibibyte;
+        }
+    });
+    recording->facts.environment["SLURM_JOB_ID"] = "7";
+    EXPECT_EQ(of(137, SIGKILL).confidence, Confidence::confirmed);
+    const Finding& death = of(1);
+    EXPECT_THAT(death.evidence,
+                AllOf(HasSubstr("out-of-memory killer"), HasSubstr("first process to go was loader (PID 201)")));
+    EXPECT_THAT(death.advice, HasSubstr("--mem"));
+}
+
+TEST_F(Death, OfATimeLimitAnXidOrASignal) {
+    compose(10min, 1, [](Sample&, double) {});
+    EXPECT_THAT(of(139, SIGSEGV).evidence, HasSubstr("signal 11"));
+    EXPECT_EQ(of(130, SIGINT).severity, Severity::info);
+    EXPECT_EQ(of(2).title, "The job failed");
+    EXPECT_EQ(of(137).title, "The job was killed");
+    EXPECT_THAT(of(124).title, HasSubstr("time limit"));
+    recording->facts.environment = {{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_END_TIME", "1700009000"}};
+    EXPECT_EQ(of(143, SIGTERM).title, "The job was told to end");
+    recording->facts.environment["SLURM_JOB_END_TIME"] = "1700000590";
+    EXPECT_THAT(of(143, SIGTERM).advice, HasSubstr("--time"));
+    recording->happened = {{start + 598s, 0, EventKind::xid, 79}};
+    EXPECT_THAT(of(1).evidence, HasSubstr("Xid 79"));
+}
+
+TEST_F(Death, IsNotClaimedOfAGrowingRecordingOrOfItsMiddle) {
+    compose(10min, 1, [](Sample&, double) {});
+    recording->facts.exit_code = 1;
+    EXPECT_THAT(diagnose(start, start + 5min).findings, IsEmpty());
+    recording->facts.exit_code.reset();
+    recording->facts.complete = false;
+    EXPECT_THAT(diagnose().findings, IsEmpty());
+}
+
+} // namespace
+} // namespace gpuscope::test

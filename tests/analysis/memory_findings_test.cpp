@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <cmath>
+
+#include "support/composed.hpp"
+
+namespace gpuscope::test {
+namespace {
+
+using namespace testing;
+
+using MemoryFindings = Composed;
+
+TEST_F(MemoryFindings, ManagedMemoryExplainsTheDoubling) {
+    const Diagnosis& diagnosis = diagnose(30s, 1, [](Sample& sample, double) {
+        hold_memory(sample.gpus[0], 16.5, 16);
+        sample.gpus[0].processes[0].readings["managed_mapped_bytes"] = 16 * gibibyte;
+    });
+    ASSERT_THAT(found(), ElementsAre("memory-unattributed"));
+    EXPECT_EQ(diagnosis.findings[0].severity, Severity::info);
+    EXPECT_THAT(diagnosis.findings[0].evidence,
+                AllOf(HasSubstr("python (PID 100) has mapped 16.0 GiB"), Not(HasSubstr("container"))));
+    const MemorySplit& split = *diagnosis.gpus[0].fullest;
+    EXPECT_EQ(split.holders.at(0).bytes.value() + split.unattributed_bytes.value() + split.reserved_bytes.value() +
+                  split.free_bytes.value(),
+              80 * gibibyte);
+}
+
+TEST_F(MemoryFindings, W3AGapWithoutMappingsHasOtherCausesAndIsNoLeak) {
+    diagnose(30s, 1, [](Sample& sample, double) {
+        hold_memory(sample.gpus[0], 2, 10);
+        sample.gpus[0].processes[0].readings["managed_mapped_bytes"] = 2 * mebibyte; // as every context has
+    });
+    EXPECT_EQ(the("memory-unattributed").severity, Severity::warning);
+    EXPECT_THAT(the("memory-unattributed").evidence,
+                AllOf(HasSubstr("another container"), Not(HasSubstr("managed")), Not(HasSubstr("leak"))));
+}
+
+TEST_F(MemoryFindings, W1AProcessThatIsNotVisibleStillAccountsForItsMemory) {
+    diagnose(30s, 1, [](Sample& sample, double) {
+        sample.gpus[0].processes[0].identity = nullptr;
+        sample.gpus[0].processes[0].owner = Owner::presumed_job;
+    });
+    EXPECT_EQ(verdict(), Verdict::gpu_compute);
+    EXPECT_THAT(found(), IsEmpty());
+}
+
+TEST_F(MemoryFindings, AFullCardWithManagedMemoryAndTrafficBothWaysPages) {
+    const auto with = [&](double managed_gib, double out_gib) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            GpuSample& gpu = sample.gpus[0];
+            hold_memory(gpu, 79 - managed_gib, managed_gib);
+            gpu.processes[0].readings["managed_mapped_bytes"] = 1.5 * managed_gib * gibibyte;
+            gpu.readings["pcie_rx_bytes_per_second"] = 5 * gibibyte;
+            gpu.readings["pcie_tx_bytes_per_second"] = out_gib * gibibyte;
+        });
+        return text_of(report);
+    };
+    EXPECT_THAT(with(0, 4), Not(HasSubstr("aging")));
+    EXPECT_THAT(with(78, 0.3), Not(HasSubstr("aging")));
+    with(78, 4);
+    EXPECT_EQ(verdict(), Verdict::transfer);
+    EXPECT_THAT(the("memory-near-full").evidence, HasSubstr("That is paging"));
+    EXPECT_THAT(found(), Not(Contains("pageable-copies")));
+}
+
+TEST_F(MemoryFindings, APoolIsNeitherGrowthNorANearlyFullCard) {
+    const auto taken_at_once_by = [&](const char* frameworks) {
+        return diagnose(60s, 1, [=](Sample& sample, double seconds) {
+            run_kernels(sample.gpus[0], seconds > 5 ? 100 : 0);
+            hold_memory(sample.gpus[0], seconds < 3 ? 0.5 : 78 + (seconds > 6 ? 0.5 : 0));
+            load_frameworks(sample, frameworks);
+        });
+    };
+    EXPECT_THAT(taken_at_once_by("tensorflow cuda").findings, IsEmpty());
+    EXPECT_THAT(text_of(report), HasSubstr("TF_FORCE_GPU_ALLOW_GROWTH"));
+    EXPECT_THAT(taken_at_once_by("").findings, IsEmpty());
+    EXPECT_THAT(ids_of(taken_at_once_by("pytorch cuda").findings), ElementsAre("memory-near-full"));
+    recording->facts.subject = Subject::process;
+    EXPECT_THAT(ids_of(diagnose(start + 40s).findings), ElementsAre("memory-near-full"));
+}
+
+TEST_F(MemoryFindings, AStrangerBesideAPoolCanFillTheCard) {
+    diagnose(60s, 1, [](Sample& sample, double seconds) {
+        hold_memory(sample.gpus[0], 60);
+        load_frameworks(sample, "jax cuda");
+        if (seconds > 30) {
+            add_stranger(sample.gpus[0], 0.0, 18);
+        }
+    });
+    EXPECT_THAT(found(), ElementsAre("memory-near-full"));
+    EXPECT_THAT(the("memory-near-full").evidence, HasSubstr("another job's miner (PID 900) 18.0 GiB"));
+}
+
+TEST_F(MemoryFindings, NearlyFullIsUnderFivePercent) {
+    const auto reaching = [&](double gib) {
+        diagnose(60s, 1, [=](Sample& sample, double seconds) { hold_memory(sample.gpus[0], seconds < 30 ? 10 : gib); });
+        return found();
+    };
+    EXPECT_THAT(reaching(75.4), IsEmpty());
+    EXPECT_THAT(reaching(75.6), ElementsAre("memory-near-full"));
+}
+
+TEST_F(MemoryFindings, GrowthIsARisingFloor) {
+    const auto holding = [&](double (*gib)(double)) {
+        diagnose(1h, 1, [=](Sample& sample, double seconds) { hold_memory(sample.gpus[0], gib(seconds)); });
+        return found();
+    };
+    EXPECT_THAT(holding([](double seconds) { return 10 + std::fmod(seconds, 30); }), IsEmpty()); // a sawtooth
+    EXPECT_THAT(holding([](double seconds) { return 10 + std::min(seconds / 20, 40.0); }),
+                IsEmpty()); // a cache that fills
+    EXPECT_THAT(holding([](double seconds) { return 10 + (10 * std::floor(seconds / 721)); }),
+                IsEmpty()); // five stages
+    EXPECT_THAT(holding([](double seconds) { return 10 + std::max((seconds - 1500) / 100, 0.0); }),
+                ElementsAre("memory-growth"));
+    EXPECT_THAT(holding([](double seconds) { return 10 + std::fmod(seconds, 30) + (seconds / 360); }),
+                ElementsAre("memory-growth"));
+    EXPECT_NEAR(figure(the("memory-growth"), "growth_bytes_per_second").value() * 3600 / gibibyte, 10, 1);
+    EXPECT_NEAR(figure(the("memory-growth"), "until_full_seconds").value(), 30.5 * 360, 1200);
+}
+
+TEST_F(MemoryFindings, AStrangersGrowthIsNotTheJobs) {
+    diagnose(10min, 1, [](Sample& sample, double seconds) { add_stranger(sample.gpus[0], 0.0, seconds / 20); });
+    EXPECT_THAT(found(), IsEmpty());
+}
+
+TEST_F(MemoryFindings, EachStepHasItsTemporaryMemoryAndHeadroom) {
+    compose(40s, 1, [](Sample& sample, double seconds) {
+        hold_memory(sample.gpus[0], seconds <= 10 ? seconds : seconds <= 20 ? 30 : seconds < 40 ? 14 : 0);
+        if (seconds == 25) {
+            sample.gpus[0].memory_spike = {sample.time - 500ms, 20 * gibibyte};
+        }
+    });
+    recording->add_step("load", 0s, 10s);
+    recording->add_step("sort", 10s, 20s);
+    recording->add_step("reduce", 20s, 40s);
+    diagnose();
+    const auto memory = [&](const char* step) { return step_named(report, step).diagnosis.memory.at(0); };
+    EXPECT_EQ(memory("load").temporary_bytes, Reading(0.0));
+    EXPECT_EQ(memory("sort").temporary_bytes, Reading(16 * gibibyte));
+    EXPECT_EQ(memory("sort").headroom_bytes, Reading(49.5 * gibibyte));
+    EXPECT_EQ(memory("reduce").temporary_bytes, Reading(6 * gibibyte));
+}
+
+} // namespace
+} // namespace gpuscope::test

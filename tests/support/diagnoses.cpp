@@ -1,0 +1,60 @@
+#include "support/diagnoses.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "views/report_text.hpp"
+
+namespace gpuscope {
+
+std::ostream& operator<<(std::ostream& out, Verdict verdict) {
+    return out << verdict_id(verdict);
+}
+
+std::ostream& operator<<(std::ostream& out, Confidence confidence) {
+    return out << confidence_id(confidence);
+}
+
+std::ostream& operator<<(std::ostream& out, Severity severity) {
+    return out << severity_id(severity);
+}
+
+namespace test {
+namespace {
+
+const auto& named(const auto& items, std::string_view name, auto member) {
+    const auto found = std::ranges::find(items, name, member);
+    if (found == items.end()) {
+        throw std::out_of_range("There is no " + std::string(name));
+    }
+    return *found;
+}
+
+} // namespace
+
+std::vector<std::string_view> ids_of(const std::vector<Finding>& findings) {
+    std::vector<std::string_view> ids;
+    std::ranges::transform(findings, std::back_inserter(ids), &Finding::id);
+    return ids;
+}
+
+const Finding& finding(const Diagnosis& diagnosis, std::string_view id) {
+    return named(diagnosis.findings, id, &Finding::id);
+}
+
+Reading figure(const Finding& finding, std::string_view name) {
+    return named(finding.figures, name, &Finding::Figure::name).value;
+}
+
+const StepReport& step_named(const Report& report, std::string_view name) {
+    return named(report.steps, name, &StepReport::name);
+}
+
+std::string text_of(const Report& report) {
+    Document document(Document::unlimited);
+    write_report(document, report, false);
+    return document.to_text(false);
+}
+
+} // namespace test
+} // namespace gpuscope
