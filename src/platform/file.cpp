@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "model/text.hpp"
+#include "platform/file_id.hpp"
 
 namespace gpuscope {
 
@@ -101,10 +102,8 @@ bool exists(const std::string& path) {
 }
 
 bool same_file(const std::string& first, const std::string& second) {
-    struct stat one{};
-    struct stat other{};
-    return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
+    const auto one = file_id(first);
+    return one && one == file_id(second);
 }
 
 std::string_view base_name(std::string_view path) {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "model/text.hpp"
+#include "platform/file_id.hpp"
 
 namespace gpuscope::store {
 namespace {
@@ -56,10 +57,9 @@ Result<std::string> Writer::publish() {
 }
 
 std::optional<Writer::Refusal> Writer::restore_if_gone() {
+    const auto named = file_id(path_);
     struct stat ours{};
-    struct stat named{};
-    if (fstat(draft_.fd(), &ours) != 0 ||
-        (stat(path_.c_str(), &named) == 0 ? named.st_ino == ours.st_ino : errno != ENOENT)) {
+    if ((named ? named == file_id(draft_.fd()) : named.error() != ENOENT) || fstat(draft_.fd(), &ours) != 0) {
         return std::nullopt;
     }
     disconnect();

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "model/text.hpp"
+#include "platform/file_id.hpp"
 
 namespace gpuscope::logs {
 namespace {
@@ -46,15 +47,14 @@ std::vector<std::string> siblings_of(const std::string& path) {
 
 std::vector<std::string> with_siblings(const std::vector<std::string>& paths) {
     std::vector<std::string> files;
-    std::set<std::pair<dev_t, ino_t>> seen;
+    std::set<FileId> seen;
     for (const std::string& path : paths) {
         std::vector<std::string> found = siblings_of(path);
         if (found.empty()) {
             found = {path};
         }
         for (std::string& file : found) {
-            struct stat status{};
-            if (stat(file.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second) {
+            if (const auto id = file_id(file); !id || seen.insert(*id).second) {
                 files.push_back(std::move(file));
             }
         }
