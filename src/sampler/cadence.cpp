@@ -9,7 +9,9 @@ namespace {
 // The cheap readings take 0.3 ms together. Each of these takes 0.1 to 4 ms.
 constexpr Duration slow_period = 10s;
 constexpr Duration energy_period = 60s;
-constexpr Duration pcie_period = 10s;
+constexpr Duration idle_pcie_period = 10s;
+constexpr Duration loaded_pcie_period = 3s;
+constexpr Duration recorded_pcie_period = 1s;
 constexpr Duration process_period = 5s;
 /// While a GPU stays idle, or stays full with one process, the shares cannot have changed.
 constexpr Duration steady_process_period = 20s;
@@ -53,7 +55,8 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         .slow = take_due(slow_at_, tick, slow_period),
         .energy = demand.energy && take_due(energy_at_, tick, energy_period),
         // It blocks for 40 ms, which the first screen should not wait for.
-        .pcie_spot_check = !first && (demand.pcie || (demand.continuous && take_due(pcie_at_, tick, pcie_period))),
+        .pcie_spot_check =
+            !first && (demand.pcie || (demand.continuous && take_pcie_due(tick, utilization > 0, demand.recording))),
         .xids = demand.xids,
         .backfill = demand.continuous && !demand.recording && first,
         .process_window = plan_process_window(tick, last),
@@ -61,6 +64,17 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         .memory_span = demand.recording && in_use ? demand.interval - (memory_period / 2) : 0s,
         .memory_period = memory_period,
     };
+}
+
+bool Cadence::take_pcie_due(Instant tick, bool loaded, bool recording) {
+    if (recording && loaded && !loaded_at_pcie_) {
+        pcie_at_.reset();
+    }
+    // Once more after the load has ended, or its traffic would be held as the idle GPU's.
+    const Duration busy_period = recording ? recorded_pcie_period : loaded_pcie_period;
+    const bool due = take_due(pcie_at_, tick, loaded || loaded_at_pcie_ ? busy_period : idle_pcie_period);
+    loaded_at_pcie_ = due ? loaded : loaded_at_pcie_;
+    return due;
 }
 
 Duration Cadence::plan_process_window(Instant tick, const GpuSample& last) {

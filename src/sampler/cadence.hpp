@@ -29,10 +29,12 @@ public:
 
 private:
     Duration plan_process_window(Instant tick, const GpuSample& last);
+    bool take_pcie_due(Instant tick, bool loaded, bool recording);
 
     std::optional<Instant> slow_at_;
     std::optional<Instant> energy_at_;
     std::optional<Instant> pcie_at_;
+    bool loaded_at_pcie_ = false;
     std::optional<Instant> processes_at_;
     double utilization_at_processes_ = 0;
     double previous_utilization_ = 0;

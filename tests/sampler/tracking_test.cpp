@@ -114,5 +114,25 @@ TEST(Cadence, ASteadyLoadIsReadLessThanAWaveringOne) {
     EXPECT_THAT(dear_readings(40), ElementsAre(1, 12, 60));
 }
 
+/// The ticks, in tenths of a second, at which PCIe traffic is checked on a GPU that is loaded from 12.4 to 16 s.
+std::vector<int> pcie_checks(bool recording) {
+    GpuSample gpu = make_gpu(0);
+    Cadence cadence;
+    std::vector<int> ticks;
+    for (int tick = 0; tick < 300; tick += 2) {
+        gpu.readings["utilization_percent"] = tick >= 124 && tick < 160 ? 40 : 0;
+        if (cadence.plan(start + (tick * 100ms), gpu, {.continuous = true, .recording = recording, .interval = 200ms})
+                .pcie_spot_check) {
+            ticks.push_back(tick);
+        }
+    }
+    return ticks;
+}
+
+TEST(Cadence, PcieTrafficIsCheckedMoreOftenUnderLoad) {
+    EXPECT_THAT(pcie_checks(true), ElementsAre(0, 100, 124, 134, 144, 154, 164, 264));
+    EXPECT_THAT(pcie_checks(false), ElementsAre(0, 100, 130, 160, 260));
+}
+
 } // namespace
 } // namespace gpuscope::test

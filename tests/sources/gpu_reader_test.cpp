@@ -1,7 +1,8 @@
+#include <thread>
+
 #include "sources/nvml/gpu_reader.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
-#include <thread>
 
 namespace gpuscope::test {
 namespace {
@@ -80,6 +81,15 @@ TEST_F(Reader, AsksOnceForWhatIsUnsupported) {
     read();
     EXPECT_EQ(read().readings["fan_percent"], Reading(Reason::unsupported));
     EXPECT_EQ(sandbox.calls("nvmlDeviceGetFanSpeed 0"), 1);
+}
+
+TEST_F(Reader, TheLinksWidthIsReadAfreshWhenALoadBegins) {
+    play(R"({"utilization": 0, "pcie_width": 2})");
+    EXPECT_EQ(read().readings["pcie_width_lanes"], 2);
+    play(R"({"utilization": 90, "pcie_width": 16})");
+    EXPECT_EQ(read({}).readings["pcie_width_lanes"], 16);
+    read({});
+    EXPECT_EQ(sandbox.calls("nvmlDeviceGetCurrPcieLinkWidth 0"), 2);
 }
 
 TEST_F(Reader, WithoutGpmPcieIsSpotChecked) {

@@ -49,6 +49,7 @@ Report GpuReader::read(const Wanted& wanted) {
         has_worked_ = {};
     }
     const double memory_before = readings_["memory_used_bytes"].value_or(0);
+    const bool was_idle = readings_["utilization_percent"] == 0.0;
     report.problem = read_vital_signs();
     report.time = now();
     if (const Point peak = std::exchange(memory_peak_, {});
@@ -74,6 +75,9 @@ Report GpuReader::read(const Wanted& wanted) {
     read_nvlink(now());
     if (wanted.slow && wanted.extras) {
         ask("fan_percent", [&] { return number(api_.fan, device_); });
+    }
+    // A link may narrow while it is idle, which must not be taken for its width under load.
+    if (wanted.extras && (wanted.slow || (was_idle && readings_["utilization_percent"].value_or(0) > 0))) {
         ask("pcie_width_lanes", [&] { return number(api_.pcie_width, device_); });
     }
     if (wanted.energy) {
