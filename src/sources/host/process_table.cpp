@@ -13,6 +13,8 @@ namespace {
 constexpr Duration retry_period = 5s;
 /// CPU time comes in 10 ms ticks, so a rate over much less than this is noise.
 constexpr Duration shortest_span = 200ms;
+/// From here on a GPU does not wait for anyone.
+constexpr double full_percent = 85;
 
 constexpr std::array<ProcessMetric, 6> host_side{"cpu_percent",           "host_memory_bytes",
                                                  "read_bytes_per_second", "write_bytes_per_second",
@@ -48,6 +50,10 @@ void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration
             for (const ProcessMetric metric : host_side) {
                 process.readings[metric] =
                     process.identity ? metric.checked(entry.readings[metric]) : Reason::not_visible;
+            }
+            if (scope_.children && process.identity && process.compute &&
+                gpu.readings["utilization_percent"].value_or(100) < full_percent) {
+                entry.children.read(root_, process.pid, listed, time, process.readings);
             }
         }
     }

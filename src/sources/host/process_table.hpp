@@ -8,6 +8,7 @@
 #include "model/sample.hpp"
 #include "platform/file.hpp"
 #include "platform/host_root.hpp"
+#include "sources/host/children.hpp"
 #include "sources/host/identity.hpp"
 #include "sources/host/map_reader.hpp"
 #include "sources/host/proc_stat.hpp"
@@ -41,6 +42,7 @@ private:
         ProcStat last_stat;
         IdentityReader identity;
         std::shared_ptr<MapReader> map; ///< null until there is an identity
+        ChildrenReader children;
         ProcessReadings readings;
         Instant read_at;
         Instant retry_at;
