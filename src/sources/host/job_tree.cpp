@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "platform/clock.hpp"
+#include "sources/host/prompt.hpp"
 
 namespace gpuscope {
 namespace {
@@ -254,6 +255,7 @@ void JobTree::read_processes(Instant time) {
     std::array<cpu_set_t, sets_for_8192_cpus> cpus{};
     const Instant deadline = now() + command_patience;
     double blocked = 0;
+    std::vector<LivingProcess> living;
     sample_.processes.clear();
     for (auto& [pid, member] : std::exchange(departed_, {})) {
         take_leave(pid, member, time);
@@ -277,11 +279,13 @@ void JobTree::read_processes(Instant time) {
         readings["thread_count"] = static_cast<double>(member.stat.threads);
         readings["allowed_cpus"] = allowed_cpus(pid, cpus);
         sample_.processes.push_back({member.identity.get(), readings, std::move(census.busy)});
+        living.push_back({member.identity.get().get(), &member.stat});
     }
     read_driver_shares(time);
     const int allowed = CPU_COUNT_S(sizeof cpus, cpus.data());
     sample_.readings["allowed_cpus"] = allowed > 0 ? Reading(allowed) : Reason::not_read;
     sample_.readings["blocked_threads"] = blocked;
+    sample_.readings["prompt_percent"] = read_prompt(root_, job_.pid, living);
     cgroup_.read(time, sample_.readings);
     sample_.processes_read_at = time;
 }
