@@ -40,6 +40,21 @@ TEST_F(Cgroup, V2GivesTheTightestLimitsAndHowTheyBite) {
     EXPECT_EQ(readings["cpu_pressure_percent"], Reason::unsupported);
 }
 
+TEST_F(Cgroup, OneThatIsRemovedKeepsItsLimitAndItsKills) {
+    sandbox.add_process({.cgroup = "0::/job\n"});
+    write("job/memory.max", "4000\n");
+    write("job/memory.events", "oom_kill 0\n");
+    CgroupReader reader(sandbox.root(), 100);
+    reader.read(start, readings);
+    write("job/memory.events", "oom_kill 1\n");
+    reader.read(start + 1s, readings);
+    write("job/memory.events", "");
+    sandbox.remove("/sys/fs/cgroup/job");
+    reader.read(start + 1min, readings);
+    EXPECT_EQ(readings["memory_limit_bytes"], 4000);
+    EXPECT_EQ(readings["oom_kills"], 1);
+}
+
 TEST_F(Cgroup, V1InAContainerIsFoundAtTheTop) {
     sandbox.add_process({.cgroup = "5:cpuset:/x\n4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc\n0::/\n"});
     write("cpu/cpu.cfs_quota_us", "50000\n");

@@ -1,6 +1,8 @@
 #include <csignal>
 
 #include "model/text.hpp"
+#include "store/reader.hpp"
+#include "support/recordings.hpp"
 #include "system/recording.hpp"
 
 // What gets into a recording.
@@ -35,13 +37,31 @@ TEST_F(Recorded, FollowsOrphansAndShortLivedChildren) {
     EXPECT_NEAR(bytes, 1e8, 6e6);
 }
 
+TEST_F(Recorded, ItsLastSampleTellsOfAKillForWantOfMemory) {
+    // Whichever version of cgroups this machine has, the top of the sandbox's is found.
+    sandbox.write("/sys/fs/cgroup/memory.max", "4096\n");
+    sandbox.write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+    sandbox.write("/sys/fs/cgroup/memory.events", "oom_kill 3\n");
+    sandbox.write("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill 3\n");
+    Child job(launch(running("await done; cd $S/sys/fs/cgroup; echo oom_kill 4 >memory.events; "
+                             "echo oom_kill 4 >memory/memory.oom_control; kill -KILL $$")));
+    ASSERT_TRUE(report_comes(has_readings));
+    sandbox.write("/done", "");
+    EXPECT_EQ(job.finish(60s).value().status, 128 + SIGKILL);
+    const JobReadings last = samples_of(*store::open_recording(file).value()).back().job.readings;
+    EXPECT_EQ(last["oom_kills"], 1);
+    EXPECT_EQ(last["memory_limit_bytes"], 4096);
+}
+
 TEST_F(Recorded, NamesItsOriginAndKeepsNoSecrets) {
     environment["MY_SETTING"] = "hush-1";
     environment["SLURM_JOB_ID"] = "77";
+    environment["OMP_NUM_THREADS"] = "3";
     const Json result = recorded_until(
         "bash -c 'until [ -e $S/done ]; do sleep 0.02; done' x --api-key hush-2 HF_TOKEN=hush-3 --lr 0.1; :",
         [](Json now) { return contains(now["processes"].dump(), "\"bash -c 'until"); });
     EXPECT_EQ(result["environment"]["SLURM_JOB_ID"], "77");
+    EXPECT_EQ(result["environment"]["OMP_NUM_THREADS"], "3");
     EXPECT_THAT(result["command"], HasSubstr("--api-key *** HF_TOKEN=*** --lr 0.1"));
     EXPECT_THAT(read_file(file, SIZE_MAX).value(), Not(HasSubstr("hush")));
     EXPECT_EQ(result["hostname"], hostname());

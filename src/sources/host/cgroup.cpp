@@ -98,8 +98,13 @@ Reading CgroupReader::read_throttling() {
                       std::max(periods_.value() - periods_before.value(), 1.0));
 }
 
+bool CgroupReader::is_removed() const {
+    return memory_.folders.size() > 1 && !exists(memory_.folders.front());
+}
+
 void CgroupReader::read(Instant time, JobReadings& readings) {
-    if (!limits_at_ || time - *limits_at_ >= limits_period) {
+    // A cgroup may be removed as soon as its job has been killed. What was last known of it then stands.
+    if (!limits_at_ || (time - *limits_at_ >= limits_period && !is_removed())) {
         limits_at_ = time;
         read_limits();
     }
@@ -109,7 +114,10 @@ void CgroupReader::read(Instant time, JobReadings& readings) {
     readings["cgroup_memory_bytes"] = first_number(memory_used_.read().value_or(""));
     const Reading kills = number_after(memory_events_.read().value_or(""), "oom_kill ");
     earlier_oom_kills_ = earlier_oom_kills_.known() ? earlier_oom_kills_ : kills;
-    readings["oom_kills"] = kills.known() ? Reading(kills.value() - earlier_oom_kills_.value()) : kills;
+    if (kills.known() || !oom_kills_.known()) {
+        oom_kills_ = kills.known() ? Reading(kills.value() - earlier_oom_kills_.value()) : kills;
+    }
+    readings["oom_kills"] = oom_kills_;
     pressure_->read(time, readings);
 }
 

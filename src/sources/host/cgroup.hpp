@@ -26,6 +26,7 @@ private:
     };
 
     static Hierarchy find(const HostRoot& root, std::string_view cgroups, std::string_view controller);
+    [[nodiscard]] bool is_removed() const;
     void read_limits();
     Reading read_throttling();
 
@@ -41,6 +42,7 @@ private:
     Reading periods_;
     Reading throttled_periods_;
     Reading earlier_oom_kills_;
+    Reading oom_kills_;
 };
 
 } // namespace gpuscope

@@ -15,10 +15,32 @@ namespace gpuscope {
 namespace {
 
 /// docs/recording.md lists them. The rest of an environment may hold secrets.
-constexpr auto kept_variables = std::to_array<std::string_view>(
-    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_JOB_ID", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID",
-     "SLURM_STEP_ID", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NTASKS", "PBS_JOBID", "LSB_JOBID", "RANK", "LOCAL_RANK",
-     "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMI_SIZE"});
+constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_DEVICES",
+                                                                 "CUDA_DEVICE_ORDER",
+                                                                 "SLURM_JOB_ID",
+                                                                 "SLURM_ARRAY_JOB_ID",
+                                                                 "SLURM_ARRAY_TASK_ID",
+                                                                 "SLURM_STEP_ID",
+                                                                 "SLURM_PROCID",
+                                                                 "SLURM_LOCALID",
+                                                                 "SLURM_NTASKS",
+                                                                 "SLURM_JOB_END_TIME",
+                                                                 "SLURM_CPUS_PER_TASK",
+                                                                 "SLURM_CPUS_ON_NODE",
+                                                                 "PBS_JOBID",
+                                                                 "LSB_JOBID",
+                                                                 "RANK",
+                                                                 "LOCAL_RANK",
+                                                                 "WORLD_SIZE",
+                                                                 "OMPI_COMM_WORLD_RANK",
+                                                                 "OMPI_COMM_WORLD_SIZE",
+                                                                 "PMI_RANK",
+                                                                 "PMI_SIZE",
+                                                                 "OMP_NUM_THREADS",
+                                                                 "CUDA_LAUNCH_BLOCKING",
+                                                                 "XLA_PYTHON_CLIENT_PREALLOCATE",
+                                                                 "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                                                                 "TF_FORCE_GPU_ALLOW_GROWTH"});
 
 std::string field(const std::string& path, std::string_view key, std::string_view surroundings) {
     const std::string text = read_file(path, 8192).value_or("");
