@@ -19,4 +19,8 @@ add_fake(fake_cuda cuda current fake_cuda_functions)
 add_fake(fake_old_nvml nvidia-ml old fake_nvml_functions)
 target_link_options(fake_old_nvml PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/old_release.map)
 
-add_custom_target(fake_driver DEPENDS fake_nvml fake_cuda fake_old_nvml)
+# A library of the CUDA driver's name, in which a thread can spin.
+add_library(fake_spinner MODULE spinner.cpp)
+set_target_properties(fake_spinner PROPERTIES OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spinner)
+
+add_custom_target(fake_driver DEPENDS fake_nvml fake_cuda fake_old_nvml fake_spinner)

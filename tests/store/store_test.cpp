@@ -128,6 +128,47 @@ TEST_F(Store, AReaderFollowsAGrowingFileAndARefusedCommitCanBeRepeated) {
     }
 }
 
+TEST_F(Store, AProcessGainsFrameworksFromBothItsDescriptionsAlsoForAReaderThatFollows) {
+    const auto knowing = [](Frameworks frameworks, const std::string& command) {
+        return std::make_shared<const ProcessIdentity>(
+            ProcessIdentity{.key = {7, 1}, .command = command, .frameworks = frameworks});
+    };
+    info.complete = false;
+    store::Encoder encoder(start);
+    auto writer = store::Writer::create(file, Clash::refuse, encoder.take(info)).value();
+    ASSERT_TRUE(writer.publish());
+    const auto recording = store::open_recording(file).value();
+    const auto read_after = [&](const Sample& sample) {
+        encoder.add(sample);
+        EXPECT_FALSE(writer.commit(std::array{encoder.take(info)}));
+        const Instant from = recording->info().end + 1us;
+        EXPECT_TRUE(recording->refresh().value());
+        return *samples_of(*recording, from).at(0).gpus[0].processes.at(0).identity;
+    };
+    first.gpus[0].processes = {{.pid = 7, .identity = knowing(Framework::pytorch, "train")}};
+    EXPECT_EQ(read_after(tick(1s)).frameworks.text(), "pytorch");
+    Sample& sample = tick(2s);
+    sample.job = {.processes_read_at = sample.time, .processes = {{knowing(Framework::cuda, "")}}};
+    EXPECT_EQ(read_after(sample).frameworks.text(), "pytorch cuda");
+    EXPECT_EQ(read_after(tick(3s)).command, "train");
+
+    const std::string copy = sandbox.path("/copy.gpuscope");
+    ASSERT_TRUE(store::write_recording(copy, Clash::refuse, store::salvaged(file)).value().publish());
+    EXPECT_EQ(
+        samples_of(*store::open_recording(copy).value()).at(0).gpus[0].processes.at(0).identity->frameworks.text(),
+        "pytorch cuda");
+}
+
+TEST_F(Store, AFileWithoutFrameworksOpensWhole) {
+    first.gpus[0].processes = {make_process(7, "python", 2)};
+    tick(1s);
+    write();
+    execute("ALTER TABLE processes DROP COLUMN frameworks");
+    const auto identity = samples_of(*store::open_recording(file).value()).at(0).gpus[0].processes.at(0).identity;
+    EXPECT_EQ(identity->name, "python");
+    EXPECT_TRUE(identity->frameworks.empty());
+}
+
 TEST_F(Store, AFileCutOffInsideACommitOpensWithoutBeingWrittenTo) {
     add_ticks(3000);
     write();

@@ -75,7 +75,7 @@ void DriverShare::update(std::vector<Subject> subjects, Instant time) {
             const auto [entry, is_new] = threads_.try_emplace(tid);
             Thread& thread = entry->second;
             // A main thread is busy from its imports on, but what matters begins when it reaches the GPU.
-            if (std::exchange(thread.maps_gpu, subject.map->maps_gpu) != subject.map->maps_gpu || is_new) {
+            if (std::exchange(thread.has_context, subject.map->has_context()) != subject.map->has_context() || is_new) {
                 thread.busy_since = thread.due_at = time;
             }
             if (std::exchange(thread.busy_at, time) < time - span) {
@@ -88,7 +88,7 @@ void DriverShare::update(std::vector<Subject> subjects, Instant time) {
     }
     // A data loader's workers have the driver loaded too, and must not crowd out those who use it.
     std::ranges::stable_sort(due, {}, [&](const Subject& each) {
-        return std::tuple(!each.map->maps_gpu, threads_.at(each.thread->tid).due_at, -cpu_percent(each));
+        return std::tuple(!each.map->has_context(), threads_.at(each.thread->tid).due_at, -cpu_percent(each));
     });
     const std::span chosen(due.begin(), std::min(due.size(), most_at_once));
     for (auto& [tid, thread] : threads_) {

@@ -28,7 +28,7 @@ public:
 private:
     struct Thread {
         std::optional<InstructionSampler> sampler;
-        bool maps_gpu = false;
+        bool has_context = false;
         Instant busy_since;
         Instant busy_at;
         Instant due_at;

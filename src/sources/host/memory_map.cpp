@@ -57,12 +57,9 @@ void add_line(MemoryMap& map, std::string_view line) {
     const std::string_view range = take_until(line, ' ');
     const bool is_code = contains(take_until(line, ' '), "x");
     const std::string_view path = line.substr(std::min(line.find_first_of("/["), line.size()));
-    if (path.starts_with("/dev/nvidia")) {
-        map.maps_gpu = true;
-        if (path == "/dev/nvidia-uvm" || path == "/dev/nvidia-uvm (deleted)") {
-            const auto [from, to] = parse_range(range);
-            map.managed_bytes = map.managed_bytes.value() + static_cast<double>(to - from);
-        }
+    if (path == "/dev/nvidia-uvm" || path == "/dev/nvidia-uvm (deleted)") {
+        const auto [from, to] = parse_range(range);
+        map.managed_bytes = map.managed_bytes.value() + static_cast<double>(to - from);
     } else if (is_code) {
         for (const Sign& sign : signs) {
             if (contains(path, sign.part)) {

@@ -18,9 +18,10 @@ struct MemoryMap {
 
     Frameworks frameworks;
     Reading managed_bytes;
-    bool maps_gpu = false;          ///< it uses the driver, and has not merely loaded it
     std::vector<Range> driver_code; ///< libcuda, and the vDSO whose clock it reads while it spins
 
+    /// It uses a GPU, and has not merely loaded the driver: a context maps 2 MiB as managed memory is mapped.
+    [[nodiscard]] bool has_context() const { return managed_bytes.value_or(0) > 0; }
     [[nodiscard]] bool in_driver(std::uint64_t address) const;
 };
 
