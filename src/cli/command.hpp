@@ -12,6 +12,7 @@ namespace gpuscope::cli {
 inline constexpr int exit_ok = 0;
 inline constexpr int exit_failure = 1;
 inline constexpr int exit_usage = 2;
+inline constexpr int exit_condition = 3; ///< of a --fail-* option
 
 struct Option {
     std::string names; ///< such as "-g,--gpu"; without a dash, it takes the arguments that are no options
@@ -49,6 +50,7 @@ Command run_command();
 Command record_command();
 Command mark_command();
 Command report_command();
+Command compare_command();
 Command import_command();
 Command view_command();
 Command demo_command();

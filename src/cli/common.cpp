@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/gate.hpp"
 #include "cli/output.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
@@ -94,6 +95,12 @@ Option wake_option(Scope& scope) {
 Option timeout_option(Scope& scope) {
     return duration_option("--timeout", "How long the driver may take to start (10s)", scope.sampler.start_timeout,
                            100ms, 10min);
+}
+
+Option fail_on_option(std::vector<std::string>& conditions) {
+    return list_option("--fail-on", "LIST",
+                       "Exit with 3 on these findings or verdicts, or on any warning or critical finding", conditions,
+                       parse_condition);
 }
 
 Option json_option(bool& json) {

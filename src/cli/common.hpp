@@ -24,6 +24,7 @@ Option pid_option(Scope& scope);
 Option no_gpm_option(Scope& scope);
 Option wake_option(Scope& scope);
 Option timeout_option(Scope& scope);
+Option fail_on_option(std::vector<std::string>& conditions);
 Option json_option(bool& json);
 Option force_option(bool& force);
 /// One that takes any text. Without a dash in `names` it is an argument.

@@ -54,21 +54,34 @@ Opened open_files(const Input& input) {
     return store::joined(std::move(parts));
 }
 
-/// "90s", "1.5h", or as the monitor shows it: "1:30", "1:02:03".
-Result<Duration> parse_offset(const std::string& text) {
+/// "90s", "1.5h", "1:30" or "1:02:03".
+std::optional<Duration> parse_span(std::string_view text) {
     if (!contains(text, ":")) {
-        return parse_duration(text);
+        const auto duration = parse_duration(text);
+        return duration ? std::optional(*duration) : std::nullopt;
     }
     double seconds = 0;
     const std::vector<std::string_view> parts = split(text, ':');
     for (const std::string_view part : parts) {
         const auto number = parse_number<double>(part);
         if (!number || !(*number >= 0 && *number < 1e5) || parts.size() > 3) {
-            return fail(formatted("'{}' is not a time since the start.", text), "Write one such as 90s, 5m or 1:30.");
+            return std::nullopt;
         }
         seconds = (seconds * 60) + *number;
     }
     return from_seconds(seconds);
+}
+
+/// The same, which may follow days as in the monitor: "2d 03:04:07", "12d 03h".
+Result<Duration> parse_offset(std::string_view text) {
+    const std::size_t after_days = contains(text, "d ") ? text.find("d ") + 1 : 0;
+    const auto days = after_days > 0 ? parse_span(text.substr(0, after_days)) : 0s;
+    const auto rest = parse_span(trim(text.substr(after_days)));
+    if (!days || !rest) {
+        return fail(formatted("'{}' is not a time since the start.", text),
+                    "Write one such as 90s, 5m, 1:30 or '2d 03:04:07'.");
+    }
+    return *days + *rest;
 }
 
 Option time_option(std::string name, std::string help, std::optional<Duration>& target) {

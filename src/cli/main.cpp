@@ -27,11 +27,12 @@ int main(int argc, char** argv) {
     if (role == job::recorder_role) {
         job::recorder_main(cli::summary_text);
     }
-    const int status = cli::dispatch(
-        argc, argv, cli::monitor_command(),
-        {cli::run_command(), cli::record_command(), cli::mark_command(), cli::report_command(), cli::view_command(),
-         cli::demo_command(), cli::export_command(), cli::import_command(), cli::snapshot_command(),
-         cli::pick_command(), cli::info_command(), cli::doctor_command(), cli::metrics_command()});
+    const int status =
+        cli::dispatch(argc, argv, cli::monitor_command(),
+                      {cli::run_command(), cli::record_command(), cli::mark_command(), cli::report_command(),
+                       cli::compare_command(), cli::view_command(), cli::demo_command(), cli::export_command(),
+                       cli::import_command(), cli::snapshot_command(), cli::pick_command(), cli::info_command(),
+                       cli::doctor_command(), cli::metrics_command()});
     finish_helpers();
     return status;
 }

@@ -29,4 +29,12 @@ void complain(std::string_view message) {
     write_all(STDERR_FILENO, "gpuscope: " + printable(message) + "\n");
 }
 
+int gate_status(std::string_view option, const std::optional<std::string>& reason) {
+    if (!reason) {
+        return exit_ok;
+    }
+    complain(formatted("{}: {}", option, *reason));
+    return exit_condition;
+}
+
 } // namespace gpuscope::cli

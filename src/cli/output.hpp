@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "model/failure.hpp"
@@ -16,5 +18,8 @@ Result<int> print(const Document& document);
 
 /// One line on standard error.
 void complain(std::string_view message);
+
+/// The exit status for a --fail-* option. If there is a reason to fail, it is said.
+int gate_status(std::string_view option, const std::optional<std::string>& reason);
 
 } // namespace gpuscope::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/gate.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
 #include "model/command_line.hpp"
@@ -11,16 +12,11 @@
 #include "views/report_text.hpp"
 
 namespace gpuscope::cli {
+namespace {
 
-Result<int> print_report(const Input& input, ReportForm form) {
-    const auto report = open_input(input).and_then([&](const std::unique_ptr<Recording>& recording) {
-        return make_report(*recording, input.from_in(recording->info()), input.to_in(recording->info()));
-    });
-    if (!report) {
-        return tl::unexpected(report.error());
-    }
+Result<int> print_in_form(const Report& report, const Input& input, ReportForm form) {
     if (form == ReportForm::json) {
-        return print(report_json(*report));
+        return print(report_json(report));
     }
     Document document = output_document();
     if (input.files.front().starts_with("demo:")) {
@@ -30,8 +26,24 @@ Result<int> print_report(const Input& input, ReportForm form) {
              Tone::warning});
         document.add();
     }
-    write_report(document, *report, form == ReportForm::all);
+    write_report(document, report, form == ReportForm::all);
     return print(document);
+}
+
+} // namespace
+
+Result<Report> read_report(const Input& input) {
+    return open_input(input).and_then([&](const std::unique_ptr<Recording>& recording) {
+        return make_report(*recording, input.from_in(recording->info()), input.to_in(recording->info()));
+    });
+}
+
+Result<int> print_report(const Input& input, ReportForm form, const std::vector<std::string>& fail_on) {
+    return read_report(input).and_then([&](const Report& report) {
+        return print_in_form(report, input, form).map([&](int) {
+            return gate_status("--fail-on", check_conditions(report.diagnosis, fail_on));
+        });
+    });
 }
 
 std::string summary_text(const std::string& path, int columns, bool colour) {
@@ -55,14 +67,17 @@ Command report_command() {
         Input input;
         bool json = false;
         bool all = false;
+        std::vector<std::string> fail_on;
     };
     const auto options = std::make_shared<Options>();
-    Command command{"report", "Print the statistics of a recording or a log", input_options(options->input), [options] {
+    Command command{"report", "Say why a recorded job is slow and what to do, with its statistics",
+                    input_options(options->input), [options] {
                         const ReportForm text = options->all ? ReportForm::all : ReportForm::text;
-                        return print_report(options->input, options->json ? ReportForm::json : text);
+                        return print_report(options->input, options->json ? ReportForm::json : text, options->fail_on);
                     }};
     command.options.push_back(json_option(options->json));
     command.options.push_back(flag("-a,--all", "Every step, process and metric", options->all));
+    command.options.push_back(fail_on_option(options->fail_on));
     return command;
 }
 

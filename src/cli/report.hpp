@@ -1,12 +1,16 @@
 #pragma once
 
+#include "analysis/report.hpp"
 #include "cli/input.hpp"
 
 namespace gpuscope::cli {
 
 enum class ReportForm : std::uint8_t { text, all, json };
 
-Result<int> print_report(const Input& input, ReportForm form = ReportForm::text);
+Result<Report> read_report(const Input& input);
+/// `fail_on` holds the conditions of that option.
+Result<int> print_report(const Input& input, ReportForm form = ReportForm::text,
+                         const std::vector<std::string>& fail_on = {});
 
 /// The short table that `run` and `record` end with. Empty if the file cannot be read.
 std::string summary_text(const std::string& path, int columns, bool colour);

@@ -1,0 +1,66 @@
+#include "analysis/gate.hpp"
+#include "cli/common.hpp"
+#include "cli/output.hpp"
+#include "cli/report.hpp"
+#include "views/comparison_json.hpp"
+
+namespace gpuscope::cli {
+namespace {
+
+struct Options {
+    ComparedFiles files;
+    logs::Options log;
+    bool json = false;
+    std::optional<double> most_slowdown_percent;
+};
+
+Option file_option(std::string name, std::string help, std::string& target) {
+    Option option = text_option(std::move(name), "FILE", std::move(help), target);
+    option.required = true;
+    return option;
+}
+
+Result<int> print_comparison(const Comparison& comparison, const Options& options) {
+    if (options.json) {
+        return print(comparison_json(comparison, options.files));
+    }
+    Document document = output_document();
+    write_comparison(document, comparison, options.files);
+    return print(document);
+}
+
+Result<int> run_compare(const Options& options) {
+    const auto before = read_report({{options.files.before}, options.log});
+    if (!before) {
+        return tl::unexpected(before.error());
+    }
+    const auto after = read_report({{options.files.after}, options.log});
+    if (!after) {
+        return tl::unexpected(after.error());
+    }
+    const Comparison comparison = compare(*before, *after);
+    return print_comparison(comparison, options).map([&](int) {
+        const auto& most = options.most_slowdown_percent;
+        return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
+    });
+}
+
+} // namespace
+
+Command compare_command() {
+    const auto options = std::make_shared<Options>();
+    Command command{"compare",
+                    "Say whether a run is faster and cheaper than an earlier one, step by step",
+                    {file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),
+                     file_option("AFTER", "The later run", options->files.after),
+                     json_option(options->json),
+                     {"--fail-if-slower", "PERCENT", "Exit with 3 if AFTER is slower by more than this, or failed",
+                      [options](const std::string& text) {
+                          return parse_slowdown(text).map([&](double most) { options->most_slowdown_percent = most; });
+                      }}},
+                    [options] { return run_compare(*options); }};
+    std::ranges::move(log_options(options->log), std::back_inserter(command.options));
+    return command;
+}
+
+} // namespace gpuscope::cli
