@@ -69,12 +69,7 @@ int job_height(int gpu_count, Rect area) {
     return height >= least_height ? height : 0;
 }
 
-} // namespace
-
-void draw_activity(Frame& frame, Rect area, const State& state, const Data& data) {
-    frame.on_click(area, {Verb::focus, Panel::activity});
-    Box box = draw_box(frame.grid, area, "Activity", state.focus == Panel::activity);
-    draw_controls(frame, box, state);
+void draw_plots(Frame& frame, Box& box, const State& state, const Data& data) {
     if (state.plots == Plots::job) {
         draw_job_plots(frame.grid, box.inside, state, data, true);
         return;
@@ -113,6 +108,16 @@ void draw_activity(Frame& frame, Rect area, const State& state, const Data& data
             draw_tag(frame, box.bottom, plot.key, Align::left);
         }
     }
+}
+
+} // namespace
+
+void draw_activity(Frame& frame, Rect area, const State& state, const Data& data) {
+    frame.on_click(area, {Verb::focus, Panel::activity});
+    Box box = draw_box(frame.grid, area, "Activity", state.focus == Panel::activity);
+    draw_controls(frame, box, state);
+    draw_plots(frame, box, state, data);
+    frame.leave_border(box.bottom);
 }
 
 } // namespace gpuscope::tui

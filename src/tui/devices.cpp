@@ -210,6 +210,7 @@ void draw_devices(Frame& frame, Rect area, const State& state, const Sample& sam
         scrolled_to(state.scroll.devices, std::min(state.device_cursor, count - 1), count, box.inside.height);
     frame.scroll.devices = first;
     draw_position(frame, box.bottom, first, count, box.inside.height);
+    frame.leave_border(box.bottom);
     for (int i = first; i < std::min(count, first + box.inside.height); ++i) {
         const DeviceRow& row = rows[static_cast<std::size_t>(i)];
         const Rect line = box.inside.line(i - first);

@@ -43,10 +43,12 @@ std::vector<Hint> keys_for(const State& state, const Data& data) {
     if (const Page page = shown_page(state, sample); page != Page::none) {
         add(state.page != Page::none, {"Esc", "back", Verb::close});
         add(page != Page::process, {"↑↓", "scroll"});
-        add(page == Page::properties && sample.gpus.size() > 1, {"←→", "GPU", {Verb::cycle_gpu, 1}});
-        add(page == Page::process, {"+-", "zoom"});
+        add((page == Page::properties || (page == Page::why && !state.replay)) && sample.gpus.size() > 1,
+            {"←→", "GPU", {Verb::cycle_gpu, 1}});
+        add(page == Page::process || page == Page::why, {"+-", "zoom"});
         add(page == Page::process && !state.readonly, {"F9", "signal", Verb::choose_signal});
     }
+    add(shown_page(state, sample) == Page::none, {"w", "why", {Verb::open_page, Page::why}});
     if (data.replay != nullptr) {
         add_replay_keys(keys, state, *data.replay);
     }

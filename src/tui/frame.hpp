@@ -16,11 +16,17 @@ struct Frame {
     };
 
     Grid grid;
-    std::vector<Target> targets; ///< later ones lie on top
-    Scroll scroll;               ///< the state's, brought into range
+    std::vector<Target> targets;    ///< later ones lie on top
+    Scroll scroll;                  ///< the state's, brought into range
+    std::vector<Rect> free_borders; ///< what the panels have left of their bottom borders, the lowest last
     bool shows_properties = false;
 
     void on_click(Rect area, Action action) { targets.push_back({area, action}); }
+    void leave_border(Rect free) {
+        if (free.height > 0) {
+            free_borders.push_back(free);
+        }
+    }
 
     [[nodiscard]] Action action_at(int x, int y) const {
         Action action;

@@ -54,6 +54,14 @@ std::string Grid::row_text(int y) const {
     return text;
 }
 
+std::string Grid::text() const {
+    std::string all;
+    for (int y = 0; y < size_.height; ++y) {
+        all += row_text(y) + "\n";
+    }
+    return all;
+}
+
 void Grid::put(int x, int y, char32_t code, Style style) {
     if (x < 0 || y < 0 || x >= size_.width || y >= size_.height) {
         return;

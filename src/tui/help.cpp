@@ -21,6 +21,7 @@ void write_help(Document& document, const State& state) {
     }
     document.heading("Everywhere");
     key("q, F10", "quit");
+    key("w", "why it is slow: the verdict and findings for the plots' window");
     key("Esc", "close what is open; clear the filter");
     key("Tab", "next panel: Devices, Activity, Properties, Processes");
     key("↑ ↓ PgUp PgDn",

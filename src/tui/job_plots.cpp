@@ -51,6 +51,7 @@ void draw_without_gpus(Frame& frame, Rect area, const State& state, const Data& 
     }
     Box box = draw_box(frame.grid, area, "No GPU was recorded", true);
     draw_tag(frame, box.bottom, hint("R", "About this recording"), Align::left, {Verb::open_page, Page::recording});
+    frame.leave_border(box.bottom);
     const std::string& why = data.sample.failure ? data.sample.failure->cause : player.info().driver_failure;
     Document text(box.inside.width);
     text.paragraph({why.empty() ? "The driver had shown no GPU by this time." : why, Tone::warning});

@@ -21,6 +21,8 @@ Action for_character(char32_t code, const State& state) {
         return {Verb::open_page, Page::properties};
     case U'e':
         return {Verb::open_page, Page::events};
+    case U'w':
+        return {Verb::open_page, Page::why};
     case U' ':
         return {Verb::toggle_watch, -1};
     case U'a':

@@ -1,6 +1,7 @@
 #include "tui/monitor.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "model/text.hpp"
 #include "platform/background.hpp"
@@ -9,6 +10,7 @@
 #include "sources/host/device_holders.hpp"
 #include "sources/host/host_facts.hpp"
 #include "sources/host/send_signal.hpp"
+#include "tui/diagnoser.hpp"
 #include "tui/loop.hpp"
 #include "tui/recording_switch.hpp"
 #include "tui/screen.hpp"
@@ -29,7 +31,7 @@ class LiveFeed : public Feed {
 public:
     explicit LiveFeed(const MonitorOptions& options)
         : root_(options.sampler.root), sampler_(options.sampler, {.continuous = true, .xids = true}),
-          timeline_(options.sampler.interval), recordings_(options.sampler) {
+          timeline_(options.sampler.interval), history_(options.sampler.interval), recordings_(options.sampler) {
         sampler_.want_properties();
         if (options.selection.needs_cuda()) {
             sampler_.want_cuda();
@@ -37,7 +39,12 @@ public:
     }
 
     [[nodiscard]] Data data(const State& state) const override {
-        return {state.paused ? *state.paused : sampler_.sample(), timeline_, host_facts_, holders_};
+        return {state.paused ? *state.paused : sampler_.sample(),
+                timeline_,
+                host_facts_,
+                holders_,
+                nullptr,
+                diagnoser_.diagnosis()};
     }
 
     void watch(PollSet& poll) override {
@@ -55,6 +62,7 @@ public:
             return answered;
         }
         timeline_.add(sampler_.sample());
+        history_.add(sampler_.sample());
         return apply_selection(state).map([&] { return answered || !state.paused; });
     }
 
@@ -67,7 +75,11 @@ public:
     }
 
     void will_draw(const State& state) override {
-        if (const Page page = shown_page(state, data(state).sample); page != std::exchange(page_seen_, page)) {
+        const Sample& sample = data(state).sample;
+        if (std::ranges::any_of(sample.gpus, std::not_fn(is_opening))) {
+            diagnoser_.update(history_, state, sample.time, sample.time); // A pause stops that clock.
+        }
+        if (const Page page = shown_page(state, sample); page != std::exchange(page_seen_, page)) {
             prepare(page);
         }
     }
@@ -142,6 +154,8 @@ private:
     HostRoot root_;
     Sampler sampler_;
     Timeline timeline_;
+    WindowDiagnosis history_;
+    Diagnoser diagnoser_;
     RecordingSwitch recordings_;
     Page page_seen_ = Page::none;
     Pending<HostFacts> host_facts_query_;

@@ -25,7 +25,8 @@ std::vector<Event> events_until(const std::vector<Event>& all, Instant time) {
 } // namespace
 
 Player::Player(const Excerpt& excerpt, std::string name)
-    : excerpt_(excerpt), name_(std::move(name)), steps_(excerpt.recording.steps()), timeline_(interval()) {
+    : excerpt_(excerpt), name_(std::move(name)), steps_(excerpt.recording.steps()), timeline_(interval()),
+      history_(excerpt.recording) {
     find_first_sample();
     position_ = first_;
     forget_history(start());
@@ -165,6 +166,7 @@ bool Player::follow(Duration elapsed) {
 
 void Player::forget_history(Instant from) {
     timeline_ = Timeline(interval());
+    history_ = WindowDiagnosis(excerpt_.recording);
     sample_ = {.time = position_, .anchor = info().start, .hostname = info().hostname, .driver = info().driver};
     has_sample_ = false;
     read_from_ = from;
@@ -182,6 +184,7 @@ bool Player::load(Duration window) {
     const Instant to = std::min(position_, read_to_ + (interval() * samples_per_read));
     note(excerpt_.recording.read(read_to_ + 1us, to, [&](const Sample& sample) {
         timeline_.add(sample);
+        history_.add(sample);
         sample_ = sample;
         has_sample_ = true;
     }));

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "analysis/window_diagnosis.hpp"
 #include "model/excerpt.hpp"
 #include "model/timeline.hpp"
 #include "tui/action.hpp"
@@ -30,6 +31,8 @@ public:
     [[nodiscard]] const Sample& sample() const { return sample_; }
     [[nodiscard]] bool has_sample() const { return has_sample_; }
     [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+    /// Of the same samples as the timeline.
+    [[nodiscard]] const WindowDiagnosis& history() const { return history_; }
 
     [[nodiscard]] Instant start() const { return excerpt_.start(); }
     [[nodiscard]] Instant end() const { return excerpt_.end(); }
@@ -63,6 +66,7 @@ private:
     std::string name_;
     StepIndex steps_;
     Timeline timeline_;
+    WindowDiagnosis history_;
     Sample sample_;
     bool has_sample_ = false;
     Instant first_; ///< the first sample's time

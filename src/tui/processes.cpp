@@ -202,6 +202,7 @@ void draw_processes(Frame& frame, Rect area, const State& state, const std::vect
     if (focused && count > box.inside.height && !state.maximized) {
         draw_tag(frame, box.bottom, hint("z", "enlarge"), Align::right, Verb::maximize);
     }
+    frame.leave_border(box.bottom);
     const auto shown = std::span(rows).subspan(static_cast<std::size_t>(first),
                                                static_cast<std::size_t>(std::min(count - first, box.inside.height)));
     const int gap = box.inside.width >= 120 ? 2 : 1;

@@ -73,6 +73,7 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
     draw_tag(frame, box.top, {{"GPU " + std::to_string(gpu->device.index), Tone::accent}}, Align::right,
              {Verb::cycle_gpu, 1});
     draw_tag(frame, box.bottom, hint("i", "show all"), Align::left, {Verb::open_page, Page::properties});
+    frame.leave_border(box.bottom);
     Lines lines(box.inside);
     for (const Property& property : basic_properties(*gpu, sample, state.selection.cuda_visible_devices)) {
         const bool known = !std::holds_alternative<std::monostate>(property.value);

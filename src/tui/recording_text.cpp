@@ -8,6 +8,7 @@
 #include "platform/clock.hpp"
 #include "views/glyphs.hpp"
 #include "views/labels.hpp"
+#include "views/report_text.hpp"
 
 namespace gpuscope::tui {
 namespace {
@@ -100,20 +101,6 @@ std::string offset_text(const RecordingInfo& info, Instant time) {
         return elapsed_text(to_seconds(offset));
     }
     return formatted("{}d {:02}:{:02}:{:02}", offset / 24h, offset / 1h % 24, offset / 1min % 60, offset / 1s % 60);
-}
-
-Span ending_text(const RecordingInfo& info) {
-    if (info.signal) {
-        return {formatted("The job was killed by signal {}.", *info.signal), Tone::bad};
-    }
-    if (info.exit_code) {
-        return {formatted("The job exited with status {}.", *info.exit_code),
-                *info.exit_code == 0 ? Tone::good : Tone::bad};
-    }
-    if (!info.complete) {
-        return {"Incomplete: its recorder has not finished it.", Tone::warning};
-    }
-    return {info.subject == Subject::log ? "The log ends." : "The recording is complete."};
 }
 
 void write_recording(Document& document, const RecordingInfo& info, const StepIndex& steps) {

@@ -13,9 +13,6 @@ namespace gpuscope::tui {
 /// The time since the recording's start: "4:07", "3:04:07", "2d 03:04:07".
 std::string offset_text(const RecordingInfo& info, Instant time);
 
-/// How the job ended, or that the recording is incomplete.
-Span ending_text(const RecordingInfo& info);
-
 /// The recording's facts, and its steps.
 void write_recording(Document& document, const RecordingInfo& info, const StepIndex& steps);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "platform/clock.hpp"
+#include "tui/diagnoser.hpp"
 #include "tui/loop.hpp"
 
 namespace gpuscope::tui {
@@ -14,7 +15,7 @@ public:
     explicit ReplayFeed(Player& player) : player_(player) {}
 
     [[nodiscard]] Data data(const State& /*state*/) const override {
-        return {player_.sample(), player_.timeline(), no_facts_, no_holders_, &player_};
+        return {player_.sample(), player_.timeline(), no_facts_, no_holders_, &player_, diagnoser_.diagnosis()};
     }
 
     void watch(PollSet& poll) override {
@@ -37,11 +38,24 @@ public:
         if (effect == Effect::control_replay) {
             player_.control(action, windows.at(state.window));
             advanced_at_ = now(); // The time before the key was not played from here.
+            diagnoser_.expire();
+        }
+    }
+
+    void will_draw(const State& state) override {
+        // A picture that stands still must not keep the verdict of a moment before it.
+        if (player_.paused() != std::exchange(was_paused_, player_.paused())) {
+            diagnoser_.expire();
+        }
+        if (!player_.loading()) {
+            diagnoser_.update(player_.history(), state, player_.position(), now());
         }
     }
 
 private:
     Player& player_;
+    Diagnoser diagnoser_;
+    bool was_paused_ = false;
     Instant advanced_at_ = now();
     std::optional<HostFacts> no_facts_;
     std::optional<std::vector<DeviceHolder>> no_holders_;

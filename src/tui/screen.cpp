@@ -2,6 +2,7 @@
 
 #include "tui/layout.hpp"
 #include "tui/panels.hpp"
+#include "tui/why.hpp"
 #include "tui/widgets.hpp"
 
 namespace gpuscope::tui {
@@ -35,6 +36,7 @@ Frame draw_screen(Size size, const State& state, const Data& data) {
         draw_properties(frame, layout.properties, state, sample);
         draw_processes(frame, layout.processes, state, processes, sample);
     }
+    draw_why_line(frame, state, data);
     if (data.replay != nullptr && !layout.time_bar.empty()) {
         draw_time_bar(frame, layout.time_bar, *data.replay);
     }

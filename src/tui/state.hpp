@@ -13,13 +13,14 @@
 
 namespace gpuscope {
 class StepIndex;
+struct Diagnosis;
 } // namespace gpuscope
 
 namespace gpuscope::tui {
 
 enum class Panel : std::uint8_t { devices, activity, properties, processes };
 enum class Plots : std::uint8_t { load, thermal, pcie, nvlink, units, job };
-enum class Page : std::uint8_t { none, help, doctor, properties, events, process, unattributed, recording };
+enum class Page : std::uint8_t { none, help, doctor, properties, events, process, unattributed, recording, why };
 enum class Menu : std::uint8_t { none, sort, signal, confirm_signal };
 enum class SortKey : std::uint8_t {
     gpu,
@@ -105,7 +106,8 @@ struct Data {
     const Timeline& timeline;
     const std::optional<HostFacts>& host_facts;
     const std::optional<std::vector<DeviceHolder>>& holders;
-    const Player* replay = nullptr; ///< null in the live monitor
+    const Player* replay = nullptr;       ///< null in the live monitor
+    const Diagnosis* diagnosis = nullptr; ///< of the window; null until there is one
 
     /// Null unless there are steps to mark.
     [[nodiscard]] const StepIndex* steps() const;

@@ -6,7 +6,9 @@
 #include "tui/keys.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
+#include "tui/plot.hpp"
 #include "tui/recording_text.hpp"
+#include "tui/why.hpp"
 #include "tui/widgets.hpp"
 #include "views/doctor_text.hpp"
 #include "views/info_text.hpp"
@@ -74,6 +76,9 @@ std::string_view write_page(Document& document, Page page, const State& state, c
     case Page::recording:
         write_recording(document, data.replay->info(), data.replay->steps());
         return "About this recording";
+    case Page::why:
+        write_why(document, state, data);
+        return "What limits the work?";
     default:
         write_help(document, state);
         return "Help";
@@ -90,6 +95,9 @@ void draw_text_page(Frame& frame, Rect area, Page page, const State& state, cons
         page == Page::properties && data.sample.gpus.size() <= 6 ? std::max(inside.width / column_width, 1) : 1;
     Document document(inside.width / columns);
     Box box = draw_box(frame.grid, area, write_page(document, page, state, data), true);
+    if (page == Page::why) {
+        draw_tag(frame, box.top, hint("+-", "last " + span_text(windows.at(state.window)), true), Align::right);
+    }
     frame.shows_properties = page == Page::properties || page == Page::doctor;
     const int count = static_cast<int>(document.lines().size());
     const int room = columns * inside.height;

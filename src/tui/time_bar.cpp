@@ -7,6 +7,7 @@
 #include "tui/recording_text.hpp"
 #include "tui/widgets.hpp"
 #include "views/glyphs.hpp"
+#include "views/report_text.hpp"
 
 namespace gpuscope::tui {
 namespace {
@@ -22,8 +23,13 @@ Span news(const Player& player) {
     if (player.growing() && (player.at_end() || player.end() - player.position() < 5s)) {
         return {player.paused() ? "Still being recorded." : "Following the recorder.", Tone::good};
     }
+    if (player.at_end() && player.ends_early()) {
+        return {"The recording goes on after --to."};
+    }
     if (player.at_end()) {
-        return player.ends_early() ? Span{"The recording goes on after --to."} : ending_text(player.info());
+        const Span ending = ending_text(player.info());
+        const bool is_log = player.info().subject == Subject::log;
+        return ending.text.empty() ? Span{is_log ? "The log ends." : "The recording is complete."} : ending;
     }
     const Duration silence = player.position() - player.sample().time;
     if (player.has_sample() && silence > (3 * player.info().interval) + 2s) {

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "model/text.hpp"
 #include "product.hpp"
@@ -20,6 +21,28 @@ TEST_F(Monitor, OpensWithTheDriversHistoryAndAllFourParts) {
     press({"i"});
     EXPECT_TRUE(shows("Multiprocessors .SMs. +132"));
     EXPECT_TRUE(eventually([&] { return processes().size() == 2; })) << "the CUDA helper is short-lived";
+}
+
+TEST_F(Monitor, SaysWhatLimitsEachGpuAndHoldsThatWhilePaused) {
+    sandbox.add_process({});
+    const auto play_with = [&](int sm) {
+        const Json process{{"pid", 100}, {"memory_mib", 2048}, {"utilization", 99}};
+        sandbox.play({{"gpus", {{{"utilization", 100}, {"gpm", {{"sm", sm}}}, {"processes", {process}}}, Json::object()}}});
+    };
+    play_with(1);
+    open({}, 80, 24);
+    ASSERT_TRUE(shows("w GPU 0 underfilled"));
+    press({"Right"});
+    EXPECT_TRUE(shows("w GPU 1 idle"));
+    press({"Left", "+", "+", "w", "p"});
+    ASSERT_TRUE(shows("PAUSED.*last 10 s.*GPU 0.*underfilled"));
+    const std::string paused = screen();
+    play_with(95);
+    std::this_thread::sleep_for(3s);
+    press({"C-l"});
+    EXPECT_TRUE(eventually([&] { return screen() == paused; }));
+    press({"p", "Escape"});
+    EXPECT_TRUE(shows("w GPU 0 gpu-"));
 }
 
 TEST_F(Monitor, TakesHtopsKeysTheMouseAndANewSize) {

@@ -56,7 +56,7 @@ TEST_F(Viewer, ReplaysAJobToItsEndWithoutTheDriver) {
     record_job();
     sandbox.remove("/calls");
     start({"view", file});
-    EXPECT_TRUE(shows("REPLAY  job.gpuscope.*Utilisation 73%.*└load.*└train.*END .*exited with status 3"));
+    EXPECT_TRUE(shows("REPLAY  job.gpuscope.*Utilisation 73%.*└load.*└train.*END .*exit status 3"));
     press({"N"});
     EXPECT_TRUE(shows("PAUSED [^\n]* train"));
     press({"d"});
@@ -64,6 +64,17 @@ TEST_F(Viewer, ReplaysAJobToItsEndWithoutTheDriver) {
     press({"q"});
     EXPECT_TRUE(shows("status 0"));
     EXPECT_FALSE(exists(sandbox.path("/calls")));
+}
+
+TEST_F(Viewer, SaysWhatLimitsTheJobWhereverItIsSought) {
+    start({"demo", "starved"});
+    ASSERT_TRUE(shows("REPLAY"));
+    press({"G"});
+    EXPECT_TRUE(shows("w host-cpu"));
+    press({"w"});
+    EXPECT_TRUE(shows("The job.*waited for the CPU"));
+    press({"w", "g"});
+    EXPECT_TRUE(shows("w (unknown|idle)"));
 }
 
 TEST_F(Viewer, FollowsARecorderUntilItFinishes) {

@@ -62,14 +62,7 @@ protected:
 
     Frame frame() { return draw_screen(size, state, {player->sample(), player->timeline(), facts, holders, &*player}); }
 
-    std::string text() {
-        const Grid grid = frame().grid;
-        std::string all;
-        for (int y = 0; y < size.height; ++y) {
-            all += grid.row_text(y) + "\n";
-        }
-        return all;
-    }
+    std::string text() { return frame().grid.text(); }
 
     [[nodiscard]] double second() const { return to_seconds(player->position() - start); }
 
@@ -132,7 +125,7 @@ TEST_F(Replay, TheEndSaysHowTheJobEnded) {
     recording->facts.exit_code = 3;
     open();
     wait(200s);
-    EXPECT_THAT(text(), AllOf(HasSubstr("END 1:40"), HasSubstr("exited with status 3")));
+    EXPECT_THAT(text(), AllOf(HasSubstr("END 1:40"), HasSubstr("exit status 3")));
     recording->facts.signal = 9;
     EXPECT_THAT(text(), HasSubstr("killed by signal 9"));
     type(U"p");
@@ -144,7 +137,7 @@ TEST_F(Replay, StaysBetweenFromAndTo) {
     type(U"<");
     EXPECT_EQ(second(), 30);
     wait(60s);
-    EXPECT_THAT(text(), AllOf(HasSubstr("END 0:50"), HasSubstr("after --to"), Not(HasSubstr("exited"))));
+    EXPECT_THAT(text(), AllOf(HasSubstr("END 0:50"), HasSubstr("after --to"), Not(HasSubstr("exit status"))));
 }
 
 TEST_F(Replay, FollowsARecordingThatGrows) {
@@ -152,13 +145,13 @@ TEST_F(Replay, FollowsARecordingThatGrows) {
     recording->facts.exit_code.reset();
     open();
     type(U"G");
-    EXPECT_THAT(text(), HasSubstr("Incomplete"));
+    EXPECT_THAT(text(), HasSubstr("incomplete"));
     recording->growth = 3s;
     recording->add_step("late", 101s, 104s);
     wait(4s);
     EXPECT_THAT(text(), AllOf(HasSubstr("Following"), HasSubstr("Utilisation 3%"), HasSubstr("└")));
     wait(20s);
-    EXPECT_THAT(text(), HasSubstr("Incomplete"));
+    EXPECT_THAT(text(), HasSubstr("incomplete"));
 }
 
 TEST_F(Replay, ASeekInAWeekReadsOnlyItsWindow) {

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "model/text.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -6,7 +8,6 @@
 #include "tui/screen.hpp"
 #include "tui/update.hpp"
 #include "views/glyphs.hpp"
-#include <random>
 
 namespace gpuscope::test {
 namespace {
@@ -22,14 +23,7 @@ protected:
         return drawn;
     }
 
-    std::string text() {
-        const Grid grid = frame().grid;
-        std::string all;
-        for (int y = 0; y < size.height; ++y) {
-            all += grid.row_text(y) + "\n";
-        }
-        return all;
-    }
+    std::string text() { return frame().grid.text(); }
 
     Effect press(Input input) { return update(state, action_for(input, state, 10), sample); }
     Effect press(Key key) { return press(Input{key}); }

@@ -1,0 +1,160 @@
+#include "tui/why.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+#include "analysis/diagnosis.hpp"
+#include "model/text.hpp"
+#include "tui/rows.hpp"
+#include "tui/widgets.hpp"
+#include "views/diagnosis_text.hpp"
+#include "views/glyphs.hpp"
+
+namespace gpuscope::tui {
+namespace {
+
+constexpr int tag_margins = 2;
+
+const Assessment* assessment_of(const Diagnosis& diagnosis, int gpu_index) {
+    const auto found =
+        std::ranges::find(diagnosis.gpus, gpu_index, [](const GpuDiagnosis& gpu) { return gpu.device.index; });
+    return found != diagnosis.gpus.end() ? &found->assessment : nullptr;
+}
+
+/// The watched GPUs, the selected one first.
+std::vector<const GpuSample*> gpus_by_interest(const State& state, const Sample& sample) {
+    std::vector<const GpuSample*> gpus = watched_gpus(state, sample);
+    std::ranges::stable_partition(gpus, [&](const GpuSample* gpu) { return gpu->device.index == state.selected_gpu; });
+    return gpus;
+}
+
+/// Each title once. That of another GPU than the one whose verdict it follows says so.
+std::vector<Span> titles(const Diagnosis& diagnosis, std::optional<int> shown_gpu) {
+    std::vector<Span> all;
+    for (const Finding& finding : diagnosis.findings) {
+        const bool elsewhere =
+            shown_gpu && !finding.gpus.empty() && std::ranges::count(finding.gpus, *shown_gpu, &Device::index) == 0;
+        const std::string where = finding.gpus.size() == 1 ? formatted(" (GPU {})", finding.gpus.front().index)
+                                                           : std::string(" (other GPUs)");
+        const std::string title = finding.title + (elsewhere ? where : "");
+        if (std::ranges::count(all, title, &Span::text) == 0) {
+            all.push_back({title, severity_tone(finding.severity)});
+        }
+    }
+    return all;
+}
+
+/// As many as fit `width`, each behind a dot, and the number of the rest.
+Line findings_line(const std::vector<Span>& titles, int width) {
+    const Span dot{" · ", Tone::muted};
+    for (std::size_t shown = titles.size() + 1; shown-- > 0;) {
+        Line line;
+        for (const Span& title : std::span(titles).first(shown)) {
+            line.insert(line.end(), {dot, title});
+        }
+        if (const std::size_t rest = titles.size() - shown; rest > 0) {
+            line.insert(line.end(), {dot,
+                                     {shown > 0 ? formatted("{} more", rest) : counted(rest, "finding", "findings"),
+                                      titles[shown].tone}});
+        }
+        if (line_width(line) <= width) {
+            return line;
+        }
+    }
+    return {};
+}
+
+/// Where `width` is short, the meaning gives way first, as the verdict's name half tells it.
+Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const std::vector<Span>& titles, int width) {
+    constexpr int least_meaning_width = 20;
+    Line line{{"w", Tone::accent},
+              {gpu ? formatted(" GPU {} ", *gpu) : " ", Tone::strong},
+              {std::string(verdict_id(assessment.verdict)), verdict_span(assessment).tone}};
+    const auto room = [&] { return width - line_width(line); };
+    if (const std::string confidence = formatted(" ({})", confidence_id(assessment.confidence));
+        assessment.verdict != Verdict::unknown && text_width(confidence) <= room()) {
+        line.push_back({confidence, Tone::muted});
+    }
+    const Line findings = findings_line(titles, room());
+    const std::string meaning = formatted(": {}", verdict_meaning(assessment.verdict));
+    if (const int left = room() - line_width(findings); left >= std::min(least_meaning_width, text_width(meaning))) {
+        line.push_back({shortened(meaning, left)});
+    }
+    line.insert(line.end(), findings.begin(), findings.end());
+    return line;
+}
+
+void write_gpu(Document& document, const Diagnosis& diagnosis, const GpuSample& gpu) {
+    document.heading(formatted("GPU {} · {}", gpu.device.index, gpu.device.display_name()));
+    if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
+        write_assessment(document, *assessment);
+    } else {
+        document.paragraph({"It has no readings in this window.", Tone::muted});
+    }
+}
+
+} // namespace
+
+void draw_why_line(Frame& frame, const State& state, const Data& data) {
+    if (data.diagnosis == nullptr || frame.free_borders.empty()) {
+        return;
+    }
+    // Where no job is followed, the GPUs may run unrelated programs, and a verdict on all would be on none.
+    const Assessment* assessment = &data.diagnosis->assessment;
+    std::optional<int> named;
+    if (!state.has_job) {
+        const std::vector<const GpuSample*> gpus = gpus_by_interest(state, data.sample);
+        assessment = gpus.empty() ? nullptr : assessment_of(*data.diagnosis, gpus.front()->device.index);
+        named = assessment != nullptr && data.sample.gpus.size() > 1 ? std::optional(gpus.front()->device.index)
+                                                                     : std::nullopt;
+    }
+    if (assessment == nullptr) {
+        return;
+    }
+    const Action open{Verb::open_page, Page::why};
+    Rect& lowest = frame.free_borders.back();
+    const int width = lowest.width - tag_margins;
+    std::vector<Span> found = titles(*data.diagnosis, named);
+    if (const auto above = frame.free_borders | std::views::reverse | std::views::drop(1);
+        !above.empty() && line_width(verdict_line(*assessment, named, found, Document::unlimited)) > width) {
+        Rect& other = *std::ranges::max_element(above, {}, &Rect::width);
+        if (Line findings = findings_line(found, other.width - tag_margins); !findings.empty()) {
+            findings.front() = {"w ", Tone::accent};
+            draw_tag(frame, other, findings, Align::left, open);
+            found.clear();
+        }
+    }
+    draw_tag(frame, lowest, verdict_line(*assessment, named, found, width), Align::left, open);
+}
+
+void write_why(Document& document, const State& state, const Data& data) {
+    std::vector<const GpuSample*> gpus = gpus_by_interest(state, data.sample);
+    if (data.diagnosis == nullptr || (gpus.empty() && !state.has_job)) {
+        document.paragraph({data.diagnosis == nullptr || data.sample.gpus.empty()
+                                ? "There are no readings to judge."
+                                : "No GPU is watched: press a to watch all.",
+                            Tone::muted});
+        return;
+    }
+    const Diagnosis& diagnosis = *data.diagnosis;
+    if (state.has_job) {
+        document.heading("The job");
+        write_assessment(document, diagnosis.assessment);
+        gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
+    } else {
+        write_gpu(document, diagnosis, *gpus.front());
+        gpus.erase(gpus.begin());
+    }
+    // Before the other GPUs, which may fill many screens.
+    document.heading("Findings");
+    if (diagnosis.findings.empty()) {
+        document.paragraph({"None in this window.", Tone::muted});
+    }
+    write_findings(document, diagnosis.findings);
+    for (const GpuSample* gpu : gpus) {
+        write_gpu(document, diagnosis, *gpu);
+    }
+}
+
+} // namespace gpuscope::tui

@@ -1,0 +1,131 @@
+#include "support/reports.hpp"
+#include "support/samples.hpp"
+#include "support/sandbox.hpp"
+#include "tui/diagnoser.hpp"
+#include "tui/keys.hpp"
+#include "tui/screen.hpp"
+#include "tui/update.hpp"
+#include "views/glyphs.hpp"
+
+namespace gpuscope::test {
+namespace {
+
+using namespace tui;
+using testing::ContainsRegex;
+
+/// Two GPUs with unrelated jobs, and a diagnosis that is given.
+class Why : public testing::Test {
+protected:
+    Why() {
+        diagnosis.assessment = {.verdict = Verdict::host_io, .confidence = Confidence::possible};
+        diagnosis.gpus = {
+            {sample.gpus[0].device, {Verdict::host_cpu, Confidence::likely, "It idled 80%.", "Add workers."}},
+            {sample.gpus[1].device, {Verdict::gpu_memory_bandwidth, Confidence::confirmed, "DRAM was 90% busy."}}};
+    }
+
+    Frame frame() { return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis}); }
+    std::string text() { return frame().grid.text(); }
+    void press(Input input) { update(state, action_for(input, state, 10), sample); }
+
+    void add_finding(Severity severity, const std::string& title, std::size_t gpu) {
+        diagnosis.findings.push_back(made_up_finding("throttled", severity, title));
+        diagnosis.findings.back().gpus = {sample.gpus[gpu].device};
+    }
+
+    Locale locale{"C.UTF-8"};
+    Size size{80, 24};
+    State state;
+    Sample sample = make_sample(2);
+    Timeline timeline{1s};
+    Diagnosis diagnosis;
+    std::optional<HostFacts> facts;
+    std::optional<std::vector<DeviceHolder>> holders;
+};
+
+TEST_F(Why, TheLowestBorderHasTheSelectedGpusVerdictOrElseTheJobs) {
+    EXPECT_THAT(frame().grid.row_text(22), HasSubstr("╰─ w GPU 0 host-cpu (likely): the GPU waits for CPU work ─"));
+    press({Key::right});
+    EXPECT_THAT(text(), HasSubstr("GPU 1 gpu-memory-bandwidth (confirmed): the chip is full"));
+    press({Key::character, U' '});
+    EXPECT_THAT(text(), HasSubstr("GPU 0 host-cpu")) << "one that is not watched has no say";
+    state.has_job = true;
+    EXPECT_THAT(text(), HasSubstr("w host-io (possible)"));
+}
+
+TEST_F(Why, FindingsThatDoNotFitTakeAnotherBorderOrElseTheMeaningsPlace) {
+    add_finding(Severity::warning, "Heat slows the GPU", 1);
+    add_finding(Severity::info, "A CPU core spins", 0);
+    size = {150, 45};
+    EXPECT_THAT(text(), HasSubstr("waits for CPU work · Heat slows the GPU (GPU 1) · A CPU core spins"));
+    size = {80, 24};
+    EXPECT_THAT(text(), AllOf(HasSubstr("╰─ w Heat slows the GPU (GPU 1) · A CPU core spins ─"),
+                              HasSubstr("╰─ w GPU 0 host-cpu (likely): the GPU waits for CPU work ─")));
+    state.maximized = true;
+    size = {70, 24};
+    EXPECT_THAT(text(), HasSubstr("host-cpu (likely) · Heat slows the GPU (GPU 1) · 1 more"));
+    size = {45, 24};
+    EXPECT_THAT(text(), HasSubstr("host-cpu (likely) · 2 findings"));
+}
+
+TEST_F(Why, ItShowsInAnyPanelAndBreaksNoSize) {
+    add_finding(Severity::critical, "訓練\x1b[2J died", 0);
+    for (const bool maximized : {false, true}) {
+        for (int panel = 0; panel < panel_count; ++panel) {
+            state = {.focus = static_cast<Panel>(panel), .maximized = maximized};
+            for (const Size each : {Size{60, 8}, Size{80, 24}, Size{150, 45}}) {
+                size = each;
+                EXPECT_THAT(text(), HasSubstr("host-cpu (likely)"));
+            }
+        }
+    }
+    for (size.width = 1; size.width < 100; ++size.width) {
+        state.page = size.width % 2 == 0 ? Page::why : Page::none;
+        size.height = 1 + (size.width % 23);
+        const Grid grid = frame().grid;
+        for (int y = 0; y < size.height; ++y) {
+            ASSERT_EQ(text_width(grid.row_text(y)), size.width);
+        }
+    }
+}
+
+TEST_F(Why, AKeyOrAClickOpensThePageOfTheWatchedGpus) {
+    add_finding(Severity::warning, "Heat slows the GPU", 1);
+    update(state, frame().action_at(12, 22), sample);
+    size = {100, 45};
+    EXPECT_THAT(text(), ContainsRegex("GPU 0.*It idled 80%.*Add workers.*Heat slows.*Mend it.*GPU 1.*DRAM was"));
+    press({Key::character, U'o'});
+    EXPECT_THAT(text(), Not(HasSubstr("DRAM was")));
+    press({Key::character, U' '});
+    EXPECT_THAT(text(), HasSubstr("No GPU is watched"));
+    press({Key::character, U'w'});
+    EXPECT_THAT(text(), AllOf(HasSubstr("Processes"), HasSubstr("w why")));
+}
+
+TEST(Diagnoser, WaitsForItsPeriodUnlessTheUserChoosesAnew) {
+    WindowDiagnosis history(1s);
+    Sample sample = make_sample(1);
+    GpuSample& gpu = sample.gpus[0];
+    gpu.processes = {make_process(10, "python", 1)};
+    for (int second = 0; second <= 240; ++second) {
+        gpu.read_at = sample.time = start + (1s * second);
+        gpu.readings["utilization_percent"] = second > 120 ? 100 : 0;
+        history.add(sample);
+    }
+    Diagnoser diagnoser;
+    State state;
+    const auto busy_share = [&](Duration to, Duration clock) {
+        diagnoser.update(history, state, start + to, start + clock);
+        return diagnoser.diagnosis()->gpus.at(0).assessment.budget[Use::working] / to_seconds(windows.at(state.window));
+    };
+    EXPECT_EQ(diagnoser.diagnosis(), nullptr);
+    EXPECT_LT(busy_share(100s, 0s), 0.1);
+    EXPECT_LT(busy_share(240s, 2s), 0.1);
+    EXPECT_GT(busy_share(240s, 3s), 0.9);
+    ++state.window;
+    EXPECT_LT(busy_share(100s, 3s), 0.1);
+    diagnoser.expire();
+    EXPECT_GT(busy_share(240s, 3s), 0.9);
+}
+
+} // namespace
+} // namespace gpuscope::test
