@@ -96,7 +96,7 @@ Result<int> run(const Options& options) {
 Command run_command() {
     const auto options = std::make_shared<Options>();
     return {.name = "run",
-            .summary = "Run a command and record it",
+            .summary = "Run a command, record it, and say why it is slow",
             .options = recording_options(options->recording, 200ms,
                                          "The job's GPUs, where they cannot be told: NVML's indices, or UUIDs"),
             .run = [options] { return run(*options); },

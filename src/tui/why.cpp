@@ -45,10 +45,11 @@ std::vector<Span> titles(const Diagnosis& diagnosis, std::optional<int> shown_gp
     return all;
 }
 
-/// As many as fit `width`, each behind a dot, and the number of the rest.
+/// The first few that fit `width`, each behind a dot, and the number of the rest.
 Line findings_line(const std::vector<Span>& titles, int width) {
+    constexpr std::size_t most_titles = 3;
     const Span dot{" · ", Tone::muted};
-    for (std::size_t shown = titles.size() + 1; shown-- > 0;) {
+    for (std::size_t shown = std::min(titles.size(), most_titles) + 1; shown-- > 0;) {
         Line line;
         for (const Span& title : std::span(titles).first(shown)) {
             line.insert(line.end(), {dot, title});
@@ -117,7 +118,8 @@ void draw_why_line(Frame& frame, const State& state, const Data& data) {
     const int width = lowest.width - tag_margins;
     std::vector<Span> found = titles(*data.diagnosis, named);
     if (const auto above = frame.free_borders | std::views::reverse | std::views::drop(1);
-        !above.empty() && line_width(verdict_line(*assessment, named, found, Document::unlimited)) > width) {
+        !found.empty() && !above.empty() &&
+        line_width(verdict_line(*assessment, named, found, Document::unlimited)) > width) {
         Rect& other = *std::ranges::max_element(above, {}, &Rect::width);
         if (Line findings = findings_line(found, other.width - tag_margins); !findings.empty()) {
             findings.front() = {"w ", Tone::accent};
@@ -140,7 +142,7 @@ void write_why(Document& document, const State& state, const Data& data) {
     const Diagnosis& diagnosis = *data.diagnosis;
     if (state.has_job) {
         document.heading("The job");
-        write_assessment(document, diagnosis.assessment);
+        write_assessment(document, diagnosis.assessment, diagnosis.beside);
         gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
     } else {
         write_gpu(document, diagnosis, *gpus.front());

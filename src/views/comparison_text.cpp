@@ -156,7 +156,8 @@ Span verdict_change(const ComparedPart& step) {
     }
     const Span before = verdict_span(step.before->assessment);
     const Span after = verdict_span(step.after->assessment);
-    return before.text == after.text ? Span{after.text} : Span{before.text + " → " + after.text, after.tone};
+    const bool same = step.before->assessment.verdict == step.after->assessment.verdict;
+    return same ? Span{after.text} : Span{before.text + " → " + after.text, after.tone};
 }
 
 /// The longest, in their order.

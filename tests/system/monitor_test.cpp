@@ -27,7 +27,9 @@ TEST_F(Monitor, SaysWhatLimitsEachGpuAndHoldsThatWhilePaused) {
     sandbox.add_process({});
     const auto play_with = [&](int sm) {
         const Json process{{"pid", 100}, {"memory_mib", 2048}, {"utilization", 99}};
-        sandbox.play({{"gpus", {{{"utilization", 100}, {"gpm", {{"sm", sm}}}, {"processes", {process}}}, Json::object()}}});
+        const Json counters{{"sm", sm}, {"occupancy", sm}, {"fp32", sm}};
+        const Json busy{{"utilization", 100}, {"gpm", counters}, {"processes", {process}}};
+        sandbox.play({{"gpus", {busy, Json::object()}}});
     };
     play_with(1);
     open({}, 80, 24);
