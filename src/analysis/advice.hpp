@@ -9,6 +9,7 @@ namespace gpuscope {
 
 enum class Topic : std::uint8_t {
     compute,
+    tensor_cores,
     bandwidth,
     busy,
     underfilled,
@@ -17,7 +18,9 @@ enum class Topic : std::uint8_t {
     pageable,
     communication,
     cpu_work,
-    cpu_workers, ///< the work is in helper processes already
+    cpu_workers,       ///< the work is in helper processes already
+    cpu_bound_workers, ///< and they have all the cores that there are
+    use_a_gpu,
     storage,
     sleep,
     spin,

@@ -28,7 +28,19 @@ std::string percent(double share) {
 }
 
 std::string seconds(double seconds) {
-    return duration_text(from_seconds(seconds));
+    // In a sentence, "2:19" could be hours or minutes.
+    const auto whole = std::llround(std::min(seconds, most_counted));
+    if (whole < 120) {
+        return duration_text(from_seconds(seconds));
+    }
+    const auto two = [](long long large, const char* unit, long long small, const char* next) {
+        return formatted("{} {}", large, unit) + (small > 0 ? formatted(" {} {}", small, next) : "");
+    };
+    if (whole < 7200) {
+        return two(whole / 60, "min", whole % 60, "s");
+    }
+    return whole < 172800 ? two(whole / 3600, "h", whole / 60 % 60, "min")
+                          : two(whole / 86400, "days", whole / 3600 % 24, "h");
 }
 
 std::string rate(double bytes_per_second) {
@@ -37,7 +49,7 @@ std::string rate(double bytes_per_second) {
 
 std::string cores(double count) {
     const double tenths = std::round(count * 10) / 10;
-    return formatted("{} {}", tenths, tenths == 1 ? "core" : "cores");
+    return tenths == 0 ? "next to no CPU" : formatted("{} {}", tenths, tenths == 1 ? "core" : "cores");
 }
 
 std::string listed(std::vector<std::string> items) {
@@ -78,8 +90,8 @@ std::string thread(const evidence::Actor& actor) {
 }
 
 std::string moment(const Setting& setting, Instant time) {
-    return setting.live ? duration_text(setting.info.end - time) + " ago"
-                        : duration_text(std::max(time - setting.info.start.instant, Duration())) + " after the start";
+    return setting.live ? seconds(to_seconds(setting.info.end - time)) + " ago"
+                        : seconds(std::max(setting.info.seconds_at(time), 0.0)) + " after the start";
 }
 
 std::string capitalised(std::string text) {
@@ -98,7 +110,11 @@ std::string cpu_users(const std::vector<evidence::Actor>& actors, double over_se
     constexpr std::size_t most_named = 3;
     std::vector<Namesakes> groups;
     for (const evidence::Actor& actor : actors) {
-        if (actor.cpu_seconds < threshold::outside_driver * over_seconds) {
+        // A process comes without its threads once it has ended.
+        const auto is_its_thread = [&](const evidence::Actor& each) {
+            return each.tid != 0 && each.identity->key == actor.identity->key;
+        };
+        if (actor.tid == 0 && std::ranges::any_of(actors, is_its_thread)) {
             continue;
         }
         auto group = std::ranges::find_if(groups, [&](const Namesakes& each) {
@@ -112,6 +128,8 @@ std::string cpu_users(const std::vector<evidence::Actor>& actors, double over_se
         ++group->count;
         group->cpu_seconds += actor.cpu_seconds;
     }
+    std::erase_if(groups,
+                  [&](const Namesakes& group) { return group.cpu_seconds < threshold::quiet_cpu * over_seconds; });
     std::ranges::stable_sort(groups, std::greater(), &Namesakes::cpu_seconds);
     std::vector<std::string> named;
     for (const Namesakes& group : std::span(groups).first(std::min(groups.size(), most_named))) {

@@ -11,6 +11,7 @@ namespace gpuscope::phrase {
 
 /// "37%", of a share from 0 to 1.
 std::string percent(double share);
+/// "41.2 s", "2 min 19 s".
 std::string seconds(double seconds);
 /// "5.2 GiB/s".
 std::string rate(double bytes_per_second);
@@ -24,7 +25,7 @@ std::string gpus(const Setting& setting, const std::vector<std::size_t>& cards);
 std::string process(int pid, const ProcessIdentity* identity);
 /// "thread 14 (worker) of python (PID 12)".
 std::string thread(const evidence::Actor& actor);
-/// "4:07 into the recording", or live "4:07 ago".
+/// "4 min 7 s after the start", or live "4 min 7 s ago".
 std::string moment(const Setting& setting, Instant time);
 /// With a capital first. Only for text that begins with our own words.
 std::string capitalised(std::string text);

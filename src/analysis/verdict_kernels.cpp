@@ -15,12 +15,13 @@ using enum Confidence;
 
 struct Unit {
     std::string_view name;
+    Signal signal;
     double share = 0;
 };
 
 Unit busiest_unit(const Load& load) {
     const auto unit = [&](std::string_view name, Signal signal) {
-        return Unit{name, load.while_busy(signal).value_or(0)};
+        return Unit{name, signal, load.while_busy(signal).value_or(0)};
     };
     return std::ranges::max({unit("FP32 units", Signal::fp32), unit("tensor cores", Signal::tensor),
                              unit("FP64 units", Signal::fp64), unit("FP16 units", Signal::fp16)},
@@ -64,7 +65,8 @@ Assessment judge_by_counters(const Hearing& hearing, const std::string& worked) 
     if (most >= threshold::limiting_unit) {
         const Confidence confidence = steady && most >= threshold::saturated_unit ? confirmed : likely;
         return dram > unit.share ? hearing.rule(Verdict::gpu_memory_bandwidth, confidence, units, Topic::bandwidth)
-                                 : hearing.rule(Verdict::gpu_compute, confidence, units, Topic::compute);
+                                 : hearing.rule(Verdict::gpu_compute, confidence, units,
+                                                unit.signal == Signal::tensor ? Topic::tensor_cores : Topic::compute);
     }
     if (fill < threshold::small_fill) {
         return judge_small(hearing, steady && fill < threshold::small_unit ? confirmed : likely, on_sms + ".");

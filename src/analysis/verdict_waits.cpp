@@ -81,11 +81,17 @@ Assessment judge_cpu(const Hearing& hearing, Confidence confidence) {
     const bool workers = load.level(Signal::helper_cpu) > load.level(Signal::driver_cpu);
     const bool may_launch =
         !workers && !load[Signal::sm].known() && load.level(Signal::busy) >= threshold::least_launch_busy;
+    Topic topic = workers ? Topic::cpu_workers : Topic::cpu_work;
+    if (hearing.team.empty()) {
+        topic = Topic::use_a_gpu;
+    } else if (workers && 2 * load.pinched_seconds >= load.budget[Use::cpu_wait]) {
+        topic = Topic::cpu_bound_workers;
+    }
     return hearing.rule(
         Verdict::host_cpu, confidence,
         sentences({worked(hearing), cpu_use(hearing),
                    may_launch ? "That may be the launching of small kernels: there are no SM counters to tell." : ""}),
-        workers ? Topic::cpu_workers : Topic::cpu_work);
+        topic);
 }
 
 Assessment judge_storage(const Hearing& hearing, Confidence confidence) {

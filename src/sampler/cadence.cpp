@@ -59,7 +59,7 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
             !first && (demand.pcie || (demand.continuous && take_pcie_due(tick, utilization > 0, demand.recording))),
         .xids = demand.xids,
         .backfill = demand.continuous && !demand.recording && first,
-        .process_window = plan_process_window(tick, last),
+        .process_window = plan_process_window(tick, last, demand.recording),
         .glance_span = glance ? demand.interval - 100ms : 0s,
         .memory_span = demand.recording && in_use ? demand.interval - (memory_period / 2) : 0s,
         .memory_period = memory_period,
@@ -77,14 +77,17 @@ bool Cadence::take_pcie_due(Instant tick, bool loaded, bool recording) {
     return due;
 }
 
-Duration Cadence::plan_process_window(Instant tick, const GpuSample& last) {
+Duration Cadence::plan_process_window(Instant tick, const GpuSample& last, bool recording) {
     const double utilization = last.readings["utilization_percent"].value_or(0);
     const Duration age = processes_at_ ? tick - *processes_at_ : Duration::max();
     const bool has_newcomer = std::ranges::any_of(last.processes, [](const Process& process) {
         return process.readings["utilization_percent"].reason() == Reason::not_read;
     });
     const bool changed = std::abs(utilization - utilization_at_processes_) >= notable_change_percent;
-    const bool early = !processes_at_ || (has_newcomer && age >= 1s) || (changed && age >= shortest_process_window);
+    // On a GPU that is full throughout, only the shares show when a recorded job begins to work beside a stranger.
+    const bool contested = recording && last.processes.size() > 1 && utilization > 0;
+    const bool early =
+        !processes_at_ || (has_newcomer && age >= 1s) || ((changed || contested) && age >= shortest_process_window);
     const bool steady = unsteady_at_ <= processes_at_ && (utilization == 0 || last.processes.size() == 1);
     if (!early && age < (steady ? steady_process_period : process_period)) {
         return 0s;

@@ -28,7 +28,7 @@ public:
     nvml::Wanted plan(Instant tick, const GpuSample& last, const Demand& demand);
 
 private:
-    Duration plan_process_window(Instant tick, const GpuSample& last);
+    Duration plan_process_window(Instant tick, const GpuSample& last, bool recording);
     bool take_pcie_due(Instant tick, bool loaded, bool recording);
 
     std::optional<Instant> slow_at_;

@@ -23,7 +23,7 @@ Line budget_row(std::string name, const std::string& start, const Assessment& as
         const double seconds = budget[use];
         row.push_back({seconds < least_shown * budget.total() || seconds == 0 ? ""
                        : seconds < 100                                        ? formatted("{:.1f} s", seconds)
-                                                                              : phrase::seconds(seconds)});
+                                                                              : duration_text(from_seconds(seconds))});
     }
     return row;
 }

@@ -70,7 +70,9 @@ void write_assessment(Document& document, const Assessment& assessment, const st
     write_labelled(document, "Why", {assessment.evidence});
     if (assessment.budget[Use::unknown] < (1 - least_shown) * assessment.budget.total()) {
         write_labelled(document, "Budget", {budget_text(assessment.budget)});
-        write_labelled(document, "", {phrase::sentences({known ? gain_text(assessment.budget) : "", beside})});
+        write_labelled(
+            document, "",
+            {phrase::sentences({known && verdict != Verdict::idle ? gain_text(assessment.budget) : "", beside})});
     }
     write_labelled(document, known ? "Try" : "To tell", {assessment.advice});
 }

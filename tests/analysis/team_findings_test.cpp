@@ -59,7 +59,7 @@ TEST_F(TeamFindings, C4AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
         const Finding& stalled = report.diagnosis.findings.at(0);
         EXPECT_EQ(stalled.id, "stalled");
         EXPECT_EQ(stalled.from, start + 10min);
-        EXPECT_THAT(stalled.evidence, AllOf(HasSubstr("Since 10:00 after the start"), HasSubstr("GPU 2 (0% busy)")));
+        EXPECT_THAT(stalled.evidence, AllOf(HasSubstr("Since 10 min after the start"), HasSubstr("GPU 2 (0% busy)")));
         EXPECT_EQ(verdict(), Verdict::unknown);
         EXPECT_THAT(found(), Not(Contains("imbalance")));
     }

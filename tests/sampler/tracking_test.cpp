@@ -114,6 +114,25 @@ TEST(Cadence, ASteadyLoadIsReadLessThanAWaveringOne) {
     EXPECT_THAT(dear_readings(40), ElementsAre(1, 12, 60));
 }
 
+TEST(Cadence, ARecordingFollowsTheSharesOfASharedGpuClosely) {
+    GpuSample gpu = make_gpu(0);
+    gpu.readings["utilization_percent"] = 100;
+    for (const int pid : {1, 2}) {
+        gpu.processes.emplace_back(make_process(pid, "python", 1)).readings["utilization_percent"] = 50;
+    }
+    const auto readings_in_a_minute = [&](bool recording) {
+        Cadence cadence;
+        int count = 0;
+        for (Instant tick = start; tick < start + 1min; tick += 1s) {
+            const Demand demand{.continuous = true, .recording = recording, .interval = 1s};
+            count += cadence.plan(tick, gpu, demand).process_window > 0s ? 1 : 0;
+        }
+        return count;
+    };
+    EXPECT_EQ(readings_in_a_minute(false), 12);
+    EXPECT_EQ(readings_in_a_minute(true), 30);
+}
+
 /// The ticks, in tenths of a second, at which PCIe traffic is checked on a GPU that is loaded from 12.4 to 16 s.
 std::vector<int> pcie_checks(bool recording) {
     GpuSample gpu = make_gpu(0);

@@ -29,8 +29,8 @@ void LastMinute::see(const std::shared_ptr<const ProcessIdentity>& identity, Ins
 
 void LastMinute::add(const Sample& sample, const Moment& moment) {
     const JobReadings& job = sample.job.readings;
-    if (job["oom_kills"].value_or(0) > oom_kills) {
-        oom_kills = job["oom_kills"].value();
+    if (const Reading kills = job["oom_kills"];
+        kills.known() && kills.value() > std::exchange(oom_kills, kills).value_or(0)) {
         oom_killed_at = sample.time;
     }
     memory_limit_bytes = job["memory_limit_bytes"].known() ? job["memory_limit_bytes"] : memory_limit_bytes;

@@ -29,7 +29,7 @@ public:
     std::vector<Trace> minute;            ///< as in Observer::cards
     std::vector<Trace> moments;           ///< the last few seconds of that
     std::optional<Instant> oom_killed_at; ///< the latest
-    double oom_kills = 0;
+    Reading oom_kills;
     Reading memory_limit_bytes;
     double peak_host_bytes = 0;
 

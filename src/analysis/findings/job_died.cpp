@@ -171,7 +171,8 @@ Cause plain_ending(const Case& at) {
         return {"The job lost its terminal", Confidence::confirmed,
                 "That is sent when a terminal or SSH connection closes.", "Start it under tmux or `nohup`."};
     case SIGKILL:
-        return {"The job was killed", Confidence::confirmed, "No out-of-memory kill was counted in its cgroup.",
+        return {"The job was killed", Confidence::confirmed,
+                at.last_minute->oom_kills.known() ? "No out-of-memory kill was counted in its cgroup." : "",
                 "`dmesg` or `journalctl -k` shows whether the machine ran out of memory. Otherwise a person or a "
                 "scheduler sent it."};
     case SIGSEGV:
@@ -234,7 +235,7 @@ void job_died(const Case& at, Findings& found) {
                      .confidence = cause->confidence,
                      .title = cause->title,
                      .evidence = phrase::sentences(
-                         {formatted("{} after {}{}.", ending(info), duration_text(info.end - info.start.instant),
+                         {formatted("{} after {}{}.", ending(info), phrase::seconds(info.seconds_at(info.end)),
                                     first == nullptr ? in_step : ""),
                           cause->evidence,
                           first == nullptr ? ""

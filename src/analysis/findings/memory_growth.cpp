@@ -74,14 +74,14 @@ void memory_growth(const Case& at, Findings& found) {
                  seconds_left.value_or(0) < threshold::growth_horizon_seconds ? Severity::warning : Severity::info,
              .confidence = growth->rises >= threshold::sure_rises ? Confidence::likely : Confidence::possible,
              .title = "GPU memory keeps growing",
-             .evidence =
-                 formatted("On {} it grew by {} for {}, and had not levelled off.{}", at.name(card),
-                           slow ? bytes_text(growth->bytes_per_second * 3600) + " an hour"
-                                : phrase::rate(growth->bytes_per_second),
-                           duration_text(growth->to - growth->from),
-                           seconds_left.known() ? formatted(" At that rate, the {} that were left last {}.",
-                                                            bytes_text(headroom), phrase::seconds(seconds_left.value()))
-                                                : ""),
+             .evidence = formatted("On {} it grew by {} for {}, and had not levelled off.{}", at.name(card),
+                                   slow ? bytes_text(growth->bytes_per_second * 3600) + " an hour"
+                                        : phrase::rate(growth->bytes_per_second),
+                                   phrase::seconds(to_seconds(growth->to - growth->from)),
+                                   seconds_left.value_or(0) >= 1
+                                       ? formatted(" At that rate, the {} that were left would last {}.",
+                                                   bytes_text(headroom), phrase::seconds(seconds_left.value()))
+                                       : ""),
              .figures = {{"growth_bytes_per_second", growth->bytes_per_second}, {"until_full_seconds", seconds_left}},
              .step = at.setting.step_at(growth->from + ((growth->to - growth->from) / 2)),
              .from = growth->from,
