@@ -99,9 +99,9 @@ TEST_F(DriverShares, AWorkingThreadIsNot) {
 TEST_F(DriverShares, AYieldThatTheDriverCallsIsTheDrivers) {
     begin(Doing::yield);
     next_second();
-    let_run(1500ms);
+    std::this_thread::sleep_for(2s); // Not by its CPU time: on a busy machine it yields nearly all of that.
     const Reading share = next_second();
-    EXPECT_GT(share.value_or(100), 60); // Nearly all of it may be in the kernel, where nothing is sampled.
+    EXPECT_GT(share.value_or(100), 60); // There may be too few samples, since none is taken in the kernel.
 }
 #endif
 
