@@ -61,6 +61,7 @@ TEST_F(Compared, StepsAreMatchedByNameAndKeepTheirOrder) {
     add_step(after, "epoch", 80s, 5);
     const Comparison comparison = result();
     std::vector<std::string> names;
+    names.reserve(comparison.steps.size());
     for (const ComparedPart& step : comparison.steps) {
         names.push_back(step.name);
     }
