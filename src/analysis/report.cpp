@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/alignment.hpp"
 #include "analysis/diagnostician.hpp"
 #include "analysis/energy_ledger.hpp"
 #include "analysis/process_ledger.hpp"
@@ -11,29 +12,26 @@
 namespace gpuscope {
 namespace {
 
-/// The energy counter is read at least this often, and the job's processes at least this often.
+/// The energy counter is read at least this often.
 constexpr Duration counter_period = 61s;
-constexpr Duration longest_host_period = 11s;
 
 /// The times of one series of readings.
 class Track {
 public:
-    Track(std::span<const ScopeSpan> spans, Duration interval, Instant earliest)
-        : sweep_(spans), interval_(interval), earliest_(earliest) {}
+    Track(std::span<const ScopeSpan> spans, ReadingSpans times) : sweep_(spans), times_(times) {}
 
-    /// Moves on if `read_at` is new. A reading stands for the time since the last, unless that is a gap.
+    /// Moves on if `read_at` is new.
     bool advance(const std::optional<Instant>& read_at) {
-        if (!read_at || read_at <= last_) {
+        if (!read_at || !times_.is_new(read_at)) {
             return false;
         }
-        follows_ = last_ && *read_at - *last_ <= (2 * interval_) + 1s;
-        const Instant from = follows_ ? *last_ : std::min(std::max(*read_at - interval_, earliest_), *read_at - 1us);
+        const Instant from = times_.advance(*read_at);
         seconds_ = to_seconds(*read_at - from);
         shares_ = sweep_.shares(from, *read_at);
-        last_ = read_at;
+
         return true;
     }
-    [[nodiscard]] bool follows() const { return follows_; }
+    [[nodiscard]] bool follows() const { return times_.follows(); }
     [[nodiscard]] double seconds() const { return seconds_; }
     [[nodiscard]] std::span<const Share> shares() const { return shares_; }
     /// Those of the report as a whole.
@@ -43,10 +41,7 @@ public:
 
 private:
     Sweep sweep_;
-    Duration interval_;
-    Instant earliest_;
-    std::optional<Instant> last_;
-    bool follows_ = false;
+    ReadingSpans times_;
     double seconds_ = 0;
     std::span<const Share> shares_;
 };
@@ -73,7 +68,7 @@ class Summariser {
 public:
     Summariser(Report& report, std::span<const ScopeSpan> spans)
         : report_(report), spans_(spans), scopes_(report.steps.size() + 1), host_(scopes_), job_(scopes_),
-          host_track_(track(1s)), job_track_(track(longest_host_period)), task_track_(track(longest_host_period)) {}
+          host_track_(track(1s)), job_track_(track(longest_job_period)), task_track_(track(longest_job_period)) {}
 
     void add(const Sample& sample) {
         for (std::size_t i = 0; i < sample.gpus.size(); ++i) {
@@ -123,28 +118,13 @@ private:
         Instant part; ///< the start of the file that its last reading was in
     };
 
-    [[nodiscard]] Track track(Duration least_interval) const {
-        const RecordingInfo& info = report_.info;
-        // A log starts with its first reading, which counts in the means like any other.
-        return {spans_, std::max(info.interval, least_interval),
-                info.subject == Subject::log ? Instant() : info.start.instant};
-    }
+    [[nodiscard]] Track track(Duration least_interval) const { return {spans_, {report_.info, least_interval}}; }
 
-    /// The parts of a rotation may number the GPUs differently.
     Gpu& find(const GpuSample& sample, std::size_t likely) {
-        const Device& device = sample.device;
-        const auto is_it = [&](const Gpu& gpu) {
-            return gpu.reported.device.uuid == device.uuid &&
-                   (!device.uuid.empty() || gpu.reported.device.index == device.index);
-        };
-        if (likely < gpus_.size() && is_it(gpus_[likely]) && gpus_[likely].reported.device.index == device.index) {
-            return gpus_[likely];
+        if (const std::size_t place = places_.of(sample.device, likely); place < gpus_.size()) {
+            return gpus_[place];
         }
-        // Logs that were made anonymous give every GPU the same UUID.
-        if (const auto found = std::ranges::find_if(gpus_, is_it); found != gpus_.end() && likely < gpus_.size()) {
-            return *found;
-        }
-        return gpus_.emplace_back(ReportedGpu{device}, track(0s), Sweep(spans_), EnergyLedger(scopes_),
+        return gpus_.emplace_back(ReportedGpu{sample.device}, track(0s), Sweep(spans_), EnergyLedger(scopes_),
                                   std::vector<GpuTallies>(scopes_));
     }
 
@@ -201,6 +181,7 @@ private:
     Report& report_;
     std::span<const ScopeSpan> spans_;
     std::size_t scopes_;
+    GpuPlaces places_;
     std::vector<Gpu> gpus_;
     std::vector<PerMetric<HostMetric, Tally>> host_;
     std::vector<PerMetric<JobMetric, Tally>> job_;

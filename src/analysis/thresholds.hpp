@@ -83,6 +83,8 @@ inline constexpr double most_staged_link = 0.4;
 inline constexpr double sure_staging = 0.5;
 /// Between GPUs. Barriers and small reductions move less.
 inline constexpr double collective_traffic = gibibyte;
+/// One link of the slowest NVLink is full with this.
+inline constexpr double heavy_collective_traffic = 18 * gibibyte;
 /// Traffic both ways, of which the lesser is this share of the greater. Read requests alone make 0.06.
 inline constexpr double both_ways = 0.3;
 inline constexpr double paging_traffic = 256 * mebibyte;

@@ -35,7 +35,8 @@ Assessment judge_small(const Hearing& hearing, Confidence confidence, const std:
     const auto [less, more] = std::minmax({load.level(Signal::pcie_in), load.level(Signal::pcie_out)});
     const bool has_peers = hearing.team.size() > 1 || hearing.setting.has_other_ranks();
     if (nvlink >= threshold::collective_traffic) {
-        return hearing.rule(Verdict::communication, std::min(confidence, likely),
+        return hearing.rule(Verdict::communication,
+                            nvlink >= threshold::heavy_collective_traffic ? std::min(confidence, likely) : possible,
                             formatted("{} NVLink carried {}.", grounds, phrase::rate(nvlink)), Topic::communication);
     }
     if (has_peers && less >= threshold::collective_traffic && less >= threshold::both_ways * more) {
@@ -71,7 +72,8 @@ Assessment judge_by_counters(const Hearing& hearing, const std::string& worked) 
     if (fill < threshold::small_fill) {
         return judge_small(hearing, steady && fill < threshold::small_unit ? confirmed : likely, on_sms + ".");
     }
-    if (occupancy.value_or(1) < threshold::small_occupancy && most < threshold::small_unit) {
+    // An SM that is active holds a warp, so an occupancy of nothing is no reading.
+    if (occupancy.value_or(0) > 0 && occupancy.value() < threshold::small_occupancy && most < threshold::small_unit) {
         return judge_small(hearing, likely,
                            formatted("{}, but with only {} of the warps that they hold, and no unit above {}.", on_sms,
                                      percent(occupancy.value()), percent(most)));

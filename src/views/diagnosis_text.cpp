@@ -50,7 +50,7 @@ std::string gain_text(const TimeBudget& budget) {
                                   : wait == Use::cpu_wait     ? "the wait for the CPU"
                                   : wait == Use::storage_wait ? "the wait for storage"
                                                               : "the pauses";
-    return formatted("Without {}, the work would take at most {} less: {:.{}f} times as fast.", name,
+    return formatted("Removing {} could save up to {}, and make the work {:.{}f} times as fast.", name,
                      phrase::seconds(budget[wait]), speedup.value(), speedup.value() < 2 ? 2 : 1);
 }
 

@@ -10,7 +10,7 @@ namespace gpuscope {
 Tone severity_tone(Severity severity);
 /// Its id, with a question mark if it is only possible.
 Span verdict_span(const Assessment& assessment);
-/// "Without the wait for the CPU, …". Empty if no wait is worth removing.
+/// "Removing the wait for the CPU could save …". Empty if no wait is worth removing.
 std::string gain_text(const TimeBudget& budget);
 
 /// A label in the margin, and a paragraph beside it.

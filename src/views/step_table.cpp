@@ -51,11 +51,12 @@ Line row(Span name, std::int64_t count, Duration duration, const Usage& usage, c
 
 void write_whose(Document& document, const Report& report) {
     std::vector<std::string> used;
+    std::vector<std::string> unused;
     std::vector<std::string> shared;
     for (std::size_t i = 0; i < report.gpus.size(); ++i) {
         const ReportedGpu& gpu = report.gpus[i];
-        if (gpu.counts) {
-            used.push_back(std::to_string(gpu.device.index));
+        if (gpu.in_job) {
+            (gpu.counts ? used : unused).push_back(std::to_string(gpu.device.index));
         }
         if (gpu.counts && report.usage.gpus[i].others_memory_bytes.max.value_or(0) > 0) {
             shared.push_back(std::to_string(gpu.device.index));
@@ -71,6 +72,9 @@ void write_whose(Document& document, const Report& report) {
              Tone::muted});
     } else if (!used.empty() && report.gpus.size() > 1) {
         document.paragraph({formatted("The job ran on {}.", named(used)), Tone::muted});
+    }
+    if (!used.empty() && !unused.empty()) {
+        document.paragraph({formatted("It was also given {}, and never seen there.", named(unused)), Tone::warning});
     }
     if (!shared.empty()) {
         document.paragraph(

@@ -112,7 +112,7 @@ void apportion(Load& load, bool may_be_vacant) {
         return;
     }
     const double working = load.level(busy);
-    if (working < threshold::active && may_be_vacant && load.level(occupied) < 0.5) {
+    if (working < threshold::stranger_load && may_be_vacant && load.level(occupied) < 0.5) {
         set_aside(load, Use::vacant);
         return;
     }

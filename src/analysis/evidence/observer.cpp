@@ -8,8 +8,6 @@ namespace gpuscope::evidence {
 namespace {
 
 constexpr double percent = 0.01;
-/// The job's threads are read at least this often.
-constexpr Duration longest_thread_period = 11s;
 
 Reading sum(Reading one, Reading other) {
     return one.known() || other.known() ? Reading(one.value_or(0) + other.value_or(0)) : one;
@@ -49,32 +47,23 @@ Actor actor_of(Actor actor, double cores, double seconds, double busy, Reading i
 } // namespace
 
 Observer::Observer(const RecordingInfo& info, bool from_the_start)
-    : has_job_(info.has_job()), from_the_start_(from_the_start), interval_(info.interval),
-      earliest_(info.subject == Subject::log ? Instant() : info.start.instant),
-      end_(info.has_job() && info.complete ? info.end : never) {}
+    : has_job_(info.has_job()), from_the_start_(from_the_start),
+      end_(info.has_job() && info.complete ? info.end : never), times_(info, 0s),
+      thread_times_(info, longest_job_period) {}
 
-std::size_t Observer::place_of(const Device& device, std::size_t likely) {
-    const auto is_it = [&](const Card& card) {
-        return card.device.uuid == device.uuid && (!device.uuid.empty() || card.device.index == device.index);
-    };
-    // A GPU gets its UUID once it has been opened. Logs that were made anonymous give every GPU the same.
-    if (likely < cards_.size() && cards_[likely].device.index == device.index &&
-        (is_it(cards_[likely]) || cards_[likely].device.uuid.empty())) {
-        return likely;
+void Observer::find_places(const Sample& sample) {
+    places_.clear();
+    for (const GpuSample& gpu : sample.gpus) {
+        if (places_.emplace_back(numbers_.of(gpu.device, places_.size())) == cards_.size()) {
+            cards_.push_back({gpu.device});
+            watchers_.emplace_back(has_job_, from_the_start_);
+        }
     }
-    if (const auto found = std::ranges::find_if(cards_, is_it); found != cards_.end() && likely < cards_.size()) {
-        return static_cast<std::size_t>(found - cards_.begin());
-    }
-    cards_.push_back({device});
-    watchers_.emplace_back(has_job_, from_the_start_);
-    return cards_.size() - 1;
 }
 
 void Observer::read_job_threads(const Sample& sample) {
-    const Instant time = *sample.job.processes_read_at;
-    moment_.actors_from = std::max(threads_read_at_.value_or(earliest_), time - longest_thread_period - interval_);
-    moment_.actors_from = std::min(moment_.actors_from, moment_.to - 1us);
-    threads_read_at_ = time;
+    const Instant time = sample.job.processes_read_at.value_or(sample.time);
+    moment_.actors_from = std::min(thread_times_.advance(time), moment_.to - 1us);
     const double seconds = to_seconds(moment_.to - moment_.actors_from);
     const double busy = std::exchange(busy_seconds_, 0) / std::max(std::exchange(seconds_, 0), 1e-9);
     // Where the driver's PIDs mean nothing here, any process that has loaded it may be the one.
@@ -136,7 +125,7 @@ void Observer::read_job(const Sample& sample) {
     }
     busy_seconds_ += busiest * moment_.seconds();
     seconds_ += moment_.seconds();
-    if (sample.job.processes_read_at > threads_read_at_) {
+    if (thread_times_.is_new(sample.job.processes_read_at)) {
         read_job_threads(sample);
     }
     if (to_seconds(sample.time - sampled_at_) > threshold::sample_life_seconds) {
@@ -198,21 +187,19 @@ void Observer::read_processes(const GpuSample& gpu, std::size_t card, const Samp
 }
 
 const Moment* Observer::observe(const Sample& sample) {
-    const auto is_fresh = [&](const GpuSample& gpu) { return gpu.status != GpuStatus::ok || gpu.read_at > last_; };
-    if (sample.time <= last_ || !(std::ranges::any_of(sample.gpus, is_fresh) || sample.job.read_at > last_)) {
+    find_places(sample);
+    const auto is_fresh = [&](const GpuSample& gpu) {
+        return gpu.status != GpuStatus::ok || times_.is_new(gpu.read_at);
+    };
+    if (!times_.is_new(sample.time) ||
+        (std::ranges::none_of(sample.gpus, is_fresh) && !times_.is_new(sample.job.read_at))) {
         return nullptr;
     }
-    // A reading stands for the time since the last, unless that is a gap.
-    const bool follows = last_ && sample.time - *last_ <= (2 * interval_) + 1s;
-    moment_.from = follows ? *last_ : std::min(std::max(sample.time - interval_, earliest_), sample.time - 1us);
-    moment_.actors_from = moment_.from;
-    moment_.to = *(last_ = sample.time);
+    moment_.actors_from = moment_.from = times_.advance(sample.time);
+    moment_.to = sample.time;
     moment_.actors.clear();
     moment_.without_gpu = {};
-    places_.clear();
-    for (const GpuSample& gpu : sample.gpus) {
-        places_.push_back(place_of(gpu.device, places_.size()));
-    }
+
     moment_.gpus.assign(cards_.size(), {});
     moment_.traces.assign(cards_.size(), {});
     bool works = false;

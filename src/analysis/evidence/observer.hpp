@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/alignment.hpp"
 #include "analysis/evidence/card.hpp"
 #include "model/recording.hpp"
 
@@ -40,17 +41,16 @@ public:
     [[nodiscard]] bool has_job() const { return has_job_; }
 
 private:
-    std::size_t place_of(const Device& device, std::size_t likely);
+    void find_places(const Sample& sample);
     void read_job(const Sample& sample);
     void read_job_threads(const Sample& sample);
     void read_processes(const GpuSample& gpu, std::size_t card, const Sample& sample);
 
     bool has_job_;
     bool from_the_start_;
-    Duration interval_;
-    Instant earliest_;
     Instant end_;
-    std::optional<Instant> last_;
+    ReadingSpans times_;
+    GpuPlaces numbers_;
     std::vector<Card> cards_;
     std::vector<CardWatcher> watchers_;
     std::vector<std::size_t> places_; ///< of the last sample's GPUs
@@ -59,7 +59,7 @@ private:
     std::optional<Instant> worked_at_;
 
     // Between two readings of the job's threads.
-    std::optional<Instant> threads_read_at_;
+    ReadingSpans thread_times_;
     std::vector<int> gpu_pids_;
     double busy_seconds_ = 0;
     double seconds_ = 0;

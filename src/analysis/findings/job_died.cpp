@@ -113,7 +113,7 @@ std::optional<Cause> time_limit(const Case& at) {
     const auto limit = parse_number<double>(at.setting.variable("SLURM_JOB_END_TIME"));
     const double past = limit ? to_seconds(info.start.to_unix(info.end)) - *limit : 0;
     if (limit && std::abs(past) <= threshold::time_limit_slack_seconds &&
-        (signal == SIGTERM || signal == SIGKILL || !info.complete)) {
+        (signal == SIGTERM || signal == SIGKILL || (!info.complete && past >= -threshold::lasting_seconds))) {
         return Cause{"The job reached its time limit", Confidence::likely,
                      formatted("That was within {} of the end of its Slurm allocation.",
                                phrase::seconds(std::max(std::abs(past), 1.0))),
