@@ -15,6 +15,7 @@ class Case:
     confirmed: tuple[str, ...] = ()  # Findings that the readings can prove.
     phases: tuple[str, ...] = ()  # The verdicts of the phases that must be found, in order.
     stranger: str = ""  # Runs on the same GPU, outside the job.
+    typed: tuple[str, ...] = ()  # Lines typed, some seconds apart, at a terminal that is the job's input.
     status: int = 0  # As a shell gives it.
 
 
@@ -25,7 +26,7 @@ HOST_CPU, HOST_IO, HOST_WAIT = ("host-cpu",), ("host-io",), ("host-wait",)
 SPIN, PAGEABLE, DIED = ("cpu-spin",), ("pageable-copies",), ("job-died",)
 GROWTH, NEAR_FULL = ("memory-growth",), ("memory-near-full",)
 
-CASES = (
+FIRST = (
     # The GPU is the limit.
     Case("tensor", "in_torch/similarity.py", COMPUTE, healthy=True),
     Case("fp32-spin", "in_cuda/nbody.cu", COMPUTE, must=SPIN, confirmed=SPIN),
@@ -79,3 +80,55 @@ CASES = (
     ),
     Case("three-phases", "in_cupy/three_phases.py", (), phases=COMPUTE + HOST_CPU + BANDWIDTH),
 )
+
+CONTENTION, QUOTA = ("contention",), ("cpu-quota",)
+PRODUCTS = "for _ in range(110): _ = (matrix @ matrix)[0, 0].item()\n"
+
+# Messier jobs, written after the rules had been adjusted to the first set.
+SECOND = (
+    # The GPU is the limit.
+    Case("resnet", "in_torch/resnet.py", GPU, must_not=PAGEABLE + GROWTH, healthy=True),
+    Case("fft", "in_cupy/spectra.py", BANDWIDTH, must_not=GROWTH, healthy=True),
+    Case("prefetch", "in_cupy/frames.py --prefetch", COMPUTE, must_not=PAGEABLE, healthy=True),
+    Case("short-metric", "in_torch/epochs.py --train 1.7 --metric 0.3", COMPUTE, must_not=GROWTH),
+    # Too little work at once.
+    Case("decode", "in_torch/decode.py", LAUNCH, must_not=SPIN + PAGEABLE + GROWTH),
+    Case("lstm", "in_torch/lstm.py", LAUNCH + UNDERFILLED, must_not=PAGEABLE),  # cuDNN may fuse the time steps.
+    Case("sparse-solver", "in_cupy/poisson.py", LAUNCH, must_not=PAGEABLE),
+    # Copies.
+    Case("round-trips", "in_torch/round_trips.py", TRANSFER, must=PAGEABLE),
+    Case("small-copies", "in_cupy/tiles.py", TRANSFER, must=PAGEABLE),
+    # The host.
+    Case("long-metric", "in_torch/epochs.py --train 0.7 --metric 1.3", HOST_CPU, must_not=PAGEABLE),
+    # Saving is partly CPU work (a download, a checksum, a copy to the page cache), and partly waiting for the disk.
+    Case("checkpoints", "in_torch/epochs.py --train 0.3", HOST_IO + HOST_CPU, may=PAGEABLE),
+    Case("recompiles", "in_jax/ragged.py", HOST_CPU, must_not=SPIN + GROWTH + NEAR_FULL),
+    Case("threads-then-pinned", "in_cupy/frames.py", HOST_CPU, must_not=SPIN + PAGEABLE),
+    Case("numpy-between", "in_cupy/covariance.py", HOST_CPU, must_not=SPIN + PAGEABLE, may=QUOTA),
+    Case("cold-mmap", "in_cupy/cold_rows.py", HOST_IO, must_not=SPIN),
+    Case("bursts", "in_cupy/bursts.py", HOST_WAIT, must_not=("stalled",)),
+    Case(
+        "prompt",
+        "python3 -q",
+        COMPUTE,  # Time at the prompt is no part of the work.
+        must_not=("stalled",),
+        typed=("import cupy; matrix = cupy.full((7168, 7168), 0.01, 'f')", PRODUCTS, PRODUCTS, "exit()"),
+    ),
+    # Memory, deaths and neighbours.
+    Case("slow-leak", "in_cupy/keeps.py", COMPUTE, must=GROWTH, must_not=NEAR_FULL),
+    Case("cache-fills", "in_cupy/keeps.py --cache", COMPUTE, must_not=GROWTH, healthy=True),
+    Case("worker-killed", "in_torch/resnet.py --crash", GPU, must=DIED, must_not=NEAR_FULL, status=1),
+    Case(
+        "late-stranger",
+        "in_cupy/spectra.py",
+        GPU,
+        must=CONTENTION,
+        must_not=GROWTH,
+        stranger="sh -c 'sleep 6; exec \"$0\" 30' in_cuda/lorenz.cu",
+    ),
+    # The GPU is full, but of the stranger's work: the job itself sleeps most of the time.
+    Case("asleep-by-stranger", "in_cupy/slow_peer.py", HOST_WAIT, must=CONTENTION, stranger="in_cuda/lorenz.cu 30"),
+)
+
+SETS = {"first": FIRST, "second": SECOND}
+CASES = FIRST + SECOND

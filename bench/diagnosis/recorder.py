@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pty
 import shlex
 import signal
 import subprocess
@@ -16,7 +17,8 @@ from cases import Case
 
 HERE = Path(__file__).resolve().parent
 LIMIT_SECONDS = 45
-IMPORTS = {"in_torch": "torch._dynamo, PIL.Image", "in_cupy": "cupy", "in_jax": "jax.numpy"}
+TYPING_SECONDS = 3.5
+IMPORTS = {"in_torch": "torch._dynamo, torchvision", "in_cupy": "cupyx.scipy.sparse.linalg", "in_jax": "jax.numpy"}
 
 
 def environment(scratch: Path) -> dict[str, str]:
@@ -54,15 +56,18 @@ def prepare(cases: Sequence[Case], scratch: Path) -> None:
 
 
 @contextlib.contextmanager
-def started(command: list[str], scratch: Path, log: TextIO) -> Iterator[subprocess.Popen[bytes]]:
+def started(
+    command: list[str], scratch: Path, log: TextIO, terminal: int | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The process leads a group of its own, and with a terminal a session too."""
     process = subprocess.Popen(
-        command,
+        ["setsid", "--ctty", *command] if terminal else command,
         cwd=scratch,
         env=environment(scratch),
-        stdin=subprocess.DEVNULL,
-        stdout=log,
+        stdin=terminal or subprocess.DEVNULL,
+        stdout=terminal or log,
         stderr=log,
-        process_group=0,
+        process_group=None if terminal else 0,
     )
     try:
         yield process
@@ -72,14 +77,29 @@ def started(command: list[str], scratch: Path, log: TextIO) -> Iterator[subproce
             process.wait()
 
 
-def record_case(case: Case, gpuscope: Path, folder: Path, scratch: Path) -> int | None:
+@contextlib.contextmanager
+def pseudo_terminal() -> Iterator[tuple[int, int]]:
+    keyboard, terminal = pty.openpty()
+    try:
+        yield keyboard, terminal
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+def record_case(case: Case, run: list[str], folder: Path, scratch: Path) -> int | None:
     """Returns the status as a shell gives it, or None if the case ran out of time."""
-    command = [str(gpuscope), "run", "--force", "-o", str(folder / f"{case.name}.gpuscope"), "--"]
+    command = [*run, "--force", "-o", str(folder / f"{case.name}.gpuscope"), "--"]
     with (folder / f"{case.name}.log").open("w") as log, contextlib.ExitStack() as stack:
         if case.stranger:
             stack.enter_context(started(expand(case.stranger, scratch), scratch, log))
             time.sleep(1)
-        job = stack.enter_context(started(command + expand(case.command, scratch), scratch, log))
+        keyboard, terminal = stack.enter_context(pseudo_terminal())
+        command += expand(case.command, scratch)
+        job = stack.enter_context(started(command, scratch, log, terminal if case.typed else None))
+        for index, line in enumerate(case.typed):
+            time.sleep(TYPING_SECONDS if index else 1)
+            os.write(keyboard, f"{line}\n".encode())
         try:
             status = job.wait(LIMIT_SECONDS)
         except subprocess.TimeoutExpired:
@@ -87,15 +107,16 @@ def record_case(case: Case, gpuscope: Path, folder: Path, scratch: Path) -> int 
     return status if status >= 0 else 128 - status
 
 
-def record(cases: Sequence[Case], gpuscope: Path, folder: Path) -> bool:
+def record(cases: Sequence[Case], gpuscope: Path, folder: Path, gpm: bool) -> bool:
     """Returns whether every case ended as it was built to."""
-    scratch = folder / "scratch"  # Not under /tmp, which may be memory: two cases need storage.
+    scratch = folder / "scratch"  # Not under /tmp, which may be memory: some cases need storage.
     scratch.mkdir(parents=True, exist_ok=True)
     prepare(cases, scratch)
+    run = [str(gpuscope), "run", *([] if gpm else ["--no-gpm"])]
     all_well = True
     for case in cases:
         start = time.monotonic()
-        status = record_case(case, gpuscope, folder, scratch)
+        status = record_case(case, run, folder, scratch)
         ending = "out of time" if status is None else f"status {status}"
         problem = "" if status == case.status else f"  {ending}: see {case.name}.log"
         print(f"{case.name:20}{time.monotonic() - start:5.1f} s{problem}", flush=True)

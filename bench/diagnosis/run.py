@@ -6,9 +6,10 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from cases import CASES, GPU, Case
+from cases import CASES, GPU, SETS, Case
 from recorder import record
 from scoring import Outcome, Report, flaws
 
@@ -23,7 +24,7 @@ def expected_text(case: Case) -> str:
 def given_text(case: Case, report: Report) -> str:
     verdict = f"{report.get('verdict')} ({report.get('confidence')})"
     if case.phases:
-        verdict = " > ".join(str(step.get("verdict")) for step in report["steps"])
+        verdict = " > ".join(phase["verdict"] for phase in report["phases"])
     return ", ".join([verdict, *dict.fromkeys(finding["id"] for finding in report.get("findings", []))])
 
 
@@ -37,16 +38,16 @@ def print_rows(rows: list[list[str]], markdown: bool) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def table(gpuscope: Path, folder: Path, markdown: bool) -> bool:
+def table(cases: Sequence[Case], gpuscope: Path, folder: Path, gpm: bool, markdown: bool) -> bool:
     rows = []
     counts: Counter[Outcome] = Counter()
-    for case in CASES:
+    for case in cases:
         recording = folder / f"{case.name}.gpuscope"
         if not recording.exists():
             rows.append([case.name, expected_text(case), "", "not recorded"])
             continue
         report = json.loads(subprocess.check_output([gpuscope, "report", recording, "--json"]))
-        found = flaws(case, report)
+        found = flaws(case, report, gpm)
         outcome = max((outcome for outcome, _ in found), default=Outcome.HIT)
         counts[outcome] += 1
         reasons = ": " + "; ".join(reason for _, reason in found) if found else ""
@@ -71,23 +72,29 @@ def main() -> bool:
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument("gpuscope", help="the program")
     common.add_argument("folder", type=Path, help="of the recordings")
+    choice = argparse.ArgumentParser(add_help=False)
+    choice.add_argument("names", nargs="*", help="only these cases")
+    choice.add_argument("--set", choices=SETS, help="only this set")
+    choice.add_argument("--no-gpm", action="store_true", help="as on a card without GPM counters, in FOLDER-nogpm")
     commands = parser.add_subparsers(dest="command", required=True)
-    recording = commands.add_parser("record", parents=[common], help="run the cases (needs a GPU)")
-    recording.add_argument("names", nargs="*", help="only these cases")
-    tabling = commands.add_parser("table", parents=[common], help="print expected against given")
+    commands.add_parser("record", parents=[common, choice], help="run the cases (needs a GPU)")
+    tabling = commands.add_parser("table", parents=[common, choice], help="print expected against given")
     tabling.add_argument("--markdown", action="store_true")
     commands.add_parser("compare", parents=[common], help="compare each slow case with its fixed variant")
     arguments = parser.parse_args()
     program = shutil.which(arguments.gpuscope) or parser.error(f"{arguments.gpuscope} is no program")
     gpuscope, folder = Path(program).resolve(), arguments.folder.resolve()
-    if arguments.command == "table":
-        return table(gpuscope, folder, arguments.markdown)
     if arguments.command == "compare":
         return compare(gpuscope, folder)
-    by_name = {case.name: case for case in CASES}
+    by_name = {case.name: case for case in SETS.get(arguments.set, CASES)}
     if unknown := [name for name in arguments.names if name not in by_name]:
         parser.error(f"no such case: {', '.join(unknown)}. The cases are {', '.join(by_name)}")
-    return record([by_name[name] for name in arguments.names or by_name], gpuscope, folder)
+    cases, gpm = [by_name[name] for name in arguments.names or by_name], not arguments.no_gpm
+    if not gpm:
+        folder = folder.with_name(f"{folder.name}-nogpm")
+    if arguments.command == "table":
+        return table(cases, gpuscope, folder, gpm, arguments.markdown)
+    return record(cases, gpuscope, folder, gpm)
 
 
 if __name__ == "__main__":
