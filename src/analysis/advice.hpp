@@ -15,6 +15,7 @@ enum class Topic : std::uint8_t {
     underfilled,
     launch,
     transfer,
+    full_link,
     pageable,
     communication,
     cpu_work,

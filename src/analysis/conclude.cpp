@@ -67,7 +67,7 @@ std::vector<Stretches> distinct_phases(Stretches work, const Setting& setting) {
 void add_phases(Diagnosis& diagnosis, const Course& course, const Setting& setting) {
     const std::vector<Stretches> parts = distinct_phases(course.work, setting);
     if (!course.startup.empty()) {
-        diagnosis.phases.push_back(phase_of("start-up", course.startup, setting));
+        diagnosis.phases.push_back(phase_of(course.is_vacant_around ? "before" : "start-up", course.startup, setting));
     }
     std::vector<StepDiagnosis> examined;
     for (const Stretches part : parts) {
@@ -77,7 +77,7 @@ void add_phases(Diagnosis& diagnosis, const Course& course, const Setting& setti
         diagnosis.phases.push_back(std::move(phase));
     }
     if (!course.shutdown.empty()) {
-        diagnosis.phases.push_back(phase_of("shut-down", course.shutdown, setting));
+        diagnosis.phases.push_back(phase_of(course.is_vacant_around ? "after" : "shut-down", course.shutdown, setting));
     }
     std::vector<std::pair<std::string, const StepDiagnosis*>> unnamed;
     unnamed.reserve(examined.size());
@@ -105,7 +105,7 @@ std::string beside_text(const TimeBudget& budget, const Course& course, const Se
                                                                  : ", mostly asleep";
         parts.push_back(formatted("Start-up took {}{}, and is left out of the verdict.", amount(Use::startup),
                                   own[most] > own[Use::unknown] ? how : ""));
-        if (budget[Use::startup] > budget.judged() && setting.info.has_job()) {
+        if (budget[Use::startup] > budget.judged() && setting.info.exit_code == 0) {
             parts.emplace_back("That is more than the work: do more in each run.");
         }
     }
@@ -182,7 +182,7 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
         }
     }
     std::ranges::stable_sort(all, std::greater(), [](const auto& each) { return each.first; });
-    const std::size_t own_count = run.findings.size();
+    const std::ptrdiff_t own_count = std::ssize(run.findings);
     for (const auto& [cost, finding] : all) {
         const auto same = std::ranges::find_if(run.findings, [&](const Finding& each) {
             return each.id == finding.id &&
@@ -190,7 +190,7 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
         });
         if (same == run.findings.end()) {
             run.findings.push_back(finding);
-        } else if (std::cmp_less(same - run.findings.begin(), own_count) && same->step.empty() &&
+        } else if (same - run.findings.begin() < own_count && same->step.empty() &&
                    2 * cost >= same->cost_seconds.value_or(0) &&
                    (same->cost_seconds.known() ||
                     std::ranges::count(all, finding.id, [](const auto& each) { return each.second.id; }) == 1)) {

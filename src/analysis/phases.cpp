@@ -64,6 +64,19 @@ Stretches without_warm_up(Stretches active) {
     return active;
 }
 
+/// What is far below the rest, just before the job's end, is its tidying up. A step that it has not yet ended is not.
+Stretches without_tidying(Stretches core, Stretches all, const Setting& setting) {
+    const double level = mean_activity(core);
+    while (core.size() > 1 && core.back().lead.activity() < threshold::warm * level &&
+           to_seconds(all.back().to - core.back().from) <= threshold::longest_shutdown_seconds) {
+        core = core.first(core.size() - 1);
+    }
+    const Instant marked = setting.last_mark(setting.info.end, 50ms);
+    return {core.begin(), std::find_if(core.end(), all.end(), [&](const Evidence& stretch) {
+                return stretch.from + ((stretch.to - stretch.from) / 2) > marked;
+            })};
+}
+
 } // namespace
 
 Evidence sum_of(Stretches stretches) {
@@ -76,8 +89,8 @@ Evidence sum_of(Stretches stretches) {
 
 Evidence Course::whole() const {
     Evidence sum = sum_of(work);
-    sum.set_aside(sum_of(startup), Use::startup);
-    sum.set_aside(sum_of(shutdown), Use::shutdown);
+    sum.set_aside(sum_of(startup), is_vacant_around ? Use::vacant : Use::startup);
+    sum.set_aside(sum_of(shutdown), is_vacant_around ? Use::vacant : Use::shutdown);
     return sum;
 }
 
@@ -87,7 +100,15 @@ Course find_course(Stretches all, const Setting& setting) {
     if (core.empty()) {
         return {.work = all};
     }
+    core = setting.ends_with_job ? without_tidying(core, all, setting) : core;
     Course course{{all.begin(), core.begin()}, core, {core.end(), all.end()}};
+    // A log without memory cannot show when the program came and went, other than by its work.
+    if (setting.info.subject == Subject::log &&
+        std::ranges::none_of(core.front().traces,
+                             [](const evidence::Trace& trace) { return trace.fullest != nullptr; })) {
+        course.is_vacant_around = true;
+        return course;
+    }
     if (!setting.ends_with_job || seconds_of(course.shutdown) > threshold::longest_shutdown_seconds) {
         course = {course.startup, {core.begin(), all.end()}};
     }

@@ -14,6 +14,7 @@ struct Course {
     Stretches startup;
     Stretches work;
     Stretches shutdown;
+    bool is_vacant_around = false; ///< Those two are only time before and after the program.
 
     /// All of it, with all but the work set aside.
     [[nodiscard]] evidence::Evidence whole() const;

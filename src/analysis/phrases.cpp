@@ -118,7 +118,8 @@ std::string cpu_users(const std::vector<evidence::Actor>& actors, double over_se
             continue;
         }
         auto group = std::ranges::find_if(groups, [&](const Namesakes& each) {
-            return each.first->name == actor.name && each.first->on_gpu == actor.on_gpu;
+            return each.first->name == actor.name &&
+                   (each.first->on_gpu == actor.on_gpu || each.first->identity->key == actor.identity->key);
         });
         group = group == groups.end() ? groups.insert(group, {&actor}) : group;
         if (const std::string pid = std::to_string(actor.identity->key.pid);
@@ -144,7 +145,7 @@ std::string cpu_users(const std::vector<evidence::Actor>& actors, double over_se
         } else {
             named.push_back(formatted(
                 "{} at {}", first.tid == 0 ? process(first.identity->key.pid, first.identity.get()) : thread(first),
-                percent(used)));
+                percent(first.tid == 0 ? used : std::min(used, 1.0))));
         }
     }
     return listed(std::move(named));

@@ -108,13 +108,13 @@ std::string Setting::step_at(Instant time) const {
     return innermost == nullptr ? "" : steps->names[innermost->name];
 }
 
-Instant Setting::last_mark(Instant to) const {
+Instant Setting::last_mark(Instant to, Duration slack) const {
     Instant last;
     for (std::size_t i = 0; steps != nullptr && i < steps->occurrences.size() && steps->occurrences[i].start < to;
          ++i) {
-        // A step that is open at the end is closed by the recorder, and not by the job.
+
         const Steps::Occurrence& step = steps->occurrences[i];
-        last = std::max(last, step.end < std::min(to, info.end - 1s) ? step.end : step.start);
+        last = std::max(last, step.end < std::min(to, info.end - slack) ? step.end : step.start);
     }
     return last;
 }

@@ -36,8 +36,9 @@ struct Setting {
     [[nodiscard]] std::string variable(const std::string& name) const;
     /// The innermost step at that moment; empty if there is none.
     [[nodiscard]] std::string step_at(Instant time) const;
-    /// The last moment before `to` at which a step began or ended.
-    [[nodiscard]] Instant last_mark(Instant to) const;
+    /// The last moment before `to` at which a step began or ended. One that ended within `slack` of the recording was
+    /// closed by the recorder, and not by the job.
+    [[nodiscard]] Instant last_mark(Instant to, Duration slack) const;
 };
 
 } // namespace gpuscope

@@ -161,7 +161,7 @@ inline constexpr std::size_t growth_parts = 5;
 inline constexpr double even_growth = 0.35;
 inline constexpr double least_rises = 5;
 inline constexpr double sure_rises = 12;
-inline constexpr double least_growth_bytes = 128 * mebibyte;
+inline constexpr double least_growth_bytes = 48 * mebibyte;
 inline constexpr double least_growth_seconds = 3.5;
 /// Growth matters if it would fill the card within a day, a common time limit.
 inline constexpr double growth_horizon_seconds = 86400;

@@ -30,7 +30,8 @@ std::optional<Assessment> dismiss(const Hearing& hearing) {
     const bool too_short = load.seconds_known(Signal::busy) < threshold::least_seconds ||
                            std::round(load.readings) < threshold::least_readings;
     if (too_short && budget[Use::vacant] > budget.judged()) {
-        return Assessment{Verdict::idle, confirmed, "No program was on the GPU.", ""};
+        return Assessment{Verdict::idle, budget[Use::vacant] >= threshold::sustained_seconds ? confirmed : possible,
+                          "No program was on the GPU.", ""};
     }
     if (too_short && budget[Use::prompt] > budget.judged()) {
         return Assessment{Verdict::idle, likely, "It waited at a prompt.", "It holds its GPU memory meanwhile."};
@@ -60,10 +61,9 @@ Assessment judge_shared(const Hearing& hearing) {
                                           percent(load.level(Signal::busy)), percent(load.level(Signal::strangers)));
     if (load.level(Signal::busy) + load.level(Signal::strangers) >= threshold::full &&
         load.level(Signal::busy) >= threshold::warm) {
-        return hearing.rule(Verdict::gpu_busy, possible, grounds, Topic::own_gpu);
+        return {Verdict::gpu_busy, possible, grounds, "Run it on a GPU of its own."};
     }
-    return hearing.rule(Verdict::unknown, possible, grounds + " What it would do alone cannot be seen.",
-                        Topic::own_gpu);
+    return unknown(grounds + " What it would do alone cannot be seen.", "Run it on a GPU of its own.");
 }
 
 Assessment judge(const Hearing& hearing) {

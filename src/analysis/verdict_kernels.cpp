@@ -60,7 +60,7 @@ Assessment judge_by_counters(const Hearing& hearing, const std::string& worked) 
     const Unit unit = busiest_unit(load);
     const double most = std::max(unit.share, dram);
     const bool steady = load.budget.share(Use::working) >= threshold::full;
-    const std::string on_sms = formatted("{}, on {} of its SMs", worked, percent(fill));
+    const std::string on_sms = formatted("{}, and then on {} of its SMs", worked, percent(fill));
     const std::string units = formatted("{}: its {} ran at {} of their peak, and its memory at {}.", on_sms, unit.name,
                                         percent(unit.share), percent(dram));
     if (most >= threshold::limiting_unit) {
@@ -94,8 +94,9 @@ Assessment judge_by_power(const Hearing& hearing, const std::string& worked) {
     const double memory = std::min(load.level(Signal::memory_busy) / load.level(Signal::busy), 1.0);
     std::string grounds =
         worked + (power.known() ? formatted(", at {} of its power limit", percent(power.value())) : "");
-    grounds +=
-        load[Signal::memory_busy].known() ? formatted(", with its memory busy for {} of that.", percent(memory)) : ".";
+    grounds += load[Signal::memory_busy].known()
+                   ? formatted(". Its memory was busy for {} of that time.", percent(memory))
+                   : ".";
     const std::string blind = " There are no SM counters to say more.";
     if (memory >= threshold::limiting_memory_busy) {
         return hearing.rule(Verdict::gpu_memory_bandwidth, possible, grounds + blind, Topic::bandwidth);

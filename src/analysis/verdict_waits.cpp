@@ -41,14 +41,15 @@ std::string cpu_use(const Hearing& hearing) {
 Assessment judge_copies(const Hearing& hearing, Confidence confidence) {
     const Load& load = hearing.load;
     const TimeBudget& budget = load.budget;
+    const double link = std::min(load.level(Signal::link) / threshold::link_efficiency, 1.0);
     const bool staged = 2 * load.staging_seconds >= budget[Use::copying];
     const bool paged = 2 * load.paging_seconds >= budget[Use::copying];
-    const std::string grounds = formatted(
-        "{} took {} of the time, and kernels {}. PCIe carried {} to the GPU and {} from it{}.",
-        paged ? "Paging of managed memory" : "Copies", percent(budget.share(Use::copying)),
-        percent(budget.share(Use::working)), phrase::rate(load.level(Signal::pcie_in)),
-        phrase::rate(load.level(Signal::pcie_out)),
-        load[Signal::link].known() ? formatted(", {} of what the link can", percent(load.level(Signal::link))) : "");
+    const std::string grounds =
+        formatted("{} took {} of the time, and kernels {}. PCIe carried {} to the GPU and {} from it{}.",
+                  paged ? "Paging of managed memory" : "Copies", percent(budget.share(Use::copying)),
+                  percent(budget.share(Use::working)), phrase::rate(load.level(Signal::pcie_in)),
+                  phrase::rate(load.level(Signal::pcie_out)),
+                  load[Signal::link].known() ? formatted(", {} of what the link can", percent(link)) : "");
     // Without GPM, traffic is seen for 20 ms now and then.
     confidence = load[Signal::sm].known() ? confidence : possible;
     confidence = staged ? std::min(confidence, evidence::staging_confidence(load)) : confidence;
@@ -56,7 +57,10 @@ Assessment judge_copies(const Hearing& hearing, Confidence confidence) {
     if (!paged && !staged && hearing.team.size() > 1 && less >= threshold::both_ways * more) {
         return hearing.rule(Verdict::communication, possible, grounds, Topic::communication);
     }
-    return hearing.rule(Verdict::transfer, confidence, grounds, paged ? Topic::less_memory : Topic::transfer);
+    const Topic topic = link >= threshold::full && budget.share(Use::working) < threshold::notable_cost
+                            ? Topic::full_link
+                            : Topic::transfer;
+    return hearing.rule(Verdict::transfer, confidence, grounds, paged ? Topic::less_memory : topic);
 }
 
 Assessment judge_launches(const Hearing& hearing, Confidence confidence) {
@@ -64,7 +68,7 @@ Assessment judge_launches(const Hearing& hearing, Confidence confidence) {
     const Reading fill = load.while_busy(Signal::sm);
     const std::string grounds =
         sentences({formatted("The GPU was busy {} of the time, {}.", percent(load.level(Signal::busy)),
-                             fill.known() ? formatted("on {} of its SMs", percent(fill.value()))
+                             fill.known() ? formatted("and then on {} of its SMs", percent(fill.value()))
                                           : "at the power of an idle card"),
                    cpu_use(hearing),
                    load[Signal::in_driver].known()
@@ -87,11 +91,18 @@ Assessment judge_cpu(const Hearing& hearing, Confidence confidence) {
     } else if (workers && 2 * load.pinched_seconds >= load.budget[Use::cpu_wait]) {
         topic = Topic::cpu_bound_workers;
     }
-    return hearing.rule(
+    const bool stores = load.level(Signal::disk) >= threshold::heavy_disk_traffic;
+    Assessment assessment = hearing.rule(
         Verdict::host_cpu, confidence,
-        sentences({worked(hearing), cpu_use(hearing),
-                   may_launch ? "That may be the launching of small kernels: there are no SM counters to tell." : ""}),
+        sentences(
+            {worked(hearing), cpu_use(hearing),
+             stores ? formatted("It also moved {} to or from storage.", phrase::rate(load.level(Signal::disk))) : "",
+             may_launch ? "That may be the launching of small kernels: there are no SM counters to tell." : ""}),
         topic);
+    assessment.advice = sentences(
+        {assessment.advice, stores ? "If it is saving or loading, do that less often, or in the background." : "",
+         may_launch ? "If it is launches, use larger batches, compilation or CUDA graphs." : ""});
+    return assessment;
 }
 
 Assessment judge_storage(const Hearing& hearing, Confidence confidence) {
@@ -135,7 +146,8 @@ Assessment judge_blind(const Hearing& hearing) {
     const std::string settle =
         "`gpuscope run -- COMMAND` or `gpuscope record --pid PID` follows the job's threads, which tells.";
     if (hearing.load.level(Signal::busy) < threshold::active) {
-        return {Verdict::idle, possible, "The GPU did nothing. What its processes did is not known.", settle};
+        return {Verdict::idle, possible, "The GPU was busy under 1% of the time. What its processes did is not known.",
+                settle};
     }
     return {Verdict::unknown, possible, worked(hearing) + " What it waited for in between is not known.", settle};
 }

@@ -101,6 +101,11 @@ void write_budget_table(Document& document, const Report& report, const std::vec
     }
     document.add();
     table.write_to(document);
+    const auto is_marked = [](const Assessment& assessment) { return verdict_span(assessment).text.ends_with('?'); };
+    if (std::ranges::any_of(phases, is_marked, &Phase::assessment) ||
+        std::ranges::any_of(steps, is_marked, [](const StepReport* step) { return step->diagnosis.assessment; })) {
+        document.paragraph({"A verdict with ? is only possible.", Tone::muted});
+    }
 }
 
 void write_memory_tables(Document& document, const Report& report, const std::vector<const StepReport*>& steps) {

@@ -84,7 +84,7 @@ void write_findings(Document& document, std::span<const Finding> findings) {
             tags.push_back("step " + finding.step);
         }
         if (finding.cost_seconds.value_or(0) >= least_gain) {
-            tags.push_back("costs up to " + phrase::seconds(finding.cost_seconds.value()));
+            tags.push_back("costs about " + phrase::seconds(finding.cost_seconds.value()));
         }
         if (!document.lines().empty()) {
             document.add();

@@ -267,7 +267,7 @@ TEST(Advice, IsForTheFrameworkThatIsLoaded) {
     EXPECT_THAT(on_launches("jax cuda"), HasSubstr("jax.jit"));
     EXPECT_THAT(on_launches("cupy rapids cuda"), HasSubstr("cupy.fuse"));
     EXPECT_THAT(on_launches("matlab cuda"), HasSubstr("arrayfun"));
-    EXPECT_THAT(on_launches("r pytorch cuda"), AllOf(HasSubstr("In R:"), Not(HasSubstr("torch.compile"))));
+    EXPECT_THAT(on_launches("r pytorch cuda"), AllOf(HasSubstr("With R:"), Not(HasSubstr("torch.compile"))));
     EXPECT_THAT(on_launches("cuda from-a-later-release"), HasSubstr("cudaGraphLaunch"));
     for (int topic = 0; topic <= static_cast<int>(Topic::one_process); ++topic) {
         EXPECT_THAT(advice_on(static_cast<Topic>(topic), {}, false), EndsWith("."));

@@ -31,16 +31,19 @@ double storage_wait(const Load& load) {
                     load.level(disk) >= threshold::some_disk_traffic ? load.level(io_pressure) : 0);
 }
 
-/// The share of a core that copies from pageable memory would take at this traffic.
+/// The share of the processes' own work that was the staging of copies from or to pageable memory.
 double staging_share(const Load& load) {
     if (load.level(pcie_in) + load.level(pcie_out) < threshold::least_staged_traffic ||
-        load.level(link) > threshold::most_staged_link) {
+        load.level(link) > threshold::most_staged_link || load[in_driver].value_or(1) < threshold::partly_spinning) {
         return 0;
     }
     // A thread that is in the driver throughout does nothing else, however slow this host is at it.
-    return load.level(in_driver) >= threshold::spinning
-               ? 1
-               : (load.level(pcie_in) / threshold::staging_in) + (load.level(pcie_out) / threshold::staging_out);
+    if (load.level(in_driver) >= threshold::spinning) {
+        return 1;
+    }
+    const double cores =
+        (load.level(pcie_in) / threshold::staging_in) + (load.level(pcie_out) / threshold::staging_out);
+    return std::min(cores / std::max(own_work(load), threshold::active), 1.0);
 }
 
 bool is_launching(const Load& load) {
@@ -74,7 +77,7 @@ void explain_gap(Load& load, double gap) {
         rest = Use::storage_wait;
     }
     shares[rest] += gap - ((cpu + storage) * scale);
-    const double staging = std::min({staging_share(load), own_work(load), shares[Use::cpu_wait]});
+    const double staging = staging_share(load) * std::min(own_work(load), shares[Use::cpu_wait]);
     shares[Use::cpu_wait] -= staging;
     shares[Use::copying] = staging;
     load.budget.add(shares, load.seconds);

@@ -332,6 +332,7 @@ void CardWatcher::read_health(const GpuSample& gpu, double seconds, Card& card, 
 
 void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
                        Trace& trace) {
+    const bool ending = to_seconds(end_ - sample.time) <= threshold::least_seconds;
     card.device = gpu.device;
     card.counts = card.counts || !has_job_ || gpu.used_by_job;
     card.in_job = card.in_job || card.counts || gpu.given_to_job;
@@ -346,6 +347,14 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
     card.mig = gpu.mig || gpu.readings["utilization_percent"].reason() == Reason::mig;
     read_tenants(gpu, seconds, card, signals, trace);
     read_memory(gpu, sample.time, seconds, card, trace);
+    // The driver clears the memory that an ending program frees, and that reads as load.
+    most_held_bytes_ = std::max(most_held_bytes_, held_[0].value_or(0));
+    const bool frees =
+        held_[0].value_or(0) < threshold::loaded * most_held_bytes_ && held_[0].value_or(0) <= held_[1].value_or(0);
+    if (ending && (frees || signals[Signal::occupied] == 0.0) &&
+        gpu.readings["sm_active_percent"].value_or(0) * percent < threshold::active) {
+        signals[Signal::busy] = signals[Signal::busy].scaled(0);
+    }
     worked_seconds_ += signals[Signal::busy].value_or(0) * seconds;
     // The chip's counters cannot be told apart by process.
     if (signals[Signal::strangers].value_or(0) < threshold::stranger_load) {

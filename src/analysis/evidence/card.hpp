@@ -42,8 +42,9 @@ struct Card {
 /// Turns one GPU's readings into evidence.
 class CardWatcher {
 public:
-    /// `from_the_start`: no program of the job ran before the first sample.
-    CardWatcher(bool has_job, bool from_the_start) : has_job_(has_job), from_the_start_(from_the_start) {}
+    /// `from_the_start`: no program of the job ran before the first sample. `end` is the job's, or `never`.
+    CardWatcher(bool has_job, bool from_the_start, Instant end)
+        : has_job_(has_job), from_the_start_(from_the_start), end_(end) {}
 
     /// Sets the signals of the GPU itself. The reading stands for `seconds`.
     void read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals, Trace& trace);
@@ -59,6 +60,7 @@ private:
 
     bool has_job_;
     bool from_the_start_;
+    Instant end_;
     bool job_seen_ = false;
     bool adopts_unseen_ = false;
     std::optional<std::vector<int>> first_pids_;
@@ -67,6 +69,7 @@ private:
     double worked_seconds_ = 0;
     double loaded_seconds_ = 0;
     std::array<Reading, 2> held_; ///< at the last two readings, the later first
+    double most_held_bytes_ = 0;
     Reading ecc_errors_;
     std::shared_ptr<const MemorySplit> split_;
 };

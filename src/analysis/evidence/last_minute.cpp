@@ -43,6 +43,10 @@ void LastMinute::add(const Sample& sample, const Moment& moment) {
         add_traces(moments, moment);
     }
     peak_host_bytes = std::max(peak_host_bytes, job["host_memory_bytes"].value_or(0));
+    if (const auto read_at = sample.job.processes_read_at) {
+        processes_period_ =
+            std::max(processes_period_, *read_at - std::exchange(processes_read_at_, read_at).value_or(*read_at));
+    }
     for (const JobProcess& process : sample.job.processes) {
         // A process that has ended comes once more, with its last CPU time and no memory.
         if (const Reading bytes = process.readings["host_memory_bytes"]; bytes.known()) {
@@ -58,27 +62,30 @@ void LastMinute::add(const Sample& sample, const Moment& moment) {
     }
 }
 
-const LastMinute::Life* LastMinute::first_to_go() const {
-    // Helpers come and go in any healthy job. Those that matter are on a GPU, or are the one that the kernel chose.
-    const Life* const victim = oom_killed_at ? largest() : nullptr;
-    const Life* first = nullptr;
-    Instant last;
+std::vector<const LastMinute::Life*> LastMinute::first_to_go(Duration interval) const {
+    // Helpers come and go in any healthy job, and a process that ended before another began is no casualty.
+    const auto matters = [&](const Life& life) {
+        return life.on_gpu || (to_seconds(life.last_seen - life.first_seen) >= threshold::lasting_seconds &&
+                               to_seconds(end_ - life.last_seen) <= threshold::last_moments_seconds);
+    };
+    Instant last_arrival;
+    std::vector<const Life*> gone;
     for (const auto& [key, life] : lives_) {
-        if ((life.on_gpu || &life == victim) && to_seconds(end_ - life.last_seen) <= threshold::last_minute_seconds) {
-            first = first == nullptr || life.last_seen < first->last_seen ? &life : first;
-            last = std::max(last, life.first_seen);
+        if (matters(life)) {
+            last_arrival = std::max(last_arrival, life.first_seen);
+            gone.push_back(&life);
         }
     }
-    // One that ended before another began is an earlier stage of the job, and no casualty.
-    if (first != nullptr && first->last_seen < last) {
-        first = nullptr;
-        for (const auto& [key, life] : lives_) {
-            if (life.on_gpu && life.last_seen >= last && (first == nullptr || life.last_seen < first->last_seen)) {
-                first = &life;
-            }
-        }
+    std::erase_if(gone, [&](const Life* life) { return life->last_seen < last_arrival; });
+    std::ranges::stable_sort(gone, {}, &Life::last_seen);
+    Instant gone_by = never;
+    for (const Life* life : gone) {
+        gone_by = std::min(gone_by, life->last_seen + (life->on_gpu ? interval : processes_period_));
     }
-    return first;
+    std::erase_if(gone, [&](const Life* life) { return life->last_seen >= gone_by; });
+    // Of those that went together, the one on the GPU is the most telling.
+    std::ranges::stable_partition(gone, &Life::on_gpu);
+    return gone;
 }
 
 const LastMinute::Life* LastMinute::largest() const {

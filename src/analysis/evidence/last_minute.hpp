@@ -21,8 +21,9 @@ public:
     explicit LastMinute(Instant end) : end_(end) {}
     void add(const Sample& sample, const Moment& moment);
 
-    /// The process whose end came before the others', if one that matters did.
-    [[nodiscard]] const Life* first_to_go() const;
+    /// The process whose end came before the others', or all those that may have, earliest first. `interval` is that
+    /// of the GPUs' readings.
+    [[nodiscard]] std::vector<const Life*> first_to_go(Duration interval) const;
     /// With most host memory.
     [[nodiscard]] const Life* largest() const;
 
@@ -37,6 +38,8 @@ private:
     void see(const std::shared_ptr<const ProcessIdentity>& identity, Instant time, bool on_gpu, Reading host_bytes);
 
     Instant end_;
+    std::optional<Instant> processes_read_at_;
+    Duration processes_period_{};
     std::map<ProcessKey, Life> lives_;
 };
 

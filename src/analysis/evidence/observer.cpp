@@ -56,7 +56,7 @@ void Observer::find_places(const Sample& sample) {
     for (const GpuSample& gpu : sample.gpus) {
         if (places_.emplace_back(numbers_.of(gpu.device, places_.size())) == cards_.size()) {
             cards_.push_back({gpu.device});
-            watchers_.emplace_back(has_job_, from_the_start_);
+            watchers_.emplace_back(has_job_, from_the_start_, end_);
         }
     }
 }

@@ -75,7 +75,7 @@ void cpu_spin(const Case& at, Findings& found) {
          .confidence = confidence,
          .title = share.known() ? "A CPU core spins while the GPU works" : "A CPU core may spin while the GPU works",
          .evidence = phrase::sentences(
-             {formatted("{} ran at {} while the GPU was busy{}, which burnt {:.1f} core-seconds.",
+             {formatted("{} ran at {} while the GPU was busy{}, which burnt at least {:.1f} core-seconds.",
                         phrase::capitalised(phrase::thread(first)),
                         phrase::percent(first.beside_cpu_seconds / first.beside_seconds),
                         spinners.size() > 1 ? formatted(", as did {} more", spinners.size() - 1) : "", burnt),

@@ -188,6 +188,17 @@ Cause plain_ending(const Case& at) {
     }
 }
 
+std::string first_to_go_text(const std::vector<const LastMinute::Life*>& gone) {
+    const std::string first = phrase::process(gone.front()->identity->key.pid, gone.front()->identity.get());
+    if (gone.size() == 1) {
+        return "The first process to go was " + first;
+    }
+    const std::string second = phrase::process(gone[1]->identity->key.pid, gone[1]->identity.get());
+    return formatted("The first to go, too close together to tell their order, were {}",
+                     gone.size() == 2 ? phrase::listed({first, second})
+                                      : phrase::listed({first, second, formatted("{} more", gone.size() - 2)}));
+}
+
 std::string gpu_holders(const Case& at, const Cards& cards) {
     const std::vector<Trace>& traces = at.last_minute->minute;
     const auto peak = [&](std::size_t card) {
@@ -200,7 +211,7 @@ std::string gpu_holders(const Case& at, const Cards& cards) {
     const MemorySplit& split = *traces[*card].fullest;
     const std::string holders = holders_text(split);
     return holders.empty() ? ""
-                           : formatted("Who had {}'s {} at its fullest in the last minute: {}.", at.name(*card),
+                           : formatted("In the last minute, the most that was held of {}'s {} was: {}.", at.name(*card),
                                        reading_text(split.total_bytes, Unit::bytes), holders);
 }
 
@@ -224,32 +235,32 @@ void job_died(const Case& at, Findings& found) {
     } else {
         return;
     }
-    const LastMinute::Life* const first = at.last_minute->first_to_go();
+    const std::vector<const LastMinute::Life*> gone = at.last_minute->first_to_go(info.interval);
+    const LastMinute::Life* const first = gone.empty() ? nullptr : gone.front();
     const Instant time = first != nullptr ? first->last_seen : info.end;
     const std::string step = at.setting.step_at(time);
     const std::string in_step = step.empty() ? "" : formatted(", in step \"{}\"", step);
     const Cards cards = cause->cards.empty() ? at.setting.counted() : cause->cards;
-    found.push_back(
-        at.complete({.id = "job-died",
-                     .severity = cause->severity,
-                     .confidence = cause->confidence,
-                     .title = cause->title,
-                     .evidence = phrase::sentences(
-                         {formatted("{} after {}{}.", ending(info), phrase::seconds(info.seconds_at(info.end)),
-                                    first == nullptr ? in_step : ""),
-                          cause->evidence,
-                          first == nullptr ? ""
-                                           : formatted("The first process to go was {}, last seen {}{}.",
-                                                       phrase::process(first->identity->key.pid, first->identity.get()),
-                                                       phrase::moment(at.setting, time), in_step),
-                          cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
-                     .advice = cause->advice,
-                     .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
-                                 {"peak_host_memory_bytes", at.last_minute->peak_host_bytes}},
-                     .step = step,
-                     .from = time,
-                     .to = info.end},
-                    cards));
+    found.push_back(at.complete(
+        {.id = "job-died",
+         .severity = cause->severity,
+         .confidence = cause->confidence,
+         .title = cause->title,
+         .evidence =
+             phrase::sentences({formatted("{} after {}{}.", ending(info), phrase::seconds(info.seconds_at(info.end)),
+                                          first == nullptr ? in_step : ""),
+                                cause->evidence,
+                                first == nullptr ? ""
+                                                 : formatted("{}, last seen {}{}.", first_to_go_text(gone),
+                                                             phrase::moment(at.setting, time), in_step),
+                                cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
+         .advice = cause->advice,
+         .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
+                     {"peak_host_memory_bytes", at.last_minute->peak_host_bytes}},
+         .step = step,
+         .from = time,
+         .to = info.end},
+        cards));
 }
 
 } // namespace gpuscope::findings

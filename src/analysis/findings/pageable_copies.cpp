@@ -14,22 +14,21 @@ void pageable_copies(const Case& at, Findings& found) {
         const bool outward = load->level(Signal::pcie_out) > load->level(Signal::pcie_in);
         const double traffic = load->level(outward ? Signal::pcie_out : Signal::pcie_in);
         const double rate = traffic / load->budget.share(Use::copying);
-        const Reading pinned = load->level(Signal::link) > 0
-                                   ? Reading(traffic / load->level(Signal::link) * threshold::link_efficiency)
-                                   : Reason::not_recorded;
+        const Reading pinned =
+            cards.empty() ? Reading() : at.setting.cards[cards.front()].link().scaled(threshold::link_efficiency);
         const Reading in_driver = (*load)[Signal::in_driver];
         found.push_back(at.complete(
             {.id = "pageable-copies",
              .severity = Severity::warning,
              .confidence = evidence::staging_confidence(*load),
              .title = "Copies go through pageable memory",
-             .evidence = formatted(
-                 "Copies {} the GPU ran at about {}{}, and kept a core busy{}. So it goes when the driver "
-                 "has to pass them through a buffer of its own.",
-                 outward ? "from" : "to", phrase::rate(rate),
-                 pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : "",
-                 in_driver.known() ? formatted(", {} of it in the CUDA driver", phrase::percent(in_driver.value()))
-                                   : ""),
+             .evidence = formatted("Copies {} the GPU ran at about {}{}, and kept a core busy{}. That is typical of "
+                                   "pageable memory, which the driver passes through a buffer of its own.",
+                                   outward ? "from" : "to", phrase::rate(rate),
+                                   pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : "",
+                                   in_driver.known()
+                                       ? formatted(", {} of it in the CUDA driver", phrase::percent(in_driver.value()))
+                                       : ""),
              .figures = {{"copy_bytes_per_second", rate}, {"pinned_bytes_per_second", pinned}},
              .cost_seconds = load->staging_seconds},
             cards, Topic::pageable));

@@ -46,6 +46,7 @@ std::vector<std::pair<const Load*, Cards>> Case::programs() const {
 
 std::string holders_text(const MemorySplit& split) {
     std::vector<std::string> parts;
+    parts.reserve(split.holders.size() + 2);
     for (const MemorySplit::Holder& holder : split.holders) {
         parts.push_back(formatted("{}{} {}", holder.owner == Owner::stranger ? "another job's " : "",
                                   phrase::process(holder.pid, holder.identity.get()),

@@ -34,7 +34,7 @@ Spell longest_spell(const Case& at, std::size_t card, bool (*holds)(const Load&)
     double power = 0;
     const auto close = [&] {
         if (open.seconds() >= threshold::stall_seconds && open.to > at.evidence.from) {
-            open.from = std::max(open.from, at.setting.last_mark(open.to));
+            open.from = std::max(open.from, at.setting.last_mark(open.to, 1s));
             longest = open.seconds() > longest.seconds() ? open : longest;
         }
         open = {};

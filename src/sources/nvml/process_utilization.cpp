@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "platform/clock.hpp"
+
 namespace gpuscope::nvml {
 namespace {
 
@@ -12,6 +14,7 @@ using Records = std::vector<nvmlProcessUtilizationSample_t>;
 constexpr double busy_percent = 10;
 /// Each 200 ms goes to one process. Over 2 s, three equal ones have read 55, 33 and 11.
 constexpr Duration shared_window = 5s;
+constexpr Duration shortest_shared_window = 900ms;
 
 nvmlReturn_t fetch(const Api& api, nvmlDevice_t device, Duration window, Records& records) {
     constexpr unsigned first_capacity = 128;
@@ -48,9 +51,17 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
     if (refusal_ != Reason::none || processes.empty()) {
         return 0;
     }
+    note_arrivals(processes);
+    if (processes.size() > 1) {
+        // Over a window from before it came, a newcomer's share would read too low.
+        const Duration together = joined_at_ ? now() - *joined_at_ : shared_window;
+        if (together < shortest_shared_window) {
+            return 0;
+        }
+        window = std::min(together, std::max(window, shared_window));
+    }
     Records records;
-    const nvmlReturn_t status =
-        fetch(api, device, processes.size() > 1 ? std::max(window, shared_window) : window, records);
+    const nvmlReturn_t status = fetch(api, device, window, records);
     const Reason reason = status == NVML_ERROR_NOT_FOUND ? Reason::none : reason_of(status);
     refusal_ = is_lasting(reason) && !has_worked_ ? reason : Reason::none;
     has_worked_ = has_worked_ || reason == Reason::none;
@@ -78,7 +89,16 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
     return dropped;
 }
 
+void ProcessUtilization::note_arrivals(const std::vector<Process>& processes) {
+    const auto is_new = [&](const Process& process) { return !shares_.contains(process.pid); };
+    if (has_listed_ && std::ranges::any_of(processes, is_new)) {
+        joined_at_ = now();
+    }
+}
+
 void ProcessUtilization::apply(std::vector<Process>& processes) {
+    note_arrivals(processes);
+    has_listed_ = true;
     std::erase_if(shares_,
                   [&](const auto& share) { return std::ranges::count(processes, share.first, &Process::pid) == 0; });
     for (Process& process : processes) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "model/process.hpp"
@@ -21,6 +22,10 @@ public:
     void apply(std::vector<Process>& processes);
 
 private:
+    void note_arrivals(const std::vector<Process>& processes);
+
+    bool has_listed_ = false;
+    std::optional<Instant> joined_at_; ///< when a process last came
     std::map<int, Reading> shares_;
     Reason refusal_ = Reason::none;
     bool has_worked_ = false;
