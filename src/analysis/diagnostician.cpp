@@ -5,6 +5,7 @@
 
 #include "analysis/conclude.hpp"
 #include "analysis/thresholds.hpp"
+#include "model/text.hpp"
 
 namespace gpuscope {
 namespace {
@@ -14,6 +15,22 @@ using evidence::Trace;
 
 bool starts_with_job(const Report& report) {
     return report.info.subject == Subject::command && report.from == report.info.start.instant;
+}
+
+/// A run's verdict blends its steps. Where one of them has most of the wait and little of the work, it is named.
+void name_the_waiting_step(Report& report) {
+    Assessment& run = report.diagnosis.assessment;
+    const Use wait = run.budget.largest_wait();
+    const auto has_it = [&](const StepReport& step) {
+        const TimeBudget& own = step.diagnosis.assessment.budget;
+        const double in_startup = std::max(run.budget[Use::startup] - to_seconds(step.start - report.from), 0.0);
+        return step.diagnosis.assessment.verdict == run.verdict && 2 * (own[wait] - in_startup) >= run.budget[wait] &&
+               2 * own[Use::working] < run.budget[Use::working];
+    };
+    const auto step = std::ranges::find_if(report.steps, has_it);
+    if (step != report.steps.end() && run.budget.share(wait) >= threshold::notable_wait && !is_healthy(run.verdict)) {
+        run.evidence += formatted(R"( Most of the wait was in step "{}".)", step->name);
+    }
 }
 
 } // namespace
@@ -142,6 +159,7 @@ void Diagnostician::finish(const Steps& steps) {
         named.emplace_back(step.name, &step.diagnosis);
     }
     adopt_findings(report_.diagnosis, named);
+    name_the_waiting_step(report_);
     for (const Finding& finding : report_.diagnosis.findings) {
         const auto step = std::ranges::find(report_.steps, finding.step, &StepReport::name);
         if (step != report_.steps.end() &&

@@ -58,7 +58,7 @@ std::optional<Assessment> dismiss(const Hearing& hearing) {
 Assessment judge_shared(const Hearing& hearing) {
     const Load& load = hearing.load;
     const std::string grounds = formatted("The job had the GPU for {} of the time, and others for {}.",
-                                          percent(load.level(Signal::busy)), percent(load.level(Signal::strangers)));
+                                          percent(load.own_share()), percent(load.level(Signal::strangers)));
     if (load.level(Signal::busy) + load.level(Signal::strangers) >= threshold::full &&
         load.level(Signal::busy) >= threshold::warm) {
         return {Verdict::gpu_busy, possible, grounds, "Run it on a GPU of its own."};

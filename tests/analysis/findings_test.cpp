@@ -42,6 +42,22 @@ TEST_F(Findings, ASpinMattersWhereCoresAreScarceButIsNoBottleneck) {
     EXPECT_NEAR(figure(the("cpu-spin"), "core_seconds").value(), 30, 0.1); // The worker is on no GPU.
 }
 
+TEST_F(Findings, PinnedCopiesBesideCpuWorkAreNotPageable) {
+    const auto with = [&](Reading in_driver, double cpu_percent) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            run_kernels(sample.gpus[0], 14, 0.1);
+            sample.gpus[0].readings["pcie_rx_bytes_per_second"] = 6 * gibibyte;
+            use_cpu(sample, 0, cpu_percent).readings["driver_percent"] = in_driver;
+        });
+        return found();
+    };
+    EXPECT_THAT(with(2.0, 100), IsEmpty());
+    EXPECT_THAT(with(Reason::not_recorded, 350), IsEmpty());
+    EXPECT_EQ(verdict(), Verdict::host_cpu);
+    ASSERT_THAT(with(98.0, 100), ElementsAre("pageable-copies"));
+    EXPECT_EQ(the("pageable-copies").confidence, Confidence::confirmed);
+}
+
 TEST_F(Findings, ContentionIsAStrangersLoadAndNotItsPresence) {
     const auto beside = [&](Reading percent) {
         diagnose(30s, 1, [=](Sample& sample, double) {
@@ -143,6 +159,7 @@ TEST_F(Findings, AreRankedByCostAndBelongToTheirStep) {
     ASSERT_THAT(found(), ElementsAre("pageable-copies", "contention"));
     EXPECT_EQ(the("pageable-copies").step, "upload");
     EXPECT_EQ(the("contention").step, "predict");
+    EXPECT_THAT(report.diagnosis.assessment.evidence, EndsWith(R"(Most of the wait was in step "upload".)"));
     EXPECT_THAT(step_named(report, "fit").diagnosis.findings, IsEmpty());
     EXPECT_EQ(step_named(report, "upload").diagnosis.assessment.verdict, Verdict::transfer);
 }
@@ -211,6 +228,19 @@ TEST_F(Death, OfTheCgroupsKiller) {
     EXPECT_THAT(death.evidence,
                 AllOf(HasSubstr("out-of-memory killer"), HasSubstr("first process to go was loader (PID 201)")));
     EXPECT_THAT(death.advice, HasSubstr("--mem"));
+}
+
+TEST_F(Death, DoesNotOrderProcessesThatWentTogetherOrBlameAnEarlierStage) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        if (seconds > 45 && seconds <= 50) {
+            add_worker(sample, 200, "unpack", 50);
+        }
+        for (int pid = 201; seconds > 50 && seconds <= 58 && pid <= 202; ++pid) {
+            add_worker(sample, pid, "loader", 50);
+        }
+    });
+    EXPECT_THAT(of(1).evidence,
+                HasSubstr("too close together to tell their order, were loader (PID 201) and loader (PID 202)"));
 }
 
 TEST_F(Death, OfATimeLimitAnXidOrASignal) {

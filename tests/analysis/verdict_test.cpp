@@ -165,6 +165,17 @@ TEST_F(Verdicts, AnUnmarkedJobIsCutIntoPhases) {
     EXPECT_THAT(report.diagnosis.beside, HasSubstr("Start-up took 40.0 s"));
 }
 
+TEST_F(Verdicts, MemoryThatIsClearedAtTheExitIsNoWork) {
+    diagnose(20s, 1, [](Sample& sample, double seconds) {
+        compute_on_the_host(sample);
+        if (seconds == 20) {
+            run_kernels(sample.gpus[0], 90, 0);
+            hold_memory(sample.gpus[0], 0.5);
+        }
+    });
+    EXPECT_EQ(assessment().budget[Use::working], 0);
+}
+
 TEST_F(Verdicts, AnHourOnTheHostIsNoStartUp) {
     diagnose(1h, 1, [](Sample& sample, double seconds) {
         if (seconds < 3580) {
@@ -175,7 +186,7 @@ TEST_F(Verdicts, AnHourOnTheHostIsNoStartUp) {
     EXPECT_EQ(assessment().budget[Use::startup], 0);
 }
 
-TEST_F(Verdicts, ADayOfCyclesKeepsFewPhases) {
+TEST_F(Verdicts, HoursOfCyclesKeepFewPhases) {
     diagnose(6h, 1, [](Sample& sample, double seconds) {
         if (static_cast<int>(seconds) % 20 >= 8) {
             compute_on_the_host(sample);

@@ -2,6 +2,7 @@
 
 // All that the rules know of a span of time. It is made of sums, so the evidence of two spans adds up to that of both.
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <vector>
@@ -77,6 +78,8 @@ public:
     [[nodiscard]] double seconds_known(Signal signal) const { return sums_[static_cast<std::size_t>(signal)].seconds; }
     /// A GPM signal, for the time in which the GPU was busy.
     [[nodiscard]] Reading while_busy(Signal signal) const;
+    /// `busy`, held to what strangers left: for some of the time their share may have been unknown.
+    [[nodiscard]] double own_share() const { return std::min(level(Signal::busy), 1 - level(Signal::strangers)); }
     /// The share of the time in which the GPU worked or copied.
     [[nodiscard]] double activity() const;
 

@@ -207,7 +207,7 @@ const Moment* Observer::observe(const Sample& sample) {
         const std::size_t card = places_[i];
         watchers_[card].read(sample.gpus[i], sample, moment_.seconds(), cards_[card], moment_.gpus[card],
                              moment_.traces[card]);
-        works = works || (cards_[card].counts && moment_.gpus[card][Signal::busy].value_or(0) > 0);
+        works = works || (cards_[card].counts && moment_.gpus[card][Signal::busy].value_or(0) >= threshold::wants_gpu);
         if (has_job_) {
             frameworks_ |= cards_[card].frameworks;
         } else {

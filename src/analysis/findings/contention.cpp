@@ -21,9 +21,8 @@ void contention(const Case& at, Findings& found) {
                  .severity = Severity::warning,
                  .confidence = wants_it ? Confidence::confirmed : Confidence::likely,
                  .title = "Another program uses the job's GPU",
-                 .evidence =
-                     formatted("Others had {} for {} of the time, and the job for {}. The busiest was {}.",
-                               at.name(card), phrase::percent(share), phrase::percent(load.level(Signal::busy)), who),
+                 .evidence = formatted("Others had {} for {} of the time, and the job for {}. The busiest was {}.",
+                                       at.name(card), phrase::percent(share), phrase::percent(load.own_share()), who),
                  .figures = {{"others_utilization_percent", 100 * share}, {"pid", static_cast<double>(stranger->pid)}},
                  .cost_seconds = wants_it ? Reading(share * load.seconds) : Reason::not_recorded},
                 {card}, Topic::own_gpu));

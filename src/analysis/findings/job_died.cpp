@@ -211,7 +211,7 @@ std::string gpu_holders(const Case& at, const Cards& cards) {
     const MemorySplit& split = *traces[*card].fullest;
     const std::string holders = holders_text(split);
     return holders.empty() ? ""
-                           : formatted("In the last minute, the most that was held of {}'s {} was: {}.", at.name(*card),
+                           : formatted("At its fullest in the last minute, {} ({}) held: {}.", at.name(*card),
                                        reading_text(split.total_bytes, Unit::bytes), holders);
 }
 
