@@ -205,7 +205,10 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
 Diagnosis conclude(const Dossier& dossier) {
     const Setting& setting = dossier.setting;
     const Course course = find_course(dossier.stretches, setting);
-    const Evidence whole = course.whole();
+    Evidence whole = course.whole();
+    for (std::size_t card = 0; !setting.info.has_job() && whole.gpus.size() > 1 && card < whole.gpus.size(); ++card) {
+        whole.gpus[card] = load_after_startup(dossier.stretches, setting, card).value_or(whole.gpus[card]);
+    }
     Diagnosis diagnosis{.assessment = assess(whole, setting),
                         .findings =
                             findings::examine_run({setting, whole, course.work, dossier.history, dossier.last_minute}),

@@ -125,6 +125,20 @@ Course find_course(Stretches all, const Setting& setting) {
     return course;
 }
 
+std::optional<evidence::Load> load_after_startup(Stretches all, const Setting& setting, std::size_t card) {
+    const auto is_vacant = [&](const Evidence& stretch) { return stretch.gpu(card).budget[Use::vacant] > 0; };
+    if (all.empty() || !is_vacant(all.front()) || std::ranges::all_of(all, is_vacant)) {
+        return std::nullopt;
+    }
+    std::vector<Evidence> own;
+    own.reserve(all.size());
+    for (const Evidence& stretch : all) {
+        own.push_back({.from = stretch.from, .to = stretch.to, .traces = {stretch.trace(card)}, .lead = stretch.gpu(card)});
+        own.back().gpus.resize(1);
+    }
+    return find_course(own, setting).whole().lead;
+}
+
 // Bottom up: the two neighbours whose joining loses least are joined, until all that are left differ and last.
 std::vector<Stretches> cut_into_phases(Stretches work) {
     std::vector<Stretches> phases;

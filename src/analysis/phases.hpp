@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/setting.hpp"
+#include <optional>
 
 namespace gpuscope {
 
@@ -21,6 +22,10 @@ struct Course {
 };
 
 Course find_course(Stretches all, const Setting& setting);
+
+/// Where GPUs run unrelated programs, each has a start-up of its own. Gives one GPU's load with that set aside; none if
+/// its program came before `all`.
+std::optional<evidence::Load> load_after_startup(Stretches all, const Setting& setting, std::size_t card);
 
 /// Cuts where the behaviour changes.
 std::vector<Stretches> cut_into_phases(Stretches work);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "views/diagnosis_text.hpp"
 
 namespace gpuscope::json {
 namespace {
@@ -78,7 +79,7 @@ Json assessment_json(const Assessment& assessment) {
     return {{"verdict", verdict_id(assessment.verdict)},
             {"confidence", confidence_id(assessment.confidence)},
             {"evidence", assessment.evidence},
-            {"advice", assessment.advice},
+            {"advice", assessment.advice}, {"gain", text(gain_text(assessment))},
             {"budget", budget_json(assessment.budget)}};
 }
 

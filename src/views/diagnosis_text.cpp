@@ -40,10 +40,11 @@ Span verdict_span(const Assessment& assessment) {
     return {std::string(verdict_id(assessment.verdict)) + (doubtful ? "?" : ""), verdict_tone(assessment.verdict)};
 }
 
-std::string gain_text(const TimeBudget& budget) {
+std::string gain_text(const Assessment& assessment) {
+ const TimeBudget& budget = assessment.budget;
     const Use wait = budget.largest_wait();
     const Reading speedup = budget.greatest_speedup();
-    if (budget.share(wait) < least_gain || !speedup.known()) {
+    if (budget.share(wait) < least_gain || !speedup.known() || assessment.verdict == Verdict::unknown || assessment.verdict == Verdict::idle) {
         return "";
     }
     const std::string_view name = wait == Use::copying        ? "the copies"
@@ -72,7 +73,7 @@ void write_assessment(Document& document, const Assessment& assessment, const st
         write_labelled(document, "Budget", {budget_text(assessment.budget)});
         write_labelled(
             document, "",
-            {phrase::sentences({known && verdict != Verdict::idle ? gain_text(assessment.budget) : "", beside})});
+            {phrase::sentences({gain_text(assessment), beside})});
     }
     write_labelled(document, known ? "Try" : "To tell", {assessment.advice});
 }

@@ -11,7 +11,7 @@ Tone severity_tone(Severity severity);
 /// Its id, with a question mark if it is only possible.
 Span verdict_span(const Assessment& assessment);
 /// "Removing the wait for the CPU could save …". Empty if no wait is worth removing.
-std::string gain_text(const TimeBudget& budget);
+std::string gain_text(const Assessment& assessment);
 
 /// A label in the margin, and a paragraph beside it.
 void write_labelled(Document& document, std::string_view label, const Span& text);

@@ -270,6 +270,22 @@ TEST_F(Verdicts, TheLiveWindowForgetsWhatLiesBeforeItAndSeesWorkers) {
     EXPECT_EQ(live.diagnose(start + 30min, 20min).gpus.at(1).assessment.verdict, gpu_compute);
 }
 
+TEST_F(Verdicts, EachGpuOfAMachineHasItsOwnStartUp) {
+    compose(60s, 2, [](Sample& sample, double seconds) {
+        sample.job = {};
+        if (seconds <= 10) {
+            leave(sample.gpus[1]);
+        } else if (seconds <= 45) {
+            run_kernels(sample.gpus[1], 0);
+        }
+    });
+    recording->facts.subject = Subject::machine;
+    const Assessment& late = diagnose().gpus.at(1).assessment;
+    EXPECT_EQ(late.verdict, gpu_compute);
+    EXPECT_NEAR(late.budget[Use::startup], 35, 0.01);
+    EXPECT_NEAR(late.budget[Use::vacant], 10, 0.01);
+}
+
 TEST(Advice, IsForTheFrameworkThatIsLoaded) {
     const auto on_launches = [](std::string_view ids) {
         return advice_on(Topic::launch, Frameworks::parse(ids), false);
