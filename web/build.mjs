@@ -19,7 +19,7 @@ async function bundle(entry) {
     minify: true,
     write: false,
     format: "iife",
-    target: ["chrome111", "firefox115", "safari16.4"],
+    target: ["chrome116", "firefox124", "safari17.4"],
     logLevel: "warning",
   });
   const text = result.outputFiles.map((file) => file.text.trim()).join("");

@@ -1,0 +1,117 @@
+import { capitalised, duration } from "../model/format.ts";
+import { useMeta } from "../model/meta.ts";
+import type { Assessment, Budget } from "../model/report.ts";
+import { Shares } from "../ui/Shares.tsx";
+import { Badge, Prose, type Tone } from "../ui/text.tsx";
+
+function toneOf(verdict: string): Tone {
+  if (verdict === "unknown" || verdict === "idle") return "neutral";
+  return verdict.startsWith("gpu-") ? "good" : "warning";
+}
+
+/** As in the terminal, a question mark says that the verdict is only possible. */
+export function VerdictBadge({ of: { verdict, confidence } }: { of: Assessment }) {
+  const meaning = capitalised(useMeta().verdicts[verdict] ?? verdict);
+  const known = verdict !== "unknown";
+  return (
+    <Badge tone={toneOf(verdict)} title={known ? `${meaning} (${confidence})` : meaning}>
+      {verdict}
+      {known && confidence === "possible" && "?"}
+    </Badge>
+  );
+}
+
+export function Verdict({ of: { verdict, confidence, evidence } }: { of: Assessment }) {
+  return (
+    <div class="verdict">
+      <p class="verdict-id">
+        <Badge tone={toneOf(verdict)}>{verdict}</Badge>
+        {verdict !== "unknown" && <span class="note">{confidence}</span>}
+      </p>
+      <h3>{capitalised(useMeta().verdicts[verdict] ?? verdict)}</h3>
+      <p>
+        <Prose text={evidence} />
+      </p>
+    </div>
+  );
+}
+
+export function Advice({ label = "Try", text }: { label?: string; text: string }) {
+  if (!text) return null;
+  return (
+    <p class="advice">
+      <b>{label}</b>
+      <span>
+        <Prose text={text} />
+      </span>
+    </p>
+  );
+}
+
+export function VerdictAdvice({ of }: { of: Assessment }) {
+  return <Advice label={of.verdict === "unknown" ? "To tell" : "Try"} text={of.advice} />;
+}
+
+/** Work is solid, waits are hatched, and what is set aside is grey. */
+const fills: Partial<Record<string, string>> = {
+  working_seconds: "colour-0",
+  copying_seconds: "colour-3 hatch-2",
+  cpu_wait_seconds: "colour-1 hatch-1",
+  storage_wait_seconds: "colour-5 hatch-2",
+  nothing_seconds: "colour-6 hatch-3",
+  unknown_seconds: "colour-faint hatch-3",
+  startup_seconds: "colour-faint",
+  shutdown_seconds: "colour-grey",
+  prompt_seconds: "colour-faint hatch-1",
+};
+
+const waits: Partial<Record<string, string>> = {
+  copying_seconds: "the copies",
+  cpu_wait_seconds: "the wait for the CPU",
+  storage_wait_seconds: "the wait for storage",
+};
+
+/** Of the time. Less is the noise of the readings. */
+const leastShown = 0.005;
+const leastSpeedup = 1.05;
+
+function gainText({ largest_wait: wait, greatest_speedup: speedup, ...budget }: Budget): string {
+  if (wait === null || speedup === null || speedup < leastSpeedup) return "";
+  const times = speedup.toFixed(speedup < 2 ? 2 : 1);
+  return `Without ${waits[wait] ?? "the pauses"}, the work would take at most ${duration(budget[wait])} less: ${times} times as fast.`;
+}
+
+/** `brief` leaves out the sentences under the bar. */
+export function TimeBudget({
+  of,
+  beside,
+  scale,
+  brief,
+}: {
+  of: Assessment;
+  beside?: string | null;
+  scale?: number;
+  brief?: boolean;
+}) {
+  const parts = useMeta().uses.map((use) => ({ ...use, seconds: of.budget[use.key] ?? 0 }));
+  const total = parts.reduce((sum, part) => sum + part.seconds, 0);
+  const shown = parts.filter((part) => part.seconds > leastShown * total);
+  if (shown.every((part) => part.key === "unknown_seconds")) return null;
+  const shares = shown.map(({ key, label, seconds }) => ({
+    label: capitalised(label),
+    value: seconds,
+    text: duration(seconds),
+    fill: fills[key] ?? "colour-faint hatch-2",
+  }));
+  const words = brief ? "" : [of.verdict === "unknown" ? "" : gainText(of.budget), beside].join(" ").trim();
+  return (
+    <div class="budget">
+      <Shares label="Time budget" shares={shares} scale={scale} />
+      {words && (
+        <p class="muted">
+          <Prose text={words} />
+        </p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+// The documents about the machine at one moment: api/snapshot, api/info and api/doctor.
+
+import type { Severity } from "./report.ts";
+
+export type Readings = Partial<Record<string, number | null>>;
+
+export interface Failure {
+  error: string;
+  remedy: string | null;
+}
+
+export interface Process {
+  pid: number;
+  name: string | null;
+  type: string | null;
+  user: string | null;
+  command: string | null;
+  container: string | null;
+  slurm_job: string | number | null;
+  slice: number | null;
+  memory_bytes: number | null;
+  utilization_percent: number | null;
+  cpu_percent: number | null;
+  host_memory_bytes: number | null;
+  elapsed_seconds: number | null;
+}
+
+export interface Slice {
+  index: number;
+  profile: string | null;
+  memory_used_bytes: number | null;
+  memory_total_bytes: number | null;
+}
+
+export interface Gpu {
+  index: number;
+  uuid: string | null;
+  name: string | null;
+  status: "ok" | "lost" | "stale" | "asleep";
+  metrics: Readings;
+  unknown: Partial<Record<string, string>>;
+  clock_reasons: string[] | null;
+  notices: { id: string; severity: Severity; text: string }[];
+  slices: Slice[];
+  processes: Process[] | null;
+}
+
+export interface Snapshot {
+  seconds: number;
+  failure: Failure | null;
+  driver_version: string | null;
+  cuda_version: string | null;
+  host: { metrics: Readings } | null;
+  gpus: Gpu[];
+}
+
+export interface Property {
+  key: string;
+  label: string;
+  text: string;
+}
+
+export interface Info {
+  gpus: { index: number; basic: Property[]; sections: { title: string; properties: Property[] }[] }[];
+}
+
+export interface Doctor {
+  ok: boolean;
+  checks: {
+    id: string;
+    title: string;
+    status: "ok" | "note" | "warning" | "failed" | "skipped";
+    detail: string | null;
+    remedy: string | null;
+  }[];
+}

@@ -1,0 +1,43 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Unit } from "./format.ts";
+
+export interface Metric {
+  name: string;
+  label: string;
+  unit: Unit;
+  kind: "gauge" | "level" | "counter" | "state";
+  help: string;
+}
+
+export type Scope = "gpu" | "host" | "job";
+
+/** What is shown, and the binary's words for everything: api/meta. */
+export interface Meta {
+  gpuscope_version: string;
+  mode: "live" | "recording";
+  name: string;
+  hostname: string | null;
+  start_unix_seconds: number | null;
+  first_seconds: number;
+  end_seconds: number;
+  interval_seconds: number;
+  complete: boolean;
+  has_job: boolean;
+  metrics: Record<Scope, Metric[]>;
+  verdicts: Partial<Record<string, string>>;
+  uses: { key: `${string}_seconds`; label: string; set_aside: boolean }[];
+  reasons: Partial<Record<string, string>>;
+  clock_reasons: { bit: number; id: string; label: string }[];
+}
+
+export const MetaContext = createContext<Meta | null>(null);
+
+export function useMeta(): Meta {
+  const meta = useContext(MetaContext);
+  if (!meta) throw new Error("No MetaContext is above this component.");
+  return meta;
+}
+
+/** A metric as api/series names it. */
+export const metricId = (scope: Scope, name: string) => (scope === "gpu" ? name : `${scope}.${name}`);

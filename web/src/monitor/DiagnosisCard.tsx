@@ -1,0 +1,54 @@
+import { comesFirst, FoldedFindings } from "../diagnosis/findings.tsx";
+import { TimeBudget, Verdict, VerdictAdvice } from "../diagnosis/verdict.tsx";
+import { joined } from "../model/format.ts";
+import { useMeta } from "../model/meta.ts";
+import { RefusalNotice } from "../server/Connection.tsx";
+import type { Fetched } from "../server/useDocument.ts";
+import type { Diagnosis } from "../server/useEvents.ts";
+import { Card, Empty } from "../ui/layout.tsx";
+import type { Watch } from "./Devices.tsx";
+
+export function DiagnosisCard({
+  fetched,
+  watch,
+  period,
+}: {
+  fetched: Fetched<Diagnosis>;
+  watch: Watch;
+  period: string;
+}) {
+  const { has_job: hasJob } = useMeta();
+  const diagnosis = fetched.document;
+  // Without a job, GPUs may run unrelated programs, so the verdict is the selected one's.
+  const assessment = hasJob ? diagnosis : diagnosis?.gpus.find(({ index }) => index === watch.selected);
+  const findings = (diagnosis?.findings ?? []).filter(
+    ({ gpu_indices: indices }) => indices.length === 0 || indices.some((index) => !watch.unwatched.includes(index)),
+  );
+  const [first, rest] = [findings.filter(comesFirst), findings.filter((finding) => !comesFirst(finding))];
+  const why = watch.unwatched.includes(watch.selected) ? "This GPU is not watched." : "Waiting for readings…";
+  return (
+    <Card
+      title="Diagnosis"
+      class={`diagnosis ${fetched.loading ? "loading" : ""}`}
+      note={joined(hasJob ? "The job" : `GPU ${watch.selected}`, period)}
+    >
+      <RefusalNotice refusal={fetched.refusal} />
+      {first.length > 0 && <FoldedFindings findings={first} />}
+      {assessment ? (
+        <>
+          <Verdict of={assessment} />
+          <TimeBudget of={assessment} beside={hasJob ? diagnosis?.beside : null} />
+          <VerdictAdvice of={assessment} />
+        </>
+      ) : (
+        !fetched.refusal && <Empty>{why}</Empty>
+      )}
+      {rest.length > 0 && (
+        <div>
+          <h3 class="eyebrow">Findings</h3>
+          <FoldedFindings findings={rest} />
+        </div>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,50 @@
+import { useState } from "preact/hooks";
+import type { Doctor } from "../model/machine.ts";
+import { RefusalNotice } from "../server/Connection.tsx";
+import { useDocument } from "../server/useDocument.ts";
+import { Advice } from "../diagnosis/verdict.tsx";
+import { Button } from "../ui/controls.tsx";
+import { Icon } from "../ui/Icon.tsx";
+import { Dialog, Empty } from "../ui/layout.tsx";
+import { Prose } from "../ui/text.tsx";
+
+const tones = { ok: "good", note: "info", warning: "warning", failed: "critical", skipped: "neutral" } as const;
+
+export function DoctorChecks() {
+  const { document, refusal } = useDocument<Doctor>("doctor", {});
+  if (!document) return refusal ? <RefusalNotice refusal={refusal} /> : <Empty>Checking…</Empty>;
+  return (
+    <ul class="checks">
+      {document.checks.map(({ title, status, detail, remedy }, index) => (
+        <li key={index} class={tones[status]}>
+          <span role="img" aria-label={status} title={status}>
+            <Icon name={tones[status]} />
+          </span>
+          <b>{title}</b>
+          <div>
+            <p class="muted">
+              <Prose text={detail ?? ""} />
+            </p>
+            <Advice text={remedy ?? ""} />
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function DoctorButton() {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button kind="link" onClick={() => setOpen(true)}>
+        Not seeing a GPU?
+      </Button>
+      {open && (
+        <Dialog title="Not seeing a GPU?" onClose={() => setOpen(false)}>
+          <DoctorChecks />
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,150 @@
+import { useState } from "preact/hooks";
+import { joined, tidy } from "../model/format.ts";
+import type { Snapshot } from "../model/machine.ts";
+import { type Meta, useMeta } from "../model/meta.ts";
+import type { Report } from "../model/report.ts";
+import type { Series } from "../model/series.ts";
+import { metricsToFetch } from "../plots/specs.ts";
+import { rangeText, TimelineContext, useZoom } from "../plots/timeline.ts";
+import { ConnectionNotice } from "../server/Connection.tsx";
+import { useDocument } from "../server/useDocument.ts";
+import { type Diagnosis, useEvents } from "../server/useEvents.ts";
+import { Button, Choice } from "../ui/controls.tsx";
+import { Card, Empty, TopBar } from "../ui/layout.tsx";
+import { Name, Prose } from "../ui/text.tsx";
+import { DoctorButton, DoctorChecks } from "./Doctor.tsx";
+import { Monitor, useChoices } from "./Monitor.tsx";
+import { useLiveSeries } from "./useLiveSeries.ts";
+
+const windows = [
+  [60, "60 s"],
+  [300, "5 min"],
+  [900, "15 min"],
+  [3600, "1 h"],
+] as const;
+const keptSeconds = 3600;
+
+function NoGpu({ snapshot }: { snapshot: Snapshot | undefined }) {
+  const failure = snapshot?.failure;
+  if (!failure)
+    return (
+      <main class="sheet narrow">
+        <Empty>Waiting for the driver…</Empty>
+      </main>
+    );
+  return (
+    <main class="sheet narrow">
+      <div class="heading">
+        <h1>No GPU was found</h1>
+        <p class="lead">
+          <Prose text={`${failure.error} ${failure.remedy ?? ""}`} />
+        </p>
+        <p class="muted">
+          The monitor starts here as soon as the driver shows one. To look around without a GPU, run{" "}
+          <code>gpuscope serve demo:analysis</code>.
+        </p>
+      </div>
+      <Card title="Not seeing a GPU?">
+        <DoctorChecks />
+      </Card>
+    </main>
+  );
+}
+
+export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
+  const meta = useMeta();
+  const [sample, setSample] = useState<Snapshot>();
+  const [latest, setLatest] = useState<Diagnosis>();
+  const [window, setWindow] = useState<number>(60);
+  const gpus = sample?.gpus ?? [];
+  const choices = useChoices(gpus, [], false);
+  const unwatched = choices.watch.unwatched.join() || undefined;
+  const { status, openings } = useEvents(
+    meta,
+    { window, unwatched },
+    { sample: setSample, diagnosis: setLatest, replaced: onReplaced },
+  );
+
+  // Samples do not carry events, but a GPU that had one is in another state, and that makes the page ask.
+  const states = gpus
+    .map((gpu) => [gpu.status, ...gpu.notices.filter(({ id }) => id === "xid").map(({ text }) => text)])
+    .join();
+  const metrics = metricsToFetch(choices.chosen);
+  const recent = useLiveSeries(meta, sample, metrics, window, `${openings} ${states}`);
+
+  const now = sample?.seconds ?? meta.end_seconds;
+  const timeline = useZoom(meta, { from: Math.max(meta.first_seconds, now - keptSeconds), to: now }, window);
+  const { range, zoomed } = timeline;
+  const held = zoomed
+    ? { from: Math.max(range.from, meta.first_seconds), to: Math.max(range.to, meta.first_seconds + 0.001) }
+    : null;
+  const past = useDocument<Series>("series", held && { ...held, metrics: metrics.join() });
+  const report = useDocument<Report>("report", held);
+  const diagnosis = zoomed
+    ? { ...report, document: report.loading ? (report.document ?? latest) : report.document }
+    : { document: latest, refusal: undefined, loading: false };
+
+  const follow = (seconds = window) => {
+    setWindow(seconds);
+    timeline.selection.set(null);
+    timeline.reset();
+  };
+  const controls = (
+    <>
+      <Choice label="Window" options={windows} value={zoomed ? undefined : window} onChange={follow} />
+      {zoomed ? (
+        <Button kind="primary" icon="play" onClick={() => follow()}>
+          Resume
+        </Button>
+      ) : (
+        <Button icon="pause" onClick={() => timeline.zoomTo(range)}>
+          Pause
+        </Button>
+      )}
+    </>
+  );
+  const subject = (
+    <>
+      <b>
+        <Name text={meta.name} />
+      </b>
+      <span class="note roomy">
+        {joined(
+          sample?.driver_version && `driver ${sample.driver_version}`,
+          sample?.cuda_version && `CUDA ${sample.cuda_version}`,
+        )}
+      </span>
+    </>
+  );
+  return (
+    <TimelineContext.Provider value={{ ...timeline, moment: zoomed ? undefined : (recent.seconds.at(-1) ?? now) }}>
+      <TopBar title={tidy(meta.name)} subject={subject}>
+        <span class={`status ${status === "open" ? "good" : "off"}`} role="status">
+          {status === "open" ? "Live" : "Offline"}
+        </span>
+      </TopBar>
+      <ConnectionNotice status={status} />
+      {gpus.length === 0 ? (
+        <NoGpu snapshot={sample} />
+      ) : (
+        <Monitor
+          choices={choices}
+          snapshot={sample}
+          series={past.document ?? recent}
+          seriesRefusal={past.refusal}
+          diagnosis={diagnosis}
+          report={report.document}
+          period={
+            zoomed
+              ? rangeText(timeline.clock, range)
+              : `last ${windows.find(([seconds]) => seconds === window)?.[1] ?? ""}`
+          }
+          moment={zoomed ? "now" : undefined}
+          infoVersion={`${states} ${now < 10 ? Math.floor(now) : Math.floor(now / 30) * 30}`}
+          deviceControls={<DoctorButton />}
+          plotControls={controls}
+        />
+      )}
+    </TimelineContext.Provider>
+  );
+}

@@ -1,0 +1,140 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { bytes, joined, percent } from "../model/format.ts";
+import type { Gpu, Snapshot } from "../model/machine.ts";
+import { useMeta } from "../model/meta.ts";
+import type { Report } from "../model/report.ts";
+import type { Series } from "../model/series.ts";
+import { loadAndMemory } from "../plots/specs.ts";
+import type { Refusal } from "../server/api.ts";
+import type { Fetched } from "../server/useDocument.ts";
+import type { Diagnosis } from "../server/useEvents.ts";
+import { Button } from "../ui/controls.tsx";
+import { Card, Empty } from "../ui/layout.tsx";
+import { Activity } from "./Activity.tsx";
+import { DeviceTable, type Watch } from "./Devices.tsx";
+import { DiagnosisCard } from "./DiagnosisCard.tsx";
+import { Processes } from "./Processes.tsx";
+import { Properties } from "./Properties.tsx";
+import { StatisticsCard } from "./Statistics.tsx";
+
+export interface Choices {
+  watch: Watch;
+  /** The ids of the plotted metrics. */
+  chosen: readonly string[];
+  setChosen: (chosen: string[]) => void;
+}
+
+/** What the reader has chosen. Until then, the GPUs in `outside` are not watched, and few GPUs get more plots. */
+export function useChoices(gpus: readonly { index: number }[], outside: readonly number[], hasJob: boolean): Choices {
+  const [ticked, setUnwatched] = useState<number[] | null>(null);
+  const [clicked, select] = useState<number | null>(null);
+  const [picked, setChosen] = useState<string[] | null>(null);
+  const unwatched = ticked ?? outside;
+  const watched = gpus.filter(({ index }) => !unwatched.includes(index));
+  const usual = [
+    ...loadAndMemory,
+    ...(watched.length > 1 ? [] : ["power_watts"]),
+    hasJob ? "job.cpu_percent" : "host.cpu_percent",
+  ];
+  const selected = clicked ?? watched[0]?.index ?? gpus[0]?.index ?? 0;
+  return { watch: { unwatched, setUnwatched, selected, select }, chosen: picked ?? usual, setChosen };
+}
+
+interface Props {
+  choices: Choices;
+  snapshot: Snapshot | undefined;
+  series: Series;
+  seriesRefusal: Refusal | undefined;
+  diagnosis: Fetched<Diagnosis>;
+  /** Of the plots' range, where there is one. */
+  report: Report | undefined;
+  /** The plots' range and the snapshot's time, in words. */
+  period: string;
+  moment?: string;
+  infoVersion: unknown;
+  deviceControls: ComponentChildren;
+  plotControls: ComponentChildren;
+}
+
+function hostText(snapshot: Snapshot | undefined): string {
+  const { cpu_percent: cpu, memory_used_bytes: used, memory_total_bytes: total } = snapshot?.host?.metrics ?? {};
+  return joined(cpu != null && `Host CPU ${percent(cpu)}`, used != null && `RAM ${bytes(used)} of ${bytes(total)}`);
+}
+
+function WatchAll({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
+  if (gpus.length < 2) return null;
+  if (watch.unwatched.length > 0)
+    return (
+      <Button kind="link" onClick={() => watch.setUnwatched([])}>
+        Watch all
+      </Button>
+    );
+  const others = gpus.map(({ index }) => index).filter((index) => index !== watch.selected);
+  return (
+    <Button kind="link" onClick={() => watch.setUnwatched(others)}>
+      Watch only GPU {watch.selected}
+    </Button>
+  );
+}
+
+/** The panels, which are the same for live and for recorded data. */
+export function Monitor({
+  choices,
+  snapshot,
+  series,
+  seriesRefusal,
+  diagnosis,
+  report,
+  period,
+  moment,
+  infoVersion,
+  deviceControls,
+  plotControls,
+}: Props) {
+  const { watch, chosen } = choices;
+  const { name } = useMeta();
+  const gpus = snapshot?.gpus ?? [];
+  const selected = gpus.find(({ index }) => index === watch.selected);
+  return (
+    <main class="monitor">
+      <h1 class="screen-reader-only">Monitor of {name}</h1>
+      <div class="monitor-main">
+        <Card
+          title="Devices"
+          class={`devices ${gpus.length > 8 ? "dense" : ""}`}
+          note={hostText(snapshot)}
+          actions={
+            <>
+              <WatchAll gpus={gpus} watch={watch} />
+              {deviceControls}
+            </>
+          }
+        >
+          {gpus.length > 0 ? (
+            <DeviceTable gpus={gpus} watch={watch} />
+          ) : (
+            <Empty>{snapshot ? "No GPU was read at this moment." : "Loading…"}</Empty>
+          )}
+        </Card>
+        <Activity
+          {...choices}
+          series={series}
+          refusal={seriesRefusal}
+          gpus={gpus}
+          diagnosis={diagnosis.document}
+          period={period}
+          controls={plotControls}
+        />
+        <Processes gpus={gpus.filter(({ index }) => !watch.unwatched.includes(index))} note={moment} />
+      </div>
+      <div class="monitor-side">
+        <DiagnosisCard fetched={diagnosis} watch={watch} period={period} />
+        {report && (
+          <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />
+        )}
+        {selected && <Properties gpu={selected} version={infoVersion} />}
+      </div>
+    </main>
+  );
+}

@@ -1,0 +1,97 @@
+import { useState } from "preact/hooks";
+import { bytes, duration, joined, percent, tidy } from "../model/format.ts";
+import type { Gpu, Process } from "../model/machine.ts";
+import { Card, Empty } from "../ui/layout.tsx";
+import { type Column, numeric, Table } from "../ui/Table.tsx";
+import { Name } from "../ui/text.tsx";
+
+/** Without a PID, it is the GPU's unattributed memory. */
+type Row = Partial<Process> & { gpu: number };
+
+/** The terminal's threshold: less is the driver's own rounding. */
+const leastUnattributed = 64 * 2 ** 20;
+
+const placement = (row: Row) => joined(row.slurm_job != null && `job ${row.slurm_job}`, row.container) || null;
+
+function command(row: Row) {
+  if (row.pid === undefined) {
+    const why =
+      "No listed process accounts for it: managed memory, a process in another container, or a worker that outlived its job.";
+    return (
+      <i class="muted name" title={why}>
+        unattributed memory
+      </i>
+    );
+  }
+  const text = row.command ?? row.name;
+  const why = "The driver lists this PID, but it belongs to another container, /proc hides it, or it has just ended.";
+  return text ? (
+    <Name text={text} />
+  ) : (
+    <i class="muted name" title={why}>
+      not visible
+    </i>
+  );
+}
+
+const words = (title: string, value: (row: Row) => string | null | undefined, help?: string): Column<Row> => ({
+  title,
+  help,
+  value,
+  cell: (row) => <bdi>{tidy(value(row) ?? "", 24)}</bdi>,
+});
+
+const columns: Column<Row>[] = [
+  { title: "GPU", value: (row) => row.gpu, cell: (row) => (row.slice == null ? row.gpu : `${row.gpu}:${row.slice}`) },
+  { title: "PID", value: (row) => row.pid, cell: (row) => row.pid },
+  { title: "Command", kind: "name", value: (row) => row.command ?? row.name ?? "", cell: command },
+  words("User", (row) => row.user),
+  words("In", placement, "Its Slurm job and container"),
+  words("Type", (row) => row.type, "C for compute, G for graphics"),
+  numeric("GPU memory", (row) => row.memory_bytes, bytes),
+  numeric(
+    "Util",
+    (row) => row.utilization_percent,
+    percent,
+    "Share of the last seconds in which the GPU ran its kernels",
+  ),
+  numeric("CPU", (row) => row.cpu_percent, percent, "100% is one core"),
+  numeric("RAM", (row) => row.host_memory_bytes, bytes),
+  numeric("Age", (row) => row.elapsed_seconds, duration),
+];
+
+function rowsOf(gpu: Gpu): Row[] {
+  const rows: Row[] = (gpu.processes ?? []).map((process) => ({ ...process, gpu: gpu.index }));
+  const unattributed = gpu.metrics.memory_unattributed_bytes ?? 0;
+  if (unattributed >= leastUnattributed) rows.push({ gpu: gpu.index, memory_bytes: unattributed });
+  return rows.sort((a, b) => (b.memory_bytes ?? 0) - (a.memory_bytes ?? 0));
+}
+
+export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
+  const [filter, setFilter] = useState("");
+  const all = gpus.flatMap(rowsOf);
+  const rows = all.filter((row) =>
+    [row.pid, row.user, row.name, row.command, placement(row)]
+      .join(" ")
+      .toLowerCase()
+      .includes(filter.trim().toLowerCase()),
+  );
+  const search = (
+    <input
+      type="search"
+      placeholder="Filter"
+      aria-label="Filter by PID, user, command or job"
+      value={filter}
+      onInput={(event) => setFilter(event.currentTarget.value)}
+    />
+  );
+  return (
+    <Card title="Processes" class="processes" note={note} actions={search}>
+      {rows.length > 0 ? (
+        <Table label="Processes" columns={columns} rows={rows} sortable />
+      ) : (
+        <Empty>{all.length > 0 ? "No process matches the filter." : "No process is listed on the watched GPUs."}</Empty>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,138 @@
+import { useState } from "preact/hooks";
+import { tidy } from "../model/format.ts";
+import type { Snapshot } from "../model/machine.ts";
+import { type Meta, useMeta } from "../model/meta.ts";
+import { clamp } from "../model/range.ts";
+import type { Report } from "../model/report.ts";
+import { noSeries, type Series } from "../model/series.ts";
+import { metricsToFetch } from "../plots/specs.ts";
+import { rangeText, TimelineContext, useZoom } from "../plots/timeline.ts";
+import { WholeRunButton } from "../plots/tools.tsx";
+import { PrintButton, ReportSheet } from "../report/ReportPage.tsx";
+import { reportMetrics } from "../report/ReportPlots.tsx";
+import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
+import { useDocument } from "../server/useDocument.ts";
+import { useEvents } from "../server/useEvents.ts";
+import { Choice } from "../ui/controls.tsx";
+import { Empty, TopBar } from "../ui/layout.tsx";
+import { Name } from "../ui/text.tsx";
+import { Monitor, useChoices } from "./Monitor.tsx";
+
+const views = [
+  ["monitor", "Monitor"],
+  ["report", "Report"],
+] as const;
+
+/** The end of a job shows nothing, so a finished recording opens where its memory was fullest. */
+function fullestMoment(report: Report | undefined): number | undefined {
+  return report?.gpus.find((gpu) => gpu.in_job && gpu.memory.peak_bytes)?.memory.fullest?.seconds;
+}
+
+export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
+  const meta = useMeta();
+  const [{ end_seconds: end, complete }, setGrown] = useState<Pick<Meta, "end_seconds" | "complete">>(meta);
+  const [view, setView] = useState<"monitor" | "report">("monitor");
+  const [picked, pick] = useState<number>();
+  const [reportChosen, setReportChosen] = useState<readonly string[]>(reportMetrics(meta));
+  const [outages, setOutages] = useState(0);
+  const { status } = useEvents(
+    meta,
+    {},
+    {
+      grown(grown) {
+        setGrown(grown);
+        // It is also the first event after an outage, in which requests may have failed.
+        if ([whole, part, series, snapshot].some((each) => each.refusal)) setOutages(outages + 1);
+      },
+      replaced: onReplaced,
+    },
+  );
+  const version = `${end} ${complete} ${outages}`;
+
+  const timeline = useZoom(meta, { from: meta.first_seconds, to: end });
+  const { range, zoomed, clock } = timeline;
+  const whole = useDocument<Report>("report", {}, version);
+  const part = useDocument<Report>("report", zoomed && view === "monitor" ? { ...range } : null, outages);
+  const report = zoomed
+    ? { ...part, document: part.loading ? (part.document ?? whole.document) : part.document }
+    : whole;
+
+  const wanted = picked ?? (complete ? fullestMoment(whole.document) : undefined) ?? end;
+  const moment = clamp(wanted, range.from, range.to);
+  const snapshot = useDocument<Snapshot>("snapshot", { at: moment < end ? moment + 0.001 : undefined }, version);
+
+  const gpus = whole.document?.gpus ?? snapshot.document?.gpus ?? [];
+  const inJob = whole.document?.gpus.filter((gpu) => gpu.in_job) ?? [];
+  const outside =
+    inJob.length > 0 ? (whole.document?.gpus ?? []).filter((gpu) => !gpu.in_job).map(({ index }) => index) : [];
+  const choices = useChoices(gpus, outside, meta.has_job);
+  // Power is always fetched, so the answer that tells how many GPUs there are does not make this ask again.
+  const metrics = metricsToFetch(view === "report" ? reportChosen : choices.chosen).join();
+  const series = useDocument<Series>("series", { ...(zoomed ? range : {}), metrics }, zoomed ? outages : version);
+
+  const momentText = `at ${clock.text(moment, (range.to - range.from) / 200)}`;
+  const slider = (
+    <label class="slider">
+      <input
+        type="range"
+        aria-label="Moment"
+        aria-valuetext={momentText}
+        min={range.from}
+        max={range.to}
+        step="any"
+        value={moment}
+        onInput={({ currentTarget: { valueAsNumber: at } }) => pick(at >= end - 0.001 ? Infinity : at)}
+      />
+      <span class="note">{momentText}</span>
+    </label>
+  );
+  const state = status !== "open" ? "Offline" : complete ? "Recording" : "Unfinished recording";
+  return (
+    <TimelineContext.Provider value={view === "monitor" ? { ...timeline, moment, pick } : timeline}>
+      <TopBar
+        title={tidy(meta.name)}
+        subject={
+          <>
+            <b>
+              <Name text={meta.name} />
+            </b>
+            <span class="status off roomy" role="status">
+              {state}
+            </span>
+          </>
+        }
+      >
+        {view === "report" && <PrintButton />}
+        <Choice label="View" options={views} value={view} onChange={setView} />
+      </TopBar>
+      <ConnectionNotice status={status} />
+      {view === "monitor" ? (
+        <Monitor
+          choices={choices}
+          snapshot={snapshot.document}
+          series={series.document ?? noSeries}
+          seriesRefusal={series.refusal}
+          diagnosis={report}
+          report={report.document}
+          period={zoomed ? rangeText(clock, range) : "whole run"}
+          moment={momentText}
+          infoVersion={outages}
+          deviceControls={slider}
+          plotControls={<WholeRunButton />}
+        />
+      ) : whole.document ? (
+        <ReportSheet
+          report={whole.document}
+          series={series.document ?? noSeries}
+          chosen={reportChosen}
+          setChosen={setReportChosen}
+          offered={(scope) => scope !== "job" || meta.has_job}
+        />
+      ) : (
+        <main class="sheet">
+          {whole.refusal ? <RefusalNotice refusal={whole.refusal} /> : <Empty>Reading the recording…</Empty>}
+        </main>
+      )}
+    </TimelineContext.Provider>
+  );
+}

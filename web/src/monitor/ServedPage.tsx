@@ -1,0 +1,52 @@
+import { useEffect, useState } from "preact/hooks";
+import { type Meta, MetaContext } from "../model/meta.ts";
+import { ConnectionNotice } from "../server/Connection.tsx";
+import { useDocument } from "../server/useDocument.ts";
+import { Button } from "../ui/controls.tsx";
+import { TopBar } from "../ui/layout.tsx";
+import { Notice } from "../ui/text.tsx";
+import { LivePage } from "./LivePage.tsx";
+import { RecordingPage } from "./RecordingPage.tsx";
+
+const retryMs = 2000;
+
+/** Asks the server what it serves, and starts afresh if another takes its place. */
+export function ServedPage() {
+  const [tries, setTries] = useState(0);
+  const first = useDocument<Meta>("meta", {}, tries);
+  const [successor, setSuccessor] = useState<{ meta: Meta; told: boolean }>();
+  useEffect(() => {
+    if (!first.refusal || first.refusal.status === 403) return;
+    const timer = setTimeout(() => setTries(tries + 1), retryMs);
+    return () => clearTimeout(timer);
+  }, [first.refusal]);
+
+  const meta = successor?.meta ?? first.document;
+  if (!meta) {
+    return (
+      <>
+        <TopBar title="Connecting" />
+        {first.refusal && <ConnectionNotice status={first.refusal.status === 403 ? "refused" : "lost"} />}
+      </>
+    );
+  }
+  const Page = meta.mode === "live" ? LivePage : RecordingPage;
+  return (
+    <MetaContext.Provider value={meta}>
+      <Page
+        key={`${meta.name} ${meta.start_unix_seconds ?? ""}`}
+        onReplaced={(next) => setSuccessor({ meta: next, told: false })}
+      />
+      {successor && !successor.told && (
+        <div class="toast">
+          <Notice tone="info" alert>
+            <b>The server was restarted,</b> so the page has begun afresh.{" "}
+            <Button kind="link" onClick={() => setSuccessor({ meta, told: true })}>
+              Dismiss
+            </Button>
+          </Notice>
+        </div>
+      )}
+    </MetaContext.Provider>
+  );
+}

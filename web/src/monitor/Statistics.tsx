@@ -1,0 +1,69 @@
+import { duration, energy, joined, reading } from "../model/format.ts";
+import { type Metric, metricId, type Scope, useMeta } from "../model/meta.ts";
+import type { Report, Statistics } from "../model/report.ts";
+import { Card } from "../ui/layout.tsx";
+import { type Column, Table } from "../ui/Table.tsx";
+
+interface Row {
+  label: string;
+  metric: Metric;
+  statistics: Statistics;
+}
+
+const figure = (title: string, key: keyof Statistics): Column<Row> => ({
+  title,
+  kind: "number",
+  cell: ({ metric, statistics }) => reading(statistics[key], metric.unit),
+});
+
+const columns: Column<Row>[] = [
+  {
+    title: "Metric",
+    cell: ({ label, metric }) => (
+      <span class="wrap" title={metric.help}>
+        {label}
+      </span>
+    ),
+  },
+  figure("Mean", "mean"),
+  figure("Least", "min"),
+  figure("Most", "max"),
+];
+
+/** Of the plotted metrics, in the plots' range. */
+export function StatisticsCard({
+  report,
+  selected,
+  chosen,
+  loading,
+}: {
+  report: Report;
+  selected: number;
+  chosen: readonly string[];
+  loading: boolean;
+}) {
+  const meta = useMeta();
+  const gpu = report.gpus.find(({ index }) => index === selected);
+  const rowsOf = (scope: Scope, owner: Report["job"] | undefined, prefix: string): Row[] =>
+    meta.metrics[scope].flatMap((metric) => {
+      const statistics = owner?.metrics[metric.name];
+      const shown =
+        statistics?.mean != null && metric.unit !== "clock_reasons" && chosen.includes(metricId(scope, metric.name));
+      return shown ? { label: prefix + metric.label, metric, statistics } : [];
+    });
+  const rows = [
+    ...rowsOf("gpu", gpu, ""),
+    ...rowsOf("job", report.job, "Job: "),
+    ...rowsOf("host", report.host, "Host: "),
+  ];
+  const note = joined(
+    `GPU ${selected}`,
+    duration(report.duration_seconds),
+    gpu?.energy_joules != null && energy(gpu.energy_joules, gpu.energy_estimated),
+  );
+  return (
+    <Card title="Statistics" class={`statistics ${loading ? "loading" : ""}`} note={note}>
+      <Table label="Statistics" columns={columns} rows={rows} most={Infinity} />
+    </Card>
+  );
+}

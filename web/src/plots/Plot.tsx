@@ -1,0 +1,85 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { GpuEvent } from "../model/report.ts";
+import type { Band } from "../model/series.ts";
+import { Canvas } from "./Canvas.tsx";
+import { Legend } from "./Legend.tsx";
+import { Cursor, EventMarks, StepLanes, TimeAxis } from "./marks.tsx";
+import type { PlotSpec } from "./specs.ts";
+import { scaleText } from "./ticks.ts";
+import { useTimeline } from "./timeline.ts";
+import { useGestures } from "./useGestures.ts";
+
+export const plotKeysId = "plot-keys";
+
+interface Props {
+  spec: PlotSpec;
+  /** Whose it is, where the title does not say. */
+  owner?: string;
+  height: number;
+  steps: Band[];
+  events?: GpuEvent[];
+  /** Whether it names the steps. The plots under it only have their bands. */
+  lanes: boolean;
+  /** Why it has no lines. */
+  absence?: string;
+}
+
+function useWidth() {
+  const element = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(0);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(Math.round(entry?.contentRect.width ?? 0)));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return { element, width };
+}
+
+export function Plot({ spec, owner, height, steps, events = [], lanes, absence = "No readings" }: Props) {
+  const timeline = useTimeline();
+  const { element, width } = useWidth();
+  const { active, handlers } = useGestures(timeline);
+  const label = owner ? `${owner}: ${spec.title}` : spec.title;
+  const empty = spec.lines.length === 0;
+  const scale = empty ? [] : height < 70 ? [spec.top, 0] : [spec.top, spec.top / 2, 0];
+  return (
+    <figure class="plot" aria-label={label}>
+      <figcaption>
+        <span class="plot-title" title={spec.help}>
+          {spec.title} {spec.note && <span class="note">{spec.note}</span>}
+        </span>
+        <Legend spec={spec} spoken={active && document.activeElement === element.current} />
+      </figcaption>
+      {lanes && steps.length > 0 && <StepLanes steps={steps} width={width} />}
+      <div class="scale" aria-hidden="true">
+        {scale.map((value) => (
+          <span key={value}>{scaleText(value, spec.unit)}</span>
+        ))}
+      </div>
+      <div
+        class="plot-area"
+        ref={element}
+        style={{ height: `${height}px` }}
+        tabIndex={0}
+        role="application"
+        aria-label={`${label}, a plot`}
+        aria-describedby={plotKeysId}
+        {...handlers}
+      >
+        {empty && <span class="absence">{absence}</span>}
+        {!empty && width > 0 && (
+          <Canvas
+            spec={spec}
+            range={timeline.range}
+            bands={steps.filter((step) => step.depth === 0)}
+            width={width}
+            height={height}
+          />
+        )}
+        <EventMarks events={events} />
+        <Cursor labelled={active} />
+      </div>
+      <TimeAxis width={width} />
+    </figure>
+  );
+}

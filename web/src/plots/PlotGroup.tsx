@@ -1,0 +1,52 @@
+import type { ComponentChildren } from "preact";
+import type { GpuEvent } from "../model/report.ts";
+import type { Band } from "../model/series.ts";
+import { Plot } from "./Plot.tsx";
+import type { PlotSpec } from "./specs.ts";
+
+interface Props {
+  plots: PlotSpec[];
+  owner?: string;
+  heading?: ComponentChildren;
+  steps: Band[];
+  events?: GpuEvent[];
+  /** Side by side where there is room, and low, for when there are many groups. */
+  compact?: boolean;
+  /** Whether the steps are named over it. */
+  lanes?: boolean;
+  height?: number;
+  absence?: (plot: PlotSpec) => string | undefined;
+}
+
+export function PlotGroup({
+  plots,
+  owner,
+  heading,
+  steps,
+  events,
+  compact = false,
+  lanes = true,
+  height = compact ? 60 : 96,
+  absence,
+}: Props) {
+  if (plots.length === 0) return null;
+  return (
+    <div class="plot-group">
+      {heading && <h3>{heading}</h3>}
+      <div class={compact ? "plot-grid" : "plot-column"}>
+        {plots.map((spec, index) => (
+          <Plot
+            key={spec.key}
+            spec={spec}
+            owner={owner}
+            height={height}
+            steps={steps}
+            events={events?.filter((event) => (spec.gpu === undefined ? index === 0 : event.gpu === spec.gpu))}
+            lanes={lanes && index < (compact ? 2 : 1)}
+            absence={absence?.(spec)}
+          />
+        ))}
+      </div>
+    </div>
+  );
+}

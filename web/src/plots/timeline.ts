@@ -1,0 +1,92 @@
+import { createContext } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
+import { elapsed, timeOfDay } from "../model/format.ts";
+import type { Meta } from "../model/meta.ts";
+import { fitted, lengthOf, type Range } from "../model/range.ts";
+import { Store } from "../state/store.ts";
+
+export interface Clock {
+  /** Added to a moment, it makes round ticks round on this clock. */
+  offset: number;
+  text: (seconds: number, step?: number) => string;
+}
+
+/** Live it is the time of day, and in a recording the time since the start, as in its report. */
+export function clockOf({ mode, start_unix_seconds: start }: Meta): Clock {
+  if (mode !== "live" || start === null) return { offset: 0, text: elapsed };
+  return {
+    offset: start - 60 * new Date().getTimezoneOffset(),
+    text: (seconds, step) => timeOfDay(start + seconds, step),
+  };
+}
+
+/** The time axis that all plots of a page share. */
+export interface Timeline {
+  range: Range;
+  bounds: Range;
+  /** Whether the reader chose the range. Otherwise it follows the data. */
+  zoomed: boolean;
+  zoomTo: (range: Range) => void;
+  reset: () => void;
+  clock: Clock;
+  cursor: Store<number | null>;
+  /** What is being dragged over. */
+  selection: Store<Range | null>;
+  /** Whose readings the legends give while there is no cursor. */
+  moment?: number;
+  /** Where a click can choose that moment, which is then marked. */
+  pick?: (seconds: number) => void;
+}
+
+/** `window` is the length that shows until the reader zooms, or Infinity for all. */
+export function useZoom(meta: Meta, data: Range, window = Infinity): Timeline {
+  const [chosen, choose] = useState<Range | null>(null);
+  const shared = useMemo(
+    () => ({ cursor: new Store<number | null>(null), selection: new Store<Range | null>(null) }),
+    [],
+  );
+  const clock = useMemo(() => clockOf(meta), [meta]);
+  const to = Math.max(data.to, data.from + 0.001);
+  // A live window has its full length from the start, and fills from the right.
+  const home = { from: meta.mode === "live" ? to - window : Math.max(data.from, to - window), to };
+  const bounds = { from: Math.min(data.from, home.from), to };
+  const zoomTo = (range: Range) => {
+    const next = fitted(range, bounds, Math.max(4 * meta.interval_seconds, 0.2));
+    choose(window === Infinity && lengthOf(next) >= lengthOf(bounds) ? null : next);
+  };
+  return {
+    ...shared,
+    clock,
+    bounds,
+    range: chosen ?? home,
+    zoomed: chosen !== null,
+    zoomTo,
+    reset: () => choose(null),
+  };
+}
+
+export const TimelineContext = createContext<Timeline | null>(null);
+
+export function useTimeline(): Timeline {
+  const timeline = useContext(TimelineContext);
+  if (!timeline) throw new Error("No TimelineContext is above this component.");
+  return timeline;
+}
+
+export const plotsId = "plots";
+
+/** Shows a part of the run with some of what is around it, and brings the plots into view. */
+export function reveal(timeline: Timeline, part: Range): void {
+  const margin = Math.max(0.08 * lengthOf(part), lengthOf(part) < 1 ? 2 : 0);
+  timeline.zoomTo({ from: part.from - margin, to: part.to + margin });
+  timeline.selection.set(part);
+  const plots = document.getElementById(plotsId);
+  plots?.querySelector<HTMLElement>(".plot-area")?.focus({ preventScroll: true });
+  plots?.scrollIntoView({ block: "start" });
+}
+
+export function rangeText(clock: Clock, range: Range): string {
+  const step = lengthOf(range) / 30;
+  const [from, to] = [clock.text(range.from, step), clock.text(range.to, step)];
+  return from === to ? from : `${from} – ${to}`;
+}

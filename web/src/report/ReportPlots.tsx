@@ -1,0 +1,97 @@
+import { useMemo, useState } from "preact/hooks";
+import { type Meta, type Scope, useMeta } from "../model/meta.ts";
+import type { Series } from "../model/series.ts";
+import { PlotGroup } from "../plots/PlotGroup.tsx";
+import { gpuPlots, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
+import { plotsId, rangeText, useTimeline } from "../plots/timeline.ts";
+import { MetricPicker, PlotKeys, WholeRunButton, ZoomButtons } from "../plots/tools.tsx";
+import { Card, Empty } from "../ui/layout.tsx";
+import { jobGpus } from "./figures.tsx";
+
+export const reportMetrics = (meta: Meta) => [
+  ...loadAndMemory,
+  "temperature_celsius",
+  "power_watts",
+  ...(meta.has_job
+    ? ["job.cpu_percent", "job.host_memory_bytes", "job.read_bytes_per_second", "job.write_bytes_per_second"]
+    : ["host.cpu_percent", "host.memory_used_bytes"]),
+];
+
+export interface ReportPlotsProps {
+  series: Series;
+  chosen: readonly string[];
+  setChosen: (chosen: string[]) => void;
+  offered: (scope: Scope, name: string) => boolean;
+}
+
+const isLoad = (id: string) => id === "utilization_percent" || id === "sm_active_percent";
+const hasLines = (plot: PlotSpec) => plot.lines.length > 0;
+
+/** One GPU has all its plots. Several each have a strip for their load, and share the others. */
+function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: number | null) {
+  const gpus = only === null ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
+  const host = [...hostPlots(meta, "job", chosen, series), ...hostPlots(meta, "host", chosen, series)];
+  if (gpus.length <= 1) {
+    const own = gpus.flatMap((gpu) =>
+      gpuPlots(meta, chosen, series, gpu, false).map((plot, at) => ({ ...plot, gpu: at ? -1 : gpu.index })),
+    );
+    return { strips: [], rest: [...own, ...host].filter(hasLines) };
+  }
+  const strips = gpus.flatMap((gpu) =>
+    gpuPlots(meta, chosen.filter(isLoad), series, gpu, false).map((plot) => ({
+      ...plot,
+      key: `${plot.key} ${gpu.index}`,
+      gpu: gpu.index,
+      title: `GPU ${gpu.index} ${plot.title.toLowerCase()}`,
+    })),
+  );
+  const shared = overlaidPlots(
+    meta,
+    chosen.filter((id) => !isLoad(id)),
+    series,
+    gpus,
+  );
+  return { strips, rest: [...shared, ...host].filter(hasLines) };
+}
+
+export function ReportPlots({ series, chosen, setChosen, offered }: ReportPlotsProps) {
+  const meta = useMeta();
+  const { zoomed, clock, range } = useTimeline();
+  const [only, setOnly] = useState<number | null>(null);
+  const { strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
+  const actions = (
+    <>
+      {series.gpus.length > 1 && (
+        <select
+          aria-label="GPUs to plot"
+          value={only ?? ""}
+          onChange={({ currentTarget: { value } }) => setOnly(value ? Number(value) : null)}
+        >
+          <option value="">{meta.has_job ? "The job’s GPUs" : "All GPUs"}</option>
+          {series.gpus.map(({ index }) => (
+            <option key={index} value={index}>
+              GPU {index}
+            </option>
+          ))}
+        </select>
+      )}
+      <WholeRunButton />
+      <ZoomButtons />
+      <MetricPicker chosen={chosen} onChange={setChosen} offered={offered} />
+    </>
+  );
+  return (
+    <Card title="Timeline" class="long" id={plotsId} note={zoomed && rangeText(clock, range)} actions={actions}>
+      <PlotGroup plots={strips} steps={series.steps} events={series.events} height={44} />
+      <PlotGroup
+        plots={rest}
+        steps={series.steps}
+        events={strips.length > 0 ? [] : series.events}
+        lanes={strips.length === 0}
+        height={84}
+      />
+      {strips.length + rest.length === 0 && <Empty>There are no readings to plot.</Empty>}
+      <PlotKeys />
+    </Card>
+  );
+}

@@ -1,0 +1,124 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { type Reading, unknown } from "../model/format.ts";
+import { Button } from "./controls.tsx";
+import { Icon } from "./Icon.tsx";
+
+export interface Column<Row> {
+  title: string;
+  help?: string;
+  cell: (row: Row) => ComponentChildren;
+  /** What it sorts by. The column is left out if no row has it. */
+  value?: (row: Row) => Reading | string;
+  /** A `name` takes the room that the others leave. */
+  kind?: "number" | "name";
+}
+
+export function numeric<Row>(
+  title: string,
+  value: (row: Row) => Reading,
+  format: (value: number) => string,
+  help?: string,
+): Column<Row> {
+  const cell = (row: Row) => {
+    const known = value(row);
+    return known == null ? <span class="faint">{unknown}</span> : format(known);
+  };
+  return { title, help, value, cell, kind: "number" };
+}
+
+interface Order {
+  title: string;
+  descending: boolean;
+}
+
+function sorted<Row>(rows: readonly Row[], value: (row: Row) => Reading | string, descending: boolean): Row[] {
+  return rows.toSorted((first, second) => {
+    const [a, b] = [value(first), value(second)];
+    // The unknown come last either way.
+    if (a == null || b == null) return Number(a == null) - Number(b == null);
+    return (descending ? -1 : 1) * (a < b ? -1 : a > b ? 1 : 0);
+  });
+}
+
+interface Props<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: readonly Row[];
+  sortable?: boolean;
+  /** More rows than this wait behind a button. */
+  most?: number;
+  /** What opens under a row. */
+  detail?: (row: Row) => ComponentChildren;
+}
+
+export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }: Props<Row>) {
+  const [order, setOrder] = useState<Order | null>(null);
+  const [all, setAll] = useState(false);
+  const shown = columns.filter(({ value }) => !value || rows.some((row) => value(row) != null));
+  const by = shown.find((column) => column.title === order?.title)?.value;
+  const ordered = by && order ? sorted(rows, by, order.descending) : rows;
+
+  const heading = ({ title, help, kind, value }: Column<Row>, index: number) => {
+    const active = order?.title === title ? order : null;
+    const sort = () => setOrder({ title, descending: active ? !active.descending : kind === "number" });
+    return (
+      <th
+        key={index}
+        scope="col"
+        class={kind}
+        title={help}
+        aria-sort={active ? (active.descending ? "descending" : "ascending") : undefined}
+      >
+        {sortable && value ? (
+          <button type="button" onClick={sort}>
+            {title}
+            {active && <Icon name={active.descending ? "down" : "up"} />}
+          </button>
+        ) : (
+          title
+        )}
+      </th>
+    );
+  };
+
+  return (
+    <>
+      <div class="table-scroll">
+        <table aria-label={label}>
+          <thead>
+            <tr>{shown.map(heading)}</tr>
+          </thead>
+          <tbody>
+            {(all ? ordered : ordered.slice(0, most)).map((row) => {
+              const more = detail?.(row);
+              return (
+                <>
+                  <tr>
+                    {shown.map((column, index) => (
+                      <td key={index} class={column.kind}>
+                        {column.cell(row)}
+                      </td>
+                    ))}
+                  </tr>
+                  {more && (
+                    <tr class="detail">
+                      <td colSpan={shown.length}>{more}</td>
+                    </tr>
+                  )}
+                </>
+              );
+            })}
+          </tbody>
+        </table>
+      </div>
+      {rows.length > most && (
+        <p class="table-more">
+          <Button kind="link" expanded={all} onClick={() => setAll(!all)}>
+            {all ? `Show the first ${most} of ${rows.length}` : `Show ${rows.length - most} more`}
+          </Button>
+        </p>
+      )}
+    </>
+  );
+}

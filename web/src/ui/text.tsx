@@ -1,0 +1,63 @@
+import type { ComponentChildren } from "preact";
+import { tidy } from "../model/format.ts";
+import { Icon } from "./Icon.tsx";
+
+/** Each has an icon of its own shape, so that none is told by colour alone. */
+export type Tone = "good" | "info" | "warning" | "critical" | "neutral";
+
+/** Sentences from the binary, which puts code between backticks. */
+export function Prose({ text }: { text: string }) {
+  const parts = tidy(text, 4000).split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part))}</>;
+}
+
+/** A name that someone else chose. It is cut to the room that it has, and shown whole under the pointer. */
+export function Name({ text }: { text: string }) {
+  return (
+    <bdi class="name" title={tidy(text, 1000)}>
+      {tidy(text)}
+    </bdi>
+  );
+}
+
+export function Badge({ tone, title, children }: { tone: Tone; title?: string; children: ComponentChildren }) {
+  return (
+    <span class={`badge ${tone}`} title={title}>
+      <Icon name={tone} />
+      {children}
+    </span>
+  );
+}
+
+export function Notice({ tone, alert, children }: { tone: Tone; alert?: boolean; children: ComponentChildren }) {
+  return (
+    <div class={`notice ${tone}`} role={alert ? "alert" : undefined}>
+      <Icon name={tone} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export type Fact = readonly [label: string, value: ComponentChildren];
+
+/** Labels and values. A fact without a value is left out. */
+export function Facts({
+  facts,
+  kind = "facts",
+}: {
+  facts: readonly Fact[];
+  kind?: "facts" | "figures" | "properties";
+}) {
+  return (
+    <dl class={kind}>
+      {facts.map(([label, value]) =>
+        value ? (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ) : null,
+      )}
+    </dl>
+  );
+}
