@@ -16,11 +16,13 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(gpuscope_library STATIC ${library_sources})
 target_include_directories(gpuscope_library PUBLIC src)
+target_include_directories(gpuscope_library SYSTEM PRIVATE ${BOOST_INCLUDE})
 target_link_libraries(gpuscope_library
   PUBLIC tl::expected nvidia_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json ${NCURSESW_LIBRARY} ${TINFOW_LIBRARY} ${SQLITE_LIBRARY})
 set_source_files_properties(src/model/version.cpp PROPERTIES COMPILE_DEFINITIONS GPUSCOPE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(gpuscope_library PRIVATE ${GPUSCOPE_PRECOMPILED})
+include(cmake/page.cmake)
 
 if(NOT GPUSCOPE_SANITIZE)
   file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)

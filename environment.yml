@@ -11,6 +11,7 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - cpp-expected=1
+  - libboost-headers=1.91 # Beast and Asio
   - ncurses=6.6
   - libsqlite=3.54.*=*_100 # the build without ICU, which would add 30 MB to the product
   - cuda-nvml-dev=13.1

@@ -55,5 +55,6 @@ Command import_command();
 Command view_command();
 Command demo_command();
 Command export_command();
+Command serve_command();
 
 } // namespace gpuscope::cli

@@ -1,5 +1,6 @@
 #include "analysis/gate.hpp"
 #include "cli/common.hpp"
+#include "cli/html.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
 #include "views/comparison_json.hpp"
@@ -11,6 +12,7 @@ struct Options {
     ComparedFiles files;
     logs::Options log;
     bool json = false;
+    HtmlOutput html;
     std::optional<double> most_slowdown_percent;
 };
 
@@ -30,16 +32,25 @@ Result<int> print_comparison(const Comparison& comparison, const Options& option
 }
 
 Result<int> run_compare(const Options& options) {
-    const auto before = read_report({{options.files.before}, options.log});
+    const Input earlier{{options.files.before}, options.log};
+    const Input later{{options.files.after}, options.log};
+    const auto before = read_report(earlier);
     if (!before) {
         return tl::unexpected(before.error());
     }
-    const auto after = read_report({{options.files.after}, options.log});
+    const auto after = read_report(later);
     if (!after) {
         return tl::unexpected(after.error());
     }
-    const Comparison comparison = compare(*before, *after);
-    return print_comparison(comparison, options).map([&](int) {
+    const Comparison comparison = compare(before->report, after->report);
+    const auto make_page = [&] {
+        return comparison_html(comparison_json(comparison, options.files), before->page_run(earlier),
+                               after->page_run(later));
+    };
+    const Result<void> shown = options.html.path.empty()
+                                   ? print_comparison(comparison, options).map([](int) {})
+                                   : write_html(options.html, {options.files.before, options.files.after}, make_page);
+    return shown.map([&] {
         const auto& most = options.most_slowdown_percent;
         return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
     });
@@ -59,6 +70,8 @@ Command compare_command() {
                           return parse_slowdown(text).map([&](double most) { options->most_slowdown_percent = most; });
                       }}},
                     [options] { return run_compare(*options); }};
+    command.check = [options] { return check_html_options(options->html, options->json); };
+    std::ranges::move(html_options(options->html), std::back_inserter(command.options));
     std::ranges::move(log_options(options->log), std::back_inserter(command.options));
     return command;
 }

@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "model/version.hpp"
+#include "platform/clock.hpp"
 #include "store/reader.hpp"
 
 namespace gpuscope::cli {
@@ -26,19 +27,7 @@ Opened open_demo(std::string_view name) {
     return store::open_recording(formatted("{}/share/gpuscope/demos/{}.gpuscope", install_prefix(), name));
 }
 
-/// By way of a recording without a name, so that a log of any length can be read like one.
-Opened open_log(const Input& input) {
-    return store::write_recording(temporary_name("log.gpuscope"), Clash::replace, log_source(input))
-        .and_then([](const store::Writer& writer) { return store::open_recording(writer.path()); });
-}
-
-Opened open_files(const Input& input) {
-    const auto is_recording = [](const std::string& file) {
-        return file.starts_with(demo_prefix) || store::looks_like_recording(file);
-    };
-    if (std::ranges::none_of(input.files, is_recording)) {
-        return open_log(input);
-    }
+Opened open_recordings(const Input& input) {
     std::vector<std::pair<std::string, std::unique_ptr<Recording>>> parts;
     for (const std::string& file : input.files) {
         if (std::ranges::any_of(parts, [&](const auto& part) { return same_file(part.first, file); })) {
@@ -52,6 +41,19 @@ Opened open_files(const Input& input) {
         parts.emplace_back(file, std::move(*part));
     }
     return store::joined(std::move(parts));
+}
+
+Result<Readers> open_often(const std::function<Opened()>& open, std::size_t fewest, std::size_t most) {
+    const Instant deadline = now() + 100ms;
+    Readers readers;
+    while (readers.size() < (now() < deadline ? most : fewest)) {
+        Opened opened = open();
+        if (!opened) {
+            return tl::unexpected(opened.error());
+        }
+        readers.push_back(std::move(*opened));
+    }
+    return readers;
 }
 
 /// "90s", "1.5h", "1:30" or "1:02:03".
@@ -91,6 +93,11 @@ Option time_option(std::string name, std::string help, std::optional<Duration>& 
 }
 
 } // namespace
+
+std::string Input::name() const {
+    const std::string first(base_name(files.front()));
+    return files.size() > 1 ? formatted("{} and {} more", first, files.size() - 1) : first;
+}
 
 std::span<const Demo> demos() {
     static constexpr auto all = std::to_array<Demo>({
@@ -154,11 +161,25 @@ store::Source log_source(const Input& input) {
     };
 }
 
+Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t most) {
+    const auto is_recording = [](const std::string& file) {
+        return file.starts_with(demo_prefix) || store::looks_like_recording(file);
+    };
+    if (std::ranges::any_of(input.files, is_recording)) {
+        return open_often([&] { return open_recordings(input); }, fewest, most);
+    }
+    // By way of a recording without a name, so that a log of any length can be read like one.
+    return store::write_recording(temporary_name("log.gpuscope"), Clash::replace, log_source(input))
+        .and_then([&](const store::Writer& writer) {
+            return open_often([&] { return store::open_recording(writer.path()); }, fewest, most);
+        });
+}
+
 Opened open_input(const Input& input) {
     if (input.from && input.to && *input.from >= *input.to) {
         return fail("--from is not before --to.", "Both count from the start of the recording.");
     }
-    Opened opened = open_files(input);
+    Opened opened = open_readers(input, 1, 1).map([](Readers readers) { return std::move(readers.front()); });
     if (opened && input.from > 0s && input.from_in((*opened)->info()) >= (*opened)->info().end) {
         const RecordingInfo& info = (*opened)->info();
         return fail(

@@ -18,6 +18,8 @@ struct Input {
     std::optional<Duration> from; ///< since the start
     std::optional<Duration> to;
 
+    /// For a title.
+    [[nodiscard]] std::string name() const;
     [[nodiscard]] Instant from_in(const RecordingInfo& info) const {
         return from ? info.start.instant + *from : Instant();
     }
@@ -40,5 +42,11 @@ std::vector<Option> input_options(Input& input);
 store::Source log_source(const Input& input);
 /// Fails too if --from and --to leave nothing of it.
 Result<std::unique_ptr<Recording>> open_input(const Input& input);
+
+using Readers = std::vector<std::unique_ptr<Recording>>;
+
+/// The files, opened `fewest` times, and up to `most` times while that is quick. They are all opened before any is
+/// used, because a file may be moved, and because opening one drops the locks that this process has on it.
+Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t most);
 
 } // namespace gpuscope::cli

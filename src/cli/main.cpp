@@ -30,9 +30,9 @@ int main(int argc, char** argv) {
     const int status =
         cli::dispatch(argc, argv, cli::monitor_command(),
                       {cli::run_command(), cli::record_command(), cli::mark_command(), cli::report_command(),
-                       cli::compare_command(), cli::view_command(), cli::demo_command(), cli::export_command(),
-                       cli::import_command(), cli::snapshot_command(), cli::pick_command(), cli::info_command(),
-                       cli::doctor_command(), cli::metrics_command()});
+                       cli::compare_command(), cli::view_command(), cli::serve_command(), cli::demo_command(),
+                       cli::export_command(), cli::import_command(), cli::snapshot_command(), cli::pick_command(),
+                       cli::info_command(), cli::doctor_command(), cli::metrics_command()});
     finish_helpers();
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/gate.hpp"
 #include "cli/common.hpp"
+#include "cli/html.hpp"
 #include "cli/output.hpp"
 #include "model/command_line.hpp"
 #include "model/text.hpp"
@@ -30,18 +31,27 @@ Result<int> print_in_form(const Report& report, const Input& input, ReportForm f
     return print(document);
 }
 
+Result<int> write_report_page(const Input& input, const HtmlOutput& html, const std::vector<std::string>& fail_on) {
+    return read_report(input).and_then([&](const OpenReport& run) {
+        return write_html(html, input.files, [&] { return report_html(run.page_run(input)); }).map([&] {
+            return gate_status("--fail-on", check_conditions(run.report.diagnosis, fail_on));
+        });
+    });
+}
+
 } // namespace
 
-Result<Report> read_report(const Input& input) {
-    return open_input(input).and_then([&](const std::unique_ptr<Recording>& recording) {
-        return make_report(*recording, input.from_in(recording->info()), input.to_in(recording->info()));
+Result<OpenReport> read_report(const Input& input) {
+    return open_input(input).and_then([&](std::unique_ptr<Recording> recording) {
+        return make_report(*recording, input.from_in(recording->info()), input.to_in(recording->info()))
+            .map([&](Report report) { return OpenReport{std::move(recording), std::move(report)}; });
     });
 }
 
 Result<int> print_report(const Input& input, ReportForm form, const std::vector<std::string>& fail_on) {
-    return read_report(input).and_then([&](const Report& report) {
-        return print_in_form(report, input, form).map([&](int) {
-            return gate_status("--fail-on", check_conditions(report.diagnosis, fail_on));
+    return read_report(input).and_then([&](const OpenReport& run) {
+        return print_in_form(run.report, input, form).map([&](int) {
+            return gate_status("--fail-on", check_conditions(run.report.diagnosis, fail_on));
         });
     });
 }
@@ -59,25 +69,32 @@ std::string summary_text(const std::string& path, int columns, bool colour) {
 void print_next_steps(const std::string& path, const std::string& summary) {
     const std::string word = shell_quoted(path.starts_with('-') ? "./" + path : path);
     write_all(STDERR_FILENO, summary.empty() ? "" : "\n" + summary + "\n");
-    complain(formatted("Recorded. Next: gpuscope report {}  (or view, to replay it)", word));
+    complain(
+        formatted("Recorded. Next: gpuscope report {}  (with --html OUT for a browser; or view, to replay it)", word));
 }
 
 Command report_command() {
     struct Options {
         Input input;
         bool json = false;
+        HtmlOutput html;
         bool all = false;
         std::vector<std::string> fail_on;
     };
     const auto options = std::make_shared<Options>();
     Command command{"report", "Say why a recorded job is slow and what to do, with its statistics",
                     input_options(options->input), [options] {
+                        if (!options->html.path.empty()) {
+                            return write_report_page(options->input, options->html, options->fail_on);
+                        }
                         const ReportForm text = options->all ? ReportForm::all : ReportForm::text;
                         return print_report(options->input, options->json ? ReportForm::json : text, options->fail_on);
                     }};
     command.options.push_back(json_option(options->json));
+    std::ranges::move(html_options(options->html), std::back_inserter(command.options));
     command.options.push_back(flag("-a,--all", "Every step, process and metric", options->all));
     command.options.push_back(fail_on_option(options->fail_on));
+    command.check = [options] { return check_html_options(options->html, options->json); };
     return command;
 }
 

@@ -2,12 +2,23 @@
 
 #include "analysis/report.hpp"
 #include "cli/input.hpp"
+#include "views/report_html.hpp"
 
 namespace gpuscope::cli {
 
 enum class ReportForm : std::uint8_t { text, all, json };
 
-Result<Report> read_report(const Input& input);
+/// A report, with its recording still open for a page's plots.
+struct OpenReport {
+    std::unique_ptr<Recording> recording;
+    Report report;
+
+    [[nodiscard]] PageRun page_run(const Input& input) const {
+        return {{*recording, input.from_in(report.info), input.to_in(report.info)}, input.name(), report};
+    }
+};
+
+Result<OpenReport> read_report(const Input& input);
 /// `fail_on` holds the conditions of that option.
 Result<int> print_report(const Input& input, ReportForm form = ReportForm::text,
                          const std::vector<std::string>& fail_on = {});

@@ -1,8 +1,6 @@
 #include "cli/view.hpp"
 
 #include "cli/report.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
 #include "tui/replay.hpp"
 
 namespace gpuscope::cli {
@@ -13,11 +11,6 @@ struct Options {
     Display display;
 };
 
-std::string name_of(const std::vector<std::string>& files) {
-    const std::string first(base_name(files.front()));
-    return files.size() > 1 ? formatted("{} and {} more", first, files.size() - 1) : first;
-}
-
 } // namespace
 
 Result<int> run_view(const Input& input, const Display& display) {
@@ -27,7 +20,7 @@ Result<int> run_view(const Input& input, const Display& display) {
     return open_input(input)
         .and_then([&](const std::unique_ptr<Recording>& recording) {
             const RecordingInfo& info = recording->info();
-            return tui::run_replay({*recording, input.from_in(info), input.to_in(info)}, name_of(input.files),
+            return tui::run_replay({*recording, input.from_in(info), input.to_in(info)}, input.name(),
                                    display.appearance);
         })
         .map([] { return exit_ok; });

@@ -1,0 +1,87 @@
+#include "cli/html.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/common.hpp"
+#include "cli/output.hpp"
+#include "model/text.hpp"
+#include "platform/draft.hpp"
+#include "platform/signals.hpp"
+#include "store/open.hpp"
+#include "views/page.hpp"
+
+namespace gpuscope::cli {
+namespace {
+
+Result<void> check_path(const HtmlOutput& output, const std::vector<std::string>& inputs) {
+    const std::string& path = output.path;
+    if (std::ranges::any_of(inputs, [&](const std::string& input) { return same_file(input, path); })) {
+        return fail(formatted("{} is an input too.", path), "Give --html another name.");
+    }
+    if (store::looks_like_recording(path)) {
+        return fail(formatted("{} names a recording, which a page is not.", path),
+                    "Give --html a name that ends in .html.");
+    }
+    std::error_code error;
+    if (!output.force && std::filesystem::is_regular_file(path, error)) {
+        if (const auto text = read_file(path); !text || (!text->empty() && !is_page(*text))) {
+            return fail(formatted("{} exists, and is not an earlier report.", path),
+                        "Choose another name, or overwrite it with --force.");
+        }
+    }
+    return {};
+}
+
+/// A draft's remedies name the option of the commands that have a -o.
+Failure reworded(Failure failure) {
+    if (constexpr std::string_view usual = "Give -o "; failure.remedy.starts_with(usual)) {
+        failure.remedy.replace(0, usual.size(), "Give --html ");
+    }
+    return failure;
+}
+
+Result<void> write_file(const std::string& path, const std::string& page) {
+    std::signal(SIGXFSZ, SIG_IGN);
+    const SignalQueue held{SIGINT, SIGTERM, SIGHUP}; // They come once the draft has its name, or is gone.
+    return Draft::create(path, Clash::replace)
+        .and_then([&](Draft draft) -> Result<std::string> {
+            if (const int error = write_all(draft.fd(), page)) {
+                return fail(formatted("{} cannot be written: {}.", path, error_text(error)),
+                            "Make room, or choose another place.");
+            }
+            return draft.publish();
+        })
+        .map([](const std::string& name) { complain(formatted("Wrote {}. It opens in any browser, offline.", name)); })
+        .map_error(reworded);
+}
+
+} // namespace
+
+std::vector<Option> html_options(HtmlOutput& output) {
+    return {{"--html", "OUT", "Write one file that opens in a browser; - is standard output",
+             [&output](const std::string& path) {
+                 output.path = path;
+                 return path.empty() ? fail("The name is empty.", "Give one such as report.html.") : Result<void>();
+             }},
+            force_option(output.force)};
+}
+
+Result<void> check_html_options(const HtmlOutput& output, bool json) {
+    if (json && !output.path.empty()) {
+        return fail("--json and --html exclude each other.", "Run it once for each.");
+    }
+    return output.force && output.path.empty() ? fail("--force is for --html.", "Leave it out.") : Result<void>();
+}
+
+Result<void> write_html(const HtmlOutput& output, const std::vector<std::string>& inputs,
+                        const std::function<Result<std::string>()>& make_page) {
+    if (output.path == "-" || output.path == "/dev/stdout") {
+        return make_page().and_then([](const std::string& page) { return print(page).map([](int) {}); });
+    }
+    return check_path(output, inputs).and_then(make_page).and_then([&](const std::string& page) {
+        return write_file(output.path, page);
+    });
+}
+
+} // namespace gpuscope::cli

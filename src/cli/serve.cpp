@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include "cli/common.hpp"
+#include "cli/input.hpp"
+#include "cli/output.hpp"
+#include "model/text.hpp"
+#include "platform/file.hpp"
+#include "server/guard.hpp"
+#include "server/live_source.hpp"
+#include "server/recorded_source.hpp"
+#include "server/serve.hpp"
+
+namespace gpuscope::cli {
+namespace {
+
+using server::Address;
+
+struct Options {
+    Input input;
+    Scope scope;
+    server::ServeOptions serve;
+    std::string token_file;
+    std::string live_option; ///< the last that was given of those that only a live server has
+    std::string log_option;  ///< and of those for logs
+};
+
+/// It is never an argument, because every user of the machine can read those.
+Result<std::string> token_of(const Options& options) {
+    const auto from = [](std::string_view place, std::string_view text) {
+        return server::checked_token(text).map_error(
+            [&](const Failure& failure) { return Failure{formatted("{}: {}", place, failure.cause), failure.remedy}; });
+    };
+    if (!options.token_file.empty()) {
+        const auto text = read_file(options.token_file);
+        return text ? from(options.token_file, *text)
+                    : fail(formatted("{} cannot be read.", options.token_file),
+                           "Give --token-file an ordinary file that holds the token.");
+    }
+    const std::string given = environment_variable("GPUSCOPE_TOKEN").value_or("");
+    return given.empty() ? server::make_token() : from("GPUSCOPE_TOKEN", given);
+}
+
+Result<void> announce(const Address& bound, const std::string& token) {
+    const Address called{bound.is_wildcard() ? hostname() : bound.host, bound.port};
+    return print(formatted("http://{}/?token={}\n", called.text(), token)).map([&](int) {
+        complain("Open that URL in a browser. Ctrl-C ends the server.");
+        complain(bound.is_loopback()
+                     ? formatted("From another machine, first run there: ssh -N -L {}:{} {}", bound.port, bound.text(),
+                                 hostname())
+                     : "Other machines can reach it, and the token travels unencrypted. An SSH tunnel is safer.");
+    });
+}
+
+Result<int> run(const Options& options) {
+    allow_many_open_files();
+    server::ServeOptions serve = options.serve;
+    const auto token = token_of(options);
+    if (!token) {
+        return tl::unexpected(token.error());
+    }
+    serve.token = *token;
+    serve.announce = [&](const Address& bound) { return announce(bound, *token); };
+    const Input& input = options.input;
+    auto readers =
+        input.files.empty() ? Readers() : open_readers(input, server::fewest_readers, server::enough_readers);
+    if (!readers) {
+        return tl::unexpected(readers.error());
+    }
+    serve.open_source = [&] {
+        return input.files.empty() ? server::live_source(options.scope.sampler, options.scope.selection)
+                                   : server::recorded_source(input.name(), std::move(*readers));
+    };
+    return server::serve(serve).map([] { return exit_ok; });
+}
+
+/// Has the option put its name in `given`.
+Option noted(Option option, std::string& given) {
+    option.set = [set = option.set, name = std::string(split(option.names, ',').back()),
+                  &given](const std::string& text) {
+        given = name;
+        return set(text);
+    };
+    return option;
+}
+
+std::vector<Option> server_options(Options& options) {
+    Option files = arguments("FILE", "Recordings that follow each other, a log, or demo:NAME; with none, this machine",
+                             options.input.files);
+    files.required = false;
+    Option interval =
+        duration_option("-i,--interval", "Time between readings (1s), or those of a log without time stamps",
+                        options.scope.sampler.interval, 50ms, 1h);
+    interval.set = [set = interval.set, &options](const std::string& text) {
+        return set(text).map([&] { options.input.log.interval = options.scope.sampler.interval; });
+    };
+    return {files,
+            {"-l,--listen", "HOST:PORT", "Where to listen (127.0.0.1:9477); port 0 takes any free one",
+             [&options](const std::string& text) {
+                 return Address::parse(text).map([&](const Address& address) { options.serve.listen = address; });
+             }},
+            {"--allow-host", "NAME", "Answer to this name too, such as a proxy's; may be repeated",
+             [&options](const std::string& text) -> Result<void> {
+                 if (options.serve.allowed_hosts.emplace_back(server::host_of(text)).empty()) {
+                     return fail(formatted("'{}' is no name of a host.", text), "Write one such as hub.example.org.");
+                 }
+                 return {};
+             }},
+            text_option("--token-file", "FILE", "Take the token from this file, and not from GPUSCOPE_TOKEN or chance",
+                        options.token_file),
+            interval};
+}
+
+Result<void> check(const Options& options) {
+    if (!options.input.files.empty() && !options.live_option.empty()) {
+        return fail(formatted("{} is for this machine, and not for a FILE.", options.live_option), "Leave one out.");
+    }
+    if (options.input.files.empty() && !options.log_option.empty()) {
+        return fail(formatted("{} is for a log.", options.log_option), "Give one as FILE.");
+    }
+    return {};
+}
+
+} // namespace
+
+Command serve_command() {
+    const auto options = std::make_shared<Options>();
+    Command command{.name = "serve",
+                    .summary = "Show this machine, or a recording, in a browser",
+                    .options = server_options(*options),
+                    .run = [options] { return run(*options); },
+                    .check = [options] { return check(*options); }};
+    for (const auto make :
+         {gpu_option, visible_option, user_option, pid_option, no_gpm_option, wake_option, timeout_option}) {
+        command.options.push_back(noted(make(options->scope), options->live_option));
+    }
+    for (const Option& option : log_options(options->input.log)) {
+        if (option.names != "--interval") {
+            command.options.push_back(noted(option, options->log_option));
+        }
+    }
+    return command;
+}
+
+} // namespace gpuscope::cli

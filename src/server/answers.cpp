@@ -1,0 +1,211 @@
+#include "server/answers.hpp"
+
+#include <algorithm>
+
+#include "analysis/series_reader.hpp"
+#include "model/text.hpp"
+#include "model/timeline.hpp"
+#include "views/export.hpp"
+#include "views/report_json.hpp"
+#include "views/series_json.hpp"
+
+namespace gpuscope::server {
+namespace {
+
+/// Thirty years. A time may lie outside what there is, and is then cut to that.
+constexpr double most_seconds = 1e9;
+constexpr double usual_points = 1000;
+constexpr double most_points = 10000;
+constexpr double usual_window_seconds = 60;
+
+Result<void> still_wanted(const Reply& reply) {
+    return reply.gone() ? fail("The client has left.", "") : Result<void>();
+}
+
+/// Stops reading once the client has left, as a page does with each zoom.
+class Wanted : public Recording {
+public:
+    Wanted(Loan loan, const Reply& reply) : loan_(std::move(loan)), reply_(reply) {}
+
+    [[nodiscard]] const RecordingInfo& info() const override { return loan_.recording->info(); }
+    [[nodiscard]] const Steps& steps() const override { return loan_.recording->steps(); }
+    [[nodiscard]] const std::vector<Event>& events() const override { return loan_.recording->events(); }
+    Result<bool> refresh() override { return false; }
+    Result<void> read(Instant from, Instant to, const Visitor& visit) override {
+        exports::Output output([&](std::string_view) { return still_wanted(reply_); });
+        return exports::read_all({*loan_.recording, from, to}, output, visit);
+    }
+
+private:
+    Loan loan_;
+    const Reply& reply_;
+};
+
+/// Seconds since the start.
+struct Range {
+    double from = -most_seconds;
+    double to = most_seconds;
+};
+
+/// The part of the source that a question is about.
+class Part {
+public:
+    Part(const Question& question, Range range = {}) : Part(question.source.borrow(), *question.reply, range) {}
+
+    [[nodiscard]] const Excerpt& excerpt() const { return excerpt_; }
+
+private:
+    Part(const Loan& loan, const Reply& reply, Range range) : recording_(loan, reply), excerpt_{recording_} {
+        const RecordingInfo& info = recording_.info();
+        const Instant first = std::max(loan.first, info.start.instant);
+        const auto within = [&](double seconds) {
+            return std::clamp(info.start.instant + from_seconds(seconds), first, std::max(info.end, first));
+        };
+        excerpt_.from = within(range.from);
+        excerpt_.to = within(range.to);
+    }
+
+    Wanted recording_;
+    Excerpt excerpt_;
+};
+
+/// Sends the failure of the first parameter that has one.
+template <class... T> bool refused(const Question& question, const Result<T>&... parameters) {
+    const auto refuse = [&](const Failure& failure) {
+        question.reply->send(error_response(Status::bad_request, failure));
+        return true;
+    };
+    return ((!parameters && refuse(parameters.error())) || ...);
+}
+
+void send(const Question& question, Result<std::string> document) {
+    question.reply->send(document ? Response{.body = std::move(*document) + '\n'}
+                                  : error_response(Status::internal_error, document.error()));
+}
+
+Result<Range> range_of(const Target& target) {
+    const auto from = target.number("from", Range().from, -most_seconds, most_seconds);
+    const auto to = target.number("to", Range().to, -most_seconds, most_seconds);
+    if (!from || !to) {
+        return tl::unexpected(from ? to.error() : from.error());
+    }
+    if (*from > *to) {
+        return fail("`from` is after `to`.", "Both are seconds since the start.");
+    }
+    return Range{*from, *to};
+}
+
+Result<std::set<int>> unwatched_of(const Target& target) {
+    std::set<int> indices;
+    for (const std::string_view word : split(target["unwatched"], ',')) {
+        const auto index = parse_number<std::uint8_t>(word);
+        if (!index) {
+            return fail(formatted("'{}' in `unwatched` is no index of a GPU.", word), "Give a list such as 0,2.");
+        }
+        indices.insert(*index);
+    }
+    return indices;
+}
+
+Result<const exports::Table*> table_of(const Target& target) {
+    const std::vector<exports::Table>& tables = exports::all_tables();
+    if (const auto* table = target["table"].empty() ? tables.data() : exports::find_table(target["table"])) {
+        return table;
+    }
+    return fail(formatted("There is no table '{}'.", target["table"]), "`gpuscope export --help` lists them.");
+}
+
+/// With nothing that could break out of the header.
+std::string download_name(std::string_view name, std::string_view table) {
+    constexpr std::size_t longest = 100;
+    std::string stem(name.substr(0, std::min(name.rfind(".gpuscope"), longest)));
+    std::ranges::replace_if(stem, [](unsigned char c) { return c > 0x7F || (std::isalnum(c) == 0 && c != '.'); }, '-');
+    return formatted("{}-{}.csv", stem, table);
+}
+
+} // namespace
+
+void answer_meta(const Question& question) {
+    send(question, api::meta_json(Part(question).excerpt(), question.source.mode(), question.source.name()));
+}
+
+void answer_snapshot(const Question& question) {
+    const auto at = question.target.number("at", most_seconds, -most_seconds, most_seconds);
+    if (refused(question, at)) {
+        return;
+    }
+    const Part part(question, {.to = *at});
+    const Excerpt& excerpt = part.excerpt();
+    const auto sample =
+        excerpt.ends_early() ? series::sample_at(excerpt.recording, excerpt.end()) : series::last_sample(excerpt);
+    send(question, sample.map([&](const Sample& found) { return api::sample_json(found, excerpt.info()); }));
+}
+
+void answer_events(const Question& question) {
+    const auto window = question.target.number("window", usual_window_seconds, 1, to_seconds(Timeline::horizon));
+    const auto unwatched = unwatched_of(question.target);
+    if (!refused(question, window, unwatched)) {
+        question.source.subscribe({question.reply, from_seconds(*window), *unwatched});
+    }
+}
+
+void answer_info(const Question& question) {
+    send(question, question.source.properties_json());
+}
+
+void answer_doctor(const Question& question) {
+    if (auto document = question.source.doctor_json()) {
+        send(question, std::move(*document));
+    } else {
+        question.reply->send(error_response(
+            Status::not_found, {"A recording has no machine to examine.", "Run `gpuscope doctor` where it was made."}));
+    }
+}
+
+void answer_series(const Question& question) {
+    const std::string_view names = question.target["metrics"];
+    const auto choice = names.empty() ? series::Choice::usual() : series::Choice::parse(names);
+    const auto points = question.target.number("points", usual_points, 2, most_points).map([](double count) {
+        return static_cast<std::size_t>(count);
+    });
+    const auto range = range_of(question.target);
+    if (refused(question, range, points, choice)) {
+        return;
+    }
+    const auto [from, to] = [&] {
+        const Part part(question, *range);
+        return std::pair(part.excerpt().start(), part.excerpt().end());
+    }();
+    auto overview = question.source.from_overview(from, to, *points, *choice);
+    const Part part(question, *range);
+    const auto table = overview ? std::move(*overview) : series::read(part.excerpt(), *points, *choice);
+    send(question, table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
+}
+
+void answer_report(const Question& question) {
+    if (const auto range = range_of(question.target); !refused(question, range)) {
+        const Part part(question, *range);
+        const Excerpt& excerpt = part.excerpt();
+        send(question, make_report(excerpt.recording, excerpt.from, excerpt.to).map(report_json).map(api::one_line));
+    }
+}
+
+void answer_csv(const Question& question) {
+    const auto range = range_of(question.target);
+    const auto table = table_of(question.target);
+    if (refused(question, range, table)) {
+        return;
+    }
+    Reply& reply = *question.reply;
+    const std::string name = download_name(question.source.name(), (*table)->name);
+    reply.send({.type = "text/csv; charset=utf-8",
+                .headers = {{"Content-Disposition", formatted(R"(attachment; filename="{}")", name)}},
+                .streamed = true});
+    exports::Output output([&](std::string_view text) {
+        reply.write(std::string(text));
+        return still_wanted(reply);
+    });
+    reply.finish(exports::write_csv(Part(question, *range).excerpt(), **table, output).has_value());
+}
+
+} // namespace gpuscope::server

@@ -1,0 +1,182 @@
+#include "server/live_source.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "analysis/window_diagnosis.hpp"
+#include "platform/background.hpp"
+#include "platform/clock.hpp"
+#include "sampler/sampler.hpp"
+#include "server/history.hpp"
+#include "sources/host/host_facts.hpp"
+#include "views/json.hpp"
+
+namespace gpuscope::server {
+namespace {
+
+/// Just under two seconds, so that at the usual interval it is every second tick.
+constexpr Duration diagnosis_period = 1900ms;
+/// How long after the start the URL waits for the first readings, and a request for the properties.
+constexpr Duration first_readings_patience = 2s;
+constexpr Duration properties_patience = 5s;
+constexpr Duration host_facts_patience = 2s;
+
+bool has_opened(const Sample& sample) {
+    return !sample.gpus.empty() && std::ranges::none_of(sample.gpus, is_opening);
+}
+
+/// The properties come with the second reading, and CUDA's answer when it likes.
+bool is_described(const Sample& sample) {
+    const auto described = [](const GpuSample& gpu) { return gpu.properties != nullptr; };
+    return sample.failure || (sample.cuda && std::ranges::all_of(sample.gpus, described));
+}
+
+class LiveSource : public Source {
+public:
+    LiveSource(const SamplerOptions& options, Selection selection)
+        : root_(options.root), selection_(std::move(selection)), sampler_(options, {.continuous = true, .xids = true}),
+          start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()), history_(machine_, options.interval),
+          diagnosis_(options.interval) {
+        sampler_.want_properties();
+        sampler_.want_cuda();
+    }
+
+    void watch(PollSet& poll) override {
+        sampler_.watch(poll);
+        if (now() < start_ + first_readings_patience) {
+            poll.wake_by(start_ + first_readings_patience);
+        }
+    }
+
+    Result<void> advance(const PollSet& poll) override {
+        if (!sampler_.advance(poll)) {
+            return {};
+        }
+        return selected(sampler_.sample()).map([&](Sample sample) { publish(std::move(sample)); });
+    }
+
+    [[nodiscard]] bool ready() const override {
+        const Sample& sample = sampler_.sample();
+        return has_opened(sample) || sample.failure || now() >= start_ + first_readings_patience;
+    }
+
+    void stop() override {
+        const std::scoped_lock lock(mutex_);
+        stopped_ = true;
+        sampled_.notify_all();
+    }
+
+    [[nodiscard]] api::Mode mode() const override { return api::Mode::live; }
+    [[nodiscard]] std::string name() const override { return name_; }
+
+    Loan borrow() override {
+        const std::scoped_lock lock(mutex_);
+        return history_.copy();
+    }
+
+    Result<std::string> properties_json() override {
+        // CUDA's indices and the topology are of the whole machine, so the sample is not narrowed.
+        const Sample sample = described_machine();
+        return api::properties_json(sample, selected_devices(selection_, sample).value_or(VisibleDevices()),
+                                    selection_.cuda_visible_devices);
+    }
+
+    std::optional<std::string> doctor_json() override {
+        const std::scoped_lock lock(doctor_mutex_);
+        if (!host_facts_.open()) { // One that is stuck is waited for again, so threads do not pile up.
+            host_facts_ = Pending<HostFacts>([root = root_] { return read_host_facts(root); });
+        }
+        const Sample sample = described_machine();
+        return api::one_line(gpuscope::doctor_json(
+            examine({sample, host_facts_.take(host_facts_patience), selection_.cuda_visible_devices})));
+    }
+
+    void subscribe(Subscriber subscriber) override {
+        const std::scoped_lock lock(mutex_);
+        const std::string greeting = shown_ ? sample_event() + diagnosis_event(subscriber) : "";
+        admit(subscribers_, std::move(subscriber), greeting);
+    }
+
+private:
+    /// A name that matches no GPU is a mistake, but only once all have told theirs, and not if it has matched before.
+    Result<Sample> selected(const Sample& whole) {
+        Result<Sample> sample = narrowed(selection_, whole);
+        if (sample || (has_opened(whole) && !selection_matched_)) {
+            selection_matched_ = selection_matched_ || has_opened(whole);
+            return sample;
+        }
+        Sample empty = whole;
+        empty.gpus.clear();
+        return empty;
+    }
+
+    void publish(Sample sample) {
+        const std::scoped_lock lock(mutex_);
+        machine_ = sampler_.sample();
+        history_.add(sample);
+        diagnosis_.add(sample);
+        shown_ = std::move(sample);
+        sampled_.notify_all();
+
+        forget_those_gone(subscribers_);
+        if (subscribers_.empty()) {
+            return;
+        }
+        const bool diagnoses = shown_->time - diagnosed_at_ >= diagnosis_period;
+        diagnosed_at_ = diagnoses ? shown_->time : diagnosed_at_;
+        const std::string event = sample_event();
+        std::map<std::pair<Duration, std::set<int>>, std::string> made;
+        for (const Subscriber& subscriber : subscribers_) {
+            std::string& diagnosis = made[{subscriber.window, subscriber.unwatched}];
+            if (diagnoses && diagnosis.empty()) {
+                diagnosis = diagnosis_event(subscriber);
+            }
+            subscriber.reply->push(event + diagnosis);
+        }
+    }
+
+    [[nodiscard]] std::string sample_event() const {
+        return event_text("sample", api::sample_json(*shown_, history_.info()));
+    }
+
+    [[nodiscard]] std::string diagnosis_event(const Subscriber& subscriber) const {
+        const Diagnosis diagnosis = diagnosis_.diagnose(shown_->time, subscriber.window, subscriber.unwatched);
+        return event_text("diagnosis", api::window_json(diagnosis, history_.info(), subscriber.window));
+    }
+
+    Sample described_machine() {
+        std::unique_lock lock(mutex_);
+        sampled_.wait_for(lock, start_ + properties_patience - now(),
+                          [&] { return stopped_ || is_described(machine_); });
+        return machine_;
+    }
+
+    const HostRoot root_;
+    const Selection selection_;
+    Sampler sampler_;
+    const Instant start_;
+    const std::string name_ = sampler_.sample().hostname;
+    bool selection_matched_ = false;
+
+    std::mutex doctor_mutex_;
+    Pending<HostFacts> host_facts_;
+
+    std::mutex mutex_; ///< for what follows
+    std::condition_variable sampled_;
+    bool stopped_ = false;
+    Sample machine_;
+    std::optional<Sample> shown_; ///< what was selected of it
+    History history_;
+    WindowDiagnosis diagnosis_;
+    Instant diagnosed_at_;
+    std::vector<Subscriber> subscribers_;
+};
+
+} // namespace
+
+std::unique_ptr<Source> live_source(const SamplerOptions& sampler, const Selection& selection) {
+    return std::make_unique<LiveSource>(sampler, selection);
+}
+
+} // namespace gpuscope::server

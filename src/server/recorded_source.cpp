@@ -1,0 +1,170 @@
+#include "server/recorded_source.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "analysis/series_overview.hpp"
+#include "analysis/series_reader.hpp"
+
+namespace gpuscope::server {
+namespace {
+
+/// A recorder commits about once a second.
+constexpr Duration follow_period = 500ms;
+/// Enough to keep the threads evenly busy, and to stop soon when asked.
+constexpr std::size_t overview_pieces = 32;
+
+class ReaderPool {
+public:
+    explicit ReaderPool(std::vector<std::unique_ptr<Recording>> readers)
+        : all_(std::move(readers)), free_(all_.size()) {
+        std::ranges::transform(all_, free_.begin(), [](const auto& reader) { return reader.get(); });
+    }
+
+    [[nodiscard]] std::size_t size() const { return all_.size(); }
+
+    /// It has all that was recorded so far, or else reading it will tell why not.
+    std::shared_ptr<Recording> borrow() {
+        std::unique_lock lock(mutex_);
+        returned_.wait(lock, [&] { return !free_.empty(); });
+        Recording* const reader = free_.back();
+        free_.pop_back();
+        lock.unlock();
+        std::ignore = reader->refresh();
+        return {reader, [this](Recording* lent) { give_back(lent); }};
+    }
+
+private:
+    void give_back(Recording* reader) {
+        const std::scoped_lock lock(mutex_);
+        free_.push_back(reader);
+        returned_.notify_one();
+    }
+
+    std::vector<std::unique_ptr<Recording>> all_;
+    std::mutex mutex_;
+    std::condition_variable returned_;
+    std::vector<Recording*> free_;
+};
+
+class RecordedSource : public Source {
+public:
+    RecordedSource(std::string name, std::vector<std::unique_ptr<Recording>> readers)
+        : name_(std::move(name)), info_(readers.front()->info()), overview_(info_), readers_(std::move(readers)),
+          follower_([this](const std::stop_token& stop) { follow(stop); }) {}
+
+    void stop() override { follower_.request_stop(); }
+
+    [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
+    [[nodiscard]] std::string name() const override { return name_; }
+    Loan borrow() override { return {readers_.borrow(), Instant()}; }
+
+    std::optional<series::Table> from_overview(Instant from, Instant to, std::size_t points,
+                                               const series::Choice& choice) override {
+        std::unique_lock lock(mutex_);
+        const auto suits = [&] { return state_ != State::broken && overview_.suits(from, to, points); };
+        changed_.wait(lock, [&] { return state_ == State::whole || !suits(); });
+        return suits() ? std::optional(overview_.resample(from, to, points, choice)) : std::nullopt;
+    }
+
+    Result<std::string> properties_json() override { return api::properties_json({*readers_.borrow()}); }
+
+    void subscribe(Subscriber subscriber) override {
+        const std::scoped_lock lock(mutex_);
+        admit(subscribers_, std::move(subscriber), event_text("grown", api::growth_json(info_)));
+    }
+
+private:
+    enum class State : std::uint8_t { reading, whole, broken };
+
+    void follow(const std::stop_token& stop) {
+        RecordingInfo info = readers_.borrow()->info();
+        for (bool changed = true;;) {
+            if (changed) {
+                take_in(info, stop);
+            }
+            std::unique_lock lock(mutex_);
+            if (info.complete || changed_.wait_for(lock, stop, follow_period, [&] { return stop.stop_requested(); })) {
+                return;
+            }
+            lock.unlock();
+            RecordingInfo fresh = readers_.borrow()->info();
+            changed = fresh.end > info.end || (fresh.end == info.end && fresh.complete);
+            info = changed ? std::move(fresh) : info;
+        }
+    }
+
+    /// Brings the overview up to the recording's end, and then tells the subscribers.
+    void take_in(const RecordingInfo& info, const std::stop_token& stop) {
+        std::unique_lock lock(mutex_);
+        if (state_ == State::broken) { // The failure may have passed, as a recorder's lock does.
+            overview_ = series::Overview(info);
+        }
+        const std::vector<series::Axis> axes = overview_.extend(info.end, overview_pieces);
+        state_ = State::reading;
+        lock.unlock();
+        const bool whole = read_pieces(axes, stop);
+        lock.lock();
+        state_ = whole ? State::whole : State::broken;
+        changed_.notify_all();
+        if (info.end != info_.end || info.complete != info_.complete) {
+            info_ = info;
+            forget_those_gone(subscribers_);
+            for (const Subscriber& subscriber : subscribers_) {
+                subscriber.reply->push(event_text("grown", api::growth_json(info_)));
+            }
+        }
+    }
+
+    bool read_pieces(const std::vector<series::Axis>& axes, const std::stop_token& stop) {
+        std::atomic<std::size_t> next = 0;
+        std::atomic<bool> whole = true;
+        const auto read = [&](Recording& reader) {
+            for (std::size_t i = next++; i < axes.size() && whole; i = next++) {
+                const auto piece = series::read_onto(reader, axes[i], series::Choice::all());
+                const std::scoped_lock lock(mutex_);
+                if (piece && !stop.stop_requested()) {
+                    overview_.put(*piece);
+                } else {
+                    whole = false;
+                }
+            }
+        };
+        // Some readers are left for the page's first requests.
+        const std::size_t threads =
+            std::min({axes.size(), readers_.size() * 2 / 3, std::size_t{std::thread::hardware_concurrency()}});
+        std::vector<std::jthread> helpers;
+        try {
+            while (helpers.size() + 1 < threads) {
+                helpers.emplace_back([&] { read(*readers_.borrow()); });
+            }
+        } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
+        }
+        read(*readers_.borrow());
+        helpers.clear();
+        return whole;
+    }
+
+    const std::string name_;
+
+    std::mutex mutex_; ///< for the next five
+    std::condition_variable_any changed_;
+    RecordingInfo info_; ///< as the subscribers were last told
+    series::Overview overview_;
+    State state_ = State::reading;
+    std::vector<Subscriber> subscribers_;
+
+    ReaderPool readers_;
+    std::jthread follower_;
+};
+
+} // namespace
+
+std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers) {
+    return std::make_unique<RecordedSource>(std::move(name), std::move(readers));
+}
+
+} // namespace gpuscope::server

@@ -1,0 +1,59 @@
+#include "server/routes.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "server/answers.hpp"
+#include "views/page.hpp"
+
+namespace gpuscope::server {
+
+void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply) {
+    struct Route {
+        std::string_view name;
+        Workers Routes::* workers;
+        void (*answer)(const Question&);
+    };
+    static constexpr auto routes = std::to_array<Route>({
+        {"meta", &Routes::quick_, answer_meta},
+        {"snapshot", &Routes::quick_, answer_snapshot},
+        {"events", &Routes::quick_, answer_events},
+        {"info", &Routes::descriptions_, answer_info},
+        {"doctor", &Routes::descriptions_, answer_doctor},
+        {"series", &Routes::plots_, answer_series},
+        {"report", &Routes::reports_, answer_report},
+        {"csv", &Routes::downloads_, answer_csv},
+    });
+
+    Target target = Target::parse(request.target);
+    if (auto refusal = guard_.refusal(request, target)) {
+        reply->send(std::move(*refusal));
+        return;
+    }
+    const std::size_t name_at = target.path.rfind('/') + 1;
+    const std::string name = target.path.substr(name_at);
+    if (name.empty() || !target.path.substr(0, name_at).ends_with("/api/")) {
+        reply->send({.type = "text/html; charset=utf-8", .body = page_html("null")});
+        return;
+    }
+    const auto* const route = std::ranges::find(routes, name, &Route::name);
+    if (route == routes.end()) {
+        std::vector<std::string> names(routes.size());
+        std::ranges::transform(routes, names.begin(), &Route::name);
+        reply->send(error_response(Status::not_found, {formatted("There is no api/{}.", name),
+                                                       formatted("There are: {}.", join(names, ", "))}));
+        return;
+    }
+    const auto job = [route, question = Question{source_, std::move(target), reply}] {
+        if (!question.reply->gone()) {
+            route->answer(question);
+        }
+    };
+    if (!(this->*route->workers).submit(job)) {
+        reply->send(
+            error_response(Status::unavailable, {formatted("The server is busy with other requests like api/{}.", name),
+                                                 "Try again when they have ended."}));
+    }
+}
+
+} // namespace gpuscope::server

@@ -1,0 +1,54 @@
+#include "server/serve.hpp"
+
+#include "platform/environment.hpp"
+#include "platform/signals.hpp"
+#include "server/routes.hpp"
+
+namespace gpuscope::server {
+namespace {
+
+Result<void> run_loop(Source& source, const SignalQueue& signals, const std::function<Result<void>()>& announce) {
+    for (bool announced = false;;) {
+        if (!announced && (announced = source.ready())) {
+            if (auto result = announce(); !result) {
+                return result;
+            }
+        }
+        PollSet poll;
+        poll.watch(signals.fd());
+        source.watch(poll);
+        poll.wait();
+        // Under nohup it outlives its terminal.
+        if (const auto signal = poll.ready(signals.fd()) ? signals.take() : std::nullopt;
+            signal && (signal != SIGHUP || !is_ignored(SIGHUP))) {
+            return {};
+        }
+        if (auto result = source.advance(poll); !result) {
+            return result;
+        }
+    }
+}
+
+} // namespace
+
+Result<void> serve(const ServeOptions& options) {
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP}; // Before any thread, so that none takes them.
+    const auto listening = HttpServer::listen(options.listen, safety_headers());
+    if (!listening) {
+        return tl::unexpected(listening.error());
+    }
+    HttpServer& http = **listening;
+    std::vector<std::string> names = options.allowed_hosts;
+    names.insert(names.end(), {hostname(), options.listen.host});
+
+    // Both hold replies, so they end before the server does, and the workers before their source.
+    const std::unique_ptr<Source> source = options.open_source();
+    Routes routes(Guard(options.token, http.address(), names), *source);
+    http.start([&](const Request& request, const std::shared_ptr<Reply>& reply) { routes.handle(request, reply); });
+    Result<void> result = run_loop(*source, signals, [&] { return options.announce(http.address()); });
+    http.stop();
+    source->stop();
+    return result;
+}
+
+} // namespace gpuscope::server

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "analysis/series_table.hpp"
+#include "model/excerpt.hpp"
+#include "platform/poll_set.hpp"
+#include "server/http.hpp"
+#include "views/api_json.hpp"
+
+namespace gpuscope::server {
+
+/// A recording that one thread has to itself for as long as it holds this.
+struct Loan {
+    std::shared_ptr<Recording> recording;
+    Instant first; ///< What came before is forgotten.
+};
+
+/// A client of api/events.
+struct Subscriber {
+    std::shared_ptr<Reply> reply;
+    Duration window{};
+    std::set<int> unwatched;
+};
+
+/// What is served: this machine, or a recording. The first four functions belong to the main thread's event loop. The
+/// others are for the workers, side by side, and may wait.
+class Source {
+public:
+    static constexpr std::size_t most_subscribers = 64;
+
+    Source() = default;
+    Source(const Source&) = delete;
+    Source& operator=(const Source&) = delete;
+    virtual ~Source() = default;
+
+    virtual void watch(PollSet& /*poll*/) {}
+    /// A failure ends the server.
+    virtual Result<void> advance(const PollSet& /*poll*/) { return {}; }
+    /// Whether a page would now have something to show.
+    [[nodiscard]] virtual bool ready() const { return true; }
+    /// Gives up whatever a worker may be waiting for.
+    virtual void stop() = 0;
+
+    [[nodiscard]] virtual api::Mode mode() const = 0;
+    [[nodiscard]] virtual std::string name() const = 0;
+    virtual Loan borrow() = 0;
+    /// The plot of that range, if it can be had without reading. The caller must hold no loan, as this may wait for
+    /// one's return.
+    virtual std::optional<series::Table> from_overview(Instant /*from*/, Instant /*to*/, std::size_t /*points*/,
+                                                       const series::Choice& /*choice*/) {
+        return std::nullopt;
+    }
+    virtual Result<std::string> properties_json() = 0;
+    /// None where there is no machine to examine.
+    virtual std::optional<std::string> doctor_json() { return std::nullopt; }
+    /// Answers the subscriber, and keeps it told.
+    virtual void subscribe(Subscriber subscriber) = 0;
+};
+
+/// One server-sent event. `data` is a single line.
+std::string event_text(std::string_view name, std::string_view data);
+
+/// Forgets those who have left, and opens the newcomer's stream with `greeting`, or refuses it if there are too many.
+void admit(std::vector<Subscriber>& subscribers, Subscriber newcomer, const std::string& greeting);
+void forget_those_gone(std::vector<Subscriber>& subscribers);
+
+} // namespace gpuscope::server
