@@ -30,6 +30,8 @@ Keep the GPU busy meanwhile, with bench/workload.py for example.
 
 using Settings = std::map<std::string, std::string, std::less<>>;
 
+constexpr const char* server_name = "gpuscope serve";
+
 struct Peer {
     const char* name;
     const char* live;     ///< the arguments for a refresh every second
@@ -76,17 +78,21 @@ void write_targets(Document& document, const MonitorResults& results, std::optio
     };
     const MonitorCost& ours = results.costs.front();
     const auto nvtop = std::ranges::find(results.costs, "nvtop", &MonitorCost::name);
+    const auto server = std::ranges::find(results.costs, server_name, &MonitorCost::name);
     std::optional<double> cpu_ratio;
+    std::optional<double> server_ratio;
     std::optional<double> bytes_ratio;
     if (nvtop != results.costs.end()) {
         const auto total = [](const MonitorCost& cost) {
             return std::accumulate(cost.cpu_percent.begin(), cost.cpu_percent.end(), 0.0);
         };
         cpu_ratio = total(ours) / total(*nvtop);
+        server_ratio = server == results.costs.end() ? std::nullopt : std::optional(total(*server) / total(*nvtop));
         bytes_ratio = ours.bytes_per_second / nvtop->bytes_per_second;
     }
     target("CPU / nvtop's", cpu_ratio, 1.0 / 3);
     target("CPU / nvtop's, the aim", cpu_ratio, 1.0 / 5);
+    target("Server's CPU with one page / nvtop's", server_ratio, 1);
     target("Terminal bytes / nvtop's", bytes_ratio, 2);
     target("PSS of all our processes, MiB", results.pss_mib, 32);
     target("snapshot time / nvidia-smi's", snapshot_ratio, 1);
@@ -122,6 +128,7 @@ Result<Document> run(const Settings& settings) {
     }
     snapshots.push_back({"gpuscope --json", words_of(settings.at("gpuscope") + " snapshot --json")});
     const std::vector<std::optional<Spread>> times = measure_snapshots(snapshots, runs);
+    live.push_back({server_name, words_of(settings.at("gpuscope") + " serve --interval 1s --listen 0"), true});
     const auto results = measure_monitors(live, *warm_up, *duration);
     if (!results) {
         return tl::unexpected(results.error());
@@ -132,12 +139,13 @@ Result<Document> run(const Settings& settings) {
     for (std::size_t i = 0; i < live.size(); ++i) {
         const auto cost = std::ranges::find(results->costs, live[i].name, &MonitorCost::name);
         const bool ran = cost != results->costs.end();
-        const std::optional<Spread>& time = times[i];
+        const std::optional<Spread> time = live[i].serves ? std::nullopt : times[i];
+        const char* const no_time = live[i].serves ? "-" : "it failed";
         table.add({{live[i].name},
                    {ran ? spread_text(spread_of(cost->cpu_percent), 3) : "it quit"},
                    {ran ? formatted("{:.1f}", cost->rss_mib) : "-"},
                    {ran ? formatted("{:.0f}", cost->bytes_per_second) : "-"},
-                   {time ? spread_text(*time, 1) : "it failed"}});
+                   {time ? spread_text(*time, 1) : no_time}});
         reference = live[i].name == "nvidia-smi" ? time : reference;
     }
     table.write_to(document);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "child.hpp"
+#include "client.hpp"
 #include "model/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/poll_set.hpp"
@@ -26,23 +27,37 @@ struct Running {
 
     Child child;
     MonitorCost cost;
+    std::optional<Client> events;
     std::size_t bytes = 0;
     double cpu_before = 0;
     bool quit = false;
 };
 
-/// Plays the terminals' part for a while.
+void open_events(Running& server) {
+    const auto served = Served::parse(server.child.read_until("Ctrl-C", 30s).value_or(""));
+    if (served) {
+        server.events.emplace(served->port).get("/api/events?token=" + served->token);
+    }
+    server.quit = !served;
+}
+
+/// Plays the terminals' part for a while, and the page's.
 void read_all(std::deque<Running>& monitors, Duration duration) {
     for (const Instant end = now() + duration; now() < end;) {
         PollSet poll;
         for (const Running& monitor : monitors) {
             poll.watch(monitor.quit ? -1 : monitor.child.fd());
+            poll.watch(monitor.quit || !monitor.events ? -1 : monitor.events->fd());
         }
         poll.wake_by(end);
         poll.wait();
         for (Running& monitor : monitors) {
             monitor.quit = monitor.quit || poll.hung_up(monitor.child.fd());
             monitor.bytes += poll.ready(monitor.child.fd()) ? monitor.child.read(0s).size() : 0;
+            if (monitor.events && poll.ready(monitor.events->fd())) {
+                monitor.bytes += monitor.events->read(0s).size();
+                monitor.quit = monitor.quit || monitor.events->closed();
+            }
         }
     }
 }
@@ -86,6 +101,9 @@ Result<MonitorResults> measure_monitors(const std::vector<Tool>& tools, Duration
     std::deque<Running> monitors;
     for (const Tool& tool : tools) {
         monitors.emplace_back(tool);
+        if (tool.serves) {
+            open_events(monitors.back());
+        }
         read_all(monitors, 1230ms); // Apart, so that their ticks do not meet in the driver.
     }
     read_all(monitors, warm_up);

@@ -12,6 +12,7 @@ namespace gpuscope::bench {
 struct Tool {
     std::string name;
     std::vector<std::string> command;
+    bool serves = false; ///< It prints a URL, and is measured with an event stream open, as a page has.
 };
 
 struct Spread {
@@ -25,7 +26,7 @@ Spread spread_of(std::vector<double> values);
 struct MonitorCost {
     std::string name;
     std::vector<double> cpu_percent; ///< of one core, in each window
-    double bytes_per_second = 0;
+    double bytes_per_second = 0;     ///< to its terminal, or on its event stream
     double rss_mib = 0;
 };
 

@@ -1,4 +1,4 @@
-"""Measures the recorder and `report` against their targets. docs/performance.md has the method."""
+"""Measures the recorder, `report` and `serve` against their targets. docs/performance.md has the method."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -141,6 +142,43 @@ def report_cost(gpuscope: str, recording: Path, seconds: int) -> tuple[float, fl
     return elapsed, peak_kib / 1024
 
 
+def plot_ms(url: str, start: float, length: float) -> float:
+    """Until the page has what it needs to draw that range, 1500 pixels wide."""
+    began = time.monotonic()
+    query = f"/api/series?from={start}&to={start + length}&points=1500&"
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url.replace("/?", query)) as answer:
+        text = answer.read()
+    elapsed = time.monotonic() - began
+    if len(json.loads(text)["gpus"]) != GPUS:
+        sys.exit("The series do not cover the log.")
+    return 1000 * elapsed
+
+
+def server_cost(gpuscope: str, recording: Path, seconds: int) -> Iterator[Result]:
+    rng = random.Random(0)
+    first_plots: list[float] = []
+    zooms: dict[float, list[float]] = {seconds / 2**halvings: [] for halvings in range(1, 11)}
+    for _ in range(5):
+        start = time.monotonic()
+        command = [gpuscope, "serve", str(recording), "--listen", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+            assert server.stdout is not None
+            try:
+                url = server.stdout.readline().strip()
+                first_plots.append(1000 * (time.monotonic() - start) + plot_ms(url, 0, seconds))
+                for length, times in zooms.items():
+                    times.append(plot_ms(url, rng.uniform(0, seconds - length), length))
+                memory = resident_mib([server.pid])
+            finally:
+                server.terminate()
+    print(f"Serving a day: {memory:.0f} MiB")
+    yield "serve: start to a day's series, ms", statistics.median(first_plots), 1000
+    yield "serve: slowest depth of zoom, ms", max(map(statistics.median, zooms.values())), 100
+    page = recording.with_suffix(".html")
+    subprocess.run([gpuscope, "report", recording, "--html", page], check=True, stderr=subprocess.DEVNULL)
+    yield "A day's HTML report, MB", page.stat().st_size / 1e6, 5
+
+
 def long_recordings(gpuscope: str, folder: Path, seconds: int) -> Iterator[Result]:
     logs = [folder / "day.csv", folder / "ten.csv"]
     day, ten = (log.with_suffix(".gpuscope") for log in logs)
@@ -149,6 +187,7 @@ def long_recordings(gpuscope: str, folder: Path, seconds: int) -> Iterator[Resul
         subprocess.run([gpuscope, "import", log, "-o", recording], check=True, stderr=subprocess.DEVNULL)
     logs[1].unlink()
     yield "A day's bytes / the CSV's", day.stat().st_size / logs[0].stat().st_size, 0.5
+    yield from server_cost(gpuscope, day, seconds)
     rounds = [
         (
             *report_cost(gpuscope, day, seconds),
