@@ -50,7 +50,8 @@ struct Range {
 /// The part of the source that a question is about.
 class Part {
 public:
-    Part(const Question& question, Range range = {}) : Part(question.source.borrow(), *question.reply, range) {}
+    Part(const Question& question, Range range = {}, Processes processes = Processes::selected)
+        : Part(question.source.borrow(processes), *question.reply, range) {}
 
     [[nodiscard]] const Excerpt& excerpt() const { return excerpt_; }
 
@@ -63,6 +64,8 @@ private:
         };
         excerpt_.from = within(range.from);
         excerpt_.to = within(range.to);
+        // The end that a client was told is rounded, and a range short of the true one would not have the job's end.
+        excerpt_.to = info.end - excerpt_.to < 1ms ? info.end : excerpt_.to;
     }
 
     Wanted recording_;
@@ -184,7 +187,7 @@ void answer_series(const Question& question) {
 
 void answer_report(const Question& question) {
     if (const auto range = range_of(question.target); !refused(question, range)) {
-        const Part part(question, *range);
+        const Part part(question, *range, Processes::all);
         const Excerpt& excerpt = part.excerpt();
         send(question, make_report(excerpt.recording, excerpt.from, excerpt.to).map(report_json).map(api::one_line));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/timeline.hpp"
 #include "model/version.hpp"
 
 namespace gpuscope::server {
@@ -94,8 +95,9 @@ struct History::Frame {
 
 class History::Copy : public Recording {
 public:
-    Copy(RecordingInfo info, Frames frames, std::vector<Event> events)
-        : info_(std::move(info)), frames_(std::move(frames)), events_(std::move(events)) {}
+    Copy(RecordingInfo info, Frames frames, std::vector<Event> events, Selection processes)
+        : info_(std::move(info)), frames_(std::move(frames)), events_(std::move(events)),
+          processes_(std::move(processes)) {}
 
     [[nodiscard]] const RecordingInfo& info() const override { return info_; }
     [[nodiscard]] const Steps& steps() const override { return steps_; }
@@ -121,7 +123,7 @@ public:
                 auto next = readings.begin();
                 each_changing(sample, [&](auto& item) { unpack(*next++, item); });
                 sample.time = frame.time;
-                visit(sample);
+                processes_.filters_processes() ? visit(narrowed(processes_, sample).value()) : visit(sample);
             }
         }
         return {};
@@ -131,6 +133,7 @@ private:
     RecordingInfo info_;
     Frames frames_;
     std::vector<Event> events_;
+    Selection processes_;
     Steps steps_;
 };
 
@@ -181,8 +184,8 @@ void History::forget_oldest() {
     }
 }
 
-Loan History::copy() const {
-    return {std::make_shared<Copy>(info_, frames_, whole_ ? whole_->events : std::vector<Event>()), first_};
+Loan History::copy(const Selection& processes) const {
+    return {std::make_shared<Copy>(info_, frames_, whole_ ? whole_->events : std::vector<Event>(), processes), first_};
 }
 
 } // namespace gpuscope::server

@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "model/timeline.hpp"
+#include "model/selection.hpp"
 #include "server/source.hpp"
 
 namespace gpuscope::server {
@@ -18,8 +18,9 @@ public:
     History(const Sample& blank, Duration interval, std::size_t most_bytes = usual_most_bytes);
 
     void add(const Sample& sample);
-    /// What it holds now. Later samples do not disturb it, so another thread may read it.
-    [[nodiscard]] Loan copy() const;
+    /// What it holds now. Later samples do not disturb it, so another thread may read it. `processes`
+    /// names no GPUs.
+    [[nodiscard]] Loan copy(const Selection& processes = {}) const;
 
     [[nodiscard]] const RecordingInfo& info() const { return info_; }
     [[nodiscard]] std::size_t bytes() const { return bytes_; }

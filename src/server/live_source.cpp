@@ -34,10 +34,11 @@ bool is_described(const Sample& sample) {
 
 class LiveSource : public Source {
 public:
-    LiveSource(const SamplerOptions& options, Selection selection)
-        : root_(options.root), selection_(std::move(selection)), sampler_(options, {.continuous = true, .xids = true}),
-          start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()), history_(machine_, options.interval),
-          diagnosis_(options.interval) {
+    LiveSource(const SamplerOptions& options, const Selection& selection)
+        : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
+          processes_{.uids = selection.uids, .pids = selection.pids},
+          sampler_(options, {.continuous = true, .xids = true}), start_(sampler_.sample().anchor.instant),
+          machine_(sampler_.sample()), history_(machine_, options.interval), diagnosis_(options.interval) {
         sampler_.want_properties();
         sampler_.want_cuda();
     }
@@ -70,16 +71,16 @@ public:
     [[nodiscard]] api::Mode mode() const override { return api::Mode::live; }
     [[nodiscard]] std::string name() const override { return name_; }
 
-    Loan borrow() override {
+    Loan borrow(Processes processes) override {
         const std::scoped_lock lock(mutex_);
-        return history_.copy();
+        return history_.copy(processes == Processes::all ? Selection() : processes_);
     }
 
     Result<std::string> properties_json() override {
         // CUDA's indices and the topology are of the whole machine, so the sample is not narrowed.
         const Sample sample = described_machine();
-        return api::properties_json(sample, selected_devices(selection_, sample).value_or(VisibleDevices()),
-                                    selection_.cuda_visible_devices);
+        return api::properties_json(sample, selected_devices(gpus_, sample).value_or(VisibleDevices()),
+                                    gpus_.cuda_visible_devices);
     }
 
     std::optional<std::string> doctor_json() override {
@@ -89,7 +90,7 @@ public:
         }
         const Sample sample = described_machine();
         return api::one_line(gpuscope::doctor_json(
-            examine({sample, host_facts_.take(host_facts_patience), selection_.cuda_visible_devices})));
+            examine({sample, host_facts_.take(host_facts_patience), gpus_.cuda_visible_devices})));
     }
 
     void subscribe(Subscriber subscriber) override {
@@ -101,7 +102,7 @@ public:
 private:
     /// A name that matches no GPU is a mistake, but only once all have told theirs, and not if it has matched before.
     Result<Sample> selected(const Sample& whole) {
-        Result<Sample> sample = narrowed(selection_, whole);
+        Result<Sample> sample = narrowed(gpus_, whole);
         if (sample || (has_opened(whole) && !selection_matched_)) {
             selection_matched_ = selection_matched_ || has_opened(whole);
             return sample;
@@ -116,7 +117,7 @@ private:
         machine_ = sampler_.sample();
         history_.add(sample);
         diagnosis_.add(sample);
-        shown_ = std::move(sample);
+        shown_ = narrowed(processes_, std::move(sample)).value();
         sampled_.notify_all();
 
         forget_those_gone(subscribers_);
@@ -153,7 +154,8 @@ private:
     }
 
     const HostRoot root_;
-    const Selection selection_;
+    const Selection gpus_; ///< The two halves of the user's selection.
+    const Selection processes_;
     Sampler sampler_;
     const Instant start_;
     const std::string name_ = sampler_.sample().hostname;

@@ -60,7 +60,7 @@ public:
 
     [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return name_; }
-    Loan borrow() override { return {readers_.borrow(), Instant()}; }
+    Loan borrow(Processes /*processes*/) override { return {readers_.borrow(), Instant()}; }
 
     std::optional<series::Table> from_overview(Instant from, Instant to, std::size_t points,
                                                const series::Choice& choice) override {

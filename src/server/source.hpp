@@ -17,6 +17,9 @@ struct Loan {
     Instant first; ///< What came before is forgotten.
 };
 
+/// Which processes a loan has. A diagnosis needs all, or it would take a GPU that others use for an unused one.
+enum class Processes : std::uint8_t { selected, all };
+
 /// A client of api/events.
 struct Subscriber {
     std::shared_ptr<Reply> reply;
@@ -45,7 +48,7 @@ public:
 
     [[nodiscard]] virtual api::Mode mode() const = 0;
     [[nodiscard]] virtual std::string name() const = 0;
-    virtual Loan borrow() = 0;
+    virtual Loan borrow(Processes processes) = 0;
     /// The plot of that range, if it can be had without reading. The caller must hold no loan, as this may wait for
     /// one's return.
     virtual std::optional<series::Table> from_overview(Instant /*from*/, Instant /*to*/, std::size_t /*points*/,

@@ -117,6 +117,18 @@ TEST_F(Serve, LiveDataReachesEveryRouteAndOnlyTheSelectedGpus) {
     EXPECT_THAT(output({"info", "--all"}), HasSubstr(info["gpus"][0]["sections"][1]["properties"][0]["label"]));
 }
 
+TEST_F(Serve, ProcessesThatAreNotSelectedAreHiddenButStillDiagnosed) {
+    play(
+        R"({"gpus": [{}, {"processes": [{"pid": 4000001, "memory_mib": 100}, {"pid": 4000002, "memory_mib": 200}]}]})");
+    serve({"--interval", "50ms", "--gpu", "GPU-1a1b", "--pid", "4000002"});
+    Json sample = events().next("sample", [](Json each) { return each["seconds"] > 0.5; });
+    for (Json document : {sample, api("snapshot"), api("series")}) {
+        ASSERT_EQ(document["gpus"][0]["processes"].size(), 1U);
+        EXPECT_EQ(document["gpus"][0]["processes"][0]["pid"], 4000002);
+    }
+    EXPECT_EQ(api("report")["processes"].size(), 2U);
+}
+
 TEST_F(Serve, NoRequestCausesADriverCall) {
     serve({"--interval", "1h"});
     ASSERT_EQ(api("info")["gpus"][0]["cuda_index"], 0);
@@ -189,6 +201,7 @@ TEST_F(Serve, ARecordingGivesWhatTheCommandsDo) {
     serve({"demo:analysis"});
     Json report = json({"report", "demo:analysis"});
     EXPECT_EQ(api("report"), report);
+    EXPECT_EQ(api("report?to=" + api("meta")["end_seconds"].dump()), report);
     EXPECT_EQ(api("report?from=5&to=20"), json({"report", "demo:analysis", "--from", "5s", "--to", "20s"}));
     const Answer csv = fetch("/api/csv?from=5&table=steps");
     EXPECT_TRUE(csv.whole);
