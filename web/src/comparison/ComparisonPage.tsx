@@ -1,7 +1,7 @@
 import { EndingBadge } from "../diagnosis/EndingBadge.tsx";
 import { FindingArticle } from "../diagnosis/findings.tsx";
 import { TimeBudget, Verdict, VerdictAdvice } from "../diagnosis/verdict.tsx";
-import { date, duration, joined, tidy } from "../model/format.ts";
+import { capitalised, date, duration, joined, tidy } from "../model/format.ts";
 import type { Meta } from "../model/meta.ts";
 import type { ComparedRun, Comparison } from "../model/report.ts";
 import { TimelineContext, useZoom } from "../plots/timeline.ts";
@@ -19,12 +19,20 @@ export interface ComparisonData {
   after: ReportData;
 }
 
-const outcomes: Record<Comparison["outcome"], [Tone, string]> = {
-  faster: ["good", "After is faster"],
-  slower: ["warning", "After is slower"],
-  same: ["neutral", "Both take the same time"],
-  unknown: ["neutral", "The times cannot be compared"],
+const tones: Record<Comparison["outcome"], Tone> = {
+  faster: "good",
+  slower: "warning",
+  same: "neutral",
+  unknown: "neutral",
 };
+
+/** The summary gives its answer before a colon, and the figures after it. */
+function headlineOf(summary: string): [headline: string, rest: string] {
+  const [headline = "", ...rest] = summary
+    .replace(/(AFTER|BEFORE)/g, (side) => capitalised(side.toLowerCase()))
+    .split(": ");
+  return [headline, capitalised(rest.join(": "))];
+}
 
 const changes = { came: ["warning", "new"], went: ["good", "gone"], stayed: ["neutral", "in both"] } as const;
 
@@ -72,7 +80,7 @@ export function ComparisonPage({ meta, comparison, before, after }: ComparisonDa
     to: Math.max(...reports.map((report) => report.from_seconds + report.duration_seconds)),
   });
   const longest = Math.max(comparison.before.duration_seconds ?? 0, comparison.after.duration_seconds ?? 0, 0.001);
-  const [tone, headline] = outcomes[comparison.outcome];
+  const [headline, rest] = headlineOf(comparison.summary);
   const files = tidy(`${comparison.before.file} → ${comparison.after.file}`);
   return (
     <TimelineContext.Provider value={timeline}>
@@ -92,11 +100,11 @@ export function ComparisonPage({ meta, comparison, before, after }: ComparisonDa
       <main class="sheet">
         <div class="heading">
           <p>
-            <Badge tone={tone}>{comparison.outcome}</Badge>
+            <Badge tone={tones[comparison.outcome]}>{comparison.outcome}</Badge>
           </p>
           <h1>{headline}</h1>
           <p class="lead">
-            <Prose text={comparison.summary} />
+            <Prose text={rest} />
           </p>
         </div>
         {comparison.warnings.map(({ severity, text }, index) => (

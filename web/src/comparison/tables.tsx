@@ -66,7 +66,7 @@ const time = (title: string, side: "before" | "after"): Column<ComparedStep> => 
   value: (step) => step[side]?.duration_seconds,
   cell: ({ [side]: cost }) => (
     <>
-      {cost && cost.count > 1 && <span class="note">{cost.count}× in </span>}
+      {cost && cost.count > 1 && <span class="note">{cost.count}× · </span>}
       {duration(cost?.duration_seconds)}
     </>
   ),
@@ -92,8 +92,8 @@ const stepColumns: Column<ComparedStep>[] = [
   { title: "Verdict", cell: (step) => <Verdicts step={step} /> },
   changeOf("Energy", "energy_percent"),
   changeOf("GPU peak", "peak_gpu_memory_percent"),
-  time("Before", "before"),
-  time("After", "after"),
+  time("Time before", "before"),
+  time("Time after", "after"),
   { ...changeOf("Change", "duration_percent"), cell: (step) => <ChangeBar percent={step.change.duration_percent} /> },
 ];
 

@@ -4,7 +4,7 @@ import type { Gpu } from "../model/machine.ts";
 import { useMeta } from "../model/meta.ts";
 import type { Series } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
-import { gpuPlots, gpuTitle, hostPlots, type PlotSpec } from "../plots/specs.ts";
+import { gpuPlots, hostPlots, type PlotSpec } from "../plots/specs.ts";
 import { plotsId, useTimeline } from "../plots/timeline.ts";
 import { MetricPicker, PlotKeys, ZoomButtons } from "../plots/tools.tsx";
 import { apiUrl, type Refusal } from "../server/api.ts";
@@ -65,7 +65,7 @@ export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setC
     const heading = compact && (
       <>
         <button type="button" onClick={() => watch.select(gpu.index)}>
-          <bdi>{gpuTitle(gpu)}</bdi>
+          GPU {gpu.index}
         </button>
         {assessment && <VerdictBadge of={assessment} />}
       </>
@@ -74,7 +74,7 @@ export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setC
       <PlotGroup
         key={gpu.index}
         owner={`GPU ${gpu.index}`}
-        heading={heading}
+        lead={heading}
         plots={gpuPlots(meta, chosen, series, gpu, compact || meta.mode === "live")}
         steps={series.steps}
         events={series.events.filter((event) => event.gpu === gpu.index)}

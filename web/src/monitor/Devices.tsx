@@ -3,7 +3,7 @@ import { bytes, percent, type Reading, reading, shortName, tidy, unknown } from 
 import type { Gpu, Slice } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import { Meter } from "../ui/Shares.tsx";
-import { type Column, numeric, Table } from "../ui/Table.tsx";
+import { type Column, Table } from "../ui/Table.tsx";
 import { Badge, Name } from "../ui/text.tsx";
 
 export interface Watch {
@@ -32,7 +32,7 @@ function States({ gpu }: { gpu: Gpu }) {
     <>
       {gpu.notices.map(({ id, severity, text }, index) => (
         <Badge key={index} tone={severity === "info" ? "neutral" : severity} title={text}>
-          {(id === "throttled" ? cause : undefined) ?? id}
+          {(id === "throttled" ? cause : undefined) ?? (id === "xid" ? "Xid" : id)}
         </Badge>
       ))}
     </>
@@ -109,12 +109,19 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
 
   const columns: Column<Row>[] = [
     { title: "GPU", cell: device },
-    column("Utilisation", "utilization_percent", (value) => (
+    column("Util", "utilization_percent", (value) => (
       <Meter share={value / 100} fill="colour-0">
         {percent(value)}
       </Meter>
     )),
-    numeric("SM", metricOf("sm_active_percent"), percent, helpOf("sm_active_percent")),
+    {
+      ...column("SM", "sm_active_percent", (value) => (
+        <Meter share={value / 100} fill="colour-4">
+          {percent(value)}
+        </Meter>
+      )),
+      value: metricOf("sm_active_percent"),
+    },
     { title: "Memory", help: helpOf("memory_used_bytes"), cell: memory },
     { ...column("Temp", "temperature_celsius", (value) => reading(value, "celsius")), kind: "number" },
     { ...column("Power", "power_watts", (value) => reading(value, "watts")), kind: "number" },

@@ -13,9 +13,19 @@ const tones = { ok: "good", note: "info", warning: "warning", failed: "critical"
 export function DoctorChecks() {
   const { document, refusal } = useDocument<Doctor>("doctor", {});
   if (!document) return refusal ? <RefusalNotice refusal={refusal} /> : <Empty>Checking…</Empty>;
+  // Without a GPU, a run of checks is skipped for one reason, which is told once.
+  const rows = document.checks.flatMap((check) => {
+    const alike = document.checks.filter(
+      (each) => each === check || (each.status === "skipped" && each.detail === check.detail),
+    );
+    if (alike.length === 1) return check;
+    const detail = `${check.detail ?? ""} That leaves out: ${alike.map(({ title }) => title).join(", ")}.`;
+    return alike[0] === check ? { ...check, title: "Skipped", detail } : [];
+  });
   return (
     <ul class="checks">
-      {document.checks.map(({ title, status, detail, remedy }, index) => (
+      {" "}
+      {rows.map(({ title, status, detail, remedy }, index) => (
         <li key={index} class={tones[status]}>
           <span role="img" aria-label={status} title={status}>
             <Icon name={tones[status]} />

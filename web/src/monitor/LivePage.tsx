@@ -5,7 +5,7 @@ import { type Meta, useMeta } from "../model/meta.ts";
 import type { Report } from "../model/report.ts";
 import type { Series } from "../model/series.ts";
 import { metricsToFetch } from "../plots/specs.ts";
-import { rangeText, TimelineContext, useZoom } from "../plots/timeline.ts";
+import { rangeText, TimelineContext, useZoom, withMargins } from "../plots/timeline.ts";
 import { ConnectionNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
 import { type Diagnosis, useEvents } from "../server/useEvents.ts";
@@ -78,7 +78,7 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const held = zoomed
     ? { from: Math.max(range.from, meta.first_seconds), to: Math.max(range.to, meta.first_seconds + 0.001) }
     : null;
-  const past = useDocument<Series>("series", held && { ...held, metrics: metrics.join() });
+  const past = useDocument<Series>("series", held && { ...withMargins(meta, held), metrics: metrics.join() });
   const report = useDocument<Report>("report", held);
   const diagnosis = zoomed
     ? { ...report, document: report.loading ? (report.document ?? latest) : report.document }

@@ -34,7 +34,7 @@ export function useChoices(gpus: readonly { index: number }[], outside: readonly
   const watched = gpus.filter(({ index }) => !unwatched.includes(index));
   const usual = [
     ...loadAndMemory,
-    ...(watched.length > 1 ? [] : ["power_watts"]),
+    watched.length > 1 ? "host.memory_used_bytes" : "power_watts",
     hasJob ? "job.cpu_percent" : "host.cpu_percent",
   ];
   const selected = clicked ?? watched[0]?.index ?? gpus[0]?.index ?? 0;

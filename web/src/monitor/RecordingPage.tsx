@@ -6,7 +6,7 @@ import { clamp } from "../model/range.ts";
 import type { Report } from "../model/report.ts";
 import { noSeries, type Series } from "../model/series.ts";
 import { metricsToFetch } from "../plots/specs.ts";
-import { rangeText, TimelineContext, useZoom } from "../plots/timeline.ts";
+import { rangeText, TimelineContext, useZoom, withMargins } from "../plots/timeline.ts";
 import { WholeRunButton } from "../plots/tools.tsx";
 import { PrintButton, ReportSheet } from "../report/ReportPage.tsx";
 import { reportMetrics } from "../report/ReportPlots.tsx";
@@ -66,11 +66,15 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const outside =
     inJob.length > 0 ? (whole.document?.gpus ?? []).filter((gpu) => !gpu.in_job).map(({ index }) => index) : [];
   const choices = useChoices(gpus, outside, meta.has_job);
-  // Power is always fetched, so the answer that tells how many GPUs there are does not make this ask again.
-  const metrics = metricsToFetch(view === "report" ? reportChosen : choices.chosen).join();
-  const series = useDocument<Series>("series", { ...(zoomed ? range : {}), metrics }, zoomed ? outages : version);
 
-  const momentText = `at ${clock.text(moment, (range.to - range.from) / 200)}`;
+  const metrics = metricsToFetch(view === "report" ? reportChosen : choices.chosen).join();
+  const series = useDocument<Series>(
+    "series",
+    { ...(zoomed ? withMargins(meta, range) : {}), metrics },
+    zoomed ? outages : version,
+  );
+
+  const momentText = `at ${clock.text(moment, Math.max((range.to - range.from) / 200, meta.interval_seconds))}`;
   const slider = (
     <label class="slider">
       <input

@@ -38,6 +38,9 @@ function paintOrder(lines: Line[]): { line: Line; values: Values }[] {
   return [...of("area"), ...of("layer").reverse(), ...of("limit"), ...of("line")];
 }
 
+/** Among many points, a thick line would be a blot. */
+const widthOf = (line: Line) => (line.shape === "limit" || line.values.length > 500 ? 1 : 1.5);
+
 function seriesOf(line: Line): uPlot.Series {
   const fills: Partial<Record<Line["shape"], uPlot.Series.Fill>> = {
     area: () => tintOf(line, line.spread ? 0.14 : 0.22),
@@ -46,7 +49,7 @@ function seriesOf(line: Line): uPlot.Series {
   return {
     stroke: () => strokeOf(line),
     fill: fills[line.shape],
-    width: line.shape === "limit" || line.spread ? 1 : 1.5,
+    width: widthOf(line),
     dash: dashesOf(line).map((length) => length * devicePixelRatio),
     points: { show: false, filter: lonePoints, size: 3, width: 0, fill: () => strokeOf(line) },
   };
@@ -82,7 +85,9 @@ export function Canvas(props: Props) {
   const drawn = paintOrder(spec.lines);
   const spread = spec.lines.filter((line) => line.spread);
   // uPlot is told its lines once, so another set of them needs another uPlot.
-  const looks = drawn.map(({ line }) => [line.shape, line.colour, line.texture, Boolean(line.spread)].join()).join(" ");
+  const looks = drawn
+    .map(({ line }) => [line.shape, line.colour, line.texture, widthOf(line), Boolean(line.spread)].join())
+    .join(" ");
 
   useLayoutEffect(() => {
     if (!holder.current) return;

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { GpuEvent } from "../model/report.ts";
 import type { Band } from "../model/series.ts";
@@ -15,6 +16,7 @@ interface Props {
   spec: PlotSpec;
   /** Whose it is, where the title does not say. */
   owner?: string;
+  lead?: ComponentChildren;
   height: number;
   steps: Band[];
   events?: GpuEvent[];
@@ -35,7 +37,7 @@ function useWidth() {
   return { element, width };
 }
 
-export function Plot({ spec, owner, height, steps, events = [], lanes, absence = "No readings" }: Props) {
+export function Plot({ spec, owner, lead, height, steps, events = [], lanes, absence = "No readings" }: Props) {
   const timeline = useTimeline();
   const { element, width } = useWidth();
   const { active, handlers } = useGestures(timeline);
@@ -46,7 +48,8 @@ export function Plot({ spec, owner, height, steps, events = [], lanes, absence =
     <figure class="plot" aria-label={label}>
       <figcaption>
         <span class="plot-title" title={spec.help}>
-          {spec.title} {spec.note && <span class="note">{spec.note}</span>}
+          {lead} {/* The legend says as much as "Load". */}
+          {!(lead && spec.title === "Load") && spec.title} {spec.note && <span class="note">{spec.note}</span>}
         </span>
         <Legend spec={spec} spoken={active && document.activeElement === element.current} />
       </figcaption>

@@ -7,7 +7,9 @@ import type { PlotSpec } from "./specs.ts";
 interface Props {
   plots: PlotSpec[];
   owner?: string;
-  heading?: ComponentChildren;
+  heading?: string;
+  /** Stands before the first plot's title, and so needs no line of its own. */
+  lead?: ComponentChildren;
   steps: Band[];
   events?: GpuEvent[];
   /** Side by side where there is room, and low, for when there are many groups. */
@@ -22,6 +24,7 @@ export function PlotGroup({
   plots,
   owner,
   heading,
+  lead,
   steps,
   events,
   compact = false,
@@ -39,6 +42,7 @@ export function PlotGroup({
             key={spec.key}
             spec={spec}
             owner={owner}
+            lead={index === 0 && lead}
             height={height}
             steps={steps}
             events={events?.filter((event) => (spec.gpu === undefined ? index === 0 : event.gpu === spec.gpu))}

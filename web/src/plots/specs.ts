@@ -69,7 +69,7 @@ const mostLayers = 5;
 
 export const loadAndMemory = ["utilization_percent", "sm_active_percent", "memory_used_bytes"];
 
-/** The chosen metrics, with those that their plots need for scales and in place of what MIG hides. */
+/** The chosen metrics, with those needed for scales, for what MIG hides, and for the defaults of few or many GPUs. */
 export function metricsToFetch(chosen: readonly string[]): string[] {
   const needed = [
     "memory_total_bytes",
@@ -77,6 +77,7 @@ export function metricsToFetch(chosen: readonly string[]): string[] {
     "slice_memory_total_bytes",
     "power_watts",
     "power_limit_watts",
+    "host.memory_used_bytes",
   ];
   return [...new Set([...chosen, ...needed])].sort();
 }
@@ -111,8 +112,9 @@ function plotsOf(meta: Meta, scope: Scope, chosen: readonly string[], seconds: n
     const lines = known.map(({ metric, track }, index) => {
       if (known.length === 1)
         return lineOf(metric, track, {
-          shape: "area",
-          colour: colours[metric.unit] ?? (scope === "gpu" ? 0 : 3),
+          // Zero degrees is no natural floor, so an area under a temperature would mean nothing.
+          shape: metric.unit === "celsius" ? "line" : "area",
+          colour: scope === "gpu" ? (colours[metric.unit] ?? 0) : 3,
           texture: 0,
         });
       // Between utilisation's line and the filled SM activity lies the chip that is busy on paper only.
@@ -150,7 +152,9 @@ function withProcesses(plot: PlotSpec, gpu: GpuSeries, toCapacity: boolean): Plo
   const capacity = peakOf((gpu.metrics.memory_total_bytes ?? gpu.metrics.slice_memory_total_bytes)?.mean ?? []);
   const fit = topFor(peakOfLines(lines), "bytes");
   if (capacity === 0) return { ...plot, lines, top: fit };
-  return { ...plot, lines, note: `of ${bytes(capacity)}`, top: toCapacity ? capacity : Math.min(fit, capacity) };
+  return toCapacity || fit >= capacity
+    ? { ...plot, lines, top: capacity }
+    : { ...plot, lines, top: fit, note: `of ${bytes(capacity)}` };
 }
 
 function withLimit(plot: PlotSpec, limit: Track | undefined): PlotSpec {

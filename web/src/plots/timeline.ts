@@ -86,7 +86,13 @@ export function reveal(timeline: Timeline, part: Range): void {
 }
 
 export function rangeText(clock: Clock, range: Range): string {
-  const step = lengthOf(range) / 30;
+  const step = Math.max(lengthOf(range) / 30, 0.1);
   const [from, to] = [clock.text(range.from, step), clock.text(range.to, step)];
   return from === to ? from : `${from} – ${to}`;
 }
+
+/** What to fetch for a range: a reading more at each end, so that lines reach the plot's edges. */
+export const withMargins = (meta: Meta, range: Range): Range => ({
+  from: Math.max(range.from - meta.interval_seconds, meta.first_seconds),
+  to: range.to + meta.interval_seconds,
+});

@@ -13,7 +13,13 @@ export const reportMetrics = (meta: Meta) => [
   "temperature_celsius",
   "power_watts",
   ...(meta.has_job
-    ? ["job.cpu_percent", "job.host_memory_bytes", "job.read_bytes_per_second", "job.write_bytes_per_second"]
+    ? [
+        "job.cpu_percent",
+        "job.host_memory_bytes",
+        "job.read_bytes_per_second",
+        "job.write_bytes_per_second",
+        "host.cpu_percent",
+      ]
     : ["host.cpu_percent", "host.memory_used_bytes"]),
 ];
 

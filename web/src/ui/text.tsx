@@ -5,10 +5,13 @@ import { Icon } from "./Icon.tsx";
 /** Each has an icon of its own shape, so that none is told by colour alone. */
 export type Tone = "good" | "info" | "warning" | "critical" | "neutral";
 
+/** A line never ends between a figure and its unit. */
+const unbroken = (text: string) => text.replace(/(\d) (m?s|[KMGT]iB|W|k?J|MHz)\b/g, "$1\u00a0$2");
+
 /** Sentences from the binary, which puts code between backticks. */
 export function Prose({ text }: { text: string }) {
   const parts = tidy(text, 4000).split(/`([^`]+)`/);
-  return <>{parts.map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part))}</>;
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : unbroken(part)))}</>;
 }
 
 /** A name that someone else chose. It is cut to the room that it has, and shown whole under the pointer. */

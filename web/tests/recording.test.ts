@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { test, type TestContext } from "node:test";
+import type { Report } from "../src/model/report.ts";
+import { binary, busy, Machine, unusedPid } from "./support/gpuscope.ts";
+import {
+  button,
+  card,
+  counts,
+  drag,
+  eventually,
+  open,
+  paints,
+  plot,
+  pointAt,
+  rows,
+  shows,
+  textOf,
+} from "./support/page.ts";
+
+async function demo(t: TestContext) {
+  const machine = new Machine(t);
+  return { machine, ...(await open(t, (await machine.serve(["demo:analysis"])).url)) };
+}
+
+test("shows the whole run with its verdict, and the machine at a chosen moment", async (t) => {
+  const { page } = await demo(t);
+  await shows(card(page, "Diagnosis"), /The job · whole run gpu-busy/);
+  await shows(rows(page, "Processes"), /python analysis\.py .* 24\.5 GiB/);
+  await pointAt(plot(page, "GPU 0: Load"), 0.72);
+  await page.mouse.down();
+  await page.mouse.up();
+  await shows(card(page, "Processes"), /at 0:20\.\d .* 16\.0 GiB/);
+  await page.getByRole("slider").press("Home");
+  await shows(card(page, "Processes"), /at 0:00\.0 No process/);
+});
+
+test("one cursor runs through all plots", async (t) => {
+  const { page } = await demo(t);
+  await paints(plot(page, "Job CPU"), /#/);
+  await pointAt(plot(page, "GPU 0: Power"), 0.72);
+  await shows(plot(page, "GPU 0: Memory"), /python 646 16\.0 GiB/);
+  await shows(plot(page, "GPU 0: Load"), /Utilisation 100%/);
+  const places = await page
+    .locator(".cursor")
+    .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().left));
+  assert.equal(places.length, await page.getByRole("figure").count());
+  assert.equal(new Set(places).size, 1);
+});
+
+test("a drag gives the verdict and the statistics that `report` gives for that range", async (t) => {
+  const { machine, page } = await demo(t);
+  await shows(card(page, "Diagnosis"), /gpu-busy/);
+  const [request] = await Promise.all([
+    page.waitForRequest(/api\/report.*from=/),
+    drag(plot(page, "GPU 0: Load"), 0.49, 0.56),
+  ]);
+  const range = ["from", "to"].flatMap((end) => [`--${end}`, `${new URL(request.url()).searchParams.get(end) ?? ""}s`]);
+  const report = JSON.parse(machine.run("report", "demo:analysis", "--json", ...range)) as Report;
+  assert.notEqual(report.verdict, "gpu-busy");
+  await shows(card(page, "Diagnosis"), new RegExp(`0:13\\.\\d – 0:15\\.\\d ${report.verdict}`));
+  await shows(
+    card(page, "Statistics"),
+    new RegExp(`Power ${Math.round(report.gpus[0]?.metrics.power_watts?.mean ?? -1)} W`),
+  );
+  await plot(page, "GPU 0: Load").getByRole("application").dblclick();
+  await shows(card(page, "Diagnosis"), /whole run gpu-busy/);
+});
+
+test("steps are labelled bands, and a click zooms to one", async (t) => {
+  const { page } = await demo(t);
+  const lanes = page.getByRole("group", { name: "Steps in the plot" });
+  await shows(lanes, /^load normalise pca neighbours clustering( restart){4}$/);
+  await button(lanes, "load").click();
+  await shows(card(page, "Activity"), /0:05\.8 – 0:13\.7/);
+});
+
+test("the keyboard moves the cursor, selects, zooms and pans", async (t) => {
+  const { page } = await demo(t);
+  await paints(plot(page, "GPU 0: Load"), /#/);
+  await eventually(async () => {
+    await page.keyboard.press("Tab");
+    assert.equal(await page.evaluate(() => document.activeElement?.ariaLabel), "GPU 0: Load, a plot");
+  });
+  const period = card(page, "Activity").locator("header .note");
+  const press = async (keys: string[], expected: RegExp) => {
+    for (const key of keys) await page.keyboard.press(key);
+    await shows(period, expected);
+  };
+  await press(["Home", "+"], /0:00\.0 – 0:14\.0/);
+  await press(["."], /0:07\.0 – 0:20\.9/);
+  await press(["-"], /whole run/);
+  await press(["Home", ...Array<string>(10).fill("ArrowRight"), "Shift+End", "Enter"], /0:05\.6 – 0:27\.9/);
+  await press(["Escape"], /whole run/);
+});
+
+test("the report is a click away", async (t) => {
+  const { page } = await demo(t);
+  await button(page, "Report").click();
+  await shows(card(page, "Verdict"), /The GPU is the limit/);
+  await paints(plot(page, "Temperature"), /#/);
+});
+
+test("follows a recording that grows, to its end", async (t) => {
+  const machine = new Machine(t, { gpus: [busy(unusedPid)] });
+  const script = `"$0" mark first; read -r _; "$0" mark second; read -r _; exit 0`;
+  const job = machine.start(binary, ["run", "-q", "-o", "job.gpuscope", "--", "sh", "-c", script, binary]);
+  await eventually(() => assert.match(machine.run("report", "job.gpuscope", "--json"), /"first"/));
+  const { page } = await open(t, (await machine.serve(["job.gpuscope"])).url);
+  await shows(page.getByRole("status"), /Unfinished/);
+  const lanes = page.getByRole("group", { name: "Steps in the plot" });
+  await shows(lanes, /^first$/);
+
+  job.child.stdin.write("\n");
+  machine.become({ gpus: [busy(unusedPid, { power_w: 321 })] });
+  await shows(lanes, /second$/);
+  await shows(rows(page, "Devices"), /321 W/);
+  job.child.stdin.end();
+  await shows(page.getByRole("status"), /^Recording$/);
+  await button(page, "Report").click();
+  await counts(rows(page, "Steps"), 2);
+  assert.match(await textOf(page.getByRole("main")), /exit status 0/);
+});
