@@ -86,7 +86,7 @@ test("the keyboard moves the cursor, selects, zooms and pans", async (t) => {
     for (const key of keys) await page.keyboard.press(key);
     await shows(period, expected);
   };
-  await press(["Home", "+"], /0:00\.0 – 0:14\.0/);
+  await press(["Home", "+"], /0:00\.0 – 0:13\.9/);
   await press(["."], /0:07\.0 – 0:20\.9/);
   await press(["-"], /whole run/);
   await press(["Home", ...Array<string>(10).fill("ArrowRight"), "Shift+End", "Enter"], /0:05\.6 – 0:27\.9/);

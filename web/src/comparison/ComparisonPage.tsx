@@ -29,7 +29,7 @@ const tones: Record<Comparison["outcome"], Tone> = {
 /** The summary gives its answer before a colon, and the figures after it. */
 function headlineOf(summary: string): [headline: string, rest: string] {
   const [headline = "", ...rest] = summary
-    .replace(/(AFTER|BEFORE)/g, (side) => capitalised(side.toLowerCase()))
+    .replace(/\b(AFTER|BEFORE)\b/g, (side) => capitalised(side.toLowerCase()))
     .split(": ");
   return [headline, capitalised(rest.join(": "))];
 }

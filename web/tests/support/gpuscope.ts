@@ -6,15 +6,11 @@ import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { atEnd, type Owner } from "./cleanup.ts";
 
-export const root = resolve(import.meta.dirname, "../../..");
+const root = resolve(import.meta.dirname, "../../..");
 export const binary = process.env.GPUSCOPE ?? join(root, "build/dist/bin/gpuscope");
 const fakeDriver = process.env.GPUSCOPE_FAKE_DRIVER ?? join(root, "build/release/tests/fake_driver/current");
-
-/** A test's context, or anything else that cleans up. */
-export interface Owner {
-  after: (action: () => unknown) => void;
-}
 
 /** tests/fake_driver/README.md lists the keys. */
 export type Scenario = Record<string, unknown>;
@@ -32,7 +28,7 @@ export class Machine {
 
   constructor(owner: Owner, scenario: Scenario = { gpus: [] }) {
     this.become(scenario);
-    owner.after(async () => {
+    atEnd(owner, async () => {
       await Promise.all(this.#stops.map((stop) => stop()));
       rmSync(this.folder, { recursive: true, force: true });
     });

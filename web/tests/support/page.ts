@@ -3,6 +3,7 @@ import { after, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserContextOptions, Locator, Page } from "playwright-core";
 import { launch } from "./browser.ts";
+import { atEnd } from "./cleanup.ts";
 
 /** Generous, since it is only ever used up by a test that fails. */
 const patienceMs = 45_000;
@@ -31,7 +32,7 @@ export async function open(t: TestContext, url: string, { outages, ...options }:
   await page.addInitScript(() =>
     addEventListener("securitypolicyviolation", (event) => console.error(`CSP: ${event.violatedDirective}`)),
   );
-  t.after(async () => {
+  atEnd(t, async () => {
     await context.close();
     assert.deepEqual(problems, []);
   });

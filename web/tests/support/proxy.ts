@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Owner } from "./gpuscope.ts";
+import { atEnd, type Owner } from "./cleanup.ts";
 
 /** Serves a port of ours under a prefix, which Jupyter's proxy strips and Open OnDemand's keeps. */
 export async function startProxy(owner: Owner, port: number, prefix: string, strips: boolean) {
@@ -27,7 +27,7 @@ export async function startProxy(owner: Owner, port: number, prefix: string, str
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  owner.after(() => server.close().closeAllConnections());
+  atEnd(owner, () => server.close().closeAllConnections());
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
     /** The requests that missed the prefix. */
