@@ -60,11 +60,12 @@ export function duration(seconds: Reading): string {
 const decimalsFor = (step: number) => (step >= 1 ? 0 : step >= 0.1 ? 1 : 2);
 
 /** A moment, as the time since the start. */
-export function elapsed(seconds: number, step = 1): string {
+export function elapsed(seconds: number, step = 1, withHours = false): string {
   const decimals = decimalsFor(step);
   const size = Number(Math.abs(seconds).toFixed(decimals));
   const rest = (size % 60).toFixed(decimals).padStart(decimals > 0 ? decimals + 3 : 2, "0");
-  const minutes = size < 3600 ? Math.floor(size / 60) : `${Math.floor(size / 3600)}:${twoDigits((size / 60) % 60)}`;
+  const minutes =
+    size < 3600 && !withHours ? Math.floor(size / 60) : `${Math.floor(size / 3600)}:${twoDigits((size / 60) % 60)}`;
   return `${seconds < 0 && size > 0 ? "−" : ""}${minutes}:${rest}`;
 }
 

@@ -40,6 +40,7 @@ export interface Finding {
 export interface MemorySplit {
   seconds: number;
   total_bytes: number | null;
+  used_bytes: number | null;
   reserved_bytes: number | null;
   unattributed_bytes: number | null;
   free_bytes: number | null;

@@ -90,7 +90,8 @@ export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setC
       {groups}
       {series.gpus.length > 0 && watched.length === 0 && <Empty>Tick a GPU under Devices to see its plots.</Empty>}
       {chosen.length === 0 && <Empty>Choose what to plot under Metrics.</Empty>}
-      {series.seconds.length > 0 && (
+      {/* A log has no readings of the host at all. */}
+      {Object.keys({ ...series.host, ...series.job }).length > 0 && (
         <PlotGroup plots={host} steps={series.steps} compact={compact} lanes={watched.length === 0} />
       )}
       <PlotKeys />

@@ -25,7 +25,7 @@ export function DiagnosisCard({
     ({ gpu_indices: indices }) => indices.length === 0 || indices.some((index) => !watch.unwatched.includes(index)),
   );
   const [first, rest] = [findings.filter(comesFirst), findings.filter((finding) => !comesFirst(finding))];
-  const why = watch.unwatched.includes(watch.selected) ? "This GPU is not watched." : "Waiting for readings…";
+  const why = watch.unwatched.includes(watch.selected) ? "This GPU is not watched." : "Working it out…";
   return (
     <Card
       title="Diagnosis"

@@ -15,6 +15,7 @@ import { Name, Prose } from "../ui/text.tsx";
 import { DoctorButton, DoctorChecks } from "./Doctor.tsx";
 import { Monitor, useChoices } from "./Monitor.tsx";
 import { useLiveSeries } from "./useLiveSeries.ts";
+import { useSamples } from "./useSamples.ts";
 
 const windows = [
   [60, "60 s"],
@@ -53,7 +54,8 @@ function NoGpu({ snapshot }: { snapshot: Snapshot | undefined }) {
 
 export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const meta = useMeta();
-  const [sample, setSample] = useState<Snapshot>();
+  const [samples, takeSample] = useSamples();
+  const sample = samples.at(-1);
   const [latest, setLatest] = useState<Diagnosis>();
   const [window, setWindow] = useState<number>(60);
   const gpus = sample?.gpus ?? [];
@@ -62,7 +64,7 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const { status, openings } = useEvents(
     meta,
     { window, unwatched },
-    { sample: setSample, diagnosis: setLatest, replaced: onReplaced },
+    { sample: takeSample, diagnosis: setLatest, replaced: onReplaced },
   );
 
   // Samples do not carry events, but a GPU that had one is in another state, and that makes the page ask.
@@ -70,7 +72,7 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
     .map((gpu) => [gpu.status, ...gpu.notices.filter(({ id }) => id === "xid").map(({ text }) => text)])
     .join();
   const metrics = metricsToFetch(choices.chosen);
-  const recent = useLiveSeries(meta, sample, metrics, window, `${openings} ${states}`);
+  const recent = useLiveSeries(meta, samples, metrics, window, `${openings} ${states}`);
 
   const now = sample?.seconds ?? meta.end_seconds;
   const timeline = useZoom(meta, { from: Math.max(meta.first_seconds, now - keptSeconds), to: now }, window);
@@ -78,8 +80,8 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const held = zoomed
     ? { from: Math.max(range.from, meta.first_seconds), to: Math.max(range.to, meta.first_seconds + 0.001) }
     : null;
-  const past = useDocument<Series>("series", held && { ...withMargins(meta, held), metrics: metrics.join() });
-  const report = useDocument<Report>("report", held);
+  const past = useDocument<Series>("series", held && { ...withMargins(meta, held), metrics: metrics.join() }, openings);
+  const report = useDocument<Report>("report", held, openings);
   const diagnosis = zoomed
     ? { ...report, document: report.loading ? (report.document ?? latest) : report.document }
     : { document: latest, refusal: undefined, loading: false };

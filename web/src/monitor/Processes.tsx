@@ -76,6 +76,7 @@ export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
       .toLowerCase()
       .includes(filter.trim().toLowerCase()),
   );
+  const unlisted = gpus.flatMap((gpu) => gpu.notices).find(({ id }) => id === "no-process-list")?.text;
   const search = (
     <input
       type="search"
@@ -90,8 +91,11 @@ export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
       {rows.length > 0 ? (
         <Table label="Processes" columns={columns} rows={rows} sortable />
       ) : (
-        <Empty>{all.length > 0 ? "No process matches the filter." : "No process is listed on the watched GPUs."}</Empty>
+        <Empty>
+          {all.length > 0 ? "No process matches the filter." : (unlisted ?? "No process is on the watched GPUs.")}
+        </Empty>
       )}
+      {rows.length > 0 && unlisted && <p class="note">{unlisted}</p>}
     </Card>
   );
 }

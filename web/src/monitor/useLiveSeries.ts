@@ -10,11 +10,12 @@ const points = 600;
 /** The last `window` seconds: fetched whenever `version` or what is wanted changes, and grown from samples in between. */
 export function useLiveSeries(
   meta: Meta,
-  sample: Snapshot | undefined,
+  samples: Snapshot[],
   metrics: string[],
   window: number,
   version: unknown,
 ): Series {
+  const sample = samples.at(-1);
   const [series, setSeries] = useState(noSeries);
   const [refills, setRefills] = useState(0);
   /** The samples that came while the request was under way, which its answer may lack. */
@@ -37,10 +38,10 @@ export function useLiveSeries(
 
   useLayoutEffect(() => {
     if (!sample) return;
-    if (meanwhile.current) meanwhile.current.push(sample);
+    if (meanwhile.current) meanwhile.current.push(...samples);
     else if (series.seconds.length > 2 * points) setRefills(refills + 1);
-    setSeries((old) => (old === noSeries && meanwhile.current ? old : grow(old, sample)));
-  }, [sample]);
+    setSeries((old) => (old === noSeries && meanwhile.current ? old : samples.reduce(grow, old)));
+  }, [samples]);
 
   return series;
 }

@@ -12,8 +12,9 @@ export interface Clock {
 }
 
 /** Live it is the time of day, and in a recording the time since the start, as in its report. */
-export function clockOf({ mode, start_unix_seconds: start }: Meta): Clock {
-  if (mode !== "live" || start === null) return { offset: 0, text: elapsed };
+export function clockOf({ mode, start_unix_seconds: start, end_seconds: end }: Meta): Clock {
+  if (mode !== "live" || start === null)
+    return { offset: 0, text: (seconds, step) => elapsed(seconds, step, end >= 3600) };
   return {
     offset: start - 60 * new Date().getTimezoneOffset(),
     text: (seconds, step) => timeOfDay(start + seconds, step),

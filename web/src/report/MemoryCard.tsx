@@ -23,6 +23,11 @@ function sharesOf(split: MemorySplit): Share[] {
       others.reduce((sum, each) => sum + (each.memory_bytes ?? 0), 0),
       "colour-6 hatch-1",
     ),
+    ...share(
+      "Used",
+      split.processes.length === 0 && split.unattributed_bytes === null ? split.used_bytes : null,
+      "colour-2",
+    ),
     ...share("Unattributed", split.unattributed_bytes, "colour-5 hatch-3"),
     ...share("Reserved by the driver", split.reserved_bytes, "colour-grey"),
     ...share("Free", split.free_bytes, "colour-faint"),
@@ -32,8 +37,8 @@ function sharesOf(split: MemorySplit): Share[] {
 export function MemoryCard({ gpus }: { gpus: ReportGpu[] }) {
   const splits = gpus.flatMap((gpu) => {
     const split = gpu.memory.fullest;
-    // A log may tell only the total that was used, and then a bar of its parts would mislead.
-    return split?.free_bytes != null && (split.processes.length > 0 || split.unattributed_bytes) ? { gpu, split } : [];
+    // Without what is free, as in many logs, the parts would not make up the card.
+    return split?.free_bytes != null && split.used_bytes ? { gpu, split } : [];
   });
   if (splits.length === 0) return null;
   return (

@@ -76,7 +76,7 @@ export function ReportSheet({ report, ...plots }: { report: Report } & ReportPlo
         </Card>
       )}
       <StepsCard report={report} />
-      <ReportPlots {...plots} />
+      <ReportPlots {...plots} phases={report.phases} />
       <EventsCard events={report.events} />
       <MemoryCard gpus={gpus} />
       <GpusCard gpus={report.gpus} />

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { type Meta, type Scope, useMeta } from "../model/meta.ts";
-import type { Series } from "../model/series.ts";
+import type { Phase } from "../model/report.ts";
+import type { Band, Series } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
 import { gpuPlots, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
 import { plotsId, rangeText, useTimeline } from "../plots/timeline.ts";
@@ -30,6 +31,13 @@ export interface ReportPlotsProps {
   offered: (scope: Scope, name: string) => boolean;
 }
 
+const bandOf = ({ name, start_seconds, duration_seconds }: Phase): Band => ({
+  name,
+  depth: 0,
+  start_seconds,
+  end_seconds: start_seconds + duration_seconds,
+});
+
 const isLoad = (id: string) => id === "utilization_percent" || id === "sm_active_percent";
 const hasLines = (plot: PlotSpec) => plot.lines.length > 0;
 
@@ -38,10 +46,8 @@ function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: nu
   const gpus = only === null ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
   const host = [...hostPlots(meta, "job", chosen, series), ...hostPlots(meta, "host", chosen, series)];
   if (gpus.length <= 1) {
-    const own = gpus.flatMap((gpu) =>
-      gpuPlots(meta, chosen, series, gpu, false).map((plot, at) => ({ ...plot, gpu: at ? -1 : gpu.index })),
-    );
-    return { strips: [], rest: [...own, ...host].filter(hasLines) };
+    const own = gpus.flatMap((gpu) => gpuPlots(meta, chosen, series, gpu, false));
+    return { shown: gpus, strips: [], rest: [...own, ...host].filter(hasLines) };
   }
   const strips = gpus.flatMap((gpu) =>
     gpuPlots(meta, chosen.filter(isLoad), series, gpu, false).map((plot) => ({
@@ -57,14 +63,15 @@ function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: nu
     series,
     gpus,
   );
-  return { strips, rest: [...shared, ...host].filter(hasLines) };
+  return { shown: gpus, strips, rest: [...shared, ...host].filter(hasLines) };
 }
 
-export function ReportPlots({ series, chosen, setChosen, offered }: ReportPlotsProps) {
+export function ReportPlots({ series, chosen, setChosen, offered, phases }: ReportPlotsProps & { phases: Phase[] }) {
   const meta = useMeta();
   const { zoomed, clock, range } = useTimeline();
   const [only, setOnly] = useState<number | null>(null);
-  const { strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
+  const { shown, strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
+  const steps = phases.length > 1 ? phases.map(bandOf) : series.steps;
   const actions = (
     <>
       {series.gpus.length > 1 && (
@@ -88,11 +95,13 @@ export function ReportPlots({ series, chosen, setChosen, offered }: ReportPlotsP
   );
   return (
     <Card title="Timeline" class="long" id={plotsId} note={zoomed && rangeText(clock, range)} actions={actions}>
-      <PlotGroup plots={strips} steps={series.steps} events={series.events} height={44} />
+      <PlotGroup plots={strips} steps={steps} events={series.events} height={44} />
       <PlotGroup
         plots={rest}
-        steps={series.steps}
-        events={strips.length > 0 ? [] : series.events}
+        steps={steps}
+        events={
+          strips.length > 0 ? [] : series.events.filter((event) => shown.some(({ index }) => index === event.gpu))
+        }
         lanes={strips.length === 0}
         height={84}
       />
