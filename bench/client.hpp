@@ -37,7 +37,7 @@ class Client {
 public:
     explicit Client(std::uint16_t port) : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
         const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-        closed_ = connect(fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0;
+        closed_ = !socket_.valid() || connect(fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0;
     }
 
     [[nodiscard]] int fd() const { return socket_.get(); }

@@ -186,6 +186,10 @@ Result<Axis> own_times(const Excerpt& excerpt, std::size_t most) {
     });
 }
 
+bool has_gpu_readings(const Sample& sample) {
+    return !std::ranges::all_of(sample.gpus, is_opening);
+}
+
 Result<Sample> last_within(Recording& recording, Instant from, Instant to) {
     const RecordingInfo& info = recording.info();
     Sample last{.time = to, .anchor = info.start, .hostname = info.hostname, .driver = info.driver};
@@ -236,7 +240,17 @@ Result<Table> read(const Excerpt& excerpt, std::size_t points, const Choice& cho
 Result<Sample> sample_at(Recording& recording, Instant time) {
     const RecordingInfo& info = recording.info();
     time = std::clamp(time, info.start.instant, info.end);
-    return last_within(recording, time - reach(info), time);
+    Result<Sample> sample = last_within(recording, time - reach(info), time);
+    if (!sample || has_gpu_readings(*sample) || time - info.start.instant > reach(info)) {
+        return sample;
+    }
+    // The driver takes a moment to start.
+    const auto take_first = [&](const Sample& later) {
+        if (!has_gpu_readings(*sample) && has_gpu_readings(later)) {
+            sample = later;
+        }
+    };
+    return recording.read(time, time + reach(info), take_first).and_then([&] { return sample; });
 }
 
 Result<Sample> last_sample(const Excerpt& excerpt) {

@@ -15,7 +15,8 @@ Result<Table> read_onto(Recording& recording, Axis axis, const Choice& choice);
 /// At the readings' own times if there are no more than `points`, and otherwise thinned.
 Result<Table> read(const Excerpt& excerpt, std::size_t points, const Choice& choice);
 
-/// The last sample up to `time`. It has no GPU if there is none within reach.
+/// The last sample up to `time`, or at the very start the first with readings. It has no GPU if there is none within
+/// reach.
 Result<Sample> sample_at(Recording& recording, Instant time);
 /// The excerpt's last sample, however long before its end that is.
 Result<Sample> last_sample(const Excerpt& excerpt);

@@ -224,7 +224,9 @@ private:
     }
 
     void transmitted(std::size_t size) {
-        if (Piece& piece = queue_.front(); (piece.sent += size) == piece.bytes.size()) {
+        Piece& piece = queue_.front();
+        piece.sent += size;
+        if (piece.sent == piece.bytes.size()) {
             change([&] { backlog_ -= piece.counted; });
             queue_.pop_front();
         }

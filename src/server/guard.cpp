@@ -37,7 +37,7 @@ Result<std::string> make_token() {
 }
 
 Result<std::string> checked_token(std::string_view text) {
-    const std::string token(trim(text));
+    std::string token(trim(text));
     if (token.size() < shortest_token || token.size() > longest_token ||
         lower_case(token).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._~") != std::string::npos) {
         return fail(

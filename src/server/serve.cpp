@@ -9,7 +9,8 @@ namespace {
 
 Result<void> run_loop(Source& source, const SignalQueue& signals, const std::function<Result<void>()>& announce) {
     for (bool announced = false;;) {
-        if (!announced && (announced = source.ready())) {
+        if (!announced && source.ready()) {
+            announced = true;
             if (auto result = announce(); !result) {
                 return result;
             }

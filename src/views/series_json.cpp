@@ -48,6 +48,11 @@ std::string values_json(const Column& column, std::size_t count, float Cell::* p
     });
 }
 
+bool differs_from_mean(const Column& column, float Cell::* part) {
+    return std::ranges::any_of(std::views::iota(column.first(), column.end()),
+                               [&](std::size_t place) { return column[place].*part != column[place].mean; });
+}
+
 template <class Key> std::string metrics_json(const PerMetric<Key, Column>& columns, std::size_t count) {
     JsonObject metrics;
     for (const Key metric : Key::all()) {
@@ -57,11 +62,11 @@ template <class Key> std::string metrics_json(const PerMetric<Key, Column>& colu
         }
         JsonObject parts;
         parts.add_json("mean", values_json(column, count, &Cell::mean));
-        for (const auto& [key, part] : {std::pair("min", &Cell::min), std::pair("max", &Cell::max)}) {
-            const auto differs = [&](std::size_t place) { return column[place].*part != column[place].mean; };
-            if (std::ranges::any_of(std::views::iota(column.first(), column.end()), differs)) {
-                parts.add_json(key, values_json(column, count, part));
-            }
+        if (differs_from_mean(column, &Cell::min)) {
+            parts.add_json("min", values_json(column, count, &Cell::min));
+        }
+        if (differs_from_mean(column, &Cell::max)) {
+            parts.add_json("max", values_json(column, count, &Cell::max));
         }
         metrics.add_json(metric.info().name, parts.text());
     }

@@ -81,6 +81,15 @@ TEST(Series, T4_OfManyProcessesTheLargestAreKept) {
     EXPECT_THAT(processes.dump(), AllOf(HasSubstr("[42949672960,null"), HasSubstr("</script>")));
 }
 
+TEST(Series, TheSampleAtTheStartIsTheFirstAndInALongGapThereIsNone) {
+    MemoryRecording recording(1000s);
+    recording.shape = [](Sample&, Duration time) { return time >= 2s && time <= 100s; };
+    EXPECT_EQ(series::sample_at(recording, start)->time, start + 2s);
+    EXPECT_EQ(series::sample_at(recording, start + 5500ms)->time, start + 5s);
+    EXPECT_THAT(series::sample_at(recording, start + 500s)->gpus, IsEmpty());
+    EXPECT_EQ(series::last_sample({recording})->time, start + 100s);
+}
+
 TEST(Series, MetricsAreChosenByName) {
     MemoryRecording recording(5s);
     Json document = plot({recording}, 10, Choice::parse("fan_percent,job.cpu_percent").value());

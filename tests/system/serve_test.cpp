@@ -9,7 +9,7 @@ using Serve = Serving;
 using testing::MatchesRegex;
 using testing::StartsWith;
 
-const Words routes{"meta", "snapshot", "info", "doctor", "series", "report", "csv"};
+constexpr std::array routes{"meta", "snapshot", "info", "doctor", "series", "report", "csv"};
 
 TEST_F(Serve, PrintsItsUrlAndEndsCleanlyOnASignalWithClientsOpen) {
     for (const int signal : {SIGINT, SIGTERM}) {
@@ -138,7 +138,7 @@ TEST_F(Serve, NoRequestCausesADriverCall) {
         std::this_thread::sleep_for(1500ms);
         return std::exchange(calls, read_value(sandbox.path("/calls"))) == read_value(sandbox.path("/calls"));
     }));
-    for (const std::string& route : routes) {
+    for (const std::string route : routes) {
         EXPECT_EQ(fetch("/api/" + route + "?metrics=all").status, 200) << route;
     }
     EXPECT_FALSE(events().next("diagnosis").is_null());
@@ -154,7 +154,7 @@ TEST_F(Serve, D2_AHungDriverStopsNeitherHttpNorTheExit) {
     play(R"({"gpus": [{"faults": {"readings": "hang"}}, {"utilization": 77}]})");
     Json sample = stream.next("sample", [](Json each) { return each["gpus"][0]["stale_seconds"] > 3; });
     EXPECT_EQ(sample["gpus"][1]["metrics"]["utilization_percent"], 77);
-    for (const std::string& route : routes) {
+    for (const std::string route : routes) {
         EXPECT_EQ(fetch("/api/" + route).status, 200) << route;
     }
     Json series = api("series");
@@ -168,7 +168,7 @@ TEST_F(Serve, WithoutAGpuItServesTheDoctor) {
     play(R"({"gpus": [], "faults": {"nvmlInit": "driver_not_loaded"}})");
     serve();
     EXPECT_THAT(events().next("sample", [](Json each) { return each["failure"].is_object(); })["gpus"], IsEmpty());
-    for (const std::string& route : routes) {
+    for (const std::string route : routes) {
         EXPECT_EQ(fetch("/api/" + route).status, 200) << route;
     }
     EXPECT_EQ(api("doctor")["ok"], false);
