@@ -21,6 +21,10 @@ async function bundle(entry) {
     format: "iife",
     target: ["chrome116", "firefox124", "safari17.4"],
     logLevel: "warning",
+    // A report travels without the rest of the product, so it carries its own credits.
+    banner: {
+      js: "/* gpuscope, with Preact (c) Jason Miller and uPlot (c) Leon Sorokin. All under the MIT licence. */",
+    },
   });
   const text = result.outputFiles.map((file) => file.text.trim()).join("");
   // Each of these would end the inline element early, or be taken for the place of the data.

@@ -18,6 +18,7 @@ if (options.help) {
 const gpus = 8;
 const day = 86_400;
 const rounds = 5;
+const viewport = { width: 1440, height: 900 };
 
 type Result = [target: string, measured: number, most: number];
 
@@ -128,13 +129,13 @@ const cleanup = new AsyncDisposableStack();
 try {
   const machine = new Machine({ after: (action) => cleanup.defer(action) });
   const browser = cleanup.adopt(await launch(), (each) => each.close());
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  const page = await browser.newPage({ viewport });
   writeDay(machine.path("day.csv"));
   machine.run("import", "day.csv", "-o", "day.gpuscope");
   const results = [
     ...(await dayCosts(page, "A day as a file", machine.html("report", "day.gpuscope"))),
     ...(await dayCosts(page, "A day served", (await machine.serve(["day.gpuscope"])).url)),
-    ...(await growth(page, machine, Number(options.seconds))),
+    ...(await growth(await browser.newPage({ viewport }), machine, Number(options.seconds))),
   ];
   console.log(`${"TARGET".padEnd(46)}${"MEASURED".padStart(9)}${"AT MOST".padStart(9)}  RESULT`);
   for (const [target, value, most] of results) {

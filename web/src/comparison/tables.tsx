@@ -60,16 +60,16 @@ function Verdicts({ step: { before, after } }: { step: ComparedStep }) {
   );
 }
 
+function countText({ before, after }: ComparedStep): string {
+  const counts = [...new Set([before, after].flatMap((side) => side?.count ?? []))];
+  return counts.every((count) => count === 1) ? "" : counts.map((count) => `${count}×`).join(" → ");
+}
+
 const time = (title: string, side: "before" | "after"): Column<ComparedStep> => ({
   title,
   kind: "number",
   value: (step) => step[side]?.duration_seconds,
-  cell: ({ [side]: cost }) => (
-    <>
-      {cost && cost.count > 1 && <span class="note">{cost.count}× · </span>}
-      {duration(cost?.duration_seconds)}
-    </>
-  ),
+  cell: (step) => duration(step[side]?.duration_seconds),
 });
 
 const changeOf = (title: string, key: keyof Change): Column<ComparedStep> => ({
@@ -84,14 +84,16 @@ const stepColumns: Column<ComparedStep>[] = [
     title: "Step",
     kind: "name",
     cell: (step) => (
-      <div style={indent(step.depth)}>
+      <div class="step-name" style={indent(step.depth)}>
+        {" "}
         <Name text={step.name} />
+        <span class="note">{countText(step)}</span>
       </div>
     ),
   },
-  { title: "Verdict", cell: (step) => <Verdicts step={step} /> },
-  changeOf("Energy", "energy_percent"),
-  changeOf("GPU peak", "peak_gpu_memory_percent"),
+  { title: "Verdict", minor: true, cell: (step) => <Verdicts step={step} /> },
+  { ...changeOf("Energy", "energy_percent"), minor: true },
+  { ...changeOf("GPU peak", "peak_gpu_memory_percent"), minor: true },
   time("Time before", "before"),
   time("Time after", "after"),
   { ...changeOf("Change", "duration_percent"), cell: (step) => <ChangeBar percent={step.change.duration_percent} /> },

@@ -132,6 +132,7 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
         </Meter>
       )),
       value: metricOf("sm_active_percent"),
+      minor: true,
     },
     { title: "Memory", help: helpOf("memory_used_bytes"), cell: memory },
     { ...column("Temp", "temperature_celsius", (value) => reading(value, "celsius")), kind: "number" },

@@ -11,6 +11,7 @@ import type { Fetched } from "../server/useDocument.ts";
 import type { Diagnosis } from "../server/useEvents.ts";
 import { Button } from "../ui/controls.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
+import { useSize } from "../ui/useSize.ts";
 import { Activity } from "./Activity.tsx";
 import { DeviceTable, type Watch } from "./Devices.tsx";
 import { DiagnosisCard } from "./DiagnosisCard.tsx";
@@ -94,6 +95,7 @@ export function Monitor({
 }: Props) {
   const { watch, chosen } = choices;
   const { name } = useMeta();
+  const [side, sideHeight] = useSize("height");
   const gpus = snapshot?.gpus ?? [];
   const selected = gpus.find(({ index }) => index === watch.selected);
   return (
@@ -128,7 +130,7 @@ export function Monitor({
         />
         <Processes gpus={gpus.filter(({ index }) => !watch.unwatched.includes(index))} note={moment} />
       </div>
-      <div class="monitor-side">
+      <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
         <DiagnosisCard fetched={diagnosis} watch={watch} period={period} />
         {report && (
           <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />

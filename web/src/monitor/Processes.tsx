@@ -38,6 +38,7 @@ const words = (title: string, value: (row: Row) => string | null | undefined, he
   title,
   help,
   value,
+  minor: true,
   cell: (row) => <bdi>{tidy(value(row) ?? "", 24)}</bdi>,
 });
 
@@ -48,7 +49,7 @@ const columns: Column<Row>[] = [
   words("User", (row) => row.user),
   words("In", placement, "Its Slurm job and container"),
   words("Type", (row) => row.type, "C for compute, G for graphics"),
-  numeric("GPU memory", (row) => row.memory_bytes, bytes),
+  numeric("Memory", (row) => row.memory_bytes, bytes, "On this GPU"),
   numeric(
     "Util",
     (row) => row.utilization_percent,

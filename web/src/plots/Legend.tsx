@@ -40,8 +40,10 @@ function Entries({ spec, moment, spread }: { spec: PlotSpec; moment: number | un
   const slack = meta.interval_seconds;
   const inside = moment !== undefined && moment >= (seconds[0] ?? 0) - slack && moment <= (seconds.at(-1) ?? 0) + slack;
   const index = inside ? Math.min(indexAt(seconds, moment - 0.001), seconds.length - 1) : -1;
+  const title = spec.title.toLowerCase();
   // A lone line needs no name where the title has it.
-  const named = spec.lines.length > 1 || !spec.title.toLowerCase().includes(spec.lines[0]?.label.toLowerCase() ?? "");
+  const named =
+    spec.lines.length > 1 || !(title.endsWith("memory") || title.includes(spec.lines[0]?.label.toLowerCase() ?? ""));
   return spec.lines.map((line) => (
     <li key={line.label}>
       {spec.lines.length > 1 && <Key line={line} />}

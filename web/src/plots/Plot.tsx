@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { GpuEvent } from "../model/report.ts";
 import type { Band } from "../model/series.ts";
+import { useSize } from "../ui/useSize.ts";
 import { Canvas } from "./Canvas.tsx";
 import { Legend } from "./Legend.tsx";
 import { Cursor, EventMarks, StepLanes, TimeAxis } from "./marks.tsx";
@@ -26,20 +26,9 @@ interface Props {
   absence?: string;
 }
 
-function useWidth() {
-  const element = useRef<HTMLDivElement>(null);
-  const [width, setWidth] = useState(0);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setWidth(Math.round(entry?.contentRect.width ?? 0)));
-    if (element.current) observer.observe(element.current);
-    return () => observer.disconnect();
-  }, []);
-  return { element, width };
-}
-
 export function Plot({ spec, owner, lead, height, steps, events = [], lanes, absence = "No readings" }: Props) {
   const timeline = useTimeline();
-  const { element, width } = useWidth();
+  const [element, width] = useSize("width");
   const { active, handlers } = useGestures(timeline);
   const label = owner ? `${owner}: ${spec.title}` : spec.title;
   const empty = spec.lines.length === 0;

@@ -74,8 +74,8 @@ export function StepsCard({ report }: { report: Report }) {
   );
   const columns: Column<Row>[] = [
     { title: marked ? "Step" : "Phase", kind: "name", cell: name },
-    { title: "Verdict", cell: (row) => <VerdictBadge of={row} /> },
     { title: "Time", kind: "number", value: (row) => row.duration_seconds, cell: time },
+    { title: "Verdict", cell: (row) => <VerdictBadge of={row} /> },
     numeric("Util", (row) => row.utilization_percent, percent, "Mean utilisation of the job’s GPUs"),
     numeric("SM", (row) => row.sm_active_percent, percent, "Mean SM activity of the job’s GPUs"),
     numeric("GPU peak", (row) => row.peak_memory_bytes, bytes, "The most memory used on any one GPU"),

@@ -12,7 +12,11 @@ export interface Column<Row> {
   value?: (row: Row) => Reading | string;
   /** A `name` takes the room that the others leave. */
   kind?: "number" | "name";
+  /** A narrow window leaves it out. */
+  minor?: boolean;
 }
+
+const classOf = <Row,>({ kind, minor }: Column<Row>) => `${kind ?? ""} ${minor ? "roomy" : ""}`;
 
 export function numeric<Row>(
   title: string,
@@ -59,14 +63,15 @@ export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }
   const by = shown.find((column) => column.title === order?.title)?.value;
   const ordered = by && order ? sorted(rows, by, order.descending) : rows;
 
-  const heading = ({ title, help, kind, value }: Column<Row>, index: number) => {
+  const heading = (column: Column<Row>, index: number) => {
+    const { title, help, kind, value } = column;
     const active = order?.title === title ? order : null;
     const sort = () => setOrder({ title, descending: active ? !active.descending : kind === "number" });
     return (
       <th
         key={index}
         scope="col"
-        class={kind}
+        class={classOf(column)}
         title={help}
         aria-sort={active ? (active.descending ? "descending" : "ascending") : undefined}
       >
@@ -96,7 +101,7 @@ export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }
                 <>
                   <tr>
                     {shown.map((column, index) => (
-                      <td key={index} class={column.kind}>
+                      <td key={index} class={classOf(column)}>
                         {column.cell(row)}
                       </td>
                     ))}
