@@ -44,7 +44,11 @@ public:
     /// By the server.
     [[nodiscard]] bool closed() const { return closed_; }
 
-    void send(std::string_view bytes) const { ::send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL); }
+    void send(std::string_view bytes) const {
+        if (socket_.valid()) {
+            ::send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+        }
+    }
     void get(std::string_view target, std::string_view host = "localhost") const {
         send(formatted("GET {} HTTP/1.1\r\nHost: {}\r\n\r\n", target, host));
     }
