@@ -53,7 +53,7 @@ export function useZoom(meta: Meta, data: Range, window = Infinity): Timeline {
   const bounds = { from: Math.min(data.from, home.from), to };
   const zoomTo = (range: Range) => {
     const next = fitted(range, bounds, Math.max(4 * meta.interval_seconds, 0.2));
-    choose(window === Infinity && lengthOf(next) >= lengthOf(bounds) ? null : next);
+    choose(window === Infinity && lengthOf(next) > 0.999 * lengthOf(bounds) ? null : next);
   };
   return {
     ...shared,
