@@ -1,6 +1,6 @@
 import { capitalised, duration } from "../model/format.ts";
 import { useMeta } from "../model/meta.ts";
-import type { Assessment, Budget } from "../model/report.ts";
+import type { Assessment } from "../model/report.ts";
 import { Shares } from "../ui/Shares.tsx";
 import { Badge, Prose, type Tone } from "../ui/text.tsx";
 
@@ -65,21 +65,8 @@ const fills: Partial<Record<string, string>> = {
   prompt_seconds: "colour-faint hatch-1",
 };
 
-const waits: Partial<Record<string, string>> = {
-  copying_seconds: "the copies",
-  cpu_wait_seconds: "the wait for the CPU",
-  storage_wait_seconds: "the wait for storage",
-};
-
 /** Of the time. Less is the noise of the readings. */
 const leastShown = 0.005;
-const leastSpeedup = 1.05;
-
-function gainText({ largest_wait: wait, greatest_speedup: speedup, ...budget }: Budget): string {
-  if (wait === null || speedup === null || speedup < leastSpeedup) return "";
-  const times = speedup.toFixed(speedup < 2 ? 2 : 1);
-  return `Without ${waits[wait] ?? "the pauses"}, the work would take at most ${duration(budget[wait])} less: ${times} times as fast.`;
-}
 
 /** `brief` leaves out the sentences under the bar. */
 export function TimeBudget({
@@ -103,7 +90,7 @@ export function TimeBudget({
     text: duration(seconds),
     fill: fills[key] ?? "colour-faint hatch-2",
   }));
-  const words = brief ? "" : [of.verdict === "unknown" ? "" : gainText(of.budget), beside].join(" ").trim();
+  const words = brief ? "" : [of.gain, beside].join(" ").trim();
   return (
     <div class="budget">
       <Shares label="Time budget" shares={shares} scale={scale} />

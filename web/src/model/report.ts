@@ -10,16 +10,14 @@ export interface Statistics {
 }
 export type MetricStatistics = Partial<Record<string, Statistics | null>>;
 
-export type Budget = Partial<Record<`${string}_seconds`, number | null>> & {
-  largest_wait: `${string}_seconds` | null;
-  greatest_speedup: number | null;
-};
+export type Budget = Partial<Record<`${string}_seconds`, number | null>>;
 
 export interface Assessment {
   verdict: string;
   confidence: Confidence;
   evidence: string;
   advice: string;
+  gain: string | null;
   budget: Budget;
 }
 
