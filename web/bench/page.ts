@@ -100,18 +100,16 @@ async function growth(page: Page, machine: Machine, seconds: number): Promise<Re
   const timer = setInterval(churn, 1000);
   await page.goto((await machine.serve(["--interval", "50ms"])).url);
   const session = await page.context().newCDPSession(page);
+  // The series doubles and is then fetched anew, here every 30 s. So a size is the greatest of such a cycle.
   const sizeAfter = async (wait: number) => {
     await sleep(1000 * wait);
-    const sizes = [];
-    for (let round = 0; round < rounds; round++) {
+    const size = { mib: 0, nodes: 0 };
+    for (const end = Date.now() + 32_000; Date.now() < end; await sleep(1000)) {
       await session.send("HeapProfiler.collectGarbage");
-      sizes.push({ ...(await session.send("Runtime.getHeapUsage")), ...(await session.send("Memory.getDOMCounters")) });
+      size.mib = Math.max(size.mib, (await session.send("Runtime.getHeapUsage")).usedSize / 2 ** 20);
+      size.nodes = Math.max(size.nodes, (await session.send("Memory.getDOMCounters")).nodes);
     }
-    // The least is the one with no garbage made since the collection.
-    return {
-      mib: Math.min(...sizes.map(({ usedSize }) => usedSize)) / 2 ** 20,
-      nodes: Math.min(...sizes.map(({ nodes }) => nodes)),
-    };
+    return size;
   };
   const before = await sizeAfter(65);
   const after = await sizeAfter(seconds);

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { tidy } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
@@ -51,7 +51,9 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
 
   const timeline = useZoom(meta, { from: meta.first_seconds, to: end });
   const { range, zoomed, clock } = timeline;
-  const whole = useDocument<Report>("report", {}, version);
+  // A long recording's report takes the server far longer than its plots, so it waits until they have come.
+  const [plotted, setPlotted] = useState<{ index: number; in_job: boolean }[]>();
+  const whole = useDocument<Report>("report", plotted ? {} : null, version);
   const part = useDocument<Report>("report", zoomed && view === "monitor" ? { ...range } : null, outages);
   const report = zoomed
     ? { ...part, document: part.loading ? (part.document ?? whole.document) : part.document }
@@ -61,10 +63,8 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const moment = clamp(wanted, range.from, range.to);
   const snapshot = useDocument<Snapshot>("snapshot", { at: moment < end ? moment + 0.001 : undefined }, version);
 
-  const gpus = whole.document?.gpus ?? snapshot.document?.gpus ?? [];
-  const inJob = whole.document?.gpus.filter((gpu) => gpu.in_job) ?? [];
-  const outside =
-    inJob.length > 0 ? (whole.document?.gpus ?? []).filter((gpu) => !gpu.in_job).map(({ index }) => index) : [];
+  const gpus = whole.document?.gpus ?? plotted ?? [];
+  const outside = gpus.some((gpu) => gpu.in_job) ? gpus.filter((gpu) => !gpu.in_job).map(({ index }) => index) : [];
   const choices = useChoices(gpus, outside, meta.has_job);
 
   const metrics = metricsToFetch(view === "report" ? reportChosen : choices.chosen).join();
@@ -73,6 +73,11 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
     { ...(zoomed ? withMargins(meta, range) : {}), metrics },
     zoomed ? outages : version,
   );
+
+  useLayoutEffect(() => {
+    if (!plotted && !series.loading)
+      setPlotted(series.document?.gpus.map(({ index, in_job }) => ({ index, in_job })) ?? []);
+  }, [series.loading]);
 
   const momentText = `at ${clock.text(moment, Math.max((range.to - range.from) / 200, meta.interval_seconds))}`;
   const slider = (
