@@ -15,7 +15,7 @@ const mostEvents = 30;
 
 export function TimeAxis({ width }: { width: number }) {
   const { range, clock } = useTimeline();
-  const { step, ticks } = timeTicks(range, Math.min(width / 62, 4 + width / 130), clock.offset);
+  const { step, ticks } = timeTicks(range, Math.min(width / 62, 4 + width / 240), clock.offset);
   // A label at the right edge would be cut off.
   const last = range.to - (lengthOf(range) * 22) / Math.max(width, 100);
   return (
