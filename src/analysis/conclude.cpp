@@ -183,10 +183,12 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
     }
     std::ranges::stable_sort(all, std::greater(), [](const auto& each) { return each.first; });
     const std::ptrdiff_t own_count = std::ssize(run.findings);
-    for (const auto& [cost, finding] : all) {
+    for (const auto& weighed : all) {
+        const double cost = weighed.first;
+        const Finding& finding = weighed.second;
         const auto same = std::ranges::find_if(run.findings, [&](const Finding& each) {
             return each.id == finding.id &&
-                   (each.gpus == finding.gpus || finding.id == "cpu-spin" || finding.id == "imbalance");
+                   (finding.gpus.empty() || std::ranges::find_first_of(each.gpus, finding.gpus) != each.gpus.end());
         });
         if (same == run.findings.end()) {
             run.findings.push_back(finding);

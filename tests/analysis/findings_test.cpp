@@ -94,12 +94,12 @@ TEST_F(Findings, G5ASlowLinkCountsOnlyUnderLoad) {
 }
 
 TEST_F(Findings, HeatIsAWarningAndThePowerCapInformation) {
-    for (const auto& [mask, severity] : {std::pair(0x20, Severity::warning), std::pair(0x4, Severity::info)}) {
+    for (const int mask : {0x20, 0x4}) {
         diagnose(60s, 1, [=](Sample& sample, double) {
             sample.gpus[0].readings["clock_reasons_mask"] = mask;
             sample.gpus[0].readings["sm_clock_mhz"] = 1500;
         });
-        EXPECT_EQ(the("throttled").severity, severity);
+        EXPECT_EQ(the("throttled").severity, mask == 0x20 ? Severity::warning : Severity::info);
         EXPECT_NEAR(the("throttled").cost_seconds.value(), 15, 0.1);
     }
 }

@@ -44,6 +44,17 @@ TEST_F(TeamFindings, GpusThatWereNotGivenAreNotUnused) {
     EXPECT_THAT(found(), IsEmpty());
 }
 
+TEST_F(TeamFindings, TheSameThingOnManyGpusIsOneFinding) {
+    diagnose(60s, 4, [](Sample& sample, double seconds) {
+        for (GpuSample& gpu : std::span(sample.gpus).first(3)) {
+            hold_memory(gpu, seconds < 30 ? 10 : 78);
+        }
+    });
+    ASSERT_THAT(found(), ElementsAre("memory-near-full"));
+    EXPECT_THAT(indices(the("memory-near-full")), ElementsAre(0, 1, 2));
+    EXPECT_THAT(the("memory-near-full").evidence, EndsWith("on GPUs 1 and 2 too."));
+}
+
 TEST_F(TeamFindings, C4AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
     for (const bool has_gpm : {true, false}) {
         diagnose(30min, 4, [=](Sample& sample, double seconds) {

@@ -13,6 +13,7 @@ protected:
     [[nodiscard]] const Assessment& assessment() const { return report.diagnosis.assessment; }
     [[nodiscard]] std::vector<std::pair<std::string, Verdict>> phases() const {
         std::vector<std::pair<std::string, Verdict>> all;
+        all.reserve(report.diagnosis.phases.size());
         for (const Phase& phase : report.diagnosis.phases) {
             all.emplace_back(phase.name, phase.assessment.verdict);
         }

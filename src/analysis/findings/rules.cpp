@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <tuple>
 
 #include "analysis/findings/rule.hpp"
@@ -12,6 +13,47 @@ constexpr auto part_rules =
     std::to_array<Rule>({contention, cpu_quota, cpu_spin, imbalance, memory_near_full, memory_unattributed,
                          pageable_copies, pcie_degraded, repeated_setup, slow_fp64, throttled});
 constexpr auto run_rules = std::to_array<Rule>({gpu_error, gpu_unused, job_died, memory_growth, stalled});
+
+/// The same thing on many GPUs is one finding, with the evidence of the worst.
+Findings gathered(Findings found) {
+    constexpr std::ptrdiff_t many = 3;
+    std::ranges::stable_sort(found, std::greater(), [](const Finding& each) { return each.cost_seconds.value_or(0); });
+    Findings kept;
+    while (!found.empty()) {
+        const Finding worst = found.front();
+        const auto others = std::ranges::stable_partition(found, [&](const Finding& each) {
+            return std::tie(each.id, each.title, each.severity, each.advice) ==
+                   std::tie(worst.id, worst.title, worst.severity, worst.advice);
+        });
+        // Each error has its own story.
+        if (others.begin() - found.begin() < many || worst.id == "gpu-error" || worst.gpus.size() != 1) {
+            kept.insert(kept.end(), found.begin(), others.begin());
+        } else {
+            Finding& one = kept.emplace_back(worst);
+            std::vector<std::string> numbers;
+            for (const Finding& each : std::ranges::subrange(found.begin() + 1, others.begin())) {
+                one.gpus.insert(one.gpus.end(), each.gpus.begin(), each.gpus.end());
+            }
+            std::ranges::sort(one.gpus, {}, &Device::index);
+            for (const Device& gpu : one.gpus) {
+                if (gpu != worst.gpus.front()) {
+                    numbers.push_back(std::to_string(gpu.index));
+                }
+            }
+            one.evidence += formatted(" It was found on GPUs {} too.", phrase::listed(std::move(numbers)));
+        }
+        found.erase(found.begin(), others.begin());
+    }
+    return kept;
+}
+
+Findings try_all(std::span<const Rule> rules, const Case& at) {
+    Findings found;
+    for (const Rule rule : rules) {
+        rule(at, found);
+    }
+    return gathered(std::move(found));
+}
 
 } // namespace
 
@@ -62,18 +104,12 @@ std::string holders_text(const MemorySplit& split) {
 }
 
 Findings examine_part(const Case& at) {
-    Findings found;
-    for (const Rule rule : part_rules) {
-        rule(at, found);
-    }
-    return found;
+    return try_all(part_rules, at);
 }
 
 Findings examine_run(const Case& at) {
     Findings found = examine_part(at);
-    for (const Rule rule : run_rules) {
-        rule(at, found);
-    }
+    std::ranges::move(try_all(run_rules, at), std::back_inserter(found));
     return found;
 }
 

@@ -92,7 +92,9 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
     if (!guess.doubt.empty()) {
         return fail(formatted("{} has no header with known names, and line {} is ambiguous: {}.", place.path,
                               place.line, guess.doubt),
-                    formatted("Name the columns as nvidia-smi was asked for them, perhaps {}.", flag));
+                    formatted("Name the columns as nvidia-smi was asked for them{}, perhaps {}.",
+                              contains(flag, "memory.total") ? " (memory.total and memory.free look alike)" : "",
+                              flag));
     }
     notes.add(formatted("The log has no header, and from its units was read as with {}.", flag));
     return Layout(guess.names, row.separator);
