@@ -26,26 +26,29 @@ test("the report opens offline, and gives the answer first", async (t) => {
   const verdict = await textOf(card(page, "Verdict"));
   assert.ok(verdict.includes(report.evidence) && verdict.includes(report.advice.replaceAll("`", "")), verdict);
   assert.match(verdict, /GPU worked [\d.]+ s .*Start-up [\d.]+ s/);
-  assert.deepEqual(await card(page, "Verdict").locator("code").allInnerTexts(), ["nsys profile --stats=true"]);
+  assert.deepEqual(await card(page, "Verdict").locator("code").allInnerTexts(), [
+    "py-spy top",
+    "DataLoader(num_workers=8, pin_memory=True)",
+  ]);
   await counts(rows(page, "Steps"), report.steps.length);
   for (const name of ["Load", "Memory", "Temperature", "Power", "Job CPU", "Host CPU"])
     await paints(plot(page, name), /#/);
-  await shows(card(page, "Memory at its fullest"), /python 646 24\.5 GiB.*Free 115\.3 GiB/);
-  await shows(card(page, "Where it ran"), /H200.*driver 580\.178\.04.*python analysis\.py/);
+  await shows(card(page, "Memory at its fullest"), /python 1127 24\.5 GiB.*Free 54\.7 GiB/);
+  await shows(card(page, "Where it ran"), /H100.*driver 580\.178\.04.*python analysis\.py/);
   assert.deepEqual(requests, [url]);
 });
 
 test("a finding and a step lead to their moments in the plots", async (t) => {
   const { page } = await open(t, new Machine(t).html("report", "demo:analysis"));
   await button(card(page, "Findings"), /^Show/).click();
-  await shows(card(page, "Timeline").locator("header"), /0:1\d\.\d – 0:27\.9/);
+  await shows(card(page, "Timeline").locator("header"), /0:03\.4 – 0:27\.3/);
   await shows(page.locator("figure:has(:focus)"), /^Load/);
   await button(page, "Whole run").click();
 
   await button(card(page, "Steps"), "load").click();
   await shows(card(page, "Steps"), /The GPU was busy 1% of the time/);
   await button(card(page, "Steps"), /^Show/).click();
-  await shows(card(page, "Timeline").locator("header"), /0:05\.2 – 0:14\.3/);
+  await shows(card(page, "Timeline").locator("header"), /0:04\.0 – 0:12\.0/);
 });
 
 test("that the job died comes before the verdict", async (t) => {
@@ -67,7 +70,7 @@ test("a log of several GPUs has phases, a strip for each GPU, and its gap", asyn
       .replace("T", " ");
     const load = second < 300 ? 20 : 99;
     if (second < 500 || second > 600)
-      lines.push(...[0, 1].map((gpu) => `${stamp}.000, ${gpu}, NVIDIA H200, ${load} %, 900 MiB, ${6 * load} W`));
+      lines.push(...[0, 1].map((gpu) => `${stamp}.000, ${gpu}, NVIDIA H100, ${load} %, 900 MiB, ${6 * load} W`));
   }
   writeFileSync(machine.path("log.csv"), `${lines.join("\n")}\n`);
   const { page } = await open(t, machine.html("report", "log.csv"));
@@ -91,7 +94,7 @@ test("the comparison opens offline, with both runs on one time axis", async (t) 
     comparison.warnings.map((warning) => text.includes(warning.text)),
     [true],
   );
-  await shows(card(page, "After"), /--workers 12.*host-cpu/);
+  await shows(card(page, "After"), /--workers 12.*gpu-busy/);
   await shows(rows(page, "Whole run").first(), /Time 46\.7 s 20\.7 s −56%/);
   await shows(rows(page, "Steps").last(), /epoch.*32\.1 s.*7\.9 s −75%/);
   await paints(plot(page, "After: Power"), /^\.?#\.$/);
