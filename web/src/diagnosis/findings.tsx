@@ -31,7 +31,7 @@ function Body({ finding }: { finding: Finding }) {
     confidence,
     gpusOf(finding),
     step && `step ${tidy(step, 60)}`,
-    cost !== null && cost >= 0.05 && `costs up to ${duration(cost)}`,
+    cost !== null && cost >= 0.05 && `costs about ${duration(cost)}`,
   );
   return (
     <>
