@@ -133,7 +133,8 @@ std::optional<evidence::Load> load_after_startup(Stretches all, const Setting& s
     std::vector<Evidence> own;
     own.reserve(all.size());
     for (const Evidence& stretch : all) {
-        own.push_back({.from = stretch.from, .to = stretch.to, .traces = {stretch.trace(card)}, .lead = stretch.gpu(card)});
+        own.push_back(
+            {.from = stretch.from, .to = stretch.to, .traces = {stretch.trace(card)}, .lead = stretch.gpu(card)});
         own.back().gpus.resize(1);
     }
     return find_course(own, setting).whole().lead;

@@ -76,11 +76,9 @@ Json split_json(const MemorySplit& split, const RecordingInfo& info) {
 } // namespace
 
 Json assessment_json(const Assessment& assessment) {
-    return {{"verdict", verdict_id(assessment.verdict)},
-            {"confidence", confidence_id(assessment.confidence)},
-            {"evidence", assessment.evidence},
-            {"advice", assessment.advice}, {"gain", text(gain_text(assessment))},
-            {"budget", budget_json(assessment.budget)}};
+    return {{"verdict", verdict_id(assessment.verdict)}, {"confidence", confidence_id(assessment.confidence)},
+            {"evidence", assessment.evidence},           {"advice", assessment.advice},
+            {"gain", text(gain_text(assessment))},       {"budget", budget_json(assessment.budget)}};
 }
 
 Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& info) {

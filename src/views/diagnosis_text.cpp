@@ -41,10 +41,11 @@ Span verdict_span(const Assessment& assessment) {
 }
 
 std::string gain_text(const Assessment& assessment) {
- const TimeBudget& budget = assessment.budget;
+    const TimeBudget& budget = assessment.budget;
     const Use wait = budget.largest_wait();
     const Reading speedup = budget.greatest_speedup();
-    if (budget.share(wait) < least_gain || !speedup.known() || assessment.verdict == Verdict::unknown || assessment.verdict == Verdict::idle) {
+    if (budget.share(wait) < least_gain || !speedup.known() || assessment.verdict == Verdict::unknown ||
+        assessment.verdict == Verdict::idle) {
         return "";
     }
     const std::string_view name = wait == Use::copying        ? "the copies"
@@ -71,9 +72,7 @@ void write_assessment(Document& document, const Assessment& assessment, const st
     write_labelled(document, "Why", {assessment.evidence});
     if (assessment.budget[Use::unknown] < (1 - least_shown) * assessment.budget.total()) {
         write_labelled(document, "Budget", {budget_text(assessment.budget)});
-        write_labelled(
-            document, "",
-            {phrase::sentences({gain_text(assessment), beside})});
+        write_labelled(document, "", {phrase::sentences({gain_text(assessment), beside})});
     }
     write_labelled(document, known ? "Try" : "To tell", {assessment.advice});
 }

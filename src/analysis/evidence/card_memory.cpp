@@ -1,0 +1,139 @@
+// The half of card.hpp that follows a GPU's memory.
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/evidence/card.hpp"
+#include "analysis/thresholds.hpp"
+
+namespace gpuscope::evidence {
+namespace {
+
+constexpr std::size_t most_holders = 12;
+
+/// Whether the split still tells the truth about the sample.
+bool describes(const MemorySplit& split, const GpuSample& gpu) {
+    return split.used_bytes == gpu.readings["memory_used_bytes"] &&
+           split.unattributed_bytes == gpu.readings["memory_unattributed_bytes"] &&
+           split.holders.size() == std::min(gpu.processes.size(), most_holders) &&
+           std::ranges::all_of(split.holders, [&](const MemorySplit::Holder& holder) {
+               return std::ranges::any_of(gpu.processes, [&](const Process& process) {
+                   return process.pid == holder.pid && process.identity == holder.identity &&
+                          process.readings["managed_mapped_bytes"] == holder.managed_mapped_bytes;
+               });
+           });
+}
+
+Reading free_bytes(const GpuReadings& readings) {
+    const Reading total = readings["memory_total_bytes"];
+    if (readings["memory_free_bytes"].known() || !total.known()) {
+        return readings["memory_free_bytes"];
+    }
+    return std::max(0.0, total.value() - readings["memory_used_bytes"].value() -
+                             readings["memory_reserved_bytes"].value_or(0));
+}
+
+std::shared_ptr<const MemorySplit> split_of(const GpuSample& gpu, Instant time) {
+    const GpuReadings& readings = gpu.readings;
+    MemorySplit split{.time = time,
+                      .total_bytes = readings["memory_total_bytes"],
+                      .used_bytes = readings["memory_used_bytes"],
+                      .reserved_bytes = readings["memory_reserved_bytes"],
+                      .unattributed_bytes = readings["memory_unattributed_bytes"],
+                      .free_bytes = free_bytes(readings)};
+    split.holders.reserve(gpu.processes.size());
+    for (const Process& process : gpu.processes) {
+        split.holders.push_back({process.pid, process.identity, process.owner, process.readings["memory_bytes"],
+                                 process.readings["managed_mapped_bytes"]});
+    }
+    std::ranges::stable_sort(split.holders, std::greater(),
+                             [](const MemorySplit::Holder& holder) { return holder.bytes.value_or(0); });
+    split.holders.resize(std::min(split.holders.size(), most_holders));
+    return std::make_shared<const MemorySplit>(std::move(split));
+}
+
+/// Device and process memory are two calls, and for a moment their parts may not add up.
+bool adds_up(const GpuSample& gpu) {
+    const Reading listed = process_memory_bytes(gpu);
+    const Reading unattributed = gpu.readings["memory_unattributed_bytes"];
+    return !listed.known() || !unattributed.known() ||
+           std::abs(gpu.readings["memory_used_bytes"].value() - listed.value() - unattributed.value()) <
+               threshold::least_unattributed_bytes;
+}
+
+} // namespace
+
+double Card::pool_bytes() const {
+    const bool pooling =
+        frameworks.has(Framework::jax) || frameworks.has(Framework::tensorflow) || frameworks.has(Framework::rapids);
+    const bool on_demand =
+        frameworks.has(Framework::pytorch) || frameworks.has(Framework::cupy) || frameworks.has(Framework::matlab);
+    if (pooling) {
+        const bool found_full = held_at_first_bytes >= threshold::pool * total_bytes.value_or(most_bytes);
+        return std::max(early_jump_bytes, found_full ? held_at_first_bytes : 0);
+    }
+    return on_demand ? 0 : early_jump_bytes;
+}
+
+bool Card::is_only_pool(double used_bytes) const {
+    return pool_bytes() > 0 && used_bytes <= used_after_jump_bytes + (threshold::beside_pool * total_bytes.value_or(0));
+}
+
+void CardWatcher::follow_pool(double held, double used, Card& card) {
+    if (!held_[0].known() && !from_the_start_) {
+        card.held_at_first_bytes = held;
+        card.used_after_jump_bytes = used;
+        held_.fill(held);
+    }
+    if (held < notable_unattributed_bytes) {
+        worked_seconds_ = 0;
+    } else if (!has_job_ && held_[0].value_or(0) < notable_unattributed_bytes) {
+        card.early_jump_bytes = card.held_at_first_bytes = 0;
+    }
+    // A large allocation can be caught half done.
+    const double jump = held - std::min(held_[0].value_or(0), held_[1].value_or(0));
+    if (jump >= threshold::pool * card.total_bytes.value_or(most_bytes) &&
+        worked_seconds_ < threshold::lasting_seconds && jump > card.early_jump_bytes) {
+        card.early_jump_bytes = jump;
+        card.used_after_jump_bytes = std::max(used, held);
+    }
+}
+
+void CardWatcher::read_memory(const GpuSample& gpu, Instant time, double seconds, Card& card, Trace& trace) {
+    const GpuReadings& readings = gpu.readings;
+    if (!readings["memory_used_bytes"].known()) {
+        return;
+    }
+    card.total_bytes = readings["memory_total_bytes"];
+    const double used = readings["memory_used_bytes"].value();
+    // Managed memory is in no process's figure, so the job holds all that strangers do not.
+    double held = used;
+    for (const Process& process : gpu.processes) {
+        held -= is_strange(process) ? process.readings["memory_bytes"].value_or(0) : 0;
+    }
+    held = std::max(held, 0.0);
+    follow_pool(held, used, card);
+    trace.rises = held > held_[0].value_or(held) + mebibyte ? 1 : 0;
+    held_ = {held, held_[0]};
+    trace.least_held_bytes = held;
+    trace.used_bytes = used;
+    trace.peak_used_bytes = std::max(used, gpu.memory_spike ? gpu.memory_spike->reading.value_or(0) : 0);
+    if (const Reading free = free_bytes(readings); free.known()) {
+        trace.least_free_bytes = std::max(0.0, free.value() - (trace.peak_used_bytes - used));
+    }
+    if (!adds_up(gpu)) {
+        return;
+    }
+    if (!split_ || !describes(*split_, gpu)) {
+        split_ = split_of(gpu, time);
+    }
+    trace.fullest = split_;
+    const double reserve =
+        readings["memory_reserved_bytes"].known() ? 0 : threshold::most_reserved * card.total_bytes.value_or(0);
+    if (readings["memory_unattributed_bytes"].value_or(0) >= threshold::least_unattributed_bytes + reserve) {
+        trace.unattributed_seconds = seconds;
+        trace.widest_gap = split_;
+    }
+}
+
+} // namespace gpuscope::evidence
