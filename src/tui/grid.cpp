@@ -62,26 +62,33 @@ std::string Grid::text() const {
     return all;
 }
 
-void Grid::put(int x, int y, char32_t code, Style style) {
-    if (x < 0 || y < 0 || x >= size_.width || y >= size_.height) {
-        return;
+std::span<Cell> Grid::make_room(int x, int y, int width) {
+    const int from = std::max(x, 0);
+    const int to = std::min(x + width, size_.width);
+    if (from >= to || y < 0 || y >= size_.height) {
+        return {};
     }
-    const std::size_t at = offset(x, y);
+    const std::size_t first = offset(from, y);
+    const std::size_t end = offset(to, y);
     // Half of a wide character cannot be shown, so its other half goes too.
-    if (cells_[at].code == Cell::second_half && x > 0) {
-        cells_[at - 1].code = U' ';
+    if (from > 0 && cells_[first].code == Cell::second_half) {
+        cells_[first - 1].code = U' ';
     }
-    if (x + 1 < size_.width && cells_[at + 1].code == Cell::second_half) {
-        cells_[at + 1].code = U' ';
+    if (to < size_.width && cells_[end].code == Cell::second_half) {
+        cells_[end].code = U' ';
     }
-    cells_[at] = {code, style};
+    return std::span(cells_).subspan(first, end - first);
+}
+
+void Grid::put(int x, int y, char32_t code, Style style) {
+    for (Cell& cell : make_room(x, y, 1)) {
+        cell = {code, style};
+    }
 }
 
 void Grid::fill(Rect area, char32_t code, Style style) {
     for (int y = area.y; y < area.bottom(); ++y) {
-        for (int x = area.x; x < area.right(); ++x) {
-            put(x, y, code, style);
-        }
+        std::ranges::fill(make_room(area.x, y, area.width), Cell{code, style});
     }
 }
 
@@ -97,6 +104,17 @@ Rect Grid::write(Rect area, std::string_view text, Tone tone, Align align) {
     area.width = std::min(area.width, size_.width - area.x);
     if (area.empty()) {
         return {area.x, area.y, 0, 0};
+    }
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    if (area.x >= 0 && std::ssize(text) <= area.width && std::ranges::all_of(text, is_plain)) { // as nearly all is
+        const auto width = static_cast<int>(text.size());
+        area.take_left(align == Align::right ? area.width - width : 0);
+        const std::span<Cell> cells = make_room(area.x, area.y, width);
+        std::ranges::transform(text.substr(0, cells.size()), cells.begin(), [&](char byte) {
+            return Cell{static_cast<char32_t>(byte), {byte == ' ' ? Tone::plain : tone}};
+        });
+        area.take_left(width);
+        return area;
     }
     // No character is wider than it has bytes, so short text needs no measuring.
     const bool may_overflow = std::ssize(text) > area.width;

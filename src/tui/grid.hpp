@@ -92,6 +92,8 @@ public:
 
 private:
     [[nodiscard]] std::size_t offset(int x, int y) const;
+    /// Those of `width` cells in a row that are on the screen, for the caller to overwrite.
+    std::span<Cell> make_room(int x, int y, int width);
 
     Size size_;
     std::vector<Cell> cells_;

@@ -61,7 +61,7 @@ private:
         feed_.will_draw(state_);
         frame_ = draw_screen(terminal_.size(), state_, feed_.data(state_));
         state_.scroll = frame_.scroll;
-        terminal_.present(frame_.grid, state_.light);
+        terminal_.present(std::exchange(frame_.grid, Grid()), state_.light);
         feed_.did_draw(state_, frame_);
     }
 

@@ -73,6 +73,10 @@ unsigned bits_in_row(Stroke stroke, int row, std::size_t side) {
 void draw_dots(Grid& grid, Rect area, const Plot& plot, const std::vector<Reading>& filled,
                const std::vector<Reading>& drawn, double top) {
     const int dots = area.height * dots_down;
+    std::vector<Style> shades(static_cast<std::size_t>(area.height), {plot.area.tone});
+    for (int row = 0; Style& style : shades) {
+        style.shade = shade_at(row++, area.height);
+    }
     int previous = 0;
     for (int column = 0; column < area.width; ++column) {
         std::array<Stroke, dots_across> fills;
@@ -86,7 +90,18 @@ void draw_dots(Grid& grid, Rect area, const Plot& plot, const std::vector<Readin
             previous = height;
         }
         const int highest = std::max({fills[0].to, fills[1].to, lines[0].to, lines[1].to});
-        for (int row = 0; row * dots_down < highest; ++row) {
+        const int highest_fill = std::max(fills[0].to, fills[1].to);
+        const int lowest_line =
+            std::min(lines[0].to > 0 ? lines[0].from : dots, lines[1].to > 0 ? lines[1].from : dots);
+        const int solid_rows = std::min({fills[0].to, fills[1].to, lowest_line}) / dots_down;
+        for (int row = 0; row < solid_rows; ++row) {
+            grid.put(area.x + column, area.bottom() - 1 - row, braille_blank + all_dots,
+                     shades[static_cast<std::size_t>(row)]);
+        }
+        for (int row = solid_rows; row * dots_down < highest; ++row) {
+            if (row * dots_down >= highest_fill) { // Nothing lies between the area and the line.
+                row = std::max(row, lowest_line / dots_down);
+            }
             const unsigned fill = bits_in_row(fills[0], row, 0) | bits_in_row(fills[1], row, 1);
             const unsigned line = bits_in_row(lines[0], row, 0) | bits_in_row(lines[1], row, 1);
             // A cell has one colour: the line's, unless the plot is one cell high and the area would never show.
@@ -94,7 +109,7 @@ void draw_dots(Grid& grid, Rect area, const Plot& plot, const std::vector<Readin
             if ((fill | line) != 0) {
                 grid.put(area.x + column, area.bottom() - 1 - row,
                          braille_blank + (is_line && fill == all_dots ? line : fill | line),
-                         is_line ? Style{plot.line.tone} : Style{plot.area.tone, shade_at(row, area.height)});
+                         is_line ? Style{plot.line.tone} : shades[static_cast<std::size_t>(row)]);
             }
         }
     }

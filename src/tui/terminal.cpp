@@ -70,6 +70,12 @@ Terminal::Terminal(screen* handle, const Options& options) : screen_(handle), mo
     wtimeout(stdscr, 0);
     set_escdelay(escape_delay_ms);
     curs_set(0);
+    // The painter writes no line ends, so the kernel need not look at each byte for them.
+    if (termios modes{}; tcgetattr(STDOUT_FILENO, &modes) == 0) {
+        modes.c_oflag &= ~tcflag_t{OPOST};
+        tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+        def_prog_mode();
+    }
 
     define_extra_keys();
     colours_ = options.colour ? std::max(tigetnum("colors"), 0) : 0;
@@ -111,7 +117,7 @@ void Terminal::suspend() {
     adopt_new_size();
 }
 
-void Terminal::present(const Grid& grid, bool light) {
+void Terminal::present(Grid grid, bool light) {
     if (std::exchange(light_, light) != light) {
         adopt_new_size();
     }
@@ -122,7 +128,7 @@ void Terminal::present(const Grid& grid, bool light) {
     }
     if (grid.size() == size_) {
         write_all(STDOUT_FILENO, paint(shown_, grid, colours_, light));
-        shown_ = grid;
+        shown_ = std::move(grid);
     }
 }
 

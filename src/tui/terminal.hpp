@@ -29,7 +29,7 @@ public:
 
     [[nodiscard]] Size size() const { return size_; }
     /// Writes what differs from the last grid.
-    void present(const Grid& grid, bool light);
+    void present(Grid grid, bool light);
 
     /// Clears the screen too.
     void adopt_new_size();

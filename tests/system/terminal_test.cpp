@@ -31,6 +31,12 @@ protected:
         return (modes.c_lflag & (ECHO | ICANON)) == (ECHO | ICANON);
     }
 
+    bool is_restored() {
+        termios modes{};
+        tcgetattr(monitor.value().fd(), &modes);
+        return echoes() && (modes.c_oflag & OPOST) != 0;
+    }
+
     std::optional<Child> monitor;
 };
 
@@ -50,7 +56,7 @@ TEST_F(Terminal, T3_IsRestoredOnEveryWayOut) {
             kill(monitor->pid(), signal);
         }
         EXPECT_THAT(monitor->read_until(leave_screen, 30s), testing::Optional(HasSubstr("1000l"))) << signal;
-        EXPECT_TRUE(eventually([&] { return echoes(); })) << signal;
+        EXPECT_TRUE(eventually([&] { return is_restored(); })) << signal;
         EXPECT_EQ(monitor->finish(30s).value().status, signal == 0 || signal == SIGINT ? 0 : 128 + signal);
         EXPECT_TRUE(eventually([&] { return is_gone(helper); })) << signal;
     }
