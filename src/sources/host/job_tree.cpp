@@ -13,7 +13,6 @@ namespace gpuscope {
 namespace {
 
 // Each period is some 500 to 1000 times the cost of what it spaces out.
-constexpr Duration period_per_listed_pid = 500us;
 constexpr Duration period_per_process = 20ms;
 constexpr Duration period_per_thread = 10ms;
 /// CPU time comes in 10 ms ticks, so a rate over much less than this is noise. Both allow for a tick that is early.
@@ -84,7 +83,7 @@ double JobTree::Tally::growth(double total, double of_the_living) {
 
 JobTree::JobTree(HostRoot root, JobRoot job, MapReaders maps)
     : root_(std::move(root)), job_(std::move(job)), outer_pids_(shows_outer_pids(root_)),
-      loadavg_(root_ / "/proc/loadavg"), cgroup_(root_, job_.pid), maps_(std::move(maps)), driver_share_(root_) {
+      newcomers_(root_, outer_pids_), cgroup_(root_, job_.pid), maps_(std::move(maps)), driver_share_(root_) {
     allow_many_open_files(); // Two for each process, and one for each thread.
     if (job_.reaper_pid != 0) {
         // Whatever the reaper has counted so far is not the job's.
@@ -134,29 +133,13 @@ void JobTree::take_leave(int pid, Member& member, Instant time) {
 }
 
 void JobTree::discover(Instant time) {
-    // Its last word is the latest PID that was given out in the reader's own namespace, whichever /proc shows,
-    // or 0 in a sandbox that keeps no count.
-    const std::string_view load = trim(loadavg_.read().value_or(""));
-    const std::string_view newest = load.substr(load.rfind(' ') + 1);
-    if (time < discover_at_ || (newest == newest_pid_ && newest.size() > 1 && !outer_pids_)) {
-        return;
-    }
-    newest_pid_ = newest;
-    std::vector<int> listed;
+    const bool first = !newcomers_.has_looked();
     std::map<int, ProcStat> newcomers;
-    for (const std::string& name : list_directory(root_ / "/proc").value_or(std::vector<std::string>())) {
-        if (const auto pid = parse_number<int>(name)) {
-            listed.push_back(*pid);
-            const bool is_new =
-                !std::ranges::binary_search(seen_, *pid) && std::ranges::count(job_.excluded, *pid) == 0;
-            if (auto stat = is_new ? read_proc_stat(root_, *pid) : std::nullopt) {
-                newcomers.emplace(*pid, std::move(*stat));
-            }
+    for (const int pid : newcomers_.take(time)) {
+        if (auto stat = std::ranges::count(job_.excluded, pid) == 0 ? read_proc_stat(root_, pid) : std::nullopt) {
+            newcomers.emplace(pid, std::move(*stat));
         }
     }
-    std::ranges::sort(listed);
-    const bool first = std::exchange(seen_, std::move(listed)).empty();
-    discover_at_ = time + (period_per_listed_pid * std::ssize(seen_));
     const auto admit_child = [&](const auto& newcomer) {
         const int parent = newcomer.second.parent_pid;
         const bool is_child = members_.contains(parent) ||
@@ -203,7 +186,7 @@ void JobTree::read_totals(Instant time) {
         Member& member = entry->second;
         const ProcStat before = member.stat;
         if (!read_member(member, false)) {
-            std::erase(seen_, entry->first);
+            newcomers_.forget(entry->first);
             departed_.emplace_back(entry->first, std::move(member));
             entry = members_.erase(entry);
             continue;

@@ -10,6 +10,7 @@
 #include "sources/host/driver_share.hpp"
 #include "sources/host/identity.hpp"
 #include "sources/host/map_reader.hpp"
+#include "sources/host/newcomers.hpp"
 #include "sources/host/threads.hpp"
 
 namespace gpuscope {
@@ -80,10 +81,7 @@ private:
     HostRoot root_;
     JobRoot job_;
     bool outer_pids_;
-    PolledFile loadavg_;
-    std::string newest_pid_;
-    Instant discover_at_;
-    std::vector<int> seen_; ///< every PID of the last look, sorted
+    Newcomers newcomers_;
     std::map<int, Member> members_;
     std::vector<std::pair<int, Member>> departed_; ///< since the single processes were last read
     bool spans_pid_namespaces_ = false;
