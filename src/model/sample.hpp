@@ -64,11 +64,18 @@ struct Sample {
     std::vector<Event> events;                 ///< the latest, oldest first
 };
 
-/// Below this, memory that no process accounts for is the driver's bookkeeping (9 MiB at rest).
+/// Below this, memory that no process accounts for is the driver's bookkeeping (9 MiB with one process).
 inline constexpr double notable_unattributed_bytes = 64 * 0x1p20;
 
+/// The bookkeeping grows by 6 MiB with each further process, so sixteen would seem to hide a seventeenth.
+inline double further_bookkeeping_bytes(const GpuSample& gpu) {
+    constexpr double bytes_each = 8 * 0x1p20;
+    return gpu.processes.empty() ? 0 : bytes_each * static_cast<double>(gpu.processes.size() - 1);
+}
+
 inline bool has_unattributed_memory(const GpuSample& gpu) {
-    return gpu.readings["memory_unattributed_bytes"].value_or(0) >= notable_unattributed_bytes;
+    return gpu.readings["memory_unattributed_bytes"].value_or(0) >=
+           notable_unattributed_bytes + further_bookkeeping_bytes(gpu);
 }
 
 /// The driver has named it, but not yet given its first readings.

@@ -101,7 +101,8 @@ Reading GpuTracker::lasting_gap(Reading used_bytes, Reading process_bytes) {
     }
     recent_gaps_.push_back(std::max(0.0, used_bytes.value() - process_bytes.value()));
     const double least = std::ranges::min(recent_gaps_);
-    const bool settled = recent_gaps_.size() == lasting_readings || least < notable_unattributed_bytes;
+    const bool settled =
+        recent_gaps_.size() == lasting_readings || least < notable_unattributed_bytes + further_bookkeeping_bytes(gpu_);
     return settled ? Reading(least) : Reason::not_read;
 }
 

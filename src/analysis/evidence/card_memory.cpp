@@ -130,7 +130,8 @@ void CardWatcher::read_memory(const GpuSample& gpu, Instant time, double seconds
     trace.fullest = split_;
     const double reserve =
         readings["memory_reserved_bytes"].known() ? 0 : threshold::most_reserved * card.total_bytes.value_or(0);
-    if (readings["memory_unattributed_bytes"].value_or(0) >= threshold::least_unattributed_bytes + reserve) {
+    if (readings["memory_unattributed_bytes"].value_or(0) >=
+        threshold::least_unattributed_bytes + further_bookkeeping_bytes(gpu) + reserve) {
         trace.unattributed_seconds = seconds;
         trace.widest_gap = split_;
     }
