@@ -21,6 +21,7 @@ METRICS = [
     ("memory_reserved_bytes", "memory.reserved", MIB, 1),
     ("memory_total_bytes", "memory.total", MIB, 1),
     ("temperature_celsius", "temperature.gpu", 1, 1),
+    ("memory_temperature_celsius", "temperature.memory", 1, 1),
     ("power_watts", "power.draw", 1, 5),
     ("power_limit_watts", "enforced.power.limit", 1, 0),
     ("sm_clock_mhz", "clocks.sm", 1, 30),

@@ -126,6 +126,8 @@ inline constexpr auto dcgm_names = std::to_array<DcgmName>({
     {"sm_clock_mhz", "DCGM_FI_DEV_SM_CLOCK"},
     {"memory_clock_mhz", "DCGM_FI_DEV_MEM_CLOCK"},
     {"temperature_celsius", "DCGM_FI_DEV_GPU_TEMP"},
+    {"memory_temperature_celsius", "DCGM_FI_DEV_MEMORY_TEMP"},
+    {"pcie_replays", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER"},
     {"power_watts", "DCGM_FI_DEV_POWER_USAGE"},
     {"energy_counter_joules", "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", 1000},
     {"utilization_percent", "DCGM_FI_DEV_GPU_UTIL"},

@@ -6,9 +6,9 @@
 namespace gpuscope {
 namespace {
 
-// The cheap readings take 0.3 ms together. Each of these takes 0.1 to 4 ms.
+// These readings are dear. The costs are in docs/performance.md.
 constexpr Duration slow_period = 10s;
-constexpr Duration energy_period = 60s;
+constexpr Duration replays_period = 60s;
 constexpr Duration idle_pcie_period = 10s;
 constexpr Duration loaded_pcie_period = 3s;
 constexpr Duration recorded_pcie_period = 1s;
@@ -45,6 +45,9 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
     if (energy_at_ < demand.energy_since) {
         energy_at_.reset();
     }
+    if (replays_at_ < demand.energy_since) {
+        replays_at_.reset(); // Both counters are wanted at a step's edge and at the end.
+    }
     // Nothing allocates on a GPU that nobody uses.
     const bool in_use =
         !last.processes.empty() || last.processes_unknown != Reason::none || has_unattributed_memory(last);
@@ -53,7 +56,8 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         .without_gpm = demand.without_gpm,
         .extras = demand.extras,
         .slow = take_due(slow_at_, tick, slow_period),
-        .energy = demand.energy && take_due(energy_at_, tick, energy_period),
+        .replays = take_due(replays_at_, tick, replays_period),
+        .energy = demand.energy && take_due(energy_at_, tick, demand.energy_period),
         // It blocks for 40 ms, which the first screen should not wait for.
         .pcie_spot_check =
             !first && (demand.pcie || (demand.continuous && take_pcie_due(tick, utilization > 0, demand.recording))),
@@ -88,7 +92,9 @@ Duration Cadence::plan_process_window(Instant tick, const GpuSample& last, bool 
     const bool contested = recording && last.processes.size() > 1 && utilization > 0;
     const bool early =
         !processes_at_ || (has_newcomer && age >= 1s) || ((changed || contested) && age >= shortest_process_window);
-    const bool steady = unsteady_at_ <= processes_at_ && (utilization == 0 || last.processes.size() == 1);
+    // The last shares are a mean over a window, all of which must have been steady.
+    const bool steady =
+        unsteady_at_ + shortest_process_window <= processes_at_ && (utilization == 0 || last.processes.size() == 1);
     if (!early && age < (steady ? steady_process_period : process_period)) {
         return 0s;
     }

@@ -17,7 +17,8 @@ struct Demand {
     Duration interval{};
     bool extras = true; ///< the readings that a short table does not show
     bool energy = true;
-    Instant energy_since; ///< the counter is read early unless it has been since
+    Duration energy_period = 60s; ///< Power bridges the time between two readings of the counter.
+    Instant energy_since;         ///< the counter is read early unless it has been since
     bool xids = false;
     bool pcie = false;          ///< PCIe traffic at every tick, even where that is dear
     std::vector<int> neglected; ///< GPUs that are read only now and then
@@ -34,6 +35,7 @@ private:
     bool take_pcie_due(Instant tick, bool loaded, bool recording);
 
     std::optional<Instant> slow_at_;
+    std::optional<Instant> replays_at_;
     std::optional<Instant> energy_at_;
     std::optional<Instant> pcie_at_;
     bool loaded_at_pcie_ = false;

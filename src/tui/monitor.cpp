@@ -30,7 +30,8 @@ void signal_subject(State& state) {
 class LiveFeed : public Feed {
 public:
     explicit LiveFeed(const MonitorOptions& options)
-        : root_(options.sampler.root), sampler_(options.sampler, {.continuous = true, .xids = true}),
+        : root_(options.sampler.root),
+          sampler_(options.sampler, {.continuous = true, .energy_period = 5min, .xids = true}),
           timeline_(options.sampler.interval), history_(options.sampler.interval), recordings_(options.sampler) {
         sampler_.want_properties();
         if (options.selection.needs_cuda()) {
@@ -103,6 +104,7 @@ private:
     void prepare(Page page) {
         if (page == Page::doctor || page == Page::properties) {
             sampler_.want_properties();
+            sampler_.want_energy(now());
         }
         if (page == Page::doctor && !host_facts_query_.open()) {
             host_facts_query_ = Pending<HostFacts>([root = root_] { return read_host_facts(root); });

@@ -84,6 +84,7 @@ def test_native_names_have_base_units(everything: Scrape) -> None:
 
 def test_promtool_faults_only_what_is_dcgm_exporters(everything: Scrape) -> None:
     known = r"DCGM_\w+ label names should be written in 'snake_case'|DCGM_\w+(CONSUMPTION|ROWS) counter"
+    known += r"|DCGM_FI_DEV_PCIE_REPLAY_COUNTER (counter metrics should|metric name should not include type)"
     assert [line for line in complaints(everything) if not re.match(known, line)] == []
 
 
@@ -152,6 +153,8 @@ def test_d9_xids_are_counted_by_code(everything: Scrape) -> None:
 def test_dcgm_names_have_its_units_and_labels(everything: Scrape) -> None:
     expected = {
         "DEV_GPU_TEMP": 61,
+        "DEV_MEMORY_TEMP": 40,
+        "DEV_PCIE_REPLAY_COUNTER": 0,
         "DEV_POWER_USAGE": 412.5,
         "DEV_SM_CLOCK": 1755,
         "DEV_GPU_UTIL": 57,

@@ -162,9 +162,16 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
     for (nvmlFieldValue_t& field : std::span(fields, static_cast<std::size_t>(count))) {
         const bool nvlink = field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX ||
                             field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX;
-        field.valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-        field.nvmlReturn =
-            nvlink ? answer(__func__, device, "nvlink_kib", &field.value.ullVal) : NVML_ERROR_NOT_SUPPORTED;
+        field.valueType = nvlink ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+        if (nvlink) {
+            field.nvmlReturn = answer(__func__, device, "nvlink_kib", &field.value.ullVal);
+        } else if (field.fieldId == NVML_FI_DEV_MEMORY_TEMP) {
+            field.nvmlReturn = answer(__func__, device, "memory_temperature", &field.value.uiVal);
+        } else if (field.fieldId == NVML_FI_DEV_PCIE_REPLAY_COUNTER) {
+            field.nvmlReturn = answer(__func__, device, "pcie_replays", &field.value.uiVal);
+        } else {
+            field.nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
+        }
     }
     return NVML_SUCCESS;
 }

@@ -21,12 +21,12 @@ Json default_gpu(std::size_t index) {
     Json gpu = Json::parse(R"({
         "name": "NVIDIA H200", "capability": [9, 0], "driver_model": null, "compute_mode": 0, "persistence": 1,
         "utilization": 0, "memory_utilization": 0, "memory_total_mib": 143771, "memory_reserved_mib": 615,
-        "unattributed_mib": 0, "temperature": 35, "slowdown_temperature": 92, "fan": null,
+        "unattributed_mib": 0, "temperature": 35, "memory_temperature": 40, "slowdown_temperature": 92, "fan": null,
         "power_w": 80, "power_limit_w": 700, "default_power_limit_w": null, "energy_j": {"from": 50000, "per_second": 80},
         "sm_clock": 1980, "memory_clock": 3201, "clock_reasons": 0, "performance_state": 0, "encoder": 0, "decoder": 0,
         "ecc": 1, "ecc_corrected": 0, "ecc_uncorrected": 0, "remapped_rows": [0, 0, 0, 0],
         "pcie_generation": 5, "pcie_width": 16, "max_pcie_generation": 5, "max_pcie_width": 16,
-        "pcie_rx_mib_s": 0, "pcie_tx_mib_s": 0, "pcie_switch": 0, "nvlinks": [], "nvlink_kib": null,
+        "pcie_rx_mib_s": 0, "pcie_tx_mib_s": 0, "pcie_replays": 0, "pcie_switch": 0, "nvlinks": [], "nvlink_kib": null,
         "gpm": {}, "xids": [], "slices": null, "processes": [], "faults": {}, "sm_count": 132})");
     const std::string digit = {"0123456789abcdef"[index % 16]};
     gpu["uuid"] = "GPU-" + digit + "a1b2c3d-0000-4000-8000-00000000000" + digit;

@@ -28,6 +28,25 @@ TEST(GpuTracker, W3_OnlyAGapThatLastsIsUnattributed) {
     EXPECT_THAT(unattributed_gib({12, 12, 12, 2}), ElementsAre(Reason::not_read, Reason::not_read, 10, 0.0));
 }
 
+TEST(GpuTracker, W3_TheBookkeepingOfManyProcessesIsNoHiddenOne) {
+    const auto hides = [](int processes, double gap_mib) {
+        nvml::Report report{.time = start, .processes_unknown = Reason::none};
+        for (int pid = 1; pid <= processes; ++pid) {
+            report.processes.push_back(make_process(pid, "python", 0));
+            report.processes.back().readings["memory_bytes"] = 500 * mebibyte;
+        }
+        report.readings["memory_used_bytes"] = ((500 * processes) + gap_mib) * mebibyte;
+        GpuTracker tracker({});
+        for (int reading = 0; reading < 3; ++reading) {
+            tracker.accept(report, {}, {});
+        }
+        return has_unattributed_memory(tracker.sample());
+    };
+    EXPECT_TRUE(hides(1, 93));
+    EXPECT_FALSE(hides(16, 93));
+    EXPECT_TRUE(hides(16, 93 + 300));
+}
+
 TEST(GpuTracker, G2_UnknownProcessMemoryIsNotUnattributed) {
     GpuTracker tracker({});
     tracker.accept(report_of(10, Reason::unsupported), {}, {});
@@ -107,6 +126,29 @@ std::array<int, 3> dear_readings(double utilization) {
         counts[2] += second >= 60 && wanted.glance_span > 0s ? 1 : 0;
     }
     return counts;
+}
+
+TEST(Cadence, SharesThatSpanTheStartOfALoadAreSoonReadAgain) {
+    GpuSample gpu = make_gpu(0);
+    gpu.processes = {make_process(7, "x", 1)};
+    gpu.processes[0].readings["utilization_percent"] = 0;
+    Cadence cadence;
+    std::vector<int> read_at;
+    for (int second = 0; second < 40; ++second) {
+        gpu.readings["utilization_percent"] = second < 10 ? 0 : 100;
+        const Instant tick = start + std::chrono::seconds(second);
+        if (cadence.plan(tick, gpu, {.continuous = true, .interval = 1s}).process_window > 0s) {
+            read_at.push_back(second);
+        }
+    }
+    EXPECT_THAT(read_at, ElementsAre(0, 10, 15, 35));
+}
+
+TEST(Cadence, ReplaysAreReadWithAnEarlyReadingOfEnergy) {
+    Cadence cadence;
+    EXPECT_TRUE(cadence.plan(start, make_gpu(0), {}).replays);
+    EXPECT_FALSE(cadence.plan(start + 5s, make_gpu(0), {}).replays);
+    EXPECT_TRUE(cadence.plan(start + 6s, make_gpu(0), {.energy_since = start + 6s}).replays);
 }
 
 TEST(Cadence, ASteadyLoadIsReadLessThanAWaveringOne) {

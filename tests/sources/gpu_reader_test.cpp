@@ -76,6 +76,18 @@ TEST_F(Reader, GivesEveryReadingInItsUnit) {
     EXPECT_EQ(sandbox.calls("nvmlDeviceGetPcieThroughput 0"), 0);
 }
 
+TEST_F(Reader, MemoryTemperatureIsReadAlwaysAndReplaysWhenWanted) {
+    play(R"({"memory_temperature": 57, "pcie_replays": 3})");
+    EXPECT_EQ(read({.replays = true}).readings["pcie_replays"], Reading(3));
+    play(R"({"memory_temperature": 58, "pcie_replays": 4})");
+    const GpuReadings readings = read({}).readings;
+    EXPECT_EQ(readings["memory_temperature_celsius"], Reading(58));
+    EXPECT_EQ(readings["pcie_replays"], Reading(3));
+    reader.reset();
+    play(R"({"memory_temperature": 0})");
+    EXPECT_EQ(read({}).readings["memory_temperature_celsius"], Reading(Reason::unsupported));
+}
+
 TEST_F(Reader, AsksOnceForWhatIsUnsupported) {
     play("{}");
     read();
@@ -162,7 +174,7 @@ TEST_F(Reader, W3_AListThatFailsMakesTheProcessesIncomplete) {
 
 TEST_F(Reader, D5_ProcessRecordsOfEveryLengthAndNumber) {
     for (const int bytes : {16, 24, 32}) {
-        for (const int count : {0, 1, 2, 3, 16, 17, 32, 33, 300}) {
+        for (const int count : {0, 1, 2, 3, 16, 17, 32, 33, 63, 64, 65, 128, 129, 300}) {
             for (const bool clears : {false, true}) {
                 Json processes = Json::array();
                 for (int i = 1; i <= count; ++i) {
@@ -275,6 +287,16 @@ TEST_F(Reader, G1_MigIsReadBySlice) {
     EXPECT_EQ(read().readings["utilization_percent"], Reading(12));
 }
 
+TEST_F(Reader, G1_MigIsLookedForOnlyOnceUtilizationHasGone) {
+    play(R"({"utilization": 12})");
+    read();
+    read();
+    EXPECT_EQ(sandbox.calls("nvmlDeviceGetMigMode 0"), 1);
+    play(R"({"slices": [{}]})");
+    read({});
+    EXPECT_THAT(read().slices, testing::SizeIs(1));
+}
+
 TEST_F(Reader, G4_APidIsOneRowHoweverManyListsHaveIt) {
     play(R"({"processes": [{"pid": 1, "memory_mib": 5, "lists": ["compute", "graphics"]},
                            {"pid": 2, "memory_mib": 6, "lists": ["graphics"]}, {"pid": 3, "memory_mib": 7, "lists": ["mps"]}]})");
@@ -292,6 +314,68 @@ TEST_F(Reader, SharesAreWeightedByTheirSlicesOfTime) {
         shares.push_back(process.readings["utilization_percent"]);
     }
     EXPECT_THAT(shares, ElementsAre(75, 25, 0.0));
+}
+
+class Shares : public Reader {
+protected:
+    /// The share of process 7, of which the driver says `own` while the GPU is at `whole`.
+    Reading share_at(int whole, int own, Json gpu = Json::object()) {
+        gpu["utilization"] = whole;
+        gpu["processes"].push_back({{"pid", 7}, {"memory_mib", 500}, {"utilization", own}});
+        play_json(gpu);
+        return read().processes.at(0).readings["utilization_percent"];
+    }
+
+    [[nodiscard]] auto questions() const { return sandbox.calls("nvmlDeviceGetProcessUtilization 0"); }
+};
+
+TEST_F(Shares, AProcessAloneFollowsTheGpuOnceTheDriverHasAgreed) {
+    EXPECT_EQ(share_at(90, 87), Reading(87));
+    EXPECT_EQ(share_at(30, 87), Reading(30));
+    EXPECT_EQ(questions(), 1);
+}
+
+TEST_F(Shares, ADriverThatCountsOtherwiseIsAskedEveryTime) {
+    EXPECT_EQ(share_at(0, 0), Reading(0.0)); // Agreeing on no work shows nothing.
+    EXPECT_EQ(share_at(90, 40), Reading(40));
+    EXPECT_EQ(share_at(90, 30), Reading(30));
+}
+
+TEST_F(Shares, W1_AHiddenProcessDoesNotLendItsLoad) {
+    share_at(90, 90);
+    EXPECT_EQ(share_at(90, 20, {{"unattributed_mib", 500}}), Reading(20));
+}
+
+TEST_F(Shares, W5_NorDoesOneThatIsListed) {
+    share_at(90, 90);
+    const Json shared = Json::parse(R"({"processes": [{"pid": 8, "memory_mib": 5, "utilization": 70}]})");
+    share_at(90, 20, shared);
+    std::this_thread::sleep_for(1s); // A newcomer's share needs a window of its own.
+    EXPECT_EQ(share_at(90, 20, shared), Reading(20));
+}
+
+TEST_F(Shares, W5_NorOneThatHasJustGone) {
+    share_at(90, 90);
+    const Json shared = Json::parse(R"({"processes": [{"pid": 8, "memory_mib": 5, "utilization": 100}]})");
+    share_at(100, 0, shared);
+    EXPECT_EQ(share_at(100, 1), Reading(1));
+    std::this_thread::sleep_for(1s);
+    EXPECT_EQ(share_at(50, 1), Reading(50));
+}
+
+TEST_F(Shares, W1_AreNotAskedForWhereNoProcessIsListed) {
+    play(R"({"utilization": 90, "unattributed_mib": 500})");
+    read();
+    EXPECT_EQ(questions(), 0);
+}
+
+TEST_F(Shares, AnIdleGpuIsAskedAgainOnlyAfterSomeLoad) {
+    const Json shared = Json::parse(R"({"processes": [{"pid": 8, "memory_mib": 5}]})");
+    share_at(0, 0, shared);
+    EXPECT_EQ(share_at(0, 0, shared), Reading(0.0));
+    EXPECT_EQ(questions(), 1);
+    EXPECT_EQ(share_at(4, 3, shared), Reading(3));
+    EXPECT_EQ(share_at(0, 0, shared), Reading(0.0));
 }
 
 TEST_F(Reader, ABusyGpuWithNoRecordsLeavesSharesUnknown) {

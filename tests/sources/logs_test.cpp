@@ -171,7 +171,8 @@ TEST_F(DmonLog, HasItsOwnNamesForTheReadings) {
     EXPECT_THAT(got.readings("memory_used_bytes", 1), ElementsAre(4 * mebibyte, 520 * mebibyte));
     EXPECT_THAT(got.readings("sm_active_percent"), ElementsAre(Reason::unsupported, 83));
     EXPECT_THAT(got.readings("pcie_rx_bytes_per_second"), ElementsAre(Reason::unsupported, 1200 * mebibyte));
-    EXPECT_THAT(got.notes, AllOf(HasSubstr("\"mtemp\", \"jpg\", \"ofa\""), Not(HasSubstr("skipped"))));
+    EXPECT_THAT(got.notes, AllOf(HasSubstr("\"jpg\", \"ofa\""), Not(HasSubstr("skipped"))));
+    EXPECT_EQ(got.readings("memory_temperature_celsius").at(0), Reading(40));
 }
 
 TEST_F(DmonLog, IsTheSameInEachOfItsFormats) {

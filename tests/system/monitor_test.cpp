@@ -12,10 +12,10 @@ namespace {
 TEST_F(Monitor, OpensWithTheDriversHistoryAndAllFourParts) {
     sandbox.add_process({});
     play(
-        R"({"gpus": [{"utilization": 100, "gpm": null, "processes": [{"pid": 100, "memory_mib": 2048, "utilization": 99}]}]})");
+        R"({"gpus": [{"utilization": 100, "gpm": null, "processes": [{"pid": 100, "memory_mib": 2048, "utilization": 85}]}]})");
     open({"--interval", "1h"});
     EXPECT_TRUE(shows("100%┤ +(⣿|⢸){22}"));
-    EXPECT_TRUE(shows("100  root +C +2.0 GiB +99%.* python +python train.py"));
+    EXPECT_TRUE(shows("100  root +C +2.0 GiB +85%.* python +python train.py"));
     EXPECT_TRUE(shows("Index .CUDA. +0"));
     EXPECT_TRUE(shows("Compute capability +9.0"));
     press({"i"});

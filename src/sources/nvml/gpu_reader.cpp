@@ -23,6 +23,23 @@ Reading read_temperature(const Api& api, nvmlDevice_t device) {
     return reason == Reason::none ? Reading(query.temperature) : reason;
 }
 
+Reading read_field(const Api& api, nvmlDevice_t device, unsigned field_id, unsigned scope = 0) {
+    nvmlFieldValue_t field{.fieldId = field_id, .scopeId = scope};
+    const nvmlReturn_t status = api.fields(device, 1, &field);
+    const Reason reason = reason_of(status == NVML_SUCCESS ? field.nvmlReturn : status);
+    return reason == Reason::none ? typed_value(field.valueType, field.value) : reason;
+}
+
+/// Whether the list has one process, and no room in the memory for another that it does not show.
+bool has_one_tenant(const ProcessList& list, Reading used_bytes) {
+    if (list.unknown != Reason::none || list.processes.size() != 1 || list.processes.front().mps_client) {
+        return false;
+    }
+    const Reading own_bytes = list.processes.front().readings["memory_bytes"];
+    return used_bytes.known() && own_bytes.known() &&
+           used_bytes.value() - own_bytes.value() < notable_unattributed_bytes;
+}
+
 } // namespace
 
 void GpuReader::set(GpuMetric metric, Reading reading) {
@@ -45,7 +62,8 @@ Report GpuReader::read(const Wanted& wanted) {
     if (wanted.xids && (!xids_ || (wanted.slow && xids_->refusal() != Reason::none && !is_lasting(xids_->refusal())))) {
         xids_.emplace(api_, device_);
     }
-    if (wanted.slow && mig_.refresh(api_, device_)) {
+    // A GPU under MIG has no utilisation, so one that gives it need not be asked.
+    if (wanted.slow && (mig_.enabled() || !readings_["utilization_percent"].known()) && mig_.refresh(api_, device_)) {
         readings_ = {};
         has_worked_ = {};
     }
@@ -80,6 +98,9 @@ Report GpuReader::read(const Wanted& wanted) {
     // A link may narrow while it is idle, which must not be taken for its width under load.
     if (wanted.extras && (wanted.slow || (was_idle && readings_["utilization_percent"].value_or(0) > 0))) {
         ask("pcie_width_lanes", [&] { return number(api_.pcie_width, device_); });
+    }
+    if (wanted.replays && wanted.extras) {
+        ask("pcie_replays", [&] { return read_field(api_, device_, NVML_FI_DEV_PCIE_REPLAY_COUNTER); });
     }
     if (wanted.energy) {
         ask("energy_counter_joules", [&] { return number<unsigned long long>(api_.energy, device_).scaled(milli); });
@@ -170,6 +191,10 @@ void GpuReader::read_extras() {
         const Reading state = number<nvmlPstates_t>(api_.performance_state, device_);
         return static_cast<int>(state.value_or(0)) == NVML_PSTATE_UNKNOWN ? Reason::failed : state;
     });
+    ask("memory_temperature_celsius", [&] {
+        const Reading celsius = read_field(api_, device_, NVML_FI_DEV_MEMORY_TEMP);
+        return celsius == 0.0 ? Reason::unsupported : celsius; // Some cards without that sensor give 0.
+    });
     ask("pcie_generation", [&] { return number(api_.pcie_generation, device_); });
     ask("encoder_percent", [&] { return two_numbers(api_.encoder, device_)[0]; });
     ask("decoder_percent", [&] { return two_numbers(api_.decoder, device_)[0]; });
@@ -229,11 +254,8 @@ void GpuReader::read_pcie_spot_check() {
 
 void GpuReader::read_nvlink(Instant time) {
     const auto rate = [&](unsigned field_id, CounterRate& counter) {
-        nvmlFieldValue_t field{.fieldId = field_id, .scopeId = UINT_MAX}; // all links together
-        const nvmlReturn_t status = api_.fields(device_, 1, &field);
-        const Reason reason = reason_of(status == NVML_SUCCESS ? field.nvmlReturn : status);
-        const Reading kib = reason == Reason::none ? typed_value(field.valueType, field.value) : reason;
-        return counter.update(time, kib.scaled(kibibyte));
+        constexpr unsigned all_links = UINT_MAX;
+        return counter.update(time, read_field(api_, device_, field_id, all_links).scaled(kibibyte));
     };
     ask("nvlink_rx_bytes_per_second", [&] { return rate(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX, nvlink_rx_); });
     ask("nvlink_tx_bytes_per_second", [&] { return rate(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, nvlink_tx_); });
@@ -262,9 +284,10 @@ void GpuReader::read_processes_into(Report& report, Duration window) {
         }
         list = listed_.list;
         listed_.list.dropped = 0;
+        process_utilization_.notice(readings_["utilization_percent"], list.processes,
+                                    has_one_tenant(list, readings_["memory_used_bytes"]));
         if (window > 0s) {
-            dropped_ +=
-                process_utilization_.read(api_, device_, window, list.processes, readings_["utilization_percent"]);
+            dropped_ += process_utilization_.read(api_, device_, window, list.processes);
         }
         process_utilization_.apply(list.processes);
     }

@@ -1,6 +1,7 @@
 #include "sources/nvml/process_utilization.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "platform/clock.hpp"
@@ -12,6 +13,12 @@ using Records = std::vector<nvmlProcessUtilizationSample_t>;
 
 /// Above this, a GPU for which the driver has no record by process is not just idle.
 constexpr double busy_percent = 10;
+/// Over each of the captures with one process, the two figures' means are within 3 points.
+constexpr double agreement_percent = 10;
+/// The GPU's figure still tells of a process for a moment after it has gone.
+constexpr Duration trailing_load = 900ms;
+/// For fewer, memory that no process accounts for may be an allocation in flight.
+constexpr int lasting_readings = 3;
 /// Each 200 ms goes to one process. Over 2 s, three equal ones have read 55, 33 and 11.
 constexpr Duration shared_window = 5s;
 constexpr Duration shortest_shared_window = 900ms;
@@ -49,9 +56,32 @@ double slices_in(const Records& records) {
 
 } // namespace
 
+void ProcessUtilization::notice(Reading gpu_utilization, const std::vector<Process>& processes, bool alone) {
+    const auto has_gone = [&](const auto& share) {
+        return std::ranges::count(processes, share.first, &Process::pid) == 0;
+    };
+    if (std::erase_if(shares_, has_gone) > 0 || (alone && readings_not_alone_ == lasting_readings)) {
+        left_at_ = now();
+    }
+    readings_not_alone_ = alone || processes.empty() ? 0 : std::min(readings_not_alone_ + 1, lasting_readings);
+    gpu_utilization_ = gpu_utilization;
+    alone_ = alone;
+    follows_gpu_ = agrees_ && alone && gpu_utilization.known() && (!left_at_ || now() - *left_at_ >= trailing_load);
+    load_ = {load_.sum + gpu_utilization.value_or(0), load_.count + 1, load_.idle && gpu_utilization == 0.0};
+}
+
+bool ProcessUtilization::stays_idle(const std::vector<Process>& processes) const {
+    return load_.idle && std::ranges::all_of(processes, [&](const Process& process) {
+               const auto share = shares_.find(process.pid);
+               return share != shares_.end() && share->second == 0.0;
+           });
+}
+
 std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Duration window,
-                                       const std::vector<Process>& processes, Reading gpu_utilization) {
-    if (refusal_ != Reason::none || processes.empty()) {
+                                       const std::vector<Process>& processes) {
+    const bool settled = follows_gpu_ || stays_idle(processes);
+    const Load load = std::exchange(load_, {});
+    if (refusal_ != Reason::none || processes.empty() || settled) {
         return 0;
     }
     note_arrivals(processes);
@@ -70,7 +100,7 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
     has_worked_ = has_worked_ || reason == Reason::none;
 
     Reading absent = reason == Reason::none ? Reading(0.0) : reason;
-    if (absent.known() && records.empty() && gpu_utilization.value_or(100) > busy_percent) {
+    if (absent.known() && records.empty() && gpu_utilization_.value_or(100) > busy_percent) {
         absent = Reason::failed;
     }
     shares_.clear();
@@ -89,6 +119,9 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
             share = share.value_or(0) + (record.smUtil / slices);
         }
     }
+    if (const double share = alone_ ? shares_[processes.front().pid].value_or(0) : 0; share > 0 && !load.idle) {
+        agrees_ = agrees_ || std::abs(share - (load.sum / load.count)) <= agreement_percent;
+    }
     return dropped;
 }
 
@@ -102,9 +135,10 @@ void ProcessUtilization::note_arrivals(const std::vector<Process>& processes) {
 void ProcessUtilization::apply(std::vector<Process>& processes) {
     note_arrivals(processes);
     has_listed_ = true;
-    std::erase_if(shares_,
-                  [&](const auto& share) { return std::ranges::count(processes, share.first, &Process::pid) == 0; });
     for (Process& process : processes) {
+        if (follows_gpu_) {
+            shares_[process.pid] = gpu_utilization_;
+        }
         process.readings["utilization_percent"] = refusal_ != Reason::none ? refusal_ : shares_[process.pid];
     }
 }

@@ -24,6 +24,7 @@ struct Wanted {
     Reason without_gpm = Reason::none; ///< why GPM is to be left alone; `none` reads it
     bool extras = true;                ///< clocks, video engines, fan and PCIe link: 4 ms the first time
     bool slow = false;                 ///< fan, PCIe width and the MIG layout
+    bool replays = false;              ///< PCIe's count of them
     bool energy = false;
     bool pcie_spot_check = false; ///< where GPM gives no PCIe traffic
     bool xids = false;
