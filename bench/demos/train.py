@@ -8,7 +8,7 @@ import torchvision
 from steps import mark
 from torchvision.transforms import v2
 
-BATCH, BATCHES, EPOCHS = 128, 12, 3
+BATCH, BATCHES, EPOCHS = 128, 20, 3
 
 
 def main() -> None:

@@ -24,13 +24,29 @@ void name_the_waiting_step(Report& report) {
     const Use wait = run.budget.largest_wait();
     const auto has_it = [&](const StepReport& step) {
         const TimeBudget& own = step.diagnosis.assessment.budget;
-        const double in_startup = std::max(run.budget[Use::startup] - to_seconds(step.start - report.from), 0.0);
+        const double in_startup =
+            own[Use::startup] > 0 ? 0 : std::max(run.budget[Use::startup] - to_seconds(step.start - report.from), 0.0);
         return step.diagnosis.assessment.verdict == run.verdict && 2 * (own[wait] - in_startup) >= run.budget[wait] &&
                2 * own[Use::working] < run.budget[Use::working];
     };
     const auto step = std::ranges::find_if(report.steps, has_it);
     if (step != report.steps.end() && run.budget.share(wait) >= threshold::notable_wait && !is_healthy(run.verdict)) {
         run.evidence += formatted(R"( Most of the wait was in step "{}".)", step->name);
+    }
+}
+
+/// The evidence has whole moments, and the last one's memory may have been read in the next step.
+void take_peaks_from_usage(StepReport& step) {
+    for (std::size_t i = 0; i < std::min(step.diagnosis.memory.size(), step.usage.gpus.size()); ++i) {
+        MemoryUse& memory = step.diagnosis.memory[i];
+        if (const Reading peak = step.usage.gpus[i].metrics["memory_used_bytes"].max;
+            peak.known() && memory.peak_bytes.known()) {
+            if (memory.headroom_bytes.known()) {
+                memory.headroom_bytes =
+                    std::max(memory.headroom_bytes.value() + memory.peak_bytes.value() - peak.value(), 0.0);
+            }
+            memory.peak_bytes = peak;
+        }
     }
 }
 
@@ -49,7 +65,8 @@ void add_late_task(Report& report, const Setting& setting) {
 
 Diagnostician::Diagnostician(Report& report, std::span<const ScopeSpan> spans)
     : report_(report), observer_(report.info, starts_with_job(report)), digest_(report.to - report.from),
-      last_minute_(report.info, report.to), moments_(spans), actors_(spans), steps_(report.steps.size()) {}
+      last_minute_(report.info, report.to), moments_(spans), actors_(spans),
+      steps_(report.steps.size(), Scope{{report.from, report.to, room_}}) {}
 
 // That a program's exit frees everything does not make it temporary.
 bool Diagnostician::is_exit(const Moment& moment, std::size_t card) const {
@@ -58,16 +75,8 @@ bool Diagnostician::is_exit(const Moment& moment, std::size_t card) const {
 }
 
 void Diagnostician::add_to_step(Scope& scope, const Moment& moment, const Share& share) {
-    const double weight = std::min(share.seconds / moment.seconds(), 1.0);
     scope.read_seconds += share.seconds;
-    if (weight >= threshold::own_reading) {
-        scope.gatherer.add(moment, weight);
-    } else if (share.has_end) {
-        scope.gatherer.add_traces(moment, weight);
-    }
-    if (scope.gatherer.is_full()) {
-        scope.gatherer.pour_into(scope.evidence, observer_);
-    }
+    scope.evidence.add(moment, std::min(share.seconds / moment.seconds(), 1.0), share.has_end, observer_);
     if (!share.has_end) { // Memory is read at a moment, which was not in the step.
         return;
     }
@@ -130,7 +139,7 @@ void Diagnostician::add(const Sample& sample) {
     }
     for (const Share& share : actors_.shares(moment->actors_from, moment->to)) {
         if (share.scope > 0) {
-            steps_[share.scope - 1].gatherer.add_actors(*moment,
+            steps_[share.scope - 1].evidence.add_actors(*moment,
                                                         share.seconds / to_seconds(moment->to - moment->actors_from));
         }
     }
@@ -148,17 +157,17 @@ void Diagnostician::finish(const Steps& steps) {
     report_.diagnosis =
         conclude({setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from),
                   report_.to == info.end ? &last_minute_ : nullptr, steps_.empty()});
+    const Course course = find_course(digest_.stretches(), setting);
     std::vector<std::pair<std::string, const StepDiagnosis*>> named;
     for (std::size_t i = 0; i < steps_.size(); ++i) {
         Scope& scope = steps_[i];
         StepReport& step = report_.steps[i];
-        if (!scope.gatherer.is_empty()) {
-            scope.gatherer.pour_into(scope.evidence, observer_);
-        }
         const bool stalled = std::ranges::any_of(report_.diagnosis.findings, [&](const Finding& each) {
             return each.id == "stalled" && each.step == step.name;
         });
-        step.diagnosis = conclude_step(scope.evidence, setting, to_seconds(step.duration), scope.read_seconds);
+        step.diagnosis = conclude_step(scope.evidence.finish(course, observer_), setting, to_seconds(step.duration),
+                                       scope.read_seconds);
+        take_peaks_from_usage(step);
         for (std::size_t card = 0; card < scope.memory.size(); ++card) {
             step.diagnosis.memory[card].temporary_bytes = scope.memory[card].temporary_bytes;
         }

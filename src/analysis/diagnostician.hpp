@@ -6,6 +6,7 @@
 #include "analysis/evidence/digest.hpp"
 #include "analysis/evidence/last_minute.hpp"
 #include "analysis/scopes.hpp"
+#include "analysis/step_evidence.hpp"
 
 namespace gpuscope {
 
@@ -16,6 +17,7 @@ public:
     Diagnostician(Report& report, std::span<const ScopeSpan> spans);
 
     void add(const Sample& sample);
+    /// The report's usage must be complete.
     void finish(const Steps& steps);
     [[nodiscard]] const evidence::Observer& observer() const { return observer_; }
 
@@ -28,8 +30,7 @@ private:
         Reading temporary_bytes = Reason::not_recorded;
     };
     struct Scope {
-        evidence::Gatherer gatherer;
-        evidence::Evidence evidence;
+        StepEvidence evidence;
         std::vector<Excursion> memory;
         Instant seen_at;
         double read_seconds = 0;
@@ -45,6 +46,7 @@ private:
     evidence::LastMinute last_minute_;
     Sweep moments_;
     Sweep actors_;
+    std::size_t room_ = StepEvidence::most_kept;
     std::vector<Scope> steps_;
     std::vector<std::size_t> open_steps_;
     std::vector<double> used_before_; ///< by GPU, at the last moment

@@ -98,19 +98,26 @@ bool is_distorted(const std::vector<Finding>& findings) {
                                [](const Finding& each) { return each.id == "stalled" || each.id == "contention"; });
 }
 
-void prove_step(const Setting& setting, bool whole, StepReport& step) {
+/// `run` is the case of the whole run, and `run_seconds` the time that its verdict is of.
+void prove_step(const TraceCase& run, double run_seconds, bool whole, StepReport& step) {
     StepDiagnosis& diagnosis = step.diagnosis;
     const TraceSummary& trace = *step.trace;
-    const TraceCase at{.setting = setting,
+    const TimeBudget& budget = diagnosis.assessment.budget;
+    const TraceCase at{.setting = run.setting,
                        .trace = trace,
                        .work = trace,
                        .usage = step.usage,
                        .from = step.start,
                        .to = step.start + step.duration,
                        .seconds = to_seconds(step.duration),
-                       .is_whole = whole && covers(trace, diagnosis.assessment.budget)};
+                       .is_whole = whole && covers(trace, budget)};
     if (at.is_whole && !is_distorted(diagnosis.findings)) {
-        prove_verdict(at, trace.gpus.front(), diagnosis.assessment);
+        // A step's sums are not cut where start-up ends, but the run's are.
+        if (budget[Use::startup] + budget[Use::shutdown] <= threshold::little_aside * at.seconds) {
+            prove_verdict(at, trace.gpus.front(), diagnosis.assessment);
+        } else if (run.is_whole && budget.judged() >= (1 - threshold::little_aside) * run_seconds) {
+            prove_verdict(run, run.work.gpus.front(), diagnosis.assessment);
+        }
     }
     prove_findings(at, diagnosis.findings);
     for (Finding& finding : diagnosis.findings) {
@@ -161,7 +168,7 @@ void prove(const Setting& setting, const TraceSummary& work, std::span<const Ins
     std::vector<std::pair<std::string, const StepDiagnosis*>> named;
     for (StepReport& step : report.steps) {
         if (step.trace) {
-            prove_step(setting, whole, step);
+            prove_step(at, diagnosis.assessment.budget.judged(), whole, step);
             named.emplace_back(step.name, &step.diagnosis);
         }
     }

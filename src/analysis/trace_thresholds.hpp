@@ -31,5 +31,7 @@ inline constexpr double least_reloads = 20;
 inline constexpr double least_frees = 100;
 /// More than a pool has, which is also at most a thread for each CPU.
 inline constexpr double least_new_threads = 32;
+/// Up to this share of a step, start-up and shut-down do not change what its trace says.
+inline constexpr double little_aside = 0.1;
 
 } // namespace gpuscope::threshold

@@ -20,8 +20,9 @@ constexpr std::size_t most_splits = 4;
 Line budget_row(std::string name, const std::string& start, const Assessment& assessment) {
     const TimeBudget& budget = assessment.budget;
     Line row{{std::move(name)}, {start}, verdict_span(assessment)};
-    for (const Use use : {Use::working, Use::copying, Use::cpu_wait, Use::storage_wait, Use::nothing, Use::prompt}) {
-        const double seconds = budget[use];
+    for (const double seconds :
+         {budget[Use::working], budget[Use::copying], budget[Use::cpu_wait], budget[Use::storage_wait],
+          budget[Use::nothing], budget[Use::prompt], budget[Use::startup] + budget[Use::shutdown]}) {
         row.push_back({seconds < least_shown * budget.total() || seconds == 0 ? ""
                        : seconds < 100                                        ? formatted("{:.1f} s", seconds)
                                                                               : duration_text(from_seconds(seconds))});
@@ -93,7 +94,8 @@ void write_budget_table(Document& document, const Report& report, const std::vec
                  {"On CPU", Align::right},
                  {"Storage", Align::right},
                  {"Nothing", Align::right},
-                 {"Prompt", Align::right}});
+                 {"Prompt", Align::right},
+                 {"Start/end", Align::right}});
     for (const StepReport* step : steps) {
         table.add(budget_row(indented_name(*step), "", step->diagnosis.assessment));
     }

@@ -110,9 +110,10 @@ std::vector<std::size_t> shown_gpus(const Report& report, bool all) {
 
 void write_gpus(Document& document, const Report& report, bool all) {
     const std::vector<std::size_t> shown = shown_gpus(report, all);
+    constexpr int figures_width = 62;
     Table table({{"GPU", Align::right},
                  {"Rank", Align::right, 16},
-                 {"Name", Align::left, 28},
+                 {"Name", Align::left, std::clamp(document.width() - figures_width, 8, 28)},
                  {"Util", Align::right},
                  {"SM", Align::right},
                  {"Peak", Align::right},

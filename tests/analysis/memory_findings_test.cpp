@@ -35,6 +35,15 @@ TEST_F(MemoryFindings, W3_AGapWithoutMappingsHasOtherCausesAndIsNoLeak) {
                 AllOf(HasSubstr("another container"), Not(HasSubstr("managed")), Not(HasSubstr("leak"))));
 }
 
+TEST_F(MemoryFindings, AStepsPeakIsNotThatOfAReadingJustAfterIt) {
+    compose(20s, 1, [](Sample& sample, double seconds) { hold_memory(sample.gpus[0], seconds < 10 ? 1 : 30); });
+    recording->add_step("small", 0s, 9900ms);
+    diagnose();
+    const MemoryUse& memory = step_named(report, "small").diagnosis.memory.at(0);
+    EXPECT_EQ(memory.peak_bytes, Reading(gibibyte));
+    EXPECT_EQ(memory.headroom_bytes, Reading(78.5 * gibibyte));
+}
+
 TEST_F(MemoryFindings, W1_AProcessThatIsNotVisibleStillAccountsForItsMemory) {
     diagnose(30s, 1, [](Sample& sample, double) {
         sample.gpus[0].processes[0].identity = nullptr;

@@ -242,6 +242,22 @@ TEST_F(TraceProof, PageableCopiesThatPollingMissedAreFoundInTheirStepUnlessTheyA
     EXPECT_THAT(with(4), IsEmpty());
 }
 
+TEST_F(TraceProof, AStepsStartUpIsNotWeighedAgainstItsWorkAlone) {
+    compose(30s, 1, [](Sample& sample, double seconds) { run_kernels(sample.gpus[0], seconds > 24 ? 100 : 0); });
+    recording->add_step("train", 0s, 30s);
+    trace([](Trace& traced) {
+        traced.during(0s, 24s, {"train"});
+        traced.add(TraceKind::copy, "in_pageable", {10, 2, 10 * gibibyte});
+        traced.spend({{"copies_in", 2}, {"gaps", 22}});
+        traced.during(24s, 30s, {"train"});
+        traced.launch("gemm", 100, 6);
+    });
+    EXPECT_THAT(found(), IsEmpty());
+    const Assessment& train = step_named(report, "train").diagnosis.assessment;
+    EXPECT_EQ(train.verdict, Verdict::gpu_compute);
+    EXPECT_THAT(train.evidence, HasSubstr("Traced"));
+}
+
 TEST_F(TraceProof, MigrationIsNotBlamedOnAFewPageableCopies) {
     compose(30s, 1, healthy);
     trace([](Trace& traced) {

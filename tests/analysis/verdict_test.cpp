@@ -178,6 +178,41 @@ TEST_F(Verdicts, AnUnmarkedJobIsCutIntoPhases) {
     EXPECT_THAT(report.diagnosis.beside, HasSubstr("Start-up took 40.0 s"));
 }
 
+TEST_F(Verdicts, AStepThatIsMostlyWorkHasItsStartUpSetAside) {
+    compose(100s, 1, [](Sample& sample, double seconds) {
+        if (seconds <= 60 || seconds > 98) {
+            compute_on_the_host(sample);
+        }
+    });
+    recording->add_step("all", 0s, 100s);
+    recording->add_step("load", 0s, 65s);
+    recording->add_step("epoch", 35s, 100s);
+    diagnose();
+    const Assessment& epoch = step_named(report, "epoch").diagnosis.assessment;
+    EXPECT_EQ(epoch.verdict, gpu_compute);
+    EXPECT_NEAR(epoch.budget[Use::startup], 25, 0.01);
+    EXPECT_NEAR(epoch.budget[Use::shutdown], 2, 0.01);
+    EXPECT_NEAR(epoch.budget.total(), 65, 0.01);
+    EXPECT_THAT(text_of(report), testing::ContainsRegex("Start/end\n(.*\n)*epoch .* 27.0 s"));
+    EXPECT_EQ(step_named(report, "all").diagnosis.assessment.verdict, gpu_compute);
+    const Assessment& load = step_named(report, "load").diagnosis.assessment;
+    EXPECT_EQ(load.verdict, host_cpu);
+    EXPECT_EQ(load.budget[Use::startup], 0);
+}
+
+TEST_F(Verdicts, AStepHasAllOfALongStartUpSetAside) {
+    compose(1h, 1, [](Sample& sample, double seconds) {
+        if (seconds <= 1500) {
+            compute_on_the_host(sample);
+        }
+    });
+    recording->add_step("train", 0s, 1h);
+    diagnose();
+    const Assessment& train = step_named(report, "train").diagnosis.assessment;
+    EXPECT_EQ(train.verdict, gpu_compute);
+    EXPECT_NEAR(train.budget[Use::startup], 1500, 0.01);
+}
+
 TEST_F(Verdicts, MemoryThatIsClearedAtTheExitIsNoWork) {
     diagnose(20s, 1, [](Sample& sample, double seconds) {
         compute_on_the_host(sample);

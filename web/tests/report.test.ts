@@ -90,15 +90,15 @@ test("the comparison opens offline, with both runs on one time axis", async (t) 
   const url = machine.html("compare", ...runs);
   const { page, requests } = await open(t, url, { offline: true });
 
-  await shows(page.getByRole("heading", { level: 1 }), /^After is faster, by a factor of 2\.3$/);
+  await shows(page.getByRole("heading", { level: 1 }), /^After is faster, by a factor of 3\.1$/);
   const text = await textOf(page.getByRole("main"));
   assert.deepEqual(
     comparison.warnings.map((warning) => text.includes(warning.text)),
     [true],
   );
   await shows(card(page, "After"), /--workers 12.*gpu-busy/);
-  await shows(rows(page, "Whole run").first(), /Time 46\.7 s 20\.7 s −56%/);
-  await shows(rows(page, "Steps").last(), /epoch.*32\.1 s.*7\.9 s −75%/);
+  await shows(rows(page, "Whole run").first(), /Time 69\.5 s 22\.4 s −68%/);
+  await shows(rows(page, "Steps").last(), /epoch.*57\.6 s.*10\.3 s −82%/);
   await paints(plot(page, "After: Power"), /^\.?#\.$/);
   await drag(plot(page, "Before: Load"), 0.1, 0.3);
   await paints(plot(page, "After: Power"), /^#$/);
