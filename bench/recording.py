@@ -55,6 +55,10 @@ def cpu_seconds(pids: list[int]) -> float:
     return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)  # as clock_getcpuclockid makes it
 
 
+def calls_the_driver(pid: int) -> bool:
+    return Path(f"/proc/{pid}/comm").read_text() == "gpuscope-nvml\n"
+
+
 def resident_mib(pids: list[int]) -> float:
     lines = (line for pid in pids for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return sum(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
@@ -68,14 +72,18 @@ def recorder_cost(gpuscope: str, folder: Path, seconds: float) -> Iterator[Resul
         try:
             time.sleep(seconds / 4)
             ours = [pid for pid in [run.pid, *descendants(run.pid)] if pid not in [job, *descendants(job)]]
-            cpu, memory, start = cpu_seconds(ours), resident_mib(ours), time.monotonic()
+            helpers = list(filter(calls_the_driver, ours))
+            cpu, helper_cpu = cpu_seconds(ours), cpu_seconds(helpers)
+            memory, start = resident_mib(ours), time.monotonic()
             time.sleep(seconds)
             percent = 100 * (cpu_seconds(ours) - cpu) / (time.monotonic() - start)
+            helper_percent = 100 * (cpu_seconds(helpers) - helper_cpu) / (time.monotonic() - start)
             growth = resident_mib(ours) - memory
         finally:
             run.terminate()
     yield "Recorder's CPU, % of a core", percent, 1
     yield "Recorder's CPU, the aim", percent, 0.5
+    yield "The driver's helper, which the aim needs", helper_percent, 0.5
     yield "Growth of its memory, MiB", growth, 1
 
 
@@ -214,15 +222,19 @@ def main() -> None:
     parser.add_argument("--gpuscope", default="gpuscope")
     parser.add_argument("--seconds", type=float, default=60, help="for which the recorder is measured")
     parser.add_argument("--day", type=int, default=DAY, help="seconds in the long recording")
+    parser.add_argument("--only", choices=["recorder", "reading"])
     arguments = parser.parse_args()
     gpuscope: str = arguments.gpuscope
+    results: list[Result] = []
     with tempfile.TemporaryDirectory() as name:
-        results = [*start_delay(gpuscope, Path(name)), *loss_at_kill(gpuscope, Path(name))]
-        if subprocess.run([gpuscope, "snapshot"], capture_output=True, check=False).returncode == 0:
-            results += recorder_cost(gpuscope, Path(name), arguments.seconds)
-        else:
-            print("Skipped the recorder's cost: there is no GPU.")
-        results += long_recordings(gpuscope, Path(name), arguments.day)
+        if arguments.only != "reading":
+            results += [*start_delay(gpuscope, Path(name)), *loss_at_kill(gpuscope, Path(name))]
+            if subprocess.run([gpuscope, "snapshot"], capture_output=True, check=False).returncode == 0:
+                results += recorder_cost(gpuscope, Path(name), arguments.seconds)
+            else:
+                print("Skipped the recorder's cost: there is no GPU.")
+        if arguments.only != "recorder":
+            results += long_recordings(gpuscope, Path(name), arguments.day)
     print_results(results)
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from recording import Result, cpu_seconds, descendants, print_results, write_log
+from recording import Result, calls_the_driver, cpu_seconds, descendants, print_results, write_log
 from rig import FAKE_DRIVER, GPUSCOPE
 
 TASKS = 16
@@ -63,7 +63,7 @@ def recording_percent(gpuscope: str, folder: Path, driver: str | None, tasks: in
         play(folder, jobs)
         time.sleep(seconds / 2)
         ours = [pid for run in runs for pid in [run.pid, *descendants(run.pid)] if pid not in jobs]
-        ours = [pid for pid in ours if not driver or Path(f"/proc/{pid}/comm").read_text() != "gpuscope-nvml\n"]
+        ours = [pid for pid in ours if not (driver and calls_the_driver(pid))]
         cpu, start = cpu_seconds(ours), time.monotonic()
         time.sleep(seconds)
         return 100 * (cpu_seconds(ours) - cpu) / (time.monotonic() - start)

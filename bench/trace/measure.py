@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ HERE = Path(__file__).parent
 PARTS = ["agreement", "stress", "recorded", "slowdown", "blocking"]
 TOLERANCE = 0.02
 RESOLUTION = 0.01
+WINDOW_SECONDS = 1.5
 
 
 def slowdowns_of(bare: list[dict[str, Any]], ours: list[dict[str, Any]]) -> list[float]:
@@ -100,14 +102,35 @@ class Bench:
             )
 
     def recorded(self) -> None:
-        """Polling shares the driver's locks with the job. Many short pairs resolve more than a few long ones."""
-        job = [self.cuda, "launches", "2", "0.5"]
-        slowdowns = slowdowns_of(*self.rounds("recorded", job, [[]], self.options.recorded_pairs))
+        """Polling shares the driver's locks with the job. Two runs of that job differ by more than this costs, so
+        one run goes on throughout, and a recorder comes and goes."""
+        with subprocess.Popen(
+            [self.cuda, "launch-on"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        ) as job:
+
+            def rate_after(seconds: float) -> float:
+                assert job.stdin is not None and job.stdout is not None
+                time.sleep(seconds)
+                job.stdin.write(b"?")
+                return float(job.stdout.readline())
+
+            command = [self.options.gpuscope, "record", "-f", "-o", str(self.path("recorded")), "--interval", "200ms"]
+            slowdowns = []
+            rate_after(3)
+            for _ in range(self.options.recorded_pairs):
+                rate_after(0.1)
+                bare = rate_after(WINDOW_SECONDS)
+                with subprocess.Popen([*command, "--pid", str(job.pid)], stderr=subprocess.DEVNULL) as recorder:
+                    rate_after(0.4)  # the recorder's start, which a job pays once
+                    slowdowns.append(bare / rate_after(WINDOW_SECONDS) - 1)
+                    recorder.terminate()
+                if self.query("recorded", "SELECT count(*) FROM gpu_readings") < WINDOW_SECONDS / 0.2:
+                    sys.exit("The recorder did not read the GPU.")
         margin = 2 * statistics.stdev(slowdowns) / len(slowdowns) ** 0.5
         resolved = margin <= RESOLUTION / 2
         self.good &= resolved
         print(
-            f"launches under plain run: slower by {statistics.mean(slowdowns):+.2%} ± {margin:.2%} "
+            f"launches while recorded: slower by {statistics.mean(slowdowns):+.2%} ± {margin:.2%} "
             f"(mean and two standard errors of {len(slowdowns)} pairs)"
             + ("" if resolved else f"; that does not resolve {RESOLUTION:.0%}: give more --recorded-pairs"),
             flush=True,
@@ -139,7 +162,7 @@ def main() -> int:
     jobs = ["launches", "resnet18", "resnet50"]
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs, help="of the part `slowdown`")
     parser.add_argument("--pairs", type=int, default=5)
-    parser.add_argument("--recorded-pairs", type=int, default=40, help="of the part `recorded`")
+    parser.add_argument("--recorded-pairs", type=int, default=50, help="of the part `recorded`")
     parser.add_argument("--seconds", type=float, default=6)
     parser.add_argument("--keep", type=Path, help="a folder for the recordings")
     options = parser.parse_args()

@@ -1,5 +1,6 @@
-// Jobs for measure.py. Each prints one JSON object a line.
+// Jobs for measure.py. Each prints one JSON object a line, but launch-on a number.
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -97,6 +98,40 @@ template <typename Action> void rate_of(double warm_up, double seconds, Action a
     std::printf("{\"rate\": %f, \"cores\": %f}\n", rounds / took, (cpu_seconds() - cpu) / took);
 }
 
+void launch_many() {
+    for (int i = 0; i < 1000; ++i) {
+        last<0><<<1, 1>>>(0);
+    }
+    wait_for_gpu();
+}
+
+// Launches until its input ends. For each byte of input, it tells the rate since the byte before.
+void launch_on() {
+    struct Progress {
+        long rounds;
+        double seconds;
+    };
+    std::mutex mutex;
+    std::atomic<bool> ended = false;
+    launch_many();
+    Progress progress{0, now_seconds()};
+    std::thread answering([&, before = progress]() mutable {
+        while (std::getchar() != EOF) {
+            const std::lock_guard lock(mutex);
+            std::printf("%f\n", (progress.rounds - before.rounds) / (progress.seconds - before.seconds));
+            std::fflush(stdout);
+            before = progress;
+        }
+        ended = true;
+    });
+    while (!ended) {
+        launch_many();
+        const std::lock_guard lock(mutex);
+        progress = {progress.rounds + 1, now_seconds()};
+    }
+    answering.join();
+}
+
 // Threads that launch, capture graphs and allocate while CUPTI comes and goes. No launch may be lost.
 void stress(double seconds, int roles) {
     std::atomic<long> launches = 0;
@@ -155,12 +190,9 @@ int main(int count, char** words) {
     } else if (job == "stress") {
         stress(seconds, count > 3 ? std::atoi(words[3]) : 4);
     } else if (job == "launches") {
-        rate_of(count > 3 ? std::atof(words[3]) : 4, seconds, [] {
-            for (int i = 0; i < 1000; ++i) {
-                last<0><<<1, 1>>>(0);
-            }
-            wait_for_gpu();
-        });
+        rate_of(4, seconds, launch_many);
+    } else if (job == "launch-on") {
+        launch_on();
     } else if (job == "waits") {
         rate_of(0.1, seconds, [&] { last<0><<<1, 1>>>(nanoseconds), wait_for_gpu(); });
     } else if (job == "events") {
@@ -172,7 +204,7 @@ int main(int count, char** words) {
             check(cudaEventSynchronize(done));
         });
     } else {
-        std::fputs("usage: workloads agree | stress SECONDS [THREADS] | launches SECONDS [WARM-UP] | waits|events SECONDS MICROSECONDS\n", stderr);
+        std::fputs("usage: workloads agree | stress SECONDS [THREADS] | launches SECONDS | launch-on | waits|events SECONDS MICROSECONDS\n", stderr);
         return 2;
     }
 }
