@@ -67,6 +67,10 @@ struct Sample {
 /// Below this, memory that no process accounts for is the driver's bookkeeping (9 MiB with one process).
 inline constexpr double notable_unattributed_bytes = 64 * 0x1p20;
 
+/// Device and process memory are two calls, and a job can allocate between them. Single readings
+/// differ by gigabytes, so a gap counts once it has lasted this many.
+inline constexpr std::size_t lasting_readings = 3;
+
 /// The bookkeeping grows by 6 MiB with each further process, so sixteen would seem to hide a seventeenth.
 inline double further_bookkeeping_bytes(const GpuSample& gpu) {
     constexpr double bytes_each = 8 * 0x1p20;

@@ -5,10 +5,6 @@
 namespace gpuscope {
 namespace {
 
-/// Device and process memory are two calls, and a job can allocate between them. Single readings
-/// differ by gigabytes, so a gap counts once it has lasted this many.
-constexpr std::size_t lasting_readings = 3;
-
 /// Compute instances of one GPU instance share its memory, which counts once.
 Reading sum_of(const std::vector<Slice>& slices, Reading Slice::* bytes) {
     Reading sum = Reason::unsupported;

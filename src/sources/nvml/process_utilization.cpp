@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "model/sample.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
@@ -17,8 +18,6 @@ constexpr double busy_percent = 10;
 constexpr double agreement_percent = 10;
 /// The GPU's figure still tells of a process for a moment after it has gone.
 constexpr Duration trailing_load = 900ms;
-/// For fewer, memory that no process accounts for may be an allocation in flight.
-constexpr int lasting_readings = 3;
 /// Each 200 ms goes to one process. Over 2 s, three equal ones have read 55, 33 and 11.
 constexpr Duration shared_window = 5s;
 constexpr Duration shortest_shared_window = 900ms;

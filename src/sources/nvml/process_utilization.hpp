@@ -31,7 +31,7 @@ private:
 
     Reading gpu_utilization_;
     bool alone_ = false;
-    int readings_not_alone_ = 0;
+    std::size_t readings_not_alone_ = 0;
     std::optional<Instant> left_at_; ///< when a process last went, listed or hidden
     bool agrees_ = false;            ///< a working process that was alone has had the GPU's utilisation for its share
     bool follows_gpu_ = false;
