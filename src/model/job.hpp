@@ -31,13 +31,20 @@ struct Crew {
     std::vector<std::size_t> gpus; ///< places in the sample
 };
 
+/// The host memory of a job's tasks on one host, and the limit that they share.
+struct HeldMemory {
+    Reading bytes;
+    Reading limit_bytes;
+};
+
 /// A recorded job's process tree. The totals are read more often than the single processes.
 struct JobSample {
     std::optional<Instant> read_at;
     JobReadings readings;
     std::optional<Instant> processes_read_at;
     std::vector<JobProcess> processes;
-    std::vector<Crew> crews; ///< empty for a single task
+    std::vector<Crew> crews;                ///< empty for a single task
+    std::vector<HeldMemory> memory_by_host; ///< as in Team::hosts; empty for a single task
 };
 
 } // namespace gpuscope

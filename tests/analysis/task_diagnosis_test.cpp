@@ -87,6 +87,51 @@ TEST_F(Tasks, AllHostsMemoryIsNotHeldAgainstTheLimitOfTheLastOneLeft) {
     EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job was killed");
 }
 
+/// The two tasks of node1 come near its limit of 64 GiB, and the others hold little.
+void fill_the_second_host(const std::vector<Rank*>& ranks) {
+    for (Rank* const rank : ranks) {
+        const double bytes = (rank->own.facts.hostname == "node1" ? 31.9 : 2) * gibibyte;
+        rank->change = [=](Sample& sample, double) {
+            sample.job.readings["host_memory_bytes"] = bytes;
+            sample.job.processes.front().readings["host_memory_bytes"] = bytes;
+        };
+    }
+}
+
+TEST_F(Tasks, OneHostAtItsLimitIsNotLostInTheSumOfAll) {
+    launch(8);
+    fill_the_second_host(ranks);
+    kill(*ranks[3], 60s);
+    const Finding& death = finding(diagnose().diagnosis, "job-died");
+    EXPECT_EQ(death.title, "The job ran out of host memory");
+    EXPECT_THAT(death.evidence, HasSubstr("63.8 GiB of host memory on node1, of a limit of 64.0 GiB; most, 31.9 GiB"));
+}
+
+TEST_F(Tasks, AFullHostDoesNotExplainAKillOnAnother) {
+    launch(8);
+    fill_the_second_host(ranks);
+    kill(*ranks[6], 60s);
+    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job was killed");
+}
+
+TEST_F(Tasks, ACountedKillIsOfTheFailedTasksHostThoughAnotherIsFuller) {
+    launch(8);
+    fill_the_second_host(ranks);
+    kill(*ranks[6], 60s);
+    count_oom_kill(*ranks[6], 60);
+    EXPECT_THAT(finding(diagnose().diagnosis, "job-died").evidence, HasSubstr("of host memory on node3"));
+}
+
+TEST_F(Tasks, ASpinOnOneHostIsOfThatHostsGpus) {
+    launch(4);
+    ranks[2]->change = [](Sample& sample, double) {
+        sample.gpus[0].processes.front().readings["cpu_percent"] = 100;
+        sample.job.processes.front().readings["cpu_percent"] = 100;
+        sample.job.readings["cpu_percent"] = 100;
+    };
+    EXPECT_THAT(finding(diagnose().diagnosis, "cpu-spin").gpus, AllOf(SizeIs(2), Each(Field(&Device::host, "node1"))));
+}
+
 TEST_F(Tasks, TheSamePidsOnTwoHostsAreFourProcessesWithCoresOfTheirOwn) {
     launch(4);
     for (Rank* const rank : ranks) {

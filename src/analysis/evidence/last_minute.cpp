@@ -1,6 +1,7 @@
 #include "analysis/evidence/last_minute.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/thresholds.hpp"
 #include "model/team.hpp"
@@ -23,6 +24,13 @@ Instant end_of(const RecordingInfo& info, Instant to) {
 }
 
 } // namespace
+
+void LastMinute::Peak::add(const HeldMemory& held, bool counts) {
+    if (held.limit_bytes.known() && (!limit_bytes.known() || held.bytes.value_or(0) >= bytes)) {
+        limit_bytes = held.limit_bytes;
+    }
+    bytes = std::max(bytes, counts ? held.bytes.value_or(0) : 0);
+}
 
 LastMinute::LastMinute(const RecordingInfo& info, Instant to)
     : end_(end_of(info, to)), known_by_(end_ + info.interval + from_seconds(threshold::lasting_seconds)) {}
@@ -49,10 +57,10 @@ void LastMinute::add(const Sample& sample, const Moment& moment) {
         kills.known() && kills.value() > std::exchange(oom_kills, kills).value_or(0)) {
         oom_killed_at = sample.time;
     }
-    const double host_bytes = job["host_memory_bytes"].value_or(0);
-    if (const Reading limit = job["memory_limit_bytes"];
-        limit.known() && (!memory_limit_bytes.known() || host_bytes >= peak_host_bytes)) {
-        memory_limit_bytes = limit;
+    peak.add({job["host_memory_bytes"], job["memory_limit_bytes"]}, has(sample.time));
+    peak_by_host.resize(std::max(peak_by_host.size(), sample.job.memory_by_host.size()));
+    for (std::size_t host = 0; const HeldMemory& held : sample.job.memory_by_host) {
+        peak_by_host[host++].add(held, has(sample.time));
     }
     if (!has(sample.time)) {
         return;
@@ -61,7 +69,6 @@ void LastMinute::add(const Sample& sample, const Moment& moment) {
     if (to_seconds(end_ - sample.time) <= threshold::last_moments_seconds) {
         add_traces(moments, moment);
     }
-    peak_host_bytes = std::max(peak_host_bytes, host_bytes);
     if (const auto read_at = sample.job.processes_read_at) {
         processes_period_ =
             std::max(processes_period_, *read_at - std::exchange(processes_read_at_, read_at).value_or(*read_at));
@@ -107,10 +114,12 @@ std::vector<const LastMinute::Life*> LastMinute::first_to_go(Duration interval) 
     return gone;
 }
 
-const LastMinute::Life* LastMinute::largest() const {
-    const auto found =
-        std::ranges::max_element(lives_, {}, [](const auto& each) { return each.second.peak_host_bytes; });
-    return found == lives_.end() || found->second.peak_host_bytes == 0 ? nullptr : &found->second;
+const LastMinute::Life* LastMinute::largest(std::optional<std::size_t> host) const {
+    const auto bytes = [&](const auto& each) {
+        return !host || std::cmp_equal(each.first.host, *host) ? each.second.peak_host_bytes : 0;
+    };
+    const auto found = std::ranges::max_element(lives_, {}, bytes);
+    return found == lives_.end() || bytes(*found) == 0 ? nullptr : &found->second;
 }
 
 } // namespace gpuscope::evidence

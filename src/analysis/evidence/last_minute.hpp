@@ -18,6 +18,18 @@ public:
         double peak_host_bytes = 0;
     };
 
+    /// The most host memory that the job held.
+    struct Peak {
+        double bytes = 0;
+        Reading limit_bytes; ///< at that time
+
+        void add(const HeldMemory& held, bool counts);
+        /// 0 without a limit.
+        [[nodiscard]] double share_of_limit() const {
+            return limit_bytes.value_or(0) > 0 ? bytes / limit_bytes.value() : 0;
+        }
+    };
+
     /// A job of several tasks ends with the first that fails, however long the others then wait for it.
     LastMinute(const RecordingInfo& info, Instant to);
     void add(const Sample& sample, const Moment& moment);
@@ -28,15 +40,15 @@ public:
     /// The process whose end came before the others', or all those that may have, earliest first. `interval` is that
     /// of the GPUs' readings.
     [[nodiscard]] std::vector<const Life*> first_to_go(Duration interval) const;
-    /// With most host memory.
-    [[nodiscard]] const Life* largest() const;
+    /// With most host memory, on that one of Team::hosts or on any.
+    [[nodiscard]] const Life* largest(std::optional<std::size_t> host) const;
 
     std::vector<Trace> minute;            ///< as in Observer::cards
     std::vector<Trace> moments;           ///< the last few seconds of that
     std::optional<Instant> oom_killed_at; ///< the latest
     Reading oom_kills;
-    Reading memory_limit_bytes; ///< at the peak: the sum of several hosts' limits falls as their tasks end
-    double peak_host_bytes = 0;
+    Peak peak;
+    std::vector<Peak> peak_by_host; ///< as in JobSample::memory_by_host
 
 private:
     void see(const std::shared_ptr<const ProcessIdentity>& identity, Instant time, bool on_gpu, Reading host_bytes);

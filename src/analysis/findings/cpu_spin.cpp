@@ -23,7 +23,12 @@ double burnt_seconds(const Actor& actor) {
 Cards cards_of(const Case& at, const std::vector<const Actor*>& spinners) {
     Cards cards = at.setting.counted();
     std::erase_if(cards, [&](std::size_t card) {
-        return !at.setting.info.has_job() && std::ranges::none_of(at.setting.cards[card].users, [&](const auto& user) {
+        if (at.setting.info.has_job()) {
+            const std::string& host = at.setting.cards[card].device.host;
+            return !host.empty() &&
+                   std::ranges::none_of(spinners, [&](const Actor* actor) { return actor->identity->host == host; });
+        }
+        return std::ranges::none_of(at.setting.cards[card].users, [&](const auto& user) {
             return std::ranges::any_of(spinners, [&](const Actor* actor) { return actor->identity->key == user->key; });
         });
     });

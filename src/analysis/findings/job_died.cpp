@@ -44,17 +44,33 @@ std::string ending(const RecordingInfo& info) {
                     : formatted(", as a shell does when signal {} ({}) kills its child,", signal, strsignal(signal)));
 }
 
+/// Each host has a limit of its own, so the job's sum tells nothing. It is the host of the task that failed, or else
+/// the fullest. None if the job has only one.
+std::optional<std::size_t> suspect_host(const Case& at) {
+    const std::vector<LastMinute::Peak>& peaks = at.last_minute->peak_by_host;
+    if (peaks.size() < 2) {
+        return std::nullopt;
+    }
+    const Team& team = *at.setting.info.team;
+    if (const Task* const task = team.fatal_failure()) {
+        return std::ranges::find(team.hosts, task->host) - team.hosts.begin();
+    }
+    const auto fullness = [](const LastMinute::Peak& peak) { return std::pair(peak.share_of_limit(), peak.bytes); };
+    return std::ranges::max_element(peaks, {}, fullness) - peaks.begin();
+}
+
 std::optional<Cause> host_memory(const Case& at) {
     const LastMinute& last = *at.last_minute;
     const RecordingInfo& info = at.setting.info;
     const bool killed = signal_of(info) == SIGKILL;
-    const bool at_limit =
-        last.peak_host_bytes >= (1 - threshold::fatal_headroom) * last.memory_limit_bytes.value_or(most_bytes);
     const bool counted = last.oom_killed_at && last.has(*last.oom_killed_at);
+    const std::optional<std::size_t> host = suspect_host(at);
+    const LastMinute::Peak& peak = host ? last.peak_by_host.at(*host) : last.peak;
+    const bool at_limit = peak.share_of_limit() >= 1 - threshold::fatal_headroom;
     if (!counted && !(at_limit && killed)) {
         return std::nullopt;
     }
-    const LastMinute::Life* const largest = last.largest();
+    const LastMinute::Life* const largest = last.largest(host);
     return Cause{
         "The job ran out of host memory",
         !counted ? Confidence::possible
@@ -64,10 +80,9 @@ std::optional<Cause> host_memory(const Case& at) {
             {counted ? formatted("The cgroup's out-of-memory killer struck {}.",
                                  phrase::moment(at.setting, *last.oom_killed_at))
                      : "",
-             formatted("In the last minute the job held up to {} of host memory{}{}.", bytes_text(last.peak_host_bytes),
-                       last.memory_limit_bytes.known()
-                           ? ", of a limit of " + bytes_text(last.memory_limit_bytes.value())
-                           : "",
+             formatted("In the last minute the job held up to {} of host memory{}{}{}.", bytes_text(peak.bytes),
+                       host ? " on " + info.team->hosts.at(*host) : "",
+                       peak.limit_bytes.known() ? ", of a limit of " + bytes_text(peak.limit_bytes.value()) : "",
                        largest == nullptr
                            ? ""
                            : formatted("; most, {}, was in {}", bytes_text(largest->peak_host_bytes),
@@ -257,7 +272,7 @@ void job_died(const Case& at, Findings& found) {
               cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
          .advice = cause->advice,
          .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
-                     {"peak_host_memory_bytes", at.last_minute->peak_host_bytes}},
+                     {"peak_host_memory_bytes", at.last_minute->peak.bytes}},
          .step = step,
          .from = time,
          .to = info.end},

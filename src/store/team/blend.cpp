@@ -302,6 +302,18 @@ void Blend::pour_crews() {
     }
 }
 
+void Blend::pour_memory_by_host() {
+    std::vector<HeldMemory>& hosts = sample_.job.memory_by_host;
+    hosts.assign(roll_.info.team->hosts.size(), {});
+    for (std::size_t i = 0; i < views_.size(); ++i) {
+        if (views_[i].present) {
+            HeldMemory& host = hosts[static_cast<std::size_t>(roll_.members[i].host)];
+            add(host.bytes, views_[i].job.readings["host_memory_bytes"]);
+            raise(host.limit_bytes, views_[i].job.readings["memory_limit_bytes"]);
+        }
+    }
+}
+
 void Blend::pour_processes(Instant time) {
     const auto before = std::exchange(sample_.job.processes_read_at, time);
     sample_.job.processes.clear();
@@ -325,6 +337,7 @@ const Sample& Blend::pour(Instant from, Instant time, bool with_all) {
         sample_.job.read_at = time;
         sample_.job.readings = *job;
         pour_crews();
+        pour_memory_by_host();
         if (with_all) {
             pour_processes(time);
         }

@@ -39,6 +39,7 @@ private:
     [[nodiscard]] std::optional<JobReadings> job_of(const Members& members) const;
     [[nodiscard]] std::optional<HostReadings> hosts_of(const Members& members) const;
     void pour_crews();
+    void pour_memory_by_host();
 
     const Roll& roll_;
     std::vector<View> views_;
