@@ -50,7 +50,11 @@ void write_steps(Document& document, const RecordingInfo& info, const StepIndex&
         return;
     }
     const auto listed = std::span(steps.totals()).first(std::min(steps.totals().size(), most_listed_steps));
-    Table table({{}, {"First at", Align::right}, {"Count", Align::right}, {"In all", Align::right}, {"Name"}});
+    Table table({{},
+                 {"First at", Align::right},
+                 {"Count", Align::right},
+                 {"In all", Align::right},
+                 {.title = "Name", .is_key = true}});
     for (const StepIndex::Total& total : listed) {
         const Steps::Occurrence& first = steps[total.first];
         table.add({{" "},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "model/text.hpp"
 #include "views/glyphs.hpp"
@@ -16,6 +17,9 @@ constexpr std::array<std::string_view, tone_count> ansi{"",   "1",  "2",  "2",  
 /// Prose is hard to read in longer lines.
 constexpr int widest_paragraph = 120;
 constexpr int narrowest_paragraph = 12;
+constexpr int gap = 2;
+/// Of the text in a last column, less than this tells nothing.
+constexpr int narrowest_cut = 8;
 
 /// Removes as many whole words as fit `width`, or the part that fits of a word that does not.
 std::string_view take_line(std::string_view& text, int width) {
@@ -89,17 +93,58 @@ void Table::add(Line row) {
     rows_.push_back(std::move(row));
 }
 
-void Table::write_to(Document& document) const {
-    constexpr int gap = 2;
-    std::vector<int> widths(columns_.size());
+Line Table::titles() const {
     Line titles;
+    for (const Column& column : columns_) {
+        titles.push_back({column.title, Tone::muted});
+    }
+    return titles;
+}
+
+std::vector<int> Table::widths() const {
+    std::vector<int> widths(columns_.size());
     for (std::size_t i = 0; i < columns_.size(); ++i) {
         for (const Line& row : rows_) {
             widths[i] = std::max(widths[i], std::min(text_width(row[i].text), columns_[i].most_width));
         }
         widths[i] = widths[i] > 0 ? std::max(widths[i], text_width(columns_[i].title)) : 0;
-        titles.push_back({columns_[i].title, Tone::muted});
     }
+    return widths;
+}
+
+void Table::write_to(Document& document) const {
+    const std::vector<int> all = widths();
+    const auto least_width = [&](const std::vector<int>& part) {
+        int sum = -gap;
+        for (std::size_t i = 0; i < part.size(); ++i) {
+            const bool may_be_cut = i + 1 == part.size() && columns_[i].align == Align::left;
+            sum += part[i] == 0 ? 0 : gap + (may_be_cut ? std::min(part[i], narrowest_cut) : part[i]);
+        }
+        return sum;
+    };
+    std::vector<int> keys(all.size());
+    const bool has_keys = std::ranges::any_of(columns_, &Column::is_key);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        keys[i] = (has_keys ? columns_[i].is_key : least_width(keys) < 0) ? all[i] : 0;
+    }
+    const bool may_split = line_width(titles()) > 0;
+    std::vector<int> part = keys;
+    bool sequel = false;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        std::vector<int> wider = part;
+        wider[i] = all[i];
+        if (may_split && part != keys && part != wider && least_width(wider) > document.width()) {
+            write_columns(document, part, keys, std::exchange(sequel, true));
+            document.add();
+            part = keys;
+        }
+        part[i] = all[i];
+    }
+    write_columns(document, part, keys, sequel);
+}
+
+void Table::write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
+                          bool sequel) const {
     const auto write = [&](const Line& row) {
         Line line;
         int room = document.width();
@@ -108,19 +153,29 @@ void Table::write_to(Document& document) const {
             const int width = last ? std::min(widths[i], room) : widths[i];
             if (width > 0) {
                 const std::string cell = shortened(row[i].text, width);
+                if (!line.empty()) {
+                    line.push_back({padded("", gap)});
+                }
                 line.push_back(
                     {last && columns_[i].align == Align::left ? cell : padded(cell, width, columns_[i].align),
                      row[i].tone});
-                line.push_back({padded("", last ? 0 : gap)});
                 room -= width + gap;
             }
         }
         document.add(std::move(line));
     };
-    if (line_width(titles) > 0) {
-        write(titles);
+    if (const Line heading = titles(); line_width(heading) > 0) {
+        write(heading);
     }
-    std::ranges::for_each(rows_, write);
+    for (const Line& row : rows_) {
+        bool tells = !sequel;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            tells = tells || (widths[i] > keys[i] && !row[i].text.empty());
+        }
+        if (tells) {
+            write(row);
+        }
+    }
 }
 
 } // namespace gpuscope

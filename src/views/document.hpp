@@ -65,13 +65,15 @@ enum class Align : std::uint8_t { left, right };
 std::string padded(std::string_view text, int width, Align align = Align::left);
 int line_width(const Line& line);
 
-/// Columns as wide as their contents. The last is cut to the document's width.
+/// Columns as wide as their contents. The last is cut to the document's width. Where that is not enough, a table with
+/// titles goes on below, with its keys again.
 class Table {
 public:
     struct Column {
         std::string title;
         Align align = Align::left;
         int most_width = Document::unlimited;
+        bool is_key = false; ///< It tells the rows apart. If none does, the first is taken to.
     };
 
     explicit Table(std::vector<Column> columns);
@@ -82,6 +84,13 @@ public:
     void write_to(Document& document) const;
 
 private:
+    /// 0 for a column that is empty.
+    [[nodiscard]] std::vector<int> widths() const;
+    /// Those of width 0 are left out, and in a `sequel` the rows that would have nothing but their keys.
+    void write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
+                       bool sequel) const;
+    [[nodiscard]] Line titles() const;
+
     std::vector<Column> columns_;
     std::vector<Line> rows_;
 };

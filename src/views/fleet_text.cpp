@@ -76,7 +76,7 @@ void write_troubles(Document& document, const Fleet& fleet, const waste::Summary
                  {"For", Align::right},
                  {"User", Align::left, widest_name},
                  {"Job", Align::left, widest_name},
-                 {"Where"}});
+                 {.title = "Where", .is_key = true}});
     for (const waste::Trouble& each : std::span(summary.troubles).first(std::min(most, summary.troubles.size()))) {
         table.add({{hours_text(each.wasted_seconds)},
                    {lower_case(waste::info(each.state).label), tone_of(each.state)},

@@ -110,7 +110,8 @@ std::vector<std::size_t> shown_gpus(const Report& report, bool all) {
 
 void write_gpus(Document& document, const Report& report, bool all) {
     const std::vector<std::size_t> shown = shown_gpus(report, all);
-    constexpr int figures_width = 62;
+    const bool has_remark = std::ranges::any_of(shown, [&](std::size_t i) { return !report.gpus[i].counts; });
+    const int figures_width = has_remark ? 70 : 62;
     Table table({{"GPU", Align::right},
                  {"Rank", Align::right, 16},
                  {"Name", Align::left, std::clamp(document.width() - figures_width, 8, 28)},

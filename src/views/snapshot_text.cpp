@@ -115,8 +115,8 @@ void write_counters(Document& document, const Sample& sample) {
 }
 
 void write_processes(Document& document, const Sample& sample, bool counters) {
-    Table table({right("GPU"),
-                 right("PID"),
+    Table table({{.title = "GPU", .align = Align::right, .is_key = true},
+                 {.title = "PID", .align = Align::right, .is_key = true},
                  {"USER", Align::left, 16},
                  {"TYPE"},
                  right("GPU MEM"),

@@ -29,9 +29,9 @@ void write_tasks(Document& document, const Report& report, bool all) {
     });
     shown.resize(all ? shown.size() : std::min(shown.size(), most_tasks));
     std::ranges::sort(shown);
-    Table table({{"Launch", Align::right},
-                 {"Rank", Align::right},
-                 {"Host", Align::left, 32},
+    Table table({{.title = "Launch", .align = Align::right, .is_key = true},
+                 {.title = "Rank", .align = Align::right, .is_key = true},
+                 {.title = "Host", .most_width = 32, .is_key = true},
                  {"GPUs", Align::left, 24},
                  {"Start", Align::right},
                  {"Time", Align::right},

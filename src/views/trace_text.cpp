@@ -120,7 +120,7 @@ Line item_row(std::string label, TraceKind kind, const TracedItem& item, double 
 void write_items(Document& document, TraceKind kind, const char* title, const char* of, const Groups& groups,
                  std::size_t most) {
     constexpr int figures_width = 80;
-    Table table({{of, Align::left, label_width(document, figures_width)},
+    Table table({{.title = of, .most_width = label_width(document, figures_width), .is_key = true},
                  {"Time", Align::right},
                  {"Share", Align::right},
                  {"Count", Align::right},
@@ -129,7 +129,7 @@ void write_items(Document& document, TraceKind kind, const char* title, const ch
                  {"SMs", Align::right},
                  {"Moved", Align::right},
                  {"Speed", Align::right},
-                 {title, Align::left, widest_name}});
+                 {.title = title, .most_width = widest_name, .is_key = true}});
     bool any = false;
     for (auto [label, figures] : groups) {
         const double all_seconds = figures->sum(kind).totals.seconds;

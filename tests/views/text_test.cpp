@@ -39,6 +39,28 @@ TEST(Document, WrapsAtSpacesAndInsideLongWords) {
     EXPECT_EQ(document.to_text(false), "- one two three\n  abcdefghijklmn\n  opq\n");
 }
 
+TEST(Table, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
+    Table table({{"Step"}, {"Time", Align::right}, {"Empty"}, {"Energy", Align::right}, {"Peak", Align::right}});
+    table.add({{"epoch"}, {"57.6 s"}, {}, {"9.1 kJ"}, {"13.5 GiB"}});
+    const auto text = [&](int width) {
+        Document document(width);
+        table.write_to(document);
+        return document.to_text(false);
+    };
+    EXPECT_EQ(text(31), "Step     Time  Energy      Peak\nepoch  57.6 s  9.1 kJ  13.5 GiB\n");
+    EXPECT_EQ(text(30), "Step     Time  Energy\nepoch  57.6 s  9.1 kJ\n\nStep       Peak\nepoch  13.5 GiB\n");
+}
+
+TEST(Table, ASequelHasTheKeysOfOnlyTheRowsThatGoOn) {
+    Table table({{"GPU"}, {.title = "PID", .is_key = true}, {"USER"}, {"COMMAND"}});
+    table.add({{"0"}, {"100"}, {"someone"}, {}});
+    table.add({{"0"}, {"101"}, {"someone"}, {"python train.py"}});
+    Document document(20);
+    table.write_to(document);
+    EXPECT_EQ(document.to_text(false),
+              "GPU  PID  USER\n0    100  someone\n0    101  someone\n\nPID  COMMAND\n101  python train.py\n");
+}
+
 TEST(Snapshot, T1_AHostileNameIsOneRowWithinTheWidth) {
     const Locale locale("C.UTF-8");
     Sample sample = make_sample(1);
