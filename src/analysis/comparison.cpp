@@ -72,7 +72,10 @@ ComparedRun run_of(const Report& report) {
             return finding.id == id && finding.severity > Severity::info;
         });
     };
-    ComparedRun run{.info = report.info, .shared = found("contention"), .died = found("job-died")};
+    ComparedRun run{.info = report.info,
+                    .shared = found("contention"),
+                    .died = found("job-died"),
+                    .traced = is_traced(report.trace.get())};
     for (std::size_t i = 0; i < report.gpus.size(); ++i) {
         if (report.gpus[i].counts) {
             run.gpus.push_back(report.gpus[i].device);
@@ -110,8 +113,9 @@ std::vector<ComparedPart> match_steps(const Report& before, const Report& after)
             {.name = step.name,
              .depth = step.depth,
              .before = cost_of(step, before),
-             .findings = match_findings(step.diagnosis.findings, twin != after.steps.end() ? twin->diagnosis.findings
-                                                                                           : std::vector<Finding>())});
+             .findings = match_findings(step.diagnosis.findings,
+                                        twin != after.steps.end() ? twin->diagnosis.findings : std::vector<Finding>()),
+             .trace = compare_traces(step.trace.get(), twin != after.steps.end() ? twin->trace.get() : nullptr)});
     }
     auto next = parts.begin();
     for (const StepReport& step : after.steps) {
@@ -140,12 +144,7 @@ Reading ComparedPart::change_percent(Reading Cost::* figure) const {
     if (!before || !after || !(*before.*figure).known() || !(*after.*figure).known()) {
         return Reason::not_recorded;
     }
-    const double from = (*before.*figure).value();
-    const double to = (*after.*figure).value();
-    if (from == to) {
-        return 0.0;
-    }
-    return from > 0 ? Reading(100 * (to - from) / from) : Reason::not_recorded;
+    return percent_change((*before.*figure).value(), (*after.*figure).value());
 }
 
 std::string ComparedRun::shortfall() const {
@@ -193,7 +192,8 @@ Comparison compare(const Report& before, const Report& after) {
                           .after = run_of(after),
                           .whole = {.before = cost_of(before),
                                     .after = cost_of(after),
-                                    .findings = match_findings(before.diagnosis.findings, after.diagnosis.findings)},
+                                    .findings = match_findings(before.diagnosis.findings, after.diagnosis.findings),
+                                    .trace = compare_traces(before.trace.get(), after.trace.get())},
                           .steps = match_steps(before, after)};
     comparison.caveats = find_caveats(comparison);
     return comparison;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/report.hpp"
+#include "analysis/trace_comparison.hpp"
 
 namespace gpuscope {
 
@@ -43,6 +44,7 @@ struct ComparedPart {
     std::optional<Cost> before;
     std::optional<Cost> after;
     std::vector<FindingChange> findings; ///< those that came, then went, then stayed
+    std::optional<TraceComparison> trace;
 
     /// From before to after: 100 is twice as much. Unknown if either is, or if something came of nothing.
     [[nodiscard]] Reading change_percent(Reading Cost::* figure) const;
@@ -53,6 +55,7 @@ struct ComparedRun {
     std::vector<Device> gpus; ///< those that count
     bool shared = false;      ///< a stranger loaded one of them
     bool died = false;
+    bool traced = false; ///< `--trace` may have been given and yet have had no effect
 
     /// Why its time is not that of its whole work, such as "exited with status 1"; empty if it is.
     [[nodiscard]] std::string shortfall() const;

@@ -183,6 +183,37 @@ void check_machine(Caveats& caveats, const ComparedRun& before, const ComparedRu
     differ("other-driver", "drivers", before.info.driver.version, after.info.driver.version);
 }
 
+/// `--blocking-sync` is a cure that people try, and `--nvtx` costs next to nothing. Tracing is neither.
+void check_injection(Caveats& caveats, const Comparison& comparison) {
+    for (const auto& [side, run] : sides(comparison)) {
+        if (comparison.before.traced != comparison.after.traced && !run->traced &&
+            contains(run->info.injected, "--trace")) {
+            caveats.push_back({.id = "other-injection",
+                               .text = formatted("Nothing of {} was traced, in spite of `--trace`, so it lacks the "
+                                                 "findings that only a trace shows. See the notes in its report.",
+                                                 side)});
+            return;
+        }
+    }
+    const RecordingInfo& before = comparison.before.info;
+    const RecordingInfo& after = comparison.after.info;
+    if (before.injected == after.injected) {
+        return;
+    }
+    const auto tracing = [](const RecordingInfo& info) {
+        return std::pair(contains(info.injected, "--trace"), contains(info.injected, "--trace=full"));
+    };
+    const auto options = [](const RecordingInfo& info) {
+        return info.injected.empty() ? "nothing loaded into the job" : formatted("`{}`", info.injected);
+    };
+    const bool matters = tracing(before) != tracing(after);
+    caveats.push_back(
+        {.id = "other-injection",
+         .severity = matters ? Severity::warning : Severity::info,
+         .text = formatted("BEFORE was recorded with {}, and AFTER with {}.{}", options(before), options(after),
+                           matters ? " Tracing slows a job that launches many kernels: record both alike." : "")});
+}
+
 void check_circumstances(Caveats& caveats, const Comparison& comparison) {
     for (const auto& [side, run] : sides(comparison)) {
         if (run->shared) {
@@ -222,6 +253,7 @@ std::vector<Caveat> find_caveats(const Comparison& comparison) {
     check_steps(caveats, comparison);
     check_machine(caveats, comparison.before, comparison.after);
     check_circumstances(caveats, comparison);
+    check_injection(caveats, comparison);
     std::ranges::stable_sort(caveats, std::greater(), &Caveat::severity);
     return caveats;
 }

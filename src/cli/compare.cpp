@@ -44,7 +44,7 @@ Result<int> run_compare(const Options& options) {
     }
     const Comparison comparison = compare(before->report, after->report);
     const auto make_page = [&] {
-        return comparison_html(comparison_json(comparison, options.files), before->page_run(earlier),
+        return comparison_html(comparison_json_for_page(comparison, options.files), before->page_run(earlier),
                                after->page_run(later));
     };
     const Result<void> shown = options.html.path.empty()

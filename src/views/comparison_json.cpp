@@ -4,6 +4,7 @@
 #include "views/diagnosis_json.hpp"
 #include "views/hosts.hpp"
 #include "views/json_values.hpp"
+#include "views/trace_json.hpp"
 
 namespace gpuscope {
 namespace {
@@ -67,12 +68,14 @@ Json part_json(const ComparedPart& part, const Comparison& comparison) {
     return {{"before", cost_json(part.before)},
             {"after", cost_json(part.after)},
             {"change", std::move(change)},
-            {"findings", array_of(part.findings, [&](const FindingChange& each) {
-                 return Json{{"id", each.id},
-                             {"change", each.change()},
-                             {"before", findings_json(each.before, comparison.before.info)},
-                             {"after", findings_json(each.after, comparison.after.info)}};
-             })}};
+            {"findings", array_of(part.findings,
+                                  [&](const FindingChange& each) {
+                                      return Json{{"id", each.id},
+                                                  {"change", each.change()},
+                                                  {"before", findings_json(each.before, comparison.before.info)},
+                                                  {"after", findings_json(each.after, comparison.after.info)}};
+                                  })},
+            {"trace", trace_comparison_json(part.trace, &part != &comparison.whole)}};
 }
 
 Json caveat_json(const Caveat& caveat) {
@@ -100,6 +103,13 @@ std::string comparison_json(const Comparison& comparison, const ComparedFiles& f
         return object;
     });
     return serialised(document);
+}
+
+std::string comparison_json_for_page(Comparison comparison, const ComparedFiles& files) {
+    for (ComparedPart& step : comparison.steps) {
+        step.trace.reset();
+    }
+    return comparison_json(comparison, files);
 }
 
 } // namespace gpuscope

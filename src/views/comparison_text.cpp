@@ -13,6 +13,7 @@ namespace gpuscope {
 namespace {
 
 constexpr std::size_t most_steps = 40;
+constexpr std::size_t most_traced = 10;
 constexpr int longest_command = 400;
 constexpr int label_width = 9;
 
@@ -42,15 +43,18 @@ std::string change_text(double percent) {
     return with_tenths ? formatted("{:+.1f}%", std::max(percent, -99.9)) : formatted("{:+.0f}%", percent);
 }
 
+Span change_span(Reading change, bool less_is_better) {
+    const bool judged = less_is_better && std::abs(change.value_or(0)) >= Comparison::noise_percent;
+    const Tone tone = change.value_or(0) < 0 ? Tone::good : Tone::warning;
+    return {change.known() ? change_text(change.value()) : "", judged ? tone : Tone::muted};
+}
+
 /// Before, after and the change. Less is better, unless it is work.
 Line cells(const ComparedPart& part, Figure figure) {
-    const Reading change = part.change_percent(figure);
-    const bool judged = figure != &Cost::gpu_busy_seconds && figure != &Cost::sm_active_seconds &&
-                        std::abs(change.value_or(0)) >= Comparison::noise_percent;
-    const Tone tone = change.value_or(0) < 0 ? Tone::good : Tone::warning;
     return {{figure_text(part.before, figure)},
             {figure_text(part.after, figure)},
-            {change.known() ? change_text(change.value()) : "", judged ? tone : Tone::muted}};
+            change_span(part.change_percent(figure),
+                        figure != &Cost::gpu_busy_seconds && figure != &Cost::sm_active_seconds)};
 }
 
 Line operator+(Line line, const Line& more) {
@@ -224,6 +228,42 @@ void write_steps(Document& document, const Comparison& comparison) {
     }
 }
 
+/// The names come last and are wrapped: a framework's kernels differ only far into theirs.
+void write_traced(Document& document, const char* title, std::span<const TracedChange> changes) {
+    constexpr int longest_name = 160;
+    constexpr int least_room = 24;
+    if (changes.empty()) {
+        return;
+    }
+    const auto time = [](const std::optional<TracedItem>& item) {
+        return Span{item ? traced_time_text(item->totals.seconds, item->basis) : "none"};
+    };
+    const auto count = [](const std::optional<TracedItem>& item) {
+        return item ? traced_count_text(item->totals.count, item->basis) : "0";
+    };
+    Table table({{"BEFORE", Align::right}, {"AFTER", Align::right}, {"Change", Align::right}, {"Count", Align::right}});
+    for (const TracedChange& change : changes) {
+        const std::string was = count(change.before);
+        const std::string is = count(change.after);
+        table.add({time(change.before),
+                   time(change.after),
+                   change_span(change.change_percent(&TraceTotals::seconds), change.kind != TraceKind::blocked),
+                   {was == is ? is : formatted("{} → {}", was, is)}});
+    }
+    Document figures(Document::unlimited);
+    table.write_to(figures);
+    document.add();
+    for (std::size_t row = 0; Line line : figures.lines()) {
+        const Span name = row == 0 ? Span{title, Tone::muted} : Span{shortened(changes[row - 1].label(), longest_name)};
+        if (line_width(line) + least_room > document.width() &&
+            line_width(line) + 2 + text_width(name.text) > document.width()) {
+            document.add(std::exchange(line, {}));
+        }
+        document.paragraph(name, line + Line{{"  "}});
+        ++row;
+    }
+}
+
 void write_finding_changes(Document& document, const std::vector<FindingChange>& changes) {
     document.heading("Findings");
     for (const FindingChange& change : changes) {
@@ -279,6 +319,11 @@ void write_comparison(Document& document, const Comparison& comparison, const Co
     if (!comparison.steps.empty()) {
         document.add();
         write_steps(document, comparison);
+    }
+    if (const std::optional<TraceComparison>& trace = comparison.whole.trace) {
+        write_traced(document, "Traced", trace->totals);
+        write_traced(document, "Changed most",
+                     std::span(trace->items).first(std::min(trace->items.size(), most_traced)));
     }
     write_finding_changes(document, comparison.whole.findings);
 }

@@ -13,6 +13,8 @@ namespace {
 /// Names of a kind: in the run, in a step, and for one GPU or process.
 constexpr std::size_t most_in_run = 100;
 constexpr std::size_t most_in_part = 10;
+constexpr std::size_t longest_name = 2000;
+constexpr std::size_t longest_label = 200;
 
 /// To the nanosecond: a kernel can be over in a microsecond.
 Json fine(Reading seconds) {
@@ -25,13 +27,12 @@ Json whole(Reading value) {
 }
 
 Json item_json(TraceKind kind, const TracedItem& item) {
-    constexpr std::size_t longest_name = 2000;
     const TraceTotals& totals = item.totals;
     const bool is_timed = kind != TraceKind::dropped && item.name != "thread" && !item.name.ends_with("_faults");
     const bool is_kernel = kind == TraceKind::kernel || kind == TraceKind::collective;
     const bool has_median = is_kernel || kind == TraceKind::range;
     Json object{{"name", item.name.substr(0, longest_name)},
-                {"label", trace_label(kind, item.name).substr(0, longest_name / 10)},
+                {"label", trace_label(kind, item.name).substr(0, longest_label)},
                 {"count", whole(totals.count)},
                 {"seconds", is_timed || has_median ? fine(totals.seconds) : Json()}};
     if (has_median) {
@@ -116,6 +117,25 @@ Json gpus_json(const std::vector<TracedGpu>& gpus, const Report& report) {
     });
 }
 
+Json change_json(const TracedChange& change) {
+    const auto side = [&](const std::optional<TracedItem>& item) {
+        const bool has_bytes = change.kind == TraceKind::copy || change.kind == TraceKind::migration;
+        return !item ? Json()
+                     : Json{{"count", whole(item->totals.count)},
+                            {"seconds", fine(item->totals.seconds)},
+                            {"bytes", has_bytes ? whole(item->totals.amount) : Json()},
+                            {"basis", basis_id(item->basis)}};
+    };
+    return {{"kind", trace_kind_id(change.kind)},
+            {"name", text(change.name.substr(0, longest_name))},
+            {"label", change.label().substr(0, longest_label)},
+            {"before", side(change.before)},
+            {"after", side(change.after)},
+            {"change",
+             {{"seconds_percent", number(change.change_percent(&TraceTotals::seconds))},
+              {"count_percent", number(change.change_percent(&TraceTotals::count))}}}};
+}
+
 void drop_lists(Json& object) {
     for (const List& list : lists) {
         object.erase(list.key);
@@ -152,6 +172,16 @@ Json trace_json(const TraceSummary* trace, const Report& report) {
         return own;
     });
     return object;
+}
+
+Json trace_comparison_json(const std::optional<TraceComparison>& comparison, bool is_step) {
+    if (!comparison) {
+        return nullptr;
+    }
+    const std::span items(comparison->items);
+    return {
+        {"totals", array_of(comparison->totals, change_json)},
+        {"items", array_of(items.first(std::min(items.size(), is_step ? most_in_part : most_in_run)), change_json)}};
 }
 
 void slim_trace(Json& report) {

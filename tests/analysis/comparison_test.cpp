@@ -98,6 +98,20 @@ TEST_F(Compared, OtherCircumstancesAreWarnedOf) {
     EXPECT_FALSE(result().comparable());
 }
 
+TEST_F(Compared, TracingOneSideIsWarnedOfAndBlockingWaitsAreANote) {
+    const auto comparable = [&](const char* was, const char* is) {
+        before.info.injected = was;
+        after.info.injected = is;
+        EXPECT_THAT(caveats(), ElementsAre("other-injection"));
+        return result().comparable();
+    };
+    EXPECT_FALSE(comparable("", "--trace"));
+    EXPECT_THAT(result().caveats.at(0).text, HasSubstr("AFTER with `--trace`"));
+    EXPECT_FALSE(comparable("--trace=full", "--trace"));
+    EXPECT_TRUE(comparable("--trace", "--trace --blocking-sync"));
+    EXPECT_TRUE(comparable("--nvtx", ""));
+}
+
 TEST_F(Compared, OnlyGpusThatTheJobUsedCount) {
     after.gpus.push_back({.device = after.gpus[0].device});
     after.usage.gpus.push_back(after.usage.gpus[0]);

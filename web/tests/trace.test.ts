@@ -17,3 +17,9 @@ test("a traced run shows its budget, kernels and copies, for the whole and for a
   await shows(rows(page, "Kernel"), /300 ms 100 3\.00 ms 33 25%/);
   await counts(rows(page, "Copies"), 0);
 });
+
+test("two traced runs are compared by kernel and by kind of copy", async (t) => {
+  const { page } = await open(t, new Machine(t).html("compare", recording, recording), { offline: true });
+  await shows(rows(page, "In all").first(), /Kernels .*1\.60 s 1\.60 s 0%/);
+  await shows(rows(page, "Changed most").filter({ hasText: "to the GPU, pageable" }), /2 460 ms 460 ms 0%/);
+});

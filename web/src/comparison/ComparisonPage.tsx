@@ -10,7 +10,7 @@ import { PrintButton, type ReportData } from "../report/ReportPage.tsx";
 import { Card, TopBar } from "../ui/layout.tsx";
 import { Badge, Name, Notice, Prose, type Tone } from "../ui/text.tsx";
 import { ComparedPlots } from "./ComparedPlots.tsx";
-import { StepsTable, WholeRunTable } from "./tables.tsx";
+import { StepsTable, TracedTable, WholeRunTable } from "./tables.tsx";
 
 export interface ComparisonData {
   meta: Meta;
@@ -123,6 +123,12 @@ export function ComparisonPage({ meta, comparison, before, after }: ComparisonDa
         {comparison.steps.length > 0 && (
           <Card title="Steps" note="matched by name">
             <StepsTable steps={comparison.steps} />
+          </Card>
+        )}
+        {comparison.trace && (
+          <Card title="Traced inside the job" class="long traced">
+            <TracedTable title="In all" changes={comparison.trace.totals} />
+            <TracedTable title="Changed most" changes={comparison.trace.items} />
           </Card>
         )}
         <ComparedPlots before={before} after={after} />

@@ -1,6 +1,7 @@
 import { VerdictBadge } from "../diagnosis/verdict.tsx";
-import { bytes, change, duration, energy, type Reading, unknown } from "../model/format.ts";
+import { bytes, change, duration, energy, type Reading, tidy, unknown } from "../model/format.ts";
 import type { Change, ComparedStep, Comparison, Cost } from "../model/report.ts";
+import { type TracedChange, tracedCount, tracedTime } from "../model/trace.ts";
 import { indent } from "../report/StepsCard.tsx";
 import { type Column, Table } from "../ui/Table.tsx";
 import { Name } from "../ui/text.tsx";
@@ -101,4 +102,34 @@ const stepColumns: Column<ComparedStep>[] = [
 
 export function StepsTable({ steps }: { steps: ComparedStep[] }) {
   return <Table label="Steps" columns={stepColumns} rows={steps} sortable most={20} />;
+}
+
+const tracedSide = (title: string, side: "before" | "after"): Column<TracedChange> => ({
+  title,
+  kind: "number",
+  value: (item) => item[side]?.seconds ?? 0,
+  cell: ({ [side]: own }) => (own ? tracedTime(own.seconds, own.basis) : <span class="muted">none</span>),
+});
+
+function tracedCounts({ before, after }: TracedChange): string {
+  return [...new Set([before, after].map((side) => tracedCount(side?.count ?? 0, side?.basis)))].join(" → ");
+}
+
+export function TracedTable({ title, changes }: { title: string; changes: TracedChange[] }) {
+  const columns: Column<TracedChange>[] = [
+    {
+      title,
+      kind: "name",
+      cell: ({ name, label }) => (
+        <bdi class="name" title={tidy(name ?? label, 2000)}>
+          {tidy(label)}
+        </bdi>
+      ),
+    },
+    { title: "Count", kind: "number", minor: true, cell: tracedCounts },
+    tracedSide("Before", "before"),
+    tracedSide("After", "after"),
+    { title: "Change", kind: "number", cell: (item) => <ChangeBar percent={item.change.seconds_percent} /> },
+  ];
+  return changes.length > 0 ? <Table label={title} columns={columns} rows={changes} most={10} /> : null;
 }

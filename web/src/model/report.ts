@@ -1,6 +1,6 @@
 // The documents of `report --json` and `compare --json`, as far as the page reads them. docs/json.md has the rest.
 
-import type { Trace } from "./trace.ts";
+import type { Trace, TraceComparison } from "./trace.ts";
 
 export type Severity = "info" | "warning" | "critical";
 export type Confidence = "possible" | "likely" | "confirmed";
@@ -204,4 +204,5 @@ export interface Comparison {
   change: Change;
   findings: { id: string; change: "came" | "went" | "stayed"; before: Finding[]; after: Finding[] }[];
   steps: ComparedStep[];
+  trace: TraceComparison | null;
 }

@@ -43,6 +43,22 @@ export interface Trace extends TracedFigures {
   processes: TracedProcess[];
 }
 
+type TracedSide = Pick<TracedItem, "count" | "seconds" | "basis">;
+
+export interface TracedChange {
+  name: string | null;
+  label: string;
+  before: TracedSide | null;
+  after: TracedSide | null;
+  change: { seconds_percent: number | null };
+}
+
+/** The `trace` of `compare --json`. */
+export interface TraceComparison {
+  totals: TracedChange[];
+  items: TracedChange[];
+}
+
 const marks: Record<Basis, string> = { exact: "", lower_bound: "≥", estimate: "~" };
 
 /** With three digits, since it was measured. */
