@@ -322,6 +322,9 @@ void write_comparison(Document& document, const Comparison& comparison, const Co
     }
     if (const std::optional<TraceComparison>& trace = comparison.whole.trace) {
         write_traced(document, "Traced", trace->totals);
+        if (!trace->totals.empty()) {
+            document.paragraph({"Times add up over GPUs and streams, also where they overlap.", Tone::muted});
+        }
         write_traced(document, "Changed most",
                      std::span(trace->items).first(std::min(trace->items.size(), most_traced)));
     }

@@ -20,6 +20,8 @@ test("a traced run shows its budget, kernels and copies, for the whole and for a
 
 test("two traced runs are compared by kernel and by kind of copy", async (t) => {
   const { page } = await open(t, new Machine(t).html("compare", recording, recording), { offline: true });
-  await shows(rows(page, "In all").first(), /Kernels .*1\.60 s 1\.60 s 0%/);
+  // Two streams overlap for 0.4 s, so the kernels' sum is more than their 1.60 s on the clock.
+  await shows(rows(page, "In all").first(), /Kernels 404 2\.00 s 2\.00 s 0%/);
+  await shows(card(page, "Traced inside the job"), /times add up over GPUs and streams/);
   await shows(rows(page, "Changed most").filter({ hasText: "to the GPU, pageable" }), /2 460 ms 460 ms 0%/);
 });

@@ -126,7 +126,7 @@ export function ComparisonPage({ meta, comparison, before, after }: ComparisonDa
           </Card>
         )}
         {comparison.trace && (
-          <Card title="Traced inside the job" class="long traced">
+          <Card title="Traced inside the job" note="times add up over GPUs and streams" class="long traced">
             <TracedTable title="In all" changes={comparison.trace.totals} />
             <TracedTable title="Changed most" changes={comparison.trace.items} />
           </Card>
