@@ -25,7 +25,12 @@ mkfifo "$state/stop"
 exec 3<>"$state/stop" 4<"$state/lock"
 flock -n 4
 
+facts=(PATH="$PATH")
+for name in SLURM_CONF SLURM_JOB_{ID,USER,WORK_DIR,STDOUT,COMMENT,START_TIME}; do
+    [ -z "${!name-}" ] || facts+=("$name=${!name}")
+done
+
 # Slurm kills this process group when the prolog ends. The first setsid leaves it, and the second does not wait.
-setsid -w setsid -f "${as_user[@]}" env -i PATH="$PATH" ${SLURM_CONF:+SLURM_CONF="$SLURM_CONF"} \
+setsid -w setsid -f "${as_user[@]}" env -i "${facts[@]}" \
     bash "$here/record-job.sh" "$GPUSCOPE" "$GPUSCOPE_INTERVAL" "$SLURM_JOB_ID" "$SLURMD_NODENAME" "$SLURM_JOB_GPUS" \
     <&3 3<&-

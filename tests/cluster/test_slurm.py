@@ -141,3 +141,25 @@ def test_the_scripts_succeed_whatever_they_lack(script: str, job: dict[str, str]
     environment = {"GPUSCOPE_STATE": f"{tmp_path}/file/state", "SLURM_JOB_UID": "1", "SLURM_JOB_GID": "1", **job}
     result = subprocess.run([ROOT / "deploy/slurm" / script], env=environment, capture_output=True, check=False)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize(
+    ("told", "recorded_in"),
+    [
+        ({"SLURM_JOB_STDOUT": "logs/%j/out"}, "logs/9"),
+        ({"SLURM_JOB_START_TIME": "1"}, "."),
+        ({"SLURM_JOB_COMMENT": "no-gpuscope"}, None),
+    ],
+)
+def test_the_controller_is_not_asked_for_what_the_prolog_was_told(
+    told: dict[str, str], recorded_in: str | None, tmp_path: Path
+) -> None:
+    (tmp_path / "logs/9").mkdir(parents=True)
+    (tmp_path / "scontrol").write_text(f"#!/bin/sh\ntouch {tmp_path}/asked\n")
+    (tmp_path / "scontrol").chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:/usr/bin:/bin", "SLURM_JOB_WORK_DIR": str(tmp_path), **told}
+    command = ["bash", str(ROOT / "deploy/slurm/record-job.sh"), "true", "2s", "9", "node1", "0"]
+    subprocess.run(command, env=environment, capture_output=True, check=False)
+    assert not (tmp_path / "asked").exists()
+    logs = list(tmp_path.rglob("node1.log"))
+    assert logs == ([tmp_path / recorded_in / "gpuscope-9/node1.log"] if recorded_in else [])
