@@ -12,6 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|injected)/[^/]*$")
@@ -26,6 +27,7 @@ set(has_static_runtime "$<IN_LIST:$<TARGET_PROPERTY:NAME>,gpuscope$<SEMICOLON>gp
 target_link_libraries(gpuscope_library INTERFACE "$<$<NOT:${has_static_runtime}>:stdc++;supc++>")
 set_source_files_properties(src/model/version.cpp PROPERTIES COMPILE_DEFINITIONS GPUSCOPE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(gpuscope_library PRIVATE ${GPUSCOPE_PRECOMPILED})
+compile_by_folder(gpuscope_library)
 include(cmake/page.cmake)
 
 if(NOT GPUSCOPE_SANITIZE)
@@ -33,6 +35,7 @@ if(NOT GPUSCOPE_SANITIZE)
   add_executable(gpuscope ${cli_sources})
   target_link_libraries(gpuscope PRIVATE gpuscope_library CLI11::CLI11)
   target_precompile_headers(gpuscope REUSE_FROM gpuscope_library)
+  compile_by_folder(gpuscope)
   include(cmake/dist.cmake)
   include(cmake/marks.cmake)
   include(cmake/manuals.cmake)

@@ -112,7 +112,7 @@ private:
         readings["memory_used_bytes"] = used;
         readings["memory_total_bytes"] = 140 * gibibyte;
         if (about_every(6h)) {
-            report.xids = {31};
+            report.xids = {{.code = 31}};
         }
         gpu.tracker.accept(std::move(report), {}, Reading());
     }

@@ -9,6 +9,7 @@ endif()
 
 if(GPUSCOPE_SANITIZE)
   add_compile_options(-g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(-fno-sanitize=vptr) # That check opens a pipe, and so fails in tests that use up all descriptors.
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 else()

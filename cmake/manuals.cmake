@@ -1,6 +1,6 @@
 # What people and shells read: the manual, the man page, the completions and the licences.
 
-install(FILES README.md LICENSE THIRD_PARTY.md DESTINATION share/doc/gpuscope)
+install(FILES README.md CHANGELOG.md LICENSE THIRD_PARTY.md DESTINATION share/doc/gpuscope)
 install(DIRECTORY docs DESTINATION share/doc/gpuscope FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.svg)
 
 # install_output(PATH ARGUMENTS...): what gpuscope prints for those.

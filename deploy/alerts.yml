@@ -40,7 +40,7 @@ groups:
           description: "The driver can no longer read it. Drain the node, and look for Xid lines in `dmesg`."
 
       - alert: GpuNotAnswering
-        expr: gpuscope_gpu_status{status="stale"} == 1
+        expr: gpuscope_gpu_status{status="stale"} == 1 unless on (host) gpuscope_driver_up == 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -56,34 +56,67 @@ groups:
           summary: "{{ $labels.host }} has fewer GPUs than within the last day"
           description: "It now has {{ $value }}. Compare `lspci` with `gpuscope info` there."
 
-      # The count of a code begins at 1, so increase() would miss the first. The codes left out are programs' faults.
+      # The count of a code begins at 1, so increase() would miss the first. The codes that are left out here are those
+      # that NVIDIA's catalogue calls harmless, a program's own fault, or cured by starting the program again.
       - alert: GpuXidError
-        expr: time() - gpuscope_gpu_last_xid_timestamp_seconds{xid!~"13|31|43|45"} < 900
+        expr: >-
+          time() - gpuscope_gpu_last_xid_timestamp_seconds{xid!~"8|11|13|25|31|32|37|38|39|40|41|43|44|45|60|63|66|67|68|69|70|71|72|75|76|77|80|82|83|84|85|86|88|89|92|93|94|96|97|98|99|100|101|102|103|104|105|106|107|121|126|127|128|129|130|131|132|133|134|135|137|139|141|144|145|146|147|148|149|150|152|153|157|160|161|162|163|164|165"}
+          < 900
         labels: {severity: critical}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} had Xid {{ $labels.xid }}"
           description: "The card, its link or the driver is at fault. `dmesg` has the details."
 
+      - alert: GpuXidEndedProgram
+        expr: >-
+          time() - gpuscope_gpu_last_xid_timestamp_seconds{xid=~"8|39|40|41|60|68|70|71|72|75|76|77|82|83|84|85|86|88|89|94|96|97|98|99|100|101|102|103|104|105|126|127|128|129|130|131|132|133|134|135|139|144|145|146|147|148|149|150"}
+          < 900
+        labels: {severity: warning}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} had Xid {{ $labels.xid }}"
+          description: "A program has to be started again, but the GPU goes on. Have it checked if this repeats."
+
       - alert: GpuMemoryErrors
-        expr: gpuscope_gpu_ecc_uncorrected_errors_total > 0
+        expr: max without (fault) (gpuscope_gpu_fault{fault="ecc"})
         labels: {severity: critical}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} had uncorrected memory errors"
-          description: "Results since then may be wrong. Drain the node and reset the GPU."
+          description: >-
+            Results since then may be wrong.
+            To reset it, drain the node, stop gpuscope and any other exporter there, and run `nvidia-smi --gpu-reset`.
 
       - alert: GpuRepairFailed
-        expr: gpuscope_gpu_remapping_failed == 1
+        expr: max without (fault) (gpuscope_gpu_fault{fault="bad-memory", severity="critical"})
         labels: {severity: critical}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} cannot replace its bad memory"
           description: "Take it out of use, and have it checked."
 
       - alert: GpuRepairPending
-        expr: gpuscope_gpu_repair_pending == 1
+        expr: max without (fault) (gpuscope_gpu_fault{fault="bad-memory", severity="warning"})
         labels: {severity: warning}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} needs a reset"
-          description: "A bad part of its memory will be replaced then."
+          description: >-
+            A bad part of its memory will be replaced then.
+            To reset it, drain the node, stop gpuscope and any other exporter there, and run `nvidia-smi --gpu-reset`.
+
+      # After a boot, the fabric and a licence take a few minutes to come up.
+      - alert: GpuCannotWork
+        expr: gpuscope_gpu_fault{fault=~"recovery|sensors|fabric|unlicensed|not-ready"}
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} is not fit for work: {{ $labels.fault }}"
+          description: "`gpuscope doctor` there says what to do."
+
+      - alert: GpuClockStuck
+        expr: gpuscope_finding{finding="stuck-clock"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} works at a fraction of its clock"
+          description: "The driver gives no reason. `gpuscope doctor` there, while it is under load, says what to do."
 
       # At its power cap a card is healthy, and the finding only `info`.
       - alert: GpuThrottled
@@ -95,7 +128,7 @@ groups:
           description: "Have its fans, airflow and cables checked."
 
       - alert: GpuPcieDegraded
-        expr: gpuscope_finding{finding="pcie-degraded", severity!="info"}
+        expr: gpuscope_finding{finding="pcie-degraded"}
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -8,8 +8,8 @@ namespace gpuscope::test {
 namespace {
 
 TEST(Layers, AFolderIncludesOnlyThoseBeforeIt) {
-    const std::vector<std::string_view> order{"model",    "platform", "sources", "sampler", "store", "job",
-                                              "analysis", "views",    "tui",     "server",  "cli"};
+    const std::vector<std::string_view> order{"model", "health",   "platform", "sources", "sampler", "store",
+                                              "job",   "analysis", "views",    "tui",     "server",  "cli"};
     const std::string source = SOURCE_FOLDER "/src/";
     const auto rank = [&](std::string_view path) {
         return std::ranges::find(order, take_until(path, '/')) - order.begin();

@@ -31,7 +31,7 @@ tidy() {
     local files=("$@")
     [ $# -gt 0 ] || mapfile -t files < <(source_files '*.cpp')
     # clang cannot read GCC's precompiled headers, so this tree has none. It is never built.
-    configure lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+    configure lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DGPUSCOPE_UNITY=OFF
     compile lint build.ninja
     local common flags file
     mapfile -t common < <(sed -n '/^set(GPUSCOPE_PRECOMPILED/,/)/p' cmake/flags.cmake | grep -o '<[^>]*>' | tr -d '<>')

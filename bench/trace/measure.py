@@ -1,11 +1,10 @@
 """Checks `run --trace` against CUDA's events, and measures what recording, tracing and --blocking-sync cost a job.
 
-It needs a GPU.
+It needs a GPU. To check another CUDA release, build workloads.cu with it, and name its CUPTI in GPUSCOPE_CUPTI.
 """
 
 import argparse
 import json
-import os
 import sqlite3
 import statistics
 import subprocess
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-PARTS = ["agreement", "stress", "recorded", "slowdown", "blocking"]
+PARTS = ["agreement", "counts", "recorded", "slowdown", "blocking"]
 TOLERANCE = 0.02
 RESOLUTION = 0.01
 WINDOW_SECONDS = 1.5
@@ -38,11 +37,11 @@ class Bench:
     def python(self, framework: str, *words: object) -> list[str]:
         return [getattr(self.options, framework), str(HERE / "workloads.py"), *map(str, words)]
 
-    def run(self, name: str, flags: list[str] | None, job: list[str], **variables: str) -> list[dict[str, Any]]:
+    def run(self, name: str, flags: list[str] | None, job: list[str]) -> list[dict[str, Any]]:
         """What the job prints. Without flags it runs without gpuscope."""
         recorded = [self.options.gpuscope, "run", "-q", "--force", "-o", str(self.path(name)), *(flags or []), "--"]
         command = job if flags is None else recorded + job
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | variables, timeout=120)
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def path(self, name: str) -> Path:
@@ -66,15 +65,18 @@ class Bench:
                 self.good &= abs(ours / theirs - 1) <= TOLERANCE
                 print(f"{name:6} {what:16} its own {theirs:11.5f}  traced {ours:11.5f}  {ours / theirs - 1:+.2%}")
 
-    def stress(self) -> None:
-        job = [self.cuda, "stress", str(self.options.seconds)]
-        made = self.run("stress", ["--trace=full"], job)[0]["launches"]
-        counted = self.query("stress", "SELECT sum(count) FROM trace_sums WHERE kind = 'kernel'")
-        self.good &= counted == made
-        print(f"four threads, --trace=full: {made} launches, {counted:.0f} counted")
-        for threads in ("1", "4"):  # The job fails if a launch is lost or a capture broken.
-            made = self.run("stress", ["--trace"], [*job, threads], GPUSCOPE_TRACE_PAUSE_MS="1")[0]["launches"]
-            print(f"{threads} threads, a window in each round: {made} launches")
+    def counts(self) -> None:
+        """Each job knows what it did. The trace must have exactly that, and report no loss."""
+        seconds = str(self.options.seconds / 2)
+        sql = "SELECT sum(count) FROM trace_sums WHERE kind = ? OR (kind = 'setup' AND name = ?)"
+        for job in (["calls"], ["stress", seconds], ["host-wait", seconds], ["replay", seconds]):
+            said = self.run(job[0], ["--trace"], [self.cuda, *job])[0]
+            expected = {"kernel": said["launches"], "dropped": 0}
+            expected |= {name: said[name] for name in ("blocked", "allocation", "free") if name in said}
+            counted = {name: round(self.query(job[0], sql, name, name)) for name in expected}
+            good = counted == expected and said.get("grown_bytes", 0) <= 0
+            self.good &= good
+            print(f"{job[0]:10} {counted}" + ("" if good else f" is WRONG: the job says {said}"), flush=True)
 
     def rounds(self, title: str, job: list[str], variants: list[list[str]], count: int) -> list[list[dict[str, Any]]]:
         """Each round runs the job bare and in each variant, in an order that turns. The bare results come first."""
@@ -139,12 +141,13 @@ class Bench:
     def slowdown(self) -> None:
         seconds = self.options.seconds
         jobs = {
-            "launches": ([self.cuda, "launches", str(seconds)], [["--trace"], ["--trace=full"]]),
-            "resnet18": (self.python("torch", "resnet", 18, 4, seconds), [["--trace"]]),
-            "resnet50": (self.python("torch", "resnet", 50, 256, seconds / 2), [["--trace"]]),
+            "launches": [self.cuda, "launches", str(seconds)],
+            "replay": [self.cuda, "replay", str(seconds)],
+            "resnet18": self.python("torch", "resnet", 18, 4, seconds),
+            "resnet50": self.python("torch", "resnet", 50, 256, seconds / 2),
         }
         for name in self.options.jobs:
-            self.pairs(name, *jobs[name])
+            self.pairs(name, jobs[name], [["--trace"]])
 
     def blocking(self) -> None:
         for wait, microseconds in [("waits", 10), ("waits", 1000), ("waits", 50000), ("events", 50000)]:
@@ -159,7 +162,7 @@ def main() -> int:
     parser.add_argument("--workloads", help="workloads.cu, built; without it nvcc does that")
     for framework in ("torch", "cupy", "jax"):
         parser.add_argument(f"--{framework}", default="python3", help="a Python that has it")
-    jobs = ["launches", "resnet18", "resnet50"]
+    jobs = ["launches", "replay", "resnet18", "resnet50"]
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs, help="of the part `slowdown`")
     parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("--recorded-pairs", type=int, default=50, help="of the part `recorded`")

@@ -87,7 +87,7 @@ double cpu_seconds() {
     return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
-// The warm-up does not count: the first seconds cost more, which a long job does not notice.
+// The warm-up does not count.
 template <typename Action> void rate_of(double warm_up, double seconds, Action action) {
     wait_for_gpu();
     repeat_for(warm_up, action);
@@ -132,8 +132,9 @@ void launch_on() {
     answering.join();
 }
 
-// Threads that launch, capture graphs and allocate while CUPTI comes and goes. No launch may be lost.
-void stress(double seconds, int roles) {
+// Threads that launch, capture graphs and allocate, all at once.
+void stress(double seconds) {
+    constexpr int roles = 4;
     std::atomic<long> launches = 0;
     std::vector<std::thread> threads;
     for (int role = 0; role < roles; ++role) {
@@ -145,7 +146,7 @@ void stress(double seconds, int roles) {
             check(cudaMemsetAsync(counter, 0, sizeof *counter, stream));
             repeat_for(seconds, [&] {
                 if (role == 0) {
-                    check(cudaStreamBeginCapture(stream, roles == 1 ? cudaStreamCaptureModeGlobal : cudaStreamCaptureModeThreadLocal));
+                    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
                 }
                 for (int i = 0; i < 50; ++i, ++made) {
                     count<<<1, 1, 0, stream>>>(counter);
@@ -178,6 +179,87 @@ void stress(double seconds, int roles) {
     std::printf("{\"launches\": %ld}\n", launches.load());
 }
 
+__global__ void wait_for_host(volatile int* state, long long nanoseconds) {
+    for (const auto end = gpu_nanoseconds() + nanoseconds; *state == 0 && gpu_nanoseconds() < end;) {
+    }
+    if (*state == 0) {
+        *state = -1;
+    }
+}
+
+// A kernel waits for the host, which launches others meanwhile. A tracer that made the host wait for the GPU would
+// hang this job, were it not for the kernel's time limit.
+void host_wait(double seconds) {
+    cudaStream_t waiting, busy;
+    check(cudaStreamCreateWithFlags(&waiting, cudaStreamNonBlocking));
+    check(cudaStreamCreateWithFlags(&busy, cudaStreamNonBlocking));
+    volatile int* const state = pinned_array<int>(1);
+    long launches = 1;
+    const auto flood = [&] {
+        for (int i = 0; i < 100; ++i, ++launches) {
+            last<0><<<1, 1, 0, busy>>>(0);
+        }
+        check(cudaStreamSynchronize(busy));
+    };
+    repeat_for(seconds / 2, flood);
+    *state = 0;
+    wait_for_host<<<1, 1, 0, waiting>>>(state, static_cast<long long>((seconds + 3) * 1e9));
+    repeat_for(seconds, flood);
+    require(*state == 0, "the host was made to wait for the kernel");
+    *state = 1;
+    wait_for_gpu();
+    std::printf("{\"launches\": %ld}\n", launches);
+}
+
+// One graph over and over, as a server of language models runs it. The GPU's free memory must not shrink.
+void replay(double seconds) {
+    constexpr int nodes = 500;
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+    check(cudaStreamCreate(&stream));
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < nodes; ++i) {
+        last<0><<<1, 1, 0, stream>>>(0);
+    }
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphInstantiate(&runnable, graph));
+    long launches = 0;
+    const auto run = [&] {
+        check(cudaGraphLaunch(runnable, stream));
+        check(cudaStreamSynchronize(stream));
+        launches += nodes;
+    };
+    run();
+    size_t before, after, total;
+    check(cudaMemGetInfo(&before, &total));
+    repeat_for(seconds, run);
+    check(cudaMemGetInfo(&after, &total));
+    std::printf("{\"launches\": %ld, \"rate\": %f, \"grown_bytes\": %ld}\n", launches, launches / seconds,
+                static_cast<long>(before - after));
+}
+
+// A known number of each kind of call that the tracer times.
+void calls() {
+    constexpr int rounds = 100;
+    std::vector<char> host(1 << 20);
+    cudaEvent_t done;
+    check(cudaEventCreate(&done));
+    for (int i = 0; i < rounds; ++i) {
+        void* block;
+        check(cudaMalloc(&block, host.size()));
+        last<0><<<1, 1>>>(millisecond);
+        check(cudaDeviceSynchronize());
+        check(cudaEventRecord(done));
+        check(cudaEventSynchronize(done));
+        check(cudaStreamSynchronize(nullptr));
+        check(cudaMemcpy(host.data(), block, host.size(), cudaMemcpyDeviceToHost));
+        check(cudaFree(block));
+    }
+    std::printf("{\"launches\": %d, \"blocked\": %d, \"allocation\": %d, \"free\": %d}\n", rounds, 4 * rounds, rounds,
+                rounds);
+}
+
 } // namespace probe
 
 int main(int count, char** words) {
@@ -188,9 +270,15 @@ int main(int count, char** words) {
     if (job == "agree") {
         agree();
     } else if (job == "stress") {
-        stress(seconds, count > 3 ? std::atoi(words[3]) : 4);
+        stress(seconds);
+    } else if (job == "host-wait") {
+        host_wait(seconds);
+    } else if (job == "replay") {
+        replay(seconds);
+    } else if (job == "calls") {
+        calls();
     } else if (job == "launches") {
-        rate_of(4, seconds, launch_many);
+        rate_of(0.3, seconds, launch_many);
     } else if (job == "launch-on") {
         launch_on();
     } else if (job == "waits") {
@@ -204,7 +292,7 @@ int main(int count, char** words) {
             check(cudaEventSynchronize(done));
         });
     } else {
-        std::fputs("usage: workloads agree | stress SECONDS [THREADS] | launches SECONDS | launch-on | waits|events SECONDS MICROSECONDS\n", stderr);
+        std::fputs("usage: workloads agree | calls | stress|host-wait|replay|launches SECONDS | launch-on | waits|events SECONDS MICROSECONDS\n", stderr);
         return 2;
     }
 }

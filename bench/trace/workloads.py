@@ -101,7 +101,7 @@ def resnet(depth: int, batch: int, seconds: float) -> None:
         return steps / (time.perf_counter() - start)
 
     rate(0.01)
-    rate(4 if batch < 32 else 0.2)  # The first seconds cost more, which a long job does not notice.
+    rate(0.3)
     say(rate=rate(seconds))
 
 

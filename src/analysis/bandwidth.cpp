@@ -5,6 +5,7 @@
 #include "analysis/phrases.hpp"
 #include "analysis/thresholds.hpp"
 #include "analysis/topology.hpp"
+#include "health/link.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -63,8 +64,8 @@ std::string shortfall(const CopyRates& rates, const CopyRates& yardstick, std::s
 void judge_link(GpuBandwidth& each, double copy_bytes) {
     const CopyResult& copies = each.copies;
     const Properties properties = each.gpu.properties ? *each.gpu.properties : Properties();
-    const Reading best = link_capacity(properties.max_pcie_generation, properties.max_pcie_width_lanes);
-    const Reading loaded = link_capacity(copies.pcie_generation, copies.pcie_width_lanes);
+    const Reading best = health::link_capacity(properties.max_pcie_generation, properties.max_pcie_width_lanes);
+    const Reading loaded = health::link_capacity(copies.pcie_generation, copies.pcie_width_lanes);
     const double fastest = std::max(copies.alone[pinned.to_gpu].value_or(0), copies.alone[pinned.from_gpu].value_or(0));
     if (each.gpu.memory_shared_with_host || (best.known() && fastest > best.value())) {
         each.notices.push_back(
@@ -74,18 +75,14 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
         return;
     }
     each.expected = best.scaled(threshold::link_efficiency);
-    // What was copied proves a link that a virtual machine reports as slower.
-    const bool degraded = loaded.known() && loaded.value() < best.value_or(0) && fastest <= loaded.value();
-    if (degraded) {
-        each.notices.push_back(
-            {"pcie-degraded", Severity::warning, "slow link",
-             formatted("During the copies its link ran at Gen{} x{} of a possible Gen{} x{}: {} of its speed. {}",
-                       copies.pcie_generation.value(), copies.pcie_width_lanes.value(),
-                       properties.max_pcie_generation.value(), properties.max_pcie_width_lanes.value(),
-                       phrase::percent(loaded.value() / best.value()), slow_link_advice)});
+    const health::LoadedLink link{copies.pcie_generation, copies.pcie_width_lanes, &properties, fastest};
+    if (auto fault = link.fault()) {
+        fault->brief = "slow link";
+        fault->text = fault->with_remedy();
+        each.notices.push_back(std::move(*fault));
     }
     CopyRates should;
-    should.fill((degraded ? loaded : best).scaled(threshold::link_efficiency));
+    should.fill((link.is_degraded() ? loaded : best).scaled(threshold::link_efficiency));
     const auto low = lowest(copies.alone, should, pinned);
     if (!low || copy_bytes < least_telling_bytes) {
         return;

@@ -25,7 +25,7 @@ Reading full_seconds(const Usage& usage, const Report& report, GpuMetric metric,
         }
         // A GPU that was read and that the job left alone tells as much: none of the job's work was done there.
         any_known = any_known || mean.known();
-        sum += report.gpus[i].counts ? mean.value() / 100 * seconds : 0;
+        sum += report.gpus[i].counts ? mean.value() / 100 * seconds * usage.gpus[i].presence : 0;
     }
     return any_known ? Reading(sum) : Reason::not_recorded;
 }

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "model/device.hpp"
+#include "model/notice.hpp"
 #include "model/process.hpp"
 #include "model/time.hpp"
 
 namespace gpuscope {
 
-enum class Severity : std::uint8_t { info, warning, critical };
 enum class Confidence : std::uint8_t { possible, likely, confirmed };
 
 /// What limits a run or a step.
@@ -111,7 +111,7 @@ struct Assessment {
 inline constexpr auto finding_ids = std::to_array<std::string_view>(
     {"job-died", "gpu-unused", "gpu-error", "stalled", "cpu-spin", "cpu-quota", "memory-unattributed", "memory-growth",
      "memory-near-full", "pageable-copies", "imbalance", "contention", "throttled", "pcie-degraded", "repeated-setup",
-     "slow-fp64"});
+     "slow-fp64", "stuck-clock", "stuck-utilization"});
 
 /// Something to act on.
 struct Finding {

@@ -10,7 +10,7 @@ std::string_view outcome_id(Outcome outcome) {
     return ids.at(static_cast<std::size_t>(outcome));
 }
 
-std::vector<Check> examine(const Evidence& evidence) {
+std::vector<Check> examine(const DoctorFacts& evidence) {
     std::vector<Check> checks = examine_host(evidence.sample, evidence.host);
     std::ranges::move(examine_gpus(evidence), std::back_inserter(checks));
     return checks;

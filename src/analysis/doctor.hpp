@@ -24,19 +24,19 @@ struct Check {
 };
 
 /// All that the doctor goes by.
-struct Evidence {
+struct DoctorFacts {
     const Sample& sample;                 ///< with properties, counters and CUDA's answer, as far as they came
     const std::optional<HostFacts>& host; ///< none if reading them ran out of time
     std::optional<std::string> cuda_visible_devices;
 };
 
 /// "Not seeing a GPU?": from the hardware up to what a CUDA program would see.
-std::vector<Check> examine(const Evidence& evidence);
+std::vector<Check> examine(const DoctorFacts& evidence);
 
 /// The checks of the machine, which need no working driver.
 std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFacts>& host);
 /// The checks of the GPUs that the driver shows.
-std::vector<Check> examine_gpus(const Evidence& evidence);
+std::vector<Check> examine_gpus(const DoctorFacts& evidence);
 
 bool any_failed(const std::vector<Check>& checks);
 

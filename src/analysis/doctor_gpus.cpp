@@ -4,6 +4,7 @@
 
 #include "analysis/doctor_rule.hpp"
 #include "analysis/notices.hpp"
+#include "health/faults.hpp"
 #include "model/text.hpp"
 #include "model/visible_devices.hpp"
 
@@ -31,7 +32,7 @@ std::string gpus_in_mode(const Sample& sample, ComputeMode mode) {
                       [&](const GpuSample& gpu) { return gpu.properties && gpu.properties->compute_mode == mode; });
 }
 
-Answer nvml(const Evidence& evidence) {
+Answer nvml(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     if (sample.failure) {
         return {Outcome::failed, sample.failure->cause, sample.failure->remedy};
@@ -43,7 +44,7 @@ Answer nvml(const Evidence& evidence) {
                                    sample.driver.cuda_version.empty() ? "N/A" : sample.driver.cuda_version)};
 }
 
-Answer gpus(const Evidence& evidence) {
+Answer gpus(const DoctorFacts& evidence) {
     std::vector<std::string> problems;
     bool only_asleep = true;
     std::string remedy;
@@ -53,35 +54,66 @@ Answer gpus(const Evidence& evidence) {
             const auto status = std::ranges::find(all, status_id(gpu.status), &Notice::id);
             problems.push_back(
                 formatted("GPU {} is {}{}", gpu.device.index, status->id, status->text.substr(status->id.size())));
-            remedy = remedy.empty() ? gpu.problem.remedy : remedy;
+            remedy = remedy.empty() || only_asleep ? status->remedy : remedy;
             only_asleep = only_asleep && gpu.status == GpuStatus::asleep;
         }
     }
     if (problems.empty()) {
         return {Outcome::ok, counted(evidence.sample.gpus.size(), "GPU answers.", "GPUs answer.")};
     }
-    if (only_asleep) {
-        return {Outcome::note, join(problems, " "), "It wakes when a program uses it."};
-    }
-    return {Outcome::failed, join(problems, " "),
-            !remedy.empty()
-                ? remedy
-                : "Look for Xid lines in `dmesg`. An administrator can try `nvidia-smi --gpu-reset`, or else reboot."};
+    return {only_asleep ? Outcome::note : Outcome::failed, join(problems, " "), remedy};
 }
 
-Answer cuda(const Evidence& evidence) {
+/// What health/ finds on the GPUs that answer, of the faults that `wanted` takes by their id. None if it finds nothing.
+std::optional<Answer> faults_where(const Sample& sample, const auto& wanted) {
+    std::vector<Notice> found; // each kind once
+    for (const GpuSample& gpu : sample.gpus) {
+        for (Notice& fault : health::faults(gpu, sample)) {
+            if (gpu.status == GpuStatus::ok && wanted(fault.id) &&
+                std::ranges::count(found, fault.text, &Notice::text) == 0) {
+                found.push_back(std::move(fault));
+            }
+        }
+    }
+    if (found.empty()) {
+        return std::nullopt;
+    }
+    std::ranges::stable_sort(found, std::greater(), &Notice::severity);
+    std::vector<std::string> texts;
+    std::vector<std::string> remedies;
+    for (const Notice& fault : found) {
+        const auto has_it = [&](const GpuSample& gpu) {
+            return std::ranges::count(health::faults(gpu, sample), fault.text, &Notice::text) > 0;
+        };
+        texts.push_back(formatted("{}: {}", gpus_where(sample, has_it), fault.text));
+        if (!fault.remedy.empty() && std::ranges::count(remedies, fault.remedy) == 0) {
+            remedies.push_back(fault.remedy);
+        }
+    }
+    constexpr std::array by_severity{Outcome::note, Outcome::warning, Outcome::failed};
+    return Answer{by_severity.at(static_cast<std::size_t>(found.front().severity)), join(texts, " "),
+                  join(remedies, " ")};
+}
+
+Answer other_faults(const DoctorFacts& evidence) {
+    return faults_where(evidence.sample, [](std::string_view id) { return id != "ecc" && id != "bad-memory"; })
+        .value_or(Answer{Outcome::ok, "No fault was found."});
+}
+
+Answer cuda(const DoctorFacts& evidence) {
     const auto& inventory = evidence.sample.cuda;
     if (!inventory) {
         return {Outcome::skipped, "It has not been asked, or has not answered yet."};
     }
     if (inventory->failure) {
-        return {Outcome::warning, inventory->failure->cause, inventory->failure->remedy};
+        return {inventory->refused ? Outcome::failed : Outcome::warning, inventory->failure->cause,
+                inventory->failure->remedy};
     }
     return {Outcome::ok,
             formatted("It starts, and counts {}.", counted(inventory->devices.size(), "device", "devices"))};
 }
 
-Answer visible_devices(const Evidence& evidence) {
+Answer visible_devices(const DoctorFacts& evidence) {
     const auto& value = evidence.cuda_visible_devices;
     const VisibleDevices visible = resolve_visible_devices(value, evidence.sample);
     std::vector<std::string> mapping;
@@ -111,7 +143,7 @@ Answer visible_devices(const Evidence& evidence) {
     return {Outcome::ok, formatted("It is '{}': {}.", *value, join(mapping, ", "))};
 }
 
-Answer compute_mode(const Evidence& evidence) {
+Answer compute_mode(const DoctorFacts& evidence) {
     const std::string remedy = "An administrator can run `nvidia-smi -c DEFAULT`.";
     if (const std::string which = gpus_in_mode(evidence.sample, ComputeMode::prohibited); !which.empty()) {
         return {Outcome::failed, formatted("Prohibited on {}: no CUDA program can run there.", which), remedy};
@@ -125,7 +157,7 @@ Answer compute_mode(const Evidence& evidence) {
     return {Outcome::ok, "Default: processes can share a GPU."};
 }
 
-Answer mig(const Evidence& evidence) {
+Answer mig(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     const std::string empty = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig && gpu.slices.empty(); });
     if (!empty.empty()) {
@@ -138,22 +170,20 @@ Answer mig(const Evidence& evidence) {
     });
     if (!changing.empty()) {
         return {Outcome::warning, formatted("A change of mode is pending on {}.", changing),
-                "Reset the GPU, or reboot."};
+                std::string(health::reset_remedy)};
     }
     if (const std::string which = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig; }); !which.empty()) {
-        return {Outcome::note, formatted("On for {}: memory is known by slice, and utilisation not at all.", which),
+        return {Outcome::note,
+                formatted("On for {}: memory and SM activity are known by slice, and utilisation not at all.", which),
                 "Put one slice's UUID (MIG-...) in CUDA_VISIBLE_DEVICES."};
     }
     return {Outcome::ok, "Off."};
 }
 
-Answer ecc(const Evidence& evidence) {
+Answer ecc(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
-    const std::string damaged =
-        gpus_where(sample, [](const GpuSample& gpu) { return gpu.readings["ecc_uncorrected_errors"].value_or(0) > 0; });
-    if (!damaged.empty()) {
-        return {Outcome::failed, formatted("Uncorrected memory errors on {}.", damaged),
-                "Have the GPU reset, and distrust results that it computed since."};
+    if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "ecc"; })) {
+        return *faults;
     }
     if (const std::string which = gpus_with(sample, &Properties::ecc_enabled); !which.empty()) {
         return {Outcome::ok, formatted("On for {}, with no uncorrected errors.", which)};
@@ -161,15 +191,10 @@ Answer ecc(const Evidence& evidence) {
     return {Outcome::skipped, "Off, or not offered: memory errors would go unnoticed."};
 }
 
-Answer remapped_rows(const Evidence& evidence) {
+Answer remapped_rows(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
-    if (const std::string which = gpus_with(sample, &Properties::remapping_failed); !which.empty()) {
-        return {Outcome::failed, formatted("Bad memory on {} could not be replaced.", which),
-                "Have the card replaced."};
-    }
-    if (const std::string which = gpus_with(sample, &Properties::repair_pending); !which.empty()) {
-        return {Outcome::warning, formatted("Bad memory on {} waits to be replaced.", which),
-                "Reset the GPU, or reboot."};
+    if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "bad-memory"; })) {
+        return *faults;
     }
     if (const std::string which = gpus_with(sample, &Properties::rows_remapped); !which.empty()) {
         return {Outcome::note, formatted("Spare rows have replaced bad ones on {}.", which),
@@ -221,7 +246,7 @@ std::string missing_counters(const GpuSample& gpu) {
     return join(groups, "; ");
 }
 
-Answer counters(const Evidence& evidence) {
+Answer counters(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     std::vector<std::string> lines;
     for (const GpuSample& gpu : sample.gpus) {
@@ -245,13 +270,14 @@ Answer counters(const Evidence& evidence) {
             "limit is the best sign of how much of the chip works."};
 }
 
-constexpr Rule<Evidence> nvml_rule{"nvml", "NVML", nvml};
-constexpr Rule<Evidence> gpus_rule{"gpus", "GPUs", gpus};
-constexpr auto rules_for_working_gpus = std::to_array<Rule<Evidence>>({
+constexpr Rule<DoctorFacts> nvml_rule{"nvml", "NVML", nvml};
+constexpr Rule<DoctorFacts> gpus_rule{"gpus", "GPUs", gpus};
+constexpr auto rules_for_working_gpus = std::to_array<Rule<DoctorFacts>>({
     {"cuda", "CUDA driver", cuda},
     {"cuda-visible-devices", "CUDA_VISIBLE_DEVICES", visible_devices},
     {"compute-mode", "Compute mode", compute_mode},
     {"mig", "MIG", mig},
+    {"health", "Health", other_faults},
     {"ecc", "ECC", ecc},
     {"remapped-rows", "Remapped rows", remapped_rows},
     {"counters", "Counters", counters},
@@ -259,7 +285,7 @@ constexpr auto rules_for_working_gpus = std::to_array<Rule<Evidence>>({
 
 } // namespace
 
-std::vector<Check> examine_gpus(const Evidence& evidence) {
+std::vector<Check> examine_gpus(const DoctorFacts& evidence) {
     const Answer skipped{Outcome::skipped, "No GPU to ask."};
     std::vector<Check> checks{nvml_rule.with(nvml(evidence)),
                               gpus_rule.with(evidence.sample.gpus.empty() ? skipped : gpus(evidence))};

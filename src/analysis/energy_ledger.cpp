@@ -2,7 +2,8 @@
 
 namespace gpuscope {
 
-void EnergyLedger::add(double seconds, std::span<const Share> shares, Reading power_watts, Reading counter_joules) {
+void EnergyLedger::add(double seconds, std::span<const Share> shares, Reading power_watts,
+                       const Point& counter_joules) {
     const double watts = power_watts.value_or(0);
     any_power_ = any_power_ || power_watts.known();
     always_power_ = always_power_ && watts > 0;
@@ -15,9 +16,8 @@ void EnergyLedger::add(double seconds, std::span<const Share> shares, Reading po
         own = {own.joules + (watts * share.seconds), own.seconds + share.seconds};
     }
     // Between its readings the counter's last value is repeated.
-    if (counter_joules.known() && counter_joules != counter_) {
-        const bool advanced = counter_.known() && counter_joules.value() > counter_.value();
-        settle(advanced ? Reading(counter_joules.value() - counter_.value()) : Reason::not_read);
+    if (counter_joules.reading.known() && counter_joules.reading != counter_.reading) {
+        settle(joules_between(counter_, counter_joules));
         counter_ = counter_joules;
     }
 }
@@ -32,6 +32,7 @@ void EnergyLedger::settle(Reading counted_joules) {
         } else {
             account.estimated_joules += own.joules;
         }
+        account.integrated_joules += own.joules;
         account.known = account.known || counted_joules.known() || any_power_;
     }
     open_.clear();
@@ -40,10 +41,15 @@ void EnergyLedger::settle(Reading counted_joules) {
     always_power_ = true;
 }
 
-void EnergyLedger::write(std::size_t scope, GpuUsage& usage) const {
+void EnergyLedger::write(std::size_t scope, const Device& device, GpuUsage& usage) const {
     // The moment before the driver first answers is always estimated. Power is good to some 10% there.
     constexpr double notable_share = 0.1;
-    if (const Account& account = accounts_[scope]; account.known) {
+    const Account& account = accounts_[scope];
+    if (account.counted_joules > 0 && device.counts_module_energy()) {
+        usage.module_energy_joules = account.counted_joules + account.estimated_joules;
+        usage.energy_joules = account.integrated_joules > 0 ? Reading(account.integrated_joules) : Reason::not_recorded;
+        usage.energy_estimated = true;
+    } else if (account.known) {
         usage.energy_joules = account.counted_joules + account.estimated_joules;
         usage.energy_estimated = account.estimated_joules > notable_share * usage.energy_joules.value();
     }

@@ -4,23 +4,24 @@
 #include <vector>
 
 #include "analysis/scopes.hpp"
+#include "model/energy_meter.hpp"
 
 namespace gpuscope {
 
 /// Shares out one GPU's energy among scopes. The card's counter says how much there was between two of its readings,
-/// and power says when. Where the counter is missing or goes backwards, power alone stands in.
+/// and power says when. Where the counter is missing or jumps, power alone stands in.
 class EnergyLedger {
 public:
     explicit EnergyLedger(std::size_t scopes) : accounts_(scopes) {}
 
     /// A reading that stands for `seconds`, of which scopes have `shares`.
-    void add(double seconds, std::span<const Share> shares, Reading power_watts, Reading counter_joules);
+    void add(double seconds, std::span<const Share> shares, Reading power_watts, const Point& counter_joules);
     /// After the last reading, and before one whose counter also covers time that was not recorded.
     void close() {
         settle(Reason::not_read);
         counter_ = {};
     }
-    void write(std::size_t scope, GpuUsage& usage) const;
+    void write(std::size_t scope, const Device& device, GpuUsage& usage) const;
 
 private:
     /// Since the counter was last read.
@@ -32,6 +33,7 @@ private:
         Unsettled unsettled;
         double counted_joules = 0;
         double estimated_joules = 0;
+        double integrated_joules = 0; ///< of all its time, from power alone
         bool known = false;
     };
 
@@ -42,7 +44,7 @@ private:
     Unsettled all_;
     bool any_power_ = false;
     bool always_power_ = true;
-    Reading counter_;
+    Point counter_;
 };
 
 } // namespace gpuscope

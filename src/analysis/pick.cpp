@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/notices.hpp"
+#include "health/faults.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -24,13 +24,13 @@ std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& samp
     if (gpu.properties && gpu.properties->compute_mode == ComputeMode::prohibited) {
         return "prohibits compute";
     }
-    if (const std::vector<Notice> all = notices(gpu, sample); !all.empty() && all.front().severity > Severity::info) {
-        return formatted("is unwell ({})", all.front().brief);
+    if (const auto fault = health::reason_to_avoid(gpu, sample)) {
+        return formatted("has a fault ({})", fault->brief);
     }
     if (gpu.processes_unknown != Reason::none && !gpu.readings["utilization_percent"].known()) {
         return "tells neither its load nor its processes";
     }
-    if (const double utilization = gpu.readings["utilization_percent"].value_or(0); utilization > busy_percent) {
+    if (const double utilization = health::true_utilization(gpu).value_or(0); utilization > busy_percent) {
         return formatted("is {:.0f}% busy", utilization);
     }
     if (gpu.mig && gpu.slices.empty()) {
@@ -70,6 +70,9 @@ Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, 
 } // namespace
 
 Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request) {
+    if (sample.cuda && sample.cuda->refused) {
+        return tl::unexpected(sample.cuda->failure.value());
+    }
     std::vector<Picked> candidates;
     std::vector<std::string> refusals;
     const auto consider = [&](const std::string& name, const Judgement& judgement) {
@@ -94,10 +97,15 @@ Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& r
         }
     }
     if (candidates.size() < request.count) {
+        const bool any_fault = std::ranges::any_of(
+            sample.gpus, [&](const GpuSample& gpu) { return health::reason_to_avoid(gpu, sample).has_value(); });
         return fail(formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"),
                               candidates.size(), refusals.empty() ? "" : ": ", join(refusals, "; ")),
-                    request.memory_bytes ? "Ask for fewer or less, or wait."
-                                         : "Ask for fewer, wait, or give --memory to share an idle GPU that has room.");
+                    formatted("{}{}",
+                              request.memory_bytes
+                                  ? "Ask for fewer or less, or wait."
+                                  : "Ask for fewer, wait, or give --memory to share an idle GPU that has room.",
+                              any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
     }
     // Differences of less than a GiB are no reason to leave the order of the indices.
     std::ranges::stable_sort(candidates, {}, [](const Picked& each) {

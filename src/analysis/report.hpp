@@ -22,7 +22,10 @@ struct Statistics {
 struct GpuUsage {
     PerMetric<GpuMetric, Statistics> metrics;
     Reading energy_joules = Reason::not_recorded;
-    bool energy_estimated = false; ///< mostly from power, for want of the card's counter
+    bool energy_estimated = false;                       ///< mostly from power, for want of the card's counter
+    Reading module_energy_joules = Reason::not_recorded; ///< with the CPU's, where the counter covers both
+    /// Of the time in which any of the job's GPUs was recorded, the share in which this one was.
+    double presence = 1;
     /// Summed over processes. Unknown without a job.
     Statistics job_memory_bytes;
     Statistics job_utilization_percent;

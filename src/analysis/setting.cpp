@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "model/text.hpp"
 
@@ -17,19 +18,30 @@ bool is_launcher(std::string_view name) {
     return std::ranges::any_of(launchers, [&](std::string_view launcher) { return name.starts_with(launcher); });
 }
 
-bool are_partners(const ProcessIdentity& one, const ProcessIdentity& other) {
-    if (one.key == other.key || (!one.slurm_job.empty() && one.slurm_job == other.slurm_job)) {
-        return true;
-    }
-    return !one.ancestors.empty() && !other.ancestors.empty() &&
-           one.ancestors.front().pid == other.ancestors.front().pid && is_launcher(one.ancestors.front().name);
-}
+/// What the processes on one GPU can have in common with those on another, if they belong to one job.
+struct Ties {
+    std::set<ProcessKey> processes;
+    std::set<std::string_view> slurm_jobs;
+    std::set<int> launchers;
 
-bool any_pair(const Card& one, const Card& other, const auto& holds) {
-    return std::ranges::any_of(one.users, [&](const auto& first) {
-        return std::ranges::any_of(other.users, [&](const auto& second) { return holds(*first, *second); });
-    });
-}
+    explicit Ties(const Card& card) {
+        for (const auto& user : card.users) {
+            processes.insert(user->key);
+            if (!user->slurm_job.empty()) {
+                slurm_jobs.insert(user->slurm_job);
+            }
+            if (!user->ancestors.empty() && is_launcher(user->ancestors.front().name)) {
+                launchers.insert(user->ancestors.front().pid);
+            }
+        }
+    }
+
+    [[nodiscard]] bool has_process(const ProcessIdentity& user) const { return processes.contains(user.key); }
+    [[nodiscard]] bool has_partner_of(const ProcessIdentity& user) const {
+        return has_process(user) || slurm_jobs.contains(user.slurm_job) ||
+               (!user.ancestors.empty() && launchers.contains(user.ancestors.front().pid));
+    }
+};
 
 } // namespace
 
@@ -46,30 +58,40 @@ std::vector<std::size_t> Setting::counted() const {
     return places;
 }
 
-std::vector<std::vector<std::size_t>> Setting::teams() const {
-    std::vector<std::vector<std::size_t>> all;
+const std::vector<std::vector<std::size_t>>& Setting::teams() const {
+    if (teams_) {
+        return *teams_;
+    }
+    std::vector<std::vector<std::size_t>>& all = teams_.emplace();
+    std::vector<Ties> ties; // of each team's first GPU
     for (const std::size_t card : counted()) {
-        const auto team = std::ranges::find_if(all, [&](const std::vector<std::size_t>& members) {
-            return info.has_job() || any_pair(cards[members.front()], cards[card], are_partners);
+        const auto team = std::ranges::find_if(ties, [&](const Ties& first) {
+            return info.has_job() || std::ranges::any_of(cards[card].users,
+                                                         [&](const auto& user) { return first.has_partner_of(*user); });
         });
-        (team == all.end() ? all.emplace_back() : *team).push_back(card);
+        if (team == ties.end()) {
+            all.push_back({card});
+            ties.emplace_back(cards[card]);
+        } else {
+            all[static_cast<std::size_t>(team - ties.begin())].push_back(card);
+        }
     }
     return all;
 }
 
 std::vector<std::size_t> Setting::team_of(std::size_t card) const {
-    for (std::vector<std::size_t>& team : teams()) {
+    for (const std::vector<std::size_t>& team : teams()) {
         if (std::ranges::count(team, card) > 0) {
-            return std::move(team);
+            return team;
         }
     }
     return {card};
 }
 
 bool Setting::share_a_process(const std::vector<std::size_t>& team) const {
+    const Ties first(cards[team.front()]);
     return std::ranges::all_of(team, [&](std::size_t card) {
-        return any_pair(cards[team.front()], cards[card],
-                        [](const ProcessIdentity& one, const ProcessIdentity& other) { return one.key == other.key; });
+        return std::ranges::any_of(cards[card].users, [&](const auto& user) { return first.has_process(*user); });
     });
 }
 

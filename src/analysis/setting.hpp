@@ -23,7 +23,7 @@ struct Setting {
     /// The places of the cards that count.
     [[nodiscard]] std::vector<std::size_t> counted() const;
     /// Those, in groups that work for one job.
-    [[nodiscard]] std::vector<std::vector<std::size_t>> teams() const;
+    [[nodiscard]] const std::vector<std::vector<std::size_t>>& teams() const;
     /// The group that a card is in.
     [[nodiscard]] std::vector<std::size_t> team_of(std::size_t card) const;
     /// One process drives all of these.
@@ -39,6 +39,10 @@ struct Setting {
     /// The last moment before `to` at which a step began or ended. One that ended within `slack` of the recording was
     /// closed by the recorder, and not by the job.
     [[nodiscard]] Instant last_mark(Instant to, Duration slack) const;
+
+private:
+    /// Worked out when first asked for, so `cards` must not change after that.
+    mutable std::optional<std::vector<std::vector<std::size_t>>> teams_;
 };
 
 } // namespace gpuscope

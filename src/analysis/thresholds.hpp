@@ -24,7 +24,7 @@ inline constexpr double prevailing = 0.5;
 
 /// The driver gives whole percent: less is nothing.
 inline constexpr double active = 0.01;
-/// Clocks and the PCIe link are lowered to save power, so they are judged only above this.
+/// Half of the time, or of the whole.
 inline constexpr double loaded = 0.5;
 /// Removing all waits would gain less than 1.43 times: the GPU is the thing to look at. Half and half is not.
 inline constexpr double mostly_working = 0.7;
@@ -146,6 +146,8 @@ inline constexpr double lasting_seconds = 2;
 
 /// Of the card: what is still free.
 inline constexpr double little_headroom = 0.05;
+/// Assumed where a log has only the free memory. What is little on this card is little on any.
+inline constexpr double smallest_card_bytes = 2 * gibibyte;
 /// An allocation fails when it is larger than what is free, so a job can die of a card that is not quite full.
 inline constexpr double fatal_headroom = 0.15;
 /// A context takes about this much, so a hidden process does too.
@@ -157,6 +159,10 @@ inline constexpr double much_memory = 0.1;
 inline constexpr double pool = 0.45;
 /// Of the card: libraries' workspaces, beside a pool.
 inline constexpr double beside_pool = 0.02;
+/// Where the framework is unknown, an allocation is taken for a pool only if it leaves this share of the card free,
+/// and the readings are close enough to show that it came at one go.
+inline constexpr double least_left_by_pool = 0.01;
+inline constexpr double longest_pool_jump_seconds = 10;
 /// Growth is a floor that rises in each of these parts, by this share of an even rise, in this many steps. A job
 /// that allocates stage by stage has a few large steps.
 inline constexpr std::size_t growth_parts = 5;
@@ -174,8 +180,6 @@ inline constexpr double stranger_load = 0.1;
 inline constexpr double wants_gpu = 0.05;
 /// Of the time under load.
 inline constexpr double often_slowed = 0.1;
-/// Of what the link could carry. The next slower link has half the speed, so this is "for more than half of the time".
-inline constexpr double slow_link = 0.75;
 /// A link this slow hurts whatever the traffic seen.
 inline constexpr double crippled_link = 0.26;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace gpuscope {
 namespace {
@@ -38,16 +37,6 @@ Connection connection(const GpuSample& from, const GpuSample& to) {
         std::ranges::count(from.properties->nvlinks, to.device.pci_address, &NvLink::remote_pci_address);
     return {.nvlinks = static_cast<std::size_t>(direct + std::min(to_switches(from), to_switches(to))),
             .pcie = pcie_path({from.device, from.properties.get()}, {to.device, to.properties.get()})};
-}
-
-Reading link_capacity(Reading generation, Reading width) {
-    if (!generation.known() || !width.known()) {
-        return Reason::not_recorded;
-    }
-    // 2.5 and 5 GT/s with 8b/10b coding; from Gen3 on, 8 GT/s with 128b/130b, doubling each time.
-    const double lane =
-        generation.value() < 3 ? 0.25e9 * generation.value() : 0.985e9 * std::exp2(generation.value() - 3);
-    return lane * width.value();
 }
 
 PciePathName pcie_path_name(PciePath path) {

@@ -23,14 +23,6 @@ struct PcieEnd {
 
 PciePath pcie_path(const PcieEnd& from, const PcieEnd& to);
 
-/// The bytes a second that a PCIe link carries each way, headers included.
-Reading link_capacity(Reading generation, Reading width);
-
-inline constexpr const char* slow_link_advice =
-    "Have the slot checked: reseat the card, take out a riser, and look at the firmware's lane and speed settings. "
-    "Some "
-    "slots are wired narrower than they look; `lspci -vv` shows LnkCap and LnkSta.";
-
 struct PciePathName {
     std::string_view code; ///< as nvidia-smi's topology matrix has it
     std::string_view id;

@@ -38,16 +38,23 @@ std::pair<bool, double> weight_of(const TracedChange& change) {
             std::abs(seconds_of(change.after) - seconds_of(change.before))};
 }
 
-/// What was not seen may have happened in time that was not traced.
-std::optional<TracedItem> unseen(const TraceFigures& figures) {
-    return figures.seconds("untraced") > 0 ? std::optional(TracedItem{.basis = Basis::lower_bound}) : std::nullopt;
+bool lacks_calls(const TraceFigures& figures, TraceKind kind) {
+    return figures.calls_unknown() && (kind == TraceKind::blocked || kind == TraceKind::setup);
+}
+
+/// What was not seen may have happened in time that was not traced, or among records that were lost.
+std::optional<TracedItem> unseen(const TraceFigures& figures, TraceKind kind) {
+    return lacks_calls(figures, kind) || figures.has(TraceKind::dropped) || figures.seconds("untraced") > 0
+               ? std::optional(TracedItem{.basis = Basis::lower_bound})
+               : std::nullopt;
 }
 
 std::optional<TracedItem> total_of(const TraceFigures& figures, TraceKind kind) {
     if (!figures.has(kind)) {
-        return unseen(figures);
+        return unseen(figures, kind);
     }
     TracedItem total = figures.sum(kind);
+    total.basis = lacks_calls(figures, kind) ? Basis::lower_bound : total.basis;
     if (kind == TraceKind::migration) { // Faults are no moves.
         total.totals.count -= figures.of(kind, "gpu_faults").totals.count + figures.of(kind, "cpu_faults").totals.count;
     }
@@ -67,7 +74,7 @@ void match_items(TraceKind kind, const TraceFigures& before, const TraceFigures&
     for (const std::string& name : names) {
         const auto in = [&](const TraceFigures& side) {
             const TracedItem* const item = side.find(kind, name);
-            return item != nullptr ? std::optional(*item) : unseen(side);
+            return item != nullptr ? std::optional(*item) : unseen(side, kind);
         };
         TracedChange change{kind, name, in(before), in(after)};
         // Where a side had too many names, what it seems to lack may be among those that were put together.

@@ -53,6 +53,17 @@ void offer_trace(Report& report) {
     });
 }
 
+/// Advice to find the longest kernels with `--trace` is of no use to a run that had it.
+void withdraw_trace_offers(Report& report) {
+    const bool has_kernels = report.trace && report.trace->figures.has(TraceKind::kernel);
+    for_each_assessment(report, [&](Assessment& assessment) {
+        if (contains(assessment.advice, "--trace")) {
+            assessment.advice = formatted("Most is to be gained in the kernels that take longest{}.",
+                                          has_kernels ? ", which the report lists" : "");
+        }
+    });
+}
+
 void allow_for_blocking_waits(Report& report) {
     for_each_finding(report, [](Finding& finding) {
         if (finding.id == "cpu-spin") {
@@ -79,6 +90,7 @@ bool is_whole(const Report& report) {
     const auto are_traced = [&](const auto& entry) { return traced_with(entry.first) >= std::ssize(entry.second); };
     const auto count = [&](TraceKind kind) { return trace.figures.sum(kind).totals.count; };
     return (traced_with(0) > 0 || std::ranges::all_of(hosts_by_pid, are_traced)) &&
+           trace.unexplained_wait_seconds() <= 0 &&
            count(TraceKind::dropped) <= threshold::few_dropped * (count(TraceKind::kernel) + count(TraceKind::copy));
 }
 
@@ -216,6 +228,9 @@ Result<void> add_trace(Recording& recording, const Setting& setting, Report& rep
             prove(setting, answer.parts.front() ? *answer.parts.front() : TraceSummary(), question.cuts, report);
         } else if (report.info.has_job() && !contains(report.info.injected, "trace")) {
             offer_trace(report);
+        }
+        if (contains(report.info.injected, "trace")) {
+            withdraw_trace_offers(report);
         }
         if (contains(report.info.injected, "blocking-sync")) {
             allow_for_blocking_waits(report);

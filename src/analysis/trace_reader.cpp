@@ -19,6 +19,8 @@ constexpr std::size_t most_names_in_parts = 5000;
 constexpr std::size_t least_names = 12;
 /// Every process has a moment of untraced time as it exits.
 constexpr double negligible_seconds = 0.005;
+/// A loss can be noticed this long after it happened.
+constexpr Duration loss_report_delay = 2s;
 
 bool is_untraced(const TraceSum& sum) {
     return sum.kind == TraceKind::budget && sum.name == "untraced";
@@ -40,7 +42,7 @@ public:
     explicit Scope(std::size_t names) : names_(names) {}
 
     /// `room` is for new lanes.
-    void add(const TraceLane& lane, TraceKind kind, const TracedItem& item, std::size_t& room) {
+    void add(const TraceLane& lane, TraceKind kind, const TracedItem& item, bool lacks_calls, std::size_t& room) {
         auto place = lanes_.find(lane);
         if (place == lanes_.end()) {
             const TraceLane rest{.gpu_uuid = lane.gpu_uuid, .multiprocessors = lane.multiprocessors};
@@ -48,6 +50,9 @@ public:
             room -= room > 0 ? 1 : 0;
         }
         place->second.add(kind, item, names_);
+        if (lacks_calls) {
+            place->second.set_calls_unknown();
+        }
     }
 
     std::shared_ptr<const TraceSummary> take() {
@@ -153,7 +158,10 @@ private:
         item.later_count = sum.kind == TraceKind::setup && survey_.is_later(sum) ? item.totals.count : 0;
         std::size_t unlimited = SIZE_MAX; // The survey limits the whole's.
         std::size_t none = 0;
-        scope.add(sum.lane, sum.kind, item, !survey_.lists(sum.lane) ? none : &scope == &whole_ ? unlimited : room_);
+        scope.add(sum.lane, sum.kind, item, survey_.lacks_calls(sum.lane),
+                  !survey_.lists(sum.lane) ? none
+                  : &scope == &whole_      ? unlimited
+                                           : room_);
     }
 
     const TraceQuestion& question_;
@@ -200,6 +208,10 @@ void TraceSurvey::add(const TraceSum& sum, double share) {
     Process& process = processes_[who];
     process.start = std::min(process.start, sum.from);
     process.seconds += sum.name == "gaps" || sum.kind == TraceKind::memory ? 0 : seconds;
+    process.has_budget = process.has_budget || sum.kind == TraceKind::budget;
+    process.has_calls = process.has_calls || sum.kind == TraceKind::blocked ||
+                        (sum.kind == TraceKind::setup && sum.name == "allocation");
+    process.first_loss = std::min(process.first_loss, sum.kind == TraceKind::dropped && share > 0 ? sum.from : never);
     if (processes_.size() > most_surveyed_processes) {
         keep_busiest(most_surveyed_processes / 2);
     }
@@ -254,7 +266,8 @@ TraceSurvey::Scale TraceSurvey::scale(const TraceSum& sum, const std::optional<s
     const auto scope = by_step_.find({who, step});
     if (scope == by_step_.end() || (scope->second.between_seconds < negligible_seconds && scope->second.seconds <= 0) ||
         sum.kind == TraceKind::range || sum.kind == TraceKind::dropped) {
-        const bool may_have_missed = sum.sampled && sum.kind == TraceKind::memory;
+        const bool may_have_missed =
+            (sum.sampled && sum.kind == TraceKind::memory) || may_lack_records(sum, step.has_value());
         return {.basis = may_have_missed ? Basis::lower_bound : Basis::exact};
     }
     const Windows& all = scope->second;
@@ -273,6 +286,20 @@ TraceSurvey::Scale TraceSurvey::scale(const TraceSum& sum, const std::optional<s
     own = own == by_open_steps_.end() ? by_open_steps_.find({who, {}}) : own;
     const double factor = own == by_open_steps_.end() ? 1 : own->second.factor();
     return {factor * (all.seconds + all.between_seconds) / all.scaled_seconds, Basis::estimate, true};
+}
+
+bool TraceSurvey::may_lack_records(const TraceSum& sum, bool in_step) const {
+    const auto process = processes_.find(sum.lane.process());
+    if (process == processes_.end() || process->second.first_loss == never || sum.kind == TraceKind::dropped ||
+        sum.kind == TraceKind::range || (sum.kind == TraceKind::budget && sum.name == "gaps")) {
+        return false;
+    }
+    return !in_step || sum.to + loss_report_delay >= process->second.first_loss;
+}
+
+bool TraceSurvey::lacks_calls(const TraceLane& lane) const {
+    const auto process = processes_.find(lane.process());
+    return process != processes_.end() && process->second.has_budget && !process->second.has_calls;
 }
 
 bool TraceSurvey::is_later(const TraceSum& sum) const {

@@ -23,6 +23,9 @@ public:
     /// What a sum counts for in the whole, or in one of its steps.
     [[nodiscard]] Scale scale(const TraceSum& sum, const std::optional<std::string>& step = std::nullopt) const;
     [[nodiscard]] bool lists(const TraceLane& lane) const { return processes_.contains(lane.process()); }
+    /// Whether the process was traced, but no wait and no allocation of it is in the recording. Every CUDA program
+    /// makes one or the other, so its CUPTI did not give them.
+    [[nodiscard]] bool lacks_calls(const TraceLane& lane) const;
     /// Its process had got through its start-up.
     [[nodiscard]] bool is_later(const TraceSum& sum) const;
 
@@ -32,6 +35,9 @@ private:
     struct Process {
         Instant start = never;
         double seconds = 0; ///< of work
+        bool has_budget = false;
+        bool has_calls = false;
+        Instant first_loss = never;
     };
     /// A process's time while it was traced in windows.
     struct Windows {
@@ -44,6 +50,7 @@ private:
     };
 
     void add(const TraceSum& sum, double share);
+    [[nodiscard]] bool may_lack_records(const TraceSum& sum, bool in_step) const;
     void keep_busiest(std::size_t count);
     void close();
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analysis/phrases.hpp"
+#include "analysis/trace_thresholds.hpp"
 #include "model/text.hpp"
 #include "model/units.hpp"
 
@@ -151,6 +152,7 @@ void TraceFigures::add(TraceKind kind, const TraceFigures& other) {
 }
 
 void TraceFigures::add(const TraceFigures& other) {
+    calls_unknown_ = calls_unknown_ || other.calls_unknown_;
     for (std::size_t kind = 0; kind < items_.size(); ++kind) {
         add(static_cast<TraceKind>(kind), other);
     }
@@ -227,6 +229,20 @@ std::string TracedProcess::label() const {
 const TracedGpu* TraceSummary::gpu(std::string_view uuid) const {
     const auto found = std::ranges::find(gpus, uuid, &TracedGpu::uuid);
     return found == gpus.end() ? nullptr : &*found;
+}
+
+double TraceSummary::unexplained_wait_seconds() const {
+    double all = 0;
+    for (const TracedProcess& process : processes) {
+        const TraceFigures& own = process.figures;
+        const TraceTotals blocked = own.sum(TraceKind::blocked).totals;
+        const double beyond = blocked.seconds - (blocked.count * threshold::wait_overhead_seconds) -
+                              (own.seconds() - own.seconds("gaps"));
+        all += beyond >= std::max(threshold::least_traced_seconds, threshold::unexplained_wait * blocked.seconds)
+                   ? beyond
+                   : 0;
+    }
+    return all;
 }
 
 std::string trace_label(TraceKind kind, std::string_view name) {

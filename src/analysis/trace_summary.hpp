@@ -60,6 +60,9 @@ public:
     void add(const TraceFigures& other);
     /// Late records take time from earlier sums, so a part of a run can come out below nothing.
     void drop_negatives();
+    /// The recording lacks the CUDA calls of a process in these figures, so its waits and allocations are unknown.
+    void set_calls_unknown() { calls_unknown_ = true; }
+    [[nodiscard]] bool calls_unknown() const { return calls_unknown_; }
 
     [[nodiscard]] bool has(TraceKind kind) const { return !of_kind(kind).empty(); }
     /// Null if there is none.
@@ -83,6 +86,7 @@ private:
     [[nodiscard]] const Items& of_kind(TraceKind kind) const { return items_.at(static_cast<std::size_t>(kind)); }
 
     std::array<Items, trace_kind_ids.size()> items_;
+    bool calls_unknown_ = false;
 };
 
 /// Its figures include the time that its processes were blocked.
@@ -112,6 +116,9 @@ struct TraceSummary {
 
     /// Null if it has nothing of that GPU.
     [[nodiscard]] const TracedGpu* gpu(std::string_view uuid) const;
+    /// How much longer processes waited for their GPUs than the traced work took, or 0 if that is little. The GPU
+    /// then did something that the trace lacks, such as kernels that it launched itself.
+    [[nodiscard]] double unexplained_wait_seconds() const;
 };
 
 /// What people call a copy's route, a kind of set-up and the like. Kernels lose their namespaces and parameters.

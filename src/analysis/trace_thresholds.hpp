@@ -14,6 +14,10 @@ inline constexpr double process_startup_seconds = 8;
 inline constexpr double few_dropped = 0.01;
 /// Traced times are exact however short, but less than this is not worth a verdict or a finding.
 inline constexpr double least_traced_seconds = 0.2;
+/// A wait outlasts the work that it waits for by up to this much, the most when its thread has to be woken.
+inline constexpr double wait_overhead_seconds = 200e-6;
+/// Of the time in waits. If more of it lies beyond all traced work, the trace lacks something.
+inline constexpr double unexplained_wait = 0.25;
 
 /// The idle time for each kernel. A framework needs 5 to 25 µs for a launch, so up to here launches explain all of it.
 inline constexpr double launch_gap_seconds = 25e-6;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/waste_course.hpp"
+#include "analysis/waste_idle.hpp"
 #include "model/clock_reasons.hpp"
 #include "model/text.hpp"
 
@@ -59,9 +59,10 @@ public:
         }
         summary_.hosts.back().gpus.push_back(index);
         summary_.gpus.push_back({.now = course[points_], .since = course.since()});
+        const IdleTime idle(fleet_, gpu, course);
         for (std::size_t point = 0; point <= points_; ++point) {
             if (course[point]) {
-                add_point(index, course, point);
+                add_point(index, course, idle, point);
             }
         }
         if (const auto now = course[points_];
@@ -103,12 +104,12 @@ private:
         return list;
     }
 
-    /// Where the step has tiles, a holder's time in it is part work and part idleness.
-    static Account account_of(const Course& course, std::size_t point, const FleetGpu& gpu, const Holding& holding) {
+    /// `idle` is the holder's idle time in the step, which may also have work in it.
+    static Account account_of(const Course& course, std::size_t point, const FleetGpu& gpu, const Holding& holding,
+                              double idle) {
         Account account;
         const State state = *course[point];
         const double seconds = holding.share * course.seconds(point);
-        const double idle = idle_seconds(course, point, holding);
         const bool is_split = state == State::working || state == State::idle;
         account.seconds[State::idle] += idle;
         account.seconds[is_split ? State::working : state] += seconds - idle;
@@ -129,14 +130,7 @@ private:
         return account;
     }
 
-    static double idle_seconds(const Course& course, std::size_t point, const Holding& holding) {
-        const double part = course[point] == State::idle      ? holding.idle_part.value_or(1)
-                            : course[point] == State::working ? holding.idle_part.value_or(0)
-                                                              : 0;
-        return part * holding.share * course.seconds(point);
-    }
-
-    void add_point(std::size_t index, const Course& course, std::size_t point) {
+    void add_point(std::size_t index, const Course& course, const IdleTime& idle, std::size_t point) {
         const FleetGpu& gpu = fleet_.gpus[index];
         const State state = *course[point];
         const double seconds = course.seconds(point);
@@ -145,7 +139,7 @@ private:
         double rest = seconds;
         counted_.clear();
         for (const Holding& holding : held) {
-            const Account own = account_of(course, point, gpu, holding);
+            const Account own = account_of(course, point, gpu, holding, idle.seconds(point, holding));
             add(all, own);
             rest = std::max(rest - (holding.share * seconds), 0.0);
             for (Party* party : parties_[holding.holder]) {
@@ -192,19 +186,24 @@ private:
             }
             // Whoever joined others on an idle GPU answers only for the time since.
             const std::size_t onset = course.onset();
+            Instant since = never;
             for (std::size_t point = onset; point <= points_; ++point) {
-                const Instant from = point == onset ? course.since() : course.seen_from(point);
+                const Instant from = point == onset ? course.step_since() : course.seen_from(point);
                 const Instant end = point < points_ ? course.start(point + 1) : fleet_.present;
                 const double lost = state == State::silent
                                         ? to_seconds(end - from)
                                         : to_seconds(end - course.seen_from(point)) * course.wasted(point);
                 for (const Holding& then : holdings_at(point)) {
                     if (then.holder == holding.holder) {
-                        trouble.since = std::min(trouble.since, from);
+                        since = std::min(since, from);
                         trouble.wasted_seconds += lost * then.share;
                     }
                 }
             }
+            // An idle spell may have begun within a step that also had work.
+            const Instant began = std::min(since, course.idle_since(holding.holder).value_or(never));
+            trouble.wasted_seconds += to_seconds(since - began) * holding.share;
+            trouble.since = std::min(trouble.since, began);
             if (state == State::throttled) {
                 trouble.cause = clock_reasons_text(slowing_reasons(gpu, points_));
             } else if (state == State::lost && last_xids_.contains(index)) {

@@ -5,15 +5,20 @@
 #include <map>
 #include <span>
 
-#include "analysis/findings/stalled.hpp"
+#include "analysis/evidence/spin.hpp"
 #include "analysis/thresholds.hpp"
 #include "analysis/waste.hpp"
-#include "model/clock_reasons.hpp"
+#include "health/faults.hpp"
 
 namespace gpuscope::waste {
 
 inline constexpr double percent = 0.01;
 static_assert(idle_below_percent * percent == threshold::active);
+
+/// Drawing a desktop takes a few percent of a GPU. More than this is work, such as rendering.
+inline constexpr double most_desktop_load = 0.2;
+/// The driver does not list all the memory of a desktop. More than this belongs to a process that cannot be seen.
+inline constexpr double most_desktop_overhead_bytes = 0x1p30;
 
 /// The most that cards of one model were seen to do. It stands in for limits that are not exported.
 struct Best {
@@ -22,11 +27,7 @@ struct Best {
 };
 
 inline std::uint64_t slowing_reasons(const FleetGpu& gpu, std::size_t point) {
-    std::uint64_t alarming = 0;
-    for (const ClockReason& reason : clock_reasons) {
-        alarming |= reason.alarming ? reason.bit : 0;
-    }
-    return static_cast<std::uint64_t>(gpu.metrics["clock_reasons_mask"][point].value_or(0)) & alarming;
+    return health::slowing_reasons(gpu.metrics["clock_reasons_mask"][point]);
 }
 
 inline std::map<std::string, Best> best_of_models(const Fleet& fleet) {
@@ -52,7 +53,7 @@ public:
         for (std::size_t point = 0; point <= points_; ++point) {
             states_.push_back(state_at(point));
         }
-        const Duration idle = std::min<Duration>(fleet_tile, (fleet.axis.to - fleet.axis.from) / 2);
+        const Duration idle = std::min<Duration>(least_idle_time, (fleet.axis.to - fleet.axis.from) / 2);
         for (std::size_t first = 0, end = 1; first <= points_; first = end++) {
             const std::optional<State> state = states_[first];
             double length = seconds(first) * held_part(first);
@@ -64,7 +65,11 @@ public:
                     break;
                 }
             }
-            if ((state == State::idle && length < to_seconds(idle)) ||
+            const bool is_known_spell =
+                end > points_ && std::ranges::any_of(holdings(points_), [&](const Holding& each) {
+                    return idle_since(each.holder).has_value();
+                });
+            if ((state == State::idle && length < to_seconds(idle) && !is_known_spell) ||
                 (state == State::stalled && length < threshold::stall_seconds)) {
                 std::ranges::replace(std::span(states_).subspan(first, end - first), state, State::working);
             }
@@ -95,13 +100,29 @@ public:
         }
         return first;
     }
-    /// When the present state began, as closely as tiles tell it.
-    [[nodiscard]] Instant since() const {
+    /// When the present state began, as closely as the steps and their tiles tell it.
+    [[nodiscard]] Instant step_since() const {
         const std::size_t first = onset();
         if (states_[first] == State::silent && first > 1 && states_[first - 2]) {
             return start(first - 1) + from_seconds(seconds(first - 1));
         }
         return start(first + 1) - from_seconds(seconds(first) * held_part(first));
+    }
+    /// The same, but more exact for an idle GPU.
+    [[nodiscard]] Instant since() const {
+        Instant since = step_since();
+        for (const Holding& holding : holdings(points_)) {
+            since = std::min(since, idle_since(holding.holder).value_or(never));
+        }
+        return since;
+    }
+    /// When the holder's idle spell began, if it still goes on.
+    [[nodiscard]] std::optional<Instant> idle_since(std::size_t holder) const {
+        const auto spells = gpu_.idle_spells.find(holder);
+        return states_[points_] == State::idle && spells != gpu_.idle_spells.end() && !spells->second.empty() &&
+                       spells->second.back().to >= fleet_.axis.to
+                   ? std::optional(std::max(spells->second.back().from, fleet_.axis.from))
+                   : std::nullopt;
     }
     /// None for a GPU that is not held. The holder is one past Fleet::holders where it is not told.
     [[nodiscard]] std::vector<Holding> holdings(std::size_t point) const {
@@ -112,19 +133,24 @@ public:
             return gpu_.holdings[point];
         }
         const double filled = std::min(gpu_.of_tiles(OfTiles::filled)[point].value_or(0), 1.0);
-        const Reading idle = gpu_.of_tiles(OfTiles::filled_idle)[point];
-        if (filled == 0 || !idle.known()) {
+        if (filled == 0) {
             return {{fleet_.holders.size(), 1}};
         }
         const double share = std::clamp(busy(point), filled, 1.0);
-        return {{fleet_.holders.size(), share, busy(point) / percent / share, std::min(idle.value() / share, 1.0)}};
+        return {{fleet_.holders.size(), share, busy(point) / percent / share}};
     }
     [[nodiscard]] bool held(std::size_t point) const {
         const Reading used = gpu_.metrics["memory_used_bytes"][point];
         const auto has_job = [&](const Holding& holding) { return !fleet_.holders[holding.holder].job.empty(); };
-        return gpu_.presence[point] == Presence::reported &&
-               (std::ranges::any_of(gpu_.holdings[point], has_job) || busy(point) >= threshold::active ||
-                (used.known() ? used.value() >= held_from_bytes : !gpu_.holdings[point].empty()));
+        if (gpu_.presence[point] != Presence::reported) {
+            return false;
+        }
+        if (const Reading desktop = gpu_.desktop_bytes[point]; desktop.known() && gpu_.holdings[point].empty()) {
+            return busy(point) >= most_desktop_load ||
+                   used.value_or(0) - desktop.value() >= most_desktop_overhead_bytes;
+        }
+        return std::ranges::any_of(gpu_.holdings[point], has_job) || busy(point) >= threshold::active ||
+               (used.known() ? used.value() >= held_from_bytes : !gpu_.holdings[point].empty());
     }
     /// The part of the point's time that is wasted.
     [[nodiscard]] double wasted(std::size_t point) const {
@@ -149,7 +175,8 @@ private:
         return std::min(part, 1.0);
     }
     [[nodiscard]] double busy(std::size_t point) const {
-        return gpu_.metrics["utilization_percent"][point].value_or(0) * percent;
+        const auto reading = [&](GpuMetric metric) { return gpu_.metrics[metric][point]; };
+        return health::is_counter_stuck(reading) ? 0 : reading("utilization_percent").value_or(0) * percent;
     }
     [[nodiscard]] Reading power(std::size_t point) const {
         const Reading limit = gpu_.metrics["power_limit_watts"][points_];
@@ -177,9 +204,7 @@ private:
         signals[evidence::Signal::power] = power(point);
         signals[evidence::Signal::memory_busy] = gpu_.metrics["memory_utilization_percent"][point].scaled(percent);
         signals[evidence::Signal::sm] = gpu_.metrics["sm_active_percent"][point].scaled(percent);
-        evidence::Load load;
-        load.add(signals, 1);
-        return findings::spins(load);
+        return evidence::spins(signals);
     }
 
     [[nodiscard]] std::optional<State> state_at(std::size_t point) const {
@@ -191,8 +216,11 @@ private:
         if (!gpu_.metrics["utilization_percent"][point].known()) {
             return held(point) || !gpu_.metrics["memory_used_bytes"][point].known() ? State::unknown : State::free;
         }
+        if (!held(point)) {
+            return State::free;
+        }
         if (busy(point) < threshold::active) {
-            return held(point) ? State::idle : State::free;
+            return State::idle;
         }
         if (busy(point) >= threshold::loaded && slowing_reasons(gpu_, point) != 0) {
             return State::throttled;

@@ -14,14 +14,14 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct BandwidthArguments {
     Scope scope;
     CopyPlan plan;
     bool force = false;
     bool json = false;
 };
 
-std::vector<GpuBandwidth> measure(const Sample& whole, const Sample& selected, const Options& options) {
+std::vector<GpuBandwidth> measure(const Sample& whole, const Sample& selected, const BandwidthArguments& options) {
     std::vector<GpuBandwidth> gpus;
     std::vector<GpuSample> free;
     for (const GpuSample& gpu : selected.gpus) {
@@ -65,7 +65,7 @@ Failure nothing_measured(const Bandwidth& bandwidth) {
     return {"No GPU was measured.", join(parts, " ")};
 }
 
-Result<int> run(Options options) {
+Result<int> run_bandwidth(BandwidthArguments options) {
     // A job may use only the GPUs that it was given.
     options.scope.selection.only_visible = true;
     options.scope.sampler.wake = true;
@@ -93,7 +93,7 @@ Result<int> run(Options options) {
 } // namespace
 
 Command bandwidth_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<BandwidthArguments>();
     const auto set_size = [options](const std::string& text) {
         return parse_bytes(text).and_then([&](double bytes) -> Result<void> {
             if (bytes < kibibyte || bytes > 4 * gibibyte) {
@@ -112,7 +112,7 @@ Command bandwidth_command() {
              duration_option("--duration", "How long to copy for each figure (250ms)", options->plan.span, 1ms, 1min),
              duration_option("--timeout", "How long the driver may take to start, or over one copy (10s)",
                              options->scope.sampler.start_timeout, 100ms, 10min)},
-            [options] { return run(*options); }};
+            [options] { return run_bandwidth(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -8,7 +8,7 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct CompareArguments {
     ComparedFiles files;
     logs::Options log;
     bool json = false;
@@ -22,7 +22,7 @@ Option file_option(std::string name, std::string help, std::string& target) {
     return option;
 }
 
-Result<int> print_comparison(const Comparison& comparison, const Options& options) {
+Result<int> print_comparison(const Comparison& comparison, const CompareArguments& options) {
     if (options.json) {
         return print(comparison_json(comparison, options.files));
     }
@@ -31,7 +31,7 @@ Result<int> print_comparison(const Comparison& comparison, const Options& option
     return print(document);
 }
 
-Result<int> run_compare(const Options& options) {
+Result<int> run_compare(const CompareArguments& options) {
     const Input earlier{{options.files.before}, options.log};
     const Input later{{options.files.after}, options.log};
     const auto before = read_report(earlier);
@@ -59,7 +59,7 @@ Result<int> run_compare(const Options& options) {
 } // namespace
 
 Command compare_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<CompareArguments>();
     Command command{"compare",
                     "Say whether a run is faster and cheaper than an earlier one, step by step",
                     {file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),

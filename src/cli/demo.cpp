@@ -7,13 +7,13 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct DemoArguments {
     std::string name{demos().front().name};
     bool list = false;
     Display display;
 };
 
-Option name_option(std::string& target) {
+Option demo_option(std::string& target) {
     std::vector<std::string> names;
     for (const Demo& demo : demos()) {
         names.emplace_back(demo.name);
@@ -40,10 +40,10 @@ Result<int> list_demos() {
 } // namespace
 
 Command demo_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<DemoArguments>();
     Command command{"demo",
                     "Replay a real recording that comes with gpuscope; it needs no GPU",
-                    {name_option(options->name), flag("-l,--list", "Say what each shows", options->list)},
+                    {demo_option(options->name), flag("-l,--list", "Say what each shows", options->list)},
                     [options] {
                         return options->list ? list_demos()
                                              : run_view({.files = {"demo:" + options->name}}, options->display);

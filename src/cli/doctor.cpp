@@ -12,12 +12,12 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct DoctorArguments {
     Scope scope;
     bool json = false;
 };
 
-Result<int> run(Options options) {
+Result<int> run_doctor(DoctorArguments options) {
     options.scope.sampler.wake = true;
     Pending<HostFacts> host([root = options.scope.sampler.root] { return read_host_facts(root); });
     const Sample sample = take_single_look(options.scope.sampler,
@@ -33,11 +33,11 @@ Result<int> run(Options options) {
 } // namespace
 
 Command doctor_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<DoctorArguments>();
     return {"doctor",
             "Not seeing a GPU? Find out why",
             {json_option(options->json), no_gpm_option(options->scope), timeout_option(options->scope)},
-            [options] { return run(*options); }};
+            [options] { return run_doctor(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -16,7 +16,7 @@ namespace {
 
 enum class Format : std::uint8_t { csv, json, perfetto, figure };
 
-struct Options {
+struct ExportArguments {
     Input input;
     std::optional<Format> format;
     const exports::Table* table = nullptr;
@@ -66,7 +66,7 @@ Option names_option(std::string name, std::string help, std::vector<std::string>
             }};
 }
 
-Format format_of(const Options& options) {
+Format format_of(const ExportArguments& options) {
     const std::string name = lower_case(options.output);
     if (name.ends_with(".perfetto.json") || name.ends_with(".trace.json")) {
         return options.format.value_or(Format::perfetto);
@@ -74,7 +74,7 @@ Format format_of(const Options& options) {
     return options.format.value_or(name.ends_with(".json") ? Format::json : Format::csv);
 }
 
-Result<void> export_to(const Options& options, Recording& recording, exports::Output::Sink sink) {
+Result<void> export_to(const ExportArguments& options, Recording& recording, exports::Output::Sink sink) {
     const RecordingInfo& info = recording.info();
     const Excerpt excerpt{recording, options.input.from_in(info), options.input.to_in(info)};
     exports::Output output(std::move(sink));
@@ -89,7 +89,7 @@ Result<void> export_to(const Options& options, Recording& recording, exports::Ou
                                               : exports::write_csv(excerpt, tables.front(), output);
 }
 
-Result<void> check_output(const Options& options) {
+Result<void> check_output(const ExportArguments& options) {
     const auto is_output = [&](const std::string& file) { return same_file(file, options.output); };
     if (std::ranges::any_of(options.input.files, is_output)) {
         return fail(formatted("{} is the input too.", options.output), "Give -o another name.");
@@ -108,7 +108,7 @@ Result<void> check_output(const Options& options) {
 }
 
 /// A signal that ends the export goes to `signal`, to be passed on once the draft is gone.
-Result<void> export_to_file(const Options& options, Recording& recording, int& signal) {
+Result<void> export_to_file(const ExportArguments& options, Recording& recording, int& signal) {
     std::signal(SIGXFSZ, SIG_IGN);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP};
     auto draft = Draft::create(options.output, options.force ? Clash::replace : Clash::refuse);
@@ -131,7 +131,7 @@ Result<void> export_to_file(const Options& options, Recording& recording, int& s
     });
 }
 
-Result<void> export_recording(const Options& options, Recording& recording) {
+Result<void> export_recording(const ExportArguments& options, Recording& recording) {
     if (options.output.empty() || options.output == "-" || options.output == "/dev/stdout") {
         return export_to(options, recording, [](std::string_view text) { return print(text).map([](int) {}); });
     }
@@ -146,7 +146,7 @@ Result<void> export_recording(const Options& options, Recording& recording) {
     return result;
 }
 
-Result<void> check(const Options& options) {
+Result<void> check_export(const ExportArguments& options) {
     const Format format = format_of(options);
     if (options.table != nullptr && (format == Format::perfetto || format == Format::figure)) {
         return fail(formatted("A {} has no tables.", format == Format::figure ? "figure" : "trace"),
@@ -159,7 +159,7 @@ Result<void> check(const Options& options) {
     return {};
 }
 
-Result<int> run(const Options& options) {
+Result<int> run_export(const ExportArguments& options) {
     return open_input(options.input)
         .and_then([&](const std::unique_ptr<Recording>& recording) { return export_recording(options, *recording); })
         .map([] { return exit_ok; });
@@ -168,12 +168,12 @@ Result<int> run(const Options& options) {
 } // namespace
 
 Command export_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ExportArguments>();
     Command command{.name = "export",
                     .summary = "Write a recording or a log as CSV, JSON or a Perfetto trace",
                     .options = input_options(options->input),
-                    .run = [options] { return run(*options); },
-                    .check = [options] { return check(*options); }};
+                    .run = [options] { return run_export(*options); },
+                    .check = [options] { return check_export(*options); }};
     command.options.insert(
         command.options.end(),
         {format_option(options->format), table_option(options->table),

@@ -9,13 +9,13 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct ImportArguments {
     Input input;
     std::string output;
     bool force = false;
 };
 
-Result<int> run(const Options& options) {
+Result<int> run_import(const ImportArguments& options) {
     const std::vector<std::string>& files = options.input.files;
     if (std::ranges::any_of(files, [&](const std::string& file) { return same_file(file, options.output); })) {
         return fail(formatted("{} is the input too.", options.output), "Give -o another name.");
@@ -38,9 +38,9 @@ Result<int> run(const Options& options) {
 } // namespace
 
 Command import_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ImportArguments>();
     Command command{"import", "Make a recording of a log of nvidia-smi or CudaMon, or save a damaged recording",
-                    log_options(options->input.log), [options] { return run(*options); }};
+                    log_options(options->input.log), [options] { return run_import(*options); }};
     command.options.push_back(arguments("LOG", "The log, or any of CudaMon's three files", options->input.files));
     command.options.push_back(text_option("-o,--output", "FILE", "The recording to write", options->output));
     command.options.back().required = true;

@@ -8,13 +8,13 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct InfoArguments {
     Scope scope;
     bool all = false;
     bool json = false;
 };
 
-Result<int> run(Options options) {
+Result<int> run_info(InfoArguments options) {
     options.scope.sampler.wake = true;
     // CUDA's indices and the topology are of the whole machine, so the sample is not narrowed.
     const auto sample = look(options.scope, {.properties = true, .cuda = true});
@@ -44,12 +44,12 @@ Result<int> run(Options options) {
 } // namespace
 
 Command info_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<InfoArguments>();
     return {"info",
             "Print the GPUs' properties and how they are connected",
             {flag("-a,--all", "Every property", options->all), json_option(options->json), gpu_option(options->scope),
              visible_option(options->scope), timeout_option(options->scope)},
-            [options] { return run(*options); }};
+            [options] { return run_info(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -25,7 +25,7 @@ is written as 200ms, 90s or 1h, and a
 with commas.
 )";
 
-constexpr std::string_view ending = R"(.SH EXIT STATUS
+constexpr std::string_view last_sections = R"(.SH EXIT STATUS
 .TP
 0
 Success, also when some GPUs are lost or stale.
@@ -183,7 +183,7 @@ std::string manual(const Command& main, const std::vector<Command>& commands) {
         text += formatted(".SS {} {}\n{}.\n{}", main.name, roff(command.name), roff(command.summary),
                           option_list(command.options));
     }
-    return text + std::string(ending);
+    return text + std::string(last_sections);
 }
 
 } // namespace

@@ -14,7 +14,7 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct MarkArguments {
     std::string name;
     std::string begin;
     bool end = false;
@@ -22,7 +22,7 @@ struct Options {
     std::string writer;
 };
 
-Result<int> run(const Options& options) {
+Result<int> run_mark(const MarkArguments& options) {
     const Duration time = anchor_now().unix_time;
     const MarkKind kind = options.end ? MarkKind::end : options.begin.empty() ? MarkKind::step : MarkKind::begin;
     const auto line = [&](const std::string& writer) {
@@ -54,7 +54,7 @@ Result<int> run(const Options& options) {
 } // namespace
 
 Command mark_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<MarkArguments>();
     return {
         .name = "mark",
         .summary = "Name the step that a recorded job starts now. Outside a recording it does nothing",
@@ -64,7 +64,7 @@ Command mark_command() {
                          options->end),
                     text_option("--to", "FILE", "The recording, to mark it from outside its job", options->to),
                     text_option("--writer", "NAME", "Whose step it is, if not the calling script's", options->writer)},
-        .run = [options] { return run(*options); },
+        .run = [options] { return run_mark(*options); },
         .check = [options]() -> Result<void> {
             const int names = (trim(options->name).empty() ? 0 : 1) + (trim(options->begin).empty() ? 0 : 1);
             if (options->end ? options->begin.empty() : names == 1) {

@@ -9,7 +9,7 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct MonitorArguments {
     Scope scope;
     Display display;
     bool readonly = false;
@@ -23,7 +23,7 @@ void tell(const job::News& news) {
     }
 }
 
-Result<int> run(const Options& options) {
+Result<int> run_monitor(const MonitorArguments& options) {
     if (!prepare_display(options.display)) {
         return run_snapshot({.scope = options.scope});
     }
@@ -38,7 +38,7 @@ Result<int> run(const Options& options) {
 } // namespace
 
 Command monitor_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<MonitorArguments>();
     Scope& scope = options->scope;
     std::vector<Option> all{
         gpu_option(scope),
@@ -54,7 +54,7 @@ Command monitor_command() {
     return {"gpuscope",
             "Shows what NVIDIA GPUs are doing. With no command it opens the live monitor, or prints a snapshot if the "
             "output is no terminal.",
-            std::move(all), [options] { return run(*options); }};
+            std::move(all), [options] { return run_monitor(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -10,17 +10,17 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct PickArguments {
     Scope scope;
     PickRequest request;
     bool index = false;
 };
 
-Result<int> run(Options options) {
+Result<int> run_pick(PickArguments options) {
     // A job may use only the GPUs that it was given.
     options.scope.selection.only_visible = true;
     options.scope.sampler.wake = true;
-    const auto sample = look_at_selection(options.scope, {.properties = true});
+    const auto sample = look_at_selection(options.scope, {.properties = true, .cuda = true});
     if (sample && sample->gpus.empty()) {
         return none_visible(options.scope.selection, "to pick from");
     }
@@ -41,7 +41,7 @@ Result<int> run(Options options) {
 } // namespace
 
 Command pick_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<PickArguments>();
     const auto set_count = [options](const std::string& text) -> Result<void> {
         options->request.count = parse_number<std::size_t>(text).value_or(0);
         if (options->request.count == 0) {
@@ -60,7 +60,7 @@ Command pick_command() {
              flag("--index", "Print indices, for use with CUDA_DEVICE_ORDER=PCI_BUS_ID, and not UUIDs", options->index),
              gpu_option(options->scope),
              timeout_option(options->scope)},
-            [options] { return run(*options); }};
+            [options] { return run_pick(*options); }};
 }
 
 } // namespace gpuscope::cli

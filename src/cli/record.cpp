@@ -19,7 +19,7 @@ namespace {
 
 constexpr Duration longest = 24h * 3650;
 
-struct Options {
+struct RecordArguments {
     RecordingOptions recording;
     Duration duration{};
     bool control = false;
@@ -84,7 +84,7 @@ void record(job::Recorder& recorder, const SignalQueue& signals, Instant end, st
 }
 
 /// Gives the file's name.
-Result<std::string> carry_out(job::Plan& plan, const Options& options) {
+Result<std::string> carry_out(job::Plan& plan, const RecordArguments& options) {
     const bool quiet = options.recording.quiet || options.control;
     auto controller = options.control ? std::make_optional<Controller>() : std::nullopt;
     std::optional<SignalQueue> signals(std::in_place, std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
@@ -126,7 +126,7 @@ Result<std::string> carry_out(job::Plan& plan, const Options& options) {
     return path;
 }
 
-Result<int> run(const Options& options) {
+Result<int> run_record(const RecordArguments& options) {
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
     auto plan = make_plan(options.recording);
@@ -140,7 +140,7 @@ Result<int> run(const Options& options) {
 } // namespace
 
 Command record_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<RecordArguments>();
     RecordingOptions& recording = options->recording;
     Option pid = pid_option(recording.scope);
     pid.value = "PID";
@@ -157,7 +157,7 @@ Command record_command() {
                          recording.plan.no_prompt),
                     flag("--control", "For programs: print events as JSON lines, and stop at any input or its end",
                          options->control)},
-        .run = [options] { return run(*options); },
+        .run = [options] { return run_record(*options); },
         .check = [options]() -> Result<void> {
             return options->recording.scope.selection.pids.size() > 1
                        ? fail("--pid takes one process.", "Give their common parent.")

@@ -11,6 +11,7 @@
 #include "job/recorder_process.hpp"
 #include "job/supervisor.hpp"
 #include "model/command_line.hpp"
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "sources/marks/file.hpp"
 #include "store/open.hpp"
@@ -22,7 +23,7 @@ namespace {
 constexpr int exit_not_runnable = 126;
 constexpr int exit_not_found = 127;
 
-struct Options {
+struct RunArguments {
     RecordingOptions recording;
     job::Injector::Wishes inside;
     std::vector<std::string> command;
@@ -83,11 +84,8 @@ job::Ending follow(job::Supervisor& supervisor, job::Plan plan, bool quiet) {
     return *ending;
 }
 
-std::string remedy_for_missing(const Options& options) {
+std::string remedy_for_missing(const RunArguments& options) {
     const std::string& name = options.command.front();
-    if (options.inside.trace && name == "full") {
-        return "Write --trace=full.";
-    }
     if (contains(name, " ")) {
         return "Leave out the quotes, or give the line to `sh -c`.";
     }
@@ -100,7 +98,7 @@ std::string remedy_for_missing(const Options& options) {
 }
 
 /// --force would replace the job's script or its input before the job has read it.
-Result<void> check_output(const Options& options) {
+Result<void> check_output(const RunArguments& options) {
     const job::Plan& plan = options.recording.plan;
     const auto is_output = [&](const std::string& word) { return same_file(word, plan.output); };
     if (plan.force && std::ranges::any_of(options.command, is_output) && !is_folder(plan.output) &&
@@ -111,20 +109,20 @@ Result<void> check_output(const Options& options) {
     return {};
 }
 
-Result<int> run(const Options& options) {
+Result<int> run_run(const RunArguments& options) {
     if (const auto checked = check_output(options); !checked) {
         return tl::unexpected(checked.error());
     }
     job::Supervisor supervisor;
-    std::optional<marks::File> marks(std::in_place);
+    std::optional<marks::File> marks(std::in_place, job::runs_apptainer(options.command));
     job::Plan plan = options.recording.planned();
     plan.marks_path = marks->path();
-    std::optional<job::Injector> injector(std::in_place, options.inside, plan);
+    std::optional<job::Injector> injector(std::in_place, options.inside, plan, job::runs_apptainer(options.command));
     if (const int error = supervisor.start(options.command, plan.marks_path, injector->variables())) {
-        complain(error == ENOENT
-                     ? formatted("{}: command not found. {}", options.command.front(), remedy_for_missing(options))
-                     : formatted("{} cannot be run: {}. Check that it is a program, and may be executed.",
-                                 options.command.front(), error_text(error)));
+        complain(error == ENOENT ? formatted("{}: command not found. {}", masked(options.command.front()),
+                                             remedy_for_missing(options))
+                                 : formatted("{} cannot be run: {}. Check that it is a program, and may be executed.",
+                                             options.command.front(), error_text(error)));
         return error == ENOENT ? exit_not_found : exit_not_runnable;
     }
     describe_job(plan, options.command, supervisor);
@@ -134,17 +132,16 @@ Result<int> run(const Options& options) {
     supervisor.end_alike(ending);
 }
 
-std::vector<Option> options_of(Options& options) {
+std::vector<Option> options_of(RunArguments& options) {
     std::vector<Option> all = recording_options(options.recording, job::usual_interval(),
                                                 "The job's GPUs, where they cannot be told: NVML's indices, or UUIDs");
     job::Injector::Wishes& inside = options.inside;
     all.push_back({.names = "--trace",
                    .value = "[=full]",
-                   .help = "Time the job's kernels, copies and waits from inside. With =full also where that slows it",
+                   .help = "Time the job's kernels, copies and waits from inside. It slows a job of many short kernels",
                    .set = [&inside](const std::string& value) -> Result<void> {
                        inside.trace = true;
-                       inside.full = value == "full";
-                       return value.empty() || inside.full
+                       return value.empty() || value == "full"
                                   ? Result<void>()
                                   : fail(formatted("'{}' is no way to trace.", value), "Give --trace or --trace=full.");
                    }});
@@ -157,11 +154,11 @@ std::vector<Option> options_of(Options& options) {
 } // namespace
 
 Command run_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<RunArguments>();
     return {.name = "run",
             .summary = "Run a command, record it, and say why it is slow",
             .options = options_of(*options),
-            .run = [options] { return run(*options); },
+            .run = [options] { return run_run(*options); },
             .rest = &options->command,
             .check = [options]() -> Result<void> {
                 return options->command.empty()

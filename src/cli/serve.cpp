@@ -7,10 +7,10 @@
 #include "cli/output.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
+#include "server/file_source.hpp"
 #include "server/fleet_source.hpp"
 #include "server/guard.hpp"
 #include "server/live_source.hpp"
-#include "server/recorded_source.hpp"
 #include "server/serve.hpp"
 
 namespace gpuscope::cli {
@@ -18,7 +18,7 @@ namespace {
 
 using server::Address;
 
-struct Options {
+struct ServeArguments {
     Input input;
     FleetInput fleet;
     Scope scope;
@@ -43,7 +43,7 @@ Result<std::string> token_in_file(const std::string& path, std::string_view opti
 }
 
 /// It is never an argument, because every user of the machine can read those.
-Result<std::string> token_of(const Options& options) {
+Result<std::string> token_of(const ServeArguments& options) {
     if (!options.token_file.empty()) {
         return token_in_file(options.token_file, "--token-file");
     }
@@ -52,7 +52,7 @@ Result<std::string> token_of(const Options& options) {
 }
 
 /// Empty if /metrics needs none. It is not the page's, which opens command lines too.
-Result<std::string> metrics_token_of(const Options& options) {
+Result<std::string> metrics_token_of(const ServeArguments& options) {
     if (!options.metrics_token_file.empty()) {
         return token_in_file(options.metrics_token_file, "--metrics-token-file");
     }
@@ -83,7 +83,7 @@ Result<void> announce(const Address& bound, const std::string& token) {
     });
 }
 
-Result<int> run(const Options& options) {
+Result<int> run_serve(const ServeArguments& options) {
     allow_many_open_files();
     server::ServeOptions serve = options.serve;
     const auto token = token_of(options);
@@ -104,20 +104,19 @@ Result<int> run(const Options& options) {
             .map([] { return exit_ok; });
     }
     const Input& input = options.input;
-    auto readers =
-        input.files.empty() ? Readers() : open_readers(input, server::fewest_readers, server::enough_readers);
-    if (!readers) {
-        return tl::unexpected(readers.error());
-    }
-    serve.open_source = [&] {
-        return input.files.empty() ? server::live_source(options.scope.sampler, options.scope.selection,
-                                                         options.metrics, serve.metrics.only)
-                                   : server::recorded_source(input.name(), std::move(*readers));
+    serve.open_source = [&]() -> Result<std::unique_ptr<server::Source>> {
+        if (input.files.empty()) {
+            return server::live_source(options.scope.sampler, options.scope.selection, options.metrics,
+                                       serve.metrics.only);
+        }
+        return server::file_source({input.name(), input.files, [&] {
+                                        return open_readers(input, server::fewest_readers, server::enough_readers);
+                                    }});
     };
     return server::serve(serve).map([] { return exit_ok; });
 }
 
-std::vector<Option> server_options(Options& options) {
+std::vector<Option> server_options(ServeArguments& options) {
     Option files = arguments("FILE", "Recordings that follow each other, a log, or demo:NAME; with none, this machine",
                              options.input.files);
     files.required = false;
@@ -144,9 +143,19 @@ std::vector<Option> server_options(Options& options) {
             interval};
 }
 
-std::vector<Option> metrics_options(Options& options) {
+std::vector<Option> metrics_options(ServeArguments& options) {
     return {flag("--metrics-only", "Offer /metrics and nothing else, for use on a network", options.serve.metrics.only),
-            flag("--dcgm-names", "Add dcgm-exporter's names to /metrics", options.metrics.dcgm_names),
+            {"--dcgm-names", "[=VERSION]",
+             "Add dcgm-exporter's names to /metrics. VERSION is 4.8 (the default), 4.9 or both",
+             [&options](const std::string& text) -> Result<void> {
+                 prometheus::DcgmVersions& versions = options.metrics.dcgm_names;
+                 versions = {.older = text.empty() || text == "4.8" || text == "both",
+                             .newer = text == "4.9" || text == "both"};
+                 return versions.older || versions.newer
+                            ? Result<void>()
+                            : fail(formatted("'{}' is not a set of dcgm-exporter's names.", text),
+                                   "Write --dcgm-names=4.8, =4.9 or =both.");
+             }},
             {"--process-metrics", "COUNT", "Give that many processes series of their own, those with most GPU memory",
              [&options](const std::string& text) -> Result<void> {
                  constexpr std::size_t most = 1000;
@@ -169,7 +178,7 @@ std::vector<Option> metrics_options(Options& options) {
              }}};
 }
 
-Result<void> check(const Options& options) {
+Result<void> check_serve(const ServeArguments& options) {
     if (options.fleet.wanted() && (!options.live_option.empty() || options.input.log.interval)) {
         return fail(formatted("{} is for this machine, and not for --prometheus.",
                               options.live_option.empty() ? "--interval" : options.live_option),
@@ -187,12 +196,12 @@ Result<void> check(const Options& options) {
 } // namespace
 
 Command serve_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ServeArguments>();
     Command command{.name = "serve",
                     .summary = "Show this machine, a recording or a fleet in a browser, and offer /metrics",
                     .options = server_options(*options),
-                    .run = [options] { return run(*options); },
-                    .check = [options] { return check(*options); }};
+                    .run = [options] { return run_serve(*options); },
+                    .check = [options] { return check_serve(*options); }};
     for (const auto make :
          {gpu_option, visible_option, user_option, pid_option, no_gpm_option, wake_option, timeout_option}) {
         command.options.push_back(noted(make(options->scope), options->live_option));

@@ -6,7 +6,7 @@
 namespace gpuscope::cli {
 namespace {
 
-struct Options {
+struct ViewArguments {
     Input input;
     Display display;
 };
@@ -27,7 +27,7 @@ Result<int> run_view(const Input& input, const Display& display) {
 }
 
 Command view_command() {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ViewArguments>();
     Command command{"view", "Replay a recording or a log in the monitor", input_options(options->input),
                     [options] { return run_view(options->input, options->display); }};
     add_display_options(command.options, options->display);

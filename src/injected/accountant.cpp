@@ -33,33 +33,32 @@ Accountant::Accountant(Ledger& ledger, Outbox& outbox, Nanos start)
     }
 }
 
-void Accountant::book(int gpu, Span span, Work work, bool sampled, int sign) {
-    const Topic topic{TraceKind::budget, work_names_[static_cast<std::size_t>(work)], gpu,
-                      sampled && work != Work::untraced};
+void Accountant::book(int gpu, Span span, Work work, int sign) {
+    const Topic topic{TraceKind::budget, work_names_[static_cast<std::size_t>(work)], gpu};
     ledger_.spread(topic, span, [sign](Totals& totals, Nanos nanos) { totals.nanos += sign * nanos; });
 }
 
-void Accountant::paint(int gpu, Canvas& canvas, Span span, Work work, bool sampled) {
+void Accountant::paint(int gpu, Canvas& canvas, Span span, Work work) {
     canvas.paint(span, work, [&](Span piece, Work before) {
-        book(gpu, piece, before, sampled, -1);
-        book(gpu, piece, work, sampled, 1);
+        book(gpu, piece, before, -1);
+        book(gpu, piece, work, 1);
     });
 }
 
-void Accountant::paint_all(Span span, Work work, bool sampled) {
+void Accountant::paint_all(Span span, Work work) {
     common_.paint(span, work, [](Span, Work) {});
     for (auto& [gpu, canvas] : gpus_) {
-        paint(gpu, canvas, span, work, sampled);
+        paint(gpu, canvas, span, work);
     }
 }
 
-Canvas& Accountant::canvas_of(int gpu, bool sampled) {
+Canvas& Accountant::canvas_of(int gpu) {
     const auto [found, is_new] = gpus_.try_emplace(gpu);
     if (is_new) {
-        book(gpu, passed_, Work::untraced, false, 1);
+        book(gpu, passed_, Work::untraced, 1);
         const auto& pieces = common_.pieces();
         for (auto piece = pieces.begin(); std::next(piece) != pieces.end(); ++piece) {
-            paint(gpu, found->second, {piece->first, std::next(piece)->first}, piece->second, sampled);
+            paint(gpu, found->second, {piece->first, std::next(piece)->first}, piece->second);
         }
     }
     return found->second;
@@ -67,17 +66,16 @@ Canvas& Accountant::canvas_of(int gpu, bool sampled) {
 
 void Accountant::pass(Nanos time) {
     for (const auto& [gpu, canvas] : gpus_) {
-        book(gpu, {passed_.to, time}, Work::untraced, false, 1);
+        book(gpu, {passed_.to, time}, Work::untraced, 1);
     }
     passed_.to = std::max(passed_.to, time);
 }
 
-void Accountant::traced(Span span, bool sampled) {
-    paint_all(span, Work::gaps, sampled);
+void Accountant::traced(Span span) {
+    paint_all(span, Work::gaps);
 }
 
 void Accountant::hold_until(Holding& holding, Nanos time) {
-    holding.topic.sampled = memory_partial_;
     if (holding.bytes > 0) {
         ledger_.spread(holding.topic, {holding.since, time},
                        [&](Totals& totals, Nanos) { totals.amount = std::max(totals.amount, holding.bytes); });
@@ -107,7 +105,7 @@ void Accountant::add_thread(const Record& record) {
         threads_.clear();
     }
     if (record.owner != 0 && threads_.insert(record.owner).second) {
-        ++ledger_.at({TraceKind::setup, thread_name_, trace::no_gpu, record.topic.sampled}, record.span.from).count;
+        ++ledger_.at({TraceKind::setup, thread_name_}, record.span.from).count;
     }
 }
 
@@ -117,9 +115,9 @@ void Accountant::add(const Record& record) {
     // A GPU's clock may be a little ahead of ours.
     const Span span{std::max(record.span.from, passed_.from), std::min(record.span.to, passed_.to)};
     if (topic.gpu != trace::no_gpu) {
-        paint(topic.gpu, canvas_of(topic.gpu, topic.sampled), span, record.work, topic.sampled);
+        paint(topic.gpu, canvas_of(topic.gpu), span, record.work);
     } else if (record.work == Work::setup) {
-        paint_all(span, Work::setup, topic.sampled);
+        paint_all(span, Work::setup);
     }
     if (topic.kind == TraceKind::memory) {
         add_memory(record);
@@ -159,12 +157,8 @@ void Accountant::settle(Nanos settled) {
     blocked_.forget(settled);
 }
 
-void Accountant::lose_sight_of_memory(Nanos time) {
+void Accountant::forget_memory(Nanos time) {
     settle(time);
-    memory_partial_ = true;
-    for (auto& [key, holding] : holdings_) {
-        hold_until(holding, holding.since + 1);
-    }
     holdings_.clear();
 }
 

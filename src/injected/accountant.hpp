@@ -41,14 +41,12 @@ public:
     void describe_gpu(int gpu, int multiprocessors) { multiprocessors_[gpu] = multiprocessors; }
     /// Time has come this far. It is untraced until `traced` says otherwise.
     void pass(Nanos time);
-    void traced(Span span, bool sampled);
+    void traced(Span span);
     void add(const Record& record);
     /// Ends a round. No record before `settled` is outstanding.
     void settle(Nanos settled);
-    /// Allocations and their ends will be missed from here on, so what is known of them becomes a lower bound.
-    void lose_sight_of_memory(Nanos time);
-
-    [[nodiscard]] std::size_t gpus_used() const { return gpus_.size(); }
+    /// Tracing ended at this time, so what the process holds after it is unknown.
+    void forget_memory(Nanos time);
 
 private:
     /// Memory of one kind, and for the device's of one GPU.
@@ -59,10 +57,10 @@ private:
         std::unordered_map<std::uint64_t, std::int64_t> blocks;
     };
 
-    Canvas& canvas_of(int gpu, bool sampled);
-    void book(int gpu, Span span, Work work, bool sampled, int sign);
-    void paint(int gpu, Canvas& canvas, Span span, Work work, bool sampled);
-    void paint_all(Span span, Work work, bool sampled);
+    Canvas& canvas_of(int gpu);
+    void book(int gpu, Span span, Work work, int sign);
+    void paint(int gpu, Canvas& canvas, Span span, Work work);
+    void paint_all(Span span, Work work);
     void add_memory(const Record& record);
     void hold_until(Holding& holding, Nanos time);
     void add_thread(const Record& record);
@@ -78,7 +76,6 @@ private:
     std::map<int, int> multiprocessors_;
     std::map<std::pair<TextId, int>, Holding> holdings_;
     std::unordered_set<std::uint64_t> threads_;
-    bool memory_partial_ = false;
 };
 
 } // namespace gpuscope::injected

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <thread>
 #include <utility>
 
@@ -12,15 +13,32 @@ namespace {
 
 /// A buffer comes back only when all its kernels have ended, so they are sized to fill up several times a round.
 constexpr std::size_t least_buffer_bytes = std::size_t{16} << 10U;
-constexpr std::size_t most_buffer_bytes = std::size_t{1} << 20U;
-constexpr std::size_t most_lent_bytes = std::size_t{256} << 20U;
-constexpr std::size_t most_waiting_records = std::size_t{1} << 20U;
-constexpr Nanos detach_patience = 50 * millisecond;
+constexpr std::size_t most_buffer_bytes = std::size_t{256} << 10U;
+/// CUPTI returns no later buffer while an earlier kernel runs, so one endless kernel would use up all memory.
+constexpr std::size_t most_lent_bytes = std::size_t{128} << 20U;
+/// Twice what a flood of launches puts into that much, since it may all come back at once.
+constexpr std::size_t most_waiting_records = std::size_t{1} << 21U;
+/// How often CUPTI's own thread returns full buffers, where we may not ask for them.
+constexpr Nanos delivery_period = 25 * millisecond;
+constexpr Nanos last_kernels_patience = 500 * millisecond;
 
-constexpr std::array launch_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+constexpr std::array work_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                CUPTI_ACTIVITY_KIND_MEMCPY,
+                                CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                CUPTI_ACTIVITY_KIND_MEMSET,
+                                CUPTI_ACTIVITY_KIND_MEMORY2,
+                                CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                CUPTI_ACTIVITY_KIND_CONTEXT};
 
 Activity* instance = nullptr;
+thread_local bool filling_buffer = false;
+
+void set_flag(const Cupti& cupti, CUpti_ActivityAttribute attribute, std::uint8_t value) {
+    std::size_t size = sizeof value;
+    if (cupti.set_attribute != nullptr) {
+        cupti.set_attribute(attribute, &size, &value);
+    }
+}
 
 } // namespace
 
@@ -30,21 +48,22 @@ Activity::Activity(const Cupti& cupti, Outbox& outbox) : cupti_(cupti), outbox_(
 
 void Activity::lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
     Activity& self = *instance;
-    ++self.callbacks_;
+    const std::uint64_t in_this_round = ++self.requests_ - self.requests_before_round_;
     *buffer = nullptr;
     *size = *most_records = 0;
+    if (self.lent_bytes_ >= most_lent_bytes && self.cupti_.can_go_without_buffer() && !self.cupti_.can_flush()) {
+        return; // CUPTI counts what it drops.
+    }
     try {
         const std::scoped_lock lock(self.mutex_);
-        // Many at once mean a sudden flood.
-        const std::size_t bytes = std::clamp(std::max(self.lent_.size() * least_buffer_bytes / 4, self.buffer_bytes_),
-                                             least_buffer_bytes, most_buffer_bytes);
+        const std::size_t wanted = std::max<std::size_t>(in_this_round * least_buffer_bytes / 4, self.suitable_bytes_);
+        const std::size_t bytes = std::clamp(filling_buffer ? 0 : wanted, least_buffer_bytes, most_buffer_bytes);
         // From malloc, because a profiler that takes over may free it.
-        auto* const made =
-            static_cast<std::uint8_t*>(self.lent_.size() * bytes < most_lent_bytes ? std::malloc(bytes) : nullptr);
-        if (made != nullptr) {
-            *buffer = made;
-            *size = bytes;
-            self.lent_[made] = now();
+        *buffer = static_cast<std::uint8_t*>(std::malloc(bytes));
+        if (*buffer != nullptr) {
+            self.newest_bytes_ = *size = bytes;
+            self.lent_[*buffer] = {now(), bytes};
+            self.lent_bytes_ += bytes;
         }
     } catch (const std::exception&) {
         return; // Out of memory. The buffer is still good.
@@ -54,20 +73,29 @@ void Activity::lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_
 void Activity::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t /*size*/,
                          std::size_t used) {
     Activity& self = *instance;
-    ++self.callbacks_;
+    self.stalled_rounds_ = 0;
     try {
+        Harvest harvest = self.read(buffer, used);
         std::size_t dropped = 0;
         if (self.cupti_.dropped_records(context, stream, &dropped) == CUPTI_SUCCESS && dropped > 0) {
-            const std::scoped_lock lock(self.mutex_);
-            self.harvest_.drops["CUPTI had no room"] += static_cast<std::int64_t>(dropped);
+            harvest.drops["CUPTI had no room"] += static_cast<std::int64_t>(dropped);
         }
-        self.read(buffer, used);
+        const std::scoped_lock lock(self.mutex_);
+        std::vector<Record>& waiting = self.harvest_.records;
+        if (waiting.size() >= most_waiting_records) {
+            harvest.drops["too many at once"] += std::ssize(std::exchange(harvest.records, {}));
+        }
+        waiting.insert(waiting.end(), harvest.records.begin(), harvest.records.end());
+        for (const auto& [cause, count] : harvest.drops) {
+            self.harvest_.drops[cause] += count;
+        }
     } catch (const std::exception&) {
-        used = 0; // Out of memory, so its records are lost.
+        ++self.unread_buffers_;
     }
     const std::scoped_lock lock(self.mutex_);
     self.bytes_seen_ += used;
-    if (self.lent_.erase(buffer) > 0) {
+    if (const auto ours = self.lent_.extract(buffer)) {
+        self.lent_bytes_ -= ours.mapped().bytes;
         std::free(buffer);
     }
 }
@@ -75,13 +103,22 @@ void Activity::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* 
 Nanos Activity::lent_at(std::uint8_t* buffer) {
     const std::scoped_lock lock(mutex_);
     const auto found = lent_.find(buffer);
-    return found == lent_.end() ? now() : found->second;
+    return found == lent_.end() ? now() : found->second.lent_at;
 }
 
-void Activity::read(std::uint8_t* buffer, std::size_t used) {
-    Parser parser(outbox_, calls_, ever_detached_);
+Nanos Activity::oldest_loan() {
+    const std::scoped_lock lock(mutex_);
+    Nanos oldest = forever;
+    for (const auto& [address, buffer] : lent_) {
+        oldest = std::min(oldest, buffer.lent_at);
+    }
+    return oldest;
+}
+
+Activity::Harvest Activity::read(std::uint8_t* buffer, std::size_t used) {
+    Parser parser(outbox_, calls_, !cupti_.can_select_calls(), context_untimed_);
     Harvest harvest;
-    const Nanos latest = now() + second;
+    const Nanos time = now();
     const Nanos offset = clock_offset_;
     CUptiResult result = CUPTI_SUCCESS;
     CUpti_Activity* each = nullptr;
@@ -94,27 +131,23 @@ void Activity::read(std::uint8_t* buffer, std::size_t used) {
         if (each->kind == CUPTI_ACTIVITY_KIND_CONTEXT) { // It has no time, so it gets that of its buffer.
             span.from = span.to = lent_at(buffer) - offset;
         }
-        if (span.to == 0) { // It has not ended, or CUPTI lacked the memory to time it.
-            ++harvest.drops["not timed"];
-        } else if (span.from > span.to || span.from < start_ - offset - second || span.to > latest - offset ||
-                   record->topic.gpu >= trace::most_gpus) {
-            ++harvest.drops["implausible"];
-        } else {
+        const bool plausible = span.from <= span.to && span.from >= start_ - offset - second &&
+                               span.to <= time + second - offset && record->topic.gpu < trace::most_gpus;
+        if (plausible) {
             span = {span.from + offset, span.to + offset};
             harvest.records.push_back(*record);
+            continue;
+        }
+        // Without an end, it was still running, or CUPTI lacked the memory to time it.
+        ++harvest.drops[span.to == 0 ? "not timed" : "implausible"];
+        if (record->on_gpu()) { // Its launch must not count as a second loss.
+            harvest.records.push_back({.role = Role::dropped_work, .span = {time, time}, .owner = record->owner});
         }
     }
     if (result == CUPTI_ERROR_INVALID_KIND) { // There is no way past it, so how many follow is unknown.
         ++harvest.drops["unreadable, with the rest of its buffer"];
     }
-    const std::scoped_lock lock(mutex_);
-    if (harvest_.records.size() >= most_waiting_records) {
-        harvest.drops["too many at once"] += std::ssize(std::exchange(harvest.records, {}));
-    }
-    harvest_.records.insert(harvest_.records.end(), harvest.records.begin(), harvest.records.end());
-    for (const auto& [cause, count] : harvest.drops) {
-        harvest_.drops[cause] += count;
-    }
+    return harvest;
 }
 
 /// CUPTI uses the wall clock. Giving it ours would change the times of a profiler that comes later.
@@ -129,40 +162,48 @@ void Activity::compare_clocks() {
     }
 }
 
-void Activity::record_calls(TraceKind kind, bool on) const {
-    if (cupti_.enable_driver_call == nullptr) { // Early releases of CUDA 12 record all calls or none.
+void Activity::record_calls(bool on) const {
+    if (!cupti_.can_select_calls()) { // It then leaves out the driver's calls within the runtime's, so both are needed.
         (on ? cupti_.enable : cupti_.disable)(CUPTI_ACTIVITY_KIND_DRIVER);
+        (on ? cupti_.enable : cupti_.disable)(CUPTI_ACTIVITY_KIND_RUNTIME);
         return;
     }
     for (CUpti_CallbackId id = 0; id < calls_.size(); ++id) {
-        if (calls_[id].name != nullptr && calls_[id].kind == kind) {
+        if (calls_[id].selected) {
             cupti_.record_call(id, on);
         }
     }
-    if (kind == TraceKind::setup) {
-        cupti_.record_call(CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion, on); // For `flush`.
-    }
+    cupti_.record_call(CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion, on); // For `fill_current_buffer`.
 }
 
-CUptiResult Activity::attach() {
+CUptiResult Activity::start() {
+    // CUPTI's timestamps go to the host's memory. In the GPU's they could take 800 MB from a job that needs it all,
+    // and before CUDA 13.0 Update 1 they could crash a long job that uses graphs.
+    set_flag(cupti_, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 1);
+    if (cupti_.has_thread_buffers() && !cupti_.can_flush()) { // We could not fill another thread's buffer.
+        set_flag(cupti_, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, 0);
+    }
     cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM); // pthread's ids are reused at once.
-    CUptiResult result = cupti_.register_callbacks(lend, take_back);
-    if (result == CUPTI_SUCCESS) {
-        compare_clocks();
-        compare_clocks(); // The first call is slow.
-        result = record_launches(true);
+    if (const CUptiResult result = cupti_.register_callbacks(lend, take_back); result != CUPTI_SUCCESS) {
+        return result;
     }
-    if (result == CUPTI_SUCCESS) {
-        cupti_.enable(CUPTI_ACTIVITY_KIND_MEMORY2);
-        cupti_.enable(CUPTI_ACTIVITY_KIND_OVERHEAD);
-        if (!ever_detached_) { // Later it would tell of the old ones again.
-            cupti_.enable(CUPTI_ACTIVITY_KIND_CONTEXT);
+    if (!cupti_.can_flush() && cupti_.set_flush_period != nullptr) {
+        cupti_.set_flush_period(delivery_period / millisecond);
+    }
+    compare_clocks();
+    compare_clocks(); // The first call is slow.
+    for (const CUpti_ActivityKind kind : work_kinds) {
+        const CUptiResult result = cupti_.enable(kind);
+        if (result != CUPTI_SUCCESS && kind == work_kinds.front()) {
+            return result;
         }
-        record_calls(TraceKind::setup, true);
-        std::size_t dropped = 0; // CUPTI's own record of its return, which came before the buffers.
-        cupti_.dropped_records(nullptr, 0, &dropped);
+        if (result != CUPTI_SUCCESS) {
+            outbox_.note("Copies, memory or set-up are missing from the trace, because CUPTI refused to record them: " +
+                         cupti_.text(result) + ".");
+        }
     }
-    return result;
+    record_calls(true);
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult Activity::record_migration(int gpus) const {
@@ -181,96 +222,84 @@ CUptiResult Activity::record_migration(int gpus) const {
     return result == CUPTI_SUCCESS ? cupti_.enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) : result;
 }
 
-CUptiResult Activity::record_launches(bool on) const {
-    for (const CUpti_ActivityKind kind : launch_kinds) {
-        const CUptiResult result = (on ? cupti_.enable : cupti_.disable)(kind);
-        if (result != CUPTI_SUCCESS && kind == launch_kinds.front()) {
-            return result;
-        }
-    }
-    record_calls(TraceKind::blocked, on);
-    return CUPTI_SUCCESS;
-}
-
-void Activity::withdraw() const {
+void Activity::make_way() const {
     cupti_.disable(CUPTI_ACTIVITY_KIND_MEMORY2);
-    cupti_.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-    if (cupti_.enable_driver_call != nullptr) {
-        record_calls(TraceKind::setup, false);
+}
+
+bool Activity::stop() const {
+    if (cupti_.can_stop_kernels()) {
+        std::ranges::for_each(work_kinds, cupti_.disable);
+        record_calls(false);
+    }
+    return cupti_.can_stop_kernels();
+}
+
+/// Makes a harmless driver call, which CUPTI records, until CUPTI asks for a new buffer. It returns a full buffer by
+/// itself, so this replaces a flush. If it never asks, another profiler's callbacks have replaced ours.
+bool Activity::fill_current_buffer() {
+    const std::uint64_t before = requests_;
+    const std::size_t room = newest_bytes_ + least_buffer_bytes;
+    filling_buffer = true;
+    for (std::size_t filled = 0; filled < room && requests_ == before; filled += sizeof(CUpti_ActivityAPI)) {
+        int version = 0;
+        cupti_.driver_version(&version);
+    }
+    filling_buffer = false;
+    return requests_ != before;
+}
+
+/// Returns whether all buffers are back, but for the one that `fill_current_buffer` has just begun.
+bool Activity::wait_for_buffers(Nanos patience) {
+    const Nanos limit = now() + patience;
+    while (true) {
+        if (cupti_.can_flush()) {
+            cupti_.flush(0);
+        }
+        const bool done = oldest_loan() >= filled_at_;
+        if (done || now() >= limit) {
+            return done;
+        }
+        std::this_thread::sleep_for(std::chrono::nanoseconds(delivery_period / 5));
     }
 }
 
-void Activity::on_call(void* self, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
-    Activity& activity = *static_cast<Activity*>(self);
-    Leaving wanted = Leaving::wanted;
-    if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_EXIT &&
-        activity.leaving_.compare_exchange_strong(wanted, Leaving::under_way)) {
-        const Nanos start = now();
-        activity.cupti_.finalize();
-        activity.held_up_ = now() - start;
-        activity.leaving_ = Leaving::no;
-    }
-}
-
-bool Activity::detach(Latch& exiting) {
-    // This takes two seconds. Left to CUPTI's end, it would take them from the job.
-    if (!std::exchange(migration_stopped_, true)) {
-        cupti_.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-    }
-    CUpti_SubscriberHandle subscriber = nullptr;
-    if (cupti_.subscribe(&subscriber, on_call, this) != CUPTI_SUCCESS) {
+bool Activity::collect(bool last) {
+    // A busy job fills the shared buffer by itself. And while a long kernel holds all buffers, more would only pile
+    // up, so we try after 1, 2, 4, 8... rounds.
+    const bool fills_itself = !cupti_.can_flush() && requests_ != requests_before_round_;
+    const bool fills = last || (std::popcount(stalled_rounds_++) <= 1 && !fills_itself);
+    filled_at_ = now();
+    if (fills && !fill_current_buffer()) {
         return false;
     }
-    cupti_.enable_domain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    leaving_ = Leaving::wanted;
-    for (const Nanos limit = now() + detach_patience; leaving_ != Leaving::no;) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        Leaving wanted = Leaving::wanted;
-        if ((now() > limit || exiting.is_set()) && leaving_.compare_exchange_strong(wanted, Leaving::no)) {
-            cupti_.unsubscribe(subscriber);
-            return false;
-        }
+    requests_before_round_ = +requests_;
+    compare_clocks();
+    const Nanos patience = last ? last_kernels_patience : fills && !cupti_.can_flush() ? 2 * delivery_period : 0;
+    bool done = wait_for_buffers(patience);
+    // A forced flush gives up the kernels that still run, and returns all other records. An old CUPTI that can be
+    // neither stopped nor denied a buffer gets one only when the job would otherwise run out of memory.
+    const bool overflows = lent_bytes_ >= most_lent_bytes;
+    if (cupti_.can_flush() ? overflows || (last && !done) : overflows && !cupti_.can_go_without_buffer()) {
+        done = cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) == CUPTI_SUCCESS;
     }
-    ever_detached_ = true;
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [buffer, time] : std::exchange(lent_, {})) { // Those that it took at the last moment.
-        std::free(buffer);
+    all_returned_ = last && done;
+    if (last && !done) {
+        const std::scoped_lock lock(mutex_);
+        harvest_.drops["buffers that a running kernel held when its process ended"] +=
+            std::ranges::count_if(lent_, [&](const auto& entry) { return entry.second.lent_at < filled_at_; });
     }
     return true;
 }
 
-bool Activity::flush(bool forced) {
-    int version = 0;
-    if (!forced) {
-        cupti_.driver_version(&version);
-    }
-    cupti_.flush(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-    compare_clocks();
-    const std::uint64_t callbacks = callbacks_;
-    return std::exchange(callbacks_seen_, callbacks) != callbacks;
-}
-
-Nanos Activity::outstanding_since() {
+Activity::Harvest Activity::take() {
+    const Nanos complete_until = all_returned_ ? forever : std::min(oldest_loan(), now());
     const std::scoped_lock lock(mutex_);
-    Nanos since = forever;
-    for (const auto& [buffer, time] : lent_) {
-        since = std::min(since, time);
+    suitable_bytes_ = std::exchange(bytes_seen_, 0) / 64 * 8; // An eighth, and aligned.
+    if (const std::int64_t unread = unread_buffers_.exchange(0); unread > 0) {
+        harvest_.drops["buffers that there was no memory to read"] += unread;
     }
-    return since;
-}
-
-void Activity::take(Harvest& harvest) {
-    const std::scoped_lock lock(mutex_);
-    buffer_bytes_ = std::exchange(bytes_seen_, 0) / 64 * 8; // An eighth, and aligned.
-    Harvest taken = std::exchange(harvest_, {});
-    if (harvest.records.empty()) {
-        harvest.records = std::move(taken.records);
-    } else {
-        harvest.records.insert(harvest.records.end(), taken.records.begin(), taken.records.end());
-    }
-    for (const auto& [cause, count] : taken.drops) {
-        harvest.drops[cause] += count;
-    }
+    harvest_.complete_until = complete_until;
+    return std::exchange(harvest_, {});
 }
 
 } // namespace gpuscope::injected

@@ -4,68 +4,70 @@
 
 namespace gpuscope::injected {
 
-/// CUPTI's activity interface: what is recorded, and the buffers that bring it. CUPTI's callbacks carry no pointer,
-/// so a process has one at most, and it is never destroyed.
+/// CUPTI's activity interface: what is recorded, and the buffers that bring the records. CUPTI's callbacks carry no
+/// pointer, so a process has at most one Activity, and it is never destroyed.
+///
+/// Recording starts once and stays on. CUPTI can lose a thread's kernels for good when it is paused and resumed, and
+/// cuptiFinalize waits for the GPU while it holds the job's threads, which hangs a kernel that waits for the host.
 class Activity {
 public:
     struct Harvest {
         std::vector<Record> records;               ///< on our clock
         std::map<const char*, std::int64_t> drops; ///< by cause
+        Nanos complete_until = forever;            ///< CUPTI still holds records from this time on
     };
 
     Activity(const Cupti& cupti, Outbox& outbox);
 
-    /// Starts all but migration.
-    CUptiResult attach();
-    /// Once the driver is up.
+    /// Starts to record everything but the migration of managed memory.
+    CUptiResult start();
+    /// Must be called once the driver is up.
     CUptiResult record_migration(int gpus) const;
-    /// Kernels, copies and waits, which are what costs.
-    CUptiResult record_launches(bool on) const;
-    /// Stops what a profiler that has taken over would not expect.
-    void withdraw() const;
-    /// Takes CUPTI out of the process, which alone removes all its cost. All buffers must be back. It happens as the
-    /// job leaves its next driver call, the one place that NVIDIA calls safe. False if there was none soon enough.
-    bool detach(Latch& exiting);
-    /// How long the job last waited for that: CUPTI first lets the GPU finish all its work.
-    Nanos held_up() { return held_up_.exchange(0); }
-    [[nodiscard]] bool migration_stopped() const { return migration_stopped_; }
-    [[nodiscard]] bool ever_detached() const { return ever_detached_; }
-
-    /// Calls in the buffers whose records are all complete, or with `forced` all. False if CUPTI neither asked for a
-    /// buffer nor returned one, although it was given something to record.
-    bool flush(bool forced = false);
-    /// The time from which records may still be with CUPTI.
-    [[nodiscard]] Nanos outstanding_since();
-    /// Adds what has come since the last call.
-    void take(Harvest& harvest);
+    /// Gets the finished records back from CUPTI. The `last` call waits a moment for kernels that still run.
+    /// Returns false if another profiler has taken CUPTI over.
+    bool collect(bool last);
+    /// Returns what has come since the previous call.
+    Harvest take();
+    /// Stops the records that a profiler which has taken over would warn about.
+    void make_way() const;
+    /// Stops recording for good. Returns false if this CUPTI cannot do that safely: `collect` must then go on.
+    [[nodiscard]] bool stop() const;
 
 private:
-    enum class Leaving : std::uint8_t { no, wanted, under_way };
+    struct Buffer {
+        Nanos lent_at = 0;
+        std::size_t bytes = 0;
+    };
 
     static void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
     static void take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
                           std::size_t used);
-    static void on_call(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-    Nanos lent_at(std::uint8_t* buffer);
-    void read(std::uint8_t* buffer, std::size_t used);
-    void record_calls(TraceKind kind, bool on) const;
+    Harvest read(std::uint8_t* buffer, std::size_t used);
+    void record_calls(bool on) const;
     void compare_clocks();
+    bool fill_current_buffer();
+    bool wait_for_buffers(Nanos patience);
+    Nanos lent_at(std::uint8_t* buffer);
+    Nanos oldest_loan();
 
     const Cupti& cupti_;
     Outbox& outbox_;
     std::vector<Call> calls_;
     Nanos start_ = now();
     std::atomic<Nanos> clock_offset_ = 0;
-    std::atomic<bool> ever_detached_ = false;
-    std::atomic<Nanos> held_up_ = 0;
-    std::atomic<Leaving> leaving_ = Leaving::no;
-    std::atomic<std::uint64_t> callbacks_ = 0;
-    std::uint64_t callbacks_seen_ = 0;
-    bool migration_stopped_ = false;
+    std::atomic<std::uint64_t> requests_ = 0;       ///< for a buffer, so far
+    std::atomic<std::uint64_t> stalled_rounds_ = 0; ///< since a buffer last came back
+    std::atomic<std::size_t> lent_bytes_ = 0;
+    std::atomic<std::size_t> newest_bytes_ = 0; ///< the size of the buffer that was lent last
+    std::atomic<std::int64_t> unread_buffers_ = 0;
+    std::atomic<std::uint64_t> requests_before_round_ = 0;
+    std::atomic<bool> context_untimed_ = false; ///< for the Parser
+    Nanos filled_at_ = 0;
+    bool all_returned_ = false; ///< after the last round
 
-    std::mutex mutex_; ///< of what follows
-    std::map<std::uint8_t*, Nanos> lent_;
-    std::size_t buffer_bytes_ = 0; ///< that would suit the last round
+    std::mutex mutex_; ///< guards what follows
+    std::map<std::uint8_t*, Buffer> lent_;
+    std::size_t suitable_bytes_ = 0; ///< a buffer size that would have suited the previous round
     std::size_t bytes_seen_ = 0;
     Harvest harvest_;
 };

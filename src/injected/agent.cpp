@@ -1,6 +1,5 @@
 #include "injected/agent.hpp"
 
-#include <csignal>
 #include <memory>
 
 #include <pthread.h>
@@ -18,35 +17,22 @@ bool asked_for(const char* option) {
     return variable(trace::options_variable).find(option) != std::string::npos;
 }
 
+bool asked_to_trace() {
+    return asked_for(trace::trace_option);
+}
+
 /// All that we are in one process. It is never destroyed: the job's threads may call it to the very end.
 class Agent {
 public:
     void start_thread() {
-        if (started_ || started_.exchange(true)) {
-            return;
-        }
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before); // The thread inherits that, so the job's signals stay its own.
-        pthread_t thread{};
-        const auto run = [](void* self) -> void* {
-            static_cast<Agent*>(self)->run();
-            return nullptr;
-        };
-        if (pthread_create(&thread, nullptr, run, this) == 0) {
-            pthread_setname_np(thread, "gpuscope");
-            pthread_detach(thread);
-        } else {
+        if (!started_ && !started_.exchange(true) && !run_on_new_thread([this] { run(); })) {
             finished_.set();
         }
-        pthread_sigmask(SIG_SETMASK, &before, nullptr);
     }
 
     /// Within the job's cuInit.
     void enter_cuda() {
-        const bool full = asked_for(trace::full_option);
-        const bool traces = (full || asked_for(trace::windows_option)) && !finished_.is_set();
+        const bool traces = asked_to_trace() && !finished_.is_set();
         const bool blocks = asked_for(trace::blocking_option);
         std::string problem;
         cupti_ = traces || blocks ? Cupti::find(problem) : std::nullopt;
@@ -64,7 +50,7 @@ public:
                               : "CUPTI says " + cupti_->text(blocking) + ". Check that it fits the driver."));
         }
         if (traces) {
-            tracer_ = new Tracer(*cupti_, {full, blocking == CUPTI_SUCCESS}, ledger_, outbox_, exiting_);
+            tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, ledger_, outbox_, exiting_);
         }
         exiting_.nudge();
     }
@@ -96,8 +82,7 @@ private:
 
     void run() {
         Tracer* tracer = nullptr;
-        const bool has_news = asked_for(trace::nvtx_option) || asked_for(trace::windows_option) ||
-                              asked_for(trace::full_option); // Otherwise there is a note at most.
+        const bool has_news = asked_for(trace::nvtx_option) || asked_to_trace(); // Otherwise there is a note at most.
         try {
             for (bool last = false; !last && !link_.dead();) {
                 // Migration must be asked for before the first context is made, so a new tracer cuts the wait short.
@@ -108,11 +93,11 @@ private:
                 last = exiting_.is_set() || !has_news;
                 round(tracer, last);
             }
+            if (tracer != nullptr && !exiting_.is_set()) {
+                tracer->stop();
+            }
         } catch (const std::exception&) {
             link_.send("note\tTracing has stopped in a process that ran out of memory.\n");
-        }
-        if (tracer != nullptr && !exiting_.is_set()) {
-            tracer->stop();
         }
         finished_.set();
     }

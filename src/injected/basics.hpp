@@ -6,11 +6,15 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
 #include <string>
+#include <thread>
+
+#include <pthread.h>
 
 namespace gpuscope::injected {
 
@@ -39,6 +43,25 @@ struct Span {
 inline std::string variable(const char* name) {
     const char* const value = std::getenv(name);
     return value == nullptr ? "" : value;
+}
+
+/// Runs `work` on a new thread, which takes none of the job's signals. Returns false if no thread can be made.
+bool run_on_new_thread(const auto& work) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); // The thread inherits the mask.
+    bool started = true;
+    try {
+        std::thread([work] {
+            pthread_setname_np(pthread_self(), "gpuscope");
+            work();
+        }).detach();
+    } catch (const std::exception&) {
+        started = false;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return started;
 }
 
 /// Something that happens once, and that other threads can wait for.

@@ -1,9 +1,15 @@
 #include "injected/cupti.hpp"
 
+#include <memory>
+
 #include <cupti.h>
+
+#include "injected/basics.hpp"
 
 namespace gpuscope::injected {
 namespace {
+
+constexpr Nanos flag_patience = second;
 
 unsigned blocking(unsigned flags) {
     return (flags & ~unsigned{CU_CTX_SCHED_MASK}) | CU_CTX_SCHED_BLOCKING_SYNC;
@@ -19,6 +25,28 @@ template <class Arguments> void set_blocking(const CUpti_CallbackData& call) {
     flags = blocking(flags);
 }
 
+/// NVIDIA supports no such driver call within a callback, so another thread makes it. If the driver ever keeps that
+/// thread waiting for the job's own, the job goes on after a second and is not held up again.
+void make_primary_context_block(const Cupti& cupti, CUdevice device) {
+    static std::atomic<bool> timed_out = false;
+    try {
+        const auto done = std::make_shared<Latch>();
+        const auto set_flag = [&cupti, device, done] {
+            unsigned flags = 0;
+            int active = 0;
+            if (cupti.primary_state(device, &flags, &active) == CUDA_SUCCESS && flags != blocking(flags)) {
+                cupti.set_primary_flags(device, blocking(flags));
+            }
+            done->set();
+        };
+        if (run_on_new_thread(set_flag) && !timed_out && !done->wait(flag_patience)) {
+            timed_out = true;
+        }
+    } catch (const std::exception&) {
+        return; // Out of memory. The job's waits go on spinning.
+    }
+}
+
 void on_call(void* library, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id, const void* data) {
     const Cupti& cupti = *static_cast<const Cupti*>(library);
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
@@ -26,13 +54,7 @@ void on_call(void* library, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id
         return;
     }
     if (id == CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain) {
-        // CUPTI promises only that a callback may synchronise. These two calls work all the same in CUDA 13.0.
-        const CUdevice device = arguments_of<cuDevicePrimaryCtxRetain_params>(call).dev;
-        unsigned flags = 0;
-        int active = 0;
-        if (cupti.primary_state(device, &flags, &active) == CUDA_SUCCESS && flags != blocking(flags)) {
-            cupti.set_primary_flags(device, blocking(flags));
-        }
+        make_primary_context_block(cupti, arguments_of<cuDevicePrimaryCtxRetain_params>(call).dev);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxSetFlags_v2) {
         set_blocking<cuDevicePrimaryCtxSetFlags_v2_params>(call);
     } else if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSetFlags) { // It replaces all of a living context's flags.

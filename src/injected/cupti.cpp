@@ -15,7 +15,6 @@ namespace {
 
 constexpr const char* path_variable = "GPUSCOPE_CUPTI";
 constexpr std::array<int, 2> majors{13, 12};
-constexpr std::uint32_t oldest_version = 18; ///< of CUDA 12.0 and 12.1, and of 11.8, whose records start alike
 
 using Paths = std::vector<std::string>;
 
@@ -131,12 +130,13 @@ bool bind_cupti(void* from, Cupti& to) {
     decltype(&cuptiGetVersion) version = nullptr;
     bind(from, "cuptiActivityEnableDriverApi", to.enable_driver_call);
     bind(from, "cuptiActivityEnableRuntimeApi", to.enable_runtime_call);
+    bind(from, "cuptiActivitySetAttribute", to.set_attribute);
+    bind(from, "cuptiActivityFlushPeriod", to.set_flush_period);
     return bind(from, "cuptiGetVersion", version) && version(&to.version) == CUPTI_SUCCESS &&
-           to.version >= oldest_version && bind(from, "cuptiGetResultString", to.result_string) &&
+           to.version >= Cupti::cuda_12_0 && bind(from, "cuptiGetResultString", to.result_string) &&
            bind(from, "cuptiGetTimestamp", to.timestamp) && bind(from, "cuptiGetCallbackName", to.callback_name) &&
            bind(from, "cuptiSetThreadIdType", to.set_thread_id_type) && bind(from, "cuptiSubscribe", to.subscribe) &&
            bind(from, "cuptiUnsubscribe", to.unsubscribe) && bind(from, "cuptiEnableCallback", to.enable_callback) &&
-           bind(from, "cuptiEnableDomain", to.enable_domain) && bind(from, "cuptiFinalize", to.finalize) &&
            bind(from, "cuptiActivityRegisterCallbacks", to.register_callbacks) &&
            bind(from, "cuptiActivityEnable", to.enable) && bind(from, "cuptiActivityDisable", to.disable) &&
            bind(from, "cuptiActivityFlushAll", to.flush) && bind(from, "cuptiActivityGetNextRecord", to.next_record) &&

@@ -13,6 +13,13 @@ namespace gpuscope::injected {
 
 /// The job's CUPTI and CUDA driver. Those marked may be null.
 struct Cupti {
+    /// What cuptiGetVersion says in these releases of CUDA.
+    static constexpr std::uint32_t cuda_12_0 = 18; ///< also 12.1, and 11.8, whose records start alike
+    static constexpr std::uint32_t cuda_12_5 = 23;
+    static constexpr std::uint32_t cuda_12_9 = 27;
+    static constexpr std::uint32_t cuda_13_0 = 130000;
+    static constexpr std::uint32_t cuda_13_0_update_1 = 130001;
+
     std::uint32_t version = 0;
 
     decltype(&cuptiGetResultString) result_string = nullptr;
@@ -22,8 +29,8 @@ struct Cupti {
     decltype(&cuptiSubscribe) subscribe = nullptr;
     decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
     decltype(&cuptiEnableCallback) enable_callback = nullptr;
-    decltype(&cuptiEnableDomain) enable_domain = nullptr;
-    decltype(&cuptiFinalize) finalize = nullptr;
+    decltype(&cuptiActivitySetAttribute) set_attribute = nullptr;   ///< may be null
+    decltype(&cuptiActivityFlushPeriod) set_flush_period = nullptr; ///< may be null
     decltype(&cuptiActivityRegisterCallbacks) register_callbacks = nullptr;
     decltype(&cuptiActivityEnable) enable = nullptr;
     decltype(&cuptiActivityDisable) disable = nullptr;
@@ -43,6 +50,22 @@ struct Cupti {
 
     /// The one that the process has loaded, or else one that fits its CUDA. If there is none, `problem` says why.
     static std::optional<Cupti> find(std::string& problem);
+
+    // NVIDIA's release notes name the release that fixed each fault, but not the one that brought it. So every earlier
+    // release is taken to have it.
+
+    /// Before, cuptiActivityFlushAll could crash.
+    [[nodiscard]] bool can_flush() const { return version >= cuda_13_0_update_1; }
+    /// Before, cuptiActivityDisable could deadlock for kernels.
+    [[nodiscard]] bool can_stop_kernels() const { return version >= cuda_13_0_update_1; }
+    /// Before, CUPTI crashed when it asked for a buffer and got none.
+    [[nodiscard]] bool can_go_without_buffer() const { return version >= cuda_12_9; }
+    /// Before, tracing a cooperative kernel under MPS could hang.
+    [[nodiscard]] bool can_trace_under_mps() const { return version >= cuda_13_0; }
+    /// By default. Before, all threads shared one buffer.
+    [[nodiscard]] bool has_thread_buffers() const { return version >= cuda_13_0; }
+    /// Before, CUPTI recorded all calls or none.
+    [[nodiscard]] bool can_select_calls() const { return version >= cuda_12_5; }
 
     [[nodiscard]] std::string text(CUptiResult result) const;
     /// Without endings such as _v2 and _ptsz. Empty if there is none with that number.

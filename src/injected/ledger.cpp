@@ -121,8 +121,8 @@ void Ledger::send(Outbox& outbox) {
         }
         outbox.line("sum",
                     {static_cast<int>(topic.kind), place.second, topic.gpu, static_cast<std::int64_t>(place.marks),
-                     static_cast<std::int64_t>(place.ranges), topic.name, topic.sampled ? 1 : 0, totals.count,
-                     totals.nanos, totals.amount, totals.filled},
+                     static_cast<std::int64_t>(place.ranges), topic.name, totals.count, totals.nanos, totals.amount,
+                     totals.filled},
                     durations);
     }
     sums_.clear();

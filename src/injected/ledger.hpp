@@ -49,7 +49,6 @@ struct Topic {
     TraceKind kind = TraceKind::budget;
     TextId name = 0;
     int gpu = trace::no_gpu;
-    bool sampled = false;
 
     bool operator==(const Topic&) const = default;
 };

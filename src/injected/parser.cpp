@@ -7,6 +7,8 @@
 namespace gpuscope::injected {
 namespace {
 
+constexpr Call context_call{TraceKind::setup, "context", 10 * millisecond};
+
 struct NamedCalls {
     std::string_view names; ///< with a space on both sides of each
     Call call;
@@ -14,25 +16,33 @@ struct NamedCalls {
 
 constexpr auto named_calls = std::to_array<NamedCalls>({
     {" cuCtxSynchronize cuStreamSynchronize cuEventSynchronize cuMemcpy cuMemcpyDtoH cuMemcpyHtoD cuMemcpy2D "
-     "cuMemcpy2DUnaligned cuMemcpy3D ",
+     "cuMemcpy2DUnaligned cuMemcpy3D cudaDeviceSynchronize cudaThreadSynchronize cudaStreamSynchronize "
+     "cudaEventSynchronize cudaMemcpy cudaMemcpy2D cudaMemcpy3D cudaMemcpyToSymbol cudaMemcpyFromSymbol ",
      {TraceKind::blocked, "blocked"}},
     // To or from pageable memory, these wait too.
-    {" cuMemcpyAsync cuMemcpyDtoHAsync cuMemcpyHtoDAsync ", {TraceKind::blocked, "blocked", 100 * microsecond}},
+    {" cuMemcpyAsync cuMemcpyDtoHAsync cuMemcpyHtoDAsync cudaMemcpyAsync ",
+     {TraceKind::blocked, "blocked", 100 * microsecond}},
     {" cuCtxCreate ", {TraceKind::setup, "context"}},
     {" cuCtxDestroy ", {TraceKind::setup, "context_end"}},
     // Mostly these only count a reference.
-    {" cuDevicePrimaryCtxRetain ", {TraceKind::setup, "context", 10 * millisecond}},
-    {" cuDevicePrimaryCtxRelease cuDevicePrimaryCtxReset ", {TraceKind::setup, "context_end", 10 * millisecond}},
+    {" cuDevicePrimaryCtxRetain ", context_call},
+    {" cuDevicePrimaryCtxRelease cuDevicePrimaryCtxReset cudaDeviceReset ",
+     {TraceKind::setup, "context_end", 10 * millisecond}},
     {" cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary cuLibraryLoadData "
      "cuLibraryLoadFromFile ",
      {TraceKind::setup, "module"}},
     {" cuModuleUnload cuLibraryUnload ", {TraceKind::setup, "module_end"}},
-    {" cuMemAlloc cuMemAllocPitch cuMemAllocHost cuMemHostAlloc cuMemHostRegister cuMemAllocManaged cuMemCreate ",
+    {" cuMemAlloc cuMemAllocPitch cuMemAllocHost cuMemHostAlloc cuMemHostRegister cuMemAllocManaged cuMemCreate "
+     "cudaMalloc cudaMallocPitch cudaMalloc3D cudaMallocHost cudaHostAlloc cudaHostRegister cudaMallocManaged ",
      {TraceKind::setup, "allocation"}},
-    // While it records memory, CUPTI hides the driver calls within these.
-    {" cudaMalloc cudaMallocPitch cudaMalloc3D cudaMallocHost cudaHostAlloc cudaHostRegister cudaMallocManaged ",
-     {TraceKind::setup, "allocation"}},
-    {" cuMemFree cuMemFreeHost cuMemHostUnregister cuMemRelease ", {TraceKind::setup, "free"}},
+    {" cuMemFree cuMemFreeHost cuMemHostUnregister cuMemRelease cudaFree cudaFreeHost cudaHostUnregister ",
+     {TraceKind::setup, "free"}},
+    {" cuLaunchKernel cuLaunchKernelEx cuLaunchCooperativeKernel cuGraphLaunch cudaLaunchKernel cudaLaunchKernelExC "
+     "cudaLaunchCooperativeKernel cudaGraphLaunch ",
+     {.role = Role::launch}},
+    {" cuStreamBeginCapture cuStreamBeginCaptureToGraph cudaStreamBeginCapture cudaStreamBeginCaptureToGraph ",
+     {.role = Role::capture_begin}},
+    {" cuStreamEndCapture cudaStreamEndCapture ", {.role = Role::capture_end}},
 });
 
 Span span_of(const auto& record) {
@@ -64,6 +74,9 @@ std::vector<Call> traced_calls(const Cupti& cupti) {
         for (const NamedCalls& named : named_calls) {
             if (named.names.find(word) != std::string_view::npos) {
                 calls[id] = named.call;
+                // Recording a call of the runtime hides the driver's calls within it, which say more. But CUPTI hides
+                // those of an allocation anyway while it records memory.
+                calls[id].selected = id < first_runtime_call || named.call.allocates();
             }
         }
     }
@@ -86,7 +99,8 @@ Record Parser::kernel(const CUpti_ActivityKernel9& kernel) {
     return {.topic = {named.collective ? TraceKind::collective : TraceKind::kernel, named.id, gpu_of(kernel.deviceId)},
             .work = named.collective ? Work::collectives : Work::kernels,
             .span = span_of(kernel),
-            .amount = std::int64_t{kernel.gridX} * kernel.gridY * kernel.gridZ};
+            .amount = std::int64_t{kernel.gridX} * kernel.gridY * kernel.gridZ,
+            .owner = kernel.correlationId};
 }
 
 Record Parser::copy(const auto& copy) {
@@ -107,7 +121,8 @@ Record Parser::copy(const auto& copy) {
     return {.topic = {TraceKind::copy, name(route).id, gpu_of(copy.deviceId)},
             .work = work,
             .span = span_of(copy),
-            .amount = static_cast<std::int64_t>(copy.bytes)};
+            .amount = static_cast<std::int64_t>(copy.bytes),
+            .owner = copy.correlationId};
 }
 
 std::optional<Record> Parser::memory(const CUpti_ActivityMemory3& memory) {
@@ -164,26 +179,39 @@ std::optional<Record> Parser::overhead(const CUpti_ActivityOverhead& overhead) {
         return setup("compile", true);
     case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
         return setup("function", true);
-    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING: // The call that loaded it has been counted.
-        return setup("module", false);
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING: // Counted by its call, where that is recorded.
+        return setup("module", nested_calls_hidden_);
     default:
         return std::nullopt;
     }
 }
 
-std::optional<Record> Parser::call(const CUpti_ActivityAPI& call, CUpti_CallbackId first) {
+/// The runtime makes its context within whichever call first needs one, which is the next long call to be recorded.
+const Call& Parser::identify(const CUpti_ActivityAPI& call, CUpti_CallbackId first) {
     const Call& known = calls_[call.cbid < first_runtime_call ? first + call.cbid : 0];
+    const bool made_context =
+        call.end >= call.start + static_cast<std::uint64_t>(context_call.least) && context_untimed_.exchange(false);
+    return made_context && !known.allocates() ? context_call : known;
+}
+
+std::optional<Record> Parser::call(const CUpti_ActivityAPI& call, CUpti_CallbackId first) {
+    const Call& known = identify(call, first);
+    if (known.role != Role::summed) { // A capture ends even if its end reports an error.
+        const bool happened = call.returnValue == 0 || known.role == Role::capture_end;
+        return happened ? std::optional(Record{.role = known.role, .span = span_of(call), .owner = call.correlationId})
+                        : std::nullopt;
+    }
     if (known.name == nullptr || call.end < call.start + static_cast<std::uint64_t>(known.least)) {
         return std::nullopt;
     }
     const std::string_view what = known.name;
-    if (what == "allocation" && call.correlationId != 0 &&
+    if (known.allocates() && call.correlationId != 0 &&
         std::exchange(last_allocation_, call.correlationId) == call.correlationId) {
         return std::nullopt; // The runtime's call and the driver's within it.
     }
     return Record{.topic = {known.kind, name(known.name).id},
                   .work = known.kind == TraceKind::setup ? Work::setup : Work::untraced,
-                  .counts = what != "context" || calls_count_contexts_,
+                  .counts = what != "context", // Contexts have records of their own.
                   .span = span_of(call),
                   .owner = call.threadId};
 }
@@ -201,7 +229,8 @@ std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
         return Record{.topic = {TraceKind::copy, name("fill").id, gpu_of(fill.deviceId)},
                       .work = Work::device_copies,
                       .span = span_of(fill),
-                      .amount = static_cast<std::int64_t>(fill.bytes)};
+                      .amount = static_cast<std::int64_t>(fill.bytes),
+                      .owner = fill.correlationId};
     }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         return memory(as<CUpti_ActivityMemory3>(activity));
@@ -214,6 +243,7 @@ std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
     case CUPTI_ACTIVITY_KIND_RUNTIME:
         return call(as<CUpti_ActivityAPI>(activity), first_runtime_call);
     case CUPTI_ACTIVITY_KIND_CONTEXT:
+        context_untimed_ = nested_calls_hidden_;
         return Record{.topic = {TraceKind::setup, name("context").id}};
     default:
         return std::nullopt;

@@ -7,15 +7,19 @@ namespace gpuscope::injected {
 /// What a process does with a GPU. Where several go on at once, the time counts for the last of them.
 enum class Work : std::uint8_t { untraced, gaps, setup, device_copies, copies_out, copies_in, collectives, kernels };
 
+/// What a record is for. All but the first serve only to check launches against the work that was recorded.
+enum class Role : std::uint8_t { summed, launch, capture_begin, capture_end, dropped_work };
+
 /// What is kept of one of CUPTI's records.
 struct Record {
     Topic topic;
     Work work = Work::untraced; ///< which is none, here
-    bool counts = true;         ///< false if only its time does
+    Role role = Role::summed;
+    bool counts = true; ///< false if only its time does
     Span span;
     /// Blocks of a kernel, bytes of a copy or migration, bytes of an allocation or 0 for its end, faults.
     std::int64_t amount = 0;
-    /// The address of memory, or the thread of a call.
+    /// The address of memory, the thread of a timed call, or the correlation id that work shares with its launch.
     std::uint64_t owner = 0;
 
     [[nodiscard]] bool on_gpu() const { return work > Work::setup; }

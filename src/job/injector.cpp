@@ -11,7 +11,7 @@ constexpr std::string_view library_name = "libgpuscope-injected.so";
 
 } // namespace
 
-Injector::Injector(Wishes wishes, Plan& plan) {
+Injector::Injector(Wishes wishes, Plan& plan, bool for_container) {
     if (!wishes.trace && !wishes.nvtx && !wishes.blocking_sync) {
         return;
     }
@@ -20,7 +20,7 @@ Injector::Injector(Wishes wishes, Plan& plan) {
         plan.notes.push_back(formatted("The job is only polled: {} is missing. Install gpuscope again.", library));
         return;
     }
-    if (sums_.emplace().path().empty() || edges_.emplace().path().empty()) {
+    if (sums_.emplace(for_container).path().empty() || edges_.emplace(for_container).path().empty()) {
         plan.notes.emplace_back("The job is only polled: none of /tmp, /dev/shm and TMPDIR can be written to.");
         return;
     }
@@ -39,7 +39,7 @@ Injector::Injector(Wishes wishes, Plan& plan) {
         claim("CUDA_INJECTION64_PATH", wishes.trace ? "The job is only polled" : "--blocking-sync has no effect");
     const bool in_nvtx =
         (wishes.trace || wishes.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges do not become steps");
-    std::string options = !in_cuda || !wishes.trace ? "" : wishes.full ? trace::full_option : trace::windows_option;
+    std::string options = in_cuda && wishes.trace ? trace::trace_option : "";
     options += in_nvtx && options.empty() ? trace::nvtx_option : "";
     options += in_cuda && wishes.blocking_sync ? trace::blocking_option : "";
     if (!options.empty()) {

@@ -12,13 +12,12 @@ class Injector {
 public:
     struct Wishes {
         bool trace = false;
-        bool full = false;
         bool nvtx = false;
         bool blocking_sync = false;
     };
 
     /// Puts into the plan what will be done, and a note for what cannot be.
-    Injector(Wishes wishes, Plan& plan);
+    Injector(Wishes wishes, Plan& plan, bool for_container);
 
     /// For the job's environment. None without a wish.
     [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }

@@ -38,4 +38,10 @@ std::optional<std::string> runs_elsewhere(const std::vector<std::string>& comman
                      base_name(*client));
 }
 
+bool runs_apptainer(const std::vector<std::string>& command) {
+    return std::ranges::any_of(command, [](const std::string& word) {
+        return contains(word, "apptainer") || contains(word, "singularity") || word.ends_with(".sif");
+    });
+}
+
 } // namespace gpuscope::job

@@ -22,6 +22,8 @@ public:
 
     /// Whether so much is waiting to be written that nothing should be added.
     [[nodiscard]] bool full() const { return writer_->status().full; }
+    /// Whether another program has emptied the file. `open` then starts another.
+    [[nodiscard]] bool is_cut() const { return writer_->status().cut; }
     store::Encoder& encoder() { return encoder_; }
     /// Queues all that the encoder has.
     void flush(const RecordingInfo& info);
@@ -31,11 +33,13 @@ public:
     Result<void> close();
 
 private:
-    Result<void> close(const store::BackgroundWriter& writer);
-    void notice_new_name(const store::BackgroundWriter::Status& status);
+    Result<void> close(store::BackgroundWriter& writer);
+    Result<store::Writer> create(const std::string& path, const RecordingInfo& info);
+    void tell_of_moves(const store::BackgroundWriter::Status& status);
 
     std::string asked_path_;
     bool force_;
+    bool job_is_running_;
     bool tasks_may_clash_;
     Rotation rotation_;
     Say say_;
@@ -43,7 +47,7 @@ private:
     store::Encoder encoder_;
     std::unique_ptr<store::BackgroundWriter> writer_;
     std::vector<std::unique_ptr<store::BackgroundWriter>> earlier_writers_; ///< of parts that are not finished yet
-    int copies_ = 0;
+    std::size_t moves_told_ = 0;
     bool warned_ = false;
 };
 

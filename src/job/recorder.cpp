@@ -58,6 +58,8 @@ std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
     JobRoot root = plan.root;
     root.start = plan.start.instant;
     root.excluded.push_back(getpid());
+    const Assignment own = own_assignment();
+    root.neighbours = own.is_one_of_several() ? own.neighbours : 1;
     return JobTree(plan.sampler.root, std::move(root), maps);
 }
 
@@ -83,7 +85,7 @@ Recorder::Recorder(Plan plan, Say say)
         note(text);
     }
     if (plan_.marks_path.empty()) {
-        note("Steps cannot be marked: none of /tmp, /dev/shm and TMPDIR can be written to.");
+        note("Steps cannot be marked: none of TMPDIR, /tmp and /dev/shm can be written to.");
     }
 }
 
@@ -91,8 +93,7 @@ Result<std::unique_ptr<Recorder>> Recorder::start(Plan plan, Say say) {
     auto recorder = std::make_unique<Recorder>(std::move(plan), std::move(say));
     recorder->sampler_.advance(PollSet()); // The driver starts while the file is made.
     run_detached([] {                      // A /tmp may have a million names.
-        marks::sweep("/tmp");
-        marks::sweep("/dev/shm");
+        std::ranges::for_each(marks::folders(false), marks::sweep);
     });
     return recorder->output_.open(recorder->info_).map([&] { return std::move(recorder); });
 }
@@ -148,7 +149,13 @@ void Recorder::advance(const PollSet& poll) {
         flush_at_ = std::min(flush_at_, std::max(time, flushed_at_ + flush_period + 300ms));
     }
     if (sampled && time >= rotate_at_) {
-        rotate(time);
+        rotate_at_ += plan_.rotation.period * (1 + ((time - rotate_at_) / plan_.rotation.period));
+        start_next_file(time);
+    } else if (sampled && output_.is_cut()) {
+        const std::string lost = formatted("Another program emptied {}, so what was recorded before {} is lost.",
+                                           output_.path(), utc_text(info_.start.to_unix(time)));
+        start_next_file(time);
+        note(lost);
     } else if (full) {
         flush_at_ = never;
     } else if (time >= flush_at_ || (sampled && time - flushed_at_ >= flush_period) ||
@@ -202,7 +209,15 @@ void Recorder::take_sample(Instant time, bool last) {
     info_.driver = sample.driver.version.empty() ? info_.driver : sample.driver;
     if (sample.failure && sample.failure->message() != info_.driver_failure) {
         info_.driver_failure = sample.failure->message();
-        note("GPUs are not being recorded. " + info_.driver_failure);
+        const bool were_read =
+            std::ranges::any_of(sample.gpus, [](const GpuSample& gpu) { return gpu.read_at.has_value(); });
+        note((were_read ? formatted("The GPUs' readings have a gap that begins at {:.1f} s. ", info_.seconds_at(time))
+                        : "GPUs are not being recorded. ") +
+             info_.driver_failure);
+    }
+    if (!last && steps_.restore_file()) {
+        note("The file that takes the job's marks was removed. Any steps that were marked while it was gone are "
+             "missing.");
     }
     if (!plan_.gpus.empty()) {
         apply_gpu_option(sample);
@@ -237,7 +252,26 @@ void Recorder::take_sample(Instant time, bool last) {
                 gpu.device.index));
         }
     }
+    forget_outsiders(sample);
     output_.encoder().add(sample);
+}
+
+// A recording gets passed around, and other people's command lines are none of its readers' business.
+void Recorder::forget_outsiders(Sample& sample) const {
+    static const auto slurm_job = environment_variable("SLURM_JOB_ID");
+    static const bool scheduled = own_assignment().scheduled;
+    // Only Slurm's jobs can be told apart. Under other schedulers, the user stands for the job.
+    const auto of_another_job = [](const ProcessIdentity& identity) {
+        return slurm_job ? identity.slurm_job != slurm_job : scheduled && identity.uid != getuid();
+    };
+    for (GpuSample& gpu : sample.gpus) {
+        for (Process& process : gpu.processes) {
+            if (process.identity &&
+                (info_.is_outsider(process.owner) || (!tree_ && of_another_job(*process.identity)))) {
+                process.identity = process.identity->as_outsider();
+            }
+        }
+    }
 }
 
 RecorderHealth Recorder::health_so_far() const {
@@ -259,6 +293,10 @@ RecorderHealth Recorder::health_so_far() const {
 }
 
 void Recorder::flush(Instant time) {
+    if (steps_.reader().ran_out_of_room()) {
+        note(formatted("Steps may be missing: the disk of {} was full. Set TMPDIR to a folder that has room.",
+                       plan_.marks_path.substr(0, plan_.marks_path.rfind('/'))));
+    }
     if (trace_) {
         trace_->store(time);
     }
@@ -270,8 +308,7 @@ void Recorder::flush(Instant time) {
     flush_at_ = never;
 }
 
-void Recorder::rotate(Instant time) {
-    rotate_at_ += plan_.rotation.period * (1 + ((time - rotate_at_) / plan_.rotation.period));
+void Recorder::start_next_file(Instant time) {
     add_steps(steps_.cut(time));
     info_.complete = true;
     flush(time);

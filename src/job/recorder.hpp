@@ -34,9 +34,10 @@ private:
     void add_steps(const std::vector<Step>& steps);
     void read_trace();
     void apply_gpu_option(Sample& sample);
+    void forget_outsiders(Sample& sample) const;
     void take_last_sample(Instant end);
     void flush(Instant time);
-    void rotate(Instant time);
+    void start_next_file(Instant time);
     [[nodiscard]] RecorderHealth health_so_far() const;
 
     Plan plan_;

@@ -17,6 +17,8 @@ public:
     [[nodiscard]] const marks::Reader& reader() const { return reader_; }
     /// Reads some marks. None counts as later than `limit`. True if there are more.
     bool read(Instant limit = never);
+    /// If the job has removed the marks file, as by clearing its temporary folder, makes it again. True if it had.
+    bool restore_file() { return reader_.restore_if_removed(); }
     /// Ends the steps of the processes that have ended. The tree must be fresh.
     void follow_processes(Instant time);
     void finish(Instant time);

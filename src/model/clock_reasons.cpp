@@ -6,7 +6,7 @@ namespace gpuscope {
 
 std::string clock_reasons_text(std::uint64_t mask) {
     std::vector<std::string> names;
-    for (const ClockReason& reason : clock_reasons) {
+    for (const ClockReason& reason : known_clock_reasons) {
         if ((mask & reason.bit) != 0) {
             names.emplace_back(reason.text);
             mask &= ~reason.bit;

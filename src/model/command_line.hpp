@@ -11,9 +11,10 @@ std::vector<std::string_view> split_arguments(std::string_view text);
 
 /// `word` as it can be typed to a shell.
 std::string shell_quoted(std::string_view word);
+/// The same for a whole command, given with a NUL after each word.
+std::string shell_command(std::string_view arguments);
 
-/// The command as it can be typed to a shell, with *** for each value that looks like a secret: one that an option
-/// or variable calls a password, token or key, the password in a URL, and tokens that show their kind.
+/// The command as it can be typed to a shell, with its secrets masked.
 std::string masked_command(const std::vector<std::string_view>& arguments);
 
 } // namespace gpuscope

@@ -53,6 +53,8 @@ struct Device {
         }
         return pci_address.empty() ? "unknown GPU" : "GPU at " + pci_address;
     }
+    /// On Grace Hopper the energy counter also covers the CPU and its memory, though the power reading does not.
+    [[nodiscard]] bool counts_module_energy() const { return name.find("GH200") != std::string::npos; }
     bool operator==(const Device&) const = default;
 };
 
@@ -65,6 +67,7 @@ struct Slice {
     Reading compute_instance;
     Reading memory_used_bytes;
     Reading memory_total_bytes;
+    Reading sm_active_percent; ///< of its GPU instance
 
     bool operator==(const Slice&) const = default;
 };

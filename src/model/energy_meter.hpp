@@ -3,9 +3,14 @@
 #include <optional>
 
 #include "model/reading.hpp"
+#include "model/series.hpp"
 #include "model/time.hpp"
 
 namespace gpuscope {
+
+/// The energy between two readings of a card's counter. Unknown if it went backwards, or jumped further than any card
+/// could make it.
+Reading joules_between(const Point& earlier, const Point& later);
 
 /// Energy since the first reading. The card's counter is exact but dear to read, and integrated
 /// power is cheap but aliases, so power only bridges the time since the counter was last read.
@@ -22,7 +27,7 @@ public:
 private:
     std::optional<Instant> last_time_;
     Reading last_power_;
-    Reading last_counter_;
+    Point last_counter_;
     double settled_joules_ = 0;
     double bridged_joules_ = 0;
     Reading shown_;

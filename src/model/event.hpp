@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,7 @@ struct Event {
     int gpu_index = 0;
     EventKind kind = EventKind::xid;
     std::uint64_t xid = 0;
+    std::optional<int> gpu_instance; ///< under MIG, the one that an Xid came from, if the driver knows
 
     bool operator==(const Event&) const = default;
 };

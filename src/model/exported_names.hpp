@@ -74,11 +74,12 @@ struct Family {
 };
 
 // clang-format off
+inline constexpr Family driver_up{"gpuscope_driver_up", "1 if the driver shows GPUs, and 0 if it fails to. Absent while it starts."};
 /// With `model`, `pci_address` and `driver_version`. It stays while the GPU is lost.
 inline constexpr Family gpu_info{"gpuscope_gpu_info", "Always 1. The labels say which GPU this is."};
 /// With `status`: one series for each status_id.
 inline constexpr Family gpu_status{"gpuscope_gpu_status", "1 for the GPU's status, and 0 for the others."};
-/// With `reason`: one series for each row of clock_reasons.
+/// With `reason`: one series for each row of known_clock_reasons.
 inline constexpr Family clock_held{"gpuscope_gpu_clock_held", "1 while this reason holds the clocks down, else 0."};
 /// With `verdict`.
 inline constexpr Family verdict{"gpuscope_gpu_verdict", "1 for what has limited this GPU of late. The other verdicts are absent."};
@@ -105,6 +106,7 @@ inline constexpr std::string_view model = "modelName";
 inline constexpr std::string_view host = "Hostname";
 inline constexpr std::string_view newer_host = "hostname"; ///< Its releases have one or the other.
 inline constexpr std::string_view driver_version = "DCGM_FI_DRIVER_VERSION";
+inline constexpr std::string_view newer_driver_version = "DCGM_FI_SYSTEM_DRIVER_VERSION"; ///< from 4.9 on
 inline constexpr std::string_view slice_id = "GPU_I_ID"; ///< Under MIG it has series for each slice.
 inline constexpr std::string_view slice_profile = "GPU_I_PROFILE";
 // With its mapping of jobs or pods. We never write these.
@@ -113,50 +115,65 @@ inline constexpr std::string_view pod = "pod";
 inline constexpr std::string_view pod_namespace = "namespace";
 } // namespace dcgm_label
 
+/// A field of dcgm-exporter. Version 4.9 renamed most of them, and changed their units to base units.
+struct DcgmField {
+    struct Spelling {
+        std::string_view name;
+        double factor = 1; ///< Its value is the model's times this.
+    };
+    Spelling older;
+    Spelling newer = older;
+};
+
+/// Which versions of dcgm-exporter have a field in their default settings. `--dcgm-names` writes the same ones.
+enum class DcgmDefault : std::uint8_t { all, newer, none };
+
 struct DcgmName {
     GpuMetric metric;
-    std::string_view name;
-    double factor = 1;      ///< Its value is the model's times this.
-    bool by_default = true; ///< dcgm-exporter has it unless told otherwise, and so `--dcgm-names` has.
+    DcgmField field;
+    DcgmDefault by_default = DcgmDefault::all;
 };
 
 inline constexpr double mib_per_byte = 0x1p-20;
 
+// clang-format off
 inline constexpr auto dcgm_names = std::to_array<DcgmName>({
-    {"sm_clock_mhz", "DCGM_FI_DEV_SM_CLOCK"},
-    {"memory_clock_mhz", "DCGM_FI_DEV_MEM_CLOCK"},
-    {"temperature_celsius", "DCGM_FI_DEV_GPU_TEMP"},
-    {"memory_temperature_celsius", "DCGM_FI_DEV_MEMORY_TEMP"},
-    {"pcie_replays", "DCGM_FI_DEV_PCIE_REPLAY_COUNTER"},
-    {"power_watts", "DCGM_FI_DEV_POWER_USAGE"},
-    {"energy_counter_joules", "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", 1000},
-    {"utilization_percent", "DCGM_FI_DEV_GPU_UTIL"},
-    {"memory_utilization_percent", "DCGM_FI_DEV_MEM_COPY_UTIL"},
-    {"encoder_percent", "DCGM_FI_DEV_ENC_UTIL"},
-    {"decoder_percent", "DCGM_FI_DEV_DEC_UTIL"},
-    {"memory_free_bytes", "DCGM_FI_DEV_FB_FREE", mib_per_byte},
-    {"memory_used_bytes", "DCGM_FI_DEV_FB_USED", mib_per_byte},
-    {"memory_reserved_bytes", "DCGM_FI_DEV_FB_RESERVED", mib_per_byte},
-    {"tensor_active_percent", "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 0.01},
-    {"dram_active_percent", "DCGM_FI_PROF_DRAM_ACTIVE", 0.01},
-    {"pcie_tx_bytes_per_second", "DCGM_FI_PROF_PCIE_TX_BYTES"},
-    {"pcie_rx_bytes_per_second", "DCGM_FI_PROF_PCIE_RX_BYTES"},
-    {"memory_total_bytes", "DCGM_FI_DEV_FB_TOTAL", mib_per_byte, false},
-    {"sm_active_percent", "DCGM_FI_PROF_SM_ACTIVE", 0.01, false},
-    {"sm_occupancy_percent", "DCGM_FI_PROF_SM_OCCUPANCY", 0.01, false},
-    {"fp64_active_percent", "DCGM_FI_PROF_PIPE_FP64_ACTIVE", 0.01, false},
-    {"fp32_active_percent", "DCGM_FI_PROF_PIPE_FP32_ACTIVE", 0.01, false},
-    {"fp16_active_percent", "DCGM_FI_PROF_PIPE_FP16_ACTIVE", 0.01, false},
-    {"power_limit_watts", "DCGM_FI_DEV_ENFORCED_POWER_LIMIT", 1, false},
-    {"clock_reasons_mask", "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS", 1, false},
-    {"clock_reasons_mask", "DCGM_FI_DEV_CLOCKS_EVENT_REASONS", 1, false},
-    {"ecc_corrected_errors", "DCGM_FI_DEV_ECC_SBE_VOL_TOTAL", 1, false},
-    {"ecc_uncorrected_errors", "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL", 1, false},
+    {"sm_clock_mhz", {{"DCGM_FI_DEV_SM_CLOCK"}, {"DCGM_FI_DEV_SM_CLOCK_HERTZ", 1e6}}},
+    {"memory_clock_mhz", {{"DCGM_FI_DEV_MEM_CLOCK"}, {"DCGM_FI_DEV_MEMORY_CLOCK_HERTZ", 1e6}}},
+    {"temperature_celsius", {{"DCGM_FI_DEV_GPU_TEMP"}, {"DCGM_FI_DEV_GPU_TEMP_CELSIUS"}}},
+    {"memory_temperature_celsius", {{"DCGM_FI_DEV_MEMORY_TEMP"}, {"DCGM_FI_DEV_MEMORY_TEMP_CELSIUS"}}},
+    {"pcie_replays", {{"DCGM_FI_DEV_PCIE_REPLAY_COUNTER"}, {"DCGM_FI_DEV_PCIE_REPLAY_TOTAL"}}},
+    {"power_watts", {{"DCGM_FI_DEV_POWER_USAGE"}, {"DCGM_FI_DEV_BOARD_POWER_WATTS"}}},
+    {"energy_counter_joules", {{"DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", 1000}, {"DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL"}}},
+    {"utilization_percent", {{"DCGM_FI_DEV_GPU_UTIL"}, {"DCGM_FI_DEV_GPU_UTIL_RATIO", 0.01}}},
+    {"memory_utilization_percent", {{"DCGM_FI_DEV_MEM_COPY_UTIL"}, {"DCGM_FI_DEV_MEMORY_UTIL_RATIO", 0.01}}},
+    {"encoder_percent", {{"DCGM_FI_DEV_ENC_UTIL"}, {"DCGM_FI_DEV_ENC_UTIL_RATIO", 0.01}}},
+    {"decoder_percent", {{"DCGM_FI_DEV_DEC_UTIL"}, {"DCGM_FI_DEV_DEC_UTIL_RATIO", 0.01}}},
+    {"memory_free_bytes", {{"DCGM_FI_DEV_FB_FREE", mib_per_byte}, {"DCGM_FI_DEV_FB_FREE_BYTES"}}},
+    {"memory_used_bytes", {{"DCGM_FI_DEV_FB_USED", mib_per_byte}, {"DCGM_FI_DEV_FB_USED_BYTES"}}},
+    {"memory_reserved_bytes", {{"DCGM_FI_DEV_FB_RESERVED", mib_per_byte}, {"DCGM_FI_DEV_FB_RESERVED_BYTES"}}},
+    {"tensor_active_percent", {{"DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", 0.01}, {"DCGM_FI_PROF_TENSOR_UTIL_RATIO", 0.01}}},
+    {"dram_active_percent", {{"DCGM_FI_PROF_DRAM_ACTIVE", 0.01}, {"DCGM_FI_PROF_DRAM_UTIL_RATIO", 0.01}}},
+    {"pcie_tx_bytes_per_second", {{"DCGM_FI_PROF_PCIE_TX_BYTES"}}},
+    {"pcie_rx_bytes_per_second", {{"DCGM_FI_PROF_PCIE_RX_BYTES"}}},
+    {"memory_total_bytes", {{"DCGM_FI_DEV_FB_TOTAL", mib_per_byte}, {"DCGM_FI_DEV_FB_CAPACITY_BYTES"}}, DcgmDefault::newer},
+    {"sm_active_percent", {{"DCGM_FI_PROF_SM_ACTIVE", 0.01}, {"DCGM_FI_PROF_SM_UTIL_RATIO", 0.01}}, DcgmDefault::none},
+    {"sm_occupancy_percent", {{"DCGM_FI_PROF_SM_OCCUPANCY", 0.01}, {"DCGM_FI_PROF_SM_OCCUPANCY_RATIO", 0.01}}, DcgmDefault::none},
+    {"fp64_active_percent", {{"DCGM_FI_PROF_PIPE_FP64_ACTIVE", 0.01}, {"DCGM_FI_PROF_FP64_UTIL_RATIO", 0.01}}, DcgmDefault::none},
+    {"fp32_active_percent", {{"DCGM_FI_PROF_PIPE_FP32_ACTIVE", 0.01}, {"DCGM_FI_PROF_FP32_UTIL_RATIO", 0.01}}, DcgmDefault::none},
+    {"fp16_active_percent", {{"DCGM_FI_PROF_PIPE_FP16_ACTIVE", 0.01}, {"DCGM_FI_PROF_FP16_UTIL_RATIO", 0.01}}, DcgmDefault::none},
+    {"power_limit_watts", {{"DCGM_FI_DEV_ENFORCED_POWER_LIMIT"}, {"DCGM_FI_DEV_BOARD_POWER_LIMIT_ENFORCED_WATTS"}}, DcgmDefault::none},
+    {"clock_reasons_mask", {{"DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"}, {"DCGM_FI_DEV_CLOCKS_EVENT_REASONS"}}, DcgmDefault::none},
+    {"ecc_corrected_errors", {{"DCGM_FI_DEV_ECC_SBE_VOL_TOTAL"}}, DcgmDefault::none},
+    {"ecc_uncorrected_errors", {{"DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"}}, DcgmDefault::none},
 });
 
-inline constexpr Family dcgm_last_xid{"DCGM_FI_DEV_XID_ERRORS", "The code of the last Xid error, or 0 if none came."};
-/// It is not DCGM_FI_DEV_GPU_UTIL, but near to it, and all that there is under MIG.
-inline constexpr Family dcgm_engine_active{"DCGM_FI_PROF_GR_ENGINE_ACTIVE",
-                                           "Share of the time in which the GPU had work, from 0 to 1."};
+inline constexpr DcgmField dcgm_last_xid{{"DCGM_FI_DEV_XID_ERRORS"}, {"DCGM_FI_DEV_XID_ERROR"}};
+/// It is close to the utilisation, though not the same, and all that there is under MIG.
+inline constexpr DcgmField dcgm_engine_active{{"DCGM_FI_PROF_GR_ENGINE_ACTIVE", 0.01}, {"DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", 0.01}};
+inline constexpr DcgmField dcgm_remapping_failed{{"DCGM_FI_DEV_ROW_REMAP_FAILURE"}, {"DCGM_FI_DEV_ROW_REMAP_FAILED"}};
+inline constexpr DcgmField dcgm_correctable_rows{{"DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS"}, {"DCGM_FI_DEV_ROW_REMAP_CORRECTABLE_TOTAL"}};
+inline constexpr DcgmField dcgm_uncorrectable_rows{{"DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS"}, {"DCGM_FI_DEV_ROW_REMAP_UNCORRECTABLE_TOTAL"}};
+// clang-format on
 
 } // namespace gpuscope::exported

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,12 @@
 
 namespace gpuscope {
 
-/// A pause is waste from this length on: checkpoints, evaluation on the CPU and loading a model take less. A longer
-/// step would blur that, so Prometheus is then also asked about each tile of this length within it.
+/// A pause is waste from this length on: checkpoints, evaluation on the CPU and loading a model take less.
+inline constexpr Duration least_idle_time = 5min;
+/// Where a step is longer than this, Prometheus is also asked about each tile of this length within it.
 inline constexpr Duration fleet_tile = 5min;
 inline constexpr double idle_below_percent = 1;
-/// A display server is a process too, but takes less than any CUDA context.
+/// Any CUDA context takes more memory than this.
 inline constexpr double held_from_bytes = 0x1p28;
 
 /// Evenly spaced points. Each stands for the step that ends at its time, as far as that lies between `from` and `to`.
@@ -43,17 +45,39 @@ struct FleetAxis {
 struct Holder {
     std::string user;
     std::string job;
+    /// Where the job's ID is unique: its cluster, a pod's namespace, or both as CLUSTER/NAMESPACE. It may be empty.
+    std::string scope;
 
+    [[nodiscard]] std::string full_job_name() const { return scope.empty() ? job : scope + "/" + job; }
+    [[nodiscard]] bool is_job(const std::string& name) const { return name == job || name == full_job_name(); }
     auto operator<=>(const Holder&) const = default;
 };
 
 struct Holding {
     std::size_t holder = 0; ///< an index of Fleet::holders
     double share = 0;       ///< of the GPU and of the step
-    // Where the axis has tiles, these two tell of the time in which this holder had the GPU.
+    /// While this holder had the GPU. It is known only where the axis has tiles.
     Reading utilization_percent;
-    Reading idle_part; ///< from 0 to 1
 };
+
+/// A time of `least_idle_time` or more in which a GPU was held and did nothing.
+struct IdleSpell {
+    Instant from;
+    Instant to;
+};
+
+/// Sorts the spells, and joins those that touch or overlap.
+inline void join_spells(std::vector<IdleSpell>& spells) {
+    std::ranges::sort(spells, {}, &IdleSpell::from);
+    std::vector<IdleSpell> joined;
+    for (const IdleSpell& spell : spells) {
+        if (joined.empty() || spell.from > joined.back().to) {
+            joined.push_back(spell);
+        }
+        joined.back().to = std::max(joined.back().to, spell.to);
+    }
+    spells = std::move(joined);
+}
 
 enum class Presence : std::uint8_t {
     absent, ///< not yet seen, replaced by another card, or not the job's
@@ -77,7 +101,6 @@ enum class OfTiles : std::uint8_t {
     scraped,     ///< how many had a scrape
     least_watts, ///< what the GPU draws while it rests, if it did
     filled,      ///< the part of those in which its memory was held; for a GPU whose holder is not told
-    filled_idle, ///< the part in which it was held and idle throughout
 };
 
 /// Its lists are as long as a column.
@@ -88,7 +111,10 @@ struct FleetGpu {
     bool mig = false;
     std::vector<Presence> presence;
     std::vector<std::vector<Holding>> holdings;
-    std::array<FleetColumn, 4> tiles; ///< in the order of OfTiles
+    /// By the holder's index, or by Fleet::holders.size() where the holder is unknown. Each list is in order of time.
+    std::map<std::size_t, std::vector<IdleSpell>> idle_spells;
+    FleetColumn desktop_bytes;        ///< the memory of display servers and of other programs that only draw
+    std::array<FleetColumn, 3> tiles; ///< in the order of OfTiles
     PerMetric<GpuMetric, FleetColumn> metrics;
 
     [[nodiscard]] FleetColumn& of_tiles(OfTiles what) { return tiles.at(static_cast<std::size_t>(what)); }
@@ -100,6 +126,7 @@ struct Fleet {
     std::string host;   ///< that it is narrowed to, if any
     std::string job;    ///< likewise
     FleetAxis axis;
+    Duration idle_grain{};      ///< how closely the ends of idle spells are known
     Instant present;            ///< of the values after the last point; no earlier than the axis's end
     std::vector<FleetGpu> gpus; ///< by host and index
     std::vector<Holder> holders;

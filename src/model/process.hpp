@@ -27,7 +27,7 @@ struct Ancestor {
     std::string name;
 };
 
-/// What the host knows of a process. Unknown text is empty. All text is untrusted bytes.
+/// What the host knows of a process. Unknown text is empty. All text is untrusted bytes, with secrets masked.
 struct ProcessIdentity {
     ProcessKey key;
     std::string name;
@@ -41,6 +41,12 @@ struct ProcessIdentity {
     Frameworks frameworks;           ///< that it was seen to have loaded
     std::string host;                ///< empty for the recording's own
     std::optional<int> rank;         ///< of its task, where a job has several
+
+    /// All that a job's recording keeps of a process outside the job.
+    [[nodiscard]] std::shared_ptr<const ProcessIdentity> as_outsider() const {
+        return std::make_shared<const ProcessIdentity>(
+            ProcessIdentity{.key = key, .name = name.substr(0, name.find(' ')), .uid = uid, .user = user});
+    }
 };
 
 /// Whose a GPU's process is, where a job is recorded.

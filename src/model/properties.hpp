@@ -85,6 +85,8 @@ struct CudaDevice {
 struct CudaInventory {
     std::vector<CudaDevice> devices;
     std::optional<Failure> failure;
+    bool refused = false;   ///< The real driver was found and would not start, so a job here would fail too.
+    bool not_ready = false; ///< The failure is that the machine takes no CUDA work yet, whoever asks.
 };
 
 } // namespace gpuscope

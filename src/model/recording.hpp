@@ -61,6 +61,8 @@ struct RecordingInfo {
     std::shared_ptr<const Team> team; ///< of model/team.hpp; null unless it was merged from those of a job's tasks
 
     [[nodiscard]] bool has_job() const { return subject == Subject::command || subject == Subject::process; }
+    /// Whether it was made for a job that such a process is not known to be part of.
+    [[nodiscard]] bool is_outsider(Owner owner) const { return pid && owner != Owner::job; }
     [[nodiscard]] double seconds_at(Instant time) const { return to_seconds(time - start.instant); }
 };
 

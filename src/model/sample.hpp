@@ -21,7 +21,7 @@ namespace gpuscope {
 struct GpuSample {
     Device device;
     GpuStatus status = GpuStatus::ok;
-    Failure problem;                ///< of a lost GPU: a clause, and a remedy if it is not the usual one
+    Failure problem;                ///< of a lost or unreached GPU: a clause, and a remedy if it is not the usual one
     std::optional<Instant> read_at; ///< when it last gave readings
     Instant silent_since;           ///< for a stale GPU
     GpuReadings readings;
@@ -67,6 +67,9 @@ struct Sample {
 /// Below this, memory that no process accounts for is the driver's bookkeeping (9 MiB with one process).
 inline constexpr double notable_unattributed_bytes = 64 * 0x1p20;
 
+/// A card overshoots its limit for moments (175 W on a 160 W card is real), but not threefold (752 W is not).
+inline constexpr double most_power_over_limit = 3;
+
 /// Device and process memory are two calls, and a job can allocate between them. Single readings
 /// differ by gigabytes, so a gap counts once it has lasted this many.
 inline constexpr std::size_t lasting_readings = 3;
@@ -85,6 +88,11 @@ inline bool has_unattributed_memory(const GpuSample& gpu) {
 /// The driver has named it, but not yet given its first readings.
 inline bool is_opening(const GpuSample& gpu) {
     return gpu.status == GpuStatus::ok && !gpu.read_at;
+}
+
+/// It has no readings only because our own helper has died. The GPU may be well.
+inline bool is_unreached(const GpuSample& gpu) {
+    return gpu.status == GpuStatus::stale && !gpu.problem.cause.empty();
 }
 
 /// The memory of all listed processes; unknown if the list or any figure in it is.

@@ -45,7 +45,13 @@ Assignment Assignment::of(const std::map<std::string, std::string>& environment)
         return number >= 0 && number <= most_ranks ? number : std::nullopt;
     };
     Assignment own{.job = first_of(job_variables), .launch = first_of(run_variables)};
-    own.job = own.job.empty() ? own.launch : own.job;
+    own.scheduled = !own.job.empty();
+    if (count("LSB_JOBINDEX") > 0) { // The elements of an LSF array share their id.
+        own.job += "_" + text("LSB_JOBINDEX");
+    }
+    own.restart = count("TORCHELASTIC_RESTART_COUNT").value_or(0);
+    own.requeues = count("SLURM_RESTART_COUNT").value_or(0);
+    own.job = own.scheduled ? own.job : own.launch;
     own.launch += "/" + text("SLURM_RESTART_COUNT");
     const auto* const launcher =
         std::ranges::find_if(launchers, [&](const Launcher& each) { return count(each.rank).has_value(); });
@@ -80,6 +86,20 @@ const Task* Team::first_failure(std::size_t launch) const {
         }
     }
     return first;
+}
+
+const Task* Team::fatal_failure() const {
+    for (auto launch = launches.begin(); launch != launches.end(); ++launch) {
+        const Task* const failure = first_failure(static_cast<std::size_t>(launch - launches.begin()));
+        if (failure == nullptr || launches.back().requeues > launch->requeues) {
+            continue;
+        }
+        const auto next = std::ranges::find(launch + 1, launches.end(), launch->id, &Launch::id);
+        if (next == launches.end() || next->restarts <= launch->restarts) {
+            return failure;
+        }
+    }
+    return nullptr;
 }
 
 std::vector<int> Team::missing_ranks() const {

@@ -2,6 +2,7 @@
 
 // A job of several tasks, each with a recording of its own. docs/cluster.md explains it to users.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,10 +12,16 @@
 
 namespace gpuscope {
 
+/// In a crowd, a task reads the GPUs of the others this often, and so learns of their errors this much later.
+inline constexpr Duration neglected_period = 10s;
+
 /// What a launcher has told a task through its environment. Unknown text is empty.
 struct Assignment {
-    std::string job;    ///< the scheduler's id, or else the launcher's
-    std::string launch; ///< tells apart the steps and restarts of one job
+    std::string job;        ///< the scheduler's id, or else the launcher's
+    std::string launch;     ///< tells apart the steps and restarts of one job
+    bool scheduled = false; ///< `job` is a scheduler's, which never gives one id twice
+    int restart = 0;        ///< how often torchrun has started the ranks again
+    int requeues = 0;       ///< how often Slurm has started the job again
     std::optional<int> rank;
     std::optional<int> size; ///< of the launch
     int neighbours = 1;      ///< its tasks on this host, this one included
@@ -45,10 +52,25 @@ struct Task {
     [[nodiscard]] std::string name() const;
 };
 
+/// How often torchrun had restarted the tasks of a launch. Each node counts only the restarts that it caused.
+struct Restarts {
+    int most = 0;
+    std::int64_t sum = 0;
+
+    void add(int count) {
+        most = std::max(most, count);
+        sum += count;
+    }
+    auto operator<=>(const Restarts&) const = default;
+};
+
 /// The tasks that were started together, as by one `srun`.
 struct Launch {
     std::optional<int> size;
     std::vector<int> missing_ranks; ///< that left no recording
+    std::string id;                 ///< Assignment::launch, which a restart keeps
+    int requeues = 0;
+    Restarts restarts;
 };
 
 struct Team {
@@ -61,8 +83,8 @@ struct Team {
 
     /// Null if none of that launch's tasks failed.
     [[nodiscard]] const Task* first_failure(std::size_t launch) const;
-    /// That of the last launch, which is how the job ended.
-    [[nodiscard]] const Task* fatal_failure() const { return first_failure(launches.size() - 1); }
+    /// The first that no requeue or restart made up for. It is how the job ended.
+    [[nodiscard]] const Task* fatal_failure() const;
     /// Of all launches, in order.
     [[nodiscard]] std::vector<int> missing_ranks() const;
 };

@@ -56,6 +56,15 @@ bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
+bool is_one_of(std::string_view word, std::string_view words) {
+    while (!words.empty()) {
+        if (take_until(words, ' ') == word) {
+            return true;
+        }
+    }
+    return false;
+}
+
 std::string lower_case(std::string_view text) {
     std::string lower(text);
     for (char& c : lower) {

@@ -23,6 +23,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// "1 GPU", "2 GPUs".
 std::string counted(std::size_t count, std::string_view one, std::string_view many);
 bool contains(std::string_view text, std::string_view part);
+/// Whether `word` is among `words`, which have a space between them.
+bool is_one_of(std::string_view word, std::string_view words);
 /// ASCII letters only.
 std::string lower_case(std::string_view text);
 

@@ -19,7 +19,7 @@ namespace gpuscope {
 /// What a sum is of. Those marked "process" belong to no GPU. The ids, and the names listed here, are stored.
 enum class TraceKind : std::uint8_t {
     /// `seconds` that a process spent on a GPU in one way: "kernels", "collectives", "copies_in", "copies_out",
-    /// "device_copies" (with fills, and between GPUs), "setup", "gaps", "untraced" (between windows). Where several
+    /// "device_copies" (with fills, and between GPUs), "setup", "gaps", "untraced" (no records came). Where several
     /// go on at once, the time counts for the first in this list, so together they are the time since it started
     /// CUDA. A sum may be negative: a record that came late then takes time from one that was sent before.
     budget,
@@ -107,8 +107,8 @@ struct TraceSum {
     TraceLane lane;
     std::vector<std::string> steps; ///< their names, sorted
     std::string name;
-    /// It was measured in a window. The process's "untraced" time is then taken to have been like its windows.
-    /// Memory, migration and set-up are so only where CUPTI was taken out between the windows.
+    /// Only in old recordings, where a job that launched often was traced in short windows: the sum was measured in
+    /// one. The process's "untraced" time is then taken to have been like its windows.
     bool sampled = false;
     TraceTotals totals;
 };

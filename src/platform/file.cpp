@@ -30,7 +30,16 @@ Descriptor::~Descriptor() {
 }
 
 PolledFile::PolledFile(const std::string& path)
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), open_error_(file_.valid() ? 0 : errno) {}
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), open_error_(file_.valid() ? 0 : errno) {
+    // A new descriptor is the lowest that is free, so its number tells how many are in use.
+    constexpr int few = 16;
+    rlimit limit{};
+    if (open_error_ == EMFILE || (file_.get() > few && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                                  std::cmp_greater(file_.get(), limit.rlim_cur / 2))) {
+        file_ = Descriptor();
+        path_ = path;
+    }
+}
 
 tl::expected<std::string_view, int> PolledFile::read(std::size_t limit) const {
     // The kernel hands out files of short lines about a page at a time, so a much shorter read is
@@ -44,8 +53,10 @@ tl::expected<std::string_view, int> PolledFile::read_to_end(std::size_t limit) c
 
 tl::expected<std::string_view, int> PolledFile::read_until_short(std::size_t limit, std::size_t least_read) const {
     thread_local std::string buffer;
-    if (!file_.valid()) {
-        return tl::unexpected(open_error_);
+    const Descriptor opened(path_.empty() ? -1 : open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor& file = path_.empty() ? file_ : opened;
+    if (!file.valid()) {
+        return tl::unexpected(path_.empty() ? open_error_ : errno);
     }
     std::size_t size = 0;
     while (size < limit) {
@@ -53,7 +64,7 @@ tl::expected<std::string_view, int> PolledFile::read_until_short(std::size_t lim
             buffer.resize(2 * (size + page));
         }
         const std::size_t room = std::min(buffer.size(), limit) - size;
-        const ssize_t got = pread(file_.get(), &buffer[size], room, static_cast<off_t>(size));
+        const ssize_t got = pread(file.get(), &buffer[size], room, static_cast<off_t>(size));
         if (got < 0) {
             return tl::unexpected(errno);
         }

@@ -32,8 +32,8 @@ private:
     int fd_ = -1;
 };
 
-/// A file under /proc or /sys that is read again and again. Keeping it open halves the cost, and
-/// ties a /proc/PID file to its process: it can never show a later one with the same PID.
+/// A file under /proc or /sys that is read again and again. Keeping it open halves the cost, but
+/// such files may take only half of the descriptors that we are allowed. Further ones are opened for each read.
 class PolledFile {
 public:
     explicit PolledFile(const std::string& path);
@@ -49,6 +49,7 @@ private:
 
     Descriptor file_;
     int open_error_;
+    std::string path_; ///< empty unless it is opened for each read
 };
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{1} << 20U);

@@ -9,8 +9,11 @@
 
 #include <asm/perf_regs.h>
 #include <linux/perf_event.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace gpuscope {
@@ -42,9 +45,27 @@ std::uint64_t caller_of_stub(const Record& record) {
     return in_stub && record.abi == PERF_SAMPLE_REGS_ABI_64 && record.stack_bytes > 0 ? record.top_of_stack : 0;
 }
 
+/// A system call filter, such as systemd's, may kill whoever asks. So a child asks first.
+bool asking_is_fatal() {
+    if (prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER) {
+        return false;
+    }
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        syscall(SYS_perf_event_open, nullptr, 0, -1, -1, 0);
+        _exit(0);
+    }
+    int status = -1;
+    return child < 0 || waitpid(child, &status, 0) != child || status != 0;
+}
+
 } // namespace
 
 tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration period) {
+    if (static const bool fatal = asking_is_fatal(); fatal) {
+        return tl::unexpected(EPERM);
+    }
     perf_event_attr wanted{};
     wanted.size = sizeof wanted;
     wanted.type = PERF_TYPE_SOFTWARE;

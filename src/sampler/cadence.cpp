@@ -46,7 +46,9 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         energy_at_.reset();
     }
     if (replays_at_ < demand.energy_since) {
-        replays_at_.reset(); // Both counters are wanted at a step's edge and at the end.
+        // The counters are wanted at a step's edge and at the end, and so is a fault that may have ended the job.
+        replays_at_.reset();
+        slow_at_.reset();
     }
     // Nothing allocates on a GPU that nobody uses.
     const bool in_use =
@@ -94,7 +96,7 @@ Duration Cadence::plan_process_window(Instant tick, const GpuSample& last, bool 
         !processes_at_ || (has_newcomer && age >= 1s) || ((changed || contested) && age >= shortest_process_window);
     // The last shares are a mean over a window, all of which must have been steady.
     const bool steady =
-        unsteady_at_ + shortest_process_window <= processes_at_ && (utilization == 0 || last.processes.size() == 1);
+        unsteady_at_ + process_period <= processes_at_ && (utilization == 0 || last.processes.size() == 1);
     if (!early && age < (steady ? steady_process_period : process_period)) {
         return 0s;
     }

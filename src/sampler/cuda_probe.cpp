@@ -5,7 +5,8 @@
 namespace gpuscope {
 
 void CudaProbe::start(Instant time, Duration timeout) {
-    if (helper_ || inventory_) {
+    constexpr Duration retry_period = 30s;
+    if (helper_ || (inventory_ && (!inventory_->not_ready || time < deadline_ + retry_period))) {
         return;
     }
     if (auto helper = Helper::start(cuda::helper_role)) {

@@ -13,7 +13,7 @@ namespace gpuscope {
 /// Runs the CUDA helper once, under a time limit, without blocking.
 class CudaProbe {
 public:
-    /// Does nothing the second time.
+    /// Does nothing the second time, unless the machine was not ready a while ago.
     void start(Instant time, Duration timeout);
 
     void watch(PollSet& poll) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/team.hpp"
 #include "model/text.hpp"
 #include "platform/clock.hpp"
 #include "sources/host/host_facts.hpp"
@@ -17,7 +18,6 @@ constexpr Duration abandon_after = 30s;
 constexpr Duration longest_oversleep = 1s;
 constexpr Duration proven_after = 15s;
 constexpr std::size_t most_events = 200;
-constexpr Duration neglected_period = 10s;
 
 bool can_wait(const GpuSample& gpu, Instant tick, const Demand& demand) {
     return gpu.status == GpuStatus::ok && gpu.properties && gpu.read_at > tick - neglected_period &&
@@ -101,7 +101,7 @@ void DriverLink::lose_helper(Instant time, Failure failure) {
     roster_.unseat_all();
     failure_ = std::move(failure);
     for (Roster::Member& member : roster_.members()) {
-        member.tracker.mark_lost(time, {"the driver cannot be reached"});
+        member.tracker.mark_unreached(time);
     }
 }
 
@@ -126,12 +126,15 @@ void DriverLink::send_requests(Instant time) {
 }
 
 Instant DriverLink::deadline_of(const Roster::Member& member) const {
-    if (!member.seat || !member.seat->asked_at || member.tracker.sample().status == GpuStatus::stale) {
+    const GpuSample& gpu = member.tracker.sample();
+    if (!member.seat || !member.seat->asked_at || (gpu.status == GpuStatus::stale && !is_unreached(gpu))) {
         return never;
     }
     // The driver opens GPUs one after another, and may hold up the others' readings meanwhile.
     const bool opening = std::ranges::any_of(roster_.members(), [](const Roster::Member& each) {
-        return each.seat && each.seat->asked_at && !each.seat->opened && each.tracker.sample().status == GpuStatus::ok;
+        const GpuSample& other = each.tracker.sample();
+        return each.seat && each.seat->asked_at && !each.seat->opened &&
+               (other.status == GpuStatus::ok || is_unreached(other));
     });
     return std::max(*member.seat->asked_at, progress_at_) + (opening ? options_.start_timeout : stale_after);
 }

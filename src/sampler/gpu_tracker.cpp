@@ -43,8 +43,8 @@ nvml::Wanted GpuTracker::plan(Instant tick, const Demand& demand) {
 }
 
 void GpuTracker::accept(nvml::Report report, const nvml::Wanted& wanted, Reading host_memory_bytes) {
-    for (const std::uint64_t xid : report.xids) {
-        events_.push_back({.time = report.time, .gpu_index = gpu_.device.index, .kind = EventKind::xid, .xid = xid});
+    for (const nvml::Xid& xid : report.xids) {
+        events_.push_back({report.time, gpu_.device.index, EventKind::xid, xid.code, xid.gpu_instance});
     }
     gpu_.xids_unknown = report.xids_unknown;
     if (report.problem) {
@@ -65,9 +65,12 @@ void GpuTracker::accept(nvml::Report report, const nvml::Wanted& wanted, Reading
         gpu_.properties = std::make_shared<const Properties>(std::move(*report.properties));
         properties_wanted_ = false;
     }
+    properties_wanted_ =
+        properties_wanted_ || (gpu_.properties && !report.xids.empty()); // A repair may now be pending.
     derive_memory(host_memory_bytes);
     energy_.add(report.time, gpu_.readings["power_watts"],
-                wanted.energy ? gpu_.readings["energy_counter_joules"] : Reason::not_read);
+                wanted.energy && !gpu_.device.counts_module_energy() ? gpu_.readings["energy_counter_joules"]
+                                                                     : Reason::not_read);
     gpu_.readings["energy_joules"] = energy_.joules();
     gpu_.energy_estimated = energy_.estimated();
 }
@@ -108,19 +111,29 @@ void GpuTracker::mark_lost(Instant time, Failure problem) {
 }
 
 void GpuTracker::mark_stale(Instant time, Instant silent_since) {
+    if (is_unreached(gpu_)) {
+        gpu_.status = GpuStatus::ok; // The driver can be reached again, so this silence is the GPU's own.
+    }
     if (gpu_.status != GpuStatus::stale) {
         gpu_.silent_since = silent_since;
     }
     change_status(GpuStatus::stale, time);
 }
 
-void GpuTracker::mark_asleep(Instant time) {
-    change_status(GpuStatus::asleep, time);
+void GpuTracker::mark_unreached(Instant time) {
+    if (gpu_.status == GpuStatus::ok) {
+        change_status(GpuStatus::stale, time, false);
+        gpu_.silent_since = time;
+        gpu_.problem = {"gpuscope cannot reach the driver just now"};
+    }
 }
 
-void GpuTracker::change_status(GpuStatus status, Instant time) {
-    const GpuStatus before = std::exchange(gpu_.status, status);
-    if (status == before) {
+void GpuTracker::mark_asleep(Instant time) {
+    change_status(GpuStatus::asleep, time, false);
+}
+
+void GpuTracker::change_status(GpuStatus status, Instant time, bool is_fault) {
+    if (std::exchange(gpu_.status, status) == status) {
         return;
     }
     gpu_.problem = {};
@@ -128,12 +141,13 @@ void GpuTracker::change_status(GpuStatus status, Instant time) {
         events_.push_back({.time = time, .gpu_index = gpu_.device.index, .kind = kind});
     };
     if (status == GpuStatus::ok) {
-        if (before != GpuStatus::asleep) {
+        if (std::exchange(had_fault_, false)) {
             note(EventKind::recovered);
         }
         return;
     }
-    if (status != GpuStatus::asleep) {
+    if (is_fault) {
+        had_fault_ = true;
         note(status == GpuStatus::lost ? EventKind::lost : EventKind::stale);
     }
     const Reason reason = reason_for(status);

@@ -28,12 +28,14 @@ public:
     void accept(nvml::Report report, const nvml::Wanted& wanted, Reading host_memory_bytes);
     void mark_lost(Instant time, Failure problem);
     void mark_stale(Instant time, Instant silent_since);
+    /// Our helper has died, which says nothing about the GPU.
+    void mark_unreached(Instant time);
     void mark_asleep(Instant time);
 
     std::vector<Event> take_events() { return std::exchange(events_, {}); }
 
 private:
-    void change_status(GpuStatus status, Instant time);
+    void change_status(GpuStatus status, Instant time, bool is_fault = true);
     void derive_memory(Reading host_memory_bytes);
     Reading lasting_gap(Reading used_bytes, Reading process_bytes);
 
@@ -42,6 +44,7 @@ private:
     EnergyMeter energy_;
     std::vector<double> recent_gaps_;
     bool properties_wanted_ = false;
+    bool had_fault_ = false; ///< since it last answered
     std::vector<Event> events_;
 };
 

@@ -16,6 +16,8 @@ constexpr Duration recorded_machine_period = 1s;
 /// How long a sample waits for a new process's command line and user name. A monitor must get back to its keys.
 constexpr Duration monitor_patience = 10ms;
 constexpr Duration single_look_patience = 500ms;
+/// A single look has no second chance, and on a busy machine each process's command takes a few milliseconds.
+constexpr Duration patience_per_process = 5ms;
 
 } // namespace
 
@@ -97,7 +99,11 @@ void Sampler::publish(Instant time) {
     publish_by_.reset();
     sample_.time = time;
     driver_.publish(sample_);
-    processes_.describe(sample_.gpus, time, demand_.continuous ? monitor_patience : single_look_patience);
+    Duration patience = single_look_patience;
+    for (const GpuSample& gpu : sample_.gpus) {
+        patience += patience_per_process * std::ssize(gpu.processes);
+    }
+    processes_.describe(sample_.gpus, time, demand_.continuous ? monitor_patience : patience);
     if (!has_readings_ &&
         std::ranges::any_of(sample_.gpus, [](const GpuSample& gpu) { return gpu.read_at.has_value(); })) {
         has_readings_ = true;

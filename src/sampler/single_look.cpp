@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "health/faults.hpp"
 #include "sampler/sampler.hpp"
 
 namespace gpuscope {
@@ -30,7 +31,7 @@ Sample take_single_look(const SamplerOptions& options, Extras extras) {
     if (extras.cuda) {
         sampler.want_cuda();
     }
-    const int least_rounds = extras.counters || extras.properties || extras.cuda ? 2 : 1;
+    int least_rounds = extras.counters || extras.properties || extras.cuda ? 2 : 1;
     for (int rounds = 0;;) {
         PollSet poll;
         sampler.watch(poll);
@@ -40,6 +41,10 @@ Sample take_single_look(const SamplerOptions& options, Extras extras) {
         }
         const Sample& sample = sampler.sample();
         ++rounds;
+        if (least_rounds == 1 && std::ranges::any_of(sample.gpus, health::may_have_stuck_clock)) {
+            sampler.want_properties(); // They have its highest clock.
+            least_rounds = rounds + 1;
+        }
         const bool any_answers = std::ranges::count(sample.gpus, GpuStatus::ok, &GpuSample::status) > 0;
         if (!any_answers || rounds == most_rounds ||
             (rounds >= least_rounds && std::ranges::none_of(sample.gpus, gap_is_unconfirmed))) {

@@ -50,20 +50,23 @@ struct Range {
 };
 
 /// The part of the source that a question is about.
-class Part {
+class AskedPart {
 public:
-    Part(const Question& question, Range range = {}, Processes processes = Processes::selected)
-        : Part(question.source.borrow(processes), *question.reply, range) {}
+    AskedPart(const Question& question, Range range = {}, Processes processes = Processes::selected)
+        : AskedPart(question.source.borrow(processes), *question.reply, range) {}
 
     [[nodiscard]] const Excerpt& excerpt() const { return excerpt_; }
+    /// The range lies wholly before or after what there is.
+    [[nodiscard]] bool is_outside() const { return outside_; }
 
 private:
-    Part(const Loan& loan, const Reply& reply, Range range) : recording_(loan, reply), excerpt_{recording_} {
+    AskedPart(const Loan& loan, const Reply& reply, Range range) : recording_(loan, reply), excerpt_{recording_} {
         const RecordingInfo& info = recording_.info();
         const Instant first = std::max(loan.first, info.start.instant);
         const auto within = [&](double seconds) {
             return std::clamp(info.start.instant + from_seconds(seconds), first, std::max(info.end, first));
         };
+        outside_ = range.to < info.seconds_at(first) || range.from > info.seconds_at(std::max(info.end, first));
         excerpt_.from = within(range.from);
         excerpt_.to = within(range.to);
         // The end that a client was told is rounded, and a range short of the true one would not have the job's end.
@@ -72,6 +75,7 @@ private:
 
     Wanted recording_;
     Excerpt excerpt_;
+    bool outside_ = false;
 };
 
 /// Sends the failure of the first parameter that has one.
@@ -86,6 +90,15 @@ template <class... T> bool refused(const Question& question, const Result<T>&...
 void send(const Question& question, Result<std::string> document) {
     question.reply->send(document ? Response{.body = std::move(*document) + '\n'}
                                   : error_response(Status::internal_error, document.error()));
+}
+
+/// Cut to what there is, such a range would be answered with the first or the last reading.
+bool refused_as_outside(const Question& question, const AskedPart& part) {
+    if (part.is_outside()) {
+        question.reply->send(error_response(
+            Status::not_found, {"There are no readings in this range.", "api/meta gives the range that has some."}));
+    }
+    return part.is_outside();
 }
 
 Result<Range> range_of(const Target& target) {
@@ -131,7 +144,7 @@ std::string download_name(std::string_view name, std::string_view table) {
 } // namespace
 
 void answer_meta(const Question& question) {
-    send(question, api::meta_json(Part(question).excerpt(), question.source.mode(), question.source.name()));
+    send(question, api::meta_json(AskedPart(question).excerpt(), question.source.mode(), question.source.name()));
 }
 
 void answer_snapshot(const Question& question) {
@@ -139,7 +152,7 @@ void answer_snapshot(const Question& question) {
     if (refused(question, at)) {
         return;
     }
-    const Part part(question, {.to = *at});
+    const AskedPart part(question, {.to = *at});
     const Excerpt& excerpt = part.excerpt();
     const auto sample =
         excerpt.ends_early() ? series::sample_at(excerpt.recording, excerpt.end()) : series::last_sample(excerpt);
@@ -178,18 +191,21 @@ void answer_series(const Question& question) {
         return;
     }
     const auto [from, to] = [&] {
-        const Part part(question, *range);
+        const AskedPart part(question, *range);
         return std::pair(part.excerpt().start(), part.excerpt().end());
     }();
     auto overview = question.source.from_overview(from, to, *points, *choice);
-    const Part part(question, *range);
+    const AskedPart part(question, *range);
     const auto table = overview ? std::move(*overview) : series::read(part.excerpt(), *points, *choice);
     send(question, table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
 }
 
 void answer_report(const Question& question) {
     if (const auto range = range_of(question.target); !refused(question, range)) {
-        const Part part(question, *range, Processes::all);
+        const AskedPart part(question, *range, Processes::all);
+        if (refused_as_outside(question, part)) {
+            return;
+        }
         const Excerpt& excerpt = part.excerpt();
         auto report = make_report(excerpt.recording, excerpt.from, excerpt.to);
         if (report) {
@@ -214,6 +230,10 @@ void answer_csv(const Question& question) {
     if (refused(question, range, table)) {
         return;
     }
+    const AskedPart part(question, *range);
+    if (refused_as_outside(question, part)) {
+        return;
+    }
     Reply& reply = *question.reply;
     const std::string name = download_name(question.source.name(), (*table)->name);
     reply.send({.type = "text/csv; charset=utf-8",
@@ -223,7 +243,7 @@ void answer_csv(const Question& question) {
         reply.write(std::string(text));
         return still_wanted(reply);
     });
-    reply.finish(exports::write_csv(Part(question, *range).excerpt(), **table, output).has_value());
+    reply.finish(exports::write_csv(part.excerpt(), **table, output).has_value());
 }
 
 void answer_metrics(const Question& question) {

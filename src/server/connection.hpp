@@ -63,7 +63,7 @@ public:
         later([this, response = std::move(response)]() mutable { respond(std::move(response)); });
     }
     void push(std::string piece) override {
-        if (!add_piece(std::move(piece))) {
+        if (!add_piece(piece)) {
             finish(false);
         }
     }
@@ -184,18 +184,19 @@ private:
     }
 
     [[nodiscard]] std::string framed(const std::string& piece) const {
-        return chunked_ && !piece.empty() ? formatted("{:x}\r\n{}\r\n", piece.size(), piece) : piece;
+        return chunked_ && !piece.empty() ? formatted("{:x}\r\n", piece.size()).append(piece).append("\r\n") : piece;
     }
 
     /// False if the client is too far behind. A single piece is never too much.
-    bool add_piece(std::string piece) {
+    bool add_piece(const std::string& piece) {
         bool fits = false;
         change([&] {
             fits = backlog_ <= service_.limits.backlog_bytes;
             backlog_ += piece.size();
         });
         if (fits && !piece.empty()) {
-            later([this, piece = std::move(piece)] { enqueue({framed(piece), piece.size()}); });
+            // It is copied here, so that the server's thread stays free for other clients.
+            later([this, whole = Piece{framed(piece), piece.size()}]() mutable { enqueue(std::move(whole)); });
         }
         return fits;
     }

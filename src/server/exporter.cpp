@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "health/faults.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope::server {
 namespace {
 
 /// A diagnosis holds the sampling thread up for as long as it takes, so however short the interval it is this rare.
-constexpr Duration diagnosis_period = 900ms;
+constexpr Duration verdict_period = 900ms;
 
 /// A sampler that has been silent for longer is stuck, and its last readings would pass for present ones.
 Duration longest_silence(Duration interval) {
@@ -48,7 +49,7 @@ void Exporter::count(const Sample& sample, const GpuSample& gpu) {
         }
     }
 
-    const Reading utilization = gpu.readings["utilization_percent"];
+    const Reading utilization = health::true_utilization(gpu);
     const auto until = utilization.known() ? gpu.read_at : std::nullopt;
     if (const auto since = std::exchange(counted.busy_to, until); until) {
         const Duration span = *until - since.value_or(*until);
@@ -78,7 +79,7 @@ std::string Exporter::scrape(const Anchor& present) {
         return text;
     }
     if (is_new) {
-        if (!diagnosed_at_ || sample->time - *diagnosed_at_ >= diagnosis_period) {
+        if (!diagnosed_at_ || sample->time - *diagnosed_at_ >= verdict_period) {
             diagnosis_ = diagnose_(sample->time);
             diagnosed_at_ = sample->time;
         }

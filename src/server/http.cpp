@@ -1,8 +1,11 @@
 #include "server/http.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <thread>
 
+#include "platform/file.hpp"
 #include "server/connection.hpp"
 
 namespace gpuscope::server {
@@ -33,6 +36,8 @@ public:
         }
         try {
             acceptor_ = Tcp::acceptor(service_.context, found.begin()->endpoint());
+            acceptor_.non_blocking(true);
+            keep_spare();
             address_ = {acceptor_.local_endpoint().address().to_string(), acceptor_.local_endpoint().port()};
             return {};
         } catch (const boost::system::system_error& failure) {
@@ -59,16 +64,42 @@ public:
     }
 
 private:
-    void accept() {
-        acceptor_.async_accept([this](ErrorCode error, Tcp::socket socket) {
-            if (error) {
-                pause_.expires_after(accept_pause);
-                pause_.async_wait([this](ErrorCode) { accept(); });
-            } else {
-                admit(std::move(socket));
-                accept();
+    /// It waits for a client first, because without descriptors `accept` fails even if there is none.
+    void accept(bool failed_before = false) {
+        acceptor_.async_wait(Tcp::acceptor::wait_read, [this, failed_before](ErrorCode error) {
+            Tcp::socket socket(service_.context);
+            keep_spare();
+            if (acceptor_.accept(socket, error) && error != asio::error::would_block && failed_before) {
+                free_a_descriptor();
+                std::ignore = acceptor_.accept(socket, error);
             }
+            if (!error) {
+                admit(std::move(socket));
+            }
+            if (!error || error == asio::error::would_block) {
+                accept();
+                return;
+            }
+            pause_.expires_after(accept_pause);
+            pause_.async_wait([this](ErrorCode) { accept(true); });
         });
+    }
+
+    void keep_spare() {
+        if (!spare_.valid()) {
+            spare_ = Descriptor(fcntl(acceptor_.native_handle(), F_DUPFD_CLOEXEC, 0));
+        }
+    }
+
+    /// So that the server still answers, one client at a time, while the process has no descriptors left.
+    void free_a_descriptor() {
+        const auto others = living();
+        const auto idle = std::ranges::find_if(others, [](const auto& other) { return !other->busy(); });
+        if (idle != others.end()) {
+            (*idle)->close();
+        } else {
+            spare_ = {};
+        }
     }
 
     /// The oldest first.
@@ -103,6 +134,7 @@ private:
 
     Service service_;
     Tcp::acceptor acceptor_{service_.context};
+    Descriptor spare_;
     asio::steady_timer pause_{service_.context};
     Address address_;
     std::vector<std::weak_ptr<Connection>> connections_;

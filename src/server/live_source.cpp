@@ -8,6 +8,7 @@
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "sampler/sampler.hpp"
+#include "server/event_streams.hpp"
 #include "server/exporter.hpp"
 #include "server/history.hpp"
 #include "sources/host/host_facts.hpp"
@@ -16,8 +17,6 @@
 namespace gpuscope::server {
 namespace {
 
-/// Just under two seconds, so that at the usual interval it is every second tick.
-constexpr Duration diagnosis_period = 1900ms;
 /// How long after the start the URL waits for the first readings, and a request for the properties.
 constexpr Duration first_readings_patience = 2s;
 constexpr Duration properties_patience = 5s;
@@ -54,13 +53,14 @@ public:
           sampler_(options, {.continuous = true, .xids = true}), start_(sampler_.sample().anchor.instant),
           machine_(sampler_.sample()), history_(machine_, options.interval), diagnosis_(options.interval),
           exporter_(std::move(metrics), options.interval, [this](Instant to) {
-              const std::scoped_lock lock(mutex_);
+              const std::scoped_lock lock(diagnosis_mutex_);
               return diagnosis_.diagnose(to, exported_window);
           }) {
-        sampler_.want_properties();
-        if (!metrics_only_ || selection.needs_cuda()) {
-            sampler_.want_cuda();
+        if (!metrics_only_) {
+            streams_.emplace(history_.info());
         }
+        sampler_.want_properties();
+        sampler_.want_cuda(); // Only CUDA knows that some machines are not ready for work.
     }
 
     void watch(PollSet& poll) override {
@@ -121,9 +121,9 @@ public:
     [[nodiscard]] bool lists(const Process& process) const override { return processes_.includes(process); }
 
     void subscribe(Subscriber subscriber) override {
-        const std::scoped_lock lock(mutex_);
-        const std::string greeting = shown_ ? sample_event() + diagnosis_event(subscriber) : "";
-        admit(subscribers_, std::move(subscriber), greeting);
+        if (streams_) {
+            streams_->subscribe(std::move(subscriber));
+        }
     }
 
 private:
@@ -140,40 +140,22 @@ private:
     }
 
     void publish(Sample sample) {
-        const std::scoped_lock lock(mutex_);
-        if (!metrics_only_) {
+        const auto whole = std::make_shared<const Sample>(std::move(sample));
+        const auto shown = processes_.filters_processes()
+                               ? std::make_shared<const Sample>(narrowed(processes_, *whole).value())
+                               : whole;
+        {
+            const std::scoped_lock lock(diagnosis_mutex_);
+            diagnosis_.add(*whole);
+        }
+        exporter_.add(shown, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()});
+        if (streams_) {
+            const std::scoped_lock lock(mutex_);
             machine_ = sampler_.sample();
-            history_.add(sample);
+            history_.add(*whole);
+            sampled_.notify_all();
+            streams_->add({whole, shown});
         }
-        diagnosis_.add(sample);
-        shown_ = std::make_shared<const Sample>(narrowed(processes_, std::move(sample)).value());
-        exporter_.add(shown_, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()});
-        sampled_.notify_all();
-
-        forget_those_gone(subscribers_);
-        if (subscribers_.empty()) {
-            return;
-        }
-        const bool diagnoses = shown_->time - diagnosed_at_ >= diagnosis_period;
-        diagnosed_at_ = diagnoses ? shown_->time : diagnosed_at_;
-        const std::string event = sample_event();
-        std::map<std::pair<Duration, std::set<int>>, std::string> made;
-        for (const Subscriber& subscriber : subscribers_) {
-            std::string& diagnosis = made[{subscriber.window, subscriber.unwatched}];
-            if (diagnoses && diagnosis.empty()) {
-                diagnosis = diagnosis_event(subscriber);
-            }
-            subscriber.reply->push(event + diagnosis);
-        }
-    }
-
-    [[nodiscard]] std::string sample_event() const {
-        return event_text("sample", api::sample_json(*shown_, history_.info()));
-    }
-
-    [[nodiscard]] std::string diagnosis_event(const Subscriber& subscriber) const {
-        const Diagnosis diagnosis = diagnosis_.diagnose(shown_->time, subscriber.window, subscriber.unwatched);
-        return event_text("diagnosis", api::window_json(diagnosis, history_.info(), subscriber.window));
     }
 
     Sample described_machine() {
@@ -196,17 +178,16 @@ private:
     std::mutex doctor_mutex_;
     Pending<HostFacts> host_facts_;
 
-    std::mutex mutex_; ///< for what follows
+    std::mutex mutex_; ///< for the next four
     std::condition_variable sampled_;
     bool stopped_ = false;
     Sample machine_;
-    std::shared_ptr<const Sample> shown_; ///< what was selected of it
     History history_;
-    WindowDiagnosis diagnosis_;
-    Instant diagnosed_at_;
-    std::vector<Subscriber> subscribers_;
 
+    std::mutex diagnosis_mutex_; ///< for the next, which is the exporter's own, so that no page can hold up a scrape
+    WindowDiagnosis diagnosis_;
     Exporter exporter_;
+    std::optional<EventStreams> streams_; ///< none with --metrics-only
 };
 
 } // namespace

@@ -52,8 +52,9 @@ private:
 
 class RecordedSource : public Source {
 public:
-    RecordedSource(std::string name, std::vector<std::unique_ptr<Recording>> readers)
-        : name_(std::move(name)), info_(readers.front()->info()), overview_(info_), readers_(std::move(readers)),
+    RecordedSource(std::string name, std::vector<std::unique_ptr<Recording>> readers, Audience& audience)
+        : name_(std::move(name)), audience_(audience), revision_(audience.begin(readers.front()->info())),
+          overview_(readers.front()->info()), readers_(std::move(readers)),
           follower_([this](const std::stop_token& stop) { follow(stop); }) {}
 
     void stop() override { follower_.request_stop(); }
@@ -72,10 +73,7 @@ public:
 
     Result<std::string> properties_json() override { return api::properties_json({*readers_.borrow()}); }
 
-    void subscribe(Subscriber subscriber) override {
-        const std::scoped_lock lock(mutex_);
-        admit(subscribers_, std::move(subscriber), event_text("grown", api::growth_json(info_)));
-    }
+    void subscribe(Subscriber subscriber) override { audience_.admit(std::move(subscriber)); }
 
 private:
     enum class State : std::uint8_t { reading, whole, broken };
@@ -110,13 +108,7 @@ private:
         lock.lock();
         state_ = whole ? State::whole : State::broken;
         changed_.notify_all();
-        if (info.end != info_.end || info.complete != info_.complete) {
-            info_ = info;
-            forget_those_gone(subscribers_);
-            for (const Subscriber& subscriber : subscribers_) {
-                subscriber.reply->push(event_text("grown", api::growth_json(info_)));
-            }
-        }
+        audience_.tell(revision_, info);
     }
 
     bool read_pieces(const std::vector<series::Axis>& axes, const std::stop_token& stop) {
@@ -149,13 +141,13 @@ private:
     }
 
     const std::string name_;
+    Audience& audience_;
+    const int revision_;
 
-    std::mutex mutex_; ///< for the next five
+    std::mutex mutex_; ///< for the next three
     std::condition_variable_any changed_;
-    RecordingInfo info_; ///< as the subscribers were last told
     series::Overview overview_;
     State state_ = State::reading;
-    std::vector<Subscriber> subscribers_;
 
     ReaderPool readers_;
     std::jthread follower_;
@@ -163,8 +155,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers) {
-    return std::make_unique<RecordedSource>(std::move(name), std::move(readers));
+std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers,
+                                        Audience& audience) {
+    return std::make_unique<RecordedSource>(std::move(name), std::move(readers), audience);
 }
 
 } // namespace gpuscope::server

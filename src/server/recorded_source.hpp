@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/source.hpp"
+#include "server/audience.hpp"
 
 namespace gpuscope::server {
 
@@ -9,6 +9,7 @@ inline constexpr std::size_t enough_readers = 9;
 inline constexpr std::size_t fewest_readers = 3;
 
 /// A recording, finished or growing. A reader serves one thread at a time, so `readers` are all of the same one.
-std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers);
+std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers,
+                                        Audience& audience);
 
 } // namespace gpuscope::server

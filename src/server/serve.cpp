@@ -42,7 +42,11 @@ Result<void> serve(const ServeOptions& options) {
     names.insert(names.end(), {hostname(), options.listen.host});
 
     // Both hold replies, so they end before the server does, and the workers before their source.
-    const std::unique_ptr<Source> source = options.open_source();
+    const auto opened = options.open_source();
+    if (!opened) {
+        return tl::unexpected(opened.error());
+    }
+    const std::unique_ptr<Source>& source = *opened;
     Routes routes(Guard(options.token, http.address(), names), options.metrics, *source);
     http.start([&](const Request& request, const std::shared_ptr<Reply>& reply) { routes.handle(request, reply); });
     Result<void> result = run_loop(*source, signals, [&] { return options.announce(http.address()); });

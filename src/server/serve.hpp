@@ -12,7 +12,7 @@ struct ServeOptions {
     MetricsAccess metrics;
     std::vector<std::string> allowed_hosts; ///< besides this machine's own names
     /// Called once the port is ours, and signals are held for the event loop.
-    std::function<std::unique_ptr<Source>()> open_source;
+    std::function<Result<std::unique_ptr<Source>>()> open_source;
     /// Told where it listens, as soon as a page would have something to show.
     std::function<Result<void>(const Address&)> announce;
 };

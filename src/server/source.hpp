@@ -25,6 +25,7 @@ struct Subscriber {
     std::shared_ptr<Reply> reply;
     Duration window{};
     std::set<int> unwatched;
+    bool greeted = false; ///< It has been sent the state of things.
 };
 
 /// What is served: this machine, a recording or a fleet. The first four functions belong to the main thread's event
@@ -62,7 +63,7 @@ public:
     virtual std::optional<std::string> metrics_text() { return std::nullopt; }
     /// Whether it is one of the selected processes.
     [[nodiscard]] virtual bool lists(const Process& /*process*/) const { return true; }
-    /// Of a fleet, the part that a request is about, which then answers in its place. Otherwise null.
+    /// The source that answers this request in its place, or null: a part of a fleet, or the latest state of a file.
     virtual tl::expected<std::shared_ptr<Source>, Response> part(const Target& /*target*/) { return nullptr; }
     /// None where this is no fleet.
     virtual std::optional<Response> fleet(const Target& /*target*/) { return std::nullopt; }

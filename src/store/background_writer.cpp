@@ -7,6 +7,7 @@
 
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
+#include "store/placer.hpp"
 
 namespace gpuscope::store {
 namespace {
@@ -17,32 +18,51 @@ constexpr std::size_t most_queued_bytes = std::size_t{64} << 20U;
 constexpr Duration sync_period = 15s;
 constexpr Duration reader_retry = 200ms;
 constexpr Duration failure_retry = 2s;
+/// A disk is often full only until a job has removed its last checkpoint. A kill would lose what waits meanwhile.
+constexpr Duration room_patience = 10s;
 
 } // namespace
 
 struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
-    explicit Shared(Writer opened) : writer(std::move(opened)) {}
+    explicit Shared(Writer opened) : writer(std::move(opened)), placer(writer) {}
 
     /// Called with the mutex held, as is all that touches what follows it.
     [[nodiscard]] Status status() const {
-        return {bytes == 0, bytes >= most_queued_bytes, refusal, attempts, path, copies};
+        return {bytes == 0, bytes >= most_queued_bytes, refusal, gave_up, cut, path, moves};
+    }
+
+    std::optional<Writer::Refusal> commit(bool last) {
+        std::optional<Writer::Refusal> outcome;
+        do {
+            outcome = placer.restore_if_gone(last) ? writer.commit(taken)
+                                                   : Writer::Refusal{.cause = "it was removed, and no folder takes it"};
+            if (!outcome || outcome->by_reader) {
+                refused_since = never;
+                break;
+            }
+            refused_since = std::min(refused_since, now());
+        } while ((last || now() - refused_since >= room_patience) && placer.move_away(outcome->cause));
+        return outcome;
     }
 
     void commit_waiting(std::unique_lock<std::mutex>& lock) {
         std::ranges::move(std::exchange(queue, {}), std::back_inserter(taken));
         const std::size_t taken_bytes = bytes;
+        const bool last = finishing;
         lock.unlock();
-        auto outcome = writer.commit(taken);
+        const bool is_cut = writer.is_cut();
+        auto outcome = is_cut ? std::nullopt : commit(last);
         if (!outcome) {
             taken = std::vector<Batch>();
             sync_if_due();
         }
         lock.lock();
         bytes -= outcome ? 0 : taken_bytes;
+        gave_up = last && outcome && !outcome->by_reader;
         refusal = std::move(outcome);
-        ++attempts;
+        cut = is_cut;
         path = writer.path();
-        copies = writer.copies();
+        moves = placer.moves();
         changed.notify_all();
     }
 
@@ -63,16 +83,18 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
             if (bytes > 0) {
                 commit_waiting(lock);
             }
-            if (refusal && closed && !refusal->by_reader) {
+            if (gave_up) {
                 return;
             }
-            if (refusal) {
+            if (refusal && (refusal->by_reader || !finishing)) {
                 changed.wait_for(lock, refusal->by_reader ? reader_retry : failure_retry);
             }
         }
     }
 
     Writer writer;
+    Placer placer;
+    Instant refused_since = never;
     std::vector<Batch> taken;
     Instant synced_at = now();
     std::atomic<bool> syncing = false;
@@ -82,9 +104,11 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
     std::vector<Batch> queue;
     std::size_t bytes = 0; ///< queued or taken
     std::optional<Writer::Refusal> refusal;
-    std::int64_t attempts = 0;
+    bool finishing = false;
+    bool gave_up = false;
+    bool cut = false;
     std::string path = writer.path();
-    int copies = 0;
+    std::vector<std::string> moves;
     bool closed = false;
     bool threaded = true;
 };
@@ -101,7 +125,7 @@ BackgroundWriter::BackgroundWriter(Writer writer) : shared_(std::make_shared<Sha
 
 BackgroundWriter::~BackgroundWriter() {
     const std::scoped_lock lock(shared_->mutex);
-    shared_->closed = true;
+    shared_->closed = shared_->finishing = true;
     shared_->changed.notify_all();
 }
 
@@ -115,6 +139,14 @@ void BackgroundWriter::add(Batch batch) {
     shared_->changed.notify_all();
 }
 
+void BackgroundWriter::finish() {
+    {
+        const std::scoped_lock lock(shared_->mutex);
+        shared_->finishing = true;
+    }
+    add({});
+}
+
 BackgroundWriter::Status BackgroundWriter::status() const {
     const std::scoped_lock lock(shared_->mutex);
     return shared_->status();
@@ -122,7 +154,7 @@ BackgroundWriter::Status BackgroundWriter::status() const {
 
 BackgroundWriter::Status BackgroundWriter::wait(Duration patience) const {
     std::unique_lock lock(shared_->mutex);
-    shared_->changed.wait_for(lock, patience, [&] { return shared_->bytes == 0; });
+    shared_->changed.wait_for(lock, patience, [&] { return shared_->bytes == 0 || shared_->gave_up; });
     return shared_->status();
 }
 

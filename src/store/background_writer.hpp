@@ -15,9 +15,10 @@ public:
         bool idle = true;                       ///< all is committed
         bool full = false;                      ///< the queue is at its bound, so that nothing more should be added
         std::optional<Writer::Refusal> refusal; ///< of the last attempt
-        std::int64_t attempts = 0;
+        bool gave_up = false;                   ///< after `finish`: no place takes the rest
+        bool cut = false;                       ///< as Writer::is_cut; all that is added is then dropped
         std::string path;
-        int copies = 0; ///< as Writer::copies
+        std::vector<std::string> moves; ///< as Placer::moves
     };
 
     explicit BackgroundWriter(Writer writer);
@@ -26,6 +27,8 @@ public:
     ~BackgroundWriter();
 
     void add(Batch batch);
+    /// After the last batch. A full disk is no longer waited for, and the file goes back to its folder if it can.
+    void finish();
     [[nodiscard]] Status status() const;
     /// The same, once all is committed or `patience` has passed.
     [[nodiscard]] Status wait(Duration patience) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/secrets.hpp"
 #include "model/steps_builder.hpp"
 #include "model/text.hpp"
 #include "store/cursor.hpp"
@@ -21,13 +22,27 @@ int int_at(const Statement& row, int column) {
     return static_cast<int>(row.integer(column));
 }
 
+/// For a column that early files lack.
+std::string_view column_or_null(const Database& database, std::string_view table, std::string_view column) {
+    return std::ranges::count(database.columns(table), column) > 0 ? column : "NULL";
+}
+
 std::string process_sql(const Database& database) {
-    const bool has_frameworks =
-        std::ranges::count(database.columns("processes"), "frameworks") > 0; // Early files lack it.
     return formatted(
         "SELECT pid, start_ticks, name, command, uid, user, container, slurm_job, parent_pid, parent_name, "
         "{} FROM processes WHERE process = ?",
-        has_frameworks ? "frameworks" : "NULL");
+        column_or_null(database, "processes", "frameworks"));
+}
+
+/// Leaves out the losses that early_unreached_cause speaks of, and the recoveries from them.
+std::string events_sql(const Database& database) {
+    return formatted("SELECT seconds, gpu, kind, xid, {0} FROM events WHERE CASE kind "
+                     "WHEN 'lost' THEN (SELECT state FROM gpu_states WHERE key >= (seconds * 1000 - 1) * {1} AND key % "
+                     "{1} = gpu ORDER BY key) "
+                     "WHEN 'recovered' THEN (SELECT state FROM gpu_states WHERE key < (seconds * 1000 - 1) * {1} AND "
+                     "key % {1} = gpu ORDER BY key DESC) "
+                     "END LIKE '%{2}%' IS NOT 1",
+                     column_or_null(database, "events", "gpu_instance"), most_gpus, early_unreached_cause);
 }
 
 /// Gives the remembered item, or else one that `fill` has made from its row.
@@ -54,7 +69,9 @@ RecordingInfo read_info(const Database& database) {
     for (Statement rows = database.prepare("SELECT name, value FROM facts"); rows.step();) {
         facts.emplace(rows.text(0), rows.text(1));
     }
-    return info_from(facts);
+    RecordingInfo info = info_from(facts);
+    info.command = info.subject == Subject::log ? info.command : masked(info.command);
+    return info;
 }
 
 Result<RecordingInfo> peek_info(const std::string& path) {
@@ -83,6 +100,11 @@ std::vector<GpuSample> read_gpus(const Database& database) {
 
 Steps read_steps(const Database& database, const RecordingInfo& info, Damage damage) {
     StepsBuilder steps;
+    std::map<std::string, std::string, std::less<>> masked_texts; // A few names may come millions of times.
+    const auto masked_once = [&](std::string_view text) -> const std::string& {
+        const auto found = masked_texts.find(text);
+        return (found != masked_texts.end() ? found : masked_texts.emplace(text, masked_step(text)).first)->second;
+    };
     Statement rows = database.prepare("SELECT step, name, writer, depth, start_seconds, end_seconds FROM steps "
                                       "WHERE step > ? ORDER BY step LIMIT 16384"); // A lock for a moment at a time.
     const auto instant = [&](double seconds) {
@@ -92,7 +114,8 @@ Steps read_steps(const Database& database, const RecordingInfo& info, Damage dam
         for (rows.with({last}); step_over_damage(rows, damage);) {
             last = std::max(last, rows.integer(0));
             const Instant start = instant(rows.number(4));
-            steps.add(rows.text(1), rows.text(2), std::clamp<int>(int_at(rows, 3), 0, StepTracker::deepest), start,
+            steps.add(masked_once(rows.text(1)), masked_once(rows.text(2)),
+                      std::clamp<int>(int_at(rows, 3), 0, StepTracker::deepest), start,
                       std::max(start, instant(rows.number(5))));
         }
     }
@@ -101,12 +124,12 @@ Steps read_steps(const Database& database, const RecordingInfo& info, Damage dam
 
 std::vector<Event> read_events(const Database& database, const RecordingInfo& info, Damage damage) {
     std::vector<Event> events;
-    for (Statement rows = database.prepare("SELECT seconds, gpu, kind, xid FROM events");
-         step_over_damage(rows, damage);) {
+    for (Statement rows = database.prepare(events_sql(database)); step_over_damage(rows, damage);) {
         for (const EventKind kind : {EventKind::xid, EventKind::lost, EventKind::stale, EventKind::recovered}) {
             if (rows.text(2) == event_id(kind)) {
                 events.push_back({info.start.instant + stored_duration(rows.number(0)), int_at(rows, 1), kind,
-                                  static_cast<std::uint64_t>(rows.integer(3))});
+                                  static_cast<std::uint64_t>(rows.integer(3)),
+                                  std::isnan(rows.number(4)) ? std::nullopt : std::optional(int_at(rows, 4))});
             }
         }
     }
@@ -127,13 +150,14 @@ const Names::Process& Names::process(std::int64_t id) {
         process.identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{
             .key = {process.pid, static_cast<std::uint64_t>(row.integer(1))},
             .name = string_at(row, 2),
-            .command = string_at(row, 3),
+            .command = masked(row.text(3)),
             .uid = std::isnan(row.number(4)) ? std::nullopt : std::optional(static_cast<unsigned>(row.integer(4))),
             .user = string_at(row, 5),
             .container = string_at(row, 6),
             .slurm_job = string_at(row, 7),
             .ancestors = std::vector<Ancestor>(row.integer(8) > 0 ? 1 : 0, {int_at(row, 8), string_at(row, 9)}),
             .frameworks = Frameworks::parse(row.text(10))});
+        process.outsider = process.identity->as_outsider();
     });
 }
 

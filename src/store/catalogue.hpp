@@ -23,6 +23,7 @@ public:
     struct Process {
         int pid = 0;
         std::shared_ptr<const ProcessIdentity> identity; ///< null if it was not visible
+        std::shared_ptr<const ProcessIdentity> outsider; ///< the same without its arguments
     };
 
     Names(const Database& database, Damage damage);

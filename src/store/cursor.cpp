@@ -25,6 +25,9 @@ Cursor::Cursor(const Database& database, Packed table, std::int64_t last_ms, Dam
       width_(layout_.first_metric() + columns_.size()) {}
 
 Statement Cursor::prepare(const Database& database, std::int64_t last_ms) {
+    if (&layout_ == &packed_tables[slice_rows] && database.columns(layout_.name).empty()) {
+        return database.prepare("SELECT ? WHERE 0"); // Early files lack the table.
+    }
     std::vector<std::string> names{"rowid"};
     names.insert(names.end(), layout_.fixed_columns.begin(), layout_.fixed_columns.end());
     Statement factors = database.prepare("SELECT metric, factor FROM factors WHERE packed_table = ?");

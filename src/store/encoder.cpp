@@ -46,10 +46,9 @@ bool tells_more(const ProcessIdentity& fresh, const ProcessIdentity& stored) {
 
 std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& identity, Frameworks frameworks) {
     const Ancestor parent = identity.ancestors.empty() ? Ancestor() : identity.ancestors.front();
-    const std::vector<std::string_view> arguments = split_arguments(identity.arguments);
     return {id, whole(pid), identity.key.pid == 0 ? Value() : whole(identity.key.start_ticks), text(identity.name),
-            // Without arguments it comes from another recording, and has been masked.
-            text(arguments.empty() ? identity.command : masked_command(arguments)),
+            // Without arguments it comes from another recording.
+            text(identity.arguments.empty() ? identity.command : shell_command(identity.arguments)),
             identity.uid ? whole(*identity.uid) : Value(), text(identity.user), text(identity.container),
             text(identity.slurm_job), parent.pid == 0 ? Value() : whole(parent.pid), text(parent.name),
             text(frameworks.text())};
@@ -133,6 +132,12 @@ void Encoder::add_gpu(const GpuSample& gpu) {
         const auto earlier_ms = static_cast<double>(time_ms_ - ((gpu.memory_spike->time - start_) / 1ms));
         append(spike_rows, index, {earlier_ms, gpu.memory_spike->reading.value()}, {});
     }
+    for (const Slice& slice : gpu.slices) {
+        if (slice.sm_active_percent.known() && slot_ < most_rows_at_once) {
+            append(slice_rows, slot_++, {static_cast<double>(index), static_cast<double>(slice.index)},
+                   {&slice.sm_active_percent, 1});
+        }
+    }
     for (const Process& process : gpu.processes) {
         const int lists = (process.compute ? compute_list : 0) + (process.graphics ? graphics_list : 0) +
                           (process.mps_client ? mps_list : 0);
@@ -198,9 +203,10 @@ void Encoder::add_events(const std::vector<Event>& events) {
         if (const auto stored = std::ranges::find(events_, event); stored != events_.end()) {
             events_.erase(stored);
         } else if (event.time >= start_) {
-            batch_.rows.push_back({"INSERT INTO events VALUES (?, ?, ?, ?)",
+            batch_.rows.push_back({"INSERT INTO events VALUES (?, ?, ?, ?, ?)",
                                    {seconds(event.time), whole(event.gpu_index), std::string(event_id(event.kind)),
-                                    event.kind == EventKind::xid ? whole(event.xid) : Value()}});
+                                    event.kind == EventKind::xid ? whole(event.xid) : Value(),
+                                    event.gpu_instance ? whole(*event.gpu_instance) : Value()}});
         }
     }
     events_ = events;

@@ -174,7 +174,11 @@ bool GpuState::update(const GpuSample& gpu) {
     take(processes_unknown, gpu.processes_unknown);
     take(xids_unknown, gpu.xids_unknown);
     take(mig, gpu.mig);
-    take(slices, gpu.slices);
+    std::vector<Slice> layout = gpu.slices;
+    for (Slice& slice : layout) {
+        slice.sm_active_percent = {}; // It changes all the time, and has a table of its own.
+    }
+    take(slices, layout);
     take(memory_shared_with_host, gpu.memory_shared_with_host);
     return changed;
 }
@@ -202,6 +206,9 @@ std::string state_json(const GpuState& state) {
 GpuState parse_state(std::string_view json) {
     auto state = parsed<GpuState>(json);
     std::ranges::replace(state.reasons.items(), Reason::none, Reason::not_recorded);
+    if (state.problem.cause == early_unreached_cause) {
+        state.status = GpuStatus::stale;
+    }
     return state;
 }
 

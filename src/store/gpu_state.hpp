@@ -28,6 +28,9 @@ struct GpuState {
     bool memory_shared_with_host = false;
 };
 
+/// Early files call a GPU lost, with this cause, when it was our own helper that had died.
+inline constexpr std::string_view early_unreached_cause = "the driver cannot be reached";
+
 std::string state_json(const GpuState& state);
 /// What the text lacks or garbles keeps its default.
 GpuState parse_state(std::string_view json);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "model/steps_builder.hpp"
 #include "model/text.hpp"
@@ -31,7 +32,7 @@ void add_to(RecordingInfo& whole, const RecordingInfo& part) {
 
 class Joined : public Recording {
 public:
-    explicit Joined(Parts parts) : parts_(std::move(parts)) { gather(); }
+    Joined(Parts parts, std::set<std::string> used) : parts_(std::move(parts)), used_(std::move(used)) { gather(); }
 
     [[nodiscard]] const RecordingInfo& info() const override { return info_; }
     [[nodiscard]] const Steps& steps() const override { return steps_; }
@@ -40,7 +41,8 @@ public:
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         for (const auto& [name, part] : parts_) {
             if (from <= part->info().end && to >= part->info().start.instant) {
-                if (auto result = part->read(from, to, visit); !result) {
+                if (auto result = part->read(from, to, [&](const Sample& sample) { visit_own(sample, visit); });
+                    !result) {
                     return result;
                 }
             }
@@ -66,6 +68,23 @@ public:
     }
 
 private:
+    /// After a requeue, the GPU that the job had before may be doing somebody else's work. That is left out.
+    void visit_own(const Sample& sample, const Visitor& visit) {
+        const auto is_left = [&](const GpuSample& gpu) { return !gpu.used_by_job && used_.contains(gpu.device.uuid); };
+        if (std::ranges::none_of(sample.gpus, is_left) || std::ranges::none_of(sample.gpus, &GpuSample::used_by_job)) {
+            visit(sample);
+            return;
+        }
+        changed_ = sample;
+        for (GpuSample& gpu : changed_.gpus) {
+            if (is_left(gpu)) {
+                gpu = {.device = gpu.device, .properties = gpu.properties, .used_by_job = true};
+                gpu.readings.fill(gpu.processes_unknown = gpu.xids_unknown = Reason::not_recorded);
+            }
+        }
+        visit(changed_);
+    }
+
     void gather() {
         StepsBuilder steps;
         events_.clear();
@@ -82,12 +101,32 @@ private:
     }
 
     Parts parts_;
+    std::set<std::string> used_; ///< the UUIDs of the GPUs that the job used in any part
+    Sample changed_;
     RecordingInfo info_;
     Steps steps_;
     std::vector<Event> events_;
 };
 
 } // namespace
+
+// Every sample of a file lists all its GPUs.
+Result<std::vector<GpuSample>> gpus_of(Recording& recording) {
+    const RecordingInfo& info = recording.info();
+    std::optional<std::vector<GpuSample>> gpus;
+    const auto take = [&](const Sample& sample) {
+        if (!gpus) {
+            gpus = sample.gpus;
+        }
+    };
+    Instant from = info.start.instant;
+    for (Duration span = info.interval; !gpus && from <= info.end; from += span + 1us, span *= 2) {
+        if (auto result = recording.read(from, from + span, take); !result) {
+            return tl::unexpected(result.error());
+        }
+    }
+    return std::move(gpus).value_or(std::vector<GpuSample>());
+}
 
 bool follows(const RecordingInfo& before, const RecordingInfo& after) {
     constexpr Duration rounding = 2ms;
@@ -109,7 +148,19 @@ Result<std::unique_ptr<Recording>> joined(Parts parts) {
                         "Give one at a time, or their folder.");
         }
     }
-    return std::make_unique<Joined>(std::move(parts));
+    std::set<std::string> used;
+    for (const auto& [name, part] : parts) {
+        const auto gpus = gpus_of(*part);
+        if (!gpus) {
+            return tl::unexpected(gpus.error());
+        }
+        for (const GpuSample& gpu : *gpus) {
+            if (gpu.used_by_job && !gpu.device.uuid.empty()) {
+                used.insert(gpu.device.uuid);
+            }
+        }
+    }
+    return std::make_unique<Joined>(std::move(parts), std::move(used));
 }
 
 } // namespace gpuscope::store

@@ -135,6 +135,7 @@ private:
         };
         each_row(gpu_rows, &StoredRecording::take_gpu);
         each_row(spike_rows, &StoredRecording::take_spike);
+        each_row(slice_rows, &StoredRecording::take_slice);
         each_row(gpu_process_rows, &StoredRecording::take_gpu_process);
         each_row(host_rows, &StoredRecording::take_host);
         each_row(job_rows, &StoredRecording::take_job);
@@ -202,6 +203,18 @@ private:
         }
         gpu->processes.clear();
         gpu->memory_spike.reset();
+        for (Slice& slice : gpu->slices) {
+            slice.sm_active_percent = Reason::not_recorded;
+        }
+    }
+
+    void take_slice(const Cursor& row) {
+        if (GpuSample* const gpu = gpu_at(row.fixed(0, most_gpus - 1))) {
+            const auto slice = std::ranges::find(gpu->slices, row.fixed(1).value_or(-1), &Slice::index);
+            if (slice != gpu->slices.end()) {
+                row.unpack(std::span(&slice->sm_active_percent, 1), [](std::size_t) { return Reason::not_recorded; });
+            }
+        }
     }
 
     void take_spike(const Cursor& row) {
@@ -217,14 +230,14 @@ private:
             const Names::Process& named = names_->process(row.fixed(1).value_or(0));
             const std::int64_t lists = row.fixed(2).value_or(0);
             const auto slice = row.fixed(3, most_gpus);
-            gpu->processes.push_back(
-                {.pid = named.pid,
-                 .compute = (lists & compute_list) != 0,
-                 .graphics = (lists & graphics_list) != 0,
-                 .mps_client = (lists & mps_list) != 0,
-                 .slice = slice ? std::optional(static_cast<int>(*slice)) : std::nullopt,
-                 .owner = static_cast<Owner>(row.fixed(4, static_cast<int>(Owner::stranger)).value_or(0)),
-                 .identity = named.identity});
+            const auto owner = static_cast<Owner>(row.fixed(4, static_cast<int>(Owner::stranger)).value_or(0));
+            gpu->processes.push_back({.pid = named.pid,
+                                      .compute = (lists & compute_list) != 0,
+                                      .graphics = (lists & graphics_list) != 0,
+                                      .mps_client = (lists & mps_list) != 0,
+                                      .slice = slice ? std::optional(static_cast<int>(*slice)) : std::nullopt,
+                                      .owner = owner,
+                                      .identity = info_.is_outsider(owner) ? named.outsider : named.identity});
             unpack_plain(row, gpu->processes.back().readings);
         }
     }

@@ -20,7 +20,7 @@ CREATE TABLE processes (process INTEGER PRIMARY KEY, pid INTEGER, start_ticks IN
 CREATE TABLE threads (thread INTEGER PRIMARY KEY, process INTEGER, tid INTEGER, name TEXT);
 CREATE TABLE steps (step INTEGER PRIMARY KEY, name TEXT, writer TEXT, depth INTEGER, start_seconds REAL,
   end_seconds REAL);
-CREATE TABLE events (seconds REAL, gpu INTEGER, kind TEXT, xid INTEGER);
+CREATE TABLE events (seconds REAL, gpu INTEGER, kind TEXT, xid INTEGER, gpu_instance INTEGER);
 )";
 
 std::string view_sql(const PackedTable& table, const std::vector<std::string>& present) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -36,13 +37,24 @@ struct PackedTable {
     [[nodiscard]] constexpr std::size_t first_metric() const { return 1 + fixed_columns.size(); }
 };
 
-enum Packed : std::uint8_t { gpu_rows, spike_rows, gpu_process_rows, host_rows, job_rows, task_rows, packed_count };
+enum Packed : std::uint8_t {
+    gpu_rows,
+    spike_rows,
+    gpu_process_rows,
+    host_rows,
+    job_rows,
+    task_rows,
+    slice_rows,
+    packed_count
+};
 
 inline constexpr std::int64_t most_gpus = 256;
 inline constexpr std::int64_t most_rows_at_once = 65536;
 inline constexpr std::array<std::string_view, 2> spike_columns{"earlier_ms", "memory_used_bytes"};
 inline constexpr std::array<std::string_view, 5> gpu_process_columns{"gpu", "process", "lists", "slice", "owner"};
 inline constexpr std::array<std::string_view, 2> task_columns{"process", "thread"};
+inline constexpr std::array<std::string_view, 2> slice_columns{"gpu", "slice"};
+inline constexpr std::array slice_metrics{*std::ranges::find(gpu_metrics, "sm_active_percent", &MetricInfo::name)};
 
 inline constexpr std::array<PackedTable, packed_count> packed_tables{{
     {"packed_gpus", "gpu_readings", most_gpus, "gpu", {}, gpu_metrics},
@@ -51,6 +63,7 @@ inline constexpr std::array<PackedTable, packed_count> packed_tables{{
     {"packed_host", "host_readings", 1, "", {}, host_metrics},
     {"packed_job", "job_readings", 1, "", {}, job_metrics},
     {"packed_tasks", "task_readings", most_rows_at_once, "", task_columns, task_metrics},
+    {"packed_slices", "slice_readings", most_rows_at_once, "", slice_columns, slice_metrics},
 }};
 
 /// The bits of the column `lists`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "store/cursor.hpp"
 #include "store/facts.hpp"
@@ -10,7 +11,7 @@
 namespace gpuscope::store {
 namespace {
 
-constexpr std::size_t most_remembered = 65536;
+constexpr std::size_t most_remembered_items = 65536;
 constexpr double most_stored = 0x1p62;
 
 constexpr std::array tables{
@@ -29,7 +30,7 @@ constexpr std::string_view whole_sums =
     "LEFT JOIN trace_lanes USING (lane) LEFT JOIN trace_texts s ON s.text = steps "
     "LEFT JOIN trace_texts k ON k.text = kind LEFT JOIN trace_texts n ON n.text = name";
 
-std::int64_t whole(double number) {
+std::int64_t rounded(double number) {
     return std::llround(std::clamp(number, -most_stored, most_stored));
 }
 
@@ -44,15 +45,16 @@ std::optional<TraceSum> sum_at(const Statement& row, const RecordingInfo& info) 
     const auto number = [&](int column, double least = 0) {
         return std::isnan(row.number(column)) ? 0 : std::clamp(row.number(column), least, most_stored);
     };
-    const std::vector<std::string_view> steps = split(row.text(7), '\n');
+    std::vector<std::string> steps; // Early files have names that were not masked.
+    std::ranges::transform(split(row.text(7), '\n'), std::back_inserter(steps), masked_step);
     return TraceSum{
         .kind = *kind,
         .from = instant(1),
         .to = std::max(instant(1), instant(2)),
         .lane = {static_cast<int>(row.integer(3)), std::string(row.text(4)), std::string(row.text(5)),
                  static_cast<int>(row.integer(6))},
-        .steps = {steps.begin(), steps.end()},
-        .name = std::string(row.text(9)),
+        .steps = std::move(steps),
+        .name = *kind == TraceKind::range ? masked_step(row.text(9)) : std::string(row.text(9)),
         .sampled = row.integer(10) != 0,
         .totals = {number(11), number(12, -most_stored), number(13), number(14), DurationCounts::parse(row.text(15))}};
 }
@@ -75,7 +77,7 @@ void TraceEncoder::add(const TraceSum& sum, Instant start, Batch& batch) {
         static const std::string view = formatted("CREATE VIEW trace_sums AS {}", whole_sums);
         batch.rows.push_back({view.c_str()});
     }
-    if (lanes_.size() + texts_.size() > most_remembered) {
+    if (lanes_.size() + texts_.size() > most_remembered_items) {
         lanes_.clear();
         texts_.clear();
     }
@@ -94,10 +96,10 @@ void TraceEncoder::add(const TraceSum& sum, Instant start, Batch& batch) {
                               text_id(std::string(trace_kind_id(sum.kind)), batch),
                               text_id(sum.name, batch),
                               std::int64_t{sum.sampled ? 1 : 0},
-                              whole(totals.count),
-                              whole(totals.seconds * 1e9),
-                              whole(totals.amount),
-                              whole(totals.filled_seconds * 1e9),
+                              rounded(totals.count),
+                              rounded(totals.seconds * 1e9),
+                              rounded(totals.amount),
+                              rounded(totals.filled_seconds * 1e9),
                               totals.durations.text()};
     batch.rows.push_back(
         {"INSERT INTO packed_trace VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", std::move(values)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <filesystem>
 
 #include <fcntl.h>
 #include <sys/sendfile.h>
@@ -53,35 +54,66 @@ void Writer::disconnect() {
 
 Result<std::string> Writer::publish() {
     disconnect(); // A journal is named after its database, so the next commit opens the file anew.
-    return draft_.publish().map([&](std::string path) { return path_ = std::move(path); });
+    return draft_.publish().map([&](std::string path) {
+        path_ = std::move(path);
+        reopen(draft_.fd());
+        committed_size_ = size();
+        return path_;
+    });
 }
 
-std::optional<Writer::Refusal> Writer::restore_if_gone() {
+// The kernel tells where a file has been moved only for a descriptor that was opened under that name.
+void Writer::reopen(int file) {
+    const Descriptor named(open(path_.c_str(), O_RDWR | O_CLOEXEC));
+    dup3(file_id(named.get()) == file_id(file) ? named.get() : file, draft_.fd(), O_CLOEXEC);
+}
+
+bool Writer::is_gone() const {
     const auto named = file_id(path_);
-    struct stat ours{};
-    if ((named ? named == file_id(draft_.fd()) : named.error() != ENOENT) || fstat(draft_.fd(), &ours) != 0) {
-        return std::nullopt;
+    return named ? named != file_id(draft_.fd()) : named.error() == ENOENT || named.error() == ENOTDIR;
+}
+
+off_t Writer::size() const {
+    struct stat status{};
+    return fstat(draft_.fd(), &status) == 0 ? status.st_size : committed_size_;
+}
+
+bool Writer::follow_rename() {
+    const std::string path = read_link(formatted("/proc/self/fd/{}", draft_.fd()));
+    // NFS keeps a removed file that is still open under a name of this kind.
+    if (file_id(path) != file_id(draft_.fd()) || base_name(path).starts_with(".nfs")) {
+        return false;
     }
     disconnect();
-    auto copy = Draft::create(path_, Clash::next_free);
-    off_t copied = 0;
-    while (copy && copied < ours.st_size &&
-           sendfile(copy->fd(), draft_.fd(), &copied, static_cast<std::size_t>(ours.st_size)) > 0) {
+    path_ = path;
+    return true;
+}
+
+bool Writer::copy_to(const std::string& path) {
+    disconnect();
+    auto copy = Draft::create(path, Clash::next_free);
+    struct stat ours{};
+    if (!copy || fstat(draft_.fd(), &ours) != 0) {
+        return false;
     }
-    const auto path = copy && copied == ours.st_size ? copy->publish() : fail("", "");
-    if (!path) {
-        return Refusal{.cause = "it was moved or removed, and cannot be made again"};
+    for (off_t copied = 0; copied < ours.st_size;) {
+        if (sendfile(copy->fd(), draft_.fd(), &copied, static_cast<std::size_t>(ours.st_size)) <= 0) {
+            return false;
+        }
     }
-    dup3(copy->fd(), draft_.fd(), O_CLOEXEC);
-    path_ = *path;
-    ++copies_;
-    return std::nullopt;
+    const auto published = copy->publish();
+    if (!published) {
+        return false;
+    }
+    // A full disk may have kept SQLite from undoing its last attempt. It will do that in the copy.
+    std::error_code ignored;
+    std::filesystem::copy_file(path_ + "-journal", *published + "-journal", ignored);
+    path_ = *published;
+    reopen(copy->fd());
+    return true;
 }
 
 std::optional<Writer::Refusal> Writer::commit(std::span<const Batch> batches) {
-    if (auto refusal = restore_if_gone()) {
-        return refusal;
-    }
     try {
         connect();
         // Any weaker lock, once refused its upgrade, would keep all new readers out until the old one leaves.
@@ -90,6 +122,7 @@ std::optional<Writer::Refusal> Writer::commit(std::span<const Batch> batches) {
             write(batch);
         }
         database_->execute("COMMIT");
+        committed_size_ = size();
         return std::nullopt;
     } catch (const DatabaseError& error) {
         tables_ = {}; // New columns are undone too.

@@ -23,8 +23,14 @@ public:
     Result<std::string> publish();
     /// The file's present name.
     [[nodiscard]] const std::string& path() const { return path_; }
-    /// How often it was found moved or removed, as by a job that clears its output folder, and made anew.
-    [[nodiscard]] int copies() const { return copies_; }
+    /// Whether that name no longer leads to it, as after a job has cleared its output folder.
+    [[nodiscard]] bool is_gone() const;
+    /// Whether another program has emptied it, or written something shorter over it. What it held is then lost.
+    [[nodiscard]] bool is_cut() const { return size() < committed_size_; }
+    /// Goes on under the name that it has been given by someone else. False if it has none.
+    bool follow_rename();
+    /// Goes on in a whole copy under that name, or the next free one. False if none can be made.
+    bool copy_to(const std::string& path);
 
     /// All or nothing: after a refusal the same batches can be offered again.
     std::optional<Refusal> commit(std::span<const Batch> batches);
@@ -40,15 +46,17 @@ private:
 
     explicit Writer(Draft draft) : draft_(std::move(draft)), path_(draft_.temporary_path()) {}
 
+    [[nodiscard]] off_t size() const;
     void connect();
     void disconnect();
-    std::optional<Refusal> restore_if_gone();
+    void reopen(int file);
+
     void write(const Batch& batch);
     void prepare(Packed which, const std::vector<double>& numbers);
 
     Draft draft_; ///< Before the database, so that it closes later: closing any descriptor drops a file's locks.
+    off_t committed_size_ = 0;
     std::string path_;
-    int copies_ = 0;
     std::optional<Database> database_;
     std::map<const char*, Statement> statements_;
     std::array<Table, packed_count> tables_;

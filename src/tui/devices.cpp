@@ -180,6 +180,7 @@ void draw_gpu(Grid& grid, const Columns& columns, Rect line, const GpuSample& gp
 void draw_slice(Grid& grid, const Columns& columns, const GpuSample& gpu, const Slice& slice) {
     grid.write(columns.index, device_label(gpu.device.index, slice.index), Tone::muted, Align::right);
     grid.write(columns.name, slice.profile);
+    draw_percent(grid, columns.sm, slice.sm_active_percent, Tone::sm);
     draw_memory(grid, columns.memory, slice.memory_used_bytes, slice.memory_total_bytes);
     const auto count =
         static_cast<std::size_t>(std::ranges::count(gpu.processes, std::optional(slice.index), &Process::slice));

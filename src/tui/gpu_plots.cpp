@@ -47,7 +47,9 @@ public:
 
     [[nodiscard]] GpuPlot load() const {
         if (gpu_.readings["utilization_percent"].reason() == Reason::mig) {
-            GpuPlot stand_in = power(); // the only sign of load that is left
+            GpuPlot stand_in = ever_known("slice_sm_active_percent")
+                                   ? single("slice_sm_active_percent", "SM", Tone::sm, 100)
+                                   : power();
             stand_in.plot.title.push_back({"  util n/a (MIG)", Tone::muted});
             return stand_in;
         }

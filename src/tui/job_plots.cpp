@@ -8,7 +8,7 @@
 namespace gpuscope::tui {
 namespace {
 
-constexpr int gap = 2;
+constexpr int plot_gap = 2;
 constexpr int least_height_for_traffic = 10;
 
 Plot job_plot(JobMetric metric, const char* label, Tone tone, double least_top, const State& state, const Data& data) {
@@ -28,8 +28,8 @@ Plot job_plot(JobMetric metric, const char* label, Tone tone, double least_top, 
 
 void draw_job_plots(Grid& grid, Rect area, const State& state, const Data& data, bool with_traffic) {
     // The same split as a GPU's plots, so that their times line up.
-    Rect left = area.take_left((area.width - gap) * 6 / 10);
-    area.take_left(gap);
+    Rect left = area.take_left((area.width - plot_gap) * 6 / 10);
+    area.take_left(plot_gap);
     if (with_traffic && area.height >= least_height_for_traffic) {
         const int half = area.height / 2;
         draw_plot(grid, left.take_bottom(half),

@@ -60,15 +60,26 @@ SortValue sort_value(const ProcessRow& row, SortKey key) {
 /// Unknown values come last in either direction.
 void sort_rows(std::vector<ProcessRow>& rows, const State& state) {
     const bool downwards = sorts_downwards(state.sort) != state.reversed;
-    std::ranges::stable_sort(rows, [&](const ProcessRow& first, const ProcessRow& second) {
-        const SortValue a = sort_value(first, state.sort);
-        const SortValue b = sort_value(second, state.sort);
+    std::vector<std::pair<SortValue, ProcessRow*>> order;
+    order.reserve(rows.size());
+    for (ProcessRow& row : rows) {
+        order.emplace_back(sort_value(row, state.sort), &row);
+    }
+    const auto comes_first = [&](const SortValue& a, const SortValue& b) {
         if (!a.number.known() || !b.number.known()) {
             return a.number.known();
         }
-        const auto order = std::pair(a.number.value(), a.text) <=> std::pair(b.number.value(), b.text);
-        return downwards ? order > 0 : order < 0;
-    });
+        const auto relation =
+            a.number.value() != b.number.value() ? a.number.value() <=> b.number.value() : a.text <=> b.text;
+        return downwards ? relation > 0 : relation < 0;
+    };
+    std::ranges::stable_sort(order, comes_first, &std::pair<SortValue, ProcessRow*>::first);
+    std::vector<ProcessRow> sorted;
+    sorted.reserve(rows.size());
+    for (const auto& [value, row] : order) {
+        sorted.push_back(std::move(*row));
+    }
+    rows = std::move(sorted);
 }
 
 /// Puts the rows under their ancestors. Siblings keep the order of their first rows.

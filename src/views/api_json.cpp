@@ -88,7 +88,7 @@ std::string meta_json(const Excerpt& excerpt, Mode mode, std::string_view name) 
                     {"verdicts", glossary(Verdict::gpu_compute, Verdict::unknown, verdict_id, verdict_meaning)},
                     {"uses", array_of(uses, use_json)},
                     {"reasons", glossary(Reason::not_read, Reason::not_recorded, reason_id, reason_text)},
-                    {"clock_reasons", array_of(clock_reasons, clock_reason_json)}});
+                    {"clock_reasons", array_of(known_clock_reasons, clock_reason_json)}});
 }
 
 std::string sample_json(const Sample& sample, const RecordingInfo& info) {
@@ -102,8 +102,13 @@ std::string sample_json(const Sample& sample, const RecordingInfo& info) {
 std::string properties_json(const Sample& sample, const VisibleDevices& selected,
                             const std::optional<std::string>& cuda_visible_devices) {
     Json document = Json::parse(info_json(sample, selected, cuda_visible_devices));
-    for (Json& object : document["gpus"]) {
-        const GpuSample& gpu = *find_gpu(sample, object["index"].get<int>());
+    std::size_t place = 0;
+    for (const GpuSample& gpu : sample.gpus) {
+        if (!selected.includes({gpu.device.index})) {
+            continue;
+        }
+        Json& object = document["gpus"][place++];
+        object["index"] = gpu.device.index; // As in a snapshot. The property of that name repeats on each host.
         object["basic"] = labelled(basic_properties(gpu, sample, cuda_visible_devices));
         object["sections"] =
             array_of(all_properties(gpu, sample, cuda_visible_devices), [](const PropertySection& section) {
@@ -128,16 +133,18 @@ std::string window_json(const Diagnosis& diagnosis, const RecordingInfo& info, D
                   {"window_seconds", number(to_seconds(window))}};
     document.update(diagnosis_json(diagnosis, info));
     document["gpus"] = array_of(diagnosis.gpus, [&](const GpuDiagnosis& gpu) {
-        Json object{{"index", gpu.device.index}, {"uuid", text(gpu.device.uuid)}};
+        Json object{{"index", gpu.device.index}, {"number", gpu.device.index}, {"uuid", text(gpu.device.uuid)}};
         object.update(gpu_diagnosis_json(gpu, info));
         return object;
     });
     return line_of(document);
 }
 
-std::string growth_json(const RecordingInfo& info) {
-    return line_of(
-        {{"schema", schema}, {"end_seconds", number(info.seconds_at(info.end))}, {"complete", info.complete}});
+std::string growth_json(const RecordingInfo& info, int revision) {
+    return line_of({{"schema", schema},
+                    {"end_seconds", number(info.seconds_at(info.end))},
+                    {"complete", info.complete},
+                    {"revision", revision}});
 }
 
 std::string failure_json(const Failure& failure) {

@@ -23,7 +23,7 @@ std::string properties_json(const Sample& sample, const VisibleDevices& selected
 Result<std::string> properties_json(const Excerpt& excerpt);
 /// Of the `window` that ends with `info`.
 std::string window_json(const Diagnosis& diagnosis, const RecordingInfo& info, Duration window);
-std::string growth_json(const RecordingInfo& info);
+std::string growth_json(const RecordingInfo& info, int revision = 1);
 std::string failure_json(const Failure& failure);
 
 } // namespace gpuscope::api

@@ -17,7 +17,7 @@ struct NamedFigure {
     const char* change_key;
 };
 
-constexpr auto figures = std::to_array<NamedFigure>({
+constexpr auto named_figures = std::to_array<NamedFigure>({
     {&Cost::seconds, "duration_seconds", "duration_percent"},
     {&Cost::seconds_each, "each_seconds", "each_percent"},
     {&Cost::work_seconds, "work_seconds", "work_percent"},
@@ -33,7 +33,7 @@ Json cost_json(const std::optional<Cost>& cost) {
         return {};
     }
     Json object{{"count", cost->count}};
-    for (const NamedFigure& each : figures) {
+    for (const NamedFigure& each : named_figures) {
         object[each.key] = number(*cost.*each.figure);
     }
     object["energy_estimated"] = cost->energy_estimated;
@@ -62,7 +62,7 @@ Json run_json(const ComparedRun& run, const std::string& file) {
 
 Json part_json(const ComparedPart& part, const Comparison& comparison) {
     Json change = Json::object();
-    for (const NamedFigure& each : figures) {
+    for (const NamedFigure& each : named_figures) {
         change[each.change_key] = number(part.change_percent(each.figure));
     }
     return {{"before", cost_json(part.before)},

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t most_steps = 40;
 constexpr std::size_t most_traced = 10;
-constexpr int longest_command = 400;
-constexpr int label_width = 9;
+constexpr int longest_compared_command = 400;
+constexpr int side_label_width = 9;
 
 using Figure = Reading Cost::*;
 
@@ -114,9 +114,10 @@ std::string answer_text(const Comparison& comparison) {
 void write_runs(Document& document, const Comparison& comparison, const ComparedFiles& files) {
     const auto write = [&](const char* label, const std::string& file, const RecordingInfo& info) {
         const std::string origin = file.starts_with("demo:") ? " (ships with gpuscope; not of this machine)" : "";
-        document.paragraph({file + origin}, {{padded(label, label_width), Tone::muted}});
+        document.paragraph({file + origin}, {{padded(label, side_label_width), Tone::muted}});
         if (info.has_job() && !info.command.empty()) {
-            document.paragraph({shortened(info.command, longest_command), Tone::muted}, {{padded("", label_width)}});
+            document.paragraph({shortened(info.command, longest_compared_command), Tone::muted},
+                               {{padded("", side_label_width)}});
         }
     };
     write("BEFORE", files.before, comparison.before.info);
@@ -127,7 +128,7 @@ void write_caveats(Document& document, const Comparison& comparison) {
     for (const Caveat& caveat : comparison.caveats) {
         const bool warns = caveat.severity > Severity::info;
         document.paragraph({caveat.text, warns ? Tone::warning : Tone::plain},
-                           {{padded(warns ? "Warning" : "Note", label_width), warns ? Tone::bad : Tone::muted}});
+                           {{padded(warns ? "Warning" : "Note", side_label_width), warns ? Tone::bad : Tone::muted}});
     }
 }
 
@@ -275,9 +276,9 @@ void write_finding_changes(Document& document, const std::vector<FindingChange>&
                                          : formatted("{} → {}", severity_id(was), severity_id(finding.severity));
         document.paragraph(
             {formatted("{} ({}, {})", finding.title, change.id, severity)},
-            {{padded(change.change(), label_width), went ? Tone::good : severity_tone(finding.severity)}});
+            {{padded(change.change(), side_label_width), went ? Tone::good : severity_tone(finding.severity)}});
         if (change.before.empty()) {
-            document.paragraph({finding.evidence, Tone::muted}, {{padded("", label_width)}});
+            document.paragraph({finding.evidence, Tone::muted}, {{padded("", side_label_width)}});
         }
     }
     if (changes.empty()) {

@@ -14,7 +14,7 @@ namespace gpuscope {
 namespace {
 
 /// Of a row's time. Less is the noise of the readings.
-constexpr double least_shown = 0.02;
+constexpr double least_share_in_table = 0.02;
 constexpr std::size_t most_splits = 4;
 
 Line budget_row(std::string name, const std::string& start, const Assessment& assessment) {
@@ -23,9 +23,9 @@ Line budget_row(std::string name, const std::string& start, const Assessment& as
     for (const double seconds :
          {budget[Use::working], budget[Use::copying], budget[Use::cpu_wait], budget[Use::storage_wait],
           budget[Use::nothing], budget[Use::prompt], budget[Use::startup] + budget[Use::shutdown]}) {
-        row.push_back({seconds < least_shown * budget.total() || seconds == 0 ? ""
-                       : seconds < 100                                        ? formatted("{:.1f} s", seconds)
-                                                                              : duration_text(from_seconds(seconds))});
+        row.push_back({seconds < least_share_in_table * budget.total() || seconds == 0 ? ""
+                       : seconds < 100 ? formatted("{:.1f} s", seconds)
+                                       : duration_text(from_seconds(seconds))});
     }
     return row;
 }

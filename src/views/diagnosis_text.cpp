@@ -8,7 +8,7 @@ namespace {
 
 constexpr int margin = 10;
 /// Of the time. Less is the noise of the readings.
-constexpr double least_shown = 0.005;
+constexpr double least_share_in_text = 0.005;
 constexpr double least_gain = 0.05;
 
 Tone verdict_tone(Verdict verdict) {
@@ -21,7 +21,7 @@ Tone verdict_tone(Verdict verdict) {
 std::string budget_text(const TimeBudget& budget) {
     std::vector<std::string> parts;
     for (const UseInfo& each : uses) {
-        if (const double seconds = budget[each.use]; seconds >= least_shown * budget.total() && seconds > 0) {
+        if (const double seconds = budget[each.use]; seconds >= least_share_in_text * budget.total() && seconds > 0) {
             parts.push_back(formatted("{} {}", each.label, phrase::seconds(seconds)));
         }
     }
@@ -70,7 +70,7 @@ void write_assessment(Document& document, const Assessment& assessment, const st
                               known ? formatted(" ({})", confidence_id(assessment.confidence)) : ""),
                     verdict_tone(verdict) == Tone::muted ? Tone::strong : verdict_tone(verdict)});
     write_labelled(document, "Why", {assessment.evidence});
-    if (assessment.budget[Use::unknown] < (1 - least_shown) * assessment.budget.total()) {
+    if (assessment.budget[Use::unknown] < (1 - least_share_in_text) * assessment.budget.total()) {
         write_labelled(document, "Budget", {budget_text(assessment.budget)});
         write_labelled(document, "", {phrase::sentences({gain_text(assessment), beside})});
     }

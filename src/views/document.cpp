@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, tone_count> ansi{"",   "1",  "2",  "2",  
 /// Prose is hard to read in longer lines.
 constexpr int widest_paragraph = 120;
 constexpr int narrowest_paragraph = 12;
-constexpr int gap = 2;
+constexpr int column_gap = 2;
 /// Of the text in a last column, less than this tells nothing.
 constexpr int narrowest_cut = 8;
 
@@ -115,10 +115,10 @@ std::vector<int> Table::widths() const {
 void Table::write_to(Document& document) const {
     const std::vector<int> all = widths();
     const auto least_width = [&](const std::vector<int>& part) {
-        int sum = -gap;
+        int sum = -column_gap;
         for (std::size_t i = 0; i < part.size(); ++i) {
             const bool may_be_cut = i + 1 == part.size() && columns_[i].align == Align::left;
-            sum += part[i] == 0 ? 0 : gap + (may_be_cut ? std::min(part[i], narrowest_cut) : part[i]);
+            sum += part[i] == 0 ? 0 : column_gap + (may_be_cut ? std::min(part[i], narrowest_cut) : part[i]);
         }
         return sum;
     };
@@ -154,12 +154,12 @@ void Table::write_columns(Document& document, const std::vector<int>& widths, co
             if (width > 0) {
                 const std::string cell = shortened(row[i].text, width);
                 if (!line.empty()) {
-                    line.push_back({padded("", gap)});
+                    line.push_back({padded("", column_gap)});
                 }
                 line.push_back(
                     {last && columns_[i].align == Align::left ? cell : padded(cell, width, columns_[i].align),
                      row[i].tone});
-                room -= width + gap;
+                room -= width + column_gap;
             }
         }
         document.add(std::move(line));

@@ -11,7 +11,7 @@ using namespace json;
 using waste::Account;
 using waste::Party;
 
-constexpr std::size_t most_events = 100;
+constexpr std::size_t most_fleet_events = 100;
 /// A month of a large cluster has hundreds of thousands.
 constexpr std::size_t most_jobs = 1000;
 
@@ -132,13 +132,13 @@ std::string fleet_json(const Fleet& fleet, const waste::Summary& summary) {
         return Json{{"unix_seconds", unix_seconds(period.end)},
                     {"gpus", by_state(period.gpus, [](double count) { return number(count); })}};
     });
-    document["events"] =
-        array_of(std::span(fleet.events).last(std::min(fleet.events.size(), most_events)), [](const Event& event) {
-            return Json{{"unix_seconds", unix_seconds(event.time)},
-                        {"gpu", event.gpu_index},
-                        {"kind", event_id(event.kind)},
-                        {"text", event_text(event)}};
-        });
+    document["events"] = array_of(std::span(fleet.events).last(std::min(fleet.events.size(), most_fleet_events)),
+                                  [](const Event& event) {
+                                      return Json{{"unix_seconds", unix_seconds(event.time)},
+                                                  {"gpu", event.gpu_index},
+                                                  {"kind", event_id(event.kind)},
+                                                  {"text", event_text(event)}};
+                                  });
     return serialised(document);
 }
 

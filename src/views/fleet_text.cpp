@@ -14,7 +14,7 @@ using waste::Party;
 using waste::State;
 
 constexpr std::size_t usual_rows = 12;
-constexpr int widest_name = 32;
+constexpr int widest_owner = 32;
 
 Tone tone_of(State state) {
     if (state == State::lost || state == State::stalled) {
@@ -74,8 +74,8 @@ void write_troubles(Document& document, const Fleet& fleet, const waste::Summary
                  {"State"},
                  {"GPUs", Align::right},
                  {"For", Align::right},
-                 {"User", Align::left, widest_name},
-                 {"Job", Align::left, widest_name},
+                 {"User", Align::left, widest_owner},
+                 {"Job", Align::left, widest_owner},
                  {.title = "Where", .is_key = true}});
     for (const waste::Trouble& each : std::span(summary.troubles).first(std::min(most, summary.troubles.size()))) {
         table.add({{hours_text(each.wasted_seconds)},
@@ -96,7 +96,7 @@ void write_parties(Document& document, const std::string& kind, std::span<const 
         return;
     }
     document.heading("GPU-hours by " + lower_case(kind));
-    Table table({{kind, Align::left, widest_name},
+    Table table({{kind, Align::left, widest_owner},
                  {"Wasted", Align::right},
                  {"Held", Align::right},
                  {"Idle", Align::right},

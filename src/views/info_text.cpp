@@ -11,11 +11,11 @@
 namespace gpuscope {
 namespace {
 
-constexpr int label_width = 25;
+constexpr int property_label_width = 25;
 
 void write_pair(Document& document, std::string_view label, std::string value, bool known) {
     document.paragraph({std::move(value), known ? Tone::plain : Tone::muted},
-                       {{"  " + padded(label, label_width), Tone::muted}});
+                       {{"  " + padded(label, property_label_width), Tone::muted}});
 }
 
 void write_list(Document& document, const std::vector<Property>& properties) {
@@ -34,7 +34,7 @@ void write_properties(Document& document, const GpuSample& gpu, const Sample& sa
                       const std::optional<std::string>& cuda_visible_devices, bool all) {
     document.heading(formatted("GPU {}: {}", gpu.device.index, gpu.device.display_name()));
     for (const Notice& notice : notices(gpu, sample)) {
-        document.paragraph({notice.text, tone_of(notice.severity)}, {{"  "}});
+        document.paragraph({notice.with_remedy(), tone_of(notice.severity)}, {{"  "}});
     }
     if (all) {
         for (const PropertySection& section : all_properties(gpu, sample, cuda_visible_devices)) {

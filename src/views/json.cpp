@@ -61,7 +61,8 @@ Json slice_json(const Slice& slice) {
             {"gpu_instance", number(slice.gpu_instance)},
             {"compute_instance", number(slice.compute_instance)},
             {"memory_used_bytes", number(slice.memory_used_bytes)},
-            {"memory_total_bytes", number(slice.memory_total_bytes)}};
+            {"memory_total_bytes", number(slice.memory_total_bytes)},
+            {"sm_active_percent", number(slice.sm_active_percent)}};
 }
 
 Json process_json(const Process& process) {
@@ -82,7 +83,7 @@ Json process_json(const Process& process) {
 
 Json clock_reasons_json(Reading mask) {
     Json ids = mask.known() ? Json::array() : Json();
-    for (const ClockReason& reason : clock_reasons) {
+    for (const ClockReason& reason : known_clock_reasons) {
         if ((static_cast<std::uint64_t>(mask.value_or(0)) & reason.bit) != 0) {
             ids.push_back(reason.id);
         }
@@ -94,6 +95,7 @@ Json notice_json(const Notice& notice) {
     return {{"id", notice.id},
             {"severity", severity_id(notice.severity)},
             {"text", notice.text},
+            {"remedy", text(notice.remedy)},
             {"brief", json::text(notice.brief)}};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "health/faults.hpp"
 #include "model/clock_reasons.hpp"
 #include "model/version.hpp"
 #include "views/exposition.hpp"
@@ -14,7 +15,6 @@ using exported::Family;
 namespace label = exported::label;
 
 // clang-format off
-constexpr Family driver_up{"gpuscope_driver_up", "1 if the driver shows GPUs, and 0 if it fails to. Absent while it starts."};
 constexpr Family busy_seconds{"gpuscope_gpu_busy_seconds_total", "Time in which any kernel or copy ran. Its rate is the mean utilisation, also between scrapes."};
 constexpr Family process_count{"gpuscope_gpu_processes", "Processes on this GPU."};
 constexpr Family xids_watched{"gpuscope_gpu_xids_watched", "1 if Xid errors are counted, and 0 if the driver refuses to tell of them."};
@@ -24,9 +24,10 @@ constexpr Family slowdown_temperature{"gpuscope_gpu_slowdown_temperature_celsius
 constexpr Family remapped_rows{"gpuscope_gpu_remapped_rows", "Bad rows of memory that the card has replaced."};
 constexpr Family repair_pending{"gpuscope_gpu_repair_pending", "1 if a bad row or page waits for a reset to be replaced."};
 constexpr Family remapping_failed{"gpuscope_gpu_remapping_failed", "1 if a bad row could not be replaced."};
+constexpr Family gpu_fault{"gpuscope_gpu_fault", "1 while the GPU has this fault. Otherwise it is absent."};
+constexpr Family slice_sm_active{"gpuscope_slice_sm_active_ratio", "Share of a MIG slice's multiprocessors that had work. Here 1 is 100%."};
 constexpr Family slice_used{"gpuscope_slice_memory_used_bytes", "Allocated memory of a MIG slice."};
 constexpr Family slice_total{"gpuscope_slice_memory_total_bytes", "Size of a MIG slice's memory."};
-constexpr Family dcgm_remapping_failed{"DCGM_FI_DEV_ROW_REMAP_FAILURE", remapping_failed.help};
 
 constexpr Family exporter_info{"gpuscope_exporter_info", "Always 1. The label is gpuscope's version."};
 constexpr Family exporter_start{"gpuscope_exporter_start_time_seconds", "When the exporter started, as Unix time."};
@@ -92,7 +93,7 @@ void add_gpu(Exposition& out, const Labels& labels, const GpuSample& gpu, const 
     }
     out.add(busy_seconds, labels, readings["utilization_percent"].known() ? totals.busy_seconds : Reading());
     if (const Reading mask = readings["clock_reasons_mask"]; mask.known()) {
-        for (const ClockReason& reason : clock_reasons) {
+        for (const ClockReason& reason : known_clock_reasons) {
             out.add(exported::clock_held, labels.with(label::reason, reason.id),
                     one_if((static_cast<std::uint64_t>(mask.value()) & reason.bit) != 0));
         }
@@ -108,6 +109,7 @@ void add_gpu(Exposition& out, const Labels& labels, const GpuSample& gpu, const 
     }
     for (const Slice& slice : gpu.slices) {
         const Labels own = labels.with("slice", std::to_string(slice.index)).with("profile", slice.profile);
+        out.add(slice_sm_active, own, slice.sm_active_percent.scaled(0.01));
         out.add(slice_used, own, slice.memory_used_bytes);
         out.add(slice_total, own, slice.memory_total_bytes);
     }
@@ -127,6 +129,15 @@ void add_xids(Exposition& out, const Labels& labels, const GpuSample& gpu, const
     }
 }
 
+/// A desktop keeps nobody off a GPU. Most of its programs only draw, but a display server may also open CUDA.
+bool holds_gpu(const Process& process) {
+    constexpr auto display_servers = std::to_array<std::string_view>(
+        {"X", "Xorg", "Xorg.bin", "Xwayland", "gnome-shell", "mutter", "kwin_x11", "kwin_wayland", "sway", "weston",
+         "Hyprland", "cinnamon", "cosmic-comp", "gnome-remote-de", "gnome-remote-desktop-daemon"});
+    return process.type() != "G" &&
+           (!process.identity || std::ranges::count(display_servers, process.identity->name) == 0);
+}
+
 void add_usage(Exposition& out, const Labels& labels, const GpuSample& gpu) {
     struct Holder {
         double processes = 0;
@@ -141,7 +152,7 @@ void add_usage(Exposition& out, const Labels& labels, const GpuSample& gpu) {
     for (const Process& process : gpu.processes) {
         Holder& holder = holders[holder_labels(labels, process)];
         ++holder.processes;
-        holder.computes = holder.computes || process.type() != "G"; // A desktop keeps nobody off a GPU.
+        holder.computes = holder.computes || holds_gpu(process);
         add(holder.memory_bytes, process.readings["memory_bytes"]);
         add(holder.utilization_percent, process.readings["utilization_percent"]);
     }
@@ -214,7 +225,7 @@ void add_diagnosis(Exposition& out, const Labels& host, const Sample& sample, co
     }
 }
 
-Labels dcgm_labels(const Device& device, const DriverInfo& driver, const std::string& host) {
+Labels dcgm_labels(const Device& device, const DriverInfo& driver, const Options& options) {
     namespace dcgm = exported::dcgm_label;
     constexpr std::size_t domain_digits = 8;
     std::string bus = device.pci_address;
@@ -226,38 +237,56 @@ Labels dcgm_labels(const Device& device, const DriverInfo& driver, const std::st
         .with(dcgm::pci_address, bus)
         .with(dcgm::device, formatted("nvidia{}", device.index)) // It goes by the index, and not by the minor number.
         .with(dcgm::model, device.name)
-        .with(dcgm::host, host)
-        .with(dcgm::newer_host, host)
-        .with(dcgm::driver_version, driver.version);
+        .with(dcgm::host, options.dcgm_names.older ? options.host : "")
+        .with(dcgm::newer_host, options.host)
+        .with(dcgm::driver_version, options.dcgm_names.older ? driver.version : "")
+        .with(dcgm::newer_driver_version, options.dcgm_names.newer ? driver.version : "");
 }
 
-void add_dcgm_readings(Exposition& out, const Labels& labels, const GpuReadings& readings) {
-    for (const exported::DcgmName& row : exported::dcgm_names) {
-        if (row.by_default) {
-            const MetricInfo& info = row.metric.info();
-            out.add({std::string(row.name), row.factor, info.kind == Kind::counter},
-                    formatted("{}, in dcgm-exporter's unit.", info.label), labels, readings[row.metric]);
+/// Writes a field under the name that each of the chosen versions has for it.
+struct DcgmWriter {
+    Exposition& out;
+    DcgmVersions versions;
+
+    void add(const exported::DcgmField& field, std::string_view help, const Labels& labels, Reading value,
+             Kind kind = Kind::gauge) const {
+        for (const auto& [wanted, spelling] :
+             {std::pair(versions.older, field.older), std::pair(versions.newer, field.newer)}) {
+            if (wanted) {
+                out.add({std::string(spelling.name), spelling.factor, kind == Kind::counter}, help, labels, value);
+            }
         }
     }
-    out.add(exported::dcgm_engine_active, labels, readings["utilization_percent"].scaled(0.01));
+};
+
+void add_dcgm_readings(const DcgmWriter& out, const Labels& labels, const GpuReadings& readings) {
+    using exported::DcgmDefault;
+    for (const exported::DcgmName& row : exported::dcgm_names) {
+        const MetricInfo& info = row.metric.info();
+        const DcgmVersions versions{out.versions.older && row.by_default == DcgmDefault::all,
+                                    out.versions.newer && row.by_default != DcgmDefault::none};
+        DcgmWriter{out.out, versions}.add(row.field, formatted("{}, in dcgm-exporter's unit.", info.label), labels,
+                                          readings[row.metric], info.kind);
+    }
+    out.add(exported::dcgm_engine_active, "Share of the time in which the GPU had work, from 0 to 1.", labels,
+            readings["utilization_percent"]);
 }
 
-void add_dcgm_repairs(Exposition& out, const Labels& labels, const Properties& properties) {
-    out.add(dcgm_remapping_failed, labels, properties.remapping_failed);
+void add_dcgm_repairs(const DcgmWriter& out, const Labels& labels, const Properties& properties) {
+    out.add(exported::dcgm_remapping_failed, remapping_failed.help, labels, properties.remapping_failed);
     const Reading uncorrectable = properties.rows_remapped_uncorrectable;
     if (uncorrectable.known() && properties.rows_remapped.known()) {
-        out.add({.name = "DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", .counter = true},
-                "Rows of memory that were replaced after an uncorrectable error.", labels, uncorrectable);
-        out.add({.name = "DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", .counter = true},
-                "Rows of memory that were replaced after correctable errors.", labels,
-                properties.rows_remapped.value() - uncorrectable.value());
+        out.add(exported::dcgm_uncorrectable_rows, "Rows of memory that were replaced after an uncorrectable error.",
+                labels, uncorrectable, Kind::counter);
+        out.add(exported::dcgm_correctable_rows, "Rows of memory that were replaced after correctable errors.", labels,
+                properties.rows_remapped.value() - uncorrectable.value(), Kind::counter);
     }
 }
 
-void add_dcgm(Exposition& out, const Labels& labels, const GpuSample& gpu, const GpuTotals& totals) {
+void add_dcgm(const DcgmWriter& out, const Labels& labels, const GpuSample& gpu, const GpuTotals& totals) {
     if (totals.last_xid != 0 || gpu.xids_unknown == Reason::none) {
-        out.add(exported::dcgm_last_xid, labels.with("err_code", std::to_string(totals.last_xid)),
-                static_cast<double>(totals.last_xid));
+        out.add(exported::dcgm_last_xid, "The code of the last Xid error, or 0 if none came.",
+                labels.with("err_code", std::to_string(totals.last_xid)), static_cast<double>(totals.last_xid));
     }
     if (gpu.status != GpuStatus::ok) {
         return;
@@ -266,8 +295,10 @@ void add_dcgm(Exposition& out, const Labels& labels, const GpuSample& gpu, const
     for (const Slice& slice : gpu.slices) {
         if (slice.gpu_instance.known() && slice.memory_used_bytes.known() && slice.memory_total_bytes.known()) {
             // A sum over the series must not count the memory twice.
-            readings["memory_used_bytes"] = readings["memory_free_bytes"] = Reason::mig;
+            readings["memory_used_bytes"] = readings["memory_free_bytes"] = readings["memory_total_bytes"] =
+                Reason::mig;
             GpuReadings own;
+            own["memory_total_bytes"] = slice.memory_total_bytes;
             own["memory_used_bytes"] = slice.memory_used_bytes;
             own["memory_free_bytes"] = slice.memory_total_bytes.value() - slice.memory_used_bytes.value();
             // The compute instances of one GPU instance share its memory: 1c.3g.40gb is a part of 3g.40gb.
@@ -293,7 +324,7 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
     Exposition out;
     const Labels host = host_labels(options);
     if (sample.failure || !sample.gpus.empty()) {
-        out.add(driver_up, host, one_if(!sample.failure));
+        out.add(exported::driver_up, host, one_if(!sample.failure));
     }
     for (const HostMetric metric : HostMetric::all()) {
         add_metric(out, metric, host, sample.host[metric]);
@@ -310,10 +341,13 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
                     .with(label::driver_version, sample.driver.version),
                 1.0);
         add_gpu(out, labels, gpu, own);
+        for (const Notice& fault : health::faults(gpu, sample)) {
+            out.add(gpu_fault, labels.with("fault", fault.id).with(label::severity, severity_id(fault.severity)), 1.0);
+        }
         add_xids(out, labels, gpu, own, present);
         add_usage(out, labels, gpu);
-        if (options.dcgm_names) {
-            add_dcgm(out, dcgm_labels(gpu.device, sample.driver, options.host), gpu, own);
+        if (options.dcgm_names.older || options.dcgm_names.newer) {
+            add_dcgm({out, options.dcgm_names}, dcgm_labels(gpu.device, sample.driver, options), gpu, own);
         }
     }
     if (options.most_processes > 0) {

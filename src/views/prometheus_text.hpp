@@ -12,9 +12,15 @@ namespace gpuscope::prometheus {
 
 inline constexpr std::string_view content_type = "text/plain; version=0.0.4; charset=utf-8";
 
+/// Which of dcgm-exporter's names are written: those up to its version 4.8, and those from 4.9 on.
+struct DcgmVersions {
+    bool older = false;
+    bool newer = false;
+};
+
 struct Options {
     std::string host; ///< the label
-    bool dcgm_names = false;
+    DcgmVersions dcgm_names;
     std::size_t most_processes = 0; ///< that get series of their own
 };
 

@@ -13,11 +13,11 @@ Property unknown(std::string_view key, std::string_view label, std::string why =
     return {key, label, {}, std::move(why)};
 }
 
-Property text(std::string_view key, std::string_view label, const std::string& value) {
+Property text_property(std::string_view key, std::string_view label, const std::string& value) {
     return value.empty() ? unknown(key, label) : Property{key, label, value, value};
 }
 
-Property number(std::string_view key, std::string_view label, Reading value, Unit unit = Unit::count) {
+Property number_property(std::string_view key, std::string_view label, Reading value, Unit unit = Unit::count) {
     return value.known() ? Property{key, label, value.value(), reading_text(value, unit)} : unknown(key, label);
 }
 
@@ -46,7 +46,7 @@ Property cuda_index(const GpuSample& gpu, const Sample& sample, const std::optio
         return unknown(key, label);
     }
     const auto index = resolve_visible_devices(visible, sample).cuda_index(gpu.device.index);
-    return index ? number(key, label, *index) : unknown(key, label, "hidden from CUDA");
+    return index ? number_property(key, label, *index) : unknown(key, label, "hidden from CUDA");
 }
 
 std::string compute_mode_text(ComputeMode mode) {
@@ -57,21 +57,21 @@ std::string compute_mode_text(ComputeMode mode) {
 std::vector<Property> compute_properties(const CudaDevice& cuda, const Properties& nvml) {
     const Reading clock_mhz = cuda.clock_khz.known() ? cuda.clock_khz.scaled(1e-3) : nvml.max_sm_clock_mhz;
     return {
-        number("sm_count", "Multiprocessors (SMs)", cuda.sm_count),
-        number("clock_rate_mhz", "Clock rate", clock_mhz, Unit::megahertz),
-        text("compute_mode", "Compute mode", compute_mode_text(nvml.compute_mode)),
-        number("warp_size", "Warp size", cuda.warp_size),
-        number("max_threads_per_block", "Threads per block", cuda.max_threads_per_block),
-        number("max_threads_per_sm", "Threads per SM", cuda.max_threads_per_sm),
+        number_property("sm_count", "Multiprocessors (SMs)", cuda.sm_count),
+        number_property("clock_rate_mhz", "Clock rate", clock_mhz, Unit::megahertz),
+        text_property("compute_mode", "Compute mode", compute_mode_text(nvml.compute_mode)),
+        number_property("warp_size", "Warp size", cuda.warp_size),
+        number_property("max_threads_per_block", "Threads per block", cuda.max_threads_per_block),
+        number_property("max_threads_per_sm", "Threads per SM", cuda.max_threads_per_sm),
         triple("max_block_size", "Largest block", cuda.max_block_size),
         triple("max_grid_size", "Largest grid", cuda.max_grid_size),
-        number("shared_memory_per_block_bytes", "Shared memory per block", cuda.shared_memory_per_block_bytes,
-               Unit::bytes),
-        number("shared_memory_per_block_optin_bytes", "  on request", cuda.shared_memory_per_block_optin_bytes,
-               Unit::bytes),
-        number("single_to_double_ratio", "Single-to-double ratio", cuda.single_to_double_ratio),
+        number_property("shared_memory_per_block_bytes", "Shared memory per block", cuda.shared_memory_per_block_bytes,
+                        Unit::bytes),
+        number_property("shared_memory_per_block_optin_bytes", "  on request", cuda.shared_memory_per_block_optin_bytes,
+                        Unit::bytes),
+        number_property("single_to_double_ratio", "Single-to-double ratio", cuda.single_to_double_ratio),
         flag("overlaps_copies", "Copies overlap kernels", cuda.copy_engines),
-        number("copy_engines", "Copy engines", cuda.copy_engines),
+        number_property("copy_engines", "Copy engines", cuda.copy_engines),
         flag("kernel_timeout", "Kernel time-out", cuda.kernel_timeout),
         flag("can_map_host_memory", "Can map host memory", cuda.can_map_host_memory),
     };
@@ -79,31 +79,31 @@ std::vector<Property> compute_properties(const CudaDevice& cuda, const Propertie
 
 std::vector<Property> memory_properties(const GpuSample& gpu, const CudaDevice& cuda, const Properties& nvml) {
     return {
-        number("memory_free_bytes", "Free memory", gpu.readings["memory_free_bytes"], Unit::bytes),
-        number("memory_reserved_bytes", "Reserved memory", gpu.readings["memory_reserved_bytes"], Unit::bytes),
-        number("memory_bus_bits", "Bus width in bits", cuda.memory_bus_bits),
-        number("max_memory_clock_mhz", "Memory clock", nvml.max_memory_clock_mhz, Unit::megahertz),
-        number("l2_cache_bytes", "L2 cache", cuda.l2_cache_bytes, Unit::bytes),
+        number_property("memory_free_bytes", "Free memory", gpu.readings["memory_free_bytes"], Unit::bytes),
+        number_property("memory_reserved_bytes", "Reserved memory", gpu.readings["memory_reserved_bytes"], Unit::bytes),
+        number_property("memory_bus_bits", "Bus width in bits", cuda.memory_bus_bits),
+        number_property("max_memory_clock_mhz", "Memory clock", nvml.max_memory_clock_mhz, Unit::megahertz),
+        number_property("l2_cache_bytes", "L2 cache", cuda.l2_cache_bytes, Unit::bytes),
         flag("ecc_enabled", "ECC", nvml.ecc_enabled),
-        number("rows_remapped", "Remapped rows", nvml.rows_remapped),
+        number_property("rows_remapped", "Remapped rows", nvml.rows_remapped),
     };
 }
 
 std::vector<Property> board_properties(const GpuSample& gpu, const Properties& nvml) {
     const auto if_described = [&](double value) { return gpu.properties ? Reading(value) : Reading(); };
     return {
-        text("pci_address", "PCI address", gpu.device.pci_address),
-        number("minor_number", "Minor (/dev/nvidiaN)", nvml.minor_number),
-        number("max_pcie_generation", "Best PCIe generation", nvml.max_pcie_generation),
-        number("max_pcie_width_lanes", "Most PCIe lanes", nvml.max_pcie_width_lanes),
-        number("nvlink_count", "Active NVLinks", if_described(static_cast<double>(nvml.nvlinks.size()))),
-        text("local_cpus", "Nearest CPUs", nvml.local_cpus),
-        number("numa_node", "NUMA node", nvml.numa_node),
-        number("power_limit_watts", "Power limit", gpu.readings["power_limit_watts"], Unit::watts),
-        number("slowdown_celsius", "Slows down at", nvml.slowdown_celsius, Unit::celsius),
+        text_property("pci_address", "PCI address", gpu.device.pci_address),
+        number_property("minor_number", "Minor (/dev/nvidiaN)", nvml.minor_number),
+        number_property("max_pcie_generation", "Best PCIe generation", nvml.max_pcie_generation),
+        number_property("max_pcie_width_lanes", "Most PCIe lanes", nvml.max_pcie_width_lanes),
+        number_property("nvlink_count", "Active NVLinks", if_described(static_cast<double>(nvml.nvlinks.size()))),
+        text_property("local_cpus", "Nearest CPUs", nvml.local_cpus),
+        number_property("numa_node", "NUMA node", nvml.numa_node),
+        number_property("power_limit_watts", "Power limit", gpu.readings["power_limit_watts"], Unit::watts),
+        number_property("slowdown_celsius", "Slows down at", nvml.slowdown_celsius, Unit::celsius),
         flag("persistence_mode", "Persistence mode", nvml.persistence),
         flag("mig", "MIG", if_described(gpu.mig ? 1 : 0)),
-        text("vbios", "VBIOS", nvml.vbios),
+        text_property("vbios", "VBIOS", nvml.vbios),
     };
 }
 
@@ -116,16 +116,18 @@ std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sampl
         nvml.capability_major.known() && nvml.capability_minor.known()
             ? reading_text(nvml.capability_major, Unit::count) + "." + reading_text(nvml.capability_minor, Unit::count)
             : "";
-    Property model = text("driver_model", "Driver model", nvml.driver_model);
+    Property model = text_property("driver_model", "Driver model", nvml.driver_model);
     if (nvml.driver_model.empty() && gpu.properties) {
         model.text = "N/A (Linux)";
     }
-    Property memory = number("memory_total_bytes", "Total memory", gpu.readings["memory_total_bytes"], Unit::bytes);
+    Property memory =
+        number_property("memory_total_bytes", "Total memory", gpu.readings["memory_total_bytes"], Unit::bytes);
     if (gpu.memory_shared_with_host) {
         memory.text += " (host's)";
     }
-    return {number("index", "Index (NVML)", gpu.device.index), cuda_index(gpu, sample, cuda_visible_devices),
-            text("compute_capability", "Compute capability", capability), std::move(model), std::move(memory)};
+    return {number_property("index", "Index (NVML)", gpu.device.index_on_host()),
+            cuda_index(gpu, sample, cuda_visible_devices),
+            text_property("compute_capability", "Compute capability", capability), std::move(model), std::move(memory)};
 }
 
 std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& sample,
@@ -135,10 +137,11 @@ std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& 
     const CudaDevice& cuda = found != nullptr ? *found : unasked;
     const Properties& nvml = properties_of(gpu);
 
-    std::vector<Property> identity{text("name", "Name", gpu.device.name), text("uuid", "UUID", gpu.device.uuid)};
+    std::vector<Property> identity{text_property("name", "Name", gpu.device.name),
+                                   text_property("uuid", "UUID", gpu.device.uuid)};
     std::ranges::move(basic_properties(gpu, sample, cuda_visible_devices), std::back_inserter(identity));
-    identity.push_back(text("driver_version", "Driver version", sample.driver.version));
-    identity.push_back(text("cuda_version", "CUDA version", sample.driver.cuda_version));
+    identity.push_back(text_property("driver_version", "Driver version", sample.driver.version));
+    identity.push_back(text_property("cuda_version", "CUDA version", sample.driver.cuda_version));
     return {{"Identity", std::move(identity)},
             {"Compute", compute_properties(cuda, nvml)},
             {"Memory", memory_properties(gpu, cuda, nvml)},

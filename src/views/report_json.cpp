@@ -44,6 +44,7 @@ Json usage_json(const Usage& usage, const Report& report) {
                         {"used_by_job", has_job ? Json(gpu.counts) : Json()},
                         {"energy_joules", number(own.energy_joules)},
                         {"energy_estimated", own.energy_estimated},
+                        {"module_energy_joules", number(own.module_energy_joules)},
                         {"job_memory_bytes", statistics_json(own.job_memory_bytes)},
                         {"job_utilization_percent", statistics_json(own.job_utilization_percent)},
                         {"others_memory_bytes", statistics_json(own.others_memory_bytes)},

@@ -145,6 +145,13 @@ void write_gpus(Document& document, const Report& report, bool all) {
     }
     document.add();
     table.write_to(document);
+    for (const std::size_t i : shown) {
+        if (const Reading joules = report.usage.gpus[i].module_energy_joules; joules.known()) {
+            document.paragraph({formatted("GPU {}'s whole module, with its CPU and memory, used {}.",
+                                          report.gpus[i].device.label(), joules_text(joules, false)),
+                                Tone::muted});
+        }
+    }
     if (shown.size() < report.gpus.size()) {
         document.paragraph({formatted("These are the busiest and the least busy. `report --all` lists all {} GPUs.",
                                       report.gpus.size()),

@@ -66,7 +66,7 @@ void write_gpus(Document& document, const Sample& sample, bool counters) {
             table.add({{device_label(gpu.device.index, slice.index)},
                        {"MIG " + slice.profile},
                        {},
-                       {},
+                       counters ? reading_span(slice.sm_active_percent, Unit::percent, Tone::sm) : Span{},
                        memory_span(slice.memory_used_bytes, slice.memory_total_bytes)});
         }
     }
@@ -171,7 +171,8 @@ void write_notices(Document& document, const Sample& sample) {
             if (std::exchange(first, false)) {
                 document.add();
             }
-            document.paragraph({notice.text, tone_of(notice.severity)}, {{formatted("GPU {}: ", gpu.device.index)}});
+            document.paragraph({notice.with_remedy(), tone_of(notice.severity)},
+                               {{formatted("GPU {}: ", gpu.device.index)}});
         }
     }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "analysis/phrases.hpp"
 #include "model/text.hpp"
@@ -11,21 +10,23 @@
 namespace gpuscope {
 namespace {
 
-/// One statistic of a metric, over the GPUs that count.
-std::vector<double> known_values(const Usage& usage, const Report& report, GpuMetric metric,
-                                 Reading Statistics::* which) {
-    std::vector<double> values;
-    for (std::size_t i = 0; i < usage.gpus.size(); ++i) {
-        if (const Reading value = usage.gpus[i].metrics[metric].*which; report.gpus[i].counts && value.known()) {
-            values.push_back(value.value());
+/// One statistic of a metric over the GPUs that count, each weighted by the share of the time that it was there.
+struct OverGpus {
+    Reading sum;
+    Reading most;
+    double gpus = 0;
+
+    OverGpus(const Usage& usage, const Report& report, GpuMetric metric, Reading Statistics::* which) {
+        for (std::size_t i = 0; i < usage.gpus.size(); ++i) {
+            const GpuUsage& gpu = usage.gpus[i];
+            if (const Reading value = gpu.metrics[metric].*which; report.gpus[i].counts && value.known()) {
+                sum = sum.value_or(0) + (value.value() * gpu.presence);
+                most = std::max(most.value_or(value.value()), value.value());
+                gpus += gpu.presence;
+            }
         }
     }
-    return values;
-}
-
-Reading sum(const std::vector<double>& values, double divisor = 1) {
-    return values.empty() ? Reading() : std::accumulate(values.begin(), values.end(), 0.0) / divisor;
-}
+};
 
 Line row(Span name, std::int64_t count, Duration duration, const Usage& usage, const Report& report) {
     const GpuFigures gpus = gpu_figures(usage, report);
@@ -81,18 +82,18 @@ void write_whose(Document& document, const Report& report) {
 } // namespace
 
 GpuFigures gpu_figures(const Usage& usage, const Report& report) {
-    const auto means = [&](GpuMetric metric) { return known_values(usage, report, metric, &Statistics::mean); };
-    const auto mean = [&](GpuMetric metric) { return sum(means(metric), static_cast<double>(means(metric).size())); };
-    const auto peak = [&](GpuMetric metric) {
-        const std::vector<double> peaks = known_values(usage, report, metric, &Statistics::max);
-        return peaks.empty() ? Reading() : std::ranges::max(peaks);
+    const auto mean = [&](GpuMetric metric) {
+        const OverGpus means(usage, report, metric, &Statistics::mean);
+        return means.sum.known() ? Reading(means.sum.value() / means.gpus) : means.sum;
     };
+    const auto peak = [&](GpuMetric metric) { return OverGpus(usage, report, metric, &Statistics::max).most; };
+    const Reading sm_active = mean("sm_active_percent");
     const Reading memory = peak("memory_used_bytes");
     return {.utilization_percent = mean("utilization_percent"),
-            .sm_active_percent = mean("sm_active_percent"),
+            .sm_active_percent = sm_active.known() ? sm_active : mean("slice_sm_active_percent"),
             .peak_memory_bytes = memory.known() ? memory : peak("slice_memory_used_bytes"),
             .peak_temperature_celsius = peak("temperature_celsius"),
-            .power_watts = sum(means("power_watts"))};
+            .power_watts = OverGpus(usage, report, "power_watts", &Statistics::mean).sum};
 }
 
 std::string joules_text(Reading joules, bool estimated) {

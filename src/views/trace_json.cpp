@@ -60,8 +60,8 @@ Json budget_json(const TraceFigures& figures) {
     }
     const TracedItem blocked = figures.sum(TraceKind::blocked);
     object["scaled_seconds"] = fine(figures.seconds(scaled_use));
-    object["blocked_seconds"] = fine(blocked.totals.seconds);
-    object["blocked_count"] = whole(blocked.totals.count);
+    object["blocked_seconds"] = figures.calls_unknown() ? Json() : fine(blocked.totals.seconds);
+    object["blocked_count"] = figures.calls_unknown() ? Json() : whole(blocked.totals.count);
     object["basis"] = basis_id(figures.sum(TraceKind::budget).basis);
     return object;
 }

@@ -14,7 +14,7 @@ namespace {
 
 /// Of a budget.
 constexpr double least_shown = 0.001;
-constexpr int widest_name = 100;
+constexpr int widest_traced_name = 100;
 
 /// Figures, and whose they are.
 struct Group {
@@ -129,7 +129,7 @@ void write_items(Document& document, TraceKind kind, const char* title, const ch
                  {"SMs", Align::right},
                  {"Moved", Align::right},
                  {"Speed", Align::right},
-                 {.title = title, .most_width = widest_name, .is_key = true}});
+                 {.title = title, .most_width = widest_traced_name, .is_key = true}});
     bool any = false;
     for (auto [label, figures] : groups) {
         const double all_seconds = figures->sum(kind).totals.seconds;
@@ -196,9 +196,11 @@ std::vector<std::string> trace_caveats(const TraceSummary& trace) {
     const TraceFigures& figures = trace.figures;
     std::vector<std::string> caveats;
     if (const double scaled = figures.seconds(scaled_use); scaled > 0 && figures.seconds() > 0) {
-        caveats.push_back(formatted("To keep the job fast, {} of its time was not traced. Figures with ~ are scaled up "
-                                    "from the rest, and those with ≥ may be larger; `--trace=full` traces all of it.",
-                                    phrase::percent(std::min(scaled / figures.seconds(), 1.0))));
+        caveats.push_back(
+            formatted("An older gpuscope traced this job in short windows, and could lose kernels without noticing. "
+                      "Record it again for exact figures. {} of its time was not traced: figures with ~ are scaled up "
+                      "from the rest, and those with ≥ may be larger.",
+                      phrase::percent(std::min(scaled / figures.seconds(), 1.0))));
     } else if (figures.sum(TraceKind::kernel).basis == Basis::estimate ||
                figures.sum(TraceKind::budget).basis == Basis::estimate) {
         caveats.emplace_back("Figures with ~ are estimates: some of the sums reach beyond this part of the run.");
@@ -207,12 +209,25 @@ std::vector<std::string> trace_caveats(const TraceSummary& trace) {
         caveats.push_back(
             formatted("For {} nothing was traced, so figures with ≥ may be larger.", traced_time_text(untraced)));
     }
+    if (figures.calls_unknown()) {
+        caveats.emplace_back("CUPTI gave no synchronise or allocation calls for a process of this job, so the time "
+                             "spent in them is unknown, not zero.");
+    }
+    if (const double waited = trace.unexplained_wait_seconds(); waited > 0) {
+        caveats.push_back(formatted(
+            "The job waited for the GPU {} longer than the traced work took. That time shows as gaps, but the GPU may "
+            "have run another process, or kernels that it launched itself, which CUPTI does not report.",
+            traced_time_text(waited)));
+    }
     std::vector<std::string> causes;
     for (const TracedItem& item : figures.top(TraceKind::dropped)) {
-        causes.push_back(formatted("{} ({})", traced_count_text(item.totals.count), shortened(item.name, widest_name)));
+        causes.push_back(
+            formatted("{} ({})", traced_count_text(item.totals.count), shortened(item.name, widest_traced_name)));
     }
     if (!causes.empty()) {
-        caveats.push_back(formatted("Records were dropped: {}. Their time shows as gaps.", phrase::listed(causes)));
+        caveats.push_back(formatted(
+            "Records were dropped: {}. Figures with ≥ may be larger, and the time of lost work shows as gaps.",
+            phrase::listed(causes)));
     }
     return caveats;
 }
@@ -261,7 +276,9 @@ void write_trace(Document& document, const Report& report, const std::vector<con
     write_budgets(document, "Process", first_of(lanes, all ? SIZE_MAX : usual_lanes));
     write_budgets(document, trace.gpus.size() > 1 ? "Step, on its busiest GPU" : "Step", steps_of(steps, true));
     if (trace.figures.has(TraceKind::blocked)) {
-        document.paragraph({"Blocked is time in calls that wait for the GPU. It passes beside the rest.", Tone::muted});
+        document.paragraph(
+            {"Blocked is the time that the CPU spent waiting for the GPU. It overlaps the other columns.",
+             Tone::muted});
     }
     for (const auto& [kind, title] :
          {std::pair(TraceKind::kernel, "Kernel"), std::pair(TraceKind::collective, "Collective"),

@@ -100,13 +100,15 @@ TEST(Notices, G5_ASlowLinkCountsOnlyUnderLoad) {
     gpu.readings["pcie_width_lanes"] = 8;
     EXPECT_THAT(notices(gpu, sample), IsEmpty());
     gpu.readings["utilization_percent"] = 95;
-    EXPECT_EQ(notices(gpu, sample).at(0).text, "Under load the PCIe link runs at Gen3 x8, of a possible Gen5 x16.");
+    EXPECT_EQ(notices(gpu, sample).at(0).text,
+              "Under load the PCIe link runs at Gen3 x8 of a possible Gen5 x16: 12% of its speed.");
 }
 
 TEST(Notices, ThePowerCapIsNoFaultButHeatIs) {
     Sample sample = make_sample(1);
     sample.gpus[0].readings["clock_reasons_mask"] = 0x4;
     EXPECT_EQ(notices(sample.gpus[0], sample).at(0).severity, Severity::info);
+    sample.gpus[0].readings["temperature_celsius"] = 88;
     sample.gpus[0].readings["clock_reasons_mask"] = 0x24;
     EXPECT_EQ(notices(sample.gpus[0], sample).at(0).severity, Severity::warning);
 }

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include "analysis/advice.hpp"
+#include "model/text.hpp"
 #include "support/composed.hpp"
 
 namespace gpuscope::test {
@@ -165,10 +167,7 @@ TEST_F(Findings, AreRankedByCostAndBelongToTheirStep) {
 }
 
 TEST_F(Findings, GpuErrorsAreThoseOfTheJobsGpusWhileItRan) {
-    compose(60s, 2, [](Sample& sample, double) {
-        sample.gpus[0].readings["ecc_uncorrected_errors"] = 3; // from before
-        sample.gpus[1].used_by_job = sample.gpus[1].given_to_job = false;
-    });
+    compose(60s, 2, [](Sample& sample, double) { sample.gpus[1].used_by_job = sample.gpus[1].given_to_job = false; });
     recording->happened = {{start + 5s, 1, EventKind::xid, 79}};
     EXPECT_THAT(diagnose().findings, IsEmpty());
     recording->happened.push_back({start + 9s, 0, EventKind::xid, 31});
@@ -265,6 +264,151 @@ TEST_F(Death, IsNotClaimedOfAGrowingRecordingOrOfItsMiddle) {
     recording->facts.exit_code.reset();
     recording->facts.complete = false;
     EXPECT_THAT(diagnose().findings, IsEmpty());
+}
+
+TEST_F(Death, IsNotBlamedOnAnXidThatWasHarmlessOrThatTheJobOutlived) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        if (seconds < 40) {
+            add_stranger(sample.gpus[0], 0.0);
+        }
+    });
+    recording->happened = {{start + 59s, 0, EventKind::xid, 63}};
+    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_THAT(found(), ElementsAre("job-died"));
+    recording->happened = {{start + 40s, 0, EventKind::xid, 31}};
+    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(the("gpu-error").severity, Severity::info);
+    recording->happened = {{start + 40s, 0, EventKind::xid, 48}};
+    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(the("gpu-error").severity, Severity::critical);
+    recording->happened = {{start + 59s, 0, EventKind::xid, 32}};
+    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+    EXPECT_EQ(the("gpu-error").severity, Severity::warning);
+    EXPECT_THAT(the("gpu-error").advice, Not(HasSubstr("trust")));
+}
+
+TEST_F(Death, IsNotBlamedOnAnXidFromBeforeTheJobCameToTheGpu) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        run_kernels(sample.gpus[0], 0);
+        if (seconds < 45) {
+            leave(sample.gpus[0]);
+        }
+        if (seconds < 40) {
+            add_stranger(sample.gpus[0], 0.0);
+        }
+    });
+    recording->happened = {{start + 40s, 0, EventKind::xid, 31}};
+    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_THAT(found(), Not(testing::Contains("gpu-error")));
+}
+
+TEST_F(Death, BeforeAnyGpuWasReachedMayBeOfAFaultThatKeptCudaFromStarting) {
+    compose(10s, 1, [](Sample& sample, double) {
+        leave(sample.gpus[0]);
+        sample.gpus[0].used_by_job = sample.gpus[0].given_to_job = false;
+        sample.gpus[0].readings["fabric_state"] = 1;
+    });
+    EXPECT_THAT(of(1).evidence, HasSubstr("has not joined its NVLink fabric"));
+    EXPECT_THAT(found(), testing::Contains("gpu-error"));
+}
+
+TEST_F(Death, OfAnXidThatEndedOneOfTwoRanksOnAGpu) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        if (seconds <= 50) {
+            sample.gpus[0].processes.push_back({.pid = 7, .compute = true, .owner = Owner::job});
+        }
+    });
+    recording->happened = {{start + 50s, 0, EventKind::xid, 31}};
+    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+}
+
+TEST_F(Death, LongAfterAFatalXidIsBlamedOnItIfTheGpuOnlyHungSince) {
+    for (const double percent_after : {0, 100}) {
+        compose(11min, 2, [=](Sample& sample, double seconds) {
+            for (GpuSample& gpu : sample.gpus) {
+                if (seconds > 60) {
+                    run_kernels(gpu, gpu.device.index == 0 ? 100 : percent_after, 0.01);
+                    gpu.readings["power_watts"] = 120;
+                    gpu.readings["memory_utilization_percent"] = 0.0;
+                }
+                drop_gpm(gpu);
+            }
+        });
+        recording->happened = {{start + 60s, 1, EventKind::xid, 48}};
+        EXPECT_EQ(of(134, SIGABRT).title, "The job died, perhaps of a GPU error") << percent_after;
+        EXPECT_THAT(found(), Not(testing::Contains("imbalance")));
+    }
+}
+
+TEST_F(Death, IsNotBlamedOnAnXidThatEndedANeighbourWhileTheJobWasIdle) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        run_kernels(sample.gpus[0], 0);
+        if (seconds < 45) {
+            add_stranger(sample.gpus[0], 0.0);
+        }
+    });
+    recording->happened = {{start + 45s, 0, EventKind::xid, 31}};
+    EXPECT_EQ(of(1).title, "The job failed");
+}
+
+TEST_F(Death, IsNotBlamedOnAnotherSlicesXid) {
+    compose(60s, 1, [](Sample& sample, double) {
+        add_slices(sample.gpus[0], 2);
+        sample.gpus[0].processes[0].slice = 1;
+    });
+    recording->happened = {{start + 59s, 0, EventKind::xid, 31, 7}};
+    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_THAT(found(), Not(Contains("gpu-error")));
+    recording->happened[0].gpu_instance = 8;
+    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+}
+
+TEST_F(Death, AtTheLimitOfFileSizeIsNamed) {
+    compose(60s, 1, [](Sample&, double) {});
+    EXPECT_THAT(of(128 + SIGXFSZ, SIGXFSZ).advice, HasSubstr("ulimit -f"));
+}
+
+TEST_F(Death, ByAnExitStatusIsASignalOnlyIfThatCanKill) {
+    compose(60s, 1, [](Sample&, double) {});
+    for (const int harmless : {SIGWINCH, SIGCHLD, SIGCONT, SIGSTOP, SIGURG}) {
+        EXPECT_THAT(of(128 + harmless).evidence,
+                    StartsWith(formatted("It exited with status {} after", 128 + harmless)));
+    }
+    EXPECT_EQ(of(143).confidence, Confidence::likely) << "a program can exit so by itself";
+    EXPECT_EQ(of(143, SIGTERM).confidence, Confidence::confirmed);
+}
+
+TEST_F(Death, AtItsTimeLimitIsNotBlamedOnMemoryThatOnlyLooksFull) {
+    compose(10min, 1, [](Sample& sample, double) {
+        sample.job.readings["memory_limit_bytes"] = gibibyte;
+        sample.job.readings["host_memory_bytes"] = 3.6 * gibibyte;
+    });
+    recording->facts.environment = {{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_END_TIME", "1700000590"}};
+    const Finding& death = of(137, SIGKILL);
+    EXPECT_THAT(death.title, HasSubstr("time limit"));
+    EXPECT_THAT(death.advice, Not(HasSubstr("--signal"))) << "that kills a job which has no handler";
+}
+
+TEST(Advice, IsSafeToFollowToTheLetter) {
+    const auto on = [](Topic topic, std::string_view framework) {
+        return advice_on(topic, Frameworks::parse(framework), true);
+    };
+    EXPECT_THAT(on(Topic::transfer, "pytorch"), Not(HasSubstr("Stream")));
+    EXPECT_THAT(on(Topic::transfer, "cuda"), HasSubstr("cudaStreamWaitEvent"));
+    EXPECT_THAT(on(Topic::pool, "rapids"), HasSubstr("pool_allocator=True"));
+    EXPECT_THAT(on(Topic::pool, "jax"),
+                AllOf(HasSubstr("XLA_CLIENT_MEM_FRACTION"), Not(HasSubstr("PYTHON_CLIENT_MEM"))));
+}
+
+TEST_F(Findings, TheMpsServerThatRunsTheJobsKernelsIsNoRival) {
+    diagnose(30s, 1, [](Sample& sample, double) {
+        GpuSample& gpu = sample.gpus[0];
+        gpu.processes[0].mps_client = true;
+        gpu.processes[0].readings["utilization_percent"] = Reason::unsupported;
+        add_stranger(gpu, 100).identity = make_process(900, "nvidia-cuda-mps-server", 0).identity;
+    });
+    EXPECT_EQ(verdict(), Verdict::gpu_compute);
+    EXPECT_THAT(found(), IsEmpty());
 }
 
 } // namespace

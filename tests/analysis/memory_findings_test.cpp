@@ -88,6 +88,15 @@ TEST_F(MemoryFindings, APoolIsNeitherGrowthNorANearlyFullCard) {
     EXPECT_THAT(ids_of(diagnose(start + 40s).findings), ElementsAre("memory-near-full"));
 }
 
+TEST_F(MemoryFindings, AnUnknownProgramThatLeavesNothingFreeHasNoPool) {
+    diagnose(60s, 1, [](Sample& sample, double seconds) {
+        run_kernels(sample.gpus[0], seconds > 5 ? 100 : 0);
+        hold_memory(sample.gpus[0], seconds < 3 ? 0.5 : 79.49);
+        load_frameworks(sample, "");
+    });
+    EXPECT_THAT(found(), ElementsAre("memory-near-full"));
+}
+
 TEST_F(MemoryFindings, AStrangerBesideAPoolCanFillTheCard) {
     diagnose(60s, 1, [](Sample& sample, double seconds) {
         hold_memory(sample.gpus[0], 60);
@@ -148,6 +157,62 @@ TEST_F(MemoryFindings, EachStepHasItsTemporaryMemoryAndHeadroom) {
     EXPECT_EQ(memory("sort").temporary_bytes, Reading(16 * gibibyte));
     EXPECT_EQ(memory("sort").headroom_bytes, Reading(49.5 * gibibyte));
     EXPECT_EQ(memory("reduce").temporary_bytes, Reading(6 * gibibyte));
+}
+
+TEST_F(MemoryFindings, AnyTwoOfUsedFreeAndTotalShowAFullCard) {
+    for (const GpuMetric missing :
+         std::vector<GpuMetric>{"memory_total_bytes", "memory_used_bytes", "memory_free_bytes"}) {
+        diagnose(30s, 1, [=](Sample& sample, double seconds) {
+            hold_memory(sample.gpus[0], std::min(seconds * 4, 79.0));
+            sample.gpus[0].readings["memory_unattributed_bytes"] = sample.gpus[0].readings[missing] =
+                Reason::not_recorded;
+        });
+        EXPECT_THAT(found(), Contains("memory-near-full")) << missing.info().name;
+    }
+}
+
+TEST_F(MemoryFindings, FreeMemoryAloneShowsAFullCard) {
+    const auto with_free = [&](double mib) {
+        diagnose(30s, 1, [=](Sample& sample, double seconds) {
+            GpuReadings& readings = sample.gpus[0].readings;
+            readings["memory_used_bytes"] = readings["memory_total_bytes"] = Reason::not_recorded;
+            readings["memory_free_bytes"] = seconds < 20 ? gibibyte : mib * mebibyte;
+        });
+        return found();
+    };
+    EXPECT_THAT(with_free(500), IsEmpty());
+    ASSERT_THAT(with_free(11), ElementsAre("memory-near-full"));
+    EXPECT_EQ(report.diagnosis.gpus[0].memory.headroom_bytes, Reading(11 * mebibyte));
+    EXPECT_FALSE(report.diagnosis.gpus[0].memory.peak_bytes.known());
+}
+
+TEST_F(MemoryFindings, UnderMigOnlyTheJobsOwnSliceCanBeFull) {
+    const auto with_full_slice = [&](std::size_t full) {
+        diagnose(30s, 1, [=](Sample& sample, double seconds) {
+            GpuSample& gpu = sample.gpus[0];
+            add_slices(gpu, 2);
+            gpu.processes[0].slice = 1;
+            gpu.slices[full].memory_used_bytes = std::min(seconds, 9.75) * gibibyte;
+        });
+        return found();
+    };
+    EXPECT_THAT(with_full_slice(0), IsEmpty());
+    ASSERT_THAT(with_full_slice(1), ElementsAre("memory-near-full"));
+    EXPECT_EQ(report.diagnosis.gpus[0].memory.headroom_bytes, Reading(0.25 * gibibyte));
+    recording->facts.exit_code = 1;
+    diagnose();
+    EXPECT_EQ(the("job-died").title, "The job died with a full GPU");
+}
+
+TEST_F(MemoryFindings, TheDriversReserveIsNotRoomThatAPoolHasLeft) {
+    diagnose(30s, 1, [](Sample& sample, double seconds) {
+        GpuReadings& readings = sample.gpus[0].readings;
+        run_kernels(sample.gpus[0], seconds > 5 ? 100 : 0);
+        hold_memory(sample.gpus[0], seconds < 3 ? 0.5 : 77.9);
+        readings["memory_reserved_bytes"] = 2 * gibibyte;
+        readings["memory_free_bytes"] = (78 * gibibyte) - readings["memory_used_bytes"].value();
+    });
+    EXPECT_THAT(found(), ElementsAre("memory-near-full"));
 }
 
 } // namespace

@@ -115,5 +115,56 @@ TEST_F(Reports, T4_EndlessNamesAndProcessesStayBounded) {
     EXPECT_EQ(result.processes[0].pid, 103);
 }
 
+TEST_F(Reports, EnergyCoversReadingsThatCameLateButNoLongSilence) {
+    for (const Duration time : {1s, 2s, 6s, 7s, 500s}) {
+        gpu_at(time)["power_watts"] = 300;
+    }
+    add_step("late", 3s, 5s);
+    const Report result = report();
+    EXPECT_EQ(result.usage.energy_joules, 300.0 * (7 + 1));
+    EXPECT_EQ(result.steps.at(0).usage.energy_joules, 600.0);
+}
+
+TEST_F(Reports, EnergyCoversSingleReadingsWithoutPower) {
+    for (int second = 1; second <= 100; ++second) {
+        gpu_at(second * 1s)["power_watts"] = second % 3 == 2 || second > 60 ? Reason::failed : Reading(300);
+    }
+    EXPECT_EQ(report().usage.energy_joules, 300.0 * (60 + 30));
+}
+
+TEST_F(Reports, EnergyCoversThePausesBetweenRegularBurstsOfReadings) {
+    for (int reading = 0; reading < 15; ++reading) {
+        gpu_at((reading / 5 * 1min) + ((reading % 5 + 1) * 1s))["power_watts"] = 300;
+    }
+    EXPECT_EQ(report().usage.energy_joules, 300.0 * 125);
+}
+
+TEST_F(Reports, ACounterThatJumpsForwardIsNotBelieved) {
+    first.gpus[0].readings["power_watts"] = 400;
+    gpu_at(1s)["energy_counter_joules"] = 5000;
+    gpu_at(2s)["energy_counter_joules"] = 1e9;
+    gpu_at(3s)["energy_counter_joules"] = 1e9 + 400;
+    EXPECT_EQ(report().usage.energy_joules, 1200);
+}
+
+TEST_F(Reports, EnergyCoversReadingsThatGoOnAtASlowerRhythm) {
+    for (const Duration time : {1s, 2s, 62s, 122s, 182s}) {
+        gpu_at(time)["power_watts"] = 300;
+    }
+    EXPECT_EQ(report().usage.energy_joules, 300.0 * 182);
+}
+
+TEST_F(Reports, GraceHoppersCounterIsOfItsWholeModule) {
+    first.gpus[0].device.name = "NVIDIA GH200 480GB";
+    first.gpus[0].readings["power_watts"] = 400;
+    gpu_at(1ms)["energy_counter_joules"] = 5000;
+    for (int second = 1; second <= 8; ++second) {
+        gpu_at(second * 1s)["energy_counter_joules"] = 5000 + (620 * second);
+    }
+    const GpuUsage usage = report().usage.gpus[0];
+    EXPECT_NEAR(usage.energy_joules.value(), 3200, 1);
+    EXPECT_NEAR(usage.module_energy_joules.value(), 4960, 1);
+}
+
 } // namespace
 } // namespace gpuscope::test

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "store/reader.hpp"
 #include "support/traced.hpp"
 #include "views/report_json.hpp"
 
@@ -35,6 +36,16 @@ void full_kernels(Trace& traced) {
     traced.launch("gemm", 3000, 30);
 }
 
+void full_kernels_without_waits(Trace& traced) {
+    full_kernels(traced);
+    traced.add(TraceKind::setup, "allocation", {1, 0.001});
+}
+
+Report report_of_traced(std::string_view name) {
+    const auto recording = store::open_recording(formatted(SOURCE_FOLDER "/tests/data/traced/{}.gpuscope", name));
+    return make_report(*recording.value()).value();
+}
+
 void place_on_two_hosts(Sample& sample) {
     for (GpuSample& gpu : sample.gpus) {
         gpu.device.host = formatted("node{}", gpu.device.index);
@@ -66,6 +77,20 @@ TEST_F(TraceProof, LaunchIsConfirmedByShortGapsAndGoesWithLongOnes) {
     EXPECT_THAT(assessment().advice, Not(HasSubstr("--trace")));
     EXPECT_EQ(report.diagnosis.gpus[0].assessment.confidence, confirmed);
     EXPECT_EQ(with(3000), Verdict::host_cpu);
+}
+
+TEST_F(TraceProof, ALongWaitWithNoTracedWorkIsNotTakenForAnIdleGpu) {
+    diagnose(30s, 1, healthy);
+    const Verdict polled = verdict();
+    trace([](Trace& traced) { // Each short kernel launches long ones itself.
+        traced.launch("parent", 2e6, 2, 1);
+        traced.spend({{"gaps", 28}});
+        traced.add(TraceKind::blocked, "", {100, 29});
+    });
+    EXPECT_EQ(verdict(), polled);
+    EXPECT_THAT(assessment().evidence, Not(HasSubstr("Traced")));
+    EXPECT_NEAR(report.trace->unexplained_wait_seconds(), 27, 0.1);
+    EXPECT_THAT(report_json(report), HasSubstr("kernels that it launched itself"));
 }
 
 TEST_F(TraceProof, AWindowBeforeTheSteadyWorkStillStandsForIt) {
@@ -132,8 +157,10 @@ TEST_F(TraceProof, ASpinIsConfirmedByTimeInSynchroniseCallsAndGoesWithout) {
     });
     EXPECT_EQ(the("cpu-spin").confidence, confirmed);
     EXPECT_THAT(the("cpu-spin").evidence, HasSubstr("29.0 s, in 300 synchronise calls"));
-    trace(full_kernels);
+    trace(full_kernels_without_waits);
     EXPECT_THAT(found(), IsEmpty());
+    trace(full_kernels); // With no call at all in the trace, the waits are unknown.
+    EXPECT_EQ(the("cpu-spin").confidence, possible);
 }
 
 TEST_F(TraceProof, ASpinIsHeldAgainstTheProcessOfItsOwnHost) {
@@ -169,8 +196,28 @@ TEST_F(TraceProof, ASpinIsHeldAgainstTheProcessOfItsOwnRank) {
 
 TEST_F(TraceProof, AThreadThatSamplesShowInTheDriverSpinsWithoutSynchronising) {
     compose(30s, 1, [](Sample& sample, double) { use_cpu(sample, 0, 100).readings["driver_percent"] = 99; });
-    trace(full_kernels);
+    trace(full_kernels_without_waits);
     EXPECT_THAT(the("cpu-spin").advice, HasSubstr("asks in a loop"));
+}
+
+/// Recorded on an H100 by a gpuscope that got no calls from CUPTI 12.4. Both jobs call cudaDeviceSynchronize.
+TEST(TracedRecordings, CallsThatCuptiDidNotGiveAreUnknown) {
+    for (const char* name : {"option_pricer", "video_soften"}) {
+        const Report report = report_of_traced(formatted("{}-cupti-12.4", name));
+        const auto shown = nlohmann::json::parse(report_json(report));
+        EXPECT_TRUE(shown["trace"]["budget"]["blocked_seconds"].is_null());
+        EXPECT_TRUE(shown["trace"]["processes"][0]["budget"]["blocked_count"].is_null());
+        EXPECT_THAT(shown["trace"]["notes"].dump(), HasSubstr("unknown, not zero"));
+        EXPECT_THAT(shown.dump(), AllOf(Not(HasSubstr("in synchronise calls for")), Not(HasSubstr("asks in a loop")),
+                                        Not(HasSubstr("run --trace"))));
+    }
+}
+
+/// Half of this job's forward kernels are missing, and the recording has no count of its launches to show it.
+TEST(TracedRecordings, OneThatWasTracedInWindowsSaysThatKernelsMayBeMissing) {
+    const auto shown = nlohmann::json::parse(report_json(report_of_traced("finetune-in-windows")));
+    EXPECT_THAT(shown["trace"]["notes"].dump(), HasSubstr("could lose kernels"));
+    EXPECT_NE(shown["trace"]["kernels"][0]["basis"], "exact");
 }
 
 TEST_F(TraceProof, ATraceWithHolesRefutesNothing) {

@@ -257,19 +257,21 @@ TEST(TraceLabels, AKernelLosesItsReturnTypeNamespacesAndParameters) {
 TEST_F(TraceSums, TheTextHasEveryKind) {
     add_some_of_all();
     summarise();
+    EXPECT_THAT(text_of(report), AllOf(HasSubstr("dropped: 17 (buffers were full)"), HasSubstr(">1,000")));
+    std::erase_if(traced.sums, [](const TraceSum& sum) { return sum.kind == dropped; });
+    summarise();
     const std::string text = text_of(report);
     for (const char* line :
          {R"(GPU 0, python \(PID 100\) +23.0 s +4.00 s +2.00 s +1.00 s +10.0 s +18.0 s)",
           "20.0 s +87% +1,000 +20.0 ms +1,000 +100% +gemm", "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n",
           "4.00 s +100% +50 +16 +16% +ncclDevKernel_AllReduce\n",
           "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned", "99 +page faults on the GPU",
-          "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)",
-          R"(dropped: 17 \(buffers were full\))"}) {
+          "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
         EXPECT_THAT(text, ContainsRegex(line));
     }
     Document summary(Document::unlimited);
     write_summary(summary, report);
-    EXPECT_THAT(summary.to_text(false), AllOf(HasSubstr("kernels 23.0 s"), HasSubstr("gemm"), HasSubstr("dropped")));
+    EXPECT_THAT(summary.to_text(false), AllOf(HasSubstr("kernels 23.0 s"), HasSubstr("gemm")));
 }
 
 TEST_F(TraceSums, JsonHasThemForTheRunAndEachStepProcessAndGpu) {

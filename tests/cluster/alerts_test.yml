@@ -84,12 +84,12 @@ tests:
     input_series:
       - {series: 'gpuscope_gpu_last_xid_timestamp_seconds{host="a", gpu="0", xid="79"}', values: _x2 110x30}
       - {series: 'gpuscope_gpu_last_xid_timestamp_seconds{host="a", gpu="1", xid="31"}', values: _x2 110x30}
-      - {series: 'gpuscope_gpu_ecc_uncorrected_errors_total{host="a", gpu="0"}', values: 0 0 1}
-      - {series: 'gpuscope_gpu_ecc_uncorrected_errors_total{host="a", gpu="1"}', values: 0 0 0}
-      - {series: 'gpuscope_gpu_remapping_failed{host="a", gpu="0"}', values: 0 0 1}
-      - {series: 'gpuscope_gpu_remapping_failed{host="a", gpu="1"}', values: 0 0 0}
-      - {series: 'gpuscope_gpu_repair_pending{host="a", gpu="0"}', values: 0 0 0}
-      - {series: 'gpuscope_gpu_repair_pending{host="a", gpu="1"}', values: 0 0 1}
+      - {series: 'gpuscope_gpu_last_xid_timestamp_seconds{host="a", gpu="1", xid="63"}', values: _x2 110x30}
+      - {series: 'gpuscope_gpu_last_xid_timestamp_seconds{host="a", gpu="2", xid="94"}', values: _x2 110x30}
+      - {series: 'gpuscope_gpu_fault{host="a", gpu="0", fault="ecc", severity="critical"}', values: _x2 1x9}
+      - {series: 'gpuscope_gpu_fault{host="a", gpu="0", fault="bad-memory", severity="critical"}', values: _x2 1x9}
+      - {series: 'gpuscope_gpu_fault{host="a", gpu="1", fault="bad-memory", severity="warning"}', values: _x2 1x9}
+      - {series: 'gpuscope_gpu_fault{host="a", gpu="2", fault="fabric", severity="critical"}', values: 1x9}
     alert_rule_test:
       - alertname: GpuXidError
         eval_time: 2m
@@ -105,7 +105,9 @@ tests:
           - exp_labels: {severity: critical, host: a, gpu: "0"}
             exp_annotations:
               summary: GPU 0 of a had uncorrected memory errors
-              description: Results since then may be wrong. Drain the node and reset the GPU.
+              description: >-
+                Results since then may be wrong.
+                To reset it, drain the node, stop gpuscope and any other exporter there, and run `nvidia-smi --gpu-reset`.
       - alertname: GpuRepairFailed
         eval_time: 2m
         exp_alerts:
@@ -119,14 +121,31 @@ tests:
           - exp_labels: {severity: warning, host: a, gpu: "1"}
             exp_annotations:
               summary: GPU 1 of a needs a reset
-              description: A bad part of its memory will be replaced then.
+              description: >-
+                A bad part of its memory will be replaced then.
+                To reset it, drain the node, stop gpuscope and any other exporter there, and run `nvidia-smi --gpu-reset`.
+      - alertname: GpuXidEndedProgram
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, host: a, gpu: "2", xid: "94"}
+            exp_annotations:
+              summary: GPU 2 of a had Xid 94
+              description: A program has to be started again, but the GPU goes on. Have it checked if this repeats.
+      - {alertname: GpuCannotWork, eval_time: 2m, exp_alerts: []}
+      - alertname: GpuCannotWork
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, host: a, gpu: "2", fault: fabric}
+            exp_annotations:
+              summary: "GPU 2 of a is not fit for work: fabric"
+              description: "`gpuscope doctor` there says what to do."
 
   - name: findings
     interval: 1m
     input_series:
       - {series: 'gpuscope_finding{host="a", gpu="0", finding="throttled", severity="warning"}', values: 1x15}
       - {series: 'gpuscope_finding{host="a", gpu="1", finding="throttled", severity="info"}', values: 1x15}
-      - {series: 'gpuscope_finding{host="a", gpu="0", finding="pcie-degraded", severity="info"}', values: 1x15}
+      - {series: 'gpuscope_finding{host="a", gpu="3", finding="stuck-clock", severity="warning"}', values: 1x15}
       - {series: 'gpuscope_finding{host="a", gpu="1", finding="pcie-degraded", severity="warning"}', values: 1x15}
       - {series: 'gpuscope_finding{host="a", gpu="2", finding="stalled", severity="critical"}', values: 1x15}
       - {series: 'gpuscope_usage_gpus{host="a", gpu="2", user="u1", slurm_job="77"}', values: 1x15}
@@ -140,6 +159,13 @@ tests:
             exp_annotations:
               summary: GPU 0 of a is slowed by heat or its power supply
               description: Have its fans, airflow and cables checked.
+      - alertname: GpuClockStuck
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, host: a, gpu: "3", finding: stuck-clock}
+            exp_annotations:
+              summary: GPU 3 of a works at a fraction of its clock
+              description: The driver gives no reason. `gpuscope doctor` there, while it is under load, says what to do.
       - alertname: GpuPcieDegraded
         eval_time: 12m
         exp_alerts:

@@ -7,7 +7,7 @@ library.
 import random
 import struct
 import urllib.request
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -42,6 +42,8 @@ LOADS = {
     "busy": Load(0.92, 0.8, 0.4, 60, 600, 1800, noise=0.05),
     "starved": Load(0.3, 0.2, 0.1, 20, 220, 1800, noise=0.3),
     "idle": Load(memory_gib=40, watts=120, mhz=1800),
+    "desktop": Load(0.03, 0.01, 0.01, 0.6, 75, 600),
+    "quiet desktop": Load(memory_gib=0.6),
     "stalled": Load(1, 0.02, 0, 60, 140, 1800),
     "throttled": Load(0.95, 0.8, 0.3, 60, 400, 900, reasons=0x40, noise=0.03),
 }
@@ -63,6 +65,7 @@ class Gpu:
     index: int
     spells: Sequence[Spell]
     exporters: Sequence[str] = ("gpuscope",)
+    cluster: str = ""
 
     @property
     def uuid(self) -> str:
@@ -71,6 +74,7 @@ class Gpu:
 
 # A series' name, its other labels, and during one spell its value and its noise as a share of that.
 Reading = tuple[str, dict[str, str], float, float]
+Exporter = Callable[[Gpu, Spell, int], Iterator[Reading]]
 
 
 def ours(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
@@ -96,7 +100,10 @@ def ours(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
     ):
         yield f"gpuscope_gpu_{name}", labels, value, noise
     if spell.user:
-        yield "gpuscope_usage_gpus", labels | {"user": spell.user, "slurm_job": spell.job}, 1, 0
+        holder = labels | {"user": spell.user, "slurm_job": spell.job}
+        yield "gpuscope_usage_memory_bytes", holder, load.memory_gib * GIB, 0
+        if "desktop" not in spell.load:
+            yield "gpuscope_usage_gpus", holder, 1, 0
 
 
 def theirs(gpu: Gpu, spell: Spell, _end: int) -> Iterator[Reading]:
@@ -113,6 +120,39 @@ def theirs(gpu: Gpu, spell: Spell, _end: int) -> Iterator[Reading]:
         ("SM_CLOCK", load.mhz, 0),
     ):
         yield f"DCGM_FI_DEV_{name}", labels | {"instance": f"{gpu.host}:9400"}, value, noise
+
+
+# For each name up to dcgm-exporter 4.8, its name from 4.9 on and the factor between their units.
+RENAMED = {
+    "GPU_UTIL": ("GPU_UTIL_RATIO", 0.01),
+    "MEM_COPY_UTIL": ("MEMORY_UTIL_RATIO", 0.01),
+    "FB_USED": ("FB_USED_BYTES", 2**20),
+    "FB_FREE": ("FB_FREE_BYTES", 2**20),
+    "POWER_USAGE": ("BOARD_POWER_WATTS", 1),
+    "SM_CLOCK": ("SM_CLOCK_HERTZ", 1e6),
+}
+
+
+def renamed(names: Mapping[str, tuple[str, float]]) -> Exporter:
+    def exporter(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
+        for name, labels, value, noise in theirs(gpu, spell, end):
+            old = name.removeprefix("DCGM_FI_DEV_")
+            new, factor = names.get(old, (old, 1))
+            own = labels | {"Hostname": "", "hostname": gpu.host, "DCGM_FI_SYSTEM_DRIVER_VERSION": "590.1"}
+            yield f"DCGM_FI_DEV_{new}", own, value * factor, noise
+
+    return exporter
+
+
+EXPORTERS: dict[str, Exporter] = {
+    "gpuscope": ours,
+    "dcgm": theirs,
+    "dcgm 4.9": renamed(RENAMED),
+    # DCGM 4.6 has some of the new names, all with the old units.
+    "dcgm 4.6": renamed({"GPU_UTIL": ("GPU_UTIL_RATIO", 1), "POWER_USAGE": ("BOARD_POWER_WATTS", 1)}),
+    "dcgm without memory": renamed(RENAMED | {"FB_USED": ("OTHER", 1)}),
+    "dcgm of the future": renamed({name: (f"FUTURE_{name}", 1) for name in RENAMED}),
+}
 
 
 def varint(number: int) -> bytes:
@@ -141,8 +181,9 @@ def series_of(gpu: Gpu, end: int, interval: int, ahead: int) -> Iterator[bytes]:
         times = range(end + int(spell.start) + interval // 2, end + int(stop), interval)
         present = set()
         for exporter in gpu.exporters if spell.load != "silent" else ():
-            for name, labels, value, noise in (ours if exporter == "gpuscope" else theirs)(gpu, spell, end):
-                key = tuple(sorted(pair for pair in (labels | {"__name__": name, "job": exporter}).items() if pair[1]))
+            for name, labels, value, noise in EXPORTERS[exporter](gpu, spell, end):
+                target = {"__name__": name, "job": exporter, "cluster": gpu.cluster}
+                key = tuple(sorted(pair for pair in (labels | target).items() if pair[1]))
                 written[key] = written.get(key, b"") + samples(times, value, noise)
                 present.add(key)
         for key in before - present:  # As a scrape does for a series that has gone.

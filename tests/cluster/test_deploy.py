@@ -29,6 +29,7 @@ def prometheus(shared_cluster: Cluster) -> Prometheus:
     """It scrapes three nodes, on which one GPU works, one is held but idle, one is hot, one lost and one free."""
     work = {"utilization": 90, "power_w": 500, "temperature": 70, "gpm": {"sm": 85, "occupancy": 60, "tensor": 40}}
     hot = work | {"clock_reasons": 0x40, "sm_clock": 900, "remapped_rows": [0, 1, 1, 1], "ecc_uncorrected": 2}
+    hot |= {"recovery_action": 1}
     lost = {"faults": {"readings": "gpu_is_lost"}}
 
     def held(pid: int, utilization: int = 0) -> Json:
@@ -113,7 +114,7 @@ def test_dashboard_12239_finds_what_it_needs(prometheus: Prometheus) -> None:
 
 def test_the_alerts_notice_the_real_servers(prometheus: Prometheus) -> None:
     expected = {("GpuHeldButIdle", "node1", "1"), ("GpuLost", "node2", "1"), ("GpuDriverDown", "node3", None)}
-    for name in ("GpuXidError", "GpuThrottled", "GpuMemoryErrors", "GpuRepairFailed", "GpuRepairPending"):
+    for name in ("GpuXidError", "GpuThrottled", "GpuMemoryErrors", "GpuRepairFailed", "GpuCannotWork"):
         expected.add((name, "node2", "0"))
 
     def pending_or_firing() -> set[tuple[str | None, ...]]:

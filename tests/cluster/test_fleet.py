@@ -65,6 +65,9 @@ TURNS = [
     Gpu("t5", 0, [Spell(-24 * HOUR, "free"), Spell(-10 * HOUR, "idle"), Spell(-9.5 * HOUR, "free")], ["dcgm"]),
     Gpu("t3", 0, [Spell(-HOUR / 4, "busy", "dave", "205")]),
 ]
+# A job of five days ago, whose GPUs' indices are not their places in its report.
+CROSSED_AGE = 5 * 24 * HOUR
+CROSSED = [Gpu("h1", 1, [Spell(-HOUR, "busy", "ann", "301")]), Gpu("h2", 0, [Spell(-HOUR, "idle", "ann", "301")])]
 
 
 def near(hours: float) -> object:
@@ -114,6 +117,7 @@ def prometheus(shared_cluster: Cluster, end: int) -> Prometheus:
     slow = Gpu("slow", 0, [Spell(-24 * HOUR, "idle", "sam", "207")])
     simulated.write(server.url, [slow], long_ago(end) + 48 * HOUR, interval=600)
     simulated.write(server.url, simulated.crowd(192, hours=1), end - CROWD_AGE, interval=60)
+    simulated.write(server.url, CROSSED, end - CROSSED_AGE)
     simulated.write(server.url, GPUS, end, ahead=HOUR)
     return server
 
@@ -222,7 +226,7 @@ def test_a_long_step_keeps_its_holders_apart_and_invents_no_hours(prometheus: Pr
     means = [gpu["metrics"]["utilization_percent"]["mean"] for gpu in coarse["gpus"] if gpu["index"] == 0]
     assert means[:2] == approx([92 / 3, 92 / 3], abs=1)
     assert jobs["205"]["held_gpu_hours"] == approx(0.25, abs=0.1)
-    assert any("shorter spells are blurred" in note for note in coarse["notes"])
+    assert any("shorter may be missed" in note for note in coarse["notes"])
     assert document(prometheus.url, *day, "--job", "201")["gpus"][0]["metrics"]["utilization_percent"]["mean"] < 2
 
 

@@ -95,9 +95,8 @@ def test_the_manual_lists_every_name(everything: Scrape) -> None:
         row = re.sub(r"^gpuscope_(gpu|host)_|_total$", "", name).replace("_ratio", "_percent").replace("_hertz", "_mhz")
         return f"`{row}`" in table
 
-    assert {
-        each.name for each in everything if f"`{each.name}`" not in manual and not follows_the_rule(each.name)
-    } == set()
+    names = {each.name.removeprefix("DCGM_FI_") for each in everything}
+    assert {name for name in names if f"`{name}`" not in manual and not follows_the_rule(name)} == set()
 
 
 def test_an_unknown_value_is_an_absent_series(everything: Scrape) -> None:
@@ -148,6 +147,25 @@ def test_d9_xids_are_counted_by_code(everything: Scrape) -> None:
     assert everything.value("gpuscope_gpu_last_xid_timestamp_seconds", xid="62") == pytest.approx(time.time(), abs=900)
     assert everything.value("gpuscope_finding", gpu="0", finding="gpu-error", severity="critical") == 1
     assert [each.value for each in everything.find("DCGM_FI_DEV_XID_ERRORS")] == [62, 0, 0]
+
+
+@pytest.mark.parametrize("version", ["4.9", "both"])
+def test_the_newer_dcgm_names_have_base_units(cluster: Cluster, everything: Scrape, version: str) -> None:
+    server = cluster.serve(cluster.node({"gpus": [BUSY]}), *FAST, "--metrics-only", f"--dcgm-names={version}")
+    scrape = server.scrape_when(lambda scrape: scrape.find("DCGM_FI_DEV_ROW_REMAP_FAILED"))
+    for theirs, ours in {
+        "GPU_UTIL_RATIO": "utilization_ratio",
+        "FB_USED_BYTES": "memory_used_bytes",
+        "FB_CAPACITY_BYTES": "memory_total_bytes",
+        "BOARD_POWER_WATTS": "power_watts",
+        "SM_CLOCK_HERTZ": "sm_clock_hertz",
+        "GPU_TEMP_CELSIUS": "temperature_celsius",
+    }.items():
+        assert scrape.find(f"DCGM_FI_DEV_{theirs}")[0].value == scrape.value(f"gpuscope_gpu_{ours}")
+    labels = scrape.find("DCGM_FI_DEV_GPU_UTIL_RATIO")[0].labels
+    assert (labels["hostname"], labels["DCGM_FI_SYSTEM_DRIVER_VERSION"]) == ("node1", "580.178.04")
+    assert bool(scrape.find("DCGM_FI_DEV_GPU_UTIL")) == ("Hostname" in labels) == (version == "both")
+    assert not everything.find("DCGM_FI_DEV_GPU_UTIL_RATIO") and not everything.find("DCGM_FI_DEV_FB_TOTAL")
 
 
 def test_dcgm_names_have_its_units_and_labels(everything: Scrape) -> None:
@@ -269,7 +287,8 @@ def test_a_scrape_causes_no_driver_call(cluster: Cluster) -> None:
 
     scrapes = eventually(scrapes_without_a_call, "50 scrapes without a call")
     calls = node.calls.read_text()
-    assert "nvmlInit" in calls and "cuInit" not in calls
+    assert "nvmlInit" in calls
+    assert calls.count("cuInit") <= 1, "it asks CUDA only once whether the machine is ready"
     first, last = scrapes[0], scrapes[-1]
     assert last.value("gpuscope_exporter_scrapes_total") == first.value("gpuscope_exporter_scrapes_total") + 49
     assert last.value("gpuscope_exporter_sample_age_seconds") > first.value("gpuscope_exporter_sample_age_seconds")

@@ -6,6 +6,7 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 #include <cupti_driver_cbid.h>
+#include <cupti_runtime_cbid.h>
 
 // What traced_job.cpp does in place of real work.
 
@@ -17,13 +18,17 @@ std::uint64_t timestamp();
 void record(const void* activity, std::size_t size);
 /// A driver call that takes so long, with its callbacks and its record.
 void call(CUpti_CallbackId id, void* arguments = nullptr, int milliseconds = 0);
+/// A call of the runtime, which makes a driver call. Returns its correlation id.
+std::uint32_t runtime_call(CUpti_CallbackId id, CUpti_CallbackId driver_id, int milliseconds = 0,
+                           std::uint32_t result = 0);
 /// While it holds, buffers stay out as if a kernel in them had not ended.
 void hold(bool holds);
 void drop(std::size_t records);
 /// Adds a record that cannot be read.
 void spoil();
 bool records_kernels();
-int times_finalized();
+/// Piles up records until it is denied a buffer, which makes it return true, or until they are flushed by force.
+bool overflow();
 unsigned context_flags();
 
 } // namespace fake

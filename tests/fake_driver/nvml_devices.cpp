@@ -173,3 +173,33 @@ nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned* id) {
     *id = 0;
     return enter(__func__, device);
 }
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* info) {
+    return with_device(__func__, device, [&](const Json& gpu) {
+        info->state = gpu["fabric"][0];
+        info->status = gpu["fabric"][1];
+        return NVML_SUCCESS;
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t* mode) {
+    return with_device(__func__, device, [&](const Json& gpu) {
+        *mode = gpu["licensed"].is_null() ? NVML_GPU_VIRTUALIZATION_MODE_NONE : NVML_GPU_VIRTUALIZATION_MODE_VGPU;
+        return NVML_SUCCESS;
+    });
+}
+
+nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device, nvmlGridLicensableFeatures_t* licences) {
+    *licences = {.isGridLicenseSupported = 1, .licensableFeaturesCount = 1};
+    return answer(__func__, device, "licensed", &licences->gridLicensableFeatures[0].featureState);
+}
+
+nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t* state) {
+    *state = {.ccFeature = scenario().contains("confidential_ready") ? 1U : 0U};
+    return enter(__func__);
+}
+
+nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned* ready) {
+    *ready = scenario().value("confidential_ready", 0U);
+    return enter(__func__);
+}

@@ -1,5 +1,6 @@
 // What a GPU is doing.
 
+#include <climits>
 #include <span>
 
 #include "capture.hpp"
@@ -169,6 +170,8 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
             field.nvmlReturn = answer(__func__, device, "memory_temperature", &field.value.uiVal);
         } else if (field.fieldId == NVML_FI_DEV_PCIE_REPLAY_COUNTER) {
             field.nvmlReturn = answer(__func__, device, "pcie_replays", &field.value.uiVal);
+        } else if (field.fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) {
+            field.nvmlReturn = answer(__func__, device, "recovery_action", &field.value.uiVal);
         } else {
             field.nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
         }
@@ -196,6 +199,17 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
     *sample = {device, elapsed()};
     return enter(__func__, device);
+}
+
+nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned gpu_instance, nvmlGpmSample_t sample) {
+    const Json slices = setting_of(device, "slices");
+    for (unsigned i = 0; i < slices.size(); ++i) {
+        if (slices[i].value("gpu_instance", i + first_gpu_instance) == gpu_instance) {
+            *sample = {handle_of(gpu_of(device), static_cast<int>(i)), elapsed()};
+            return enter(__func__, device);
+        }
+    }
+    return NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* query) {
@@ -239,11 +253,14 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long /*
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, unsigned /*timeout_ms*/) {
-    const Json gpus = scenario()["gpus"];
-    const Json xids = gpu_of(set->device) < gpus.size() ? gpus[gpu_of(set->device)]["xids"] : Json::array();
+    const Json xids = setting_of(set->device, "xids");
     if (set->delivered >= xids.size()) {
         return NVML_ERROR_TIMEOUT;
     }
-    *event = {.device = set->device, .eventType = nvmlEventTypeXidCriticalError, .eventData = xids[set->delivered++]};
+    const Json& xid = xids[set->delivered++];
+    *event = {.device = set->device,
+              .eventType = nvmlEventTypeXidCriticalError,
+              .eventData = xid.is_array() ? xid[0] : xid,
+              .gpuInstanceId = xid.is_array() ? xid[1].get<unsigned>() : UINT_MAX};
     return NVML_SUCCESS;
 }

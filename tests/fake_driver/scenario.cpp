@@ -27,6 +27,7 @@ Json default_gpu(std::size_t index) {
         "ecc": 1, "ecc_corrected": 0, "ecc_uncorrected": 0, "remapped_rows": [0, 0, 0, 0],
         "pcie_generation": 5, "pcie_width": 16, "max_pcie_generation": 5, "max_pcie_width": 16,
         "pcie_rx_mib_s": 0, "pcie_tx_mib_s": 0, "pcie_replays": 0, "pcie_switch": 0, "nvlinks": [], "nvlink_kib": null,
+        "recovery_action": 0, "fabric": [0, 0], "licensed": null,
         "gpm": {}, "xids": [], "slices": null, "processes": [], "faults": {}, "sm_count": 132})");
     const std::string digit = {"0123456789abcdef"[index % 16]};
     gpu["uuid"] = "GPU-" + digit + "a1b2c3d-0000-4000-8000-00000000000" + digit;
@@ -81,6 +82,11 @@ std::string fault_for(const char* function, nvmlDevice_t device) {
 
 Json scenario() {
     return *current();
+}
+
+Json setting_of(nvmlDevice_t device, const char* key) {
+    const auto all = current();
+    return gpu_of(device) < all->at("gpus").size() ? all->at("gpus")[gpu_of(device)].at(key) : Json();
 }
 
 double elapsed() {
@@ -138,15 +144,21 @@ nvmlReturn_t with_device(const char* function, nvmlDevice_t device,
     if (const nvmlReturn_t fault = enter(function, device); fault != NVML_SUCCESS) {
         return fault;
     }
-    Json gpu = current()->at("gpus").at(gpu_of(device));
+    const auto all = current();
+    const Json& stored = all->at("gpus").at(gpu_of(device));
+    const auto slot = static_cast<std::size_t>(reinterpret_cast<char*>(device) - handles.data()) % slots_per_gpu;
+    if (slot == 0 && !stored.contains("capture")) { // A copy of thousands of processes would spoil benchmarks.
+        return body(stored);
+    }
+    Json gpu = stored;
     if (gpu.contains("capture")) {
         play_capture(gpu);
     }
-    if (const auto slot = static_cast<std::size_t>(reinterpret_cast<char*>(device) - handles.data()) % slots_per_gpu) {
+    if (slot != 0) {
         const Json slice = gpu["slices"].at(slot - 1);
         gpu.update({{"name", gpu["name"].get<std::string>() + " MIG " + slice.value("profile", "1g.18gb")},
                     {"uuid", "MIG-" + std::to_string(slot - 1) + gpu["uuid"].get<std::string>().substr(4, 35)},
-                    {"gpu_instance", slot + 6},
+                    {"gpu_instance", slot - 1 + first_gpu_instance},
                     {"memory_total_mib", 16384},
                     {"memory_reserved_mib", 0},
                     {"processes", Json::array()},

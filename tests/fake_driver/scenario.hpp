@@ -17,6 +17,8 @@ using Json = nlohmann::json;
 
 /// The whole scenario, with every GPU's defaults filled in.
 Json scenario();
+/// One value of a GPU; null if the scenario no longer has that GPU.
+Json setting_of(nvmlDevice_t device, const char* key);
 /// Seconds since the fake was first used in this process.
 double elapsed();
 unsigned long long wall_clock_us();
@@ -48,6 +50,7 @@ nvmlReturn_t answer(const char* function, nvmlDevice_t device, const char* key, 
 
 nvmlReturn_t copy_text(const Json& text, char* buffer, unsigned size);
 
+inline constexpr unsigned first_gpu_instance = 7;
 inline constexpr double mebibyte = 0x1p20;
 
 } // namespace fake

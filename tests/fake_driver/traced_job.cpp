@@ -10,6 +10,7 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
@@ -69,34 +70,59 @@ void memory(CUpti_ActivityMemoryOperationType operation) {
     fake::record(&record, sizeof record);
 }
 
-/// Kernels of 2 µs, one in each 20, until tracing has paused so often or that many seconds have passed.
-void flood() {
-    const char* const name = lasting(next<std::string>());
-    const std::uint32_t wanted = next();
-    std::uint32_t pauses = 0;
-    std::uint64_t time = fake::timestamp();
-    std::uint64_t launches = 0;
-    const std::uint64_t limit = time + (next<std::uint64_t>() * 1'000'000'000);
-    for (bool traced = true; pauses < wanted && time < limit; std::this_thread::sleep_for(1ms)) {
-        for (const std::uint64_t present = fake::timestamp(); time + 20'000 < present; time += 20'000, ++launches) {
-            CUpti_ActivityKernel9 record = kernel(name, 0, 1);
-            record.start = time;
-            record.end = time + 2000;
-            fake::record(&record, sizeof record);
-        }
-        fake::call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-        pauses += std::exchange(traced, fake::records_kernels()) && !traced ? 1U : 0U;
+/// A call of cudaLaunchKernel that returns `result`. If it `runs`, CUPTI gets a kernel's record too.
+void launch(const char* name, bool runs, std::uint32_t result = 0) {
+    CUpti_ActivityKernel9 record = kernel(name, 0, 1);
+    record.correlationId = fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
+                                              CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 0, result);
+    record.end = fake::timestamp();
+    record.start = record.end - 1000;
+    if (runs) {
+        fake::record(&record, sizeof record);
     }
-    std::printf("%lu %d\n", launches, fake::times_finalized());
+}
+
+/// THREADS ROUNDS: in each round, each thread launches 20 kernels and then sleeps for a millisecond.
+void flood() {
+    std::vector<std::jthread> threads(next());
+    const std::uint32_t rounds = next();
+    for (std::jthread& thread : threads) {
+        thread = std::jthread([rounds] {
+            for (std::uint32_t round = 0; round < rounds; ++round, std::this_thread::sleep_for(1ms)) {
+                for (int i = 0; i < 20; ++i) {
+                    launch("tiny", true);
+                }
+            }
+        });
+    }
+}
+
+void launch_without_record(std::uint32_t result) {
+    for (std::uint32_t count = next(); count > 0; --count) {
+        launch("unseen", false, result);
+    }
+}
+
+void capture() {
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCapture_v10000,
+                       CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, 1);
+    std::thread(launch_without_record, 0).join(); // As PyTorch's autograd thread does.
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamEndCapture_v10000, CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
+                       1);
+}
+
+/// An allocation of 10 ms, a synchronise of 20 ms and a free of 5 ms, through the runtime.
+void runtime_calls() {
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, 10);
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
+                       20);
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, 5);
 }
 
 /// As torch.profiler starts.
 void start_profiler() {
     CUpti_SubscriberHandle handle = nullptr;
-    // The tracer looks at the slot for a microsecond now and then.
-    while (cuptiSubscribe(
-               &handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) != CUPTI_SUCCESS) {
-    }
+    cuptiSubscribe(&handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
     cuptiActivityRegisterCallbacks(
         [](std::uint8_t** buffer, std::size_t* size, std::size_t*) {
             *buffer = static_cast<std::uint8_t*>(std::malloc(*size = 4096));
@@ -161,7 +187,19 @@ std::map<std::string, std::function<void()>> commands() {
              const CUpti_Activity made{CUPTI_ACTIVITY_KIND_CONTEXT};
              fake::record(&made, sizeof made);
          }},
+        {"first-call", // It makes the context, in 30 ms.
+         [] {
+             const CUpti_Activity made{CUPTI_ACTIVITY_KIND_CONTEXT};
+             fake::record(&made, sizeof made);
+             fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaEventCreate_v3020,
+                                CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain, 30);
+         }},
         {"flood", flood},
+        {"lose", [] { launch_without_record(0); }}, // COUNT, like the next two
+        {"fail", [] { launch_without_record(1); }},
+        {"capture", capture},
+        {"runtime-calls", runtime_calls},
+        {"overflow", [] { std::puts(fake::overflow() ? "denied a buffer" : "flushed"); }},
         {"hold", [] { fake::hold(next() != 0); }},
         {"drop", [] { fake::drop(next()); }},
         {"spoil", fake::spoil},

@@ -17,10 +17,10 @@ set(patterns
   sources/host/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
   platform/url
-  model/clock_reasons model/command_line model/reading model/sample model/step model/text model/trace model/units
-  model/utf8)
+  model/* health/*)
 list(TRANSFORM patterns REPLACE ".+" "${source}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+list(REMOVE_ITEM sources ${source}/model/version.cpp) # It needs a definition from the main project.
 
 set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_library(parsers STATIC ${sources})

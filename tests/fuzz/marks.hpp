@@ -20,9 +20,13 @@ inline void check_mark(const Mark& mark, Anchor arrival) {
     const std::string line = marks::line_of(mark.kind, mark.name, mark.writer, unix_time);
     require(line.find('\n') == line.size() - 1, "a mark is one line");
     const auto again = marks::parse_line(std::string_view(line).substr(0, line.size() - 1), arrival);
-    require(again && std::tie(again->kind, again->name, again->writer) == std::tie(mark.kind, mark.name, mark.writer) &&
-                (again->time == mark.time || unix_time == 0s),
-            "a mark that is written reads back the same");
+    // What is left after a cut or a mask can itself look like a secret.
+    const auto is_kept = [](const std::string& before, const std::string& after) {
+        return after == before || contains(after, "***");
+    };
+    require(again && again->kind == mark.kind && is_kept(mark.name, again->name) &&
+                is_kept(mark.writer, again->writer) && (again->time == mark.time || unix_time == 0s),
+            "a mark that is written reads back the same, or with more masked");
 }
 
 inline void check_nesting(const std::map<std::int64_t, Step>& steps) {

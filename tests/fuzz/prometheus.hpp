@@ -27,12 +27,14 @@ inline Fleet folded(const prometheus::Reply& reply) {
     using namespace prometheus;
     static const std::vector<Wanted> wanted = [] {
         std::vector<Wanted> all{{Exporter::gpuscope, Role::scrapes, std::string(exported::gpu_info.name)},
-                                {Exporter::dcgm, Role::scrapes, std::string(exported::dcgm_engine_active.name)}};
+                                {Exporter::dcgm, Role::scrapes, std::string(exported::dcgm_engine_active.older.name)}};
         const auto lists = wanted_series(all, {.all_metrics = true, .host_metrics = true});
         all.insert(all.end(), lists[0].begin(), lists[0].end());
         for (const Exporter exporter : {Exporter::gpuscope, Exporter::dcgm}) {
             const auto select = [](std::string_view name) { return std::string(name); };
-            for (auto& [each, expression] : wanted_of_tiles({exporter}, 10min, select)) {
+            Queries queries = wanted_within_steps({exporter}, {.step = 10min}, select);
+            std::ranges::move(wanted_idle_spells(exporter, 15s, 1min, select), std::back_inserter(queries));
+            for (auto& [each, expression] : queries) {
                 each.name = formatted("tiles_{}", all.size() % 10); // Their answers have none.
                 all.push_back(each);
             }
@@ -41,6 +43,7 @@ inline Fleet folded(const prometheus::Reply& reply) {
     }();
     Folder folder({.job = reply.warnings.empty() ? "" : reply.warnings.front(),
                    .axis = {Instant(10s), Instant(1190s), 1min, Instant(20min)},
+                   .idle_grain = 15s,
                    .present = Instant(20min)});
     for (const TimeSeries& series : reply.series) {
         for (const Value& value : series.values) {

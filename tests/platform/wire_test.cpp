@@ -9,7 +9,7 @@ std::string encoded_report() {
     nvml::Report report{.nvml_index = 3,
                         .processes = {make_process(7, "x", 2)},
                         .slices = {{.uuid = "MIG-1"}},
-                        .xids = {31, 62},
+                        .xids = {{.code = 31}, {.code = 62, .gpu_instance = 5}},
                         .properties = Properties{.vbios = "96", .nvlinks = {{"0000:01:00.0", true}}}};
     report.readings["power_watts"] = 123.5;
     return encode<nvml::Message>(report);
@@ -21,7 +21,7 @@ TEST(Wire, AMessageComesBackWhole) {
     EXPECT_EQ(report.readings["power_watts"], Reading(123.5));
     EXPECT_EQ(report.processes.at(0).readings["memory_bytes"], Reading(2 * gibibyte));
     EXPECT_EQ(report.slices.at(0).uuid, "MIG-1");
-    EXPECT_THAT(report.xids, ElementsAre(31, 62));
+    EXPECT_THAT(report.xids, ElementsAre(testing::FieldsAre(31, std::nullopt), testing::FieldsAre(62, 5)));
     EXPECT_TRUE(report.properties.value().nvlinks.at(0).to_switch);
 }
 

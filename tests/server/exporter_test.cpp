@@ -48,6 +48,7 @@ TEST_F(Exporting, ReadingsAreWithheldBeforeTheFirstSampleAndLongAfterTheLast) {
 }
 
 TEST_F(Exporting, BusyTimeCountsBetweenScrapesButNotAcrossGaps) {
+    gpu().processes = {make_process(7, "python", 2)};
     const auto read = [&](Reading percent, Duration step) {
         gpu().readings["utilization_percent"] = percent;
         tick(step);

@@ -1,6 +1,10 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <mutex>
 #include <thread>
 
+#include "platform/file.hpp"
 #include "server/http.hpp"
 #include "support/http.hpp"
 
@@ -97,6 +101,39 @@ TEST_F(Http, IdleConnectionsMakeRoomButBusyOnesDoNot) {
     stream->finish(false);
     ASSERT_TRUE(eventually([&] { return stream->gone(); }));
     EXPECT_EQ(get(port, "/").status, 200);
+}
+
+/// Uses up this process's descriptors for as long as it lives.
+class NoDescriptors {
+public:
+    NoDescriptors() {
+        getrlimit(RLIMIT_NOFILE, &before_);
+        const rlimit low{256, before_.rlim_max};
+        setrlimit(RLIMIT_NOFILE, &low);
+        for (int fd = dup(0); fd >= 0; fd = dup(0)) {
+            taken_.emplace_back(fd);
+        }
+    }
+    NoDescriptors(const NoDescriptors&) = delete;
+    NoDescriptors& operator=(const NoDescriptors&) = delete;
+    ~NoDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
+
+    void free_one() { taken_.pop_back(); }
+
+private:
+    rlimit before_{};
+    std::vector<Descriptor> taken_;
+};
+
+TEST_F(Http, ItAnswersWhileDescriptorsHaveRunOutAndAfterwards) {
+    start();
+    {
+        NoDescriptors shortage;
+        shortage.free_one(); // for the client
+        EXPECT_EQ(get(port, "/first").body, "/first");
+        EXPECT_EQ(get(port, "/second").body, "/second");
+    }
+    EXPECT_EQ(get(port, "/after").body, "/after");
 }
 
 TEST_F(Http, AClientThatFallsBehindIsDroppedWhileOthersGetAll) {

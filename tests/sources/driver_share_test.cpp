@@ -6,6 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
 #include "model/text.hpp"
 #include "sources/host/driver_share.hpp"
 #include "sources/host/job_tree.hpp"
@@ -155,6 +160,24 @@ TEST_F(DriverShares, AJobsTreeGivesItWithTheFrameworks) {
         });
     }));
     EXPECT_TRUE(tree.sample().processes[0].identity->frameworks.has(Framework::cuda));
+}
+
+/// Exits with the errno of an attempt to sample, under a filter that kills for it.
+[[noreturn]] void sample_under_a_filter() {
+    std::array<sock_filter, 4> rules{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_perf_event_open},
+                                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS},
+                                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+    const sock_fprog filter{rules.size(), rules.data()};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+    const auto sampler = InstructionSampler::open(getpid(), 10ms);
+    _exit(sampler ? 0 : sampler.error());
+}
+
+TEST(InstructionSampling, OutlivesAFilterThatKillsForIt) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe"); // a fresh process, which has not asked yet
+    EXPECT_EXIT(sample_under_a_filter(), testing::ExitedWithCode(EPERM), "");
 }
 
 } // namespace

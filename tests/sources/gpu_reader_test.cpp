@@ -223,7 +223,8 @@ TEST_F(Reader, D6_NonsenseIsDroppedAndCounted) {
 
 TEST_F(Reader, D9_XidsComeOnceAndInOrder) {
     play(R"({"xids": [31, 31, 62]})");
-    EXPECT_THAT(read({.xids = true}).xids, ElementsAre(31, 31, 62));
+    const auto is = [](std::uint64_t code) { return testing::Field(&nvml::Xid::code, code); };
+    EXPECT_THAT(read({.xids = true}).xids, ElementsAre(is(31), is(31), is(62)));
     EXPECT_THAT(read({.xids = true}).xids, IsEmpty());
 }
 
@@ -231,7 +232,7 @@ TEST_F(Reader, D9_WatchingIsTriedAgainAfterAnErrorButNotAfterARefusal) {
     play(R"({"faults": {"nvmlDeviceRegisterEvents": "unknown"}})");
     EXPECT_EQ(read({.xids = true}).xids_unknown, Reason::failed);
     play(R"({"xids": [999]})");
-    EXPECT_THAT(read({.slow = true, .xids = true}).xids, ElementsAre(999));
+    EXPECT_THAT(read({.slow = true, .xids = true}).xids, ElementsAre(testing::Field(&nvml::Xid::code, 999)));
     EXPECT_THAT(event_text({.kind = EventKind::xid, .xid = 999}), HasSubstr("does not know"));
 
     reader.reset();
@@ -381,6 +382,46 @@ TEST_F(Shares, AnIdleGpuIsAskedAgainOnlyAfterSomeLoad) {
 TEST_F(Reader, ABusyGpuWithNoRecordsLeavesSharesUnknown) {
     play(R"({"utilization": 90, "processes": [{"pid": 1, "memory_mib": 1}]})");
     EXPECT_FALSE(read().processes.at(0).readings["utilization_percent"].known());
+}
+
+TEST_F(Reader, TellsWhetherAGpuCanTakeWork) {
+    const auto of = [&](const char* scenario, GpuMetric metric) {
+        reader.reset();
+        sandbox.play(Json::parse(scenario));
+        return read().readings[metric];
+    };
+    EXPECT_EQ(of(R"({"gpus": [{"recovery_action": 1}]})", "recovery_action"), 1.0);
+    EXPECT_EQ(of(R"({"gpus": [{}]})", "fabric_state"), Reason::unsupported);
+    EXPECT_EQ(of(R"({"gpus": [{"fabric": [3, 0]}]})", "fabric_state"), 0.0);
+    EXPECT_EQ(of(R"({"gpus": [{"fabric": [2, 0]}]})", "fabric_state"), 1.0);
+    EXPECT_EQ(of(R"({"gpus": [{"fabric": [3, 999]}]})", "fabric_state"), 2.0);
+    EXPECT_EQ(of(R"({"gpus": [{}]})", "unlicensed"), Reason::unsupported);
+    EXPECT_EQ(of(R"({"gpus": [{"licensed": 0}]})", "unlicensed"), 1.0);
+    EXPECT_EQ(of(R"({"gpus": [{"licensed": 1}]})", "unlicensed"), 0.0);
+    EXPECT_EQ(of(R"({"gpus": [{}]})", "confidential_not_ready"), Reason::unsupported);
+    EXPECT_EQ(of(R"({"confidential_ready": 0, "gpus": [{}]})", "confidential_not_ready"), 1.0);
+    EXPECT_EQ(of(R"({"confidential_ready": 1, "gpus": [{}]})", "confidential_not_ready"), 0.0);
+}
+
+TEST_F(Reader, EachSliceHasItsOwnSmActivityAndXids) {
+    play(R"({"slices": [{"profile": "3g.71gb", "gpm": {"sm": 80}}, {"gpm": {"sm": 20}}], "xids": [[31, 8], 79]})");
+    const nvml::Report first = read({.slow = true, .xids = true});
+    ASSERT_EQ(first.xids.size(), 2);
+    EXPECT_EQ(first.xids[0].gpu_instance, 8);
+    EXPECT_EQ(first.xids[1].gpu_instance, std::nullopt);
+    const nvml::Report report = read_counters();
+    EXPECT_EQ(report.slices.at(0).sm_active_percent, 80.0);
+    EXPECT_EQ(report.slices.at(1).sm_active_percent, 20.0);
+    EXPECT_EQ(report.readings["slice_sm_active_percent"], 65.0);
+}
+
+TEST_F(Reader, ProcessesOnAGpuThatHasFallenIdleShowNoLoad) {
+    const std::string processes =
+        R"("processes": [{"pid": 1, "memory_mib": 9, "utilization": 5}, {"pid": 2, "memory_mib": 9, "utilization": 1}]})";
+    play(R"({"utilization": 0, )" + processes);
+    EXPECT_EQ(read().processes.at(0).readings["utilization_percent"], 5.0) << "its window may have had work";
+    EXPECT_TRUE(eventually([&] { return read({}).processes.at(0).readings["utilization_percent"] == 0.0; }));
+    EXPECT_EQ(read({}).processes.at(1).readings["utilization_percent"], 0.0);
 }
 
 } // namespace

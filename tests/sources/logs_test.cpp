@@ -88,6 +88,17 @@ TEST_F(QueryLog, WithoutAHeaderIsReadOnlyWhereItsUnitsLeaveNoDoubt) {
     EXPECT_THAT(plain.readings("power_watts"), ElementsAre(30.5));
     EXPECT_THAT(plain.notes, HasSubstr("--columns timestamp,index,name,utilization.gpu,memory.used,power.draw"));
 
+    const Imported lone = import_text("2025/06/13 10:00:00.000, 0, 98 %, 81000 MiB, 1980 MHz\n");
+    EXPECT_THAT(lone.readings("utilization_percent"), ElementsAre(98));
+    EXPECT_FALSE(lone.readings("memory_used_bytes").at(0).known()) << "it may be the free memory";
+    EXPECT_FALSE(lone.readings("sm_clock_mhz").at(0).known());
+    EXPECT_THAT(lone.notes, HasSubstr("Column 4 is ambiguous"));
+    EXPECT_FALSE(import_text("2025/06/13 10:00:00.000, 0, 0 %, 11 MiB\n").readings("memory_used_bytes").at(0).known());
+    EXPECT_FALSE(import_text("2025/06/13 10:00:00.000, 0, 0 %, 700.00 W\n").readings("power_watts").at(0).known());
+    EXPECT_THAT(import_text("2025/06/13 10:00:00.000, 0, 0 %, 71.25 W\n").readings("power_watts"), ElementsAre(71.25));
+    EXPECT_THAT(import_text("2025/06/13 10:00:00.000, 0, 0 %, 2 MiB\n").readings("memory_used_bytes"),
+                ElementsAre(2 * mebibyte));
+
     const std::string text = "2025/06/13 10:00:00.000, 45 %, 20 %, 900 MiB, 41\n";
     EXPECT_THAT(import_text(text).error,
                 AllOf(HasSubstr("2 columns are in %"),
@@ -288,6 +299,16 @@ TEST_F(RealLog, WithoutAHeaderNamesTheFlagThatSettlesIt) {
     const Imported got = import_files({folder + "no-header.csv"}, {.columns = columns});
     EXPECT_EQ(got.samples.size(), 300U);
     EXPECT_NEAR(to_seconds(got.log.info.interval), 5, 0.05);
+}
+
+TEST_F(LogTest, WhatALogSaysOfTheHardwareIsKept) {
+    const Imported log =
+        import_text("timestamp, power.draw [W], power.limit [W], temperature.gpu, clocks.max.sm [MHz]\n"
+                    "2025/06/13 10:00:00.000, 593.51 W, 35.00 W, 60, 1980 MHz\n"
+                    "2025/06/13 10:00:01.000, 10.00 W, 35.00 W, [GPU requires reset], 1980 MHz\n");
+    EXPECT_THAT(log.readings("power_watts"), ElementsAre(Reason::implausible, 10));
+    EXPECT_THAT(log.readings("recovery_action"), ElementsAre(Reason::not_recorded, 1));
+    EXPECT_EQ(log.samples.at(0).gpus[0].properties->max_sm_clock_mhz, 1980);
 }
 
 } // namespace

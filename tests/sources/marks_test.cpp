@@ -143,5 +143,10 @@ TEST(Marks, TheReaderJoinsPiecesCutsLongLinesAndSurvivesTruncation) {
     EXPECT_THAT(names, ElementsAre("load", std::string(marks::longest_name, 'x'), "next", "a", "longer", "last"));
 }
 
+TEST(MarkLines, AreMaskedInTheFormInWhichTheyAreKept) {
+    using namespace std::string_view_literals;
+    EXPECT_EQ(marks::parse_line("password\0=\0hush"sv, Anchor()).value().name, "password = ***");
+}
+
 } // namespace
 } // namespace gpuscope::test

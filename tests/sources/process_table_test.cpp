@@ -50,6 +50,15 @@ TEST_F(Processes, AreDescribedFromProc) {
     EXPECT_EQ(readings["elapsed_seconds"], Reading(997));
 }
 
+TEST_F(Processes, OfSlurm26HaveTheirJobsNumberOrElseItsSluid) {
+    const std::string cgroup = "0::/system.slice/slurmstepd.scope/s5K1ABCDEFGH00/step_batch/user/task_0\n";
+    sandbox.add_process({.cgroup = cgroup});
+    EXPECT_EQ(describe(100).identity->slurm_job, "s5K1ABCDEFGH00");
+    sandbox.add_process({.pid = 50, .name = "slurmstepd", .command = "slurmstepd: [4711.batch]"});
+    sandbox.add_process({.pid = 101, .parent = 50, .cgroup = cgroup});
+    EXPECT_EQ(describe(101).identity->slurm_job, "4711");
+}
+
 TEST_F(Processes, T1_ALongNameIsWholeAndALongCommandIsCut) {
     sandbox.add_process({.name = "a-very-long-pro",
                          .command = std::string("/bin/a-very-long-program\0", 25) + std::string(640'000, 'x')});
@@ -172,6 +181,7 @@ TEST(Placement, KnowsContainersAndSlurm) {
     EXPECT_EQ(parse_placement("0::/machine.slice/libpod-" + id + ".scope/container", "").container,
               "podman:3f4e8a1b2c5d");
     EXPECT_EQ(parse_placement("5:cpuset:/slurm/uid_1000/job_42/step_batch\n", "").slurm_job, "42");
+    EXPECT_EQ(parse_placement("0::/../../../../job_80/step_0/user/task_0\n", "").slurm_job, "80");
     const std::string environment("SLURM_JOB_ID=9\0APPTAINER_CONTAINER=/x/r.sif\0", 44);
     EXPECT_EQ(parse_placement("0::/\n", environment).slurm_job, "9");
     EXPECT_EQ(parse_placement("0::/\n", environment).container, "apptainer:r.sif");

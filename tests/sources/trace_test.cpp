@@ -26,8 +26,8 @@ struct Decoded {
 TEST(TraceDecoder, ProcessesWithOnePidKeepTheirOwnNames) {
     const Decoded decoded("process\tA\t1\t5000000000\tpython\ntext\t0\tfirst\nstep\t1\t4000000000\t0\t0\t0\n"
                           "process\tB\t1\t5000000000\tR\ntext\t0\tsecond\ngpu\t0\t132\tGPU-x\n"
-                          "sum\t2\t4\t0\t0\t0\t0\t0\t3\t600\t9\t300\t61:3 \nbye\n"
-                          "process\tA\t1\t6000000000\tpython\nsum\t2\t4\t0\t0\t0\t0\t0\t1\t1\t1\t1\t");
+                          "sum\t2\t4\t0\t0\t0\t0\t3\t600\t9\t300\t61:3 \nbye\n"
+                          "process\tA\t1\t6000000000\tpython\nsum\t2\t4\t0\t0\t0\t0\t1\t1\t1\t1\t");
     EXPECT_EQ(decoded.refused, 0);
     ASSERT_EQ(decoded.sums.size(), 2);
     EXPECT_EQ(decoded.sums[0].name, "second");
@@ -36,17 +36,24 @@ TEST(TraceDecoder, ProcessesWithOnePidKeepTheirOwnNames) {
     EXPECT_EQ(decoded.steps.begin()->second.end, Instant(6500ms)); // Soon after it was last heard.
 }
 
+TEST(TraceDecoder, AProcessThatIsKilledBeforeItsFirstSumsCountsAsALoss) {
+    const Decoded decoded("process\tA\t1\t5\tp\ngpu\t0\t132\tGPU-x\nprocess\tB\t2\t5\tp\ngpu\t0\t132\tGPU-x\nbye");
+    ASSERT_EQ(decoded.sums.size(), 1);
+    EXPECT_EQ(decoded.sums[0].kind, TraceKind::dropped);
+    EXPECT_EQ(decoded.sums[0].lane.pid, 1);
+}
+
 TEST(TraceDecoder, RefusesWhatMakesNoSense) {
     const Decoded decoded("text\t0\tbefore any process\nprocess\tA\t1\t5\tp\ntext\t0\tk\ntext\t99999999\tx\n"
-                          "sum\t77\t4\t0\t0\t0\t0\t0\t1\t1\t1\t1\t\nsum\t2\t4\t0\t0\t0\t5\t0\t1\t1\t1\t1\t\n"
-                          "sum\t2\t9223372036854775807\t0\t0\t0\t0\t0\t1\t1\t1\t1\t\nsum\t2\t4\t0\t0\nstep\tx\nwhat");
+                          "sum\t77\t4\t0\t0\t0\t0\t1\t1\t1\t1\t\nsum\t2\t4\t0\t0\t0\t5\t1\t1\t1\t1\t\n"
+                          "sum\t2\t9223372036854775807\t0\t0\t0\t0\t1\t1\t1\t1\t\nsum\t2\t4\t0\t0\nstep\tx\nwhat");
     EXPECT_EQ(decoded.refused, 8);
     EXPECT_THAT(decoded.sums, IsEmpty());
 }
 
 TEST(TraceDecoder, OnlyABudgetMayTakeTimeBack) {
     const Decoded decoded("process\tA\t1\t5\tp\ntext\t0\tk\n"
-                          "sum\t0\t4\t0\t0\t0\t0\t0\t0\t-5\t0\t0\t\nsum\t2\t4\t0\t0\t0\t0\t0\t1\t-5\t0\t0\t\nbye");
+                          "sum\t0\t4\t0\t0\t0\t0\t0\t-5\t0\t0\t\nsum\t2\t4\t0\t0\t0\t0\t1\t-5\t0\t0\t\nbye");
     EXPECT_EQ(decoded.refused, 1);
     ASSERT_EQ(decoded.sums.size(), 1);
     EXPECT_EQ(decoded.sums[0].kind, TraceKind::budget);
@@ -54,7 +61,7 @@ TEST(TraceDecoder, OnlyABudgetMayTakeTimeBack) {
 
 TEST(TraceDecoder, ASumHasNoMoreRangesThanCanNest) {
     const Decoded decoded(
-        formatted("process\tA\t1\t5\tp\ntext\t0\tk\nranges\t1\t{}\nsum\t2\t4\t0\t0\t1\t0\t0\t1\t1\t1\t1\t",
+        formatted("process\tA\t1\t5\tp\ntext\t0\tk\nranges\t1\t{}\nsum\t2\t4\t0\t0\t1\t0\t1\t1\t1\t1\t",
                   join(std::vector<std::string>(3000, "0"), " ")));
     EXPECT_EQ(decoded.sums.at(0).steps.size(), StepTracker::deepest);
 }

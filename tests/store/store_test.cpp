@@ -43,6 +43,8 @@ TEST_F(Store, GivesBackWhatItGot) {
     gpu.processes = {make_process(7, "python", 2), {.pid = 8, .graphics = true, .owner = Owner::stranger}};
     gpu.used_by_job = true;
     add_slices(gpu, 2);
+    gpu.slices[0].sm_active_percent = 41.5;
+    gpu.slices[1].sm_active_percent = Reason::not_recorded;
     first.events = {{start + 1s, 0, EventKind::xid, 31}, {start + 1s, 0, EventKind::xid, 31}};
     Sample& sample = tick(1s);
     sample.job = {.read_at = sample.time,
@@ -228,6 +230,54 @@ TEST_F(Store, TheStartOfATruncatedFileCanBeSaved) {
     EXPECT_THAT(saved->info().notes, ElementsAre(HasSubstr("damaged")));
 }
 
+/// A crash of the machine during a sync leaves the file with new pages up to some place, and old ones after it.
+TEST_F(Store, AllBeforeAHalfDoneSyncCanBeSaved) {
+    constexpr std::size_t synced = 900;
+    add_ticks(1500);
+    store::Encoder encoder(start);
+    const auto take = [&](std::span<const Sample> part) {
+        for (const Sample& sample : part) {
+            encoder.add(sample);
+            info.end = sample.time;
+        }
+        return encoder.take(info);
+    };
+    auto writer = store::Writer::create(file, Clash::refuse, take(std::span(samples).first(synced))).value();
+    ASSERT_TRUE(writer.publish());
+    const std::string before = read_file(file, SIZE_MAX).value();
+    ASSERT_FALSE(writer.commit(std::array{take(std::span(samples).subspan(synced))}));
+    const std::string after = read_file(file, SIZE_MAX).value();
+    constexpr std::size_t page_bytes = 4096;
+    for (std::size_t written = page_bytes; written < after.size(); written += page_bytes) {
+        sandbox.write("/torn.gpuscope", after.substr(0, written) + before.substr(std::min(written, before.size())));
+        const std::string copy = sandbox.path("/saved.gpuscope");
+        ASSERT_TRUE(store::write_recording(copy, Clash::replace, store::salvaged(sandbox.path("/torn.gpuscope")))
+                        .value()
+                        .publish());
+        EXPECT_GE(samples_of(*store::open_recording(copy).value()).size(), synced) << written;
+    }
+}
+
+TEST_F(Store, ATracedSumNamesItsStepsAsTheStepsThemselvesAreNamed) {
+    tick(1s);
+    add_step("low_pass=4000", 0s, 1s);
+    add_step("password=hush", 0s, 1s);
+    const auto read_trace = [&](const TraceVisitor& visit) -> Result<void> {
+        visit({.from = start, .to = start + 1s, .steps = {"low_pass=4000", "password=hush"}, .totals = {.count = 1}});
+        return {};
+    };
+    const auto source = [&](const Recording::Visitor& visit) {
+        visit(samples.front());
+        return store::Remainder{info, steps, read_trace};
+    };
+    ASSERT_TRUE(store::write_recording(file, Clash::refuse, source).value().publish());
+    const auto recording = store::open_recording(file).value();
+    std::vector<std::string> names;
+    ASSERT_TRUE(recording->read_trace([&](const TraceSum& sum) { names = sum.steps; }));
+    EXPECT_THAT(names, ElementsAre("low_pass=4000", "password=***"));
+    EXPECT_EQ(names, recording->steps().names);
+}
+
 TEST_F(Store, AFileOfEachFormatVersionOpensWhole) {
     for (int version = 1; version <= store::format_version; ++version) {
         ASSERT_TRUE(store::open_recording(formatted(SOURCE_FOLDER "/tests/data/recordings/v{}.gpuscope", version)));
@@ -259,6 +309,23 @@ TEST_F(Store, WhatALaterReleaseAddsAndWhatIsNonsenseDoNoHarm) {
     const Report report = make_report(*store::open_recording(file).value()).value();
     EXPECT_EQ(report.usage.gpus.at(0).metrics["power_watts"].max, 3);
     EXPECT_FALSE(report.usage.gpus.at(0).metrics["utilization_percent"].max.known());
+}
+
+TEST_F(Store, KeepsEachSlicesActivityAndTheSliceOfAnXid) {
+    add_slices(first.gpus[0], 2);
+    first.events = {{start + 1s, 0, EventKind::xid, 31, 8}};
+    for (int second = 1; second <= 3; ++second) {
+        tick(second * 1s).gpus[0].slices[1].sm_active_percent = 10.5 * second;
+    }
+    const auto recording = stored();
+    std::vector<Reading> activity;
+    ASSERT_TRUE(recording->read(Instant(), never, [&](const Sample& sample) {
+        EXPECT_FALSE(sample.gpus[0].slices.at(0).sm_active_percent.known());
+        activity.push_back(sample.gpus[0].slices.at(1).sm_active_percent);
+    }));
+    EXPECT_THAT(activity, ElementsAre(10.5, 21, 31.5));
+    EXPECT_EQ(recording->events().at(0).gpu_instance, 8);
+    EXPECT_EQ(Database(file, Database::Access::read, 0s).integer("SELECT count(*) FROM gpu_states"), 1);
 }
 
 } // namespace

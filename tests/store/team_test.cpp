@@ -3,6 +3,7 @@
 #include "model/team.hpp"
 
 #include "support/tasks.hpp"
+#include "views/step_table.hpp"
 
 namespace gpuscope::test {
 namespace {
@@ -166,7 +167,10 @@ TEST_F(Tasks, TheTimeBetweenLaunchesHasNoSamplesAndNoEnergy) {
     launch(2);
     launch(2);
     ranks[0]->own.facts.exit_code = 1;
-    ranks[2]->shift = ranks[3]->shift = 240h;
+    for (Rank* const rank : {ranks[2], ranks[3]}) {
+        rank->own.facts.environment["SLURM_RESTART_COUNT"] = "1";
+        rank->shift = 240h;
+    }
     diagnose();
     EXPECT_EQ(report.info.team->launches.size(), 2);
     EXPECT_EQ(report.info.exit_code, 0) << "the restart succeeded";
@@ -230,6 +234,136 @@ TEST_F(Tasks, ThoseOfDifferentJobsAreRefusedAndDamageIsTold) {
     launch(2);
     ranks[3]->own.damaged_at = 20s;
     EXPECT_EQ(make_report(merge()).error().cause, "The file is damaged.");
+}
+
+/// As torchrun starts them outside a scheduler.
+void start_by_torchrun(const std::vector<Rank*>& ranks, int restart_of_second) {
+    for (int i = 0; i < std::ssize(ranks); ++i) {
+        Rank& rank = *ranks[static_cast<std::size_t>(i)];
+        rank.own.facts.pid = 100 + i;
+        rank.own.facts.environment = {{"RANK", std::to_string(i % 2)},
+                                      {"WORLD_SIZE", "2"},
+                                      {"TORCHELASTIC_RUN_ID", "none"},
+                                      {"TORCHELASTIC_RESTART_COUNT", std::to_string(i < 2 ? 0 : restart_of_second)}};
+        rank.own.facts.exit_code = i < 2 ? 1 : 0;
+        rank.shift = i < 2 ? 0s : 100s;
+    }
+}
+
+TEST_F(Tasks, TwoRunsInOneFolderAreNotMerged) {
+    launch(2);
+    launch(2);
+    start_by_torchrun(ranks, 0);
+    const Failure failure = store::as_one(std::move(collection)).error();
+    EXPECT_THAT(failure.cause, AllOf(HasSubstr("2 separate runs"), HasSubstr("one that failed")));
+    EXPECT_THAT(failure.remedy, EndsWith(": 3.gpuscope 4.gpuscope"));
+}
+
+TEST_F(Tasks, TorchrunsRestartsAreOneRun) {
+    launch(2);
+    launch(2);
+    start_by_torchrun(ranks, 1);
+    EXPECT_EQ(merge().info().team->launches.size(), 2);
+}
+
+TEST_F(Tasks, ARestartIsCountedOnlyByTheNodeThatCausedIt) {
+    for (int round = 0; round < 3; ++round) {
+        launch(2);
+    }
+    start_by_torchrun(ranks, 1);
+    ranks[3]->own.facts.environment["TORCHELASTIC_RESTART_COUNT"] = "0";
+    ranks[3]->own.facts.exit_code = 1;
+    ranks[4]->shift = ranks[5]->shift = 200s;
+    EXPECT_EQ(merge().info().team->launches.size(), 3);
+    EXPECT_EQ(merged->info().exit_code, 0);
+}
+
+TEST_F(Tasks, ARestartDoesNotMakeUpForAnotherStepsFailure) {
+    for (int round = 0; round < 3; ++round) {
+        launch(1);
+        ranks.back()->shift = round * 100s;
+        ranks.back()->own.facts.exit_code = round < 2 ? 1 : 0;
+        ranks.back()->own.facts.environment["SLURM_STEP_ID"] = round == 0 ? "0" : "1";
+        ranks.back()->own.facts.environment["TORCHELASTIC_RESTART_COUNT"] = round == 2 ? "1" : "0";
+    }
+    EXPECT_EQ(merge().info().exit_code, 1);
+}
+
+TEST_F(Tasks, RerunsOnAnotherHostAndElementsOfAnLsfArrayAreSeparateRuns) {
+    for (const bool array : {false, true}) {
+        collection = {.from_folder = true};
+        for (const std::string number : {"1", "2"}) {
+            launch(1);
+            RecordingInfo& facts = ranks.back()->own.facts;
+            facts.pid = 100;
+            facts.hostname = "pod" + number;
+            facts.environment.clear();
+            if (array) {
+                facts.environment = {{"LSB_JOBID", "9"}, {"LSB_JOBINDEX", number}};
+            }
+        }
+        ranks.back()->shift = array ? 0s : 100s;
+        EXPECT_FALSE(store::as_one(std::move(collection)).has_value()) << array;
+    }
+}
+
+TEST_F(Tasks, OnlyARestartMakesUpForAFailedLaunch) {
+    for (const int size : {1, 2}) {
+        for (const std::string variable : {"SLURM_STEP_ID", "SLURM_RESTART_COUNT", "TORCHELASTIC_RESTART_COUNT"}) {
+            collection = {.from_folder = true};
+            ranks.clear();
+            launch(size);
+            launch(size);
+            ranks.front()->own.facts.exit_code = 1;
+            for (Rank* const rank : std::span(ranks).last(static_cast<std::size_t>(size))) {
+                rank->own.facts.environment[variable] = "1";
+                rank->own.facts.exit_code = 0;
+                rank->shift = 100s;
+            }
+            EXPECT_EQ(merge().info().exit_code, variable == "SLURM_STEP_ID" ? 1 : 0) << variable << size;
+        }
+    }
+}
+
+TEST_F(Tasks, OfCopiesOfARecordingOnlyTheLongestCounts) {
+    launch(1, 70s);
+    launch(1, 30s);
+    ranks[0]->own.facts.pid = ranks[1]->own.facts.pid = 100;
+    const RecordingInfo& info = merge().info();
+    EXPECT_EQ(info.team, nullptr);
+    EXPECT_EQ(info.end - info.start.instant, 70s);
+}
+
+TEST_F(Tasks, ARequeuedJobHasOneGpuAtATime) {
+    for (const bool same_host : {true, false}) {
+        collection = {.from_folder = true};
+        ranks.clear();
+        launch(1);
+        launch(1);
+        ranks[1]->own.facts.environment["SLURM_RESTART_COUNT"] = "1";
+        ranks[1]->own.facts.hostname = same_host ? "node0" : "node1";
+        ranks[1]->gpu = 1;
+        ranks[1]->shift = 100s;
+        for (Rank* const rank : ranks) {
+            rank->change = [busy = rank->gpu == 0 ? 100 : 60](Sample& sample, double) {
+                for (GpuSample& gpu : sample.gpus) {
+                    run_kernels(gpu, busy);
+                    gpu.readings["power_watts"] = 625;
+                }
+            };
+        }
+        diagnose();
+        EXPECT_NEAR(gpu_figures(report.usage, report).power_watts.value(), 625, 1);
+        EXPECT_NEAR(report.usage.energy_joules.value(), 625 * 140, 625 * 3);
+        EXPECT_THAT(found(), Not(testing::Contains("imbalance")));
+    }
+}
+
+TEST_F(Tasks, AnXidIsOneThoughATaskThatNeglectsThatGpuHearsItLate) {
+    launch(2);
+    ranks[0]->own.happened = {{start + 10s, 0, EventKind::xid, 31}, {start + 40s, 0, EventKind::xid, 31}};
+    ranks[1]->own.happened = {{start + 19s, 0, EventKind::xid, 31}, {start + 49s, 0, EventKind::xid, 31}};
+    EXPECT_THAT(merge().events(), ElementsAre(Field(&Event::time, start + 10s), Field(&Event::time, start + 40s)));
 }
 
 } // namespace

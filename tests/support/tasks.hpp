@@ -55,6 +55,7 @@ public:
 private:
     void fill(Sample& sample, double seconds) const {
         sample.time += shift;
+        sample.anchor = info().start;
         sample.host_read_at = sample.job.read_at = sample.job.processes_read_at = sample.time;
         sample.job.readings["cpu_percent"] = 2;
         sample.job.readings["blocked_threads"] = 0.0;

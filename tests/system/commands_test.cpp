@@ -80,9 +80,9 @@ TEST_F(Commands, PickPrintsOnlyTheValueAndKeepsToTheJobsGpus) {
 
 TEST_F(Commands, W2_WithoutCudasOrderNumbersAreNotGuessedSilently) {
     environment["CUDA_VISIBLE_DEVICES"] = "0";
-    play(R"({"gpus": [{}, {}], "cuda_error": 999})");
+    play(R"({"gpus": [{}, {}], "cuda_error": 34})");
     EXPECT_THAT(run({"pick"}).err, HasSubstr("order of the bus is assumed"));
-    play(R"({"gpus": [{"name": "NVIDIA T400"}, {}], "cuda_error": 999})");
+    play(R"({"gpus": [{"name": "NVIDIA T400"}, {}], "cuda_error": 34})");
     EXPECT_EQ(run({"pick"}).status, 1);
     environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     EXPECT_EQ(output({"pick", "--index"}), "0\n");
@@ -214,6 +214,23 @@ TEST_F(Folder, TheBenchmarkSkipsAbsentPeers) {
                 AllOf(HasSubstr("Skipped nvtop"), testing::ContainsRegex("CPU / nvtop's +- +0.33 +skipped"),
                       testing::ContainsRegex("NVML calls alone +[0-9]"),
                       testing::ContainsRegex("driver hangs, ms +[0-9]")));
+}
+
+TEST_F(Product, AMachineOnWhichCudaIsNotReadyIsNamedAndNotPicked) {
+    play(R"({"cuda_error": 802, "gpus": [{}]})");
+    const auto picked = run({"pick"});
+    EXPECT_EQ(std::pair(picked.status, picked.out), std::pair(1, std::string()));
+    const auto examined = run({"doctor"});
+    EXPECT_EQ(examined.status, 1);
+    EXPECT_THAT(examined.out, AllOf(HasSubstr("nvidia-fabricmanager"), HasSubstr("conf-compute")));
+}
+
+TEST_F(Product, NoGpuIsPickedWhereCudaRefusesToStart) {
+    play(R"({"cuda_error": 999, "gpus": [{}]})");
+    const auto picked = run({"pick"});
+    EXPECT_EQ(std::pair(picked.status, picked.out), std::pair(1, std::string()));
+    EXPECT_THAT(picked.err, HasSubstr("nvidia_uvm"));
+    EXPECT_EQ(run({"doctor"}).status, 1);
 }
 
 } // namespace

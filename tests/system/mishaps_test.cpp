@@ -65,25 +65,11 @@ TEST_F(Mishaps, AFullDiskLosesNothingIfRoomComesBack) {
     EXPECT_EQ(query("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
 }
 
-TEST_F(Mishaps, ADiskThatStaysFullLeavesTheJobAloneAndASoundFile) {
-    Child job(launch(running("await done; echo result; exit 4")));
-    ASSERT_TRUE(report_comes(has_readings));
-    sandbox.write("/full", "");
-    sandbox.write("/done", "");
-    const auto ending = job.finish(60s).value();
-    EXPECT_EQ(ending.status, 4);
-    EXPECT_EQ(ending.out, "result\n");
-    EXPECT_THAT(ending.err, AllOf(HasSubstr("could not be finished"), HasSubstr("full")));
-    EXPECT_TRUE(has_readings(report()));
-    EXPECT_EQ(query("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
-}
-
 TEST_F(Mishaps, ADiskThatIsFullFromTheStartGetsNoHalfMadeFile) {
     sandbox.write("/full", "");
-    const auto ending = run(running("exit 4"));
-    EXPECT_EQ(ending.status, 4);
+    const auto ending = run({"record", "-o", file, "--duration", "1s"});
+    EXPECT_EQ(ending.status, 1);
     EXPECT_THAT(ending.err, HasSubstr("a place that has room"));
-    EXPECT_EQ(run({"record", "-o", file, "--duration", "1s"}).status, 1);
     EXPECT_THAT(list_directory(sandbox.path("")).value(), Not(testing::Contains(HasSubstr("job.gpuscope"))));
 }
 

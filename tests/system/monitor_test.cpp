@@ -155,8 +155,10 @@ TEST_F(Monitor, D4_AHelperThatDiesIsReplaced) {
     open({}, 80, 24);
     ASSERT_TRUE(shows("35°C"));
     kill(processes().at(1), SIGKILL);
+    play(R"({"gpus": [{"temperature": 61}]})");
+    ASSERT_TRUE(shows("61°C"));
     press({"e"});
-    EXPECT_TRUE(shows("answers again.*lost"));
+    EXPECT_TRUE(shows("No event since")) << "the GPU itself had no fault";
 }
 
 TEST_F(Monitor, D3_WithNoGpuItShowsTheDoctorsAnswerUntilOneComes) {

@@ -58,11 +58,11 @@ TEST_F(Recorded, NamesItsOriginAndKeepsNoSecrets) {
     environment["SLURM_JOB_ID"] = "77";
     environment["OMP_NUM_THREADS"] = "3";
     const Json result = recorded_until(
-        "bash -c 'until [ -e $S/done ]; do sleep 0.02; done' x --api-key hush-2 HF_TOKEN=hush-3 --lr 0.1; :",
+        "bash -c 'until [ -e $S/done ]; do sleep 0.02; done' x HF_TOKEN=hush-3 --api-key hush-2 --lr 0.1; :",
         [](Json now) { return contains(now["processes"].dump(), "\"bash -c 'until"); });
     EXPECT_EQ(result["environment"]["SLURM_JOB_ID"], "77");
     EXPECT_EQ(result["environment"]["OMP_NUM_THREADS"], "3");
-    EXPECT_THAT(result["command"], HasSubstr("--api-key *** HF_TOKEN=*** --lr 0.1"));
+    EXPECT_THAT(result["command"], HasSubstr("HF_TOKEN=*** --api-key *** --lr 0.1"));
     EXPECT_THAT(read_file(file, SIZE_MAX).value(), Not(HasSubstr("hush")));
     EXPECT_EQ(result["hostname"], hostname());
     EXPECT_EQ(result["gpus"][0]["name"], "NVIDIA H200");

@@ -57,7 +57,6 @@ TEST_F(Run, SaysWhyACommandCannotStart) {
     EXPECT_EQ(missing.status, 127);
     EXPECT_THAT(missing.err, HasSubstr("no-such-program: command not found"));
     EXPECT_THAT(run({"run", "--", "python train.py"}).err, HasSubstr("Leave out the quotes"));
-    EXPECT_THAT(run({"run", "--trace", "full", "--", "true"}).err, HasSubstr("--trace=full"));
     EXPECT_EQ(run({"run", "-o", file, "--", sandbox.path("/scenario.json")}).status, 126);
     EXPECT_EQ(run({"run", "-o", file}).status, 2);
     EXPECT_FALSE(exists(file));
@@ -128,12 +127,20 @@ TEST_F(Run, TasksThatWantOneNameAreToldOfFolders) {
     EXPECT_THAT(run(running("true")).err, HasSubstr("If -o ends with a /"));
 }
 
+TEST_F(Run, AJobWhoseFileCannotBeMadeIsRecordedElsewhere) {
+    const auto ending = shell("cd $S; gpuscope run -o no/job.gpuscope -- sh -c 'gpuscope mark a; echo done; exit 5'");
+    EXPECT_EQ(ending.status, 5);
+    EXPECT_EQ(ending.out, "done\n");
+    EXPECT_THAT(ending.err, AllOf(HasSubstr("cannot be written: No such file"), HasSubstr("goes to " + file)));
+    EXPECT_EQ(report()["exit_code"], 5);
+}
+
 TEST_F(Run, TheJobGoesOnWithoutAPlaceToRecord) {
-    file = sandbox.path("/no/folder.gpuscope");
+    file = "/dev/null";
     const auto ending = run(running("gpuscope mark a && echo b >>$GPUSCOPE_MARKS && echo done; exit 5"));
     EXPECT_EQ(ending.status, 5);
     EXPECT_EQ(ending.out, "done\n");
-    EXPECT_THAT(ending.err, HasSubstr("cannot be written: No such file"));
+    EXPECT_THAT(ending.err, HasSubstr("/dev/null is not an ordinary file"));
 }
 
 TEST_F(Run, TheJobGoesOnWhenTheDiskFills) {

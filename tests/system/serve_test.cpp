@@ -1,4 +1,5 @@
 #include <csignal>
+#include <fstream>
 
 #include "system/serving.hpp"
 
@@ -92,7 +93,11 @@ TEST_F(Serve, BadParametersAreRefusedWithARemedy) {
         EXPECT_THAT(answer.body, Not(HasSubstr("<")));
     }
     EXPECT_THAT(api("series?from=-9&to=-8")["seconds"], IsEmpty());
-    EXPECT_EQ(api("report?from=1e6")["duration_seconds"], 0);
+    for (const std::string route : {"report?from=1e6", "report?from=-9&to=-8", "csv?from=-9&to=-8"}) {
+        const Answer answer = fetch("/api/" + route);
+        EXPECT_EQ(answer.status, 404) << route;
+        EXPECT_THAT(answer.body, HasSubstr("no readings in this range"));
+    }
 }
 
 TEST_F(Serve, LiveDataReachesEveryRouteAndOnlyTheSelectedGpus) {
@@ -235,6 +240,31 @@ TEST_F(Serve, AGrowingRecordingIsFollowedToItsEndThoughItIsRemoved) {
     sandbox.remove("/job.gpuscope");
     EXPECT_EQ(api("meta")["end_seconds"], last["end_seconds"]);
     EXPECT_EQ(api("series")["steps"][1]["name"], "second");
+}
+
+TEST_F(Serve, ARecordingThatIsReplacedIsOpenedAgain) {
+    ASSERT_EQ(run({"run", "-o", file, "--", "true"}).status, 0);
+    serve({file});
+    EventStream stream = events();
+    const Json before = stream.next("grown");
+    ASSERT_EQ(run({"run", "--force", "-o", file, "--", "false"}).status, 1);
+    EXPECT_GT(stream.next("grown")["revision"], before["revision"]);
+    EXPECT_TRUE(eventually([&] { return fetch("/api/report").json() == json({"report", file}); }));
+    EXPECT_EQ(api("report")["exit_code"], 1);
+
+    sandbox.remove("/job.gpuscope");
+    sandbox.write("/job.gpuscope", "neither a recording nor a log\n");
+    EXPECT_TRUE(eventually([&] { return fetch("/api/report").status == 500; }));
+}
+
+TEST_F(Serve, ALogThatGrowsIsReadAgain) {
+    const std::string log = "index, utilization.gpu [%]\n0, 10 %\n0, 10 %\n0, 10 %\n";
+    sandbox.write("/gpu.csv", log);
+    serve({sandbox.path("/gpu.csv"), "--interval", "1s"});
+    const auto most = [&] { return api("report")["gpus"][0]["metrics"]["utilization_percent"]["max"]; };
+    EXPECT_EQ(most(), 10);
+    std::ofstream(sandbox.path("/gpu.csv"), std::ios::app) << "0, 90 %\n0, 90 %\n";
+    EXPECT_TRUE(eventually([&] { return most() == 90; }));
 }
 
 TEST_F(Serve, StalledDownloadsOfALongLogHoldUpNoPlotAndNoExit) {

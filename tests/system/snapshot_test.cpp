@@ -179,10 +179,16 @@ TEST_F(Snapshot, G3_MemorySharedWithTheHostIsTheProcessesSum) {
 }
 
 TEST_F(Snapshot, G5_ASlowLinkUnderLoadIsNoticed) {
-    play(R"({"gpus": [{"pcie_generation": 1}, {"utilization": 99, "pcie_generation": 3, "pcie_width": 8}]})");
+    play(R"({"gpus": [{"pcie_generation": 1}, {"utilization": 90, "pcie_generation": 3, "pcie_width": 8}]})");
     const Json gpus = json({"snapshot", "--counters"})["gpus"];
     EXPECT_EQ(gpus[0]["notices"], Json::array());
     EXPECT_EQ(gpus[1]["notices"][0]["id"], "pcie-degraded");
+}
+
+TEST_F(Snapshot, AStuckClockIsNoticedWithoutAnyOption) {
+    play(R"({"every_gpu": {"utilization": 96, "clock_reasons": 0}, "gpus": [{"sm_clock": 513}, {"sm_clock": 1100}]})");
+    EXPECT_THAT(output({"snapshot"}), AllOf(HasSubstr("GPU 0: Under load the clock is stuck at 513 of 1980 MHz"),
+                                            testing::Not(HasSubstr("GPU 1:"))));
 }
 
 TEST_F(Snapshot, W1_AHostPidKeepsItsRowAndItsMemory) {

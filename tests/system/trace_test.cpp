@@ -1,5 +1,6 @@
 #include "model/text.hpp"
 #include "model/trace.hpp"
+#include "store/database.hpp"
 #include "store/reader.hpp"
 #include "system/recording.hpp"
 
@@ -138,27 +139,83 @@ TEST_F(Trace, W3_PeaksOfEachKindAndMigration) {
     EXPECT_NEAR(budget("copies_in"), 0.01, exact);
 }
 
-TEST_F(Trace, AFloodOfLaunchesIsTracedInWindows) {
-    environment["GPUSCOPE_TRACE_PAUSE_MS"] = "300";
-    const auto launches_and_leavings = [](const Child::Ending& ending) {
-        std::string_view out = ending.out;
-        const double launches = parse_number<double>(take_word(out)).value();
-        return std::pair(launches, parse_number<int>(take_word(out)).value());
-    };
-    const auto [launches, leavings] = launches_and_leavings(trace({"init", "flood tiny 4 60"}));
-    EXPECT_GE(leavings, 1);
-    EXPECT_GT(budget("untraced"), 0.3);
-    EXPECT_LT(total(TraceKind::kernel, "tiny").count, launches);
-    EXPECT_TRUE(std::ranges::any_of(sums, [](const TraceSum& sum) { return sum.sampled && sum.name == "tiny"; }));
-    EXPECT_NEAR(budget("kernels") / (budget("kernels") + budget("gaps")), 0.1, 0.03);
+/// By CUPTI's version number. The fake aborts the job in each call that the release is known to hang or crash in.
+class TraceRelease : public Trace, public testing::WithParamInterface<int> {
+protected:
+    TraceRelease() { environment["FAKE_CUPTI_VERSION"] = std::to_string(GetParam()); }
 
-    // CUPTI's leaving waits for the GPU, which a collective may never let end.
-    EXPECT_EQ(launches_and_leavings(trace({"init", "flood ncclDevKernel 2 60"})).second, 0);
-    EXPECT_GT(budget("untraced"), 0.1);
+    static constexpr int cuda_12_9 = 27;
+    static constexpr int cuda_13_0 = 130000;
+};
 
-    const double all = launches_and_leavings(trace({"init", "flood tiny 1 2"}, {"--trace=full"})).first;
-    EXPECT_EQ(total(TraceKind::kernel, "tiny").count, all);
-    EXPECT_LT(budget("untraced"), 0.05);
+INSTANTIATE_TEST_SUITE_P(Cupti, TraceRelease, testing::Values(22, 27, 130000, 130001),
+                         testing::PrintToStringParamName());
+
+TEST_P(TraceRelease, EveryKernelOfAFloodFromSeveralThreadsIsCounted) {
+    trace({"init", "flood 3 1200"});
+    EXPECT_EQ(total(TraceKind::kernel, "tiny").count, 3 * 1200 * 20);
+    EXPECT_EQ(total(TraceKind::dropped, "").count, 0);
+    EXPECT_NEAR(budget("untraced"), 0, exact);
+    EXPECT_EQ(report()["trace"]["kernels"][0]["basis"], "exact");
+}
+
+TEST_P(TraceRelease, TheRuntimesWaitsAndAllocationsAreTimed) {
+    trace({"init", "first-call", "runtime-calls", "sleep 600", "runtime-calls"}, {"--trace=full"});
+    EXPECT_EQ(total(TraceKind::setup, "context").count, 1);
+    EXPECT_NEAR(total(TraceKind::setup, "context").seconds, 0.03, exact);
+    EXPECT_EQ(total(TraceKind::blocked, "").count, 2);
+    EXPECT_NEAR(total(TraceKind::blocked, "").seconds, 0.04, exact);
+    EXPECT_EQ(total(TraceKind::setup, "allocation").count, 2);
+    EXPECT_NEAR(total(TraceKind::setup, "allocation").seconds, 0.02, exact);
+    EXPECT_NEAR(total(TraceKind::setup, "free").seconds, 0.01, exact);
+}
+
+TEST_P(TraceRelease, LaunchesThatCuptiLosesSilentlyAreCounted) {
+    trace({"init", "flood 1 1", "capture 9", "fail 4", "push early", "lose 5", "sleep 1", "pop", "sleep 1600", "lose 6",
+           "capture 3"});
+    EXPECT_EQ(total(TraceKind::kernel, "").count, 20);
+    EXPECT_EQ(total(TraceKind::dropped, "").count, 11);
+    EXPECT_EQ(total(TraceKind::dropped, "launched, but never reported by CUPTI", "early").count, 5);
+    EXPECT_EQ(report()["trace"]["kernels"][0]["basis"], "lower_bound");
+}
+
+TEST_P(TraceRelease, ALongKernelDelaysRecordsButLosesNone) {
+    trace({"init", "hold 1", "flood 2 20", "sleep 1600", "hold 0"});
+    EXPECT_EQ(total(TraceKind::kernel, "tiny").count, 800);
+    EXPECT_EQ(total(TraceKind::dropped, "").count, 0);
+    EXPECT_NEAR(budget("untraced"), 0, exact);
+}
+
+TEST_P(TraceRelease, WhatARunningKernelHoldsAtTheEndIsRecordedOrReportedAsLost) {
+    trace({"init", "flood 1 1", until_recorded("kernels"), "hold 1", "flood 1 1"});
+    if (GetParam() > cuda_13_0) {
+        EXPECT_EQ(total(TraceKind::kernel, "tiny").count, 40);
+    } else {
+        EXPECT_GT(total(TraceKind::dropped, "").count, 0);
+        EXPECT_GT(budget("untraced"), 0.4);
+    }
+}
+
+TEST_P(TraceRelease, AnEndlessKernelCannotUseUpTheMemory) {
+    const bool can_only_deny = GetParam() >= cuda_12_9 && GetParam() <= cuda_13_0;
+    EXPECT_EQ(trace({"init", "hold 1", "overflow", "hold 0"}).out, can_only_deny ? "denied a buffer\n" : "flushed\n");
+    EXPECT_EQ(total(TraceKind::dropped, "CUPTI had no room").count > 0, can_only_deny);
+}
+
+TEST_P(TraceRelease, UnderMpsOnlyAReleaseThatCannotHangThereTraces) {
+    environment["CUDA_MPS_PIPE_DIRECTORY"] = std::filesystem::path(file).parent_path().string();
+    trace({"shell touch $CUDA_MPS_PIPE_DIRECTORY/control", "init", "flood 1 1"});
+    EXPECT_EQ(total(TraceKind::kernel, "").count, GetParam() >= cuda_13_0 ? 20 : 0);
+    EXPECT_EQ(contains(notes(), "under MPS"), GetParam() < cuda_13_0);
+}
+
+TEST_P(TraceRelease, AJobGoesOnWhenNobodyListens) {
+    EXPECT_EQ(trace({"init", "shell rm $GPUSCOPE_TRACE_SUMS", "flood 1 1200", "shell echo on"}).out, "on\n");
+}
+
+TEST_P(TraceRelease, AProfilerThatStartsLaterIsNoticed) {
+    trace({"init", "profiler", until_recorded("Another profiler"), "flood 1 1"});
+    EXPECT_EQ(total(TraceKind::kernel, "").count, 0);
 }
 
 TEST_F(Trace, LostRecordsAreCounted) {
@@ -252,6 +309,19 @@ TEST_F(Trace, RangesBecomeStepsAndFloodsOfThemAreSummed) {
     EXPECT_LT(as_steps, 1200);
     EXPECT_EQ(as_steps + total(TraceKind::range, "aten::add").count, 300000);
     EXPECT_LT(std::filesystem::file_size(file), 500'000);
+}
+
+TEST_F(Trace, SecretsInRangesAreMaskedAlsoInEarlyRecordings) {
+    const std::string shown = "fetch https://***@db/x";
+    trace({"init", "push fetch https://bob:hush-hush@db/x", "base", "sleep 400", "kernel a 0 1 0 1", "pop"});
+    EXPECT_THAT(step_names(), ElementsAre(shown));
+    EXPECT_EQ(total(TraceKind::kernel, "a", shown).count, 1);
+    EXPECT_THAT(read_file(file, SIZE_MAX).value(), Not(HasSubstr("hush-hush")));
+
+    store::Database(file, store::Database::Access::write, 0s)
+        .execute("UPDATE trace_texts SET value = replace(value, '***', 'bob:hush-hush')");
+    load(file);
+    EXPECT_EQ(total(TraceKind::kernel, "a", shown).count, 1);
 }
 
 TEST_F(Trace, BlockingSyncSetsTheFlagsAndKeepsTheOthers) {

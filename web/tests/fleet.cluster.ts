@@ -29,6 +29,21 @@ test("what costs most is first, and a job and a host open from it", async (t) =>
   await shows(card(page, "Devices"), /lost/i);
 });
 
+test("a job's GPUs keep their own verdicts and properties, whatever their indices", async (t) => {
+  const server = await new Machine(t).serve(prometheus);
+  const { page } = await open(t, `${server.url}&job=301`);
+  const heading = (label: string) => button(card(page, "Activity"), `GPU ${label}`).locator("..");
+  await shows(heading("h1:1"), /gpu-/);
+  await shows(heading("h2:0"), /idle|host-wait/);
+  await shows(card(page, "Statistics"), /GPU h1:1 .* Utilisation 92%/);
+  await button(card(page, "Properties"), "Show all").click();
+  await shows(card(page, "Properties"), /GPU h1:1 .* Index \(NVML\) 1 /);
+  await button(page, "Select GPU h2:0").click();
+  await shows(card(page, "Statistics"), /GPU h2:0 .* Utilisation 0%/);
+  await shows(card(page, "Properties"), /GPU h2:0 .* Index \(NVML\) 0 /);
+  await counts(button(page, "Watch only GPU h2:0"), 1);
+});
+
 test("a file has the same, filters by user, and keeps names inert", async (t) => {
   const { page, requests } = await open(t, new Machine(t).html("report", ...prometheus));
   await shows(card(page, "GPU-hours by user"), /<\/script><img src=x/);

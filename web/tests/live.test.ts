@@ -147,3 +147,24 @@ test("a hidden tab takes no events, and catches up when it is shown", async (t) 
   await shows(plot(page, "GPU 0: Load"), /42%/);
   await eventually(() => assert.ok(requests.some((url) => url.includes("api/series"))));
 });
+
+test("a lost GPU has no verdict, and its processes are unknown", async (t) => {
+  const { machine, page } = await live(t, { gpus: [busy(unusedPid)] });
+  await shows(card(page, "Diagnosis"), /gpu-/);
+  machine.become({ gpus: [busy(unusedPid, { faults: { readings: "gpu_is_lost" } })] });
+  await shows(card(page, "Devices"), /lost/);
+  assert.match(await textOf(card(page, "Diagnosis")), /GPU 0 cannot be read now \(lost\)/);
+  assert.equal(await card(page, "Diagnosis").locator(".verdict").count(), 0);
+  assert.match(await textOf(card(page, "Processes")), /The processes of GPU 0 \(lost\) cannot be read/);
+});
+
+test("a range before the server's start has no readings, statistics or download", async (t) => {
+  const { page } = await live(t, { gpus: [busy(unusedPid)] });
+  await button(page, "1 h").click();
+  const link = page.getByRole("link", { name: "CSV" });
+  assert.equal(await link.getAttribute("download"), "");
+  await drag(plot(page, "GPU 0: Load"), 0.1, 0.3);
+  await shows(card(page, "Diagnosis"), /There are no readings in this range/);
+  await counts(card(page, "Statistics"), 0);
+  assert.equal(await link.getAttribute("href"), null);
+});

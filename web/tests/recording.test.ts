@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { test, type TestContext } from "node:test";
 import type { Report } from "../src/model/report.ts";
 import { binary, busy, Machine, unusedPid } from "./support/gpuscope.ts";
@@ -106,4 +108,59 @@ test("follows a recording that grows, to its end", async (t) => {
   await button(page, "Report").click();
   await counts(rows(page, "Steps"), 2);
   await shows(page.getByRole("main"), /exit status 0/);
+});
+
+test("a moment that the stopped server cannot give is not shown as empty", async (t) => {
+  const server = await new Machine(t).serve(["demo:analysis"]);
+  const { page } = await open(t, server.url, { outages: true });
+  await shows(rows(page, "Processes"), /python/);
+  await server.stop();
+  await page.getByRole("slider").press("Home");
+  await shows(card(page, "Processes"), /This moment cannot be read/);
+  await shows(card(page, "Devices"), /gpuscope does not answer/);
+});
+
+test("a recording that is replaced gives way to the new one", async (t) => {
+  const machine = new Machine(t, { gpus: [{ name: "NVIDIA First" }] });
+  machine.run("run", "-o", "job.gpuscope", "--", "sleep", "1");
+  const { page } = await open(t, (await machine.serve(["job.gpuscope"])).url, { outages: true });
+  await shows(card(page, "Devices"), /First/);
+  machine.become({ gpus: [{ name: "NVIDIA Second" }] });
+  machine.run("run", "--force", "-o", "job.gpuscope", "--", "sleep", "1");
+  await shows(card(page, "Devices"), /Second/);
+  await shows(page.getByRole("alert"), /Another recording is served now/);
+});
+
+test("a log that grows is followed", async (t) => {
+  const machine = new Machine(t);
+  writeFileSync(machine.path("gpu.csv"), `index, utilization.gpu [%]\n${"0, 10 %\n".repeat(20)}`);
+  const { page } = await open(t, (await machine.serve(["gpu.csv", "--interval", "1s"])).url);
+  await shows(rows(page, "Statistics").first(), /10% 10% 10%/);
+  appendFileSync(machine.path("gpu.csv"), "0, 90 %\n".repeat(20));
+  await shows(rows(page, "Statistics").first(), /10% 90%$/);
+  await counts(page.getByRole("alert"), 0);
+});
+
+test("the GPUs of a job on two hosts keep their own statistics and properties", async (t) => {
+  const machine = new Machine(t);
+  for (const rank of [0, 1]) {
+    const uuid = `GPU-0000000${rank}-0000-4000-8000-000000000000`;
+    machine.become({ gpus: [{ uuid, utilization: rank === 0 ? 97 : 12 }] });
+    const env = { RANK: `${rank}`, WORLD_SIZE: "2", SLURM_JOB_ID: "7" };
+    await machine.start(binary, ["run", "--gpu", "0", "-o", `${rank}.gpuscope`, "--", "sleep", "2"], env).exited;
+    const database = new DatabaseSync(machine.path(`${rank}.gpuscope`));
+    const setFact = database.prepare("INSERT OR REPLACE INTO facts VALUES (?, ?)");
+    setFact.run("hostname", `node${rank}`);
+    setFact.run("machine.boot_id", `boot${rank}`);
+    database.close();
+  }
+  const { page } = await open(t, (await machine.serve([machine.folder])).url);
+  await shows(card(page, "Statistics"), /GPU node0:0 .* Utilisation 97%/);
+  await button(page, "Select GPU node1:0").click();
+  await shows(card(page, "Statistics"), /GPU node1:0 .* Utilisation 12%/);
+  await button(card(page, "Properties"), "Show all").click();
+  await shows(card(page, "Properties"), /Index \(NVML\) 0 /);
+  await page.getByLabel("Watch GPU node0:0").uncheck();
+  await counts(plot(page, "GPU node0:0: Load"), 0);
+  await counts(plot(page, "GPU node1:0: Load"), 1);
 });

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/evidence/spin.hpp"
 #include "analysis/thresholds.hpp"
-#include "analysis/topology.hpp"
+#include "health/faults.hpp"
 #include "model/clock_reasons.hpp"
 
 namespace gpuscope::evidence {
 namespace {
 
-constexpr double percent = 0.01;
 /// Power, and on some cards utilisation, is a mean over this long.
 constexpr double lag_seconds = 1;
 
@@ -34,8 +34,9 @@ void read_units(const GpuReadings& readings, Signals& signals) {
 }
 
 Reading best_link(const Card& card) {
-    return card.properties ? link_capacity(card.properties->max_pcie_generation, card.properties->max_pcie_width_lanes)
-                           : Reading();
+    return card.properties
+               ? health::link_capacity(card.properties->max_pcie_generation, card.properties->max_pcie_width_lanes)
+               : Reading();
 }
 
 bool has_managed_memory(const GpuSample& gpu) {
@@ -58,7 +59,7 @@ void read_traffic(const GpuSample& gpu, const Card& card, Signals& signals) {
     }
     const auto [less, more] =
         std::minmax({signals[Signal::pcie_in].value_or(0), signals[Signal::pcie_out].value_or(0)});
-    const Reading capacity = link_capacity(readings["pcie_generation"], readings["pcie_width_lanes"]);
+    const Reading capacity = health::link_capacity(readings["pcie_generation"], readings["pcie_width_lanes"]);
     signals[Signal::link] = ratio(more, capacity.known() ? capacity : best_link(card));
     const bool pages =
         less >= threshold::paging_traffic && less >= threshold::both_ways * more &&
@@ -83,30 +84,39 @@ Reading fp64_ratio(const Card& card, const Sample& sample) {
 } // namespace
 
 Reading Card::link() const {
-    const Reading loaded = link_capacity(loaded_generation, loaded_width);
+    const Reading loaded = health::link_capacity(loaded_generation, loaded_width);
     return loaded.known() ? loaded : best_link(*this);
 }
 
 // With --gpu a GPU is the job's although none of its processes can be told: those that came after the start are taken.
 bool CardWatcher::is_strange(const Process& process) const {
     return process.owner == Owner::stranger &&
-           (!adopts_unseen_ || process.identity || std::ranges::count(*first_pids_, process.pid) > 0);
+           (!adopts_unseen_ || process.identity || std::ranges::binary_search(*first_pids_, process.pid));
 }
 
 bool CardWatcher::is_ours(const Process& process) const {
     return has_job_ ? !is_strange(process) : process.compute || !process.graphics;
 }
 
-void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace) {
+void CardWatcher::read_tenants(const GpuSample& gpu, Instant time, double seconds, Card& card, Signals& signals,
+                               Trace& trace) {
     if (!first_pids_) {
         std::ranges::transform(gpu.processes, std::back_inserter(first_pids_.emplace()), &Process::pid);
+        std::ranges::sort(*first_pids_);
     }
     job_seen_ = job_seen_ || std::ranges::any_of(gpu.processes, &Process::in_job);
     adopts_unseen_ = !job_seen_ && gpu.given_to_job && gpu.used_by_job;
-    const std::vector<int> before = std::exchange(our_pids_, {});
+    std::vector<int> before = std::exchange(our_pids_, {});
+    std::ranges::sort(before);
     std::array<Reading, 2> shares; // the strangers' and ours
     const Process* busiest = nullptr;
+    // The driver credits the work of MPS clients to their server, which is nobody's rival.
+    const bool under_mps =
+        std::ranges::any_of(gpu.processes, [&](const Process& each) { return each.mps_client && is_ours(each); });
     for (const Process& process : gpu.processes) {
+        if (under_mps && process.identity && process.identity->name.starts_with("nvidia-cuda-mps")) {
+            continue;
+        }
         const Reading share = process.readings["utilization_percent"].scaled(percent);
         if (share.known()) {
             Reading& sum = shares.at(is_strange(process) ? 0 : 1);
@@ -119,14 +129,31 @@ void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card,
                     : busiest;
         } else if (is_ours(process)) {
             our_pids_.push_back(process.pid);
-            trace.arrivals += std::ranges::count(before, process.pid) == 0 ? 1 : 0;
+            trace.arrivals += std::ranges::binary_search(before, process.pid) ? 0 : 1;
             trace.process_seconds += seconds;
+            const auto slice = std::ranges::find(gpu.slices, process.slice.value_or(-1), &Slice::index);
+            if (slice != gpu.slices.end() && slice->gpu_instance.known()) {
+                card.gpu_instances.insert(static_cast<int>(slice->gpu_instance.value()));
+            }
         }
+    }
+    if (static_cast<double>(before.size()) + trace.arrivals > static_cast<double>(our_pids_.size())) {
+        constexpr std::size_t most_departures = 256;
+        if (card.departures.size() == most_departures) {
+            card.departures.erase(card.departures.begin());
+        }
+        card.departures.push_back(time);
+    }
+    const auto strangers = static_cast<std::size_t>(
+        std::ranges::count_if(gpu.processes, [&](const Process& each) { return is_strange(each); }));
+    if (strangers < std::exchange(stranger_count_, strangers)) {
+        card.stranger_left_at = time;
     }
     if (before.empty() && !our_pids_.empty() && !has_job_) { // Another program: what the last one loaded is void.
         card.frameworks = {};
     }
     if (!our_pids_.empty()) {
+        card.arrived_at = std::min(card.arrived_at, time);
         card.users.clear();
     }
     for (const Process& process : gpu.processes) {
@@ -141,7 +168,7 @@ void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card,
     const bool present = !our_pids_.empty() || (hidden && !job_seen_);
     const bool first_seconds = std::exchange(watched_seconds_, watched_seconds_ + seconds) < lag_seconds;
     signals[Signal::occupied] = present ? 1 : 0;
-    const Reading busy = gpu.readings["utilization_percent"].scaled(percent);
+    const Reading busy = health::true_utilization(gpu).scaled(percent);
     // Of the busy time. The first readings can still tell of the program before.
     Reading ours =
         has_job_ && from_the_start_ && !job_seen_ && !present && gpu.processes_unknown == Reason::none && first_seconds
@@ -165,12 +192,19 @@ void CardWatcher::read_tenants(const GpuSample& gpu, double seconds, Card& card,
     signals[Signal::strangers] = ours.known() ? busy.scaled(1 - ours.value()) : ours;
 }
 
-void CardWatcher::read_health(const GpuSample& gpu, double seconds, Card& card, Signals& signals, Trace& trace) {
+void CardWatcher::read_health(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
+                              Trace& trace) {
     const GpuReadings& readings = gpu.readings;
     if (const Reading errors = readings["ecc_uncorrected_errors"]; errors.known()) {
         trace.ecc_errors = std::max(0.0, errors.value() - std::exchange(ecc_errors_, errors).value_or(errors.value()));
     }
-    const bool loaded = readings["utilization_percent"].value_or(0) * percent >= threshold::loaded;
+    for (Notice& notice : health::lasting_faults(gpu, sample)) {
+        auto known = std::ranges::find(card.faults, notice.id, [](const Card::Fault& each) { return each.notice.id; });
+        known = known != card.faults.end() ? known : card.faults.insert(known, {.from = sample.time});
+        *known = {std::move(notice), known->from, sample.time};
+    }
+    trace.stuck_seconds = health::has_stuck_utilization(gpu) ? seconds : 0;
+    const bool loaded = health::is_loaded(gpu);
     const double loaded_before = std::exchange(loaded_seconds_, loaded ? loaded_seconds_ + seconds : 0);
     if (!loaded) {
         return;
@@ -181,19 +215,22 @@ void CardWatcher::read_health(const GpuSample& gpu, double seconds, Card& card, 
     signals[Signal::clock] =
         ratio(readings["sm_clock_mhz"], card.properties ? card.properties->max_sm_clock_mhz : Reading());
     if (const Reading mask = readings["clock_reasons_mask"]; mask.known()) {
-        signals[Signal::slowed] = signals[Signal::capped] = 0.0;
-        for (const ClockReason& reason : clock_reasons) {
-            if ((static_cast<std::uint64_t>(mask.value()) & reason.bit) != 0 && reason.alarming) {
-                signals[Signal::slowed] = 1.0;
-                card.slowing_reasons |= reason.bit;
-            } else if ((static_cast<std::uint64_t>(mask.value()) & reason.bit) != 0 && reason.id == "power_cap") {
-                signals[Signal::capped] = 1.0;
-            }
-        }
+        const std::uint64_t slowing = health::slowing_reasons(mask);
+        const bool stuck = health::has_stuck_clock(gpu);
+        card.slowing_reasons |= slowing;
+        signals[Signal::slowed] = slowing != 0 ? 1 : 0;
+        signals[Signal::capped] = (static_cast<std::uint64_t>(mask.value()) & power_cap_bit) != 0 && !stuck ? 1 : 0;
+        signals[Signal::stuck_clock] = stuck ? 1 : 0;
     }
-    card.loaded_generation = readings["pcie_generation"];
-    card.loaded_width = readings["pcie_width_lanes"];
-    signals[Signal::link_speed] = ratio(link_capacity(card.loaded_generation, card.loaded_width), best_link(card));
+    const health::LoadedLink link = health::loaded_link(gpu);
+    card.loaded_generation = link.generation;
+    card.loaded_width = link.width;
+    const Reading speed = link.speed();
+    signals[Signal::link_degraded] = speed.known() ? Reading(link.is_degraded() ? 1 : 0) : speed;
+    if (signals[Signal::link_degraded] == 1.0) {
+        card.degraded_generation = link.generation;
+        card.degraded_width = link.width;
+    }
 }
 
 void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
@@ -210,9 +247,15 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
         return;
     }
     card.has_readings = true;
+    card.read_from = std::min(card.read_from, sample.time);
+    card.read_to = sample.time;
     card.mig = gpu.mig || gpu.readings["utilization_percent"].reason() == Reason::mig;
-    read_tenants(gpu, seconds, card, signals, trace);
-    read_memory(gpu, sample.time, seconds, card, trace);
+    read_tenants(gpu, sample.time, seconds, card, signals, trace);
+    if (has_job_ && !gpu.slices.empty()) {
+        read_slice_memory(gpu, sample.time, seconds, card, trace);
+    } else {
+        read_memory(gpu, sample.time, seconds, card, trace);
+    }
     // The driver clears the memory that an ending program frees, and that reads as load.
     most_held_bytes_ = std::max(most_held_bytes_, held_[0].value_or(0));
     const bool frees =
@@ -221,13 +264,17 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
         gpu.readings["sm_active_percent"].value_or(0) * percent < threshold::active) {
         signals[Signal::busy] = signals[Signal::busy].scaled(0);
     }
+    card.worked_at = signals[Signal::busy].value_or(0) >= threshold::wants_gpu ? sample.time : card.worked_at;
     worked_seconds_ += signals[Signal::busy].value_or(0) * seconds;
     // The chip's counters cannot be told apart by process.
     if (signals[Signal::strangers].value_or(0) < threshold::stranger_load) {
         read_units(gpu.readings, signals);
         read_traffic(gpu, card, signals);
     }
-    read_health(gpu, seconds, card, signals, trace);
+    if (card.worked_at == sample.time && !spins(signals)) {
+        card.progressed_at = sample.time;
+    }
+    read_health(gpu, sample, seconds, card, signals, trace);
 }
 
 } // namespace gpuscope::evidence

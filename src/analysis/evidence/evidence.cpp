@@ -71,8 +71,9 @@ void Trace::add(const Trace& other, double weight) {
     least_held_bytes = std::min(least_held_bytes, other.least_held_bytes);
     peak_used_bytes = std::max(peak_used_bytes, other.peak_used_bytes);
     least_free_bytes = std::min(least_free_bytes, other.least_free_bytes);
-    for (double Trace::* const sum : {&Trace::rises, &Trace::unattributed_seconds, &Trace::stranger_seconds,
-                                      &Trace::ecc_errors, &Trace::arrivals, &Trace::process_seconds}) {
+    for (double Trace::* const sum :
+         {&Trace::rises, &Trace::unattributed_seconds, &Trace::stranger_seconds, &Trace::stuck_seconds,
+          &Trace::ecc_errors, &Trace::arrivals, &Trace::process_seconds}) {
         this->*sum += weight * other.*sum;
     }
     keep_greater(fullest, other.fullest, &MemorySplit::used_bytes);

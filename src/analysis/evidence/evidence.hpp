@@ -11,6 +11,9 @@
 
 namespace gpuscope::evidence {
 
+/// One percent, as a share.
+inline constexpr double percent = 0.01;
+
 /// What is followed of one GPU and the program on it. Shares run from 0 to 1, CPU is in cores, traffic in bytes a
 /// second.
 enum class Signal : std::uint8_t {
@@ -32,10 +35,11 @@ enum class Signal : std::uint8_t {
     pcie_out,
     link, ///< the busier direction, of what the link carries
     nvlink,
-    clock,      ///< of the highest; this and the next three only under load
-    slowed,     ///< by heat or a failing supply
-    capped,     ///< by its power limit
-    link_speed, ///< of what it could be
+    clock,  ///< of the highest; this and the next four only under load
+    slowed, ///< by heat or a failing supply
+    capped, ///< by its power limit
+    stuck_clock,
+    link_degraded,
     paging,
     driver_cpu,     ///< of the processes on this GPU
     in_driver,      ///< the share of their samples that were in the CUDA driver
@@ -111,6 +115,7 @@ struct Trace {
     double rises = 0;
     double unattributed_seconds = 0;
     double stranger_seconds = 0; ///< in which another's process was on it
+    double stuck_seconds = 0;    ///< in which its utilisation counter was stuck
     double ecc_errors = 0;
     double arrivals = 0;        ///< of the job's processes
     double process_seconds = 0; ///< that they spent on it

@@ -57,10 +57,14 @@ void LastMinute::add(const Sample& sample, const Moment& moment) {
         kills.known() && kills.value() > std::exchange(oom_kills, kills).value_or(0)) {
         oom_killed_at = sample.time;
     }
-    peak.add({job["host_memory_bytes"], job["memory_limit_bytes"]}, has(sample.time));
+    // Early recordings count a shared page once for each process. The cgroup's figure bounds that.
+    const Reading held = job["host_memory_bytes"];
+    const Reading charged = job["cgroup_memory_bytes"];
+    peak.add({charged.value_or(most_bytes) < held.value_or(0) ? charged : held, job["memory_limit_bytes"]},
+             has(sample.time));
     peak_by_host.resize(std::max(peak_by_host.size(), sample.job.memory_by_host.size()));
-    for (std::size_t host = 0; const HeldMemory& held : sample.job.memory_by_host) {
-        peak_by_host[host++].add(held, has(sample.time));
+    for (std::size_t host = 0; const HeldMemory& each : sample.job.memory_by_host) {
+        peak_by_host[host++].add(each, has(sample.time));
     }
     if (!has(sample.time)) {
         return;

@@ -8,13 +8,11 @@
 namespace gpuscope::evidence {
 namespace {
 
-constexpr double percent = 0.01;
-
 Reading sum(Reading one, Reading other) {
     return one.known() || other.known() ? Reading(one.value_or(0) + other.value_or(0)) : one;
 }
 
-Reading allowance(const JobReadings& job) {
+Reading allowed_cores(const JobReadings& job) {
     const Reading quota = job["cpu_limit_percent"].scaled(percent);
     const Reading cpus = job["allowed_cpus"];
     return quota.known() && quota.value() < cpus.value_or(most_counted) ? quota : cpus;
@@ -174,7 +172,7 @@ void Observer::read_host_side(const Sample& sample, const Crew& crew, Threads& t
         signals[Signal::disk] = disk;
         signals[Signal::io_pressure] = pressure.scaled(percent);
         signals[Signal::job_cpu] = cores;
-        signals[Signal::allowance] = allowance(job);
+        signals[Signal::allowance] = allowed_cores(job);
         signals[Signal::throttled] = job["throttled_percent"].scaled(percent);
         signals[Signal::host_cpu] = crew.host["cpu_percent"].scaled(percent);
         signals[Signal::prompt] = job["prompt_percent"].scaled(percent);
@@ -239,8 +237,7 @@ void Observer::read_processes(const GpuSample& gpu, std::size_t card, const Samp
         signals[Signal::helper_cpu] =
             sum(signals[Signal::helper_cpu], process.readings["children_cpu_percent"].scaled(percent));
         signals[Signal::blocked] = sum(signals[Signal::blocked], process.readings["blocked_processes"]);
-        const auto is_it = [&](const Actor& actor) { return actor.identity->key == process.identity->key; };
-        if (cores.value() >= threshold::quiet_cpu && std::ranges::none_of(moment_.actors, is_it)) {
+        if (cores.value() >= threshold::quiet_cpu && acting_.insert(process.identity->key).second) {
             moment_.actors.push_back(actor_of({process.identity, 0, process.identity->name, true}, cores.value(),
                                               moment_.seconds(), signals[Signal::busy].value_or(0)));
         }
@@ -261,6 +258,7 @@ const Moment* Observer::observe(const Sample& sample) {
     moment_.actors_from = moment_.from = times_.advance(sample.time);
     moment_.to = sample.time;
     moment_.actors.clear();
+    acting_.clear();
     moment_.without_gpu = {};
 
     moment_.gpus.assign(cards_.size(), {});

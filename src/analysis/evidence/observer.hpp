@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analysis/alignment.hpp"
@@ -68,6 +69,7 @@ private:
 
     // Between two readings of the job's threads.
     ReadingSpans thread_times_;
+    std::set<ProcessKey> acting_;     ///< the processes among the actors of this moment, where there is no job
     std::vector<ProcessKey> on_gpus_; ///< the job's processes there, sorted, without their starts
     double busy_seconds_ = 0;
     double seconds_ = 0;

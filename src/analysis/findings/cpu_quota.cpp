@@ -24,12 +24,11 @@ void cpu_quota(const Case& at, Findings& found) {
     const Load& load = at.evidence.lead;
     const double allowed = load.level(Signal::allowance);
     const auto cpus = at.setting.info.machine.find("cpus");
-    const std::optional<double> all =
-        cpus == at.setting.info.machine.end() ? std::nullopt : parse_number<double>(cpus->second);
+    const double all = cpus == at.setting.info.machine.end() ? 0 : parse_number<double>(cpus->second).value_or(0);
     const bool stopped = load.level(Signal::throttled) >= threshold::quota_bites;
     // A job that has the whole machine has no quota to raise, and one that uses no GPU keeps none waiting.
     if (load.pinched_seconds < std::max(threshold::notable_wait * load.budget.judged(), threshold::least_seconds) ||
-        (!stopped && allowed >= all.value_or(allowed)) || at.setting.counted().empty()) {
+        (!stopped && allowed >= all) || at.setting.counted().empty()) {
         return;
     }
     const int rivals = most_busy_threads_of_a_task(at.evidence.actors, load.seconds);
@@ -41,8 +40,8 @@ void cpu_quota(const Case& at, Findings& found) {
          .title = "The job is short of CPU cores",
          .evidence = phrase::sentences(
              {formatted("It may use {}{} and used {}, while the GPU waited for {}.", phrase::cores(allowed),
-                        all ? formatted(" of the machine's {}", *all) : "", phrase::cores(load.level(Signal::job_cpu)),
-                        phrase::seconds(load.pinched_seconds)),
+                        all > 0 ? formatted(" of the machine's {}", all) : "",
+                        phrase::cores(load.level(Signal::job_cpu)), phrase::seconds(load.pinched_seconds)),
               stopped ? formatted("Its quota stopped it in {} of the scheduler's periods.",
                                   phrase::percent(load.level(Signal::throttled)))
                       : "",

@@ -216,9 +216,25 @@ void find_straggler(const Case& at, const Efforts& efforts, Findings& found) {
 } // namespace
 
 void imbalance(const Case& at, Findings& found) {
-    for (const Cards& team : at.setting.teams()) {
+    for (Cards team : at.setting.teams()) {
+        // A requeued job may have changed GPUs. Those that it left before the last one came are not compared.
+        Instant last_came;
+        for (const std::size_t card : team) {
+            if (at.evidence.gpu(card).level(Signal::busy) >= threshold::active) {
+                last_came = std::max(last_came, at.setting.cards[card].read_from);
+            }
+        }
+        std::erase_if(team, [&](std::size_t card) { return at.setting.cards[card].read_to < last_came; });
+        // The others wait for a GPU that has failed, and that says nothing about how the work is shared.
+        const bool broken = std::ranges::any_of(team, [&](std::size_t place) {
+            const Card& card = at.setting.cards[place];
+            return std::ranges::any_of(errors_on(at, card), [&](const Event& event) {
+                return event.time < at.evidence.to && aftermath(at, card, event) == Aftermath::work_stopped;
+            });
+        });
         const Efforts efforts = efforts_of(at, team);
-        if (efforts.cards.size() < 2 || at.evidence.gpu(efforts.cards.front()).seconds < threshold::lasting_seconds) {
+        if (broken || efforts.cards.size() < 2 ||
+            at.evidence.gpu(efforts.cards.front()).seconds < threshold::lasting_seconds) {
             continue;
         }
         if (take_turns(at.evidence, at.setting, team)) {

@@ -26,8 +26,11 @@ struct Cause {
 
 /// The command's own, or that of a child, as a shell passes it on. 0 if there was none.
 int signal_of(const RecordingInfo& info) {
+    // A program can exit with any status, so only the signals that do end jobs are read into one.
+    constexpr std::array fatal{SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,  SIGKILL,
+                               SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
     const int code = info.exit_code.value_or(0) - shell_signal_base;
-    return info.signal.value_or(code > 0 && code < SIGRTMIN ? code : 0);
+    return info.signal.value_or(std::ranges::count(fatal, code) > 0 ? code : 0);
 }
 
 std::string ending(const RecordingInfo& info) {
@@ -59,15 +62,15 @@ std::optional<std::size_t> suspect_host(const Case& at) {
     return std::ranges::max_element(peaks, {}, fullness) - peaks.begin();
 }
 
-std::optional<Cause> host_memory(const Case& at) {
+/// With `counted`, if the kernel says so. Otherwise, if the job was killed at its limit.
+std::optional<Cause> host_memory(const Case& at, bool counted) {
     const LastMinute& last = *at.last_minute;
     const RecordingInfo& info = at.setting.info;
     const bool killed = signal_of(info) == SIGKILL;
-    const bool counted = last.oom_killed_at && last.has(*last.oom_killed_at);
     const std::optional<std::size_t> host = suspect_host(at);
     const LastMinute::Peak& peak = host ? last.peak_by_host.at(*host) : last.peak;
     const bool at_limit = peak.share_of_limit() >= 1 - threshold::fatal_headroom;
-    if (!counted && !(at_limit && killed)) {
+    if (counted ? !last.oom_killed_at || !last.has(*last.oom_killed_at) : !at_limit || !killed) {
         return std::nullopt;
     }
     const LastMinute::Life* const largest = last.largest(host);
@@ -91,18 +94,34 @@ std::optional<Cause> host_memory(const Case& at) {
 }
 
 std::optional<Cause> gpu_fault(const Case& at) {
-    for (const Event& event : at.setting.events) {
-        // The driver logs 45 when it cleans up after any killed program.
-        const bool is_fault = event.kind == EventKind::lost || (event.kind == EventKind::xid && event.xid != 45);
-        for (const std::size_t card : at.setting.counted()) {
-            if (is_fault && at.last_minute->has(event.time) && at.setting.cards[card].device.index == event.gpu_index) {
+    const int signal = signal_of(at.setting.info);
+    if (signal == SIGINT || signal == SIGHUP || signal == SIGPIPE) { // No error of a GPU sends these.
+        return std::nullopt;
+    }
+    for (const std::size_t place : at.setting.counted()) {
+        const Card& card = at.setting.cards[place];
+        for (const Event& event : errors_on(at, card)) {
+            // A job can hang for long before it gives up: NCCL waits ten minutes under PyTorch.
+            const Aftermath then = aftermath(at, card, event);
+            if ((then == Aftermath::work_stopped && event.time < at.last_minute->end()) ||
+                (then != Aftermath::went_on && at.last_minute->has(event.time))) {
+                const bool soon = to_seconds(at.last_minute->end() - event.time) <= threshold::last_moments_seconds;
                 return Cause{
-                    "The job died of a GPU error",
-                    Confidence::likely,
-                    formatted("{}, {}: {}.", at.name(card), phrase::moment(at.setting, event.time), event_text(event)),
+                    soon ? "The job died of a GPU error" : "The job died, perhaps of a GPU error",
+                    soon ? Confidence::likely : Confidence::possible,
+                    formatted("{}, {}: {}.", at.name(place), phrase::moment(at.setting, event.time), event_text(event)),
                     "See the gpu-error finding.",
                     Severity::critical,
-                    {card}};
+                    {place}};
+            }
+        }
+    }
+    for (const Card& card : at.setting.cards) {
+        for (const Card::Fault& fault : card.faults) {
+            if (is_one_of(fault.notice.id, "recovery fabric not-ready") && may_be_the_jobs(at, card) &&
+                fault.to >= card.read_to && (at.last_minute->has(fault.from) || card.worked_at == Instant())) {
+                return Cause{"The job died, perhaps of a GPU error", Confidence::possible, fault.notice.text,
+                             "See the gpu-error finding."};
             }
         }
     }
@@ -156,8 +175,8 @@ std::optional<Cause> full_gpu(const Case& at) {
             const bool sure = free < threshold::little_headroom && !pool;
             cause = Cause{sure ? "The job died with a full GPU" : "The job died, perhaps of a full GPU",
                           sure ? Confidence::likely : Confidence::possible,
-                          formatted("In its last seconds {} had only {} free, {} of the card.{}", at.name(place),
-                                    bytes_text(trace.least_free_bytes), phrase::percent(free),
+                          formatted("In its last seconds {} had only {} free, {} of its memory.{}",
+                                    at.memory_name(place), bytes_text(trace.least_free_bytes), phrase::percent(free),
                                     pool ? " It was that full from the start, as with a pool." : ""),
                           at.advice(Topic::less_memory, {place}),
                           Severity::critical,
@@ -194,6 +213,9 @@ Cause plain_ending(const Case& at) {
     case SIGILL:
         return {"The job crashed", Confidence::confirmed, "",
                 "Run it under `gdb`, or Python with `-X faulthandler`. A bus error often means that /dev/shm is full."};
+    case SIGXFSZ:
+        return {"The job reached its limit of file size", Confidence::confirmed, "",
+                "Raise it with `ulimit -f`, or write smaller files."};
     default:
         return {"The job was told to end", Confidence::confirmed, "",
                 "A person, a scheduler or a shutdown sent that. Save checkpoints, and resume from them."};
@@ -211,6 +233,19 @@ std::string first_to_go_text(const std::vector<const LastMinute::Life*>& gone) {
                                       : phrase::listed({first, second, formatted("{} more", gone.size() - 2)}));
 }
 
+/// A cause that is certain comes before one that is only inferred.
+std::optional<Cause> limit_reached(const Case& at) {
+    if (auto counted = host_memory(at, true)) {
+        return counted;
+    }
+    std::optional<Cause> timed = time_limit(at);
+    if (timed && timed->confidence > Confidence::possible) {
+        return timed;
+    }
+    const std::optional<Cause> inferred = host_memory(at, false);
+    return inferred ? inferred : timed;
+}
+
 std::string gpu_holders(const Case& at, const Cards& cards) {
     const std::vector<Trace>& traces = at.last_minute->minute;
     const auto peak = [&](std::size_t card) {
@@ -223,7 +258,7 @@ std::string gpu_holders(const Case& at, const Cards& cards) {
     const MemorySplit& split = *traces[*card].fullest;
     const std::string holders = holders_text(split);
     return holders.empty() ? ""
-                           : formatted("At its fullest in the last minute, {} ({}) held: {}.", at.name(*card),
+                           : formatted("At its fullest in the last minute, {} ({}) held: {}.", at.memory_name(*card),
                                        reading_text(split.total_bytes, Unit::bytes), holders);
 }
 
@@ -236,8 +271,7 @@ void job_died(const Case& at, Findings& found) {
     }
     // Without a status, as when the recorder was killed too, only a cause that leaves no doubt shows a death.
     const bool failed = info.exit_code || info.signal;
-    std::optional<Cause> cause = host_memory(at);
-    cause = cause ? cause : time_limit(at);
+    std::optional<Cause> cause = limit_reached(at);
     if (failed) {
         cause = cause ? cause : gpu_fault(at);
         cause = cause ? cause : full_gpu(at);
@@ -246,6 +280,10 @@ void job_died(const Case& at, Findings& found) {
         cause->confidence = Confidence::possible;
     } else {
         return;
+    }
+    if (!info.signal && signal_of(info) != 0) { // The program may have chosen that status itself.
+        cause->confidence =
+            std::min(cause->confidence, at.last_minute->oom_killed_at ? Confidence::confirmed : Confidence::likely);
     }
     // Of several tasks, the ending is that of the first to fail. Its recording says more than any poll.
     const Task* const task = info.team ? info.team->fatal_failure() : nullptr;
@@ -257,26 +295,28 @@ void job_died(const Case& at, Findings& found) {
     const std::string step = at.setting.step_at(time);
     const std::string in_step = step.empty() ? "" : formatted(", in step \"{}\"", step);
     const Cards cards = cause->cards.empty() ? at.setting.counted() : cause->cards;
-    found.push_back(at.complete(
-        {.id = "job-died",
-         .severity = cause->severity,
-         .confidence = cause->confidence,
-         .title = cause->title,
-         .evidence = phrase::sentences(
-             {formatted("{} after {}{}.", ending(info), phrase::seconds(info.seconds_at(end)),
-                        first == nullptr ? in_step : ""),
-              task != nullptr ? formatted("That was {}, the first to fail.", task->name()) : "", cause->evidence,
-              first == nullptr
-                  ? ""
-                  : formatted("{}, last seen {}{}.", first_to_go_text(gone), phrase::moment(at.setting, time), in_step),
-              cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
-         .advice = cause->advice,
-         .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
-                     {"peak_host_memory_bytes", at.last_minute->peak.bytes}},
-         .step = step,
-         .from = time,
-         .to = info.end},
-        cards));
+    const std::string how = formatted("{} after {}{}.", ending(info), phrase::seconds(info.seconds_at(end)),
+                                      first == nullptr ? in_step : "");
+    const std::string which_task = task == nullptr ? ""
+                                                   : formatted("That was {}{}, the first to fail.",
+                                                               task->rank ? "" : "the task on ", task->name());
+    const std::string who_went = first == nullptr ? ""
+                                                  : formatted("{}, last seen {}{}.", first_to_go_text(gone),
+                                                              phrase::moment(at.setting, time), in_step);
+    found.push_back(
+        at.complete({.id = "job-died",
+                     .severity = cause->severity,
+                     .confidence = cause->confidence,
+                     .title = cause->title,
+                     .evidence = phrase::sentences({how, which_task, cause->evidence, who_went,
+                                                    cause->severity == Severity::info ? "" : gpu_holders(at, cards)}),
+                     .advice = cause->advice,
+                     .figures = {{"first_pid", first == nullptr ? Reading() : Reading(first->identity->key.pid)},
+                                 {"peak_host_memory_bytes", at.last_minute->peak.bytes}},
+                     .step = step,
+                     .from = time,
+                     .to = info.end},
+                    cards));
 }
 
 } // namespace gpuscope::findings

@@ -7,18 +7,19 @@ void memory_near_full(const Case& at, Findings& found) {
         const Card& card = at.setting.cards[place];
         const Trace& trace = at.evidence.trace(place);
         const Load& load = at.evidence.gpu(place);
-        const double total = card.total_bytes.value_or(0);
+        const double total = card.total_bytes.value_or(threshold::smallest_card_bytes);
         const double paging_seconds = load.level(Signal::paging) * load.seconds_known(Signal::paging);
         const bool pages = paging_seconds >= threshold::lasting_seconds;
         const bool only_pool = card.is_only_pool(trace.peak_used_bytes);
-        if (!trace.fullest || (!pages && (trace.least_free_bytes >= threshold::little_headroom * total || only_pool))) {
+        if (!pages && (trace.least_free_bytes >= threshold::little_headroom * total || only_pool)) {
             continue;
         }
-        const std::string holders = holders_text(*trace.fullest);
+        const std::string holders = trace.fullest ? holders_text(*trace.fullest) : "";
+        const std::string share =
+            formatted(", {} of its {}", phrase::percent(trace.least_free_bytes / total), bytes_text(total));
         const std::string grounds =
-            formatted("{} had as little as {} free, {} of its {}.{}", at.name(place),
-                      bytes_text(trace.least_free_bytes), phrase::percent(trace.least_free_bytes / total),
-                      bytes_text(total), holders.empty() ? "" : " Who had it: " + holders + ".");
+            formatted("{} had as little as {} free{}.{}", at.memory_name(place), bytes_text(trace.least_free_bytes),
+                      card.total_bytes.known() ? share : "", holders.empty() ? "" : " Who had it: " + holders + ".");
         Finding finding{
             .id = "memory-near-full",
             .severity = Severity::warning,
@@ -26,7 +27,7 @@ void memory_near_full(const Case& at, Findings& found) {
             .title = "The GPU's memory is nearly full",
             .evidence = grounds + " A framework's cache counts as used, and short peaks may have been missed.",
             .figures = {{"headroom_bytes", trace.least_free_bytes},
-                        {"peak_bytes", trace.peak_used_bytes},
+                        {"peak_bytes", card.total_bytes.known() ? Reading(trace.peak_used_bytes) : Reading()},
                         {"paging_seconds", load[Signal::paging].known() ? Reading(paging_seconds) : Reading()}}};
         if (pages) {
             finding.confidence = Confidence::likely;

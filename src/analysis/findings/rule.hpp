@@ -32,12 +32,28 @@ struct Case {
                                    std::optional<Topic> topic = std::nullopt) const;
     [[nodiscard]] std::string advice(Topic topic, const Cards& cards) const;
     [[nodiscard]] std::string name(std::size_t card) const { return phrase::gpus(setting, {card}); }
+    /// The same, or the MIG slice if the figures of memory are of that.
+    [[nodiscard]] std::string memory_name(std::size_t card) const {
+        return name(card) + (setting.cards[card].memory_is_of_slice ? "'s MIG slice" : "");
+    }
     /// The loads that each stand for a job: its busiest GPU's, or without a job every GPU's.
     [[nodiscard]] std::vector<std::pair<const Load*, Cards>> programs() const;
 };
 
 /// "python (PID 7) 3.0 GiB, no listed process 1.2 GiB and the driver's reserve 615 MiB".
 std::string holders_text(const MemorySplit& split);
+
+/// The Xids and losses of a card that concern the job: no harmless ones, and none of another tenant's MIG slice.
+std::vector<Event> errors_on(const Case& at, const Card& card);
+/// What became of the job's use of a card at one of those errors.
+enum class Aftermath : std::uint8_t {
+    went_on,      ///< with all its processes
+    work_stopped, ///< then, and for good
+    unknown,
+};
+Aftermath aftermath(const Case& at, const Card& card, const Event& event);
+/// Whether that GPU's faults concern the job.
+bool may_be_the_jobs(const Case& at, const Card& card);
 
 // Of any span of time.
 void contention(const Case& at, Findings& found);
@@ -50,6 +66,8 @@ void pageable_copies(const Case& at, Findings& found);
 void pcie_degraded(const Case& at, Findings& found);
 void repeated_setup(const Case& at, Findings& found);
 void slow_fp64(const Case& at, Findings& found);
+void stuck_clock(const Case& at, Findings& found);
+void stuck_utilization(const Case& at, Findings& found);
 void throttled(const Case& at, Findings& found);
 // Of a run.
 void gpu_error(const Case& at, Findings& found);

@@ -9,9 +9,9 @@ namespace {
 
 using Rule = void (*)(const Case&, Findings&);
 
-constexpr auto part_rules =
-    std::to_array<Rule>({contention, cpu_quota, cpu_spin, imbalance, memory_near_full, memory_unattributed,
-                         pageable_copies, pcie_degraded, repeated_setup, slow_fp64, throttled});
+constexpr auto part_rules = std::to_array<Rule>({contention, cpu_quota, cpu_spin, imbalance, memory_near_full,
+                                                 memory_unattributed, pageable_copies, pcie_degraded, repeated_setup,
+                                                 slow_fp64, stuck_clock, stuck_utilization, throttled});
 constexpr auto run_rules = std::to_array<Rule>({gpu_error, gpu_unused, job_died, memory_growth, stalled});
 
 /// The same thing on many GPUs is one finding, with the evidence of the worst.
@@ -116,7 +116,7 @@ Findings examine_run(const Case& at) {
 void rank(Findings& found, double run_seconds) {
     for (Finding& finding : found) {
         // A fault of the card or its link is worth mending, whatever it cost this time.
-        const bool is_fault = finding.id == "throttled" || finding.id == "pcie-degraded";
+        const bool is_fault = is_one_of(finding.id, "throttled pcie-degraded stuck-clock gpu-error");
         if (finding.severity == Severity::warning && !is_fault &&
             finding.cost_seconds.value_or(run_seconds) < threshold::notable_cost * run_seconds) {
             finding.severity = Severity::info;

@@ -1,8 +1,7 @@
-#include "analysis/findings/stalled.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/evidence/spin.hpp"
 #include "analysis/findings/rule.hpp"
 
 namespace gpuscope::findings {
@@ -85,7 +84,8 @@ void spinning_stall(const Case& at, const Cards& team, Findings& found) {
     Cards spinning;
     Spell spell;
     for (const std::size_t card : team) {
-        if (const Spell own = longest_spell(at, card, spins); own.seconds() >= threshold::stall_seconds) {
+        if (const Spell own = longest_spell(at, card, evidence::spins<Load>);
+            own.seconds() >= threshold::stall_seconds) {
             spinning.push_back(card);
             spell = own.seconds() > spell.seconds() ? own : spell;
         }
@@ -134,14 +134,6 @@ void sleeping_stall(const Case& at, const Cards& team, Findings& found) {
 }
 
 } // namespace
-
-bool spins(const Load& load) {
-    return load.level(Signal::busy) >= threshold::stall_busy &&
-           load[Signal::power].value_or(1) < threshold::stall_power &&
-           load.level(Signal::memory_busy) < threshold::stall_memory_busy &&
-           load.level(Signal::sm) < threshold::small_fill && load.level(Signal::nvlink) < threshold::paging_traffic &&
-           load.level(Signal::pcie_in) < threshold::paging_traffic;
-}
 
 void stalled(const Case& at, Findings& found) {
     for (const Cards& team : at.setting.teams()) {

@@ -1,4 +1,5 @@
 #include "analysis/findings/rule.hpp"
+#include "health/faults.hpp"
 #include "model/clock_reasons.hpp"
 
 namespace gpuscope::findings {
@@ -24,8 +25,7 @@ void throttled(const Case& at, Findings& found) {
                  "For {} of its time under load, {}'s clocks were held down by: {}.{}", phrase::percent(share),
                  at.name(card), faulty ? clock_reasons_text(at.setting.cards[card].slowing_reasons) : "power cap",
                  clock.known() ? formatted(" They averaged {} of their highest.", phrase::percent(clock.value())) : ""),
-             .advice = faulty ? "Have its cooling and power checked: fans, dust, airflow and cables. Until then, use "
-                                "another GPU."
+             .advice = faulty ? std::string(health::throttled_remedy)
                               : "That is normal under heavy load. An admin can see with `nvidia-smi -q -d POWER` "
                                 "whether the limit has been lowered.",
              .figures = {{"throttled_percent", 100 * share}, {"clock_percent", clock.scaled(100)}},

@@ -28,7 +28,7 @@ const TracedProcess* spinner(const TraceCase& at, const Finding& spin) {
 void cpu_spin(const TraceCase& at, Findings& found) {
     Finding* const spin = polled(found, "cpu-spin");
     const TracedProcess* const process = spin != nullptr ? spinner(at, *spin) : nullptr;
-    if (process == nullptr) {
+    if (process == nullptr || process->figures.calls_unknown()) {
         return;
     }
     const TracedItem blocked = process->figures.sum(TraceKind::blocked);

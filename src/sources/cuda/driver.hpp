@@ -33,13 +33,17 @@ inline Failure init_failure(CUresult status) {
     case CUDA_ERROR_NO_DEVICE:
         return {cause + ": it sees no GPU.", "Under MIG, create a slice; in a job or container, ask for a GPU."};
     case CUDA_ERROR_SYSTEM_NOT_READY:
-        return {cause + ": the system is not ready.", "On a machine with NVSwitch, start nvidia-fabricmanager."};
+        return {
+            cause + ": the system is not ready.",
+            "On a machine with NVSwitch, an administrator must start nvidia-fabricmanager. In confidential computing "
+            "mode, the GPU must pass its attestation and then be set ready with `nvidia-smi conf-compute -srs 1`."};
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
         return {cause + ": libcuda.so.1 does not match the kernel driver.",
                 "Reboot after a driver upgrade, and take any cuda/compat folder out of LD_LIBRARY_PATH."};
     default:
-        return {cause + ".", "Reload its kernel module: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`."};
+        return {cause + ".", "When no job is using a GPU, reload its kernel module: `sudo rmmod nvidia_uvm && sudo "
+                             "modprobe nvidia_uvm`."};
     }
 }
 

@@ -61,7 +61,9 @@ CudaInventory take_inventory() {
         status = get_count(&count);
     }
     if (status != CUDA_SUCCESS) {
-        return {.failure = init_failure(status)};
+        return {.failure = init_failure(status),
+                .refused = status != CUDA_ERROR_STUB_LIBRARY,
+                .not_ready = status == CUDA_ERROR_SYSTEM_NOT_READY};
     }
     CudaInventory inventory;
     for (int ordinal = 0; ordinal < count; ++ordinal) {

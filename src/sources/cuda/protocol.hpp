@@ -19,7 +19,7 @@ void members(auto& archive, CudaDevice& m) {
 }
 
 void members(auto& archive, CudaInventory& m) {
-    archive(m.devices, m.failure);
+    archive(m.devices, m.failure, m.refused, m.not_ready);
 }
 
 } // namespace gpuscope

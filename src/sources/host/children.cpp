@@ -8,7 +8,7 @@ namespace gpuscope {
 namespace {
 
 // Both allow for a tick that is early.
-constexpr Duration period = 2900ms;
+constexpr Duration listing_period = 2900ms;
 constexpr Duration first_period = 900ms;
 /// A rate over more than this would be mostly of a time when the GPU did not wait.
 constexpr Duration longest_span = 15s;
@@ -104,7 +104,7 @@ void ChildrenReader::refresh(const HostRoot& root, int pid, std::span<const int>
     }
     family_ = std::move(present);
     read_at_ = time;
-    due_at_ = time + (cpu_percent_.reason() == Reason::not_read ? first_period : period);
+    due_at_ = time + (cpu_percent_.reason() == Reason::not_read ? first_period : listing_period);
 }
 
 void ChildrenReader::read(const HostRoot& root, int pid, std::span<const int> on_gpus, Instant time,

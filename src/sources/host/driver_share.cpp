@@ -9,7 +9,7 @@
 namespace gpuscope {
 namespace {
 
-constexpr double least_busy_percent = 25;
+constexpr double least_sampled_percent = 25;
 constexpr std::size_t most_at_once = 8;
 /// Of a thread at 100%, between two calls. It is a prime, so as not to beat with the job's rhythm.
 constexpr int hits_wanted = 149;
@@ -71,7 +71,7 @@ void DriverShare::update(std::vector<Subject> subjects, Instant time) {
                 thread.due_at = time + pause_after(time - thread.busy_since);
             }
         }
-        if (refusal_ == Reason::none && cpu_percent(subject) >= least_busy_percent) {
+        if (refusal_ == Reason::none && cpu_percent(subject) >= least_sampled_percent) {
             const auto [entry, is_new] = threads_.try_emplace(tid);
             Thread& thread = entry->second;
             // A main thread is busy from its imports on, but what matters begins when it reaches the GPU.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <climits>
 
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "platform/clock.hpp"
 
@@ -32,21 +33,45 @@ std::vector<Ancestor> read_ancestors(const HostRoot& root, int pid) {
         if (!stat) {
             break;
         }
-        ancestors.push_back({.pid = pid, .name = stat->name});
+        ancestors.push_back({.pid = pid, .name = masked(stat->name)});
         pid = stat->parent_pid;
     }
     return ancestors;
 }
 
-/// `arguments` is the text of /proc/PID/cmdline.
 void set_command(ProcessIdentity& identity, std::string arguments) {
     const std::string_view program = base_name(std::string_view(arguments).substr(0, arguments.find('\0')));
     if (identity.name.size() == longest_short_name && program.starts_with(identity.name)) {
-        identity.name = program.substr(0, NAME_MAX);
+        // A program that sets its own title may have put arguments there.
+        identity.name = program.substr(0, std::min<std::size_t>(program.find(' ', longest_short_name), NAME_MAX));
     }
     identity.arguments = arguments;
     std::ranges::replace(arguments, '\0', ' ');
     identity.command = trim(arguments);
+}
+
+/// With their secrets masked, and a NUL after each.
+std::string read_arguments(const HostRoot& root, int pid) {
+    std::string text = read_file(root.process(pid, "cmdline"), longest_command).value_or("");
+    // A URL that is cut before its @ would not show that it has a password.
+    if (const std::size_t url = text.rfind("://");
+        text.size() == longest_command && url != std::string::npos &&
+        text.find_first_of(std::string_view(" @\0", 3), url) == std::string::npos) {
+        text.resize(url);
+    }
+    text.resize(text.find_last_not_of('\0') + 1);
+    return text.empty() ? text : masked(text + '\0');
+}
+
+/// From Slurm 26.05 a cgroup does not show its job's number. The title of the step's daemon does, and anyone may read
+/// it.
+std::string slurm_job_of(const HostRoot& root, const std::vector<Ancestor>& ancestors) {
+    const auto daemon = std::ranges::find(ancestors, "slurmstepd", &Ancestor::name);
+    const std::string title = daemon == ancestors.end() ? "" : read_value(root.process(daemon->pid, "cmdline"));
+    std::string_view rest = title; // slurmstepd: [1234.batch]
+    take_until(rest, '[');
+    const std::string_view job = take_until(rest, '.');
+    return parse_number<std::uint64_t>(job) ? std::string(job) : "";
 }
 
 } // namespace
@@ -63,7 +88,7 @@ void IdentityReader::notice(const HostRoot& root, int pid, const ProcStat& stat)
     }
     ProcessIdentity& identity = edit();
     identity.key = {.pid = pid, .start_ticks = stat.start_ticks};
-    identity.name = short_name_ = stat.name;
+    identity.name = masked(short_name_ = stat.name);
     identity.uid = read_uid(root, pid);
     identity.ancestors = read_ancestors(root, parent_pid_ = stat.parent_pid);
     details_due_ = true;
@@ -83,10 +108,12 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
         patience = std::exchange(details_due_, false) ? deadline - now() : 0s;
         details_at_ = time;
         ++open_questions;
-        details_ = Pending<Details>([root, pid = identity_->key.pid] {
-            Details details{.arguments = read_file(root.process(pid, "cmdline"), longest_command).value_or(""),
+        details_ = Pending<Details>([root, identity = identity_] {
+            const int pid = identity->key.pid;
+            Details details{.arguments = read_arguments(root, pid),
                             .placement = parse_placement(read_file(root.process(pid, "cgroup")).value_or(""),
-                                                         read_file(root.process(pid, "environ")).value_or(""))};
+                                                         read_file(root.process(pid, "environ")).value_or(""),
+                                                         slurm_job_of(root, identity->ancestors))};
             --open_questions;
             return details;
         });

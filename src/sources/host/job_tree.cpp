@@ -83,7 +83,8 @@ double JobTree::Tally::growth(double total, double of_the_living) {
 
 JobTree::JobTree(HostRoot root, JobRoot job, MapReaders maps)
     : root_(std::move(root)), job_(std::move(job)), outer_pids_(shows_outer_pids(root_)),
-      newcomers_(root_, outer_pids_), cgroup_(root_, job_.pid), maps_(std::move(maps)), driver_share_(root_) {
+      newcomers_(root_, outer_pids_), cgroup_(root_, job_.pid), memory_(root_, job_.neighbours), maps_(std::move(maps)),
+      driver_share_(root_) {
     allow_many_open_files(); // Two for each process, and one for each thread.
     if (job_.reaper_pid != 0) {
         // Whatever the reaper has counted so far is not the job's.
@@ -157,12 +158,11 @@ void JobTree::read_totals(Instant time) {
     Counters totals;
     totals.fill(Reason::unsupported);
     std::array<double, counter_count> of_the_living{};
-    Reading memory = 0.0;
-    double processes = 0;
+    std::vector<JobMemory::Process> living;
     double threads = 0;
     const auto read_member = [&](Member& member, bool is_reaper) {
         const auto stat = parse_proc_stat(member.stat_file.read().value_or(""));
-        if (!stat) {
+        if (!stat || (!is_reaper && stat->start_ticks != member.stat.start_ticks)) { // Its PID may be another's by now.
             return false;
         }
         member.stat = *stat;
@@ -194,10 +194,7 @@ void JobTree::read_totals(Instant time) {
         of_the_living[0] += static_cast<double>(member.stat.cpu_ticks) - static_cast<double>(before.cpu_ticks);
         of_the_living[1] += static_cast<double>(member.stat.system_ticks) - static_cast<double>(before.system_ticks);
         if (is_alive(member.stat)) {
-            const Reading resident = resident_bytes(member.stat);
-            memory =
-                memory.known() && resident.known() ? Reading(memory.value() + resident.value()) : Reason::not_visible;
-            processes += 1;
+            living.push_back({entry->first, &member.stat});
             threads += static_cast<double>(member.stat.threads);
         }
         ++entry;
@@ -210,8 +207,8 @@ void JobTree::read_totals(Instant time) {
             has_rate ? Reading(growth / to_seconds(time - *sample_.read_at) * (i < first_io ? percent_per_tick() : 1))
                      : Reason::not_read;
     }
-    readings["host_memory_bytes"] = processes > 0 ? memory : Reason::not_read;
-    readings["process_count"] = processes;
+    readings["host_memory_bytes"] = memory_.read(living, time);
+    readings["process_count"] = static_cast<double>(living.size());
     readings["thread_count"] = threads;
     sample_.read_at = time;
 }

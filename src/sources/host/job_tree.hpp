@@ -9,6 +9,7 @@
 #include "sources/host/cgroup.hpp"
 #include "sources/host/driver_share.hpp"
 #include "sources/host/identity.hpp"
+#include "sources/host/job_memory.hpp"
 #include "sources/host/map_reader.hpp"
 #include "sources/host/newcomers.hpp"
 #include "sources/host/threads.hpp"
@@ -22,6 +23,7 @@ struct JobRoot {
     int reaper_pid = 0;
     std::vector<int> excluded; ///< our own processes, with their descendants
     Instant start;
+    int neighbours = 1; ///< as in JobMemory
 };
 
 /// Follows a process and its descendants. One that was found stays a member when it becomes an orphan.
@@ -88,6 +90,7 @@ private:
     std::optional<Member> reaper_;
     std::array<Tally, counter_count> tallies_;
     CgroupReader cgroup_;
+    JobMemory memory_;
     UserNames users_;
     MapReaders maps_;
     Instant maps_paid_at_; ///< when the reads of maps so far will have been earned

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "platform/clock.hpp"
 
@@ -9,11 +10,11 @@ namespace gpuscope {
 namespace {
 
 constexpr Duration shortest_period = 900ms;
-constexpr Duration longest_period = 2min;
+constexpr Duration longest_map_period = 2min;
 constexpr Duration close_period = 4s;
-constexpr int most_open_questions = 64;
+constexpr int most_open_map_reads = 64;
 
-std::atomic<int> open_questions = 0;
+std::atomic<int> open_map_reads = 0;
 
 } // namespace
 
@@ -30,7 +31,7 @@ void MapReader::notice(const ProcStat& stat, bool on_gpu) {
 }
 
 bool MapReader::due(Instant time, bool closely) const {
-    if (answer_.open() || open_questions >= most_open_questions) {
+    if (answer_.open() || open_map_reads >= most_open_map_reads) {
         return false;
     }
     if (!read_at_) {
@@ -38,7 +39,7 @@ bool MapReader::due(Instant time, bool closely) const {
     }
     // A library cannot be loaded without the address space growing. Managed memory can go into a reserved part of it.
     const Duration age = time - *read_at_;
-    return (resized_ && age >= std::clamp(*read_at_ - news_at_, shortest_period, longest_period)) ||
+    return (resized_ && age >= std::clamp(*read_at_ - news_at_, shortest_period, longest_map_period)) ||
            (closely && age >= close_period && map_.managed_bytes.reason() != Reason::no_permission);
 }
 
@@ -47,10 +48,10 @@ void MapReader::start(Instant time) {
     news_at_ = read_at_ ? news_at_ : time;
     read_at_ = time;
     resized_ = false;
-    ++open_questions;
+    ++open_map_reads;
     answer_ = Pending<MemoryMap>([path = path_] {
         MemoryMap map = read_memory_map(path);
-        --open_questions;
+        --open_map_reads;
         return map;
     });
 }
@@ -71,7 +72,9 @@ std::shared_ptr<MapReader> MapReaders::of(const HostRoot& root, ProcessKey key) 
     if (!reader) {
         reader = std::make_shared<MapReader>(root.process(key.pid, "maps"));
         (*readers_)[key] = reader;
-        std::erase_if(*readers_, [](const auto& each) { return each.second.expired(); });
+        if (std::has_single_bit(readers_->size())) { // Not each time, which would make many processes quadratic.
+            std::erase_if(*readers_, [](const auto& each) { return each.second.expired(); });
+        }
     }
     return reader;
 }

@@ -23,11 +23,22 @@ std::string_view runtime_in(std::string_view path) {
     return "container";
 }
 
-void read_cgroup_path(std::string_view path, Placement& placement) {
+/// As s5K1KKYAYG5D00.
+bool is_sluid(std::string_view part) {
+    constexpr std::size_t length = 14;
+    return part.size() == length && part.starts_with('s') &&
+           part.find_first_not_of("0123456789ABCDEFGHJKMNPQRSTVWXYZ", 1) == std::string_view::npos;
+}
+
+void read_cgroup_path(std::string_view path, Placement& placement, std::string& sluid) {
     constexpr std::string_view lxc = "lxc.payload.";
+    // Seen from another cgroup namespace, the path has lost its beginning.
+    const bool of_slurm = contains(path, "slurm") || contains(path, "/step_");
     for (std::string_view part : split(path, '/')) {
-        if (part.starts_with("job_") && contains(path, "slurm") && parse_number<std::uint64_t>(part.substr(4))) {
+        if (part.starts_with("job_") && of_slurm && parse_number<std::uint64_t>(part.substr(4))) {
             placement.slurm_job = part.substr(4);
+        } else if (is_sluid(part) && of_slurm) {
+            sluid = part;
         } else if (part.starts_with(lxc)) {
             placement.container = formatted("lxc:{}", part.substr(lxc.size(), longest_name));
         }
@@ -42,10 +53,11 @@ void read_cgroup_path(std::string_view path, Placement& placement) {
 
 } // namespace
 
-Placement parse_placement(std::string_view cgroup, std::string_view environment) {
-    Placement placement;
+Placement parse_placement(std::string_view cgroup, std::string_view environment, std::string_view daemons_job) {
+    Placement placement{.slurm_job = std::string(daemons_job)};
+    std::string sluid;
     for (const std::string_view line : split(cgroup, '\n')) {
-        read_cgroup_path(line, placement);
+        read_cgroup_path(line, placement, sluid);
     }
     for (std::string_view value : split(environment, '\0')) {
         const std::string_view name = take_until(value, '=');
@@ -55,6 +67,7 @@ Placement parse_placement(std::string_view cgroup, std::string_view environment)
             placement.container = formatted("apptainer:{}", base_name(value).substr(0, longest_name));
         }
     }
+    placement.slurm_job = placement.slurm_job.empty() ? sluid : placement.slurm_job;
     return placement;
 }
 

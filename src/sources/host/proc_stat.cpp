@@ -47,7 +47,8 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
                     .start_ticks = *start,
                     .virtual_bytes = count(23),
                     .resident_pages = *resident,
-                    .stack_address = count(28)};
+                    .stack_address = count(28),
+                    .minor_faults = count(10)};
 }
 
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid) {
@@ -59,12 +60,16 @@ double percent_per_tick() {
     return percent;
 }
 
+double page_bytes() {
+    static const auto bytes = static_cast<double>(sysconf(_SC_PAGESIZE));
+    return bytes;
+}
+
 Reading resident_bytes(const ProcStat& stat) {
     if (stat.state == 'Z') {
         return Reason::not_visible;
     }
-    static const auto page_bytes = static_cast<double>(sysconf(_SC_PAGESIZE));
-    return static_cast<double>(stat.resident_pages) * page_bytes;
+    return static_cast<double>(stat.resident_pages) * page_bytes();
 }
 
 Reading io_counter(const tl::expected<std::string_view, int>& io, std::string_view key) {

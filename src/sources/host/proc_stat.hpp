@@ -28,6 +28,7 @@ struct ProcStat {
     std::uint64_t virtual_bytes = 0;
     std::uint64_t resident_pages = 0;
     std::uint64_t stack_address = 0; ///< a new one with each program that it runs
+    std::uint64_t minor_faults = 0;
 };
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text);
@@ -35,6 +36,8 @@ std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid);
 
 /// What a rate of one tick a second is, where 100 is one core.
 double percent_per_tick();
+/// The size of a page of memory.
+double page_bytes();
 /// Unknown once the first thread has left, since the kernel then gives 0 while the others work on.
 Reading resident_bytes(const ProcStat& stat);
 

@@ -32,10 +32,12 @@ constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_D
                                                                  "SLURM_CPUS_ON_NODE",
                                                                  "PBS_JOBID",
                                                                  "LSB_JOBID",
+                                                                 "LSB_JOBINDEX",
                                                                  "RANK",
                                                                  "LOCAL_RANK",
                                                                  "WORLD_SIZE",
                                                                  "TORCHELASTIC_RUN_ID",
+                                                                 "TORCHELASTIC_RESTART_COUNT",
                                                                  "SLURMD_NODENAME",
                                                                  "OMPI_COMM_WORLD_RANK",
                                                                  "OMPI_COMM_WORLD_SIZE",
@@ -47,6 +49,7 @@ constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_D
                                                                  "CUDA_LAUNCH_BLOCKING",
                                                                  "XLA_PYTHON_CLIENT_PREALLOCATE",
                                                                  "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                                                                 "XLA_CLIENT_MEM_FRACTION",
                                                                  "TF_FORCE_GPU_ALLOW_GROWTH"});
 
 std::string field(std::string_view text, std::string_view key, std::string_view surroundings) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t record_buffer_bytes = 16384;
 /// A directory service that is down must not collect a thread for every user.
-constexpr std::ptrdiff_t most_open_questions = 8;
+constexpr std::ptrdiff_t most_open_lookups = 8;
 
 } // namespace
 
@@ -46,7 +46,7 @@ Result<unsigned> look_up_uid(const std::string& user) {
 std::string UserNames::name(unsigned uid, Instant deadline) {
     Entry& entry = entries_[uid];
     if (!entry.asked && std::ranges::count_if(entries_, [](const auto& each) { return each.second.answer.open(); }) <
-                            most_open_questions) {
+                            most_open_lookups) {
         entry.asked = true;
         entry.answer = Pending<std::string>([look_up = look_up_, uid] { return look_up(uid); });
     } else {

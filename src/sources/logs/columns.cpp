@@ -35,6 +35,7 @@ constexpr auto role_rows = std::to_array<RoleRow>({
     {"name gpuname", Role::name},
     {"driverversion", Role::driver},
     {"migmodecurrent", Role::mig},
+    {"clocksmaxsm clocksmaxgraphics clocksmaxgr", Role::highest_clock},
     {"samplerpid rootpid", Role::root_pid},
     {"pid", Role::pid},
     {"trackedpid", Role::tracked_pid},
@@ -118,17 +119,8 @@ std::string key_of(std::string_view name) {
     return key;
 }
 
-bool is_among(std::string_view key, std::string_view names) {
-    while (!names.empty()) {
-        if (take_until(names, ' ') == key) {
-            return true;
-        }
-    }
-    return false;
-}
-
 template <class Rows> std::optional<std::size_t> find_row(const Rows& rows, std::string_view key) {
-    const auto row = std::ranges::find_if(rows, [&](const auto& each) { return is_among(key, each.names); });
+    const auto row = std::ranges::find_if(rows, [&](const auto& each) { return is_one_of(key, each.names); });
     return row == rows.end() ? std::nullopt : std::optional(static_cast<std::size_t>(row - rows.begin()));
 }
 
@@ -148,7 +140,7 @@ Column column_of(const std::string& key, bool dmon) {
     }
     for (const auto& [reason, bit] : reason_bits) {
         if (key.ends_with(reason) &&
-            is_among(key.substr(0, key.size() - reason.size()), "clockseventreasons clocksthrottlereasons")) {
+            is_one_of(key.substr(0, key.size() - reason.size()), "clockseventreasons clocksthrottlereasons")) {
             return {.role = Role::clock_reason, .bit = bit};
         }
     }
@@ -194,7 +186,7 @@ Column find_column(std::string_view name, bool dmon) {
 }
 
 bool is_dmon_name(std::string_view name) {
-    return is_among(key_of(without_unit(name).first), "sm gtemp mtemp mclk pclk fb rxpci txpci smutil smocc nvlrx");
+    return is_one_of(key_of(without_unit(name).first), "sm gtemp mtemp mclk pclk fb rxpci txpci smutil smocc nvlrx");
 }
 
 } // namespace gpuscope::logs

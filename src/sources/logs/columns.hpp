@@ -18,6 +18,7 @@ enum class Role : std::uint8_t {
     name,
     driver,
     mig,
+    highest_clock,
     root_pid,
     pid,
     tracked_pid,

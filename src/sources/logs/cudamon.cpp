@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "platform/file_id.hpp"
 
@@ -79,7 +80,7 @@ Result<void> read_steps(Table& table, std::vector<Mark>& marks) {
                         "Restore the dates, or move the file away.");
         }
         marks.push_back({.time = Instant(table.moment()->time),
-                         .name = unescaped(table.cell(Role::step).substr(0, longest_step_name))});
+                         .name = masked_step(unescaped(table.cell(Role::step).substr(0, longest_step_name)))});
     }
 }
 

@@ -101,6 +101,8 @@ Result<bool> GpuLog::read_state(GpuState& state) {
     state.readings.fill(Reason::not_recorded);
     state.mig = table_.cell(Role::mig) == "Enabled";
     state.lost = false;
+    state.highest_clock_mhz =
+        parse_quantity(table_.cell(Role::highest_clock), {Unit::megahertz, 1}, layout.separator()).reading;
     for (const std::size_t position : layout.measures()) {
         const Column& column = layout.columns()[position];
         Reading& reading = state.readings[column.metric];
@@ -119,6 +121,9 @@ Result<bool> GpuLog::read_state(GpuState& state) {
             return false;
         }
         reading = column.metric.checked(quantity.reading);
+        if (contains(cell, "requires reset")) {
+            state.readings["recovery_action"] = 1;
+        }
         if (!quantity.readable()) {
             notes_->count(unreadable_cells, table_.place(), cell);
         } else if (reading.reason() == Reason::implausible) {
@@ -129,6 +134,12 @@ Result<bool> GpuLog::read_state(GpuState& state) {
             reading = Reason::mig;
         }
         state.lost = state.lost || reading.reason() == Reason::lost;
+    }
+    const double limit = state.readings["power_limit_watts"].value_or(0);
+    if (limit > 0 && state.readings["power_watts"].value_or(0) > most_power_over_limit * limit) {
+        notes_->count(implausible_cells, table_.place(), formatted("{} W", state.readings["power_watts"].value()));
+        ++info_->health.dropped_readings;
+        state.readings["power_watts"] = Reason::implausible;
     }
     if (!state.readings["clock_reasons_mask"].known()) {
         read_clock_reasons(state.readings);

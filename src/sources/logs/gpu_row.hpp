@@ -11,6 +11,7 @@ namespace gpuscope::logs {
 /// What a row says of its GPU's state.
 struct GpuState {
     GpuReadings readings;
+    Reading highest_clock_mhz;
     bool mig = false;
     bool lost = false;
 };

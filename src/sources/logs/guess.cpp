@@ -78,6 +78,15 @@ public:
             doubts.emplace_back("no column has a unit");
         }
         guess_.doubt = join(doubts, ", ");
+        // Used, free and total memory look alike, and so do the clocks. Only an empty, idle card shows which it is.
+        for (const std::string_view name : {"memory.used", "clocks.sm"}) {
+            if (has(name) && (name != "memory.used" || !idle_ || !empty_)) {
+                guess_.unsure.emplace_back(name);
+            }
+        }
+        if (has("power.draw") && whole_watts_) { // A limit is always that, and what a card draws hardly ever.
+            guess_.unsure.emplace_back("power.draw");
+        }
         return guess_;
     }
 
@@ -95,6 +104,9 @@ private:
         if (family != families.end()) {
             guess_.looks_like_log = true;
             has_reading_ = true;
+            idle_ = idle_ || cell == "0 %";
+            whole_watts_ = whole_watts_ || cell.ends_with(".00 W");
+            empty_ = empty_ || (family->unit == "MiB" && cell.find_first_not_of("0123456789") <= 1);
             const std::size_t earlier = counts_[static_cast<std::size_t>(family - families.begin())]++;
             return earlier < family->names.size() ? family->names[earlier] : "-";
         }
@@ -114,6 +126,9 @@ private:
     std::array<std::size_t, families.size()> counts_{};
     std::size_t open_cells_ = 0;
     bool has_reading_ = false;
+    bool idle_ = false;
+    bool whole_watts_ = false;
+    bool empty_ = false; ///< A cell has less than 10 MiB. A full card seldom has so little free.
 };
 
 /// dmon writes no units in its rows, so its width is only a hint.

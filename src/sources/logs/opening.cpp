@@ -96,8 +96,19 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
                               contains(flag, "memory.total") ? " (memory.total and memory.free look alike)" : "",
                               flag));
     }
-    notes.add(formatted("The log has no header, and from its units was read as with {}.", flag));
-    return Layout(guess.names, row.separator);
+    std::vector<std::string> names = guess.names;
+    for (const std::string& name : guess.unsure) {
+        const auto column = std::ranges::find(names, name);
+        *column = "-";
+        notes.add(formatted("Column {} is ambiguous, and was left out: it could be {}. If it is the first, give {}.",
+                            column - names.begin() + 1,
+                            name == "memory.used"  ? "memory.used, memory.free or memory.total"
+                            : name == "power.draw" ? "power.draw or power.limit"
+                                                   : "clocks.sm or clocks.mem",
+                            flag));
+    }
+    notes.add(formatted("The log has no header, and from its units was read as with --columns {}.", join(names, ",")));
+    return Layout(names, row.separator);
 }
 
 bool is_binary(const Opening::HeldLine& line) {

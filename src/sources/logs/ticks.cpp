@@ -161,6 +161,10 @@ void Ticks::apply(const Held& held, Instant time) {
     gpu->read_at = time;
     gpu->readings = held.state.readings;
     gpu->mig = held.state.mig;
+    if (!gpu->properties && held.state.highest_clock_mhz.known()) {
+        gpu->properties =
+            std::make_shared<const Properties>(Properties{.max_sm_clock_mhz = held.state.highest_clock_mhz});
+    }
     gpu->status = held.state.lost ? GpuStatus::lost : GpuStatus::ok;
     gpu->problem.cause = held.state.lost ? "the log says that it is lost" : "";
 }

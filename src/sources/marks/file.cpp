@@ -1,13 +1,17 @@
 #include "sources/marks/file.hpp"
 
 #include <csignal>
+#include <filesystem>
+#include <ranges>
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "model/text.hpp"
+#include "model/units.hpp"
 #include "platform/clock.hpp"
 #include "platform/draft.hpp"
 #include "sources/marks/line.hpp"
@@ -22,12 +26,43 @@ constexpr std::string_view locked_infix = "held-";
 /// A file is made a moment before it is locked, and a job may outlive its `run` and go on writing.
 constexpr Duration least_stale_age = 1min;
 
+/// Enough for a million marks that come faster than they are read.
+constexpr double ample_bytes = 64 * mebibyte;
+
+/// Appending to one of these is slow, and a lock that another node holds may not show.
+bool is_network(const struct statfs& status) {
+    // NFS, Lustre, GPFS, BeeGFS, Ceph, SMB, SMB 2 and FUSE
+    constexpr auto kinds = std::to_array<std::uint32_t>(
+        {0x6969, 0x0BD00BD0, 0x47504653, 0x19830326, 0x00C36400, 0xFF534D42, 0xFE534D42, 0x65735546});
+    return std::ranges::count(kinds, static_cast<std::uint32_t>(status.f_type)) > 0;
+}
+
 } // namespace
 
-File::File() {
-    // TMPDIR comes last: on clusters it is often a network file system, and Apptainer binds the other two.
-    const std::string name = formatted("{}{}XXXXXX", file_prefix, locked_infix);
-    for (std::string path : {formatted("/tmp/{}", name), formatted("/dev/shm/{}", name), temporary_name(name)}) {
+std::vector<std::string> folders(bool with_network) {
+    std::vector<std::pair<double, std::string>> ranked;
+    for (const std::string& folder : {temporary_name(""), std::string("/tmp/"), std::string("/dev/shm/")}) {
+        if (struct statfs status{}; statfs(folder.c_str(), &status) == 0 && (with_network || !is_network(status))) {
+            const double room = static_cast<double>(status.f_bavail) * static_cast<double>(status.f_bsize);
+            // One without a limit gives no size.
+            const double worth = status.f_blocks == 0 ? ample_bytes : std::min(room, ample_bytes);
+            ranked.emplace_back(is_network(status) ? std::min(worth, mebibyte) : worth,
+                                std::filesystem::absolute(folder));
+        }
+    }
+    std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, std::string>::first);
+    const auto names = std::views::values(ranked);
+    return {names.begin(), names.end()};
+}
+
+File::File(bool for_container) {
+    std::vector<std::string> places = folders(true);
+    if (for_container) {
+        std::ranges::stable_partition(places,
+                                      [](const std::string& each) { return each == "/tmp/" || each == "/dev/shm/"; });
+    }
+    for (const std::string& folder : places) {
+        std::string path = formatted("{}{}{}XXXXXX", folder, file_prefix, locked_infix);
         if (const Descriptor made(mkostemp(path.data(), O_CLOEXEC)); made.valid()) {
             // Not in the place of a standard stream that is closed, where our own words would become marks.
             lock_ = Descriptor(fcntl(made.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));

@@ -14,11 +14,15 @@ namespace gpuscope::marks {
 
 inline constexpr std::string_view file_prefix = "gpuscope-marks-";
 
+/// Where such files can go, best first: TMPDIR, /tmp and /dev/shm, but those with little room or on a network last.
+/// Each ends in a slash.
+std::vector<std::string> folders(bool with_network);
+
 /// An empty, private file on this node, which is removed with this.
 class File {
 public:
-    /// Its path is empty if there is no place for one.
-    File();
+    /// Its path is empty if there is no place for one. Apptainer shows a container /tmp and /dev/shm, but not TMPDIR.
+    explicit File(bool for_container = false);
     File(const File&) = delete;
     File& operator=(const File&) = delete;
     ~File();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "model/utf8.hpp"
 
@@ -12,20 +13,23 @@ namespace {
 constexpr std::array<std::string_view, 3> verbs{"step", "begin", "end"};
 constexpr std::string_view pid_prefix = "pid:";
 
-/// Cut between characters, and with nothing that would end a field.
-std::string field_of(std::string_view text) {
-    text = trim(text);
+/// Without secrets, cut between characters, and with nothing that would end a field.
+std::string field_of(std::string_view original) {
+    // It is masked in the form in which it is kept, so that a secret cannot hide behind a tab or a NUL.
+    std::string spaced(original);
+    std::ranges::replace_if(spaced, [](char c) { return c == '\t' || c == '\n' || c == '\r' || c == '\0'; }, ' ');
+    const std::string whole = masked_step(valid_utf8(spaced));
+    std::string_view text = trim(whole);
     std::string field;
     while (!text.empty()) {
-        const char32_t code = take_code_point(text);
         const std::size_t size = field.size();
-        append_utf8(field, code == U'\t' || code == U'\n' || code == U'\r' || code == 0 ? U' ' : code);
+        append_utf8(field, take_code_point(text));
         if (field.size() > longest_name) {
             field.resize(size);
             break;
         }
     }
-    return std::string(trim(field)); // The cut, or a NUL, may have left a space at an end.
+    return std::string(trim(field)); // The cut may have left a space at an end.
 }
 
 Instant time_of(std::string_view text, Anchor arrival) {

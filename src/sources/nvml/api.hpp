@@ -102,7 +102,15 @@ struct Api {
     GPUSCOPE_NVML(gpm_allocate, nvmlGpmSampleAlloc);
     GPUSCOPE_NVML(gpm_free, nvmlGpmSampleFree);
     GPUSCOPE_NVML(gpm_sample, nvmlGpmSampleGet);
+    GPUSCOPE_NVML(gpm_slice_sample, nvmlGpmMigSampleGet);
     GPUSCOPE_NVML(gpm_metrics, nvmlGpmMetricsGet);
+
+    GPUSCOPE_NVML(fabric, nvmlDeviceGetGpuFabricInfoV);
+    GPUSCOPE_NVML(fabric_v1, nvmlDeviceGetGpuFabricInfo);
+    GPUSCOPE_NVML(virtualization_mode, nvmlDeviceGetVirtualizationMode);
+    GPUSCOPE_NVML(licences, nvmlDeviceGetGridLicensableFeatures_v4);
+    GPUSCOPE_NVML(confidential_state, nvmlSystemGetConfComputeState);
+    GPUSCOPE_NVML(confidential_ready, nvmlSystemGetConfComputeGpusReadyState);
 
     GPUSCOPE_NVML(event_set_create, nvmlEventSetCreate);
     GPUSCOPE_NVML(event_set_free, nvmlEventSetFree);

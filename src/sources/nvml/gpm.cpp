@@ -58,7 +58,8 @@ std::optional<GpmReadings> Gpm::read(Instant time) {
     Reason reason = prepare();
     if (reason == Reason::none) {
         std::swap(samples_[0], samples_[1]);
-        reason = reason_of(api_.gpm_sample(device_, samples_[1]));
+        reason = reason_of(gpu_instance_ ? api_.gpm_slice_sample(device_, *gpu_instance_, samples_[1])
+                                         : api_.gpm_sample(device_, samples_[1]));
     }
     if (reason != Reason::none) {
         refusal_ = is_lasting(reason) && !has_worked_ ? reason : Reason::none;
@@ -71,10 +72,11 @@ std::optional<GpmReadings> Gpm::read(Instant time) {
 
 GpmReadings Gpm::compare() {
     query_->version = NVML_GPM_METRICS_GET_VERSION;
-    query_->numMetrics = gpm_counters.size();
+    const std::span results(std::begin(query_->metrics),
+                            gpu_instance_ ? 1 : gpm_counters.size()); // SM activity is the first.
+    query_->numMetrics = static_cast<unsigned>(results.size());
     query_->sample1 = samples_[0];
     query_->sample2 = samples_[1];
-    const std::span results(std::begin(query_->metrics), gpm_counters.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
         results[i] = {.metricId = gpm_counters[i].id};
     }

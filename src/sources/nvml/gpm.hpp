@@ -37,7 +37,9 @@ using GpmReadings = std::array<Reading, gpm_counters.size()>;
 /// GPU Performance Monitoring (Hopper and newer): activity between two samples of the chip's counters.
 class Gpm {
 public:
-    Gpm(const Api& api, nvmlDevice_t device) : api_(api), device_(device) {}
+    /// Of the whole GPU, or under MIG of one GPU instance.
+    Gpm(const Api& api, nvmlDevice_t device, std::optional<unsigned> gpu_instance = std::nullopt)
+        : api_(api), device_(device), gpu_instance_(gpu_instance) {}
     Gpm(const Gpm&) = delete;
     Gpm& operator=(const Gpm&) = delete;
     ~Gpm();
@@ -51,6 +53,7 @@ private:
 
     const Api& api_;
     nvmlDevice_t device_;
+    std::optional<unsigned> gpu_instance_;
     std::array<nvmlGpmSample_t, 2> samples_{}; ///< the earlier, then the later
     std::unique_ptr<nvmlGpmMetricsGet_t> query_;
     std::optional<Instant> sampled_at_;

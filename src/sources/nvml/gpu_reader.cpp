@@ -5,12 +5,11 @@
 
 #include "platform/clock.hpp"
 #include "sources/nvml/process_list.hpp"
+#include "sources/nvml/readiness.hpp"
 
 namespace gpuscope::nvml {
 namespace {
 
-/// A card overshoots its limit for moments (175 W on a 160 W card is real), but not threefold (752 W is not).
-constexpr double most_power_over_limit = 3;
 constexpr double milli = 1e-3;
 
 Reading read_temperature(const Api& api, nvmlDevice_t device) {
@@ -79,13 +78,20 @@ Report GpuReader::read(const Wanted& wanted) {
         report.xids_unknown = xids_->refusal();
         report.xids = xids_->take();
     }
+    if (!mig_.enabled()) {
+        std::ranges::for_each(report.xids, [](Xid& xid) { xid.gpu_instance.reset(); });
+    }
     if (report.problem) {
         readings_ = {};
         return report;
     }
     average_glances();
     read_processes_into(report, wanted.process_window);
-    read_health();
+    readings_["slice_sm_active_percent"] = mig_.read_activity(report.slices, wanted.without_gpm, report.time);
+    read_health(wanted.slow || !report.xids.empty());
+    if (wanted.extras || mig_.enabled() || readings_["utilization_percent"].value_or(0) > 0) { // It may be stuck.
+        ask("sm_clock_mhz", [&] { return number(api_.clock, device_, NVML_CLOCK_SM); });
+    }
     if (wanted.extras) {
         read_extras();
     }
@@ -185,7 +191,6 @@ void GpuReader::average_glances() {
 }
 
 void GpuReader::read_extras() {
-    ask("sm_clock_mhz", [&] { return number(api_.clock, device_, NVML_CLOCK_SM); });
     ask("memory_clock_mhz", [&] { return number(api_.clock, device_, NVML_CLOCK_MEM); });
     ask("performance_state", [&] {
         const Reading state = number<nvmlPstates_t>(api_.performance_state, device_);
@@ -200,7 +205,13 @@ void GpuReader::read_extras() {
     ask("decoder_percent", [&] { return two_numbers(api_.decoder, device_)[0]; });
 }
 
-void GpuReader::read_health() {
+void GpuReader::read_health(bool with_readiness) {
+    if (with_readiness) {
+        ask("recovery_action", [&] { return read_field(api_, device_, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION); });
+        ask("fabric_state", [&] { return read_fabric_state(api_, device_); });
+        ask("unlicensed", [&] { return read_unlicensed(api_, device_); });
+        ask("confidential_not_ready", [&] { return read_confidential_not_ready(api_); });
+    }
     ask("clock_reasons_mask", [&] { return number<unsigned long long>(api_.clock_reasons, device_); });
     const auto ecc = [&](nvmlMemoryErrorType_t type) {
         return number<unsigned long long>(api_.ecc_errors, device_, type, NVML_VOLATILE_ECC);

@@ -37,7 +37,7 @@ private:
     /// None if the GPU answers.
     std::optional<Failure> read_vital_signs();
     void average_glances();
-    void read_health();
+    void read_health(bool with_readiness);
     void read_extras();
     void read_power();
     void read_gpm(const Wanted& wanted, Instant time);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
 #include "sources/nvml/memory.hpp"
 
 namespace gpuscope::nvml {
@@ -14,6 +15,12 @@ std::string profile_in(const std::string& name) {
     constexpr std::string_view marker = "MIG ";
     const std::size_t at = name.rfind(marker);
     return at == std::string::npos ? name : name.substr(at + marker.size());
+}
+
+/// The profiles 3g.40gb and 1c.3g.40gb are both of a GPU instance with three of the chip's seven parts.
+double parts_in(std::string_view profile) {
+    profile = profile.substr(0, profile.find("g."));
+    return parse_number<double>(profile.substr(profile.rfind('.') + 1)).value_or(1);
 }
 
 } // namespace
@@ -40,6 +47,14 @@ bool MigLayout::refresh(const Api& api, nvmlDevice_t device) {
                                               .compute_instance = number(api.compute_instance, handle)}});
         }
     }
+    std::map<unsigned, Instance> before = std::exchange(instances_, {});
+    for (const Entry& entry : entries_) {
+        const auto id = static_cast<unsigned>(entry.slice.gpu_instance.value_or(0));
+        if (entry.slice.gpu_instance.known() && !instances_.contains(id)) {
+            instances_[id] =
+                before.contains(id) ? std::move(before[id]) : Instance{std::make_unique<Gpm>(api, device, id)};
+        }
+    }
     return enabled_ != was_enabled;
 }
 
@@ -60,6 +75,34 @@ std::vector<Slice> MigLayout::read(const Api& api, ProcessList& processes) const
         }
     }
     return slices;
+}
+
+Reading MigLayout::read_activity(std::vector<Slice>& slices, Reason without_gpm, Instant time) {
+    Reading unknown = Reason::unsupported;
+    double active_parts = 0;
+    double parts = 0;
+    for (auto& [id, instance] : instances_) {
+        Reading& percent = instance.sm_active_percent;
+        if (without_gpm != Reason::none) {
+            percent = without_gpm;
+        } else if (const auto readings = instance.gpm->read(time)) {
+            percent = gpm_counters.front().metric.checked(readings->front());
+        }
+        double own_parts = 0;
+        for (Slice& slice : slices) {
+            if (slice.gpu_instance == Reading(id)) {
+                slice.sm_active_percent = percent;
+                own_parts = parts_in(slice.profile);
+            }
+        }
+        if (!percent.known()) {
+            unknown = percent;
+        }
+        active_parts += percent.value_or(0) * own_parts;
+        parts += own_parts;
+    }
+    const bool all_known = std::ranges::all_of(slices, &Reading::known, &Slice::sm_active_percent);
+    return all_known && parts > 0 ? Reading(active_parts / parts) : unknown;
 }
 
 } // namespace gpuscope::nvml

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "model/device.hpp"
 #include "sources/nvml/api.hpp"
+#include "sources/nvml/gpm.hpp"
 #include "sources/nvml/process_list.hpp"
 
 namespace gpuscope::nvml {
@@ -19,6 +21,8 @@ public:
     /// The slices with their present memory. Their processes go into `processes`: a user may ask a
     /// slice, but only an administrator its parent.
     std::vector<Slice> read(const Api& api, ProcessList& processes) const;
+    /// Gives those slices their SM activity, or `without_gpm` as the reason why not. Returns that of all together.
+    Reading read_activity(std::vector<Slice>& slices, Reason without_gpm, Instant time);
 
 private:
     struct Entry {
@@ -26,9 +30,15 @@ private:
         Slice slice;
     };
 
+    struct Instance {
+        std::unique_ptr<Gpm> gpm;
+        Reading sm_active_percent;
+    };
+
     bool supported_ = true;
     bool enabled_ = false;
     std::vector<Entry> entries_;
+    std::map<unsigned, Instance> instances_;
 };
 
 } // namespace gpuscope::nvml

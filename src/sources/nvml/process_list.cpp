@@ -15,7 +15,7 @@ using ListFunction = decltype(Api::compute_processes);
 constexpr std::size_t record_step = 8;
 constexpr std::size_t longest_record = 32;
 constexpr std::uint64_t untouched = 0xa5a5'a5a5'a5a5'a5a5;
-constexpr unsigned first_capacity = 128;
+constexpr unsigned first_list_capacity = 128;
 constexpr unsigned most_processes = 2048; // The report must fit one message.
 constexpr auto not_available = static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE);
 constexpr unsigned highest_pid = 1U << 22U;
@@ -34,7 +34,7 @@ std::size_t record_size(const std::vector<std::uint64_t>& buffer, std::size_t co
 }
 
 tl::expected<std::vector<nvmlProcessInfo_v1_t>, Reason> fetch(const ListFunction& list, nvmlDevice_t device) {
-    for (unsigned capacity = first_capacity; capacity <= most_processes; capacity *= 4) {
+    for (unsigned capacity = first_list_capacity; capacity <= most_processes; capacity *= 4) {
         std::vector<std::uint64_t> buffer(capacity * longest_record / sizeof(std::uint64_t), untouched);
         unsigned count = capacity;
         const nvmlReturn_t status = list(device, &count, reinterpret_cast<nvmlProcessInfo_t*>(buffer.data()));

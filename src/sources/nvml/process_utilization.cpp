@@ -64,6 +64,7 @@ void ProcessUtilization::notice(Reading gpu_utilization, const std::vector<Proce
     }
     readings_not_alone_ = alone || processes.empty() ? 0 : std::min(readings_not_alone_ + 1, lasting_readings);
     gpu_utilization_ = gpu_utilization;
+    idle_since_ = gpu_utilization == 0.0 ? std::min(idle_since_, now()) : never;
     alone_ = alone;
     follows_gpu_ = agrees_ && alone && gpu_utilization.known() && (!left_at_ || now() - *left_at_ >= trailing_load);
     load_ = {load_.sum + gpu_utilization.value_or(0), load_.count + 1, load_.idle && gpu_utilization == 0.0};
@@ -135,7 +136,9 @@ void ProcessUtilization::apply(std::vector<Process>& processes) {
     note_arrivals(processes);
     has_listed_ = true;
     for (Process& process : processes) {
-        if (follows_gpu_) {
+        // The driver's last figures may still cover the time before the GPU fell idle.
+        const bool outdated = idle_since_ < now() - shortest_shared_window && shares_[process.pid].known();
+        if (follows_gpu_ || outdated) {
             shares_[process.pid] = gpu_utilization_;
         }
         process.readings["utilization_percent"] = refusal_ != Reason::none ? refusal_ : shares_[process.pid];

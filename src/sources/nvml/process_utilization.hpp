@@ -30,6 +30,7 @@ private:
     [[nodiscard]] bool stays_idle(const std::vector<Process>& processes) const;
 
     Reading gpu_utilization_;
+    Instant idle_since_ = never;
     bool alone_ = false;
     std::size_t readings_not_alone_ = 0;
     std::optional<Instant> left_at_; ///< when a process last went, listed or hidden

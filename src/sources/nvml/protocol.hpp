@@ -23,7 +23,7 @@ inline constexpr const char* helper_role = "gpuscope-nvml";
 struct Wanted {
     Reason without_gpm = Reason::none; ///< why GPM is to be left alone; `none` reads it
     bool extras = true;                ///< clocks, video engines, fan and PCIe link: 4 ms the first time
-    bool slow = false;                 ///< fan, PCIe width and the MIG layout
+    bool slow = false;                 ///< fan, PCIe width, the MIG layout, and whether it can take work
     bool replays = false;              ///< PCIe's count of them
     bool energy = false;
     bool pcie_spot_check = false; ///< where GPM gives no PCIe traffic
@@ -56,6 +56,11 @@ struct Identified {
     Device device;
 };
 
+struct Xid {
+    std::uint64_t code = 0;
+    std::optional<int> gpu_instance; ///< as in Event
+};
+
 /// Readings that were not wanted this time repeat their last value.
 struct Report {
     int nvml_index = 0;
@@ -68,7 +73,7 @@ struct Report {
     bool mig = false;
     std::vector<Slice> slices;
     Reason xids_unknown = Reason::not_read;
-    std::vector<std::uint64_t> xids;
+    std::vector<Xid> xids;
     std::uint32_t dropped_readings = 0;
     std::vector<Point> backfill;
     std::optional<Properties> properties;
@@ -98,7 +103,8 @@ void members(auto& archive, Process& m) {
 }
 
 void members(auto& archive, Slice& m) {
-    archive(m.index, m.uuid, m.profile, m.gpu_instance, m.compute_instance, m.memory_used_bytes, m.memory_total_bytes);
+    archive(m.index, m.uuid, m.profile, m.gpu_instance, m.compute_instance, m.memory_used_bytes, m.memory_total_bytes,
+            m.sm_active_percent);
 }
 
 void members(auto& archive, NvLink& m) {

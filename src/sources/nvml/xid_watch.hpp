@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sources/nvml/api.hpp"
+#include "sources/nvml/protocol.hpp"
 
 namespace gpuscope::nvml {
 
@@ -18,7 +19,7 @@ public:
     /// Why they cannot be watched; `none` if they are.
     [[nodiscard]] Reason refusal() const { return refusal_; }
     /// Those since the last call, in order.
-    [[nodiscard]] std::vector<std::uint64_t> take() const;
+    [[nodiscard]] std::vector<Xid> take() const;
 
 private:
     const Api& api_;

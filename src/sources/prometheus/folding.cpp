@@ -25,7 +25,29 @@ std::string_view without_port(std::string_view instance) {
     return instance.ends_with(']') ? instance : instance.substr(0, instance.rfind(':'));
 }
 
+/// The utilisation that dcgm-exporter calls a ratio is not always one. DCGM 4.6 has the new name but still gives a
+/// percentage, and the figure of a pod is a sum over its processes, which can be a little above 1.
+void mend_utilization(std::vector<std::pair<std::size_t, double>>& points, double factor) {
+    constexpr double most_summed_percent = 400;
+    const bool is_percent = std::ranges::any_of(points, [&](const auto& point) {
+        return point.second / factor > most_summed_percent && point.second / factor <= 100 * 100;
+    });
+    for (auto& [point, value] : points) {
+        value /= is_percent ? 100 : 1;
+        value = value / factor <= most_summed_percent ? std::min(value, 100 * factor) : value;
+    }
+}
+
 } // namespace
+
+Exporter exporter_of(const TimeSeries& series) {
+    return series.label("__name__").starts_with("DCGM_") ? Exporter::dcgm : Exporter::gpuscope;
+}
+
+std::string short_name(std::string_view host) {
+    const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
+    return lower_case(is_address ? host : host.substr(0, host.find('.')));
+}
 
 Device device_of(const TimeSeries& series, Exporter exporter) {
     const bool ours = exporter == Exporter::gpuscope;
@@ -46,17 +68,20 @@ std::string key_of(const Device& device) {
 }
 
 Holder holder_of(const TimeSeries& series, Exporter exporter) {
+    const std::string cluster(series.label("cluster"));
     if (exporter == Exporter::gpuscope) {
-        return {std::string(series.label(label::user)), std::string(series.label(label::slurm_job))};
+        const std::string job(series.label(label::slurm_job));
+        return {std::string(series.label(label::user)), job, job.empty() ? "" : cluster};
     }
     if (const std::string_view job = series.label(dcgm_label::slurm_job); !job.empty()) {
-        return {.job = std::string(job)};
+        return {.job = std::string(job), .scope = cluster};
     }
     // Where no pod has the GPU, the label is often the target's, and so names the exporter itself.
-    const std::string_view pod = series.label(dcgm_label::pod);
+    const std::string pod(series.label(dcgm_label::pod));
+    const std::string space(series.label(dcgm_label::pod_namespace));
     return pod.empty() || contains(pod, "dcgm-exporter")
                ? Holder()
-               : Holder{std::string(series.label(dcgm_label::pod_namespace)), std::string(pod)};
+               : Holder{space, pod, cluster.empty() ? space : cluster + "/" + space};
 }
 
 std::size_t usual_gap(std::vector<std::size_t> gaps) {
@@ -108,6 +133,9 @@ void Folder::add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& seri
         draft.gpu.device = device_of(series, exporter);
         draft.instance = formatted("{} {}", draft.gpu.device.host, series.label("instance"));
         draft.driver_version = series.label(ours ? label::driver_version : dcgm_label::driver_version);
+        if (draft.driver_version.empty()) {
+            draft.driver_version = series.label(dcgm_label::newer_driver_version);
+        }
     }
     (ours ? draft.gpu.by_gpuscope : draft.gpu.by_dcgm) = true;
     Witness& witness = draft.witnesses.at(static_cast<std::size_t>(exporter));
@@ -120,7 +148,9 @@ void Folder::add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& seri
         // Two of ours on one GPU say the same, while dcgm-exporter has a series for each job or slice.
         witness.scrapes[point] = ours ? std::max(witness.scrapes[point], scrapes) : witness.scrapes[point] + scrapes;
         if (number) {
-            witness.holdings[point].push_back({*number, scrapes});
+            std::vector<Holding>& holdings = witness.holdings[point];
+            const auto own = std::ranges::find(holdings, *number, &Holding::holder);
+            (own != holdings.end() ? *own : holdings.emplace_back(Holding{*number})).share += scrapes;
         }
     }
 }
@@ -187,7 +217,7 @@ void Folder::add_xids(Draft& draft, Exporter exporter, const TimeSeries& series,
     }
 }
 
-void Folder::add_to_holdings(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const {
+void Folder::add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const {
     Witness& witness = draft.witnesses.at(static_cast<std::size_t>(wanted.exporter));
     const auto holder = holders_.find(holder_of(series, wanted.exporter));
     if (holder == holders_.end() || witness.holdings.empty()) {
@@ -195,17 +225,70 @@ void Folder::add_to_holdings(Draft& draft, const Wanted& wanted, const TimeSerie
     }
     for (const auto& [point, value] : points) {
         for (Holding& holding : witness.holdings[point]) {
-            if (holding.holder == holder->second && wanted.role == Role::holders_idle) {
-                holding.idle_part = std::clamp(value, 0.0, 1.0);
-            } else if (holding.holder == holder->second) {
+            if (holding.holder == holder->second) {
                 holding.utilization_percent = std::clamp(value / wanted.factor, 0.0, 100.0);
             }
         }
     }
 }
 
+/// Memory of someone who has no share of the GPU is a desktop's.
+void Folder::add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const {
+    const std::vector<std::vector<Holding>>& holdings = draft.witnesses.front().holdings;
+    const auto holder = holders_.find(holder_of(series, Exporter::gpuscope));
+    FleetColumn& desktop = draft.gpu.desktop_bytes;
+    for (const auto& [point, bytes] : points) {
+        if (holder == holders_.end() || holdings.empty() ||
+            std::ranges::count(holdings[point], holder->second, &Holding::holder) == 0) {
+            desktop.values.resize(points_ + 1, std::numeric_limits<double>::quiet_NaN());
+            desktop.values[point] = desktop[point].value_or(0) + std::clamp(bytes, 0.0, most_bytes);
+        }
+    }
+}
+
+/// Reads the bits that `wanted_idle_spells` asks for.
+void Folder::add_idle_spells(const Wanted& wanted, const TimeSeries& series) {
+    const auto draft = drafts_.find(key_of(device_of(series, wanted.exporter)));
+    const auto holder = holders_.find(holder_of(series, wanted.exporter));
+    const bool named = wanted.role == Role::holders_idle;
+    // dcgm-exporter has a series for a GPU that nobody holds, too.
+    if (draft == drafts_.end() ||
+        (named && (holder == holders_.end() || (wanted.exporter == Exporter::dcgm && holder->first == Holder())))) {
+        return;
+    }
+    std::vector<IdleSpell>& spells =
+        named ? draft->second.gpu.idle_spells[holder->second] : draft->second.unnamed_spells;
+    const Duration grain = fleet_.idle_grain;
+    const Instant end = fleet_.axis.to;
+    for (const Value& value : series.values) {
+        const auto bits = value.value >= 0 && value.value < 0x1p53 ? static_cast<std::uint64_t>(value.value) : 0;
+        for (std::size_t bit = 0; bit < wanted.row; ++bit) {
+            const auto grains_ago = static_cast<std::int64_t>((wanted.row - bit) % wanted.row);
+            const Instant time = Instant(from_seconds(value.seconds)) - (grains_ago * grain);
+            if (((bits >> bit) & 1U) != 0 && time <= end) {
+                // The spell began and ended somewhere between two checks, so on average in the middle.
+                spells.push_back({time - least_idle_time - (grain / 2), time + grain > end ? end : time + (grain / 2)});
+            }
+        }
+    }
+    join_spells(spells);
+    spells.shrink_to_fit();
+}
+
 void Folder::add(const Wanted& wanted, const TimeSeries& series, bool present) {
-    const Points points = placed(series, present);
+    if (wanted.role == Role::holders_idle || wanted.role == Role::unnamed_idle) {
+        add_idle_spells(wanted, series);
+        if (wanted.exporter == Exporter::gpuscope && holder_of(series, wanted.exporter) == Holder()) {
+            add_idle_spells({wanted.exporter, Role::unnamed_idle, "", wanted.row}, series);
+        }
+        return;
+    }
+    Points points = placed(series, present);
+    if (wanted.exporter == Exporter::dcgm &&
+        (wanted.role == Role::holders_use ||
+         (wanted.role == Role::gpu_metric && wanted.row == GpuMetric("utilization_percent").row()))) {
+        mend_utilization(points, wanted.factor);
+    }
     if (points.empty()) {
         return;
     }
@@ -229,8 +312,10 @@ void Folder::add(const Wanted& wanted, const TimeSeries& series, bool present) {
         add_xids(draft, wanted.exporter, series, points);
     } else if (wanted.role == Role::tiles) {
         put(draft.gpu.tiles.at(wanted.row), {.max = most_counted}, points, 1);
-    } else if (wanted.role == Role::holders_use || wanted.role == Role::holders_idle) {
-        add_to_holdings(draft, wanted, series, points);
+    } else if (wanted.role == Role::holders_use) {
+        add_holders_use(draft, wanted, series, points);
+    } else if (wanted.role == Role::usage_memory) {
+        add_desktop(draft, series, points);
     } else if (wanted.role == Role::status) {
         const Presence fault = series.label(label::status) == "lost" ? Presence::lost : Presence::stale;
         for (const auto& [point, share] : points) {

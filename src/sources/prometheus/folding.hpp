@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/exported_names.hpp"
 #include "model/fleet.hpp"
 #include "sources/prometheus/reply.hpp"
 
@@ -20,21 +21,35 @@ enum class Role : std::uint8_t {
     usage,   ///< a holder's shares, summed over those scrapes
     status,  ///< the share of the step in which it was lost, or stale
     xid,
+    usage_memory, ///< of a user and job, whether they hold the GPU or only draw on it
     gpu_metric,
     host_metric,
     tiles,        ///< its row is one of OfTiles
     holders_use,  ///< the mean utilisation of the tiles in which a holder had it
-    holders_idle, ///< the part of those that were idle
+    holders_idle, ///< when a holder's GPU was idle, as bits. Its row is the number of bits in a value
+    unnamed_idle, ///< the same, for a GPU whose memory is in use though no holder is named
 };
 
 struct Wanted {
     Exporter exporter = Exporter::gpuscope;
     Role role = Role::gpu_metric;
     std::string name;
-    std::size_t row = 0; ///< of the metric in its table
-    double factor = 1;   ///< The series is the metric times this.
+    std::size_t row = 0;                 ///< of the metric in its table
+    double factor = 1;                   ///< The series is the metric times this.
+    std::vector<exported::Name> aliases; ///< the names and factors of the same series in other versions of its exporter
+
+    /// The first is `name`.
+    [[nodiscard]] std::vector<exported::Name> names() const {
+        std::vector<exported::Name> all{{name, factor}};
+        all.insert(all.end(), aliases.begin(), aliases.end());
+        return all;
+    }
 };
 
+/// By its name.
+Exporter exporter_of(const TimeSeries& series);
+/// A host's name without its domain, in lower case.
+std::string short_name(std::string_view host);
 /// As its labels tell. `index` is left at 0.
 Device device_of(const TimeSeries& series, Exporter exporter);
 /// The same for all series of a GPU: its UUID, or where that was never read its place.
@@ -73,6 +88,7 @@ private:
         std::map<std::string, PerMetric<GpuMetric, FleetColumn>> slices;
         std::map<std::size_t, Blend> blends; ///< by the metric's row
         std::vector<std::pair<std::size_t, Presence>> faults;
+        std::vector<IdleSpell> unnamed_spells;
     };
     using Points = std::vector<std::pair<std::size_t, double>>;
 
@@ -82,10 +98,13 @@ private:
     void add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
     void blend(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
     void add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const;
-    void add_to_holdings(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const;
+    void add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const;
+    void add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const;
+    void add_idle_spells(const Wanted& wanted, const TimeSeries& series);
     std::size_t number_of(const Holder& holder);
 
     void settle_holdings(Draft& draft, const std::vector<std::size_t>& named_holders) const;
+    void settle_idle_spells(Draft& draft, const std::vector<std::size_t>& named_holders) const;
     static void settle_blends(Draft& draft);
     void settle_tiles(Draft& draft) const;
     void settle_presence(Draft& draft) const;

@@ -7,17 +7,14 @@
 #include "model/text.hpp"
 #include "model/units.hpp"
 #include "platform/clock.hpp"
+#include "sources/prometheus/anchors.hpp"
+#include "sources/prometheus/gaps.hpp"
+#include "sources/prometheus/time_range.hpp"
 #include "sources/prometheus/wanted.hpp"
 
 namespace gpuscope::prometheus {
 namespace {
 
-constexpr auto round_steps = std::to_array<Duration>(
-    {1s, 2s, 5s, 10s, 15s, 20s, 30s, 1min, 2min, 3min, 5min, 10min, 15min, 20min, 30min, 1h, 2h, 3h, 6h, 12h, 24h});
-/// For all GPUs together, of one metric; and the bounds for each.
-constexpr std::int64_t usual_values = 80'000;
-constexpr std::int64_t least_points = 72;
-constexpr std::int64_t usual_points = 1500;
 /// With --step. All metrics then take some hundred megabytes.
 constexpr std::size_t most_values = 1'000'000;
 /// Of the search for the time in which there are samples. Each narrows it seventy times or more.
@@ -25,31 +22,8 @@ constexpr int most_rounds = 4;
 /// Of more GPUs than this, a question is about the whole, and all metrics would keep Prometheus busy for long.
 constexpr std::size_t most_detailed_gpus = 256;
 
-Duration round_step(Duration least) {
-    const auto* const step = std::ranges::lower_bound(round_steps, least);
-    return step != round_steps.end() ? *step : std::chrono::ceil<std::chrono::days>(least);
-}
-
-/// A regular expression for just these texts.
-std::string any_of(const std::set<std::string>& texts) {
-    std::string pattern;
-    for (const std::string& text : texts) {
-        pattern += &text == &*texts.begin() ? "" : "|";
-        for (const char c : text) {
-            pattern.append(contains("\\.+*?()|[]{}^$", {&c, 1}) ? "\\" : "").push_back(c);
-        }
-    }
-    return string_literal(pattern);
-}
-
-Exporter exporter_of(const TimeSeries& series) {
-    return series.label("__name__").starts_with("DCGM_") ? Exporter::dcgm : Exporter::gpuscope;
-}
-
-std::string short_name(std::string_view host) {
-    const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
-    return lower_case(is_address ? host : host.substr(0, host.find('.')));
-}
+/// A GPU that stopped reporting this long before the range is still mentioned.
+constexpr Duration missing_gpus_memory = 7 * 24h;
 
 class Reader {
 public:
@@ -73,10 +47,11 @@ private:
             return Instant(std::chrono::ceil<std::chrono::seconds>(
                 std::clamp(when.at.value_or(time - when.ago), Instant(), time)));
         };
-        from_ = fixed(question_.since);
-        fleet_.present = to_ = fixed(question_.until);
-        asked_ = formatted("between {} and {}", utc_text(from_.time_since_epoch()), utc_text(to_.time_since_epoch()));
-        return from_ < to_
+        range_.from = fixed(question_.since);
+        fleet_.present = range_.to = fixed(question_.until);
+        asked_ = formatted("between {} and {}", utc_text(range_.from.time_since_epoch()),
+                           utc_text(range_.to.time_since_epoch()));
+        return range_.from < range_.to
                    ? Result<void>()
                    : fail(formatted("There is no time {}.", asked_), "--since must be before --until, and past.");
     }
@@ -93,38 +68,71 @@ private:
         for (const auto& [key, device] : gpus_) {
             uuids.insert(device.uuid);
         }
-        const std::string_view name = exporter == Exporter::dcgm ? exported::dcgm_label::uuid : exported::label::uuid;
-        return fleet_.is_whole() ? "" : formatted("{}=~{}", name, any_of(uuids));
+        return fleet_.is_whole() ? "" : formatted("{}=~{}", uuid_label(exporter), any_of(uuids));
+    }
+
+    [[nodiscard]] Select select(std::vector<std::string> matchers) const {
+        return [this, matchers = std::move(matchers)](std::string_view name) { return selector(name, matchers); };
     }
 
     /// A range function sees only real samples. A bare selector would repeat the last for five minutes, and miss all
-    /// between two points. The millisecond is for Prometheus 2, whose ranges have both their ends.
+    /// between two points.
     [[nodiscard]] std::string over_step(const Wanted& wanted, const std::string& matcher = "") const {
         const std::string own = wanted.role == Role::host_metric ? host_matcher_ : gpu_matcher(wanted.exporter);
         const bool is_status = wanted.role == Role::status;
-        return formatted(
-            "{}_over_time({}[{}ms]){}", function_for(wanted),
-            selector(wanted.name, {matcher.empty() ? own : matcher, is_status ? R"(status=~"lost|stale")" : ""}),
-            (fleet_.axis.step / 1ms) - 1, is_status || wanted.role == Role::xid ? " > 0" : "");
+        return under_any_name(wanted,
+                              select({matcher.empty() ? own : matcher, is_status ? R"(status=~"lost|stale")" : ""}),
+                              function_for(wanted), range_of(fleet_.axis.step)) +
+               (is_status || wanted.role == Role::xid ? " > 0" : "");
     }
 
+    /// Selectors for the series by which GPUs are usually found. Those of GPUs in `known` may be left out.
+    [[nodiscard]] std::vector<std::string> usual_anchors(const Answer& known = {}) const {
+        std::vector<std::string> all{selector(exported::gpu_info.name)}; // It has only one series for each GPU.
+        const std::string others = other_than(known);
+        for (const GpuMetric metric : {GpuMetric("memory_used_bytes"), GpuMetric("utilization_percent")}) {
+            for (const exported::Name& each : wanted_metric(Exporter::dcgm, metric).names()) {
+                all.push_back(selector(each.name, {others}));
+            }
+        }
+        return all;
+    }
+
+    /// Finds the GPUs, also those whose dcgm-exporter has none of the usual series.
     Result<void> survey() {
-        const auto anchors = std::to_array<std::string>(
-            {std::string(exported::gpu_info.name), dcgm_name("memory_used_bytes"), dcgm_name("utilization_percent")});
-        return api_.label_sets({selector(anchors[0]), selector(anchors[1]), selector(anchors[2])}, from_, to_)
-            .and_then([&](const Answer& answer) {
-                std::set<std::string_view> names;
-                for (const TimeSeries& series : answer) {
-                    names.insert(series.label("__name__"));
-                }
-                if (names.contains(anchors[0])) {
-                    anchors_.push_back({Exporter::gpuscope, Role::scrapes, anchors[0]});
-                }
-                if (names.contains(anchors[1]) || names.contains(anchors[2])) {
-                    anchors_.push_back({Exporter::dcgm, Role::scrapes, anchors.at(names.contains(anchors[1]) ? 1 : 2)});
-                }
-                return choose_gpus(answer);
+        const auto add_unusual = [&](Answer usual) {
+            surveyed_ = std::move(usual);
+            return api_.label_sets({selector("", {R"(__name__=~"DCGM_FI_[A-Z0-9_]+",gpu!="")", other_than(surveyed_)})},
+                                   range_.from, range_.to);
+        };
+        return api_.label_sets(usual_anchors(), range_.from, range_.to)
+            .and_then(add_unusual)
+            .and_then([&](Answer unusual) {
+                std::ranges::move(unusual, std::back_inserter(surveyed_));
+                anchors_ = anchors_of(surveyed_);
+                return choose_gpus(surveyed_);
             });
+    }
+
+    /// Says which hosts and GPUs ought to be in the fleet, and are not.
+    Result<Fleet> with_gaps_noted(Fleet fleet) {
+        if (!question_.job.empty()) {
+            return fleet;
+        }
+        std::set<std::string> scrape_jobs;
+        for (const TimeSeries& series : surveyed_) {
+            scrape_jobs.emplace(series.labels.contains("job") ? series.labels.at("job") : "");
+        }
+        const Instant from = fleet.axis.from;
+        const std::string failing = formatted("{} == 0 or {} == 0", selector("up", {"job=~" + any_of(scrape_jobs)}),
+                                              selector(exported::driver_up.name));
+        auto earlier = api_.label_sets(usual_anchors(surveyed_), std::max(from - missing_gpus_memory, Instant()), from);
+        const auto down = earlier.and_then([&](const Answer&) { return api_.instants({failing}, fleet.present); });
+        return down.map([&](const std::vector<Answer>& answers) {
+            earlier->insert(earlier->end(), surveyed_.begin(), surveyed_.end());
+            std::ranges::move(gap_notes(fleet, *earlier, answers.front()), std::back_inserter(fleet.notes));
+            return std::move(fleet);
+        });
     }
 
     Result<void> choose_gpus(const Answer& answer) {
@@ -154,42 +162,7 @@ private:
                     formatted("It knows {}{}.", join(some, ", "), hosts.size() > some.size() ? " and more" : ""));
     }
 
-    [[nodiscard]] FleetAxis plan() const {
-        const auto gpus = static_cast<std::int64_t>(std::max<std::size_t>(gpus_.size(), 1));
-        const std::int64_t points = std::clamp(usual_values / gpus, least_points, usual_points);
-        const Duration step = question_.step.value_or(round_step(std::max((to_ - from_) / points, scrape_interval_)));
-        const auto next_multiple = [&](Duration of) { return Instant((to_.time_since_epoch() + of - 1us) / of * of); };
-        FleetAxis axis{from_, to_, step, to_};
-        // A subquery is evaluated at multiples of its own step, and the tiles must not straddle ours.
-        axis.last = cache_ != nullptr ? next_multiple(step) : axis.has_tiles() ? next_multiple(fleet_tile) : to_;
-        return axis;
-    }
-
-    /// Narrows the range to where the answers have values, and notes how far apart those are. `has_ended` is asked
-    /// only if they stop early.
-    void learn(const std::vector<Answer>& answers, const auto& has_ended) {
-        const FleetAxis& axis = fleet_.axis;
-        Instant first = never;
-        Instant last;
-        std::vector<std::size_t> gaps;
-        for (const Answer& answer : answers) {
-            for (const TimeSeries& series : answer) {
-                for (std::size_t i = 0; i < series.values.size(); ++i) {
-                    const Instant time(from_seconds(series.values[i].seconds));
-                    first = std::min(first, time);
-                    last = std::max(last, time);
-                    const Duration gap = i == 0 ? 0s : time - Instant(from_seconds(series.values[i - 1].seconds));
-                    gaps.insert(gaps.end(), gap >= axis.step ? 1 : 0, static_cast<std::size_t>(gap / axis.step));
-                }
-            }
-        }
-        if (first > axis.from && first <= axis.last) {
-            const auto gap = static_cast<std::int64_t>(usual_gap(std::move(gaps)));
-            scrape_interval_ = gap > 1 ? gap * axis.step : scrape_interval_;
-            from_ = std::max(from_, Instant(std::chrono::floor<std::chrono::seconds>(first - (gap * axis.step))));
-            to_ = last + ((gap + 1) * axis.step) < to_ && has_ended() ? std::max(last, from_ + 1s) : to_;
-        }
-    }
+    [[nodiscard]] FleetAxis plan() const { return range_.axis(gpus_.size(), question_.step, cache_ != nullptr); }
 
     /// Asks until the axis suits what there is: `--since 6h` may find a minute of samples, or a job of an hour.
     Result<std::vector<Answer>> home_in(const auto& expressions, const auto& take) {
@@ -206,9 +179,9 @@ private:
             }
             take(*answers);
             if (const FleetAxis next = plan(); next.step == fleet_.axis.step || round == most_rounds) {
-                fleet_.axis.from = from_;
-                fleet_.axis.to = to_;
-                fleet_.axis.last -= (fleet_.axis.last - to_) / fleet_.axis.step * fleet_.axis.step;
+                fleet_.axis.from = range_.from;
+                fleet_.axis.to = range_.to;
+                fleet_.axis.last -= (fleet_.axis.last - range_.to) / fleet_.axis.step * fleet_.axis.step;
                 return answers;
             }
         }
@@ -216,14 +189,16 @@ private:
 
     Result<void> find_job() {
         const std::map<std::string, Device> known = std::exchange(gpus_, {});
-        const Instant asked_from = from_;
+        const Instant asked_from = range_.from;
+        const std::string id = question_.job.substr(question_.job.rfind('/') + 1);
+        std::set<std::string> full_names;
         const auto expressions = [&] {
-            const auto of = [&](const std::string& name, std::string_view label) {
-                return over_step({.role = Role::scrapes, .name = name},
-                                 formatted("{}={}", label, string_literal(question_.job)));
+            const auto of = [&](const Wanted& wanted, std::string_view label) {
+                return over_step(wanted, formatted("{}={}", label, string_literal(id)));
             };
-            const std::string theirs = anchors_.empty() ? dcgm_name("memory_used_bytes") : anchors_.back().name;
-            return std::vector{of(std::string(exported::usage_gpus.name), exported::label::slurm_job),
+            const Wanted ours{.role = Role::scrapes, .name = std::string(exported::usage_gpus.name)};
+            const Wanted& theirs = anchors_.empty() ? ours : anchors_.back();
+            return std::vector{of(ours, exported::label::slurm_job),
                                formatted("{} or {} or {}", of(theirs, exported::dcgm_label::slurm_job),
                                          of(theirs, exported::dcgm_label::pod), of(theirs, "exported_pod"))};
         };
@@ -231,14 +206,18 @@ private:
             for (const Exporter exporter : {Exporter::gpuscope, Exporter::dcgm}) {
                 std::erase_if(answers.at(static_cast<std::size_t>(exporter)), [&](const TimeSeries& series) {
                     const auto found = known.find(key_of(device_of(series, exporter)));
-                    if (found == known.end() || holder_of(series, exporter).job != question_.job) {
+                    const Holder holder = holder_of(series, exporter);
+                    if (found == known.end() || !holder.is_job(question_.job)) {
                         return true;
+                    }
+                    if (!holder.scope.empty()) {
+                        full_names.insert(holder.full_job_name());
                     }
                     gpus_.insert(*found);
                     return false;
                 });
             }
-            learn(answers, [] { return true; });
+            range_.narrow(fleet_.axis, answers, [] { return true; });
         };
         return home_in(expressions, take).and_then([&](const std::vector<Answer>&) -> Result<void> {
             if (gpus_.empty()) {
@@ -246,7 +225,12 @@ private:
                             "Check the ID, or look further back with --since. dcgm-exporter knows a job only with its "
                             "mapping of jobs or pods.");
             }
-            if (from_ == asked_from) {
+            if (full_names.size() > 1) {
+                return fail(
+                    formatted("There are {} jobs called {}.", full_names.size(), id),
+                    formatted("Give one of: {}.", join(std::vector(full_names.begin(), full_names.end()), ", ")));
+            }
+            if (range_.from == asked_from) {
                 fleet_.notes.emplace_back("The job may have begun earlier than this: --since looks further back.");
             }
             return {};
@@ -264,10 +248,14 @@ private:
     std::shared_future<Result<Answer>> ask_present(const std::vector<Wanted>& list) {
         std::vector<std::string> expressions;
         for (const Wanted& anchor : anchors_) {
-            std::set<std::string> names{anchor.name};
+            std::set<std::string> names;
+            const auto add = [&](const Wanted& wanted) {
+                std::ranges::transform(wanted.names(), std::inserter(names, names.end()), &exported::Name::name);
+            };
+            add(anchor);
             for (const Wanted& each : list) {
                 if (each.exporter == anchor.exporter && each.role != Role::host_metric && each.role != Role::xid) {
-                    names.insert(each.name);
+                    add(each);
                 }
             }
             expressions.push_back(
@@ -282,14 +270,35 @@ private:
         });
     }
 
-    void add_tiles(std::vector<Wanted>& list, std::vector<std::string>& expressions) const {
-        for (const Wanted& anchor : fleet_.axis.has_tiles() ? anchors_ : std::vector<Wanted>()) {
-            const auto select = [&](std::string_view name) { return selector(name, {gpu_matcher(anchor.exporter)}); };
-            for (auto& [wanted, expression] : wanted_of_tiles(anchor, fleet_.axis.step, select)) {
-                list.push_back(std::move(wanted));
-                expressions.push_back(std::move(expression));
-            }
+    /// The series of `list` for each step, and what is asked of the time within the steps.
+    Result<std::vector<std::pair<Wanted, Answer>>> ask_past(const std::vector<Wanted>& list) {
+        const FleetAxis& axis = fleet_.axis;
+        const Duration grain = fleet_.idle_grain = idle_grain(axis.to - axis.from, gpus_.size());
+        const Duration bits_step = std::clamp<std::int64_t>(axis.step / grain, 1, most_idle_bits) * grain;
+        Queries by_step;
+        Queries by_bits;
+        for (const Wanted& each : list) {
+            by_step.emplace_back(each, over_step(each));
         }
+        for (const Wanted& anchor : axis.step > finest_idle_grain ? anchors_ : std::vector<Wanted>()) {
+            const Select chosen = select({gpu_matcher(anchor.exporter)});
+            std::ranges::move(wanted_within_steps(anchor, axis, chosen), std::back_inserter(by_step));
+            std::ranges::move(wanted_idle_spells(anchor.exporter, grain, bits_step, chosen),
+                              std::back_inserter(by_bits));
+        }
+        std::vector<std::pair<Wanted, Answer>> all;
+        const auto ask = [&](const Queries& queries, const FleetAxis& on) {
+            std::vector<std::string> expressions(queries.size());
+            std::ranges::transform(queries, expressions.begin(), &Queries::value_type::second);
+            return api_.ranges(expressions, on, cache_).map([&](std::vector<Answer> answers) {
+                for (std::size_t i = 0; i < answers.size(); ++i) {
+                    all.emplace_back(queries[i].first, std::move(answers[i]));
+                }
+            });
+        };
+        return ask(by_step, axis)
+            .and_then([&] { return ask(by_bits, {axis.from, axis.to, bits_step, next_multiple(axis.to, bits_step)}); })
+            .map([&] { return std::move(all); });
     }
 
     Result<Fleet> fetch() {
@@ -307,40 +316,42 @@ private:
         all.insert(all.end(), limits.begin(), limits.end());
         const auto asked = ask_present(all);
         const auto is_gone = [&] { return asked.get() && asked.get()->empty(); };
-        const auto scrapes = home_in([&] { return over_steps(anchors_); },
-                                     [&](const std::vector<Answer>& answers) { learn(answers, is_gone); });
-        std::vector<std::string> expressions = over_steps(list);
-        add_tiles(list, expressions);
-        const auto ranges =
-            scrapes.and_then([&](const auto&) { return api_.ranges(expressions, fleet_.axis, cache_); });
+        const auto scrapes =
+            home_in([&] { return over_steps(anchors_); },
+                    [&](const std::vector<Answer>& answers) { range_.narrow(fleet_.axis, answers, is_gone); });
+        const auto ranges = scrapes.and_then([&](const auto&) { return ask_past(list); });
         const Result<Answer>& present = asked.get();
         if (!present || !ranges) {
             return tl::unexpected(present ? ranges.error() : present.error());
         }
-        std::map<std::string_view, std::vector<const TimeSeries*>> latest;
+        std::map<std::string, std::vector<const TimeSeries*>> latest;
         for (const TimeSeries& series : *present) {
-            latest[series.label("__name__")].push_back(&series);
+            latest[std::string(series.label("__name__"))].push_back(&series);
         }
         Folder folder(fleet_);
         const auto fold = [&](const Wanted& each, const Answer& past) {
-            const auto add = [&](const TimeSeries& series, bool is_present) {
+            const auto add = [&](const Wanted& wanted, const TimeSeries& series, bool is_present) {
                 if (each.role != Role::scrapes || gpus_.contains(key_of(device_of(series, each.exporter)))) {
-                    folder.add(each, series, is_present);
+                    folder.add(wanted, series, is_present);
                 }
             };
-            std::ranges::for_each(past, [&](const TimeSeries& series) { add(series, false); });
-            std::ranges::for_each(latest[each.name], [&](const TimeSeries* series) { add(*series, true); });
+            std::ranges::for_each(past, [&](const TimeSeries& series) { add(each, series, false); });
+            // The past came in one unit, but the present has each name's own.
+            for (const exported::Name& name : each.names()) {
+                const Wanted own{each.exporter, each.role, name.name, each.row, name.factor};
+                std::ranges::for_each(latest[name.name], [&](const TimeSeries* series) { add(own, *series, true); });
+            }
         };
         for (std::size_t i = 0; i < anchors_.size(); ++i) {
             fold(anchors_[i], (*scrapes)[i]);
         }
-        for (std::size_t i = 0; i < list.size(); ++i) {
-            fold(list[i], (*ranges)[i]);
+        for (const auto& [wanted, answer] : *ranges) {
+            fold(wanted, answer);
         }
         for (const Wanted& limit : limits) {
             fold(limit, {});
         }
-        return finished(folder.finish());
+        return with_gaps_noted(folder.finish()).and_then([&](Fleet fleet) { return finished(std::move(fleet)); });
     }
 
     [[nodiscard]] Result<Fleet> finished(Fleet fleet) const {
@@ -358,10 +369,10 @@ private:
             return fleet.is_whole() ? Result<Fleet>(std::move(fleet)) : tl::unexpected(Failure{join(fleet.notes, " ")});
         }
         if (fleet.axis.step > fleet_tile) {
-            fleet.notes.push_back(formatted(
-                "A point stands for {}, so shorter spells are blurred{}. A shorter time, one host or one job has finer "
-                "points.",
-                duration_text(fleet.axis.step), fleet.axis.has_tiles() ? ", but for idle hours" : ""));
+            fleet.notes.push_back(formatted("A point stands for {}, so stalls and throttling that are shorter may be "
+                                            "missed. A shorter time, one host or "
+                                            "one job has finer points.",
+                                            duration_text(fleet.axis.step)));
         }
         if (question_.all_metrics && gpus_.size() > most_detailed_gpus) {
             fleet.notes.push_back(
@@ -377,9 +388,8 @@ private:
 
     Fleet fleet_;
     std::string asked_; ///< the range, in words
-    Instant from_;
-    Instant to_;
-    Duration scrape_interval_{};                   ///< once a step has proved shorter
+    TimeRange range_;
+    Answer surveyed_;                              ///< the labels of at least one series of every GPU, chosen or not
     std::vector<Wanted> anchors_;                  ///< for each exporter that there is, a series that every GPU has
     std::map<std::string, Device> gpus_;           ///< the chosen ones, by key_of
     std::map<std::string, std::string> instances_; ///< by that key, the matchers of our exporter that has it

@@ -48,6 +48,20 @@ void repeat(FleetColumn& column, std::size_t point) {
     }
 }
 
+/// Jobs that have the same ID, in different clusters or namespaces, get their full names.
+void tell_jobs_apart(std::vector<Holder>& holders) {
+    std::map<std::string, std::set<std::string>> scopes;
+    for (const Holder& holder : holders) {
+        if (!holder.scope.empty()) {
+            scopes[holder.job].insert(holder.scope);
+        }
+    }
+    for (Holder& holder : holders) {
+        holder.job = scopes[holder.job].size() > 1 ? holder.full_job_name() : holder.job;
+        holder.scope.clear(); // One job may have the label on some of its series only.
+    }
+}
+
 /// "node2" comes before "node10".
 bool in_natural_order(const Device& one, const Device& other) {
     const auto order = [](const Device& device) {
@@ -62,7 +76,7 @@ bool in_natural_order(const Device& one, const Device& other) {
 
 /// dcgm-exporter knows a job without its user, which gpuscope may have told.
 std::vector<std::size_t> Folder::holders_with_users() {
-    std::map<std::string, std::size_t> named;
+    std::multimap<std::string, std::size_t> named;
     for (const auto& [holder, number] : holders_) {
         if (!holder.user.empty() && !holder.job.empty()) {
             named.emplace(holder.job, number);
@@ -70,7 +84,12 @@ std::vector<std::size_t> Folder::holders_with_users() {
     }
     std::vector<std::size_t> numbers(holders_.size());
     for (const auto& [holder, number] : holders_) {
-        numbers[number] = holder.user.empty() && named.contains(holder.job) ? named[holder.job] : number;
+        const auto [first, end] = named.equal_range(holder.user.empty() ? holder.job : "");
+        const auto same = std::find_if(first, end, [&](const auto& each) {
+            const std::string& scope = fleet_.holders[each.second].scope;
+            return scope == holder.scope || scope.empty() || holder.scope.empty();
+        });
+        numbers[number] = same != end ? same->second : number;
     }
     return numbers;
 }
@@ -94,6 +113,15 @@ void Folder::settle_holdings(Draft& draft, const std::vector<std::size_t>& named
             }
         }
     }
+}
+
+void Folder::settle_idle_spells(Draft& draft, const std::vector<std::size_t>& named_holders) const {
+    for (const auto& [holder, spells] : std::exchange(draft.gpu.idle_spells, {})) {
+        std::vector<IdleSpell>& all = draft.gpu.idle_spells[named_holders[holder]];
+        all.insert(all.end(), spells.begin(), spells.end());
+        join_spells(all);
+    }
+    draft.gpu.idle_spells[fleet_.holders.size()] = std::move(draft.unnamed_spells);
 }
 
 void Folder::settle_blends(Draft& draft) {
@@ -161,6 +189,7 @@ void Folder::settle_presence(Draft& draft) const {
             gpu.presence[point] = bridges ? gpu.presence[point - 1] : Presence::silent;
             if (bridges) {
                 gpu.holdings[point] = gpu.holdings[point - 1];
+                repeat(gpu.desktop_bytes, point);
                 std::ranges::for_each(gpu.metrics.items(), [&](FleetColumn& column) { repeat(column, point); });
             }
         }
@@ -200,7 +229,8 @@ void Folder::tell_lost_from_silent() {
 void Folder::keep_to_job(FleetGpu& gpu) const {
     const auto job_of = [&](const Holding& each) -> const std::string& { return fleet_.holders[each.holder].job; };
     const auto is_the_jobs = [&](std::size_t point) {
-        return std::ranges::count(gpu.holdings[point], fleet_.job, job_of) > 0;
+        return std::ranges::any_of(gpu.holdings[point],
+                                   [&](const Holding& each) { return fleet_.holders[each.holder].is_job(fleet_.job); });
     };
     const auto is_anothers = [&](std::size_t point) {
         return !is_the_jobs(point) && !std::ranges::all_of(gpu.holdings[point], &std::string::empty, job_of);
@@ -263,6 +293,7 @@ Fleet Folder::finish() {
     std::vector<Draft*> order;
     for (auto& [key, draft] : drafts_) {
         settle_holdings(draft, named_holders);
+        settle_idle_spells(draft, named_holders);
         draft.gpu.presence.resize(points_ + 1);
         settle_blends(draft);
         if (fleet_.axis.has_tiles()) {
@@ -287,6 +318,7 @@ Fleet Folder::finish() {
         drivers.insert(draft->driver_version);
         fleet_.gpus.push_back(std::move(draft->gpu));
     }
+    tell_jobs_apart(fleet_.holders);
     fleet_.driver_version = drivers.size() == 1 ? *drivers.begin() : "";
     for (std::size_t point = 1; point < points_ && !order.empty() && fleet_.gpus.front().by_gpuscope; ++point) {
         if (fleet_.gpus.front().presence[point] >= Presence::reported &&

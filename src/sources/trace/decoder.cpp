@@ -1,5 +1,6 @@
 #include "sources/trace/decoder.hpp"
 
+#include "model/secrets.hpp"
 #include "model/text.hpp"
 #include "model/utf8.hpp"
 #include "sources/marks/line.hpp"
@@ -102,11 +103,16 @@ bool Decoder::take_process(std::string_view rest) {
     return heard_any_ = true;
 }
 
+const std::string& Decoder::Text::as_range() {
+    return masked.empty() ? masked = masked_step(plain) : masked;
+}
+
 bool Decoder::take_definition(Process& process, std::string_view word, std::string_view rest) {
     const std::int64_t number = parse_number<std::int64_t>(take_until(rest, '\t')).value_or(-1);
     if (word == "text" && is_within(number, most_texts)) {
         process.texts[number] = {valid_utf8(rest)};
     } else if (word == "gpu" && is_within(number, most_gpus)) {
+        process.traced = true;
         TraceLane& lane = process.gpus[number] = process.lane;
         lane.multiprocessors = small(parse_number<std::int64_t>(take_until(rest, '\t')).value_or(0));
         lane.gpu_uuid = valid_utf8(rest);
@@ -124,11 +130,11 @@ bool Decoder::take_definition(Process& process, std::string_view word, std::stri
 }
 
 bool Decoder::take_sum(Process& process, std::string_view rest) {
-    const auto numbers = take_numbers<11>(rest);
+    const auto numbers = take_numbers<10>(rest);
     if (!numbers) {
         return false;
     }
-    const auto [kind, second, gpu, marks, ranges, name, sampled, count, nanoseconds, amount, filled] = *numbers;
+    const auto [kind, second, gpu, marks, ranges, name, count, nanoseconds, amount, filled] = *numbers;
     const auto text = process.texts.find(name);
     if (!is_within(kind, trace_kind_ids.size()) || !is_within(second, latest_second) || text == process.texts.end() ||
         (gpu != no_gpu && !is_within(gpu, most_gpus)) || std::min({count, amount, filled}) < 0 ||
@@ -140,7 +146,6 @@ bool Decoder::take_sum(Process& process, std::string_view rest) {
                  .from = Instant(second * 1s),
                  .to = std::max(Instant(second * 1s), std::min(Instant((second + 1) * 1s), process.heard_at)),
                  .lane = process.lane,
-                 .sampled = sampled != 0,
                  .totals = {static_cast<double>(count), seconds(nanoseconds), static_cast<double>(amount),
                             seconds(filled), DurationCounts::parse(rest)}};
     if (const auto known = process.gpus.find(gpu); known != process.gpus.end()) {
@@ -152,15 +157,16 @@ bool Decoder::take_sum(Process& process, std::string_view rest) {
     if (mangled && text->second.demangled.empty()) {
         text->second.demangled = demangled(text->second.plain);
     }
-    sum.name = mangled ? text->second.demangled : text->second.plain;
+    sum.name = mangled                        ? text->second.demangled
+               : sum.kind == TraceKind::range ? text->second.as_range()
+                                              : text->second.plain;
     if (const auto set = process.range_sets.find(ranges); set != process.range_sets.end()) {
         for (const std::int64_t member : set->second) {
             if (const auto known = process.texts.find(member); known != process.texts.end()) {
-                sum.steps.push_back(known->second.plain);
+                sum.steps.push_back(known->second.as_range());
             }
         }
     }
-    process.traced = process.traced || sum.kind == TraceKind::budget;
     sink_.sum(std::move(sum), static_cast<std::uint64_t>(marks));
     return true;
 }
@@ -177,7 +183,7 @@ bool Decoder::take_step(Process& process, std::string_view rest) {
     }
     const auto begun = process.open_steps.extract(number);
     const Step step{.id = begun ? begun.mapped().id : ++last_step_id_,
-                    .name = text->second.plain,
+                    .name = text->second.as_range(),
                     .writer = marks::process_writer(process.lane.pid),
                     .depth = std::min<int>(small(depth), StepTracker::deepest),
                     .start = instant_of(start),
@@ -190,6 +196,15 @@ bool Decoder::take_step(Process& process, std::string_view rest) {
 }
 
 void Decoder::forget(Processes::iterator process, Instant end) {
+    if (const Process& gone = process->second; gone.traced) {
+        sink_.sum({.kind = TraceKind::dropped,
+                   .from = gone.heard_at,
+                   .to = gone.heard_at,
+                   .lane = gone.lane,
+                   .name = "last round of a process that ended abruptly",
+                   .totals = {.count = 1}},
+                  0);
+    }
     for (auto& [number, step] : process->second.open_steps) {
         step.end = std::max(step.start, end);
         sink_.step(std::move(step), false);
@@ -218,6 +233,7 @@ bool Decoder::take(std::string_view line) {
     } else if (word == "ask") {
         sink_.ask();
     } else if (word == "bye") {
+        process.traced = false;
         forget(speaker_, process.heard_at);
     } else if (word != "alive") {
         return take_definition(process, word, line);
@@ -228,15 +244,6 @@ bool Decoder::take(std::string_view line) {
 void Decoder::finish(Instant time) {
     while (!processes_.empty()) {
         const Process& process = processes_.begin()->second;
-        if (process.traced) {
-            sink_.sum({.kind = TraceKind::dropped,
-                       .from = process.heard_at,
-                       .to = process.heard_at,
-                       .lane = process.lane,
-                       .name = "last round of a process that ended abruptly",
-                       .totals = {.count = 1}},
-                      0);
-        }
         forget(processes_.begin(), std::min(time, process.heard_at + longest_silence));
     }
 }

@@ -40,12 +40,15 @@ public:
 private:
     struct Text {
         std::string plain;
-        std::string demangled; ///< once it was needed
+        std::string demangled; ///< as a kernel's name, once that was needed
+        std::string masked;    ///< as a range's name, once that was needed
+
+        const std::string& as_range();
     };
     struct Process {
         TraceLane lane;
         Instant heard_at;
-        bool traced = false;
+        bool traced = false; ///< and has not sent its last round
         std::map<std::int64_t, Text> texts;
         std::map<std::int64_t, TraceLane> gpus;
         std::map<std::int64_t, std::vector<std::int64_t>> range_sets;

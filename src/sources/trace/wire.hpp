@@ -10,7 +10,7 @@
 //     text N TEXT
 //     gpu N MULTIPROCESSORS UUID
 //     ranges N TEXT_NS                   a set of NVTX ranges that are open together; 0 is the empty one
-//     sum KIND SECOND GPU MARKS RANGES TEXT_N SAMPLED COUNT NANOSECONDS AMOUNT FILLED_NANOSECONDS DURATIONS
+//     sum KIND SECOND GPU MARKS RANGES TEXT_N COUNT NANOSECONDS AMOUNT FILLED_NANOSECONDS DURATIONS
 //     step N START END DEPTH TEXT_N      an NVTX range; END is 0 while it lasts
 //     note TEXT                          for the user
 //     ask                                for the marks up to now
@@ -32,8 +32,7 @@ inline constexpr const char* sums_variable = "GPUSCOPE_TRACE_SUMS";
 inline constexpr const char* edges_variable = "GPUSCOPE_TRACE_EDGES";
 /// Holds the options of `run` that follow, with a space after each.
 inline constexpr const char* options_variable = "GPUSCOPE_TRACE_OPTIONS";
-inline constexpr const char* windows_option = "--trace ";
-inline constexpr const char* full_option = "--trace=full ";
+inline constexpr const char* trace_option = "--trace ";
 inline constexpr const char* nvtx_option = "--nvtx ";
 inline constexpr const char* blocking_option = "--blocking-sync ";
 

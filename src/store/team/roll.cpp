@@ -13,24 +13,6 @@ namespace {
 /// Recorders commit, and take in events, within this time of each other, besides their interval.
 constexpr Duration lag = 2s;
 
-/// Every sample of a file lists all its GPUs.
-Result<void> read_gpus(Member& member) {
-    const RecordingInfo& info = member.info();
-    bool found = false;
-    const auto take = [&](const Sample& sample) {
-        if (!std::exchange(found, true)) {
-            member.gpus = sample.gpus;
-        }
-    };
-    Instant from = info.start.instant;
-    for (Duration span = info.interval; !found && from <= info.end; from += span + 1us, span *= 2) {
-        if (auto result = member.recording->read(from, from + span, take); !result) {
-            return result;
-        }
-    }
-    return {};
-}
-
 /// Where a cgroup or a container shows each task only its own GPUs, every task has a GPU 0.
 void number_on_host(std::span<SharedGpu> gpus) {
     const auto give = [&](const auto& number_of) {
@@ -133,6 +115,9 @@ void Roll::find_launches() {
         team_.launches.resize(places.size());
         Launch& launch = team_.launches[member.task.launch];
         launch.size = std::max(launch.size, own.size);
+        launch.id = own.launch;
+        launch.requeues = own.requeues;
+        launch.restarts.add(own.restart);
     }
     std::ranges::stable_sort(members, {}, [](const Member& member) {
         return std::tie(member.task.launch, member.task.rank, member.task.host);
@@ -202,6 +187,16 @@ void Roll::find_gpus() {
             }
         }
         device.ranks.assign(ranks.lower_bound(0), ranks.end());
+        // After a requeue, the GPU that the job had before may be doing somebody else's work.
+        std::set<std::size_t> launches;
+        for (const auto& watcher : gpus[place].watchers) {
+            if (seen(watcher).used_by_job) {
+                launches.insert(members[watcher.first].task.launch);
+            }
+        }
+        std::erase_if(gpus[place].watchers, [&](const auto& watcher) {
+            return !launches.empty() && !launches.contains(members[watcher.first].task.launch);
+        });
     }
 }
 
@@ -254,7 +249,8 @@ void Roll::gather_events() {
     events.clear();
     for (const auto& [event, member] : heard) {
         Kept& kept = kinds[{event.gpu_index, event.kind, event.xid}];
-        const auto recent = std::ranges::lower_bound(kept.times, event.time - lag - info.interval) - kept.times.begin();
+        const Instant earliest = event.time - lag - info.interval - neglected_period;
+        const auto recent = std::ranges::lower_bound(kept.times, earliest) - kept.times.begin();
         std::size_t& matched = kept.matched[member];
         matched = std::max(matched, static_cast<std::size_t>(recent)) + 1;
         if (matched > kept.times.size()) {
@@ -308,9 +304,11 @@ void Roll::gather_facts() {
 
 Result<void> Roll::call() {
     for (Member& member : members) {
-        if (auto result = read_gpus(member); !result) {
-            return result;
+        auto own = gpus_of(*member.recording);
+        if (!own) {
+            return tl::unexpected(own.error());
         }
+        member.gpus = std::move(*own);
     }
     find_gpus();
     gather_facts();

@@ -81,6 +81,28 @@ void note_launch(const Team& team, std::size_t launch, std::vector<std::string>&
     }
 }
 
+bool one_failed_before_the_last(const Parts& parts) {
+    const auto last = std::ranges::max_element(parts, {}, [](const auto& part) { return part.second->info().end; });
+    return std::ranges::any_of(
+        parts, [&](const auto& part) { return &part != &*last && part.second->info().exit_code.value_or(0) != 0; });
+}
+
+/// A job may copy its output folder, or unpack an earlier state of it. Of each recording, the longest copy stays.
+void drop_copies(Parts& parts) {
+    const auto origin = [](const RecordingInfo& info) {
+        return std::tuple(info.hostname, info.pid, info.start.unix_time, info.start.instant, info.environment);
+    };
+    std::map<decltype(origin({})), const Recording*> longest;
+    for (const auto& [name, part] : parts) {
+        const Recording*& kept = longest[origin(part->info())];
+        const auto reach = [](const Recording& each) { return std::pair(each.info().complete, each.info().end); };
+        kept = kept == nullptr || reach(*part) > reach(*kept) ? part.get() : kept;
+    }
+    std::erase_if(parts, [&](const auto& part) {
+        return part.second->info().pid && longest.at(origin(part.second->info())) != part.second.get();
+    });
+}
+
 } // namespace
 
 std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& members) {
@@ -93,8 +115,8 @@ std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& m
                            "Name one file to see it alone.");
     }
     if (team.launches.size() > 1) {
-        notes.push_back(formatted("These are {} launches, such as the steps or restarts of one job. The exit status is "
-                                  "the last one's. Name the files of one to see it alone.",
+        notes.push_back(formatted("These are {} launches, such as the steps or restarts of one job. A failure counts "
+                                  "unless the job was restarted after it. Name the files of one to see it alone.",
                                   team.launches.size()));
     }
     for (std::size_t launch = team.launches.size(); launch-- > 0 && notes.size() < most_notes;) {
@@ -154,6 +176,9 @@ Result<void> Collection::add_folder(const std::string& folder) {
 }
 
 Result<std::unique_ptr<Recording>> as_one(Collection collection) {
+    if (collection.from_folder) {
+        drop_copies(collection.parts);
+    }
     std::set<std::string> jobs;
     std::set<int> ranks;
     bool has_peers = false;
@@ -174,8 +199,13 @@ Result<std::unique_ptr<Recording>> as_one(Collection collection) {
         return fail(formatted("These recordings are of different jobs: {}.", some_of({jobs.begin(), jobs.end()})),
                     "Name the files of one job. `gpuscope run -o runs/%j/` gives each job a folder of its own.");
     }
-    const bool is_team = collection.from_folder ? !in_a_row || has_peers || !collection.unreadable.empty()
-                                                : all_assigned && jobs.size() <= 1 && (!in_a_row || ranks.size() > 1);
+    // Joined recordings have the exit status of the last.
+    const bool as_tasks = !in_a_row || (jobs.size() == 1 && one_failed_before_the_last(collection.parts));
+    const bool is_team = collection.from_folder ? as_tasks || has_peers || !collection.unreadable.empty()
+                                                : all_assigned && jobs.size() <= 1 && (as_tasks || ranks.size() > 1);
+    if (const auto checked = check_one_run(collection.parts, !collection.from_folder && !is_team); !checked) {
+        return tl::unexpected(checked.error());
+    }
     return is_team ? merged(std::move(collection)) : joined(std::move(collection.parts));
 }
 

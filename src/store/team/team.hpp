@@ -30,6 +30,9 @@ struct Collection {
 /// They are of one machine, and the second begins after the first has ended.
 bool follows(const RecordingInfo& before, const RecordingInfo& after);
 
+/// The GPUs of a recording that is one file. Their readings mean nothing.
+Result<std::vector<GpuSample>> gpus_of(Recording& recording);
+
 /// The tasks of one job are merged, and recordings of one host that follow each other are joined.
 Result<std::unique_ptr<Recording>> as_one(Collection collection);
 

@@ -2,6 +2,7 @@
 
 import type { Fleet } from "../model/fleet.ts";
 import { pageUrl } from "../server/api.ts";
+import { RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { UntilContext } from "./parts.tsx";
@@ -18,8 +19,8 @@ export function BackToFleet() {
 
 /** Prometheus knows who had the GPUs, but no processes. */
 export function Holders() {
-  const fleet = useDocument<Fleet>("fleet", {}).document;
-  if (!fleet) return null;
+  const { document: fleet, refusal } = useDocument<Fleet>("fleet", {});
+  if (!fleet) return <RefusalNotice refusal={refusal} />;
   return (
     <UntilContext.Provider value={fleet.now_unix_seconds}>
       {fleet.troubles.length > 0 && <TroublesCard fleet={fleet} troubles={fleet.troubles} />}

@@ -30,6 +30,7 @@ export interface Slice {
   profile: string | null;
   memory_used_bytes: number | null;
   memory_total_bytes: number | null;
+  sm_active_percent: number | null;
 }
 
 export interface Gpu {

@@ -19,7 +19,10 @@ export interface TracedItem {
 
 export type TracedList = "kernels" | "collectives" | "copies" | "migration" | "setup" | "ranges";
 
-export type TracedBudget = Partial<Record<`${string}_seconds`, number>> & { blocked_count: number; basis: Basis };
+export type TracedBudget = Partial<Record<`${string}_seconds`, number | null>> & {
+  blocked_count: number | null;
+  basis: Basis;
+};
 
 export interface TracedFigures extends Partial<Record<TracedList, TracedItem[]>> {
   budget: TracedBudget | null;

@@ -19,7 +19,8 @@ interface Props {
   series: Series;
   refusal: Refusal | undefined;
   gpus: Gpu[];
-  diagnosis: Diagnosis | undefined;
+  assessments: Diagnosis["gpus"];
+  noReadings: boolean;
   watch: Watch;
   chosen: readonly string[];
   setChosen: (chosen: string[]) => void;
@@ -28,7 +29,18 @@ interface Props {
   controls: ComponentChildren;
 }
 
-export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setChosen, period, controls }: Props) {
+export function Activity({
+  series,
+  refusal,
+  gpus,
+  assessments,
+  noReadings,
+  watch,
+  chosen,
+  setChosen,
+  period,
+  controls,
+}: Props) {
   const meta = useMeta();
   const { range } = useTimeline();
   const watched = series.gpus.filter(({ index }) => !watch.unwatched.includes(index));
@@ -44,9 +56,11 @@ export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setC
       <MetricPicker chosen={chosen} onChange={setChosen} offered={(scope) => scope !== "job" || meta.has_job} />
       <a
         class="button"
-        download
-        href={apiUrl("csv", { from: Math.max(range.from, meta.first_seconds), to: range.to })}
-        title="Download the GPUs’ readings in this range"
+        role="link"
+        download=""
+        aria-disabled={noReadings}
+        href={noReadings ? undefined : apiUrl("csv", { from: Math.max(range.from, meta.first_seconds), to: range.to })}
+        title={noReadings ? "There are no readings in this range" : "Download the GPUs’ readings in this range"}
       >
         <Icon name="download" />
         CSV
@@ -54,7 +68,7 @@ export function Activity({ series, refusal, gpus, diagnosis, watch, chosen, setC
     </>
   );
   const groups = watched.map((gpu, position) => {
-    const assessment = diagnosis?.gpus.find(({ index }) => index === gpu.index);
+    const assessment = assessments.find(({ number }) => number === gpu.index);
     const absence = (plot: PlotSpec) => {
       const reason = reasonText(
         meta,

@@ -50,7 +50,10 @@ function memoryOf({ gpu: { metrics }, slice }: Row): [Reading, Reading] {
 
 export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
   const meta = useMeta();
-  const metricOf = (name: string) => (row: Row) => (row.slice ? null : row.gpu.metrics[name]);
+  const metricOf = (name: string) => (row: Row) => {
+    if (!row.slice) return row.gpu.metrics[name];
+    return name === "sm_active_percent" ? row.slice.sm_active_percent : null;
+  };
   const helpOf = (name: string) => meta.metrics.gpu.find((metric) => metric.name === name)?.help;
   const absent = ({ gpu, slice }: Row, name: string) =>
     !slice && (
@@ -72,7 +75,7 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
       return (
         <span class="device slice">
           <b>
-            {gpu.index}:{slice.index}
+            {gpuLabel(gpu)}:{slice.index}
           </b>{" "}
           {tidy(slice.profile ?? "MIG slice", 40)}
         </span>

@@ -11,16 +11,22 @@ import type { Watch } from "./Devices.tsx";
 export function DiagnosisCard({
   fetched,
   watch,
+  label,
+  noVerdict,
   period,
 }: {
   fetched: Fetched<Diagnosis>;
   watch: Watch;
+  /** Of the selected GPU. */
+  label: string;
+  /** Why no verdict may be shown, if so. */
+  noVerdict: string | undefined;
   period: string;
 }) {
   const { has_job: hasJob } = useMeta();
   const diagnosis = fetched.document;
   // Without a job, GPUs may run unrelated programs, so the verdict is the selected one's.
-  const assessment = hasJob ? diagnosis : diagnosis?.gpus.find(({ index }) => index === watch.selected);
+  const assessment = hasJob ? diagnosis : diagnosis?.gpus.find(({ number }) => number === watch.selected);
   const findings = (diagnosis?.findings ?? []).filter(
     ({ gpu_numbers: indices }) => indices.length === 0 || indices.some((index) => !watch.unwatched.includes(index)),
   );
@@ -30,18 +36,18 @@ export function DiagnosisCard({
     <Card
       title="Diagnosis"
       class={`diagnosis ${fetched.loading ? "loading" : ""}`}
-      note={joined(hasJob ? "The job" : `GPU ${watch.selected}`, period)}
+      note={joined(hasJob ? "The job" : `GPU ${label}`, period)}
     >
       <RefusalNotice refusal={fetched.refusal} />
       {first.length > 0 && <FoldedFindings findings={first} />}
-      {assessment ? (
+      {assessment && !noVerdict ? (
         <>
           <Verdict of={assessment} />
           <TimeBudget of={assessment} beside={hasJob ? diagnosis?.beside : null} />
           <VerdictAdvice of={assessment} />
         </>
       ) : (
-        !fetched.refusal && <Empty>{why}</Empty>
+        !fetched.refusal && <Empty>{noVerdict ?? why}</Empty>
       )}
       {rest.length > 0 && (
         <div>

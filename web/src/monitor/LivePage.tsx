@@ -77,9 +77,9 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const now = sample?.seconds ?? meta.end_seconds;
   const timeline = useZoom(meta, { from: Math.max(meta.first_seconds, now - keptSeconds), to: now }, window);
   const { range, zoomed } = timeline;
-  const held = zoomed
-    ? { from: Math.max(range.from, meta.first_seconds), to: Math.max(range.to, meta.first_seconds + 0.001) }
-    : null;
+  // The window reaches back to before the server's start, until the server has run for as long.
+  const beforeStart = zoomed && range.to <= meta.first_seconds;
+  const held = zoomed && !beforeStart ? { from: Math.max(range.from, meta.first_seconds), to: range.to } : null;
   const past = useDocument<Series>("series", held && { ...withMargins(meta, held), metrics: metrics.join() }, openings);
   const report = useDocument<Report>("report", held, openings);
   const diagnosis = zoomed
@@ -135,6 +135,8 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
           series={past.document ?? recent}
           seriesRefusal={past.refusal}
           diagnosis={diagnosis}
+          noReadings={beforeStart}
+          isPresent={!zoomed}
           report={report.document}
           period={
             zoomed

@@ -1,13 +1,14 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Holders } from "../fleet/PartOfFleet.tsx";
-import { bytes, joined, percent } from "../model/format.ts";
+import { bytes, gpuLabel, joined, percent } from "../model/format.ts";
 import type { Gpu, Snapshot } from "../model/machine.ts";
 import { useMeta } from "../model/meta.ts";
 import type { Report } from "../model/report.ts";
 import type { Series } from "../model/series.ts";
 import { loadAndMemory } from "../plots/specs.ts";
 import { part, type Refusal } from "../server/api.ts";
+import { RefusalNotice } from "../server/Connection.tsx";
 import type { Fetched } from "../server/useDocument.ts";
 import type { Diagnosis } from "../server/useEvents.ts";
 import { Button } from "../ui/controls.tsx";
@@ -46,9 +47,14 @@ export function useChoices(gpus: readonly { index: number }[], outside: readonly
 interface Props {
   choices: Choices;
   snapshot: Snapshot | undefined;
+  snapshotRefusal?: Refusal;
   series: Series;
   seriesRefusal: Refusal | undefined;
   diagnosis: Fetched<Diagnosis>;
+  /** The plots' range lies before the first reading. */
+  noReadings?: boolean;
+  /** The diagnosis is of the window that ends with the snapshot. */
+  isPresent?: boolean;
   /** Of the plots' range, where there is one. */
   report: Report | undefined;
   /** The plots' range and the snapshot's time, in words. */
@@ -64,7 +70,7 @@ function hostText(snapshot: Snapshot | undefined): string {
   return joined(cpu != null && `Host CPU ${percent(cpu)}`, used != null && `RAM ${bytes(used)} of ${bytes(total)}`);
 }
 
-function WatchAll({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
+function WatchAll({ gpus, watch, label }: { gpus: Gpu[]; watch: Watch; label: string }) {
   if (gpus.length < 2) return null;
   if (watch.unwatched.length > 0)
     return (
@@ -75,7 +81,7 @@ function WatchAll({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
   const others = gpus.map(({ index }) => index).filter((index) => index !== watch.selected);
   return (
     <Button kind="link" onClick={() => watch.setUnwatched(others)}>
-      Watch only GPU {watch.selected}
+      Watch only GPU {label}
     </Button>
   );
 }
@@ -84,9 +90,12 @@ function WatchAll({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
 export function Monitor({
   choices,
   snapshot,
+  snapshotRefusal,
   series,
   seriesRefusal,
   diagnosis,
+  noReadings = false,
+  isPresent = false,
   report,
   period,
   moment,
@@ -99,6 +108,24 @@ export function Monitor({
   const [side, sideHeight] = useSize("height");
   const gpus = snapshot?.gpus ?? [];
   const selected = gpus.find(({ index }) => index === watch.selected);
+  const label = gpuLabel(
+    selected ?? series.gpus.find(({ index }) => index === watch.selected) ?? { index: watch.selected },
+  );
+  // The window still remembers what a GPU did before it was lost, but that is no verdict on it now.
+  const unread = isPresent ? gpus.filter(({ status }) => status !== "ok") : [];
+  const assessments = (diagnosis.document?.gpus ?? []).filter(
+    ({ number }) => !unread.some(({ index }) => index === number),
+  );
+  const noVerdict = noReadings
+    ? "There are no readings in this range."
+    : selected && unread.includes(selected)
+      ? `GPU ${label} cannot be read now (${selected.status}), so it has no verdict.`
+      : undefined;
+  const noGpus = snapshotRefusal
+    ? "This moment cannot be read."
+    : snapshot
+      ? "No GPU was read at this moment."
+      : "Loading…";
   return (
     <main class="monitor">
       <h1 class="screen-reader-only">Monitor of {name}</h1>
@@ -109,34 +136,36 @@ export function Monitor({
           note={hostText(snapshot)}
           actions={
             <>
-              <WatchAll gpus={gpus} watch={watch} />
+              <WatchAll gpus={gpus} watch={watch} label={label} />
               {deviceControls}
             </>
           }
         >
-          {gpus.length > 0 ? (
-            <DeviceTable gpus={gpus} watch={watch} />
-          ) : (
-            <Empty>{snapshot ? "No GPU was read at this moment." : "Loading…"}</Empty>
-          )}
+          <RefusalNotice refusal={snapshotRefusal} />
+          {gpus.length > 0 ? <DeviceTable gpus={gpus} watch={watch} /> : <Empty>{noGpus}</Empty>}
         </Card>
         <Activity
           {...choices}
           series={series}
           refusal={seriesRefusal}
           gpus={gpus}
-          diagnosis={diagnosis.document}
+          assessments={assessments}
+          noReadings={noReadings || diagnosis.refusal?.status === 404}
           period={period}
           controls={plotControls}
         />
         {part ? (
           <Holders />
         ) : (
-          <Processes gpus={gpus.filter(({ index }) => !watch.unwatched.includes(index))} note={moment} />
+          <Processes
+            gpus={gpus.filter(({ index }) => !watch.unwatched.includes(index))}
+            whyNoGpus={gpus.length > 0 ? "No GPU is watched." : noGpus}
+            note={moment}
+          />
         )}
       </div>
       <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
-        <DiagnosisCard fetched={diagnosis} watch={watch} period={period} />
+        <DiagnosisCard fetched={diagnosis} watch={watch} label={label} noVerdict={noVerdict} period={period} />
         {report && (
           <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />
         )}

@@ -70,7 +70,17 @@ function rowsOf(gpu: Gpu): Row[] {
   return rows.sort((a, b) => (b.memory_bytes ?? 0) - (a.memory_bytes ?? 0));
 }
 
-export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
+/** Which of the GPUs' processes are unknown, and why. It is empty if all are listed. */
+function unlistedText(gpus: Gpu[]): string {
+  const unread = gpus.filter(({ status }) => status !== "ok");
+  const names = unread.map((gpu) => `GPU ${gpuLabel(gpu)} (${gpu.status})`).join(", ");
+  const read = gpus.filter((gpu) => !unread.includes(gpu));
+  const refused = read.flatMap((gpu) => gpu.notices).find(({ id }) => id === "no-process-list")?.text;
+  const pending = read.some((gpu) => gpu.unknown.processes) && "Not all processes have been read yet.";
+  return [names && `The processes of ${names} cannot be read.`, refused ?? pending].filter(Boolean).join(" ");
+}
+
+export function Processes({ gpus, whyNoGpus, note }: { gpus: Gpu[]; whyNoGpus: string; note?: string }) {
   const [filter, setFilter] = useState("");
   const all = gpus.flatMap(rowsOf);
   const rows = all.filter((row) =>
@@ -79,7 +89,8 @@ export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
       .toLowerCase()
       .includes(filter.trim().toLowerCase()),
   );
-  const unlisted = gpus.flatMap((gpu) => gpu.notices).find(({ id }) => id === "no-process-list")?.text;
+  const unlisted = unlistedText(gpus);
+  const none = gpus.length === 0 ? whyNoGpus : unlisted || "No process is on the watched GPUs.";
   const search = (
     <input
       type="search"
@@ -94,9 +105,7 @@ export function Processes({ gpus, note }: { gpus: Gpu[]; note?: string }) {
       {rows.length > 0 ? (
         <Table label="Processes" columns={columns} rows={rows} sortable />
       ) : (
-        <Empty>
-          {all.length > 0 ? "No process matches the filter." : (unlisted ?? "No process is on the watched GPUs.")}
-        </Empty>
+        <Empty>{all.length > 0 ? "No process matches the filter." : none}</Empty>
       )}
       {rows.length > 0 && unlisted && <p class="note">{unlisted}</p>}
     </Card>

@@ -4,7 +4,7 @@ import type { Gpu, Info, Property } from "../model/machine.ts";
 import { gpuTitle } from "../plots/specs.ts";
 import { useDocument } from "../server/useDocument.ts";
 import { Button } from "../ui/controls.tsx";
-import { Card } from "../ui/layout.tsx";
+import { Card, Empty } from "../ui/layout.tsx";
 import { Facts, Notice } from "../ui/text.tsx";
 
 function List({ properties }: { properties: Property[] }) {
@@ -15,7 +15,8 @@ function List({ properties }: { properties: Property[] }) {
 /** `version` changes when they are worth asking for again. */
 export function Properties({ gpu, version }: { gpu: Gpu; version: unknown }) {
   const [all, setAll] = useState(false);
-  const info = useDocument<Info>("info", {}, version).document?.gpus.find(({ index }) => index === gpu.index);
+  const fetched = useDocument<Info>("info", {}, version);
+  const info = fetched.document?.gpus.find(({ index }) => index === gpu.index);
   const toggle = (
     <Button kind="link" expanded={all} onClick={() => setAll(!all)}>
       {all ? "Show less" : "Show all"}
@@ -28,6 +29,7 @@ export function Properties({ gpu, version }: { gpu: Gpu; version: unknown }) {
           {text}
         </Notice>
       ))}
+      {!info && fetched.refusal && <Empty>The properties cannot be read. {fetched.refusal.error}</Empty>}
       {info && !all && <List properties={info.basic} />}
       {info &&
         all &&

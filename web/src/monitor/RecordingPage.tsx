@@ -32,7 +32,11 @@ function fullestMoment(report: Report | undefined): number | undefined {
 
 export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const meta = useMeta();
-  const [{ end_seconds: end, complete }, setGrown] = useState<Pick<Meta, "end_seconds" | "complete">>(meta);
+  const [{ end_seconds: end, complete, revision }, setGrown] = useState({
+    end_seconds: meta.end_seconds,
+    complete: meta.complete,
+    revision: 1,
+  });
   const [view, setView] = useState<"monitor" | "report">("monitor");
   const [picked, pick] = useState<number>();
   const [reportChosen, setReportChosen] = useState<readonly string[]>(reportMetrics(meta));
@@ -49,14 +53,16 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
       replaced: onReplaced,
     },
   );
-  const version = `${end} ${complete} ${outages}`;
+  // What a range shows does not change when the recording grows, but it may when the file is opened again.
+  const rangeVersion = `${revision} ${outages}`;
+  const version = `${end} ${complete} ${rangeVersion}`;
 
   const timeline = useZoom(meta, { from: meta.first_seconds, to: end });
   const { range, zoomed, clock } = timeline;
   // A long recording's report takes the server far longer than its plots, so it waits until they have come.
   const [plotted, setPlotted] = useState<{ index: number; in_job: boolean }[]>();
   const whole = useDocument<Report>("report", plotted ? {} : null, version);
-  const part = useDocument<Report>("report", zoomed && view === "monitor" ? { ...range } : null, outages);
+  const part = useDocument<Report>("report", zoomed && view === "monitor" ? { ...range } : null, rangeVersion);
   const report = zoomed
     ? { ...part, document: part.loading ? (part.document ?? whole.document) : part.document }
     : whole;
@@ -65,7 +71,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const moment = clamp(wanted, range.from, range.to);
   const snapshot = useDocument<Snapshot>("snapshot", { at: moment < end ? moment + 0.001 : undefined }, version);
 
-  const gpus = whole.document?.gpus ?? plotted ?? [];
+  const gpus = whole.document?.gpus.map(({ number, in_job }) => ({ index: number, in_job })) ?? plotted ?? [];
   const outside = gpus.some((gpu) => gpu.in_job) ? gpus.filter((gpu) => !gpu.in_job).map(({ index }) => index) : [];
   const choices = useChoices(gpus, outside, meta.has_job);
 
@@ -73,7 +79,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const series = useDocument<Series>(
     "series",
     { ...(zoomed ? withMargins(meta, range) : {}), metrics },
-    zoomed ? outages : version,
+    zoomed ? rangeVersion : version,
   );
 
   useLayoutEffect(() => {
@@ -123,13 +129,14 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
         <Monitor
           choices={choices}
           snapshot={snapshot.document}
+          snapshotRefusal={snapshot.refusal}
           series={series.document ?? noSeries}
           seriesRefusal={series.refusal}
           diagnosis={report}
           report={report.document}
           period={zoomed ? rangeText(clock, range) : "whole run"}
           moment={momentText}
-          infoVersion={outages}
+          infoVersion={rangeVersion}
           deviceControls={slider}
           plotControls={<WholeRunButton />}
         />

@@ -51,7 +51,8 @@ export function ServedPage() {
       {successor && !successor.told && (
         <div class="toast">
           <Notice tone="info" alert>
-            <b>The server was restarted,</b> so the page has begun afresh.{" "}
+            <b>{meta.mode === "recording" ? "Another recording is served now," : "The server was restarted,"}</b> so the
+            page has begun afresh.{" "}
             <Button kind="link" onClick={() => setSuccessor({ meta, told: true })}>
               Dismiss
             </Button>

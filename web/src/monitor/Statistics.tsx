@@ -1,7 +1,7 @@
 import { duration, energy, gpuLabel, joined, reading } from "../model/format.ts";
 import { type Metric, metricId, type Scope, useMeta } from "../model/meta.ts";
 import type { Report, Statistics } from "../model/report.ts";
-import { Card } from "../ui/layout.tsx";
+import { Card, Empty } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/Table.tsx";
 
 interface Row {
@@ -63,7 +63,11 @@ export function StatisticsCard({
   );
   return (
     <Card title="Statistics" class={`statistics ${loading ? "loading" : ""}`} note={note}>
-      <Table label="Statistics" columns={columns} rows={rows} most={Infinity} />
+      {rows.length > 0 ? (
+        <Table label="Statistics" columns={columns} rows={rows} most={Infinity} />
+      ) : (
+        <Empty>The plotted metrics have no readings in this range.</Empty>
+      )}
     </Card>
   );
 }

@@ -57,7 +57,7 @@ function TracedShares({ budget, label }: { budget: TracedBudget; label?: string 
         </h3>
       )}
       <Shares label="Traced time" shares={shares} />
-      {blocked > leastShown * total && (
+      {budget.blocked_count !== null && blocked > leastShown * total && (
         <p class="muted">
           Meanwhile blocked for {tracedTime(blocked, budget.basis)}, in{" "}
           {tracedCount(budget.blocked_count, budget.basis)}{" "}

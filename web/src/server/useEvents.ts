@@ -8,17 +8,18 @@ import { apiUrl, get, type Parameters } from "./api.ts";
 export interface Diagnosis extends Assessment {
   beside: string | null;
   findings: Finding[];
-  gpus: (Assessment & { index: number })[];
+  /** `number` is the `index` of series and snapshots. A report's own `index` repeats on each host. */
+  gpus: (Assessment & { number: number })[];
 }
 
 interface Events {
   sample: Snapshot;
   diagnosis: Diagnosis;
-  grown: { end_seconds: number; complete: boolean };
+  grown: { end_seconds: number; complete: boolean; revision: number };
 }
 
 type Handlers = { [Name in keyof Events]?: (data: Events[Name]) => void } & {
-  /** Another server answers at this address, and takes our token. */
+  /** Something else is served now: the server was restarted with our token, or its file was replaced. */
   replaced: (meta: Meta) => void;
 };
 
@@ -68,20 +69,31 @@ export function useEvents(meta: Meta, parameters: Parameters, handlers: Handlers
       if (meta.mode === "live") after(10_000 + 3000 * meta.interval_seconds, lose);
     };
 
+    const isReplaced = (now: Meta) => now.name !== meta.name || now.start_unix_seconds !== meta.start_unix_seconds;
+
+    // A new revision is either the same run with more in it, or another run.
+    let revision: number | undefined;
+    const checkRevision = async (event: MessageEvent<string>) => {
+      const before = revision;
+      revision = (JSON.parse(event.data) as Events["grown"]).revision;
+      if (before === undefined || before === revision) return;
+      const { document: now } = await get<Meta>(apiUrl("meta"), abort.signal);
+      if (now && isReplaced(now)) current.current.replaced(now);
+    };
+
     // EventSource would retry by itself, but it does not tell why it failed, nor who answers now.
     const connect = async () => {
       const answer = await get<Meta>(apiUrl("meta"), AbortSignal.any([abort.signal, AbortSignal.timeout(10_000)]));
       if (abort.signal.aborted) return;
       if (answer.refusal) return lose(answer.refusal.status === 403 ? "refused" : "lost");
-      const now = answer.document;
-      if (now.name !== meta.name || now.start_unix_seconds !== meta.start_unix_seconds)
-        return current.current.replaced(now);
+      if (isReplaced(answer.document)) return current.current.replaced(answer.document);
       source = new EventSource(url);
       source.onerror = () => lose();
       source.onopen = () => {
         retryMs = 250;
         setConnection((old) => ({ status: "open", openings: old.openings + 1 }));
       };
+      source.addEventListener("grown", (event: MessageEvent<string>) => void checkRevision(event));
       for (const name of ["sample", "diagnosis", "grown"] as const) {
         source.addEventListener(name, (event: MessageEvent<string>) => {
           expectSample();

@@ -1,0 +1,15 @@
+# Compiles each folder of a target as one file. Small files spend most of their time on the same headers and templates,
+# so this halves a build. In return, the files of one folder may not use the same name for different private things.
+option(GPUSCOPE_UNITY "Compile each folder as one file" ON)
+
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUSCOPE_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()

@@ -1,0 +1,17 @@
+#pragma once
+
+// Commands and step names are masked where they enter the model: when they are read from /proc, from a mark, from a log
+// or from a recording. Nothing after that sees the original. docs/recording.md lists what is recognised.
+
+#include <string>
+#include <string_view>
+
+namespace gpuscope {
+
+/// `text` with *** in the place of each password, token or key. It may be a script, a URL, JSON, or a program's
+/// arguments with a NUL after each. Text that was masked before may be given again.
+std::string masked(std::string_view text);
+/// The same for a step's name. Steps that differ only in a masked part become one, so "low_pass=40" stays.
+std::string masked_step(std::string_view name);
+
+} // namespace gpuscope

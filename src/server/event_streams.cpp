@@ -1,0 +1,73 @@
+#include "server/event_streams.hpp"
+
+#include <map>
+
+namespace gpuscope::server {
+namespace {
+
+/// Just under two seconds, so that at the usual interval it is every second tick.
+constexpr Duration diagnosis_period = 1900ms;
+/// If the thread has fallen further behind, it skips the older samples' events to catch up.
+constexpr std::size_t most_late_events = 4;
+
+} // namespace
+
+EventStreams::EventStreams(RecordingInfo info)
+    : info_(std::move(info)), diagnosis_(info_.interval), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void EventStreams::add(Tick tick) {
+    const std::scoped_lock lock(mutex_);
+    ticks_.push_back(std::move(tick));
+    changed_.notify_one();
+}
+
+void EventStreams::subscribe(Subscriber subscriber) {
+    const std::scoped_lock lock(mutex_);
+    admit(subscribers_, std::move(subscriber), "");
+    has_newcomers_ = true;
+    changed_.notify_one();
+}
+
+void EventStreams::run(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return !ticks_.empty() || has_newcomers_; }) && !stop.stop_requested()) {
+        has_newcomers_ = false;
+        forget_those_gone(subscribers_);
+        std::vector<Subscriber> greeted;
+        std::vector<Subscriber> newcomers;
+        for (Subscriber& subscriber : subscribers_) {
+            (std::exchange(subscriber.greeted, true) ? greeted : newcomers).push_back(subscriber);
+        }
+        const std::vector<Tick> ticks = std::exchange(ticks_, {});
+        lock.unlock();
+        for (std::size_t i = 0; i < ticks.size(); ++i) {
+            diagnosis_.add(*ticks[i].whole);
+            shown_ = ticks[i].shown;
+            info_.end = shown_->time;
+            if (!greeted.empty() && ticks.size() - i <= most_late_events) {
+                const bool diagnoses = i + 1 == ticks.size() && shown_->time - diagnosed_at_ >= diagnosis_period;
+                diagnosed_at_ = diagnoses ? shown_->time : diagnosed_at_;
+                send(greeted, diagnoses);
+            }
+        }
+        if (shown_ && !newcomers.empty()) {
+            send(newcomers, true);
+        }
+        lock.lock();
+    }
+}
+
+void EventStreams::send(const std::vector<Subscriber>& subscribers, bool with_diagnosis) const {
+    const std::string event = event_text("sample", api::sample_json(*shown_, info_));
+    std::map<std::pair<Duration, std::set<int>>, std::string> made;
+    for (const Subscriber& subscriber : subscribers) {
+        std::string& diagnosis = made[{subscriber.window, subscriber.unwatched}];
+        if (with_diagnosis && diagnosis.empty()) {
+            const Diagnosis found = diagnosis_.diagnose(shown_->time, subscriber.window, subscriber.unwatched);
+            diagnosis = event_text("diagnosis", api::window_json(found, info_, subscriber.window));
+        }
+        subscriber.reply->push(event + diagnosis);
+    }
+}
+
+} // namespace gpuscope::server
