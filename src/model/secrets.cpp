@@ -62,7 +62,8 @@ class Masker {
 public:
     Masker(std::string_view text, bool is_step) : text_(text), hidden_(text.size()), is_step_(is_step) {}
 
-    std::string result() {
+    /// For each character, whether it is part of a secret.
+    std::vector<bool> hidden() {
         for (const std::string_view name : runs_of(text_, "_-.")) {
             hide_value_of(name);
         }
@@ -73,11 +74,7 @@ public:
             hide_tokens(word);
             at = skip_blanks(end_of(word));
         }
-        std::string result;
-        for (std::size_t i = 0; i < text_.size(); ++i) {
-            result += !hidden_[i] ? text_.substr(i, 1) : i == 0 || !hidden_[i - 1] ? "***" : "";
-        }
-        return result;
+        return hidden_;
     }
 
 private:
@@ -214,8 +211,9 @@ private:
             }
             return;
         }
-        // The option may be a switch, as in `--no-auth serve.py`.
-        if (contains(value, ".") &&
+        // The option may be a switch, as in `--no-auth serve.py`. But people choose passwords that look like anything.
+        const bool is_password = contains(lower, "pass") || contains(lower, "pw") || lower.ends_with("secret");
+        if (!is_password && contains(value, ".") &&
             is_one_of(value.substr(value.rfind('.') + 1), "py sh R r jl m csv json jsonl yaml yml txt")) {
             return;
         }
@@ -357,20 +355,52 @@ private:
     bool in_curl_ = false;
 };
 
-/// Most steps have a plain name, and a job may mark millions.
-bool is_plain(std::string_view text) {
+/// A URL that is given inside another one, or in a form, has %3A for a colon and %40 for an at sign.
+void hide_percent_encoded(std::string_view text, bool is_step, std::vector<bool>& hidden) {
+    constexpr int hexadecimal = 16;
+    std::string decoded;
+    std::vector<std::size_t> origins; // for each character of `text`, its place in `decoded`
+    while (!text.empty()) {
+        const std::string_view digits = text.substr(1, 2);
+        unsigned char code = 0;
+        const bool is_escape = text.front() == '%' && digits.size() == 2 &&
+                               std::from_chars(digits.begin(), digits.end(), code, hexadecimal).ptr == digits.end();
+        const std::size_t size = is_escape ? 1 + digits.size() : 1;
+        origins.insert(origins.end(), size, decoded.size());
+        decoded += is_escape ? static_cast<char>(code) : text.front();
+        text.remove_prefix(size);
+    }
+    const std::vector<bool> hidden_decoded = Masker(decoded, is_step).hidden();
+    for (std::size_t i = 0; i < hidden.size(); ++i) {
+        hidden[i] = hidden[i] || hidden_decoded[origins[i]];
+    }
+}
+
+std::string with_secrets_hidden(std::string_view text, bool is_step) {
+    // Most steps have a plain name, and a job may mark millions.
     constexpr std::size_t longest_plain = 16;
-    return text.size() <= longest_plain && text.find_first_of(" \t\r\n=:<,(\0"sv) == std::string_view::npos;
+    if (text.size() <= longest_plain && text.find_first_of(" \t\r\n=:<,(%\0"sv) == std::string_view::npos) {
+        return std::string(text);
+    }
+    std::vector<bool> hidden = Masker(text, is_step).hidden();
+    if (contains(text, "%")) {
+        hide_percent_encoded(text, is_step, hidden);
+    }
+    std::string result;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        result += !hidden[i] ? text.substr(i, 1) : i == 0 || !hidden[i - 1] ? "***" : "";
+    }
+    return result;
 }
 
 } // namespace
 
 std::string masked(std::string_view text) {
-    return is_plain(text) ? std::string(text) : Masker(text, false).result();
+    return with_secrets_hidden(text, false);
 }
 
 std::string masked_step(std::string_view name) {
-    return is_plain(name) ? std::string(name) : Masker(name, true).result();
+    return with_secrets_hidden(name, true);
 }
 
 } // namespace gpuscope

@@ -13,6 +13,9 @@ using Arguments = std::vector<std::string_view>;
 std::vector<Arguments> secrets() {
     return {
         {"--password", "a hush"},
+        {"--password", "hush.py"},
+        {"train --db-pwd hush.m"},
+        {"--client-secret", "hush.txt"},
         {"--hf-token=a hush"},
         {"AWS_SECRET_ACCESS_KEY=hush"},
         {"--wandb_api_key", "hush"},
@@ -45,6 +48,9 @@ std::vector<Arguments> secrets() {
         {"postgres://me:hush@host/db"},
         {"postgres://me:hush/hush@host/db"},
         {"postgres://me:hush@hush@host/db"},
+        {"--db=postgres%3A%2F%2Fme%3Ahush%40host%2Fdb"},
+        {"https://host/login?next=%2Fdata%3Fapi_key%3Dhush&a=1"},
+        {"curl -d %7B%22password%22%3A%22hush%22%7D x"},
         {"https://hush@host/repo"},
         {"https://hush:x-oauth-basic@github.com/a/b"},
         {"--dsn=me:hush@tcp(host)/db"},
@@ -122,6 +128,7 @@ TEST(CommandLine, KeepsTheRestAsItCanBeTyped) {
           "train.py --key-column label --token-type bpe --tokens_per_batch=4096 TOKENIZERS_PARALLELISM=false",
           "--use_auth_token True --no-auth serve.py --text_key content --json-keys text --instance_token sks",
           "PWD=/home/a git clone ssh://git@host/a rsync -avu host:a b ffmpeg -pass 1",
+          "ffmpeg -i frame%04d.png https://host/my%20data/a%40b.csv --log runs/%j --share 50%",
           "srun -p gpu -w login1 python -u train.py", "docker run -p 80:80 nvcr.io/nvidia/pytorch:25.01-py3@sha256:12",
           "--model TheBloke/Llama-2-7B-Chat-GPTQ --class BertForSequenceClassification",
           "--out runs/resnet50_lr1e-4_bs256_seed42_20260131-093000 https://host:8080/a@b",
