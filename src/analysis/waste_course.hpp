@@ -12,7 +12,7 @@
 
 namespace gpuscope::waste {
 
-inline constexpr double percent = 0.01;
+using evidence::percent;
 static_assert(idle_below_percent * percent == threshold::active);
 
 /// Drawing a desktop takes a few percent of a GPU. More than this is work, such as rendering.

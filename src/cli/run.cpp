@@ -114,10 +114,11 @@ Result<int> run_run(const RunArguments& options) {
         return tl::unexpected(checked.error());
     }
     job::Supervisor supervisor;
-    std::optional<marks::File> marks(std::in_place, job::runs_apptainer(options.command));
+    const bool for_container = job::runs_apptainer(options.command);
+    std::optional<marks::File> marks(std::in_place, for_container);
     job::Plan plan = options.recording.planned();
     plan.marks_path = marks->path();
-    std::optional<job::Injector> injector(std::in_place, options.inside, plan, job::runs_apptainer(options.command));
+    std::optional<job::Injector> injector(std::in_place, options.inside, plan, for_container);
     if (const int error = supervisor.start(options.command, plan.marks_path, injector->variables())) {
         complain(error == ENOENT ? formatted("{}: command not found. {}", masked(options.command.front()),
                                              remedy_for_missing(options))

@@ -1,5 +1,6 @@
 #include "server/event_streams.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace gpuscope::server {
@@ -24,14 +25,13 @@ void EventStreams::add(Tick tick) {
 void EventStreams::subscribe(Subscriber subscriber) {
     const std::scoped_lock lock(mutex_);
     admit(subscribers_, std::move(subscriber), "");
-    has_newcomers_ = true;
     changed_.notify_one();
 }
 
 void EventStreams::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return !ticks_.empty() || has_newcomers_; }) && !stop.stop_requested()) {
-        has_newcomers_ = false;
+    const auto has_work = [&] { return !ticks_.empty() || !std::ranges::all_of(subscribers_, &Subscriber::greeted); };
+    while (changed_.wait(lock, stop, has_work) && !stop.stop_requested()) {
         forget_those_gone(subscribers_);
         std::vector<Subscriber> greeted;
         std::vector<Subscriber> newcomers;

@@ -38,7 +38,6 @@ private:
     std::condition_variable_any changed_;
     std::vector<Tick> ticks_;
     std::vector<Subscriber> subscribers_;
-    bool has_newcomers_ = false;
 
     std::jthread thread_;
 };

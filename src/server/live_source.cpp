@@ -47,8 +47,7 @@ class LiveSource : public Source {
 public:
     LiveSource(const SamplerOptions& options, const Selection& selection, prometheus::Options metrics,
                bool metrics_only)
-        : metrics_only_(metrics_only), root_(options.root),
-          gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
+        : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
           processes_{.uids = selection.uids, .pids = selection.pids},
           sampler_(options, {.continuous = true, .xids = true}), start_(sampler_.sample().anchor.instant),
           machine_(sampler_.sample()), history_(machine_, options.interval), diagnosis_(options.interval),
@@ -56,7 +55,7 @@ public:
               const std::scoped_lock lock(diagnosis_mutex_);
               return diagnosis_.diagnose(to, exported_window);
           }) {
-        if (!metrics_only_) {
+        if (!metrics_only) {
             streams_.emplace(history_.info());
         }
         sampler_.want_properties();
@@ -165,7 +164,6 @@ private:
         return machine_;
     }
 
-    const bool metrics_only_;
     const HostRoot root_;
     const Selection gpus_; ///< The two halves of the user's selection.
     const Selection processes_;
