@@ -75,7 +75,8 @@ ComparedRun run_of(const Report& report) {
     ComparedRun run{.info = report.info,
                     .shared = found("contention"),
                     .died = found("job-died"),
-                    .traced = is_traced(report.trace.get())};
+                    .traced = is_traced(report.trace.get()),
+                    .traced_in_windows = report.trace && report.trace->figures.seconds(scaled_use) > 0};
     for (std::size_t i = 0; i < report.gpus.size(); ++i) {
         if (report.gpus[i].counts) {
             run.gpus.push_back(report.gpus[i].device);

@@ -55,7 +55,8 @@ struct ComparedRun {
     std::vector<Device> gpus; ///< those that count
     bool shared = false;      ///< a stranger loaded one of them
     bool died = false;
-    bool traced = false; ///< `--trace` may have been given and yet have had no effect
+    bool traced = false;            ///< `--trace` may have been given and yet have had no effect
+    bool traced_in_windows = false; ///< as only older releases did
 
     /// Why its time is not that of its whole work, such as "exited with status 1"; empty if it is.
     [[nodiscard]] std::string shortfall() const;

@@ -194,6 +194,15 @@ void check_injection(Caveats& caveats, const Comparison& comparison) {
                                                  side)});
             return;
         }
+        if (run->traced_in_windows && comparison.before.traced && comparison.after.traced &&
+            comparison.before.traced_in_windows != comparison.after.traced_in_windows) {
+            caveats.push_back(
+                {.id = "other-injection",
+                 .text = formatted("An older gpuscope traced {0} in short windows. That could lose kernels, "
+                                   "and can slow a job less than tracing all of them. Record {0} again.",
+                                   side)});
+            return;
+        }
     }
     const RecordingInfo& before = comparison.before.info;
     const RecordingInfo& after = comparison.after.info;

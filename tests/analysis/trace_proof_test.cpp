@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/comparison.hpp"
 #include "store/reader.hpp"
 #include "support/traced.hpp"
 #include "views/report_json.hpp"
@@ -9,7 +10,9 @@ namespace {
 
 using enum Confidence;
 using testing::AllOf;
+using testing::Contains;
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
@@ -218,6 +221,18 @@ TEST(TracedRecordings, OneThatWasTracedInWindowsSaysThatKernelsMayBeMissing) {
     const auto shown = nlohmann::json::parse(report_json(report_of_traced("finetune-in-windows")));
     EXPECT_THAT(shown["trace"]["notes"].dump(), HasSubstr("could lose kernels"));
     EXPECT_NE(shown["trace"]["kernels"][0]["basis"], "exact");
+}
+
+TEST(TracedRecordings, OneThatWasTracedInWindowsIsNoBaselineForAWholeTrace) {
+    const Report in_windows = report_of_traced("finetune-in-windows");
+    const Report whole = report_of_traced("cuda");
+    const auto warns = [](const char* text) {
+        return Contains(AllOf(Field(&Caveat::severity, Severity::warning), Field(&Caveat::text, HasSubstr(text))));
+    };
+    EXPECT_THAT(compare(in_windows, whole).caveats, warns("traced BEFORE in short windows"));
+    EXPECT_THAT(compare(whole, in_windows).caveats, warns("traced AFTER in short windows"));
+    EXPECT_THAT(compare(in_windows, in_windows).caveats, Not(warns("windows")));
+    EXPECT_THAT(compare(whole, whole).caveats, Not(warns("windows")));
 }
 
 TEST_F(TraceProof, ATraceWithHolesRefutesNothing) {
