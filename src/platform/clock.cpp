@@ -32,6 +32,10 @@ Duration cpu_time(int pid) {
     return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : Duration();
 }
 
+Duration thread_cpu_time() {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 std::string utc_text(Duration unix_time) {
     const std::time_t seconds = unix_time / 1s;
     std::tm parts{};

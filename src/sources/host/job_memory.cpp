@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <ranges>
 
 #include "model/text.hpp"
 #include "model/units.hpp"
+#include "platform/clock.hpp"
 
 namespace gpuscope {
 namespace {
@@ -18,12 +18,6 @@ constexpr double first_measuring_seconds = 0.04;
 constexpr Duration least_measuring_period = 2s;
 /// Of the job's memory. A smaller doubt is not worth a measurement, and does not spoil one.
 constexpr double small_doubt = 0.05;
-
-Duration thread_cpu_time() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000);
-}
 
 double mapped_bytes_of(const HostRoot& root, int pid) {
     std::string_view fields = PolledFile(root.process(pid, "statm")).read().value_or("");
