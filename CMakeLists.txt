@@ -25,7 +25,7 @@ target_link_libraries(gpuscope_library
 # The shared C++ runtime hides the demangler that sources/trace calls. The static one, which these two have, does not.
 set(has_static_runtime "$<IN_LIST:$<TARGET_PROPERTY:NAME>,gpuscope$<SEMICOLON>gpuscope-bench>")
 target_link_libraries(gpuscope_library INTERFACE "$<$<NOT:${has_static_runtime}>:stdc++;supc++>")
-set_source_files_properties(src/model/version.cpp PROPERTIES COMPILE_DEFINITIONS GPUSCOPE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS GPUSCOPE_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(gpuscope_library PRIVATE ${GPUSCOPE_PRECOMPILED})
 compile_by_folder(gpuscope_library)
 include(cmake/page.cmake)

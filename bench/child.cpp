@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/poll_set.hpp"
 

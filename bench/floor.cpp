@@ -3,10 +3,10 @@
 #include <deque>
 #include <thread>
 
+#include "gpu/nvml/gpu_reader.hpp"
+#include "gpu/nvml/start.hpp"
 #include "platform/clock.hpp"
 #include "sampler/gpu_tracker.hpp"
-#include "sources/nvml/gpu_reader.hpp"
-#include "sources/nvml/start.hpp"
 
 namespace gpuscope::bench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/failure.hpp"
-#include "model/time.hpp"
+#include "base/failure.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope::bench {
 

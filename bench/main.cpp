@@ -8,13 +8,13 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "floor.hpp"
 #include "measure.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
-#include "views/document.hpp"
+#include "present/document/document.hpp"
 
 namespace gpuscope::bench {
 namespace {

@@ -5,9 +5,9 @@
 #include <deque>
 #include <thread>
 
+#include "base/text.hpp"
 #include "child.hpp"
 #include "client.hpp"
-#include "model/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/poll_set.hpp"
 #include "process_tree.hpp"

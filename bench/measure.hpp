@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/failure.hpp"
-#include "model/time.hpp"
+#include "base/failure.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope::bench {
 

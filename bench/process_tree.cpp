@@ -3,10 +3,10 @@
 #include <ctime>
 #include <map>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "host/proc_stat.hpp"
 #include "platform/file.hpp"
 #include "platform/host_root.hpp"
-#include "sources/host/proc_stat.hpp"
 
 namespace gpuscope::bench {
 

@@ -8,13 +8,13 @@
 
 #include <malloc.h>
 
-#include "analysis/series_reader.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "platform/clock.hpp"
 #include "platform/draft.hpp"
 #include "sampler/gpu_tracker.hpp"
 #include "server/history.hpp"
+#include "stats/series_reader.hpp"
 #include "store/encoder.hpp"
 #include "store/writer.hpp"
 #include "tui/diagnoser.hpp"

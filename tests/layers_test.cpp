@@ -1,36 +1,73 @@
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test {
 namespace {
 
-TEST(Layers, AFolderIncludesOnlyThoseBeforeIt) {
-    const std::vector<std::string_view> order{"model", "health",   "platform", "sources", "sampler", "store",
-                                              "job",   "analysis", "views",    "tui",     "server",  "cli"};
+struct Layer {
+    std::string_view folder;
+    std::string_view may_include; ///< besides itself and base/
+};
+
+/// A folder may only name folders above it in this list, so the list cannot hold a circle.
+constexpr auto layers = std::to_array<Layer>({
+    {"base", ""},
+    {"model", ""},
+    {"platform", ""},
+    {"gpu", "model platform"},
+    {"host", "model platform"},
+    {"health", "model"},
+    {"sampler", "model platform gpu host"},
+    {"store", "model platform"},
+    {"inputs", "model platform store"},
+    {"record", "model platform host sampler store"},
+    {"stats", "model"},
+    {"diagnosis", "model health stats"},
+    {"compare", "model stats diagnosis"},
+    {"fleet", "model platform health diagnosis"},
+    {"present", "model platform health stats diagnosis compare fleet"},
+    {"tui", "model platform host health sampler record diagnosis present"},
+    {"server", "model platform host health sampler store stats diagnosis fleet present"},
+    {"cli",
+     "model platform gpu host health sampler store inputs record stats diagnosis compare fleet present tui server"},
+});
+
+bool may_include(std::string_view folder, std::string_view header) {
+    const std::string_view target = header.substr(0, header.find('/'));
+    if (folder == "injected") { // It is loaded into the job, and shares only its wire format with the rest.
+        return target == folder || header.starts_with("record/trace/wire.hpp");
+    }
+    const auto* layer = std::ranges::find(layers, folder, &Layer::folder);
+    return layer != layers.end() &&
+           (target == folder || target == "base" || std::ranges::count(split(layer->may_include, ' '), target) > 0);
+}
+
+TEST(Layers, AFolderIncludesOnlyWhatIsListedForIt) {
     const std::string source = SOURCE_FOLDER "/src/";
-    const auto rank = [&](std::string_view path) {
-        return std::ranges::find(order, take_until(path, '/')) - order.begin();
-    };
     int includes = 0;
     for (const auto& file : std::filesystem::recursive_directory_iterator(source)) {
         const std::string path = file.path().string().substr(source.size());
-        const bool injected = path.starts_with("injected"); // It stands apart, and shares only its wire format.
-        ASSERT_TRUE(injected || rank(path) < std::ssize(order)) << path;
         const std::string text = read_value(file.path());
         for (const std::string_view line : split(text, '\n')) {
-            if (const auto included = value_of(line, "#include \"")) {
+            if (const auto header = value_of(line, "#include \"")) {
                 ++includes;
-                EXPECT_TRUE(injected
-                                ? included->starts_with("injected/") || included->starts_with("sources/trace/wire.hpp")
-                                : rank(*included) <= rank(path))
-                    << path << ": " << line;
+                EXPECT_TRUE(may_include(path.substr(0, path.find('/')), *header)) << path << ": " << line;
             }
         }
     }
     EXPECT_GT(includes, 100);
+}
+
+TEST(Layers, TheListHasNoCircle) {
+    for (const Layer& layer : layers) {
+        for (const std::string_view target : split(layer.may_include, ' ')) {
+            EXPECT_TRUE(target.empty() || std::ranges::find(layers, target, &Layer::folder) < &layer)
+                << layer.folder << " lists " << target;
+        }
+    }
 }
 
 } // namespace

@@ -2,14 +2,14 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/report.hpp"
-#include "analysis/series_reader.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "diagnosis/report.hpp"
+#include "present/export/export.hpp"
+#include "stats/series_reader.hpp"
 #include "store/encoder.hpp"
 #include "support/memory_recording.hpp"
 #include "support/recordings.hpp"
 #include "tui/layout.hpp"
-#include "views/export.hpp"
 
 // What must hold for any input, tried on inputs made from seeds. A test's name ends in its seed, and GPUSCOPE_SEEDS
 // asks for more of them.

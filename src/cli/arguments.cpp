@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -3,13 +3,13 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "present/json/json.hpp"
+#include "present/terminal/bandwidth_text.hpp"
 #include "sampler/copy_probe.hpp"
-#include "views/bandwidth_text.hpp"
-#include "views/json.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 
 namespace gpuscope::cli {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "analysis/gate.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "sources/host/users.hpp"
+#include "compare/gate.hpp"
+#include "host/users.hpp"
 
 namespace gpuscope::cli {
 namespace {

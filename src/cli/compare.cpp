@@ -1,9 +1,9 @@
-#include "analysis/gate.hpp"
 #include "cli/common.hpp"
 #include "cli/html.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
-#include "views/comparison_json.hpp"
+#include "compare/gate.hpp"
+#include "present/json/comparison_json.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/diagnosis.hpp"
+#include "base/text.hpp"
 #include "cli/manuals.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
+#include "diagnosis/diagnosis.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
 #include "platform/clock.hpp"
-#include "views/control_json.hpp"
+#include "present/json/control_json.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "job/recorder.hpp"
+#include "record/recorder.hpp"
 
 namespace gpuscope::cli {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/view.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope::cli {
 namespace {

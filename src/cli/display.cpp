@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/environment.hpp"
 
 namespace gpuscope::cli {

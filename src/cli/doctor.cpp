@@ -1,13 +1,13 @@
-#include "analysis/doctor.hpp"
+#include "health/doctor.hpp"
 
 #include <memory>
 
 #include "cli/common.hpp"
 #include "cli/output.hpp"
+#include "host/host_facts.hpp"
 #include "platform/background.hpp"
-#include "sources/host/host_facts.hpp"
-#include "views/doctor_text.hpp"
-#include "views/json.hpp"
+#include "present/json/json.hpp"
+#include "present/terminal/doctor_text.hpp"
 
 namespace gpuscope::cli {
 namespace {

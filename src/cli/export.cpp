@@ -2,14 +2,14 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/input.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
 #include "platform/draft.hpp"
 #include "platform/signals.hpp"
+#include "present/export/export.hpp"
 #include "store/open.hpp"
-#include "views/export.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <ctime>
 
-#include "analysis/gate.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/common.hpp"
 #include "cli/noted.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "views/fleet.hpp"
-#include "views/report_json.hpp"
-#include "views/report_text.hpp"
+#include "compare/gate.hpp"
+#include "present/document/report_text.hpp"
+#include "present/json/report_json.hpp"
+#include "present/wording/fleet.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/html.hpp"
 #include "cli/report.hpp"
-#include "sources/prometheus/reader.hpp"
+#include "fleet/prometheus/reader.hpp"
 
 namespace gpuscope::cli {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
 #include "platform/draft.hpp"
 #include "platform/signals.hpp"
+#include "present/html/page.hpp"
 #include "store/open.hpp"
-#include "views/page.hpp"
 
 namespace gpuscope::cli {
 namespace {

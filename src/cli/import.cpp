@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
-#include "model/text.hpp"
 #include "store/open.hpp"
 
 namespace gpuscope::cli {

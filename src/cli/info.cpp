@@ -2,8 +2,8 @@
 
 #include "cli/common.hpp"
 #include "cli/output.hpp"
-#include "views/info_text.hpp"
-#include "views/json.hpp"
+#include "present/json/json.hpp"
+#include "present/terminal/info_text.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "base/version.hpp"
 #include "cli/common.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "model/version.hpp"
+#include "inputs/tasks/team.hpp"
 #include "platform/clock.hpp"
 #include "store/reader.hpp"
-#include "store/team/team.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "sources/logs/log.hpp"
+#include "inputs/logs/log.hpp"
 #include "store/copy.hpp"
 
 // What the commands that read a recording share.

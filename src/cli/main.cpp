@@ -3,15 +3,15 @@
 #include "cli/command.hpp"
 #include "cli/manuals.hpp"
 #include "cli/report.hpp"
-#include "job/recorder_process.hpp"
-#include "job/witness.hpp"
+#include "gpu/cuda/copier.hpp"
+#include "gpu/cuda/helper_main.hpp"
+#include "gpu/cuda/protocol.hpp"
+#include "gpu/nvml/helper_main.hpp"
+#include "gpu/nvml/protocol.hpp"
 #include "platform/environment.hpp"
 #include "platform/helper.hpp"
-#include "sources/cuda/copier.hpp"
-#include "sources/cuda/helper_main.hpp"
-#include "sources/cuda/protocol.hpp"
-#include "sources/nvml/helper_main.hpp"
-#include "sources/nvml/protocol.hpp"
+#include "record/recorder_process.hpp"
+#include "record/witness.hpp"
 
 int main(int argc, char** argv) {
     using namespace gpuscope;

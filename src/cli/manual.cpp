@@ -1,9 +1,9 @@
 // The man page, written from the table of commands.
 
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/manuals.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/version.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
 #include "platform/clock.hpp"
-#include "sources/marks/file.hpp"
-#include "sources/marks/line.hpp"
-#include "sources/marks/script.hpp"
+#include "record/marks/file.hpp"
+#include "record/marks/line.hpp"
+#include "record/marks/script.hpp"
 #include "store/catalogue.hpp"
 
 namespace gpuscope::cli {

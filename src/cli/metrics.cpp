@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "views/metrics_text.hpp"
+#include "present/terminal/metrics_text.hpp"
 
 namespace gpuscope::cli {
 

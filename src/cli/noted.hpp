@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope::cli {
 

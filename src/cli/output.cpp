@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "model/text.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
-#include "views/glyphs.hpp"
+#include "present/wording/glyphs.hpp"
 
 namespace gpuscope::cli {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/failure.hpp"
-#include "views/document.hpp"
+#include "base/failure.hpp"
+#include "present/document/document.hpp"
 
 namespace gpuscope::cli {
 

@@ -1,11 +1,11 @@
-#include "analysis/pick.hpp"
+#include "health/pick.hpp"
 
 #include <memory>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/common.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -2,17 +2,17 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "cli/controller.hpp"
 #include "cli/output.hpp"
 #include "cli/recording_options.hpp"
 #include "cli/report.hpp"
-#include "job/files.hpp"
-#include "job/recorder.hpp"
 #include "model/command_line.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
 #include "platform/clock.hpp"
 #include "platform/signals.hpp"
+#include "record/files.hpp"
+#include "record/recorder.hpp"
 
 namespace gpuscope::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
-#include "views/document.hpp"
+#include "present/document/document.hpp"
 
 namespace gpuscope::cli {
 

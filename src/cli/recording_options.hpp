@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common.hpp"
-#include "job/plan.hpp"
+#include "record/plan.hpp"
 
 namespace gpuscope::cli {
 

@@ -2,16 +2,16 @@
 
 #include <unistd.h>
 
-#include "analysis/gate.hpp"
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/fleet.hpp"
 #include "cli/html.hpp"
 #include "cli/output.hpp"
+#include "compare/gate.hpp"
 #include "model/command_line.hpp"
-#include "model/text.hpp"
+#include "present/document/report_text.hpp"
+#include "present/json/report_json.hpp"
 #include "store/reader.hpp"
-#include "views/report_json.hpp"
-#include "views/report_text.hpp"
 
 namespace gpuscope::cli {
 namespace {

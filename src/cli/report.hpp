@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/report.hpp"
 #include "cli/input.hpp"
-#include "views/report_html.hpp"
+#include "diagnosis/report.hpp"
+#include "present/html/report_html.hpp"
 
 namespace gpuscope::cli {
 

@@ -2,18 +2,18 @@
 
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/recording_options.hpp"
 #include "cli/report.hpp"
-#include "job/files.hpp"
-#include "job/injector.hpp"
-#include "job/launcher.hpp"
-#include "job/recorder_process.hpp"
-#include "job/supervisor.hpp"
 #include "model/command_line.hpp"
 #include "model/secrets.hpp"
-#include "model/text.hpp"
-#include "sources/marks/file.hpp"
+#include "record/files.hpp"
+#include "record/injector.hpp"
+#include "record/launcher.hpp"
+#include "record/marks/file.hpp"
+#include "record/recorder_process.hpp"
+#include "record/supervisor.hpp"
 #include "store/open.hpp"
 
 namespace gpuscope::cli {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/fleet.hpp"
 #include "cli/input.hpp"
 #include "cli/noted.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
 #include "platform/file.hpp"
 #include "server/file_source.hpp"
 #include "server/fleet_source.hpp"

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
+#include "host/device_holders.hpp"
 #include "platform/background.hpp"
-#include "sources/host/device_holders.hpp"
-#include "views/json.hpp"
-#include "views/memory_text.hpp"
-#include "views/snapshot_text.hpp"
+#include "present/json/json.hpp"
+#include "present/terminal/memory_text.hpp"
+#include "present/terminal/snapshot_text.hpp"
 
 namespace gpuscope::cli {
 

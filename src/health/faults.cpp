@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.hpp"
 #include "health/xid.hpp"
 #include "model/clock_reasons.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope::health {
 namespace {

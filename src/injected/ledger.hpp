@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "injected/basics.hpp"
-#include "sources/trace/wire.hpp"
+#include "record/trace/wire.hpp"
 
 namespace gpuscope::injected {
 

@@ -4,7 +4,7 @@
 
 namespace gpuscope::injected {
 
-/// The two files of sources/trace/wire.hpp. They are opened for each use: a job may close all its descriptors.
+/// The two files of record/trace/wire.hpp. They are opened for each use: a job may close all its descriptors.
 class Link {
 public:
     Link();

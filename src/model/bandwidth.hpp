@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "model/reading.hpp"
 
 namespace gpuscope {

@@ -1,6 +1,6 @@
 #include "model/clock_reasons.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope {
 

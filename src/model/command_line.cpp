@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.hpp"
 #include "model/secrets.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/time.hpp"
 #include "model/reading.hpp"
-#include "model/time.hpp"
 
 namespace gpuscope {
 

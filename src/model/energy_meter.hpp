@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "base/time.hpp"
 #include "model/reading.hpp"
 #include "model/series.hpp"
-#include "model/time.hpp"
 
 namespace gpuscope {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

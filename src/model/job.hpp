@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "model/metrics.hpp"
 #include "model/process.hpp"
-#include "model/time.hpp"
 
 namespace gpuscope {
 

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/units.hpp"
+
 namespace gpuscope {
 
 enum class Unit : std::uint8_t {
@@ -40,7 +42,6 @@ struct MetricInfo {
     double min = 0;
 };
 
-inline constexpr double most_bytes = 0x1p50;
 inline constexpr double most_counted = 0x1p53;
 
 // clang-format off

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "model/reading.hpp"
 
 namespace gpuscope {

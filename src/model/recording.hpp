@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "model/sample.hpp"
 #include "model/step.hpp"
 

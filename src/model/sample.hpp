@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "base/failure.hpp"
+#include "base/time.hpp"
 #include "model/device.hpp"
 #include "model/event.hpp"
-#include "model/failure.hpp"
 #include "model/job.hpp"
 #include "model/metrics.hpp"
 #include "model/process.hpp"
 #include "model/properties.hpp"
 #include "model/series.hpp"
-#include "model/time.hpp"
 
 namespace gpuscope {
 

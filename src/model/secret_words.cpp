@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/text.hpp"
 #include "model/secret_words.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope {
 namespace {

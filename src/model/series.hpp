@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <vector>
 
+#include "base/time.hpp"
 #include "model/metric_table.hpp"
 #include "model/reading.hpp"
-#include "model/time.hpp"
 
 namespace gpuscope {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

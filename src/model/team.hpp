@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

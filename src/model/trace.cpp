@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/duration_class.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope {
 

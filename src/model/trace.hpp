@@ -12,7 +12,7 @@
 #include <tuple>
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

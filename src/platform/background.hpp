@@ -6,7 +6,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

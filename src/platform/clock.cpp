@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope {
 namespace {

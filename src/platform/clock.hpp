@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {

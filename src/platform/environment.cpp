@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {

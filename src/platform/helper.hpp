@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {

@@ -8,9 +8,9 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "model/version.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "base/version.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "platform/file.hpp"

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 #include "platform/tls.hpp"
 #include "platform/url.hpp"
 

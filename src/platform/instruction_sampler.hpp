@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {

@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

@@ -7,7 +7,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
 

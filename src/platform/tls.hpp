@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 
 struct ssl_ctx_st;
 struct ssl_st;

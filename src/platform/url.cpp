@@ -4,7 +4,7 @@
 
 #include <arpa/inet.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope {
 namespace {

@@ -13,7 +13,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 
 namespace gpuscope {
 

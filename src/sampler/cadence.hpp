@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "gpu/nvml/protocol.hpp"
 #include "model/sample.hpp"
-#include "sources/nvml/protocol.hpp"
 
 namespace gpuscope {
 

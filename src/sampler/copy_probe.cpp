@@ -4,12 +4,12 @@
 #include <span>
 #include <thread>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "gpu/cuda/copier.hpp"
 #include "platform/clock.hpp"
 #include "platform/helper.hpp"
 #include "platform/poll_set.hpp"
 #include "sampler/single_look.hpp"
-#include "sources/cuda/copier.hpp"
 
 namespace gpuscope {
 namespace {

@@ -1,6 +1,6 @@
 #include "sampler/cuda_probe.hpp"
 
-#include "sources/cuda/protocol.hpp"
+#include "gpu/cuda/protocol.hpp"
 
 namespace gpuscope {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/time.hpp"
 #include "model/properties.hpp"
-#include "model/time.hpp"
 #include "platform/helper.hpp"
 #include "platform/poll_set.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "host/host_facts.hpp"
 #include "model/team.hpp"
-#include "model/text.hpp"
 #include "platform/clock.hpp"
-#include "sources/host/host_facts.hpp"
 
 namespace gpuscope {
 namespace {

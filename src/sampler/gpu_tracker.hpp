@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "gpu/nvml/protocol.hpp"
 #include "model/energy_meter.hpp"
 #include "model/sample.hpp"
 #include "sampler/cadence.hpp"
-#include "sources/nvml/protocol.hpp"
 
 namespace gpuscope {
 

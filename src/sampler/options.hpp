@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 #include "platform/host_root.hpp"
 
 namespace gpuscope {

@@ -2,14 +2,14 @@
 
 #include <optional>
 
+#include "host/machine.hpp"
+#include "host/process_table.hpp"
 #include "model/sample.hpp"
 #include "platform/poll_set.hpp"
 #include "sampler/cuda_probe.hpp"
 #include "sampler/driver_link.hpp"
 #include "sampler/options.hpp"
 #include "sampler/schedule.hpp"
-#include "sources/host/machine.hpp"
-#include "sources/host/process_table.hpp"
 
 namespace gpuscope {
 

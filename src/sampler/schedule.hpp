@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 namespace gpuscope {
 

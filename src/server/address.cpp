@@ -5,7 +5,7 @@
 
 #include <arpa/inet.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope::server {

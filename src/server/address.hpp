@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 
 namespace gpuscope::server {
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "analysis/series_reader.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "model/timeline.hpp"
-#include "views/export.hpp"
-#include "views/prometheus_text.hpp"
-#include "views/report_json.hpp"
-#include "views/series_json.hpp"
+#include "present/export/export.hpp"
+#include "present/json/report_json.hpp"
+#include "present/json/series_json.hpp"
+#include "present/prometheus/prometheus_text.hpp"
+#include "stats/series_reader.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -14,7 +14,7 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "server/http.hpp"
 
 namespace gpuscope::server {

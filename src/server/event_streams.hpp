@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "analysis/window_diagnosis.hpp"
+#include "diagnosis/window_diagnosis.hpp"
 #include "server/source.hpp"
 
 namespace gpuscope::server {

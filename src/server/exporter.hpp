@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "views/prometheus_text.hpp"
+#include "present/prometheus/prometheus_text.hpp"
 
 namespace gpuscope::server {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "platform/clock.hpp"
-#include "views/fleet.hpp"
+#include "present/wording/fleet.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "fleet/prometheus/reader.hpp"
 #include "server/source.hpp"
-#include "sources/prometheus/reader.hpp"
 
 namespace gpuscope::server {
 

@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/file.hpp"
-#include "views/page.hpp"
+#include "present/html/page.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/version.hpp"
 #include "model/timeline.hpp"
-#include "model/version.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 #include "server/address.hpp"
 #include "server/message.hpp"
 

@@ -4,15 +4,15 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "analysis/window_diagnosis.hpp"
+#include "diagnosis/window_diagnosis.hpp"
+#include "host/host_facts.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
+#include "present/json/json.hpp"
 #include "sampler/sampler.hpp"
 #include "server/event_streams.hpp"
 #include "server/exporter.hpp"
 #include "server/history.hpp"
-#include "sources/host/host_facts.hpp"
-#include "views/json.hpp"
 
 namespace gpuscope::server {
 namespace {

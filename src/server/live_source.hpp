@@ -1,9 +1,9 @@
 #pragma once
 
 #include "model/selection.hpp"
+#include "present/prometheus/prometheus_text.hpp"
 #include "sampler/options.hpp"
 #include "server/source.hpp"
-#include "views/prometheus_text.hpp"
 
 namespace gpuscope::server {
 

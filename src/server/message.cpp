@@ -1,7 +1,7 @@
 #include "server/message.hpp"
 
-#include "model/text.hpp"
-#include "views/api_json.hpp"
+#include "base/text.hpp"
+#include "present/json/api_json.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 
 namespace gpuscope::server {
 

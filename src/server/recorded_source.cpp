@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "analysis/series_overview.hpp"
-#include "analysis/series_reader.hpp"
+#include "stats/series_overview.hpp"
+#include "stats/series_reader.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "present/html/page.hpp"
 #include "server/answers.hpp"
-#include "views/page.hpp"
 
 namespace gpuscope::server {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/source.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope::server {
 

@@ -3,11 +3,11 @@
 #include <memory>
 #include <set>
 
-#include "analysis/series_table.hpp"
 #include "model/excerpt.hpp"
 #include "platform/poll_set.hpp"
+#include "present/json/api_json.hpp"
 #include "server/http.hpp"
-#include "views/api_json.hpp"
+#include "stats/series_table.hpp"
 
 namespace gpuscope::server {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/secrets.hpp"
 #include "model/steps_builder.hpp"
-#include "model/text.hpp"
 #include "store/cursor.hpp"
 #include "store/facts.hpp"
 #include "store/gpu_state.hpp"

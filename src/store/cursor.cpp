@@ -1,6 +1,6 @@
 #include "store/cursor.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope::store {
 namespace {

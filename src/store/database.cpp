@@ -7,8 +7,8 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 
-#include "model/text.hpp"
-#include "model/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope::store {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

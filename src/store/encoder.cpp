@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/text.hpp"
 #include "model/command_line.hpp"
-#include "model/text.hpp"
 
 namespace gpuscope::store {
 namespace {

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "model/command_line.hpp"
-#include "model/text.hpp"
 #include "platform/draft.hpp"
 #include "store/schema.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "store/database.hpp"
 
 namespace gpuscope::store {

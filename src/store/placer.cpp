@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/environment.hpp"
 
 namespace gpuscope::store {

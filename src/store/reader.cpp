@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "store/catalogue.hpp"
 #include "store/cursor.hpp"
 #include "store/gpu_state.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace gpuscope::store {
 namespace {

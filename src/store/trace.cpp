@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "model/secrets.hpp"
-#include "model/text.hpp"
 #include "store/cursor.hpp"
 #include "store/facts.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "platform/draft.hpp"
 #include "store/batch.hpp"
 

@@ -1,10 +1,11 @@
-#include "analysis/notices.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "health/notices.hpp"
+#include "model/reading_text.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
-#include "views/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <set>
 
-#include "analysis/window_diagnosis.hpp"
+#include "diagnosis/window_diagnosis.hpp"
 #include "tui/state.hpp"
 
 namespace gpuscope::tui {

@@ -1,8 +1,8 @@
+#include "present/wording/glyphs.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/screen.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

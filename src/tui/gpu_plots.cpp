@@ -1,7 +1,7 @@
 #include "tui/gpu_plots.hpp"
 
-#include "model/units.hpp"
-#include "views/labels.hpp"
+#include "base/units.hpp"
+#include "present/wording/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

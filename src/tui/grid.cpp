@@ -1,6 +1,6 @@
 #include "tui/grid.hpp"
 
-#include "views/glyphs.hpp"
+#include "present/wording/glyphs.hpp"
 
 namespace gpuscope::tui {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "views/document.hpp"
+#include "present/document/document.hpp"
 
 namespace gpuscope::tui {
 

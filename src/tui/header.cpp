@@ -1,11 +1,12 @@
 #include <cmath>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
 #include "platform/clock.hpp"
+#include "present/wording/glyphs.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -1,9 +1,9 @@
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/plot.hpp"
 #include "tui/widgets.hpp"
-#include "views/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "present/document/document.hpp"
 #include "tui/action.hpp"
 #include "tui/input.hpp"
 #include "tui/state.hpp"
-#include "views/document.hpp"
 
 namespace gpuscope::tui {
 

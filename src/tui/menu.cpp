@@ -1,9 +1,9 @@
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/signal_list.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
-#include "views/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <functional>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "host/device_holders.hpp"
+#include "host/host_facts.hpp"
+#include "host/send_signal.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "sampler/sampler.hpp"
-#include "sources/host/device_holders.hpp"
-#include "sources/host/host_facts.hpp"
-#include "sources/host/send_signal.hpp"
 #include "tui/diagnoser.hpp"
 #include "tui/loop.hpp"
 #include "tui/recording_switch.hpp"

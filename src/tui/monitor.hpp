@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "job/plan.hpp"
-#include "model/failure.hpp"
+#include "base/failure.hpp"
 #include "model/selection.hpp"
+#include "record/plan.hpp"
 #include "sampler/options.hpp"
 #include "tui/appearance.hpp"
 

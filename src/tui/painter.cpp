@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "present/wording/glyphs.hpp"
 #include "tui/palette.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <charconv>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <optional>
 
-#include "analysis/window_diagnosis.hpp"
+#include "diagnosis/window_diagnosis.hpp"
 #include "model/excerpt.hpp"
 #include "model/timeline.hpp"
+#include "present/export/step_index.hpp"
 #include "tui/action.hpp"
-#include "views/step_index.hpp"
 
 namespace gpuscope::tui {
 

@@ -4,9 +4,10 @@
 #include <bit>
 #include <cmath>
 
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "model/series.hpp"
+#include "present/export/step_index.hpp"
 #include "tui/grid.hpp"
-#include "views/step_index.hpp"
 
 namespace gpuscope::tui {
 

@@ -1,9 +1,10 @@
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/plot.hpp"
 #include "tui/widgets.hpp"
-#include "views/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -1,10 +1,10 @@
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "platform/file.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
-#include "views/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

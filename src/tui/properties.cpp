@@ -1,7 +1,7 @@
+#include "present/wording/labels.hpp"
+#include "present/wording/property_list.hpp"
 #include "tui/panels.hpp"
 #include "tui/widgets.hpp"
-#include "views/labels.hpp"
-#include "views/property_list.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -1,6 +1,6 @@
 #include "tui/recording_switch.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope::tui {

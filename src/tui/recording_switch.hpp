@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "job/recorder_process.hpp"
 #include "platform/poll_set.hpp"
+#include "record/recorder_process.hpp"
 #include "tui/state.hpp"
 
 namespace gpuscope::tui {

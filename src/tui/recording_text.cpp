@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <span>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "platform/clock.hpp"
-#include "views/glyphs.hpp"
-#include "views/labels.hpp"
-#include "views/report_text.hpp"
+#include "present/document/report_text.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "model/recording.hpp"
-#include "views/document.hpp"
-#include "views/step_index.hpp"
+#include "present/document/document.hpp"
+#include "present/export/step_index.hpp"
 
 namespace gpuscope::tui {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <ranges>
 
-#include "model/text.hpp"
-#include "views/labels.hpp"
+#include "base/text.hpp"
+#include "present/wording/labels.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -9,7 +9,7 @@
 #include "model/host_facts.hpp"
 #include "model/selection.hpp"
 #include "model/timeline.hpp"
-#include "views/document.hpp"
+#include "present/document/document.hpp"
 
 namespace gpuscope {
 class StepIndex;

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "model/failure.hpp"
-#include "model/time.hpp"
+#include "base/failure.hpp"
+#include "base/time.hpp"
 #include "tui/grid.hpp"
 
 struct screen; // ncurses's SCREEN

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "tui/curses.hpp"
 #include "tui/palette.hpp"
 

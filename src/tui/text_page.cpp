@@ -1,8 +1,11 @@
 #include <ranges>
 
-#include "analysis/doctor.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "health/doctor.hpp"
 #include "platform/clock.hpp"
+#include "present/terminal/doctor_text.hpp"
+#include "present/terminal/info_text.hpp"
+#include "present/terminal/memory_text.hpp"
 #include "tui/keys.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
@@ -10,9 +13,6 @@
 #include "tui/recording_text.hpp"
 #include "tui/why.hpp"
 #include "tui/widgets.hpp"
-#include "views/doctor_text.hpp"
-#include "views/info_text.hpp"
-#include "views/memory_text.hpp"
 
 namespace gpuscope::tui {
 namespace {

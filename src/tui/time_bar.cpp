@@ -1,13 +1,13 @@
 #include <cmath>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "present/document/report_text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/recording_text.hpp"
 #include "tui/widgets.hpp"
-#include "views/glyphs.hpp"
-#include "views/report_text.hpp"
 
 namespace gpuscope::tui {
 namespace {

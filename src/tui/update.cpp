@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "tui/rows.hpp"
 #include "tui/screen.hpp"
 #include "tui/signal_list.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

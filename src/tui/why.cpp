@@ -4,12 +4,12 @@
 #include <ranges>
 #include <span>
 
-#include "analysis/diagnosis.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "present/document/diagnosis_text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "tui/rows.hpp"
 #include "tui/widgets.hpp"
-#include "views/diagnosis_text.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::tui {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
-#include "views/glyphs.hpp"
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
 
 namespace gpuscope::tui {
 

@@ -12,15 +12,15 @@ find_package(tl-expected REQUIRED)
 
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
 set(patterns
-  sources/logs/* sources/trace/* sources/marks/line sources/marks/script
-  sources/prometheus/folding sources/prometheus/recording sources/prometheus/reply sources/prometheus/settling
-  sources/host/*
+  inputs/logs/* record/trace/* record/marks/line record/marks/script
+  fleet/prometheus/folding fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/settling
+  host/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
   platform/url
-  model/* health/*)
+  base/* model/* health/faults health/link health/xid)
 list(TRANSFORM patterns REPLACE ".+" "${source}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(REMOVE_ITEM sources ${source}/model/version.cpp) # It needs a definition from the main project.
+list(REMOVE_ITEM sources ${source}/base/version.cpp) # It needs a definition from the main project.
 
 set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_library(parsers STATIC ${sources})

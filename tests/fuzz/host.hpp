@@ -6,11 +6,11 @@
 #include <set>
 
 #include "fuzz/promises.hpp"
-#include "sources/host/host_facts.hpp"
-#include "sources/host/job_tree.hpp"
-#include "sources/host/machine.hpp"
-#include "sources/host/process_table.hpp"
-#include "sources/marks/script.hpp"
+#include "host/host_facts.hpp"
+#include "host/job_tree.hpp"
+#include "host/machine.hpp"
+#include "host/process_table.hpp"
+#include "record/marks/script.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test::fuzz {

@@ -3,7 +3,7 @@
 // The input is a log, or has a section for each of its files. A section named after an option holds that one's value.
 
 #include "fuzz/promises.hpp"
-#include "sources/logs/log.hpp"
+#include "inputs/logs/log.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test::fuzz {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "fuzz/promises.hpp"
-#include "sources/marks/line.hpp"
+#include "record/marks/line.hpp"
 
 namespace gpuscope::test::fuzz {
 

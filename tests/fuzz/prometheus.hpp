@@ -3,9 +3,9 @@
 // The input is a reply, and if it is none a URL. Each series is folded as what its name says, over the first twenty
 // minutes of 1970; one with the label "present" is the latest value. The first warning narrows the fleet to that job.
 
+#include "fleet/prometheus/reader.hpp"
+#include "fleet/prometheus/wanted.hpp"
 #include "fuzz/promises.hpp"
-#include "sources/prometheus/reader.hpp"
-#include "sources/prometheus/wanted.hpp"
 
 namespace gpuscope::test::fuzz {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/failure.hpp"
+#include "base/failure.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "model/metrics.hpp"
-#include "model/text.hpp"
-#include "model/utf8.hpp"
 
 namespace gpuscope::test::fuzz {
 

@@ -1,12 +1,12 @@
 #pragma once
 
-// The input is what the library in a job has written, as in sources/trace/wire.hpp. Its sums go on into a pool.
+// The input is what the library in a job has written, as in record/trace/wire.hpp. Its sums go on into a pool.
 
 #include <ranges>
 
 #include "fuzz/promises.hpp"
-#include "sources/trace/decoder.hpp"
-#include "sources/trace/pool.hpp"
+#include "record/trace/decoder.hpp"
+#include "record/trace/pool.hpp"
 
 namespace gpuscope::test::fuzz {
 

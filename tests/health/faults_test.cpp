@@ -1,10 +1,10 @@
 #include "health/faults.hpp"
 
-#include "analysis/doctor.hpp"
-#include "analysis/notices.hpp"
-#include "analysis/pick.hpp"
+#include "base/text.hpp"
+#include "health/doctor.hpp"
+#include "health/notices.hpp"
+#include "health/pick.hpp"
 #include "health/xid.hpp"
-#include "model/text.hpp"
 #include "support/composed.hpp"
 #include "support/sandbox.hpp"
 

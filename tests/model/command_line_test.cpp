@@ -1,7 +1,7 @@
 #include "model/command_line.hpp"
 
+#include "base/text.hpp"
 #include "model/secrets.hpp"
-#include "model/text.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test {

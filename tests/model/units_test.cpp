@@ -1,4 +1,5 @@
-#include "model/units.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 

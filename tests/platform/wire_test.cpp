@@ -1,4 +1,4 @@
-#include "sources/nvml/protocol.hpp"
+#include "gpu/nvml/protocol.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "server/event_streams.hpp"
 #include "support/sandbox.hpp"
 

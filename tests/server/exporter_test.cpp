@@ -1,4 +1,4 @@
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "server/exporter.hpp"
 #include "server/guard.hpp"
 #include "support/samples.hpp"

@@ -1,8 +1,8 @@
 #include <filesystem>
 
-#include "analysis/report.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "diagnosis/report.hpp"
 #include "store/copy.hpp"
 #include "store/encoder.hpp"
 #include "store/facts.hpp"

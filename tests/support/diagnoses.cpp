@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "views/report_text.hpp"
+#include "present/document/report_text.hpp"
 
 namespace gpuscope {
 

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "analysis/report.hpp"
+#include "diagnosis/report.hpp"
 
 namespace gpuscope {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope::test {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sources/logs/log.hpp"
+#include "inputs/logs/log.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.hpp"
+#include "diagnosis/report.hpp"
 
 namespace gpuscope::test {
 

@@ -1,6 +1,6 @@
 #include "support/samples.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope {
 

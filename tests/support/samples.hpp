@@ -2,8 +2,8 @@
 
 #include <ostream>
 
+#include "base/units.hpp"
 #include "model/sample.hpp"
-#include "model/units.hpp"
 
 namespace gpuscope {
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope::test {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "model/time.hpp"
+#include "base/time.hpp"
 #include "platform/host_root.hpp"
 
 namespace gpuscope::test {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "inputs/tasks/team.hpp"
 #include "model/trace.hpp"
-#include "store/team/team.hpp"
 #include "support/composed.hpp"
 #include "support/recordings.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "analysis/trace_summary.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "stats/trace_summary.hpp"
 #include "support/composed.hpp"
 
 namespace gpuscope::test {

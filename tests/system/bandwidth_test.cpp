@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
-#include "model/text.hpp"
-#include "model/units.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "product.hpp"
 
 namespace gpuscope::test {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/file.hpp"
 #include "process_tree.hpp"
 

@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "model/text.hpp"
-#include "sources/marks/file.hpp"
+#include "base/text.hpp"
+#include "record/marks/file.hpp"
 #include "system/recording.hpp"
 
 // `record --control`, as a program at its side sees it.

@@ -4,7 +4,7 @@
 #include <random>
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "process_tree.hpp"
 #include "store/database.hpp"
 #include "system/recording.hpp"

@@ -1,4 +1,4 @@
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "product.hpp"
 
 namespace gpuscope::test {

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "store/database.hpp"
 #include "system/child_named.hpp"
 #include "system/recording.hpp"

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <list>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "store/database.hpp"
 #include "system/child_named.hpp"

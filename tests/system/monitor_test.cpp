@@ -2,7 +2,7 @@
 #include <fstream>
 #include <thread>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "product.hpp"
 #include "support/samples.hpp"
 

@@ -1,6 +1,6 @@
 #include "product.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "store/reader.hpp"
 #include "support/recordings.hpp"
 #include "system/recording.hpp"

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "product.hpp"
 
 namespace gpuscope::test {

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "process_tree.hpp"
 #include "system/child_named.hpp"
 #include "system/recording.hpp"

@@ -1,4 +1,4 @@
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "platform/library.hpp"
 #include "product.hpp"
 #include "support/samples.hpp"

@@ -1,4 +1,4 @@
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "model/trace.hpp"
 #include "store/database.hpp"
 #include "store/reader.hpp"

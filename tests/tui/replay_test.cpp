@@ -1,6 +1,7 @@
 #include <random>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "support/memory_recording.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -8,7 +9,6 @@
 #include "tui/replay.hpp"
 #include "tui/screen.hpp"
 #include "tui/update.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::test {
 namespace {

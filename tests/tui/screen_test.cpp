@@ -1,13 +1,13 @@
 #include <random>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 #include "tui/keys.hpp"
 #include "tui/rows.hpp"
 #include "tui/screen.hpp"
 #include "tui/update.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::test {
 namespace {

@@ -1,3 +1,4 @@
+#include "present/wording/glyphs.hpp"
 #include "support/reports.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -5,7 +6,6 @@
 #include "tui/keys.hpp"
 #include "tui/screen.hpp"
 #include "tui/update.hpp"
-#include "views/glyphs.hpp"
 
 namespace gpuscope::test {
 namespace {

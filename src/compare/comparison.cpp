@@ -1,0 +1,203 @@
+#include "compare/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "compare/comparison_caveats.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// A stranger's mean utilisation from which the job's time can show it. A desktop stays below.
+constexpr double least_stranger_percent = 5;
+/// The share of a run that must be set aside before the work's own time is worth a mention.
+constexpr double least_share_aside = 0.1;
+
+/// For how long the GPUs that count would have stood at 100% of a metric.
+Reading full_seconds(const Usage& usage, const Report& report, GpuMetric metric, double seconds) {
+    double sum = 0;
+    bool any_known = false;
+    for (std::size_t i = 0; i < usage.gpus.size(); ++i) {
+        const Reading mean = usage.gpus[i].metrics[metric].mean;
+        if (report.gpus[i].counts && !mean.known()) {
+            return mean;
+        }
+        // A GPU that was read and that the job left alone tells as much: none of the job's work was done there.
+        any_known = any_known || mean.known();
+        sum += report.gpus[i].counts ? mean.value() / 100 * seconds * usage.gpus[i].presence : 0;
+    }
+    return any_known ? Reading(sum) : Reason::not_recorded;
+}
+
+Cost cost_of(const Usage& usage, const Report& report, Duration duration, std::int64_t count,
+             const Assessment& assessment) {
+    const double seconds = to_seconds(duration);
+    const TimeBudget& budget = assessment.budget;
+    Cost cost{.count = count,
+              .seconds = seconds,
+              .seconds_each = seconds / static_cast<double>(std::max<std::int64_t>(count, 1)),
+              .work_seconds = budget.judged() > 0 ? Reading(budget.judged()) : Reason::not_recorded,
+              .energy_joules = usage.energy_joules,
+              .cpu_seconds = usage.job["cpu_percent"].mean.scaled(seconds / 100),
+              .gpu_busy_seconds = full_seconds(usage, report, "utilization_percent", seconds),
+              .sm_active_seconds = full_seconds(usage, report, "sm_active_percent", seconds),
+              .assessment = assessment};
+    for (std::size_t i = 0; i < usage.gpus.size(); ++i) {
+        if (!report.gpus[i].counts) {
+            continue;
+        }
+        const GpuUsage& gpu = usage.gpus[i];
+        const Reading whole_card = gpu.metrics["memory_used_bytes"].max;
+        if (const Reading peak = whole_card.known() ? whole_card : gpu.metrics["slice_memory_used_bytes"].max;
+            peak.known()) {
+            cost.peak_gpu_memory_bytes = std::max(peak.value(), cost.peak_gpu_memory_bytes.value_or(0));
+        }
+        cost.energy_estimated = cost.energy_estimated || gpu.energy_estimated;
+    }
+    return cost;
+}
+
+Cost cost_of(const Report& report) {
+    return cost_of(report.usage, report, report.to - report.from, 1, report.diagnosis.assessment);
+}
+
+Cost cost_of(const StepReport& step, const Report& report) {
+    return cost_of(step.usage, report, step.duration, step.count, step.diagnosis.assessment);
+}
+
+ComparedRun run_of(const Report& report) {
+    const auto found = [&](std::string_view id) {
+        return std::ranges::any_of(report.diagnosis.findings, [&](const Finding& finding) {
+            return finding.id == id && finding.severity > Severity::info;
+        });
+    };
+    ComparedRun run{.info = report.info,
+                    .shared = found("contention"),
+                    .died = found("job-died"),
+                    .traced = is_traced(report.trace.get()),
+                    .traced_in_windows = report.trace && report.trace->figures.seconds(scaled_use) > 0};
+    for (std::size_t i = 0; i < report.gpus.size(); ++i) {
+        if (report.gpus[i].counts) {
+            run.gpus.push_back(report.gpus[i].device);
+            const Reading others = report.usage.gpus[i].others_utilization_percent.mean;
+            run.shared = run.shared || others.value_or(0) >= least_stranger_percent;
+        }
+    }
+    return run;
+}
+
+/// By id alone: a finding that moved to another step or GPU has not been cured.
+std::vector<FindingChange> match_findings(const std::vector<Finding>& before, const std::vector<Finding>& after) {
+    std::vector<FindingChange> changes;
+    const auto change_of = [&](const Finding& finding) -> FindingChange& {
+        const auto found = std::ranges::find(changes, finding.id, &FindingChange::id);
+        return found != changes.end() ? *found : changes.emplace_back(finding.id);
+    };
+    for (const Finding& finding : after) {
+        change_of(finding).after.push_back(finding);
+    }
+    for (const Finding& finding : before) {
+        change_of(finding).before.push_back(finding);
+    }
+    std::ranges::stable_sort(changes, {}, [](const FindingChange& change) {
+        return std::pair(!change.before.empty(), !change.after.empty());
+    });
+    return changes;
+}
+
+std::vector<ComparedPart> match_steps(const Report& before, const Report& after) {
+    std::vector<ComparedPart> parts;
+    for (const StepReport& step : before.steps) {
+        const auto twin = std::ranges::find(after.steps, step.name, &StepReport::name);
+        parts.push_back(
+            {.name = step.name,
+             .depth = step.depth,
+             .before = cost_of(step, before),
+             .findings = match_findings(step.diagnosis.findings,
+                                        twin != after.steps.end() ? twin->diagnosis.findings : std::vector<Finding>()),
+             .trace = compare_traces(step.trace.get(), twin != after.steps.end() ? twin->trace.get() : nullptr)});
+    }
+    auto next = parts.begin();
+    for (const StepReport& step : after.steps) {
+        auto part = std::ranges::find(parts, step.name, &ComparedPart::name);
+        if (part == parts.end()) {
+            part = parts.insert(
+                next,
+                {.name = step.name, .depth = step.depth, .findings = match_findings({}, step.diagnosis.findings)});
+        }
+        part->after = cost_of(step, after);
+        next = part + 1;
+    }
+    return parts;
+}
+
+} // namespace
+
+std::string_view FindingChange::change() const {
+    if (before.empty()) {
+        return "came";
+    }
+    return after.empty() ? "went" : "stayed";
+}
+
+Reading ComparedPart::change_percent(Reading Cost::* figure) const {
+    if (!before || !after || !(*before.*figure).known() || !(*after.*figure).known()) {
+        return Reason::not_recorded;
+    }
+    return percent_change((*before.*figure).value(), (*after.*figure).value());
+}
+
+std::string ComparedRun::shortfall() const {
+    if (!info.complete) {
+        return "is incomplete";
+    }
+    if (info.signal) {
+        return formatted("was killed by signal {}", *info.signal);
+    }
+    if (info.exit_code.value_or(0) != 0) {
+        return formatted("exited with status {}", *info.exit_code);
+    }
+    return died ? "died" : "";
+}
+
+std::string_view pace_id(Pace outcome) {
+    constexpr auto ids = std::to_array<std::string_view>({"faster", "slower", "same", "unknown"});
+    return ids.at(static_cast<std::size_t>(outcome));
+}
+
+Pace Comparison::pace() const {
+    const Reading change = whole.change_percent(&Cost::seconds);
+    if (!change.known() || !before.shortfall().empty() || !after.shortfall().empty()) {
+        return Pace::unknown;
+    }
+    if (std::abs(change.value()) < noise_percent) {
+        return Pace::same;
+    }
+    return change.value() < 0 ? Pace::faster : Pace::slower;
+}
+
+bool Comparison::comparable() const {
+    return std::ranges::all_of(caveats, [](const Caveat& caveat) { return caveat.severity == Severity::info; });
+}
+
+bool Comparison::startup_matters() const {
+    const auto matters = [](const Cost& cost) {
+        return cost.work_seconds.value() < (1 - least_share_aside) * cost.seconds.value();
+    };
+    return whole.change_percent(&Cost::work_seconds).known() && (matters(*whole.before) || matters(*whole.after));
+}
+
+Comparison compare(const Report& before, const Report& after) {
+    Comparison comparison{.before = run_of(before),
+                          .after = run_of(after),
+                          .whole = {.before = cost_of(before),
+                                    .after = cost_of(after),
+                                    .findings = match_findings(before.diagnosis.findings, after.diagnosis.findings),
+                                    .trace = compare_traces(before.trace.get(), after.trace.get())},
+                          .steps = match_steps(before, after)};
+    comparison.caveats = find_caveats(comparison);
+    return comparison;
+}
+
+} // namespace gpuscope

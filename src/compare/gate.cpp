@@ -1,0 +1,81 @@
+#include "compare/gate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace gpuscope {
+namespace {
+
+constexpr std::array severities{Severity::warning, Severity::critical};
+
+std::vector<std::string> verdict_ids() {
+    std::vector<std::string> ids;
+    for (int i = 0; i <= static_cast<int>(Verdict::unknown); ++i) {
+        ids.emplace_back(verdict_id(static_cast<Verdict>(i)));
+    }
+    return ids;
+}
+
+bool meets(const Finding& finding, std::string_view condition) {
+    const auto* const severity = std::ranges::find(severities, condition, severity_id);
+    return severity != severities.end() ? finding.severity >= *severity : finding.id == condition;
+}
+
+} // namespace
+
+Result<std::string> parse_condition(const std::string& text) {
+    const std::vector<std::string> findings(finding_ids.begin(), finding_ids.end());
+    const std::vector<std::string> verdicts = verdict_ids();
+    if (std::ranges::count(findings, text) > 0 || std::ranges::count(verdicts, text) > 0 ||
+        std::ranges::count(severities, text, severity_id) > 0) {
+        return text;
+    }
+    return fail(formatted("'{}' is no finding, verdict or severity.", text),
+                formatted("Findings: {}. Verdicts: {}. Severities: warning, critical.", join(findings, ", "),
+                          join(verdicts, ", ")));
+}
+
+std::optional<std::string> check_conditions(const Diagnosis& diagnosis, const std::vector<std::string>& conditions) {
+    std::vector<std::string> met;
+    if (const Verdict verdict = diagnosis.assessment.verdict; std::ranges::count(conditions, verdict_id(verdict)) > 0) {
+        met.push_back(formatted("the verdict {} ({})", verdict_id(verdict), verdict_meaning(verdict)));
+    }
+    for (const Finding& finding : diagnosis.findings) {
+        const std::string named = formatted("the finding {} ({})", finding.id, severity_id(finding.severity));
+        if (std::ranges::any_of(conditions, [&](const std::string& each) { return meets(finding, each); }) &&
+            std::ranges::count(met, named) == 0) {
+            met.push_back(named);
+        }
+    }
+    return met.empty() ? std::nullopt : std::optional(formatted("The report has {}.", join(met, " and ")));
+}
+
+Result<double> parse_slowdown(std::string_view text) {
+    const auto percent = parse_number<double>(trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))));
+    if (!percent || !std::isfinite(*percent) || *percent < 0) {
+        return fail(formatted("'{}' is not a percentage of 0 or more.", text),
+                    "Write how much longer AFTER may take, such as 5% or 0.5%.");
+    }
+    return *percent;
+}
+
+std::optional<std::string> check_slowdown(const Comparison& comparison, double most_percent) {
+    if (const std::string shortfall = comparison.after.shortfall(); !shortfall.empty()) {
+        return formatted("AFTER {}, so its time proves nothing.", shortfall);
+    }
+    // In whole microseconds, so that exactly the limit passes.
+    const Duration before = from_seconds(comparison.whole.before->seconds.value());
+    const Duration after = from_seconds(comparison.whole.after->seconds.value());
+    if (100 * static_cast<double>((after - before).count()) <= most_percent * static_cast<double>(before.count())) {
+        return std::nullopt;
+    }
+    const Reading change = comparison.whole.change_percent(&Cost::seconds);
+    return formatted("AFTER took {} against {}{}, and only {:g}% more is allowed.", duration_text(after),
+                     duration_text(before), change.known() ? formatted(" ({:+.2f}%)", change.value()) : "",
+                     most_percent);
+}
+
+} // namespace gpuscope

@@ -1,0 +1,58 @@
+#include "fleet/prometheus/anchors.hpp"
+
+#include "base/text.hpp"
+#include "model/exported_names.hpp"
+
+namespace gpuscope::prometheus {
+
+std::string any_of(const std::set<std::string>& texts) {
+    std::string pattern;
+    for (const std::string& text : texts) {
+        pattern += &text == &*texts.begin() ? "" : "|";
+        for (const char c : text) {
+            pattern.append(contains("\\.+*?()|[]{}^$", {&c, 1}) ? "\\" : "").push_back(c);
+        }
+    }
+    return string_literal(pattern);
+}
+
+std::string other_than(const Answer& known) {
+    constexpr Exporter exporter = Exporter::dcgm;
+    std::set<std::string> uuids;
+    for (const TimeSeries& series : known) {
+        if (exporter_of(series) == exporter) {
+            uuids.emplace(series.label(uuid_label(exporter)));
+        }
+    }
+    return uuids.empty() ? "" : formatted("{}!~{}", uuid_label(exporter), any_of(uuids));
+}
+
+std::vector<Wanted> anchors_of(const Answer& surveyed) {
+    std::vector<Wanted> anchors;
+    std::map<std::string, std::set<std::string>> names_by_gpu;
+    for (const TimeSeries& series : surveyed) {
+        const std::string_view name = series.label("__name__");
+        if (name == exported::gpu_info.name && anchors.empty()) {
+            anchors.push_back({Exporter::gpuscope, Role::scrapes, std::string(name)});
+        } else if (exporter_of(series) == Exporter::dcgm &&
+                   name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos) {
+            names_by_gpu[key_of(device_of(series, Exporter::dcgm))].emplace(name);
+        }
+    }
+    if (names_by_gpu.empty()) {
+        return anchors;
+    }
+    // The memory comes first, because it is there under MIG too.
+    Wanted anchor = wanted_metric(Exporter::dcgm, "memory_used_bytes");
+    anchor.role = Role::scrapes;
+    for (const auto& [key, names] : names_by_gpu) {
+        if (std::ranges::none_of(anchor.names(),
+                                 [&](const exported::Name& each) { return names.contains(each.name); })) {
+            anchor.aliases.push_back({*names.begin()});
+        }
+    }
+    anchors.push_back(std::move(anchor));
+    return anchors;
+}
+
+} // namespace gpuscope::prometheus

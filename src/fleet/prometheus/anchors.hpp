@@ -1,0 +1,19 @@
+#pragma once
+
+// An anchor is a series that every GPU of an exporter has. The GPUs, and the times of their scrapes, are found by it.
+
+#include <set>
+
+#include "fleet/prometheus/api.hpp"
+#include "fleet/prometheus/wanted.hpp"
+
+namespace gpuscope::prometheus {
+
+/// A regular expression for just these texts.
+std::string any_of(const std::set<std::string>& texts);
+/// A matcher for dcgm-exporter's series that leaves out the GPUs among `known`.
+std::string other_than(const Answer& known);
+/// For each exporter, as few names as it takes for every GPU to have one of them.
+std::vector<Wanted> anchors_of(const Answer& surveyed);
+
+} // namespace gpuscope::prometheus

@@ -1,0 +1,256 @@
+#include "fleet/prometheus/api.hpp"
+
+#include <atomic>
+#include <thread>
+
+#include "base/text.hpp"
+#include "platform/clock.hpp"
+#include "platform/environment.hpp"
+#include "platform/file.hpp"
+
+namespace gpuscope::prometheus {
+namespace {
+
+/// Prometheus runs twenty queries at once, and others want some of those.
+constexpr std::size_t most_at_once = 4;
+/// A sample has the time at which its scrape began, and may then travel through remote write.
+constexpr Duration settling_time = 2min;
+constexpr std::size_t longest_message = 300;
+constexpr std::size_t most_warnings = 5;
+
+Result<std::string> secret(const std::string& file, const char* variable) {
+    const auto text = file.empty() ? environment_variable(variable).value_or("") : read_file(file);
+    if (!text || (!file.empty() && trim(*text).empty())) {
+        return fail(formatted("The file that stands for {} cannot be read, or is empty.", variable),
+                    "Give the name of an ordinary file that holds the secret, and not the secret itself.");
+    }
+    return text->substr(0, text->find_last_not_of("\r\n") + 1);
+}
+
+std::string seconds_text(Duration time) {
+    return formatted("{:.3f}", to_seconds(time));
+}
+
+std::string seconds_text(Instant time) {
+    return seconds_text(time.time_since_epoch());
+}
+
+/// A server's own words, fit to be shown. A proxy may repeat the request's headers in them.
+std::string their_words(std::string text, std::string_view authorization) {
+    take_until(authorization, ' ');
+    for (std::size_t at = 0; !authorization.empty() && (at = text.find(authorization, at)) != std::string::npos;) {
+        text.replace(at, authorization.size(), "***");
+        at += 3;
+    }
+    return text.size() > longest_message ? formatted("{}…", std::string_view(text).substr(0, longest_message)) : text;
+}
+
+Failure failure_of(const HttpResponse& response, const std::optional<Reply>& reply, const HttpOptions& options) {
+    const std::string url = options.url.text();
+    if (response.status == 401 || response.status == 403) {
+        return {formatted("{} {} (HTTP {}).", url,
+                          options.authorization.empty() ? "wants authentication" : "does not accept these credentials",
+                          response.status),
+                "Give a token with --prometheus-token-file or GPUSCOPE_PROMETHEUS_TOKEN, or --prometheus-user with "
+                "--prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD."};
+    }
+    if (reply && !reply->success) {
+        const std::string cause = formatted("Prometheus at {} refused a query ({}): {}.", url,
+                                            their_words(reply->error_type, options.authorization),
+                                            their_words(reply->error, options.authorization));
+        if (reply->error_type == "timeout") {
+            return {cause, "Ask for a shorter time, or raise --prometheus-timeout and its own --query.timeout."};
+        }
+        if (reply->error_type == "execution") {
+            return {cause, "Ask for a shorter time, one host or one job."};
+        }
+        return {cause, reply->error_type == "bad_data" ? "If you gave --prometheus-match, check that."
+                                                       : "Try again, and look at its log."};
+    }
+    if (response.status == 400 && !options.url.secure && contains(response.body, "HTTPS")) {
+        return {formatted("{} speaks HTTPS.", url), "Write https://."};
+    }
+    if (response.status >= 500 || response.status == 429) {
+        return {formatted("{} cannot answer just now (HTTP {}).", url, response.status),
+                "Try again: it may be starting, or overloaded."};
+    }
+    return {formatted("{} does not answer as Prometheus does (HTTP {}).", url, response.status),
+            "Give the URL under which /api/v1/query is, such as http://monitor:9090."};
+}
+
+/// Adds the later values of the same query.
+void extend(Answer& answer, Answer later) {
+    std::map<LabelSet, std::size_t> places;
+    for (std::size_t i = 0; i < answer.size(); ++i) {
+        places.emplace(answer[i].labels, i);
+    }
+    for (TimeSeries& series : later) {
+        if (const auto place = places.find(series.labels); place != places.end()) {
+            std::ranges::copy(series.values, std::back_inserter(answer[place->second].values));
+        } else {
+            answer.push_back(std::move(series));
+        }
+    }
+}
+
+void keep_between(Answer& answer, Instant first, Instant last) {
+    for (TimeSeries& series : answer) {
+        std::erase_if(series.values, [&](const Value& value) {
+            const Instant time(from_seconds(value.seconds));
+            return time < first || time > last;
+        });
+    }
+    std::erase_if(answer, [](const TimeSeries& series) { return series.values.empty(); });
+}
+
+} // namespace
+
+Result<HttpOptions> http_options(const Access& access) {
+    const auto token = secret(access.token_file, "GPUSCOPE_PROMETHEUS_TOKEN");
+    const auto password = secret(access.password_file, "GPUSCOPE_PROMETHEUS_PASSWORD");
+    if (!token || !password) {
+        return tl::unexpected(token ? password.error() : token.error());
+    }
+    const std::string user =
+        access.user.empty() ? environment_variable("GPUSCOPE_PROMETHEUS_USER").value_or("") : access.user;
+    if (contains(user, ":")) {
+        return fail("The user's name has a colon.",
+                    "Give the password with --prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD.");
+    }
+    // What the command line asks for goes before what the environment has.
+    const bool asks_bearer = !access.token_file.empty();
+    const bool asks_basic = !access.user.empty() || !access.password_file.empty();
+    const bool bearer = asks_bearer || (!asks_basic && !token->empty());
+    const bool basic = asks_basic || (!asks_bearer && (!user.empty() || !password->empty()));
+    if (bearer && basic) {
+        return fail("Both a token and a user or password are given for Prometheus.", "Leave one out.");
+    }
+    if (basic && (user.empty() || password->empty())) {
+        return fail(formatted("Basic authentication needs a {} too.", user.empty() ? "user" : "password"),
+                    user.empty() ? "Give --prometheus-user or GPUSCOPE_PROMETHEUS_USER."
+                                 : "Give --prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD.");
+    }
+    HttpOptions options{.url = access.url, .ca_file = access.ca_file, .timeout = access.timeout};
+    if (bearer || basic) {
+        options.authorization = bearer ? formatted("Bearer {}", trim(*token)) : basic_authorization(user, *password);
+    }
+    return options;
+}
+
+std::string string_literal(std::string_view text) {
+    std::string word = "\"";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        word += byte < ' ' || byte > '~' || c == '"' || c == '\\' ? formatted("\\x{:02x}", byte) : std::string(1, c);
+    }
+    return word + '"';
+}
+
+Result<Reply> Api::ask(std::string_view route, const std::string& form, const std::stop_token& stop) {
+    const HttpOptions& options = client_.options();
+    // Prometheus then stops working on what nobody waits for.
+    const std::string limit = route == "series" ? "" : "&timeout=" + seconds_text(options.timeout);
+    return client_.ask(formatted("/api/v1/{}", route), form + limit, stop)
+        .and_then([&](const HttpResponse& response) -> Result<Reply> {
+            std::optional<Reply> reply = parse_reply(response.body);
+            if (!reply || !reply->success || response.status / 100 != 2) {
+                return tl::unexpected(failure_of(response, reply, options));
+            }
+            const std::scoped_lock lock(mutex_);
+            ++queries_;
+            for (std::size_t i = 0; i < reply->warnings.size() && warnings_.size() < most_warnings; ++i) {
+                warnings_.insert(their_words(reply->warnings[i], options.authorization));
+            }
+            return std::move(*reply);
+        });
+}
+
+Result<std::vector<Answer>> Api::side_by_side(std::size_t count, const auto& work) {
+    std::vector<Answer> answers(count);
+    std::optional<Failure> failure;
+    std::stop_source stop;
+    const std::stop_callback pass_on(stop_, [&] { stop.request_stop(); });
+    std::atomic<std::size_t> next = 0;
+    const auto take_turns = [&] {
+        for (std::size_t i = next++; i < count; i = next++) {
+            if (Result<Answer> answer = work(i, stop.get_token())) {
+                answers[i] = std::move(*answer);
+            } else {
+                const std::scoped_lock lock(mutex_);
+                failure = failure.value_or(answer.error());
+                stop.request_stop();
+                return;
+            }
+        }
+    };
+    std::vector<std::jthread> helpers;
+    try {
+        while (helpers.size() + 1 < std::min(count, most_at_once)) {
+            helpers.emplace_back(take_turns);
+        }
+    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
+    }
+    take_turns();
+    helpers.clear();
+    return failure ? tl::unexpected(*failure) : Result<std::vector<Answer>>(std::move(answers));
+}
+
+Result<Instant> Api::time() {
+    return ask("query", "query=" + percent_encoded("time()"), stop_).map([](const Reply& reply) {
+        const bool told = !reply.series.empty() && !reply.series.front().values.empty();
+        return Instant(told ? from_seconds(reply.series.front().values.front().seconds) : anchor_now().unix_time);
+    });
+}
+
+Result<Answer> Api::label_sets(const std::vector<std::string>& selectors, Instant from, Instant to) {
+    std::string form = formatted("start={}&end={}", seconds_text(from), seconds_text(to));
+    for (const std::string& selector : selectors) {
+        form += "&match%5B%5D=" + percent_encoded(selector);
+    }
+    return ask("series", form, stop_).map([](Reply reply) { return std::move(reply.series); });
+}
+
+Result<std::vector<Answer>> Api::instants(const std::vector<std::string>& expressions, Instant at) {
+    return side_by_side(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
+        return ask("query", formatted("query={}&time={}", percent_encoded(expressions[i]), seconds_text(at)), stop)
+            .map([](Reply reply) { return std::move(reply.series); });
+    });
+}
+
+Result<Answer> Api::range(const std::string& expression, const FleetAxis& axis, RangeCache::Entry& kept,
+                          const std::stop_token& stop) {
+    const Instant first = axis.time(0);
+    const bool goes_on = kept.first <= first && kept.settled >= first && kept.settled < axis.last;
+    Instant start = goes_on ? kept.settled + axis.step : first;
+    keep_between(kept.answer, first, start - 1ms);
+    kept.first = first;
+    kept.settled = start - axis.step;
+    for (bool whole = true; start <= axis.last; start += most_points * axis.step) {
+        const Instant end = std::min(axis.last, start + ((most_points - 1) * axis.step));
+        auto reply = ask("query_range",
+                         formatted("query={}&start={}&end={}&step={}", percent_encoded(expression), seconds_text(start),
+                                   seconds_text(end), seconds_text(axis.step)),
+                         stop);
+        if (!reply) {
+            return tl::unexpected(reply.error());
+        }
+        extend(kept.answer, std::move(reply->series));
+        whole = whole && reply->warnings.empty();
+        const Instant settled = Instant((axis.to - settling_time).time_since_epoch() / axis.step * axis.step);
+        kept.settled = whole ? std::min(end, settled) : kept.settled;
+    }
+    return kept.used ? Answer(kept.answer) : Answer(std::move(kept.answer));
+}
+
+Result<std::vector<Answer>> Api::ranges(const std::vector<std::string>& expressions, const FleetAxis& axis,
+                                        RangeCache* cache) {
+    for (std::size_t i = 0; cache != nullptr && i < expressions.size(); ++i) {
+        cache->entries_[expressions[i]].used = true;
+    }
+    return side_by_side(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
+        RangeCache::Entry own;
+        return range(expressions[i], axis, cache != nullptr ? cache->entries_.at(expressions[i]) : own, stop);
+    });
+}
+
+} // namespace gpuscope::prometheus

@@ -1,0 +1,122 @@
+#pragma once
+
+// From the series of gpuscope and of dcgm-exporter to a Fleet, in which each GPU is once. No I/O.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/prometheus/reply.hpp"
+#include "model/exported_names.hpp"
+#include "model/fleet.hpp"
+
+namespace gpuscope::prometheus {
+
+enum class Exporter : std::uint8_t { gpuscope, dcgm };
+
+/// What a series is read for.
+enum class Role : std::uint8_t {
+    scrapes, ///< how often its GPU was reported in each step; dcgm-exporter's labels say who had it
+    usage,   ///< a holder's shares, summed over those scrapes
+    status,  ///< the share of the step in which it was lost, or stale
+    xid,
+    usage_memory, ///< of a user and job, whether they hold the GPU or only draw on it
+    gpu_metric,
+    host_metric,
+    tiles,        ///< its row is one of OfTiles
+    holders_use,  ///< the mean utilisation of the tiles in which a holder had it
+    holders_idle, ///< when a holder's GPU was idle, as bits. Its row is the number of bits in a value
+    unnamed_idle, ///< the same, for a GPU whose memory is in use though no holder is named
+};
+
+struct Wanted {
+    Exporter exporter = Exporter::gpuscope;
+    Role role = Role::gpu_metric;
+    std::string name;
+    std::size_t row = 0;                 ///< of the metric in its table
+    double factor = 1;                   ///< The series is the metric times this.
+    std::vector<exported::Name> aliases; ///< the names and factors of the same series in other versions of its exporter
+
+    /// The first is `name`.
+    [[nodiscard]] std::vector<exported::Name> names() const {
+        std::vector<exported::Name> all{{name, factor}};
+        all.insert(all.end(), aliases.begin(), aliases.end());
+        return all;
+    }
+};
+
+/// By its name.
+Exporter exporter_of(const TimeSeries& series);
+/// A host's name without its domain, in lower case.
+std::string short_name(std::string_view host);
+/// As its labels tell. `index` is left at 0.
+Device device_of(const TimeSeries& series, Exporter exporter);
+/// The same for all series of a GPU: its UUID, or where that was never read its place.
+std::string key_of(const Device& device);
+Holder holder_of(const TimeSeries& series, Exporter exporter);
+/// The usual number of steps from one value to the next, by the median; 1 if there are too few.
+std::size_t usual_gap(std::vector<std::size_t> gaps);
+
+class Folder {
+public:
+    /// `fleet` has its axis, and the job that it is narrowed to. What comes first for a GPU and time stays.
+    explicit Folder(Fleet fleet) : fleet_(std::move(fleet)), points_(fleet_.axis.size()) {}
+
+    /// Only one of Role::scrapes makes a GPU known. With `present`, its value is that after the last point.
+    void add(const Wanted& wanted, const TimeSeries& series, bool present);
+    Fleet finish();
+
+private:
+    /// What one exporter said of a GPU.
+    struct Witness {
+        std::vector<double> scrapes;
+        std::vector<std::vector<Holding>> holdings; ///< their shares not yet divided by `scrapes`
+        std::vector<std::pair<Instant, std::uint64_t>> xids;
+    };
+    /// dcgm-exporter has a series for each job, so a step with several jobs has several means.
+    struct Blend {
+        FleetColumn column;
+        std::vector<double> scrapes;
+    };
+    struct Draft {
+        FleetGpu gpu;
+        std::array<Witness, 2> witnesses;
+        std::pair<bool, std::size_t> named; ///< whether by gpuscope, and at which point
+        std::string instance;
+        std::string driver_version;
+        std::map<std::string, PerMetric<GpuMetric, FleetColumn>> slices;
+        std::map<std::size_t, Blend> blends; ///< by the metric's row
+        std::vector<std::pair<std::size_t, Presence>> faults;
+        std::vector<IdleSpell> unnamed_spells;
+    };
+    using Points = std::vector<std::pair<std::size_t, double>>;
+
+    [[nodiscard]] Points placed(const TimeSeries& series, bool present) const;
+    void put(FleetColumn& column, const MetricInfo& info, const Points& points, double factor);
+    void add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points);
+    void add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
+    void blend(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
+    void add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const;
+    void add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const;
+    void add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const;
+    void add_idle_spells(const Wanted& wanted, const TimeSeries& series);
+    std::size_t number_of(const Holder& holder);
+
+    void settle_holdings(Draft& draft, const std::vector<std::size_t>& named_holders) const;
+    void settle_idle_spells(Draft& draft, const std::vector<std::size_t>& named_holders) const;
+    static void settle_blends(Draft& draft);
+    void settle_tiles(Draft& draft) const;
+    void settle_presence(Draft& draft) const;
+    std::vector<std::size_t> holders_with_users();
+    void tell_lost_from_silent();
+    void keep_to_job(FleetGpu& gpu) const;
+    void add_events(const Draft& draft);
+
+    Fleet fleet_;
+    std::size_t points_;
+    std::map<std::string, Draft> drafts_;
+    std::map<Holder, std::size_t> holders_;
+};
+
+} // namespace gpuscope::prometheus

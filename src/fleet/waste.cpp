@@ -1,0 +1,258 @@
+#include "fleet/waste.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+#include "fleet/waste_idle.hpp"
+#include "model/clock_reasons.hpp"
+
+namespace gpuscope::waste {
+namespace {
+
+constexpr std::size_t most_periods = 120;
+
+void add(Mean& mean, Reading reading, double seconds) {
+    mean = reading.known() ? Mean{mean.integral + (reading.value() * seconds), mean.seconds + seconds} : mean;
+}
+
+template <class T> void add(PerState<T>& sums, const PerState<T>& more) {
+    std::ranges::transform(sums.items, more.items, sums.items.begin(), std::plus());
+}
+
+void add(Account& account, const Account& more) {
+    add(account.seconds, more.seconds);
+    add(account.now, more.now);
+    account.held_seconds += more.held_seconds;
+    account.wasted_seconds += more.wasted_seconds;
+    if (more.wasted_joules.known()) {
+        account.wasted_joules = account.wasted_joules.value_or(0) + more.wasted_joules.value();
+    }
+    for (Mean Account::* const mean : {&Account::utilization_percent, &Account::sm_active_percent}) {
+        (account.*mean).integral += (more.*mean).integral;
+        (account.*mean).seconds += (more.*mean).seconds;
+    }
+}
+
+class Accountant {
+public:
+    explicit Accountant(const Fleet& fleet)
+        : fleet_(fleet), points_(fleet.axis.size()), per_period_((points_ + most_periods - 1) / most_periods) {
+        summary_.timeline.resize(points_ == 0 ? 0 : (points_ + per_period_ - 1) / per_period_);
+        // The last is for GPUs whose holder is not told.
+        for (std::size_t i = 0; i <= fleet.holders.size(); ++i) {
+            const Holder holder = i < fleet.holders.size() ? fleet.holders[i] : Holder();
+            Party& user = users_.try_emplace(Holder{.user = holder.user}, Party{{.user = holder.user}}).first->second;
+            parties_.push_back(
+                {&user, holder.job.empty() ? nullptr : &jobs_.try_emplace(holder, Party{holder}).first->second});
+        }
+        for (const Event& event : fleet.events) {
+            if (event.kind == EventKind::xid) {
+                last_xids_[static_cast<std::size_t>(event.gpu_index)] = event_text(event);
+            }
+        }
+    }
+
+    void add_gpu(std::size_t index, const Course& course) {
+        const FleetGpu& gpu = fleet_.gpus[index];
+        if (summary_.hosts.empty() || summary_.hosts.back().host != gpu.device.host) {
+            summary_.hosts.push_back({.host = gpu.device.host});
+        }
+        summary_.hosts.back().gpus.push_back(index);
+        summary_.gpus.push_back({.now = course[points_], .since = course.since()});
+        const IdleTime idle(fleet_, gpu, course);
+        for (std::size_t point = 0; point <= points_; ++point) {
+            if (course[point]) {
+                add_point(index, course, idle, point);
+            }
+        }
+        if (const auto now = course[points_];
+            now && *now != State::working && *now != State::free && *now != State::unknown) {
+            add_trouble(index, course);
+        }
+    }
+
+    Summary finish() {
+        for (std::size_t period = 0; period < summary_.timeline.size(); ++period) {
+            Period& each = summary_.timeline[period];
+            each.end = fleet_.axis.end(std::min((period + 1) * per_period_, points_) - 1);
+            for (double& gpus : each.gpus.items) {
+                gpus /= to_seconds(each.end - fleet_.axis.start(period * per_period_));
+            }
+        }
+        summary_.users = ranked(users_);
+        summary_.jobs = ranked(jobs_);
+        for (auto& [key, trouble] : troubles_) {
+            summary_.troubles.push_back(std::move(trouble));
+        }
+        std::ranges::stable_sort(summary_.troubles, std::greater(), [](const Trouble& trouble) {
+            return std::tuple(trouble.state != State::silent, trouble.wasted_seconds, trouble.gpus.size());
+        });
+        return std::move(summary_);
+    }
+
+private:
+    static std::vector<Party> ranked(std::map<Holder, Party>& parties) {
+        std::vector<Party> list;
+        for (auto& [holder, party] : parties) {
+            if (!party.gpus.empty()) {
+                list.push_back(std::move(party));
+            }
+        }
+        std::ranges::stable_sort(list, std::greater(), [](const Party& party) {
+            return std::pair(party.account.wasted_seconds, party.account.held_seconds);
+        });
+        return list;
+    }
+
+    /// `idle` is the holder's idle time in the step, which may also have work in it.
+    static Account account_of(const Course& course, std::size_t point, const FleetGpu& gpu, const Holding& holding,
+                              double idle) {
+        Account account;
+        const State state = *course[point];
+        const double seconds = holding.share * course.seconds(point);
+        const bool is_split = state == State::working || state == State::idle;
+        account.seconds[State::idle] += idle;
+        account.seconds[is_split ? State::working : state] += seconds - idle;
+        account.wasted_seconds = is_split ? idle : course.wasted(point) * seconds;
+        if (const Reading watts = gpu.metrics["power_watts"][point]; watts.known()) {
+            const double resting = is_split && (state == State::working || idle < seconds)
+                                       ? gpu.of_tiles(OfTiles::least_watts)[point].value_or(watts.value())
+                                       : watts.value();
+            account.wasted_joules = resting * (state == State::stalled ? seconds : idle);
+        }
+        account.held_seconds = seconds;
+        const Reading own = holding.utilization_percent;
+        add(account.utilization_percent, own.known() ? own : gpu.metrics["utilization_percent"][point], seconds);
+        // The step's mean is scaled to this holder's part in the work.
+        const Reading scale = percent_of(own, gpu.metrics["utilization_percent"][point]).scaled(percent);
+        const Reading sm = gpu.metrics["sm_active_percent"][point];
+        add(account.sm_active_percent, sm.known() ? std::min(sm.value() * scale.value_or(1), 100.0) : sm, seconds);
+        return account;
+    }
+
+    void add_point(std::size_t index, const Course& course, const IdleTime& idle, std::size_t point) {
+        const FleetGpu& gpu = fleet_.gpus[index];
+        const State state = *course[point];
+        const double seconds = course.seconds(point);
+        const std::vector<Holding> held = course.holdings(point);
+        Account all;
+        double rest = seconds;
+        counted_.clear();
+        for (const Holding& holding : held) {
+            const Account own = account_of(course, point, gpu, holding, idle.seconds(point, holding));
+            add(all, own);
+            rest = std::max(rest - (holding.share * seconds), 0.0);
+            for (Party* party : parties_[holding.holder]) {
+                if (party == nullptr) {
+                    continue;
+                }
+                add(party->account, own);
+                if (party->gpus.empty() || party->gpus.back() != index) {
+                    party->gpus.push_back(index);
+                }
+                if (point == points_ && std::ranges::count(counted_, party) == 0) {
+                    ++counted_.emplace_back(party)->account.now[state];
+                }
+            }
+        }
+        all.seconds[held.empty() ? state : State::free] += rest;
+        all.wasted_seconds += held.empty() ? course.wasted(point) * seconds : 0;
+        if (point > 0 && point < points_ && course[point - 1] && course[point + 1]) {
+            all.seconds[State::silent] += to_seconds(course.seen_from(point) - course.start(point));
+        }
+        all.now[state] = point == points_ ? 1 : 0;
+        for (Account* account : {&summary_.total, &summary_.hosts.back().account, &summary_.gpus.back().account}) {
+            add(*account, all);
+        }
+        if (point < points_) {
+            add(summary_.timeline[point / per_period_].gpus, all.seconds);
+        }
+    }
+
+    void add_trouble(std::size_t index, const Course& course) {
+        const FleetGpu& gpu = fleet_.gpus[index];
+        const State state = *course[points_];
+        const bool is_holders = state == State::idle || state == State::stalled;
+        const auto holdings_at = [&](std::size_t point) {
+            return is_holders ? course.holdings(point) : std::vector<Holding>{{fleet_.holders.size(), 1}};
+        };
+        for (const Holding& holding : holdings_at(points_)) {
+            const Holder holder = holding.holder < fleet_.holders.size() ? fleet_.holders[holding.holder] : Holder();
+            Trouble& trouble = troubles_[{state, holder, holder.job.empty() ? gpu.device.host : ""}];
+            trouble.state = state;
+            trouble.holder = holder;
+            if (trouble.gpus.empty() || trouble.gpus.back() != index) {
+                trouble.gpus.push_back(index);
+            }
+            // Whoever joined others on an idle GPU answers only for the time since.
+            const std::size_t onset = course.onset();
+            Instant since = never;
+            for (std::size_t point = onset; point <= points_; ++point) {
+                const Instant from = point == onset ? course.step_since() : course.seen_from(point);
+                const Instant end = point < points_ ? course.start(point + 1) : fleet_.present;
+                const double lost = state == State::silent
+                                        ? to_seconds(end - from)
+                                        : to_seconds(end - course.seen_from(point)) * course.wasted(point);
+                for (const Holding& then : holdings_at(point)) {
+                    if (then.holder == holding.holder) {
+                        since = std::min(since, from);
+                        trouble.wasted_seconds += lost * then.share;
+                    }
+                }
+            }
+            // An idle spell may have begun within a step that also had work.
+            const Instant began = std::min(since, course.idle_since(holding.holder).value_or(never));
+            trouble.wasted_seconds += to_seconds(since - began) * holding.share;
+            trouble.since = std::min(trouble.since, began);
+            if (state == State::throttled) {
+                trouble.cause = clock_reasons_text(slowing_reasons(gpu, points_));
+            } else if (state == State::lost && last_xids_.contains(index)) {
+                trouble.cause = last_xids_[index];
+            }
+        }
+    }
+
+    const Fleet& fleet_;
+    std::size_t points_;
+    std::size_t per_period_;
+    Summary summary_;
+    std::map<Holder, Party> users_;
+    std::map<Holder, Party> jobs_;
+    std::vector<std::array<Party*, 2>> parties_; ///< each holder's user, and job if it has one
+    std::vector<Party*> counted_;
+    std::map<std::tuple<State, Holder, std::string>, Trouble> troubles_;
+    std::map<std::size_t, std::string> last_xids_;
+};
+
+} // namespace
+
+Summary summarise(const Fleet& fleet) {
+    const std::map<std::string, Best> models = best_of_models(fleet);
+    Accountant accountant(fleet);
+    for (std::size_t i = 0; i < fleet.gpus.size(); ++i) {
+        accountant.add_gpu(i, Course(fleet, fleet.gpus[i], models.at(fleet.gpus[i].device.name)));
+    }
+    return accountant.finish();
+}
+
+std::string places_text(const Fleet& fleet, const std::vector<std::size_t>& gpus, std::size_t most) {
+    std::vector<std::string> hosts;
+    const auto device = [&](std::size_t i) -> const Device& { return fleet.gpus[gpus[i]].device; };
+    for (std::size_t first = 0, end = 1; first < gpus.size(); first = end++) {
+        for (; end < gpus.size() && device(end).host == device(first).host &&
+               device(end).index_on_host() == device(end - 1).index_on_host() + 1;
+             ++end) {
+        }
+        const bool goes_on = first > 0 && device(first - 1).host == device(first).host;
+        (goes_on ? hosts.back() : hosts.emplace_back()) +=
+            (goes_on ? formatted(",{}", device(first).index_on_host()) : device(first).label()) +
+            (end - first > 1 ? formatted("-{}", device(end - 1).index_on_host()) : "");
+    }
+    if (const std::size_t count = hosts.size(); count > most) {
+        hosts.resize(most);
+        hosts.push_back("and " + counted(count - most, "more host", "more hosts"));
+    }
+    return join(hosts, " ");
+}
+
+} // namespace gpuscope::waste

@@ -1,0 +1,299 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "health/doctor_rule.hpp"
+#include "health/faults.hpp"
+#include "health/notices.hpp"
+#include "model/visible_devices.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// "GPU 2" or "GPUs 0, 3": those that answer and pass `test`. Empty for none.
+std::string gpus_where(const Sample& sample, const auto& test) {
+    std::vector<std::string> indices;
+    for (const GpuSample& gpu : sample.gpus) {
+        if (gpu.status == GpuStatus::ok && test(gpu)) {
+            indices.push_back(std::to_string(gpu.device.index));
+        }
+    }
+    return indices.empty() ? "" : formatted("GPU{} {}", indices.size() > 1 ? "s" : "", join(indices, ", "));
+}
+
+std::string gpus_with(const Sample& sample, Reading Properties::* flag) {
+    return gpus_where(
+        sample, [&](const GpuSample& gpu) { return gpu.properties && ((*gpu.properties).*flag).value_or(0) > 0; });
+}
+
+std::string gpus_in_mode(const Sample& sample, ComputeMode mode) {
+    return gpus_where(sample,
+                      [&](const GpuSample& gpu) { return gpu.properties && gpu.properties->compute_mode == mode; });
+}
+
+Answer nvml(const DoctorFacts& evidence) {
+    const Sample& sample = evidence.sample;
+    if (sample.failure) {
+        return {Outcome::failed, sample.failure->cause, sample.failure->remedy};
+    }
+    if (sample.driver.library_path.empty()) {
+        return {Outcome::skipped, "It has not been started."};
+    }
+    return {Outcome::ok, formatted("Driver {}, for CUDA up to {}.", sample.driver.version,
+                                   sample.driver.cuda_version.empty() ? "N/A" : sample.driver.cuda_version)};
+}
+
+Answer gpus(const DoctorFacts& evidence) {
+    std::vector<std::string> problems;
+    bool only_asleep = true;
+    std::string remedy;
+    for (const GpuSample& gpu : evidence.sample.gpus) {
+        if (gpu.status != GpuStatus::ok) {
+            const std::vector<Notice> all = notices(gpu, evidence.sample);
+            const auto status = std::ranges::find(all, status_id(gpu.status), &Notice::id);
+            problems.push_back(
+                formatted("GPU {} is {}{}", gpu.device.index, status->id, status->text.substr(status->id.size())));
+            remedy = remedy.empty() || only_asleep ? status->remedy : remedy;
+            only_asleep = only_asleep && gpu.status == GpuStatus::asleep;
+        }
+    }
+    if (problems.empty()) {
+        return {Outcome::ok, counted(evidence.sample.gpus.size(), "GPU answers.", "GPUs answer.")};
+    }
+    return {only_asleep ? Outcome::note : Outcome::failed, join(problems, " "), remedy};
+}
+
+/// What health/ finds on the GPUs that answer, of the faults that `wanted` takes by their id. None if it finds nothing.
+std::optional<Answer> faults_where(const Sample& sample, const auto& wanted) {
+    std::vector<Notice> found; // each kind once
+    for (const GpuSample& gpu : sample.gpus) {
+        for (Notice& fault : health::faults(gpu, sample)) {
+            if (gpu.status == GpuStatus::ok && wanted(fault.id) &&
+                std::ranges::count(found, fault.text, &Notice::text) == 0) {
+                found.push_back(std::move(fault));
+            }
+        }
+    }
+    if (found.empty()) {
+        return std::nullopt;
+    }
+    std::ranges::stable_sort(found, std::greater(), &Notice::severity);
+    std::vector<std::string> texts;
+    std::vector<std::string> remedies;
+    for (const Notice& fault : found) {
+        const auto has_it = [&](const GpuSample& gpu) {
+            return std::ranges::count(health::faults(gpu, sample), fault.text, &Notice::text) > 0;
+        };
+        texts.push_back(formatted("{}: {}", gpus_where(sample, has_it), fault.text));
+        if (!fault.remedy.empty() && std::ranges::count(remedies, fault.remedy) == 0) {
+            remedies.push_back(fault.remedy);
+        }
+    }
+    constexpr std::array by_severity{Outcome::note, Outcome::warning, Outcome::failed};
+    return Answer{by_severity.at(static_cast<std::size_t>(found.front().severity)), join(texts, " "),
+                  join(remedies, " ")};
+}
+
+Answer other_faults(const DoctorFacts& evidence) {
+    return faults_where(evidence.sample, [](std::string_view id) { return id != "ecc" && id != "bad-memory"; })
+        .value_or(Answer{Outcome::ok, "No fault was found."});
+}
+
+Answer cuda(const DoctorFacts& evidence) {
+    const auto& inventory = evidence.sample.cuda;
+    if (!inventory) {
+        return {Outcome::skipped, "It has not been asked, or has not answered yet."};
+    }
+    if (inventory->failure) {
+        return {inventory->refused ? Outcome::failed : Outcome::warning, inventory->failure->cause,
+                inventory->failure->remedy};
+    }
+    return {Outcome::ok,
+            formatted("It starts, and counts {}.", counted(inventory->devices.size(), "device", "devices"))};
+}
+
+Answer visible_devices(const DoctorFacts& evidence) {
+    const auto& value = evidence.cuda_visible_devices;
+    const VisibleDevices visible = resolve_visible_devices(value, evidence.sample);
+    std::vector<std::string> mapping;
+    bool renumbered = false;
+    for (const DeviceRef& device : visible.devices) {
+        renumbered = renumbered || device.gpu_index != std::ssize(mapping);
+        mapping.push_back(formatted("cuda:{} is GPU {}{}", mapping.size(), device.gpu_index,
+                                    device.slice ? formatted(":{}", *device.slice) : ""));
+    }
+    const std::string remedy = "Unset it, or set it to UUIDs from `gpuscope pick` or `gpuscope info`.";
+    if (!value) {
+        if (renumbered) {
+            return {Outcome::note, formatted("Not set, but CUDA counts differently: {}.", join(mapping, ", ")),
+                    "Set CUDA_DEVICE_ORDER=PCI_BUS_ID to make the numbers agree."};
+        }
+        return {Outcome::ok, "Not set: programs see every GPU."};
+    }
+    if (mapping.empty()) {
+        return {Outcome::failed, formatted("It is '{}', which hides every GPU from CUDA programs.", *value), remedy};
+    }
+    if (visible.bad_entry) {
+        return {Outcome::warning,
+                formatted("It is '{}', but '{}' names no GPU, and CUDA ignores the rest: {}.", *value,
+                          *visible.bad_entry, join(mapping, ", ")),
+                remedy};
+    }
+    return {Outcome::ok, formatted("It is '{}': {}.", *value, join(mapping, ", "))};
+}
+
+Answer compute_mode(const DoctorFacts& evidence) {
+    const std::string remedy = "An administrator can run `nvidia-smi -c DEFAULT`.";
+    if (const std::string which = gpus_in_mode(evidence.sample, ComputeMode::prohibited); !which.empty()) {
+        return {Outcome::failed, formatted("Prohibited on {}: no CUDA program can run there.", which), remedy};
+    }
+    if (const std::string which = gpus_in_mode(evidence.sample, ComputeMode::exclusive_process); !which.empty()) {
+        return {Outcome::note, formatted("Exclusive on {}: a second process is refused.", which), remedy};
+    }
+    if (gpus_in_mode(evidence.sample, ComputeMode::shared).empty()) {
+        return {Outcome::skipped, "The driver has not told it."};
+    }
+    return {Outcome::ok, "Default: processes can share a GPU."};
+}
+
+Answer mig(const DoctorFacts& evidence) {
+    const Sample& sample = evidence.sample;
+    const std::string empty = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig && gpu.slices.empty(); });
+    if (!empty.empty()) {
+        return {Outcome::failed, formatted("On for {}, with no slice that this user may use.", empty),
+                "An administrator can create slices (`nvidia-smi mig -cgi PROFILE -C`) or turn MIG off."};
+    }
+    const std::string changing = gpus_where(sample, [](const GpuSample& gpu) {
+        return gpu.properties && gpu.properties->mig_pending.known() &&
+               (gpu.properties->mig_pending.value() > 0) != gpu.mig;
+    });
+    if (!changing.empty()) {
+        return {Outcome::warning, formatted("A change of mode is pending on {}.", changing),
+                std::string(health::reset_remedy)};
+    }
+    if (const std::string which = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig; }); !which.empty()) {
+        return {Outcome::note,
+                formatted("On for {}: memory and SM activity are known by slice, and utilisation not at all.", which),
+                "Put one slice's UUID (MIG-...) in CUDA_VISIBLE_DEVICES."};
+    }
+    return {Outcome::ok, "Off."};
+}
+
+Answer ecc(const DoctorFacts& evidence) {
+    const Sample& sample = evidence.sample;
+    if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "ecc"; })) {
+        return *faults;
+    }
+    if (const std::string which = gpus_with(sample, &Properties::ecc_enabled); !which.empty()) {
+        return {Outcome::ok, formatted("On for {}, with no uncorrected errors.", which)};
+    }
+    return {Outcome::skipped, "Off, or not offered: memory errors would go unnoticed."};
+}
+
+Answer remapped_rows(const DoctorFacts& evidence) {
+    const Sample& sample = evidence.sample;
+    if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "bad-memory"; })) {
+        return *faults;
+    }
+    if (const std::string which = gpus_with(sample, &Properties::rows_remapped); !which.empty()) {
+        return {Outcome::note, formatted("Spare rows have replaced bad ones on {}.", which),
+                "Nothing to do, unless the count in `gpuscope info --all` keeps growing."};
+    }
+    const auto tells = [](const GpuSample& gpu) { return gpu.properties && gpu.properties->repair_pending.known(); };
+    return gpus_where(sample, tells).empty() ? Answer{Outcome::skipped, "The driver has not told them."}
+                                             : Answer{Outcome::ok, "None, and none pending."};
+}
+
+/// What a GPU cannot tell, by reason: "Fan, NVLink (unsupported)".
+std::string missing_counters(const GpuSample& gpu) {
+    struct Counter {
+        std::string_view name;
+        Reason reason;
+    };
+    const auto reason = [&](GpuMetric metric) { return gpu.readings[metric].reason(); };
+    const auto by_process = [&](ProcessMetric metric) {
+        return gpu.processes.empty() ? gpu.processes_unknown : gpu.processes.front().readings[metric].reason();
+    };
+    const auto counters = std::to_array<Counter>({
+        {"utilisation", reason("utilization_percent")},
+        {"SM, tensor and DRAM activity", reason("sm_active_percent")},
+        {"memory", reason("memory_used_bytes")},
+        {"temperature", reason("temperature_celsius")},
+        {"power", reason("power_watts")},
+        {"energy counter", reason("energy_counter_joules")},
+        {"clocks", reason("sm_clock_mhz")},
+        {"fan", reason("fan_percent")},
+        {"PCIe traffic", reason("pcie_rx_bytes_per_second")},
+        {"NVLink traffic", reason("nvlink_rx_bytes_per_second")},
+        {"encoder", reason("encoder_percent")},
+        {"ECC", reason("ecc_uncorrected_errors")},
+        {"Xid events", gpu.xids_unknown},
+        {"memory by process", by_process("memory_bytes")},
+        {"utilisation by process", by_process("utilization_percent")},
+    });
+    std::map<Reason, std::vector<std::string>> by_reason;
+    for (const Counter& counter : counters) {
+        if (counter.reason != Reason::none && counter.reason != Reason::not_read) {
+            by_reason[counter.reason].emplace_back(counter.name);
+        }
+    }
+    std::vector<std::string> groups;
+    groups.reserve(by_reason.size());
+    for (const auto& [why, names] : by_reason) {
+        groups.push_back(formatted("{} ({})", join(names, ", "), reason_text(why)));
+    }
+    return join(groups, "; ");
+}
+
+Answer counters(const DoctorFacts& evidence) {
+    const Sample& sample = evidence.sample;
+    std::vector<std::string> lines;
+    for (const GpuSample& gpu : sample.gpus) {
+        const std::string missing = missing_counters(gpu);
+        const std::string which =
+            gpus_where(sample, [&](const GpuSample& each) { return missing_counters(each) == missing; });
+        const std::string line = formatted("{}: all{}{}.", which, missing.empty() ? "" : " but ", missing);
+        if (gpu.status == GpuStatus::ok && std::ranges::count(lines, line) == 0) {
+            lines.push_back(line);
+        }
+    }
+    const auto lacks_gpm = [](const GpuSample& gpu) {
+        const Reason reason = gpu.readings["sm_active_percent"].reason();
+        return reason == Reason::unsupported || reason == Reason::no_permission;
+    };
+    if (gpus_where(sample, lacks_gpm).empty()) {
+        return {Outcome::ok, join(lines, " ")};
+    }
+    return {Outcome::note, join(lines, " "),
+            "SM activity needs a Hopper or newer data-centre GPU that allows profiling. Without it, power against its "
+            "limit is the best sign of how much of the chip works."};
+}
+
+constexpr Rule<DoctorFacts> nvml_rule{"nvml", "NVML", nvml};
+constexpr Rule<DoctorFacts> gpus_rule{"gpus", "GPUs", gpus};
+constexpr auto rules_for_working_gpus = std::to_array<Rule<DoctorFacts>>({
+    {"cuda", "CUDA driver", cuda},
+    {"cuda-visible-devices", "CUDA_VISIBLE_DEVICES", visible_devices},
+    {"compute-mode", "Compute mode", compute_mode},
+    {"mig", "MIG", mig},
+    {"health", "Health", other_faults},
+    {"ecc", "ECC", ecc},
+    {"remapped-rows", "Remapped rows", remapped_rows},
+    {"counters", "Counters", counters},
+});
+
+} // namespace
+
+std::vector<Check> examine_gpus(const DoctorFacts& evidence) {
+    const Answer skipped{Outcome::skipped, "No GPU to ask."};
+    std::vector<Check> checks{nvml_rule.with(nvml(evidence)),
+                              gpus_rule.with(evidence.sample.gpus.empty() ? skipped : gpus(evidence))};
+    const bool any_answers = std::ranges::count(evidence.sample.gpus, GpuStatus::ok, &GpuSample::status) > 0;
+    for (const auto& rule : rules_for_working_gpus) {
+        checks.push_back(rule.with(any_answers ? rule.answer(evidence) : skipped));
+    }
+    return checks;
+}
+
+} // namespace gpuscope

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "health/doctor_rule.hpp"
+
+namespace gpuscope {
+namespace {
+
+bool driver_works(const Sample& sample) {
+    return !sample.failure && !sample.gpus.empty();
+}
+
+/// What looks wrong from outside is no fault where the driver shows GPUs all the same.
+Outcome failed_unless_working(const Sample& sample) {
+    return driver_works(sample) ? Outcome::note : Outcome::failed;
+}
+
+Answer wsl(const Sample& /*sample*/, const HostFacts& host) {
+    if (!host.wsl) {
+        return {Outcome::ok, "Native Linux."};
+    }
+    return {Outcome::note, "WSL: the driver is Windows's, and it tells no process's memory or utilisation.",
+            "Update the driver in Windows, and install none inside WSL."};
+}
+
+Answer container(const Sample& /*sample*/, const HostFacts& host) {
+    if (host.container.empty() && (!host.own_pid_namespace || host.wsl)) {
+        return {Outcome::ok, "Not in one."};
+    }
+    const std::string where =
+        host.container.empty() ? "In a container" : formatted("In a {} container", host.container);
+    if (!host.own_pid_namespace) {
+        return {Outcome::ok, where + " that shares the host's PIDs."};
+    }
+    return {Outcome::note, where + " with PIDs of its own: processes outside it cannot be named.",
+            "Start it with --pid=host to see them."};
+}
+
+Answer hardware(const Sample& sample, const HostFacts& host) {
+    if (host.wsl || !host.pci_gpus) {
+        return {Outcome::skipped, "The PCI bus cannot be seen from here."};
+    }
+    if (host.pci_gpus->empty()) {
+        return {failed_unless_working(sample), "The PCI bus shows no NVIDIA GPU.",
+                driver_works(sample) ? ""
+                                     : "Use a machine, cluster job or virtual machine that has one; if this one "
+                                       "should, check the card's seating and the firmware's settings."};
+    }
+    for (const PciGpu& gpu : *host.pci_gpus) {
+        if (!gpu.driver.empty() && gpu.driver != "nvidia") {
+            return {driver_works(sample) ? Outcome::warning : Outcome::failed,
+                    formatted("The GPU at {} is bound to the driver {}.", gpu.address, gpu.driver),
+                    gpu.driver == "vfio-pci" ? "It is set aside for a virtual machine: unbind it to use it here."
+                                             : "Install NVIDIA's driver, blacklist that one, and reboot."};
+        }
+    }
+    const std::string found = counted(host.pci_gpus->size(), "NVIDIA GPU", "NVIDIA GPUs") + " on the PCI bus";
+    if (driver_works(sample) && sample.gpus.size() < host.pci_gpus->size()) {
+        return {Outcome::note, formatted("{}, of which the driver shows {}.", found, sample.gpus.size()),
+                "A job or container sees only the GPUs that it asked for. Otherwise look for NVRM lines in `dmesg`."};
+    }
+    return {Outcome::ok, found + "."};
+}
+
+Answer kernel_driver(const Sample& sample, const HostFacts& host) {
+    if (!host.kernel_driver_version.empty()) {
+        return {Outcome::ok, formatted("Version {} is loaded.", host.kernel_driver_version)};
+    }
+    if (host.wsl || driver_works(sample)) {
+        return {Outcome::skipped, "No nvidia module can be seen from here."};
+    }
+    return {Outcome::failed, "The nvidia module is not loaded.",
+            "Install the NVIDIA driver, or load it with `sudo modprobe nvidia`."};
+}
+
+Answer library(const Sample& sample, const HostFacts& /*host*/) {
+    if (!sample.driver.library_path.empty()) {
+        return {Outcome::ok, sample.driver.library_path};
+    }
+    if (!sample.failure || !contains(sample.failure->cause, "library")) {
+        return {Outcome::skipped, "It did not get as far as telling."};
+    }
+    return {Outcome::failed, "libnvidia-ml.so.1 could not be loaded.", "It comes with the driver: see NVML below."};
+}
+
+Answer versions(const Sample& sample, const HostFacts& host) {
+    const std::string& library = sample.driver.library_version;
+    if (library.empty() || host.kernel_driver_version.empty()) {
+        return {Outcome::skipped, "The kernel driver's or the library's version is unknown."};
+    }
+    if (library == host.kernel_driver_version) {
+        return {Outcome::ok, formatted("Kernel driver and library are both {}.", library)};
+    }
+    return {failed_unless_working(sample),
+            formatted("The kernel driver is {}, but the library is {}.", host.kernel_driver_version, library),
+            "Reboot to load the upgraded driver."};
+}
+
+Answer device_nodes(const Sample& sample, const HostFacts& host) {
+    std::vector<std::string> paths;
+    paths.reserve(host.device_nodes.size());
+    for (const DeviceNode& node : host.device_nodes) {
+        paths.push_back(node.path);
+    }
+    const auto has = [&](std::string_view path) { return std::ranges::count(paths, path) > 0; };
+    if (host.wsl && !has("/dev/dxg")) {
+        return {failed_unless_working(sample), "/dev/dxg is missing.", "Use WSL 2, and run `wsl --update` in Windows."};
+    }
+    if (!host.wsl && !has("/dev/nvidiactl")) {
+        return {failed_unless_working(sample), "/dev/nvidiactl is missing.",
+                host.container.empty() ? "With the driver loaded, `nvidia-modprobe -c 0 -u` creates the nodes."
+                                       : "Start the container with its GPUs (`--gpus all`, or Apptainer's `--nv`)."};
+    }
+    if (!host.wsl && !has("/dev/nvidia-uvm")) {
+        return {Outcome::warning, "/dev/nvidia-uvm is missing, and CUDA needs it.", "Run `nvidia-modprobe -c 0 -u`."};
+    }
+    return {Outcome::ok, join(paths, " ")};
+}
+
+Answer permissions(const Sample& sample, const HostFacts& host) {
+    if (host.device_nodes.empty()) {
+        return {Outcome::skipped, "There are no device nodes."};
+    }
+    std::vector<std::string> refused;
+    for (const DeviceNode& node : host.device_nodes) {
+        if (!node.refusal.empty()) {
+            refused.push_back(formatted("{} ({})", node.path, node.refusal));
+        }
+    }
+    if (refused.empty()) {
+        return {Outcome::ok, "This user may read and write every node."};
+    }
+    return {
+        failed_unless_working(sample), formatted("This user may not use {}.", join(refused, ", ")),
+        "A cluster job gets only the GPUs that it asked for. Otherwise ask to join the nodes' group, often `video`."};
+}
+
+Answer process_names(const Sample& /*sample*/, const HostFacts& host) {
+    if (!host.hidepid) {
+        return {Outcome::ok, "/proc shows every user's processes."};
+    }
+    return {Outcome::note, "/proc is mounted with hidepid, so other users' processes are listed without names.",
+            "An administrator can add you to the group that the mount exempts."};
+}
+
+constexpr auto rules = std::to_array<Rule<Sample, HostFacts>>({
+    {"wsl", "System", wsl},
+    {"container", "Container", container},
+    {"hardware", "Hardware", hardware},
+    {"driver", "Kernel driver", kernel_driver},
+    {"library", "Library", library},
+    {"versions", "Versions", versions},
+    {"device-nodes", "Device nodes", device_nodes},
+    {"permissions", "Permissions", permissions},
+    {"process-names", "Process names", process_names},
+});
+
+} // namespace
+
+std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFacts>& host) {
+    std::vector<Check> checks;
+    checks.reserve(rules.size());
+    for (const auto& rule : rules) {
+        checks.push_back(rule.with(host ? rule.answer(sample, *host)
+                                        : Answer{Outcome::skipped, "/proc and /sys have not answered."}));
+    }
+    return checks;
+}
+
+} // namespace gpuscope

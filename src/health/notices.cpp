@@ -1,0 +1,48 @@
+#include "health/notices.hpp"
+
+#include "base/text.hpp"
+#include "health/faults.hpp"
+#include "model/clock_reasons.hpp"
+
+namespace gpuscope {
+
+std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
+    std::vector<Notice> all = health::faults(gpu, sample);
+    if (gpu.status == GpuStatus::asleep) {
+        all.push_back({"asleep", Severity::info, "asleep", "Asleep to save power, and left so. --wake reads it anyway.",
+                       "It wakes when a program uses it."});
+    } else if (is_unreached(gpu)) {
+        all.push_back({"stale", Severity::info, "not read",
+                       formatted("Stale: {}. That says nothing about the GPU.", gpu.problem.cause)});
+    }
+    const auto mask = static_cast<std::uint64_t>(gpu.readings["clock_reasons_mask"].value_or(0));
+    if ((mask & power_cap_bit) != 0 && health::slowing_reasons(gpu.readings["clock_reasons_mask"]) == 0 &&
+        !health::has_stuck_clock(gpu)) {
+        all.push_back(
+            {"throttled", Severity::info, "power cap",
+             formatted("Clocks are held down by: {}. That is normal under heavy load.", clock_reasons_text(mask))});
+    }
+    if (gpu.memory_shared_with_host) {
+        all.push_back({"shared-memory", Severity::info, "host memory",
+                       "Memory is shared with the host: the figure is the sum of the GPU's processes."});
+    }
+    if (gpu.processes_unknown != Reason::none && gpu.status == GpuStatus::ok && gpu.read_at) {
+        all.push_back(
+            {"no-process-list", Severity::info, "no PID list",
+             formatted("The driver does not list all its processes ({}).", reason_text(gpu.processes_unknown))});
+    }
+    std::vector<std::string> dropped;
+    for (const GpuMetric metric : GpuMetric::all()) {
+        if (gpu.readings[metric].reason() == Reason::implausible) {
+            dropped.emplace_back(metric.info().label);
+        }
+    }
+    if (!dropped.empty()) {
+        all.push_back({"implausible", Severity::info, "bad reading",
+                       formatted("The driver gave impossible values, which were dropped: {}.", join(dropped, ", "))});
+    }
+
+    return all;
+}
+
+} // namespace gpuscope

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "model/notice.hpp"
+#include "model/sample.hpp"
+
+namespace gpuscope {
+
+/// A GPU's faults, and what else is worth a word on its row. The most serious first.
+std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample);
+
+} // namespace gpuscope

@@ -1,0 +1,118 @@
+#include "health/pick.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "health/faults.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// A desktop's compositor stays below this.
+constexpr double busy_percent = 10;
+/// More used memory than this share means a job, even one that the driver does not list.
+constexpr double occupied_share = 0.1;
+
+/// A candidate, or why it is none.
+using Judgement = tl::expected<Picked, std::string>;
+
+std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& sample) {
+    if (gpu.status != GpuStatus::ok) {
+        return formatted("is {}", status_id(gpu.status));
+    }
+    if (gpu.properties && gpu.properties->compute_mode == ComputeMode::prohibited) {
+        return "prohibits compute";
+    }
+    if (const auto fault = health::reason_to_avoid(gpu, sample)) {
+        return formatted("has a fault ({})", fault->brief);
+    }
+    if (gpu.processes_unknown != Reason::none && !gpu.readings["utilization_percent"].known()) {
+        return "tells neither its load nor its processes";
+    }
+    if (const double utilization = health::true_utilization(gpu).value_or(0); utilization > busy_percent) {
+        return formatted("is {:.0f}% busy", utilization);
+    }
+    if (gpu.mig && gpu.slices.empty()) {
+        return "is in MIG mode with no slice";
+    }
+    return std::nullopt;
+}
+
+Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, const PickRequest& request) {
+    const Reading used = slice != nullptr ? slice->memory_used_bytes : gpu.readings["memory_used_bytes"];
+    const Reading total = slice != nullptr ? slice->memory_total_bytes : gpu.readings["memory_total_bytes"];
+    const std::string& uuid = slice != nullptr ? slice->uuid : gpu.device.uuid;
+    if (!used.known() || !total.known() || uuid.empty()) {
+        return tl::unexpected("does not tell its memory or UUID");
+    }
+    const Reading taken = gpu.memory_shared_with_host ? sample.host["memory_used_bytes"] : used;
+    const double free = (slice != nullptr ? Reading() : gpu.readings["memory_free_bytes"])
+                            .value_or(total.value() - taken.value_or(total.value()));
+    const auto users = static_cast<std::size_t>(std::ranges::count_if(gpu.processes, [&](const Process& process) {
+        return process.compute && (slice == nullptr || process.slice == slice->index);
+    }));
+    const bool exclusive = gpu.properties && gpu.properties->compute_mode != ComputeMode::shared &&
+                           gpu.properties->compute_mode != ComputeMode::unknown;
+    const bool shared = users > 0 || used.value() > occupied_share * total.value();
+    // Sharing needs evidence that the others are idle, and a GPU that admits a second process.
+    const bool may_share = request.memory_bytes && !exclusive && gpu.readings["utilization_percent"].known();
+    if (shared && !may_share) {
+        return tl::unexpected(users > 0 ? formatted("has {}", counted(users, "process", "processes"))
+                                        : formatted("has {} in use", bytes_text(used.value())));
+    }
+    if (free < request.memory_bytes.value_or(0)) {
+        return tl::unexpected(formatted("has only {} free", bytes_text(free)));
+    }
+    return Picked{gpu.device.index, uuid, slice != nullptr, shared, free};
+}
+
+} // namespace
+
+Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request) {
+    if (sample.cuda && sample.cuda->refused) {
+        return tl::unexpected(sample.cuda->failure.value());
+    }
+    std::vector<Picked> candidates;
+    std::vector<std::string> refusals;
+    const auto consider = [&](const std::string& name, const Judgement& judgement) {
+        if (judgement) {
+            candidates.push_back(*judgement);
+        } else {
+            refusals.push_back(formatted("GPU {} {}", name, judgement.error()));
+        }
+    };
+    for (const GpuSample& gpu : sample.gpus) {
+        const std::string name = std::to_string(gpu.device.index);
+        if (const auto why = why_unusable(gpu, sample)) {
+            consider(name, tl::unexpected(*why));
+        } else if (!gpu.mig) {
+            consider(name, judge(gpu, nullptr, sample, request));
+        } else if (request.count > 1) {
+            consider(name, tl::unexpected("is in MIG mode, and a process can use only one slice"));
+        } else {
+            for (const Slice& slice : gpu.slices) {
+                consider(formatted("{}:{}", name, slice.index), judge(gpu, &slice, sample, request));
+            }
+        }
+    }
+    if (candidates.size() < request.count) {
+        const bool any_fault = std::ranges::any_of(
+            sample.gpus, [&](const GpuSample& gpu) { return health::reason_to_avoid(gpu, sample).has_value(); });
+        return fail(formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"),
+                              candidates.size(), refusals.empty() ? "" : ": ", join(refusals, "; ")),
+                    formatted("{}{}",
+                              request.memory_bytes
+                                  ? "Ask for fewer or less, or wait."
+                                  : "Ask for fewer, wait, or give --memory to share an idle GPU that has room.",
+                              any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
+    }
+    // Differences of less than a GiB are no reason to leave the order of the indices.
+    std::ranges::stable_sort(candidates, {}, [](const Picked& each) {
+        return std::pair(each.shared, -static_cast<long>(each.free_bytes / gibibyte));
+    });
+    candidates.resize(request.count);
+    return candidates;
+}
+
+} // namespace gpuscope

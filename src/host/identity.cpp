@@ -1,0 +1,134 @@
+#include "host/identity.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+
+#include "base/text.hpp"
+#include "model/secrets.hpp"
+#include "platform/clock.hpp"
+
+namespace gpuscope {
+namespace {
+
+constexpr std::size_t longest_command = 4096;
+constexpr std::size_t longest_short_name = 15; // The kernel cuts a process's name here.
+constexpr std::size_t most_ancestors = 32;
+constexpr int most_open_questions = 64;
+/// A process can change its command line without changing its name.
+constexpr Duration details_period = 30s;
+
+std::atomic<int> open_questions = 0;
+
+std::optional<unsigned> read_uid(const HostRoot& root, int pid) {
+    const std::string status = read_file(root.process(pid, "status")).value_or("");
+    std::string_view uids = value_of(status, "Uid:").value_or("");
+    return parse_number<unsigned>(take_word(uids));
+}
+
+std::vector<Ancestor> read_ancestors(const HostRoot& root, int pid) {
+    std::vector<Ancestor> ancestors;
+    while (pid > 1 && ancestors.size() < most_ancestors) {
+        const auto stat = read_proc_stat(root, pid);
+        if (!stat) {
+            break;
+        }
+        ancestors.push_back({.pid = pid, .name = masked(stat->name)});
+        pid = stat->parent_pid;
+    }
+    return ancestors;
+}
+
+void set_command(ProcessIdentity& identity, std::string arguments) {
+    const std::string_view program = base_name(std::string_view(arguments).substr(0, arguments.find('\0')));
+    if (identity.name.size() == longest_short_name && program.starts_with(identity.name)) {
+        // A program that sets its own title may have put arguments there.
+        identity.name = program.substr(0, std::min<std::size_t>(program.find(' ', longest_short_name), NAME_MAX));
+    }
+    identity.arguments = arguments;
+    std::ranges::replace(arguments, '\0', ' ');
+    identity.command = trim(arguments);
+}
+
+/// With their secrets masked, and a NUL after each.
+std::string read_arguments(const HostRoot& root, int pid) {
+    std::string text = read_file(root.process(pid, "cmdline"), longest_command).value_or("");
+    // A URL that is cut before its @ would not show that it has a password.
+    if (const std::size_t url = text.rfind("://");
+        text.size() == longest_command && url != std::string::npos &&
+        text.find_first_of(std::string_view(" @\0", 3), url) == std::string::npos) {
+        text.resize(url);
+    }
+    text.resize(text.find_last_not_of('\0') + 1);
+    return text.empty() ? text : masked(text + '\0');
+}
+
+/// From Slurm 26.05 a cgroup does not show its job's number. The title of the step's daemon does, and anyone may read
+/// it.
+std::string slurm_job_of(const HostRoot& root, const std::vector<Ancestor>& ancestors) {
+    const auto daemon = std::ranges::find(ancestors, "slurmstepd", &Ancestor::name);
+    const std::string title = daemon == ancestors.end() ? "" : read_value(root.process(daemon->pid, "cmdline"));
+    std::string_view rest = title; // slurmstepd: [1234.batch]
+    take_until(rest, '[');
+    const std::string_view job = take_until(rest, '.');
+    return parse_number<std::uint64_t>(job) ? std::string(job) : "";
+}
+
+} // namespace
+
+ProcessIdentity& IdentityReader::edit() { // Earlier samples share the identity, so it is copied.
+    auto copy = std::make_shared<ProcessIdentity>(identity_ ? *identity_ : ProcessIdentity());
+    identity_ = copy;
+    return *copy;
+}
+
+void IdentityReader::notice(const HostRoot& root, int pid, const ProcStat& stat) {
+    if (identity_ && stat.name == short_name_ && stat.parent_pid == parent_pid_) {
+        return;
+    }
+    ProcessIdentity& identity = edit();
+    identity.key = {.pid = pid, .start_ticks = stat.start_ticks};
+    identity.name = masked(short_name_ = stat.name);
+    identity.uid = read_uid(root, pid);
+    identity.ancestors = read_ancestors(root, parent_pid_ = stat.parent_pid);
+    details_due_ = true;
+}
+
+void IdentityReader::learn(Frameworks frameworks) {
+    frameworks |= identity_->frameworks;
+    if (frameworks != identity_->frameworks) {
+        edit().frameworks = frameworks;
+    }
+}
+
+void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline) {
+    Duration patience = 0s;
+    if ((details_due_ || time - details_at_ >= details_period) && !details_.open() &&
+        open_questions < most_open_questions) {
+        patience = std::exchange(details_due_, false) ? deadline - now() : 0s;
+        details_at_ = time;
+        ++open_questions;
+        details_ = Pending<Details>([root, identity = identity_] {
+            const int pid = identity->key.pid;
+            Details details{.arguments = read_arguments(root, pid),
+                            .placement = parse_placement(read_file(root.process(pid, "cgroup")).value_or(""),
+                                                         read_file(root.process(pid, "environ")).value_or(""),
+                                                         slurm_job_of(root, identity->ancestors))};
+            --open_questions;
+            return details;
+        });
+    }
+    if (auto details = details_.take(patience)) {
+        ProcessIdentity& identity = edit();
+        set_command(identity, std::move(details->arguments));
+        identity.container = std::move(details->placement.container);
+        identity.slurm_job = std::move(details->placement.slurm_job);
+    }
+    if (const auto uid = identity_->uid) {
+        if (std::string user = users.name(*uid, deadline); user != identity_->user) {
+            edit().user = std::move(user);
+        }
+    }
+}
+
+} // namespace gpuscope

@@ -1,0 +1,65 @@
+#include "host/threads.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuscope {
+namespace {
+
+constexpr double least_busy_percent = 5;
+/// Of a pool of equal workers, a few tell the story. The process's own figure has them all.
+constexpr std::size_t most_busy = 16;
+constexpr std::size_t most_followed = 2048;
+
+} // namespace
+
+CpuRates::CpuRates(std::optional<Instant> unborn_at) {
+    if (unborn_at) {
+        all_.update(*unborn_at, 0.0);
+        system_.update(*unborn_at, 0.0);
+    }
+}
+
+void CpuRates::update(Instant time, const ProcStat& stat, TaskReadings& readings) {
+    readings["cpu_percent"] = all_.update(time, static_cast<double>(stat.cpu_ticks)).scaled(percent_per_tick());
+    readings["system_cpu_percent"] =
+        system_.update(time, static_cast<double>(stat.system_ticks)).scaled(percent_per_tick());
+}
+
+ThreadReader::Census ThreadReader::read(const HostRoot& root, int pid, const ProcStat& process, Instant time) {
+    const std::string folder = root.process(pid, "task/");
+    Census census;
+    const auto read_thread = [&](int tid, Thread& thread) {
+        const auto stat = parse_proc_stat(thread.stat.read().value_or(""));
+        if (stat) {
+            TaskReadings readings;
+            thread.cpu.update(time, *stat, readings);
+            census.blocked += stat->state == 'D' ? 1 : 0;
+            if (readings["cpu_percent"].value_or(0) >= least_busy_percent) {
+                census.busy.push_back({tid, stat->name, readings});
+            }
+        }
+        return stat.has_value();
+    };
+    for (auto thread = threads_.begin(); thread != threads_.end();) {
+        thread = read_thread(thread->first, thread->second) ? std::next(thread) : threads_.erase(thread);
+    }
+    if (threads_.size() < std::min<std::size_t>(process.threads, most_followed)) {
+        for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
+            if (const auto tid = parse_number<int>(name);
+                tid && !threads_.contains(*tid) && threads_.size() < most_followed) {
+                read_thread(*tid,
+                            threads_.emplace(*tid, Thread{PolledFile(folder + name + "/stat"), CpuRates(read_at_)})
+                                .first->second);
+            }
+        }
+    }
+    read_at_ = time;
+    std::ranges::stable_sort(census.busy, std::greater(),
+                             [](const BusyThread& thread) { return thread.readings["cpu_percent"].value(); });
+    census.busy.resize(std::min(census.busy.size(), most_busy));
+    return census;
+}
+
+} // namespace gpuscope

@@ -1,0 +1,121 @@
+#include "inputs/logs/log_clock.hpp"
+
+#include <ctime>
+
+#include "base/text.hpp"
+
+namespace gpuscope::logs {
+namespace {
+
+constexpr Duration most_jitter = 1s;
+constexpr Duration most_shift = std::chrono::years(100);
+
+constexpr Topic steps_back{
+    "step back in time was taken out, so the rows after it are shown later than the log has them",
+    "steps back in time were taken out, so the rows after them are shown later than the log "
+    "has them"};
+
+Duration local_offset(Duration unix_time) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(unix_time).count();
+    std::tm parts{};
+    localtime_r(&seconds, &parts);
+    return std::chrono::seconds(parts.tm_gmtoff);
+}
+
+/// The zone's offsets when its clocks show `wall`, for the first and the second time that they do.
+std::array<Duration, 2> local_offsets(Duration wall) {
+    tzset();
+    const Duration before = local_offset(wall - 24h);
+    const Duration after = local_offset(wall + 24h);
+    const bool before_holds = local_offset(wall - before) == before;
+    const bool after_holds = local_offset(wall - after) == after;
+    return {before_holds || !after_holds ? before : after, after_holds ? after : before};
+}
+
+} // namespace
+
+Result<Moment> LogClock::read(const Stamp& stamp, std::string_view text, Place place) {
+    Moment moment{.resolution = stamp.resolution, .dated = stamp.day || stamp.day_month_first};
+    Duration time{};
+    if (moment.dated) {
+        const auto day = choose_day(stamp, text, place);
+        if (!day) {
+            return tl::unexpected(day.error());
+        }
+        last_day_ = *day;
+        const Duration wall = *day + stamp.time_of_day;
+        time = stamp.utc_offset ? wall - *stamp.utc_offset : from_local(wall);
+    } else {
+        time = unwound(stamp);
+    }
+    moment.time = kept_forward(time, moment, place);
+    if (shift_ > most_shift) {
+        return fail(formatted("The times jump back and forth by years, up to {}.", place.text()),
+                    "Sort the rows by time, or remove those whose time is wrong.");
+    }
+    return moment;
+}
+
+Result<Stamp::Days> LogClock::choose_day(const Stamp& stamp, std::string_view text, Place place) {
+    if (!stamp.order_open || stamp.day == stamp.day_month_first) {
+        return *stamp.day;
+    }
+    if (order_ == DateOrder::unknown) {
+        if (!stamp.day || !stamp.day_month_first) {
+            order_ = stamp.day ? DateOrder::day_first : DateOrder::month_first;
+        } else if (last_day_ && (*stamp.day == *last_day_ + 24h || *stamp.day_month_first == *last_day_ + 24h)) {
+            order_ = *stamp.day == *last_day_ + 24h ? DateOrder::day_first : DateOrder::month_first;
+        } else {
+            return fail(
+                formatted("The date {} on {} may have the day or the month first.", excerpt(text), place.text()),
+                "Say which with --date-order dmy or --date-order mdy.");
+        }
+    }
+    const bool day_first = order_ == DateOrder::day_first;
+    if (const auto day = day_first ? stamp.day : stamp.day_month_first) {
+        return *day;
+    }
+    return fail(
+        formatted("{} on {} is no date with the {} first.", excerpt(text), place.text(), day_first ? "day" : "month"),
+        formatted("Try --date-order {}.", day_first ? "mdy" : "dmy"));
+}
+
+Duration LogClock::from_local(Duration wall) {
+    // Asking the C library for every row would take longer than all the rest.
+    if (const std::int64_t quarter_hour = wall / 15min; quarter_hour != quarter_hour_) {
+        quarter_hour_ = quarter_hour;
+        offsets_ = local_offsets(wall);
+        notes_->add("The log's times were taken as this machine's local time; set TZ for another zone.");
+    }
+    const Duration first = wall - offsets_[0];
+    return last_ && first < *last_ - most_jitter ? wall - offsets_[1] : first;
+}
+
+Duration LogClock::unwound(const Stamp& stamp) {
+    if (!last_) {
+        notes_->add(stamp.period == 1h ? "The log's times have only minutes and seconds, as a spreadsheet leaves them, "
+                                         "so whole hours without a row cannot be seen."
+                                       : "The log's times have no date, so whole days without a row cannot be seen.");
+    } else if (rounds_ + stamp.time_of_day < *last_ - stamp.period / 2) {
+        rounds_ += stamp.period;
+    }
+    return rounds_ + stamp.time_of_day;
+}
+
+Duration LogClock::kept_forward(Duration time, Moment& moment, Place place) {
+    const Duration step = time - last_.value_or(time);
+    forward_ += step > 0s ? 1 : 0;
+    backward_ += step < 0s ? 1 : 0;
+    if (step < -most_jitter) {
+        // Nearly an hour is the end of summer time in another zone, which leaves the interval as it was.
+        shift_ += step >= -1h && step < -55min ? Duration(1h) : 1s - step;
+        moment.stepped_back = true;
+        notes_->count(steps_back, place);
+    } else if (step > shift_) {
+        shift_ = 0s;
+    }
+    last_ = time;
+    return time + shift_;
+}
+
+} // namespace gpuscope::logs

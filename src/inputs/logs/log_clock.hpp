@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "inputs/logs/log.hpp"
+#include "inputs/logs/notes.hpp"
+#include "inputs/logs/stamp.hpp"
+
+namespace gpuscope::logs {
+
+/// When a row was written.
+struct Moment {
+    Duration time{}; ///< since 1970 if `dated`, else since some midnight
+    Duration resolution{};
+    bool dated = false;
+    bool stepped_back = false; ///< the log's clock was set back just before it
+};
+
+/// Turns one file's stamps into times that run forwards, but for the jitter between the rows of a tick.
+class LogClock {
+public:
+    LogClock(DateOrder order, Notes& notes) : order_(order), notes_(&notes) {}
+
+    /// `text` and `place` are for messages.
+    Result<Moment> read(const Stamp& stamp, std::string_view text, Place place);
+    /// Whether the stamps so far went back more often than forwards.
+    [[nodiscard]] bool runs_backwards() const { return backward_ > 1 && backward_ > forward_; }
+
+private:
+    Result<Stamp::Days> choose_day(const Stamp& stamp, std::string_view text, Place place);
+    Duration from_local(Duration wall);
+    Duration unwound(const Stamp& stamp);
+    Duration kept_forward(Duration time, Moment& moment, Place place);
+
+    DateOrder order_;
+    Notes* notes_;
+    std::optional<Stamp::Days> last_day_;
+    std::optional<Duration> last_; ///< as the log has it
+    Duration shift_{};             ///< what is added to it since the clock stepped back
+    Duration rounds_{};            ///< the days or hours that a time without a date has gone round
+    std::optional<std::int64_t> quarter_hour_;
+    std::array<Duration, 2> offsets_{}; ///< of local time in that quarter; they differ if it comes twice
+    std::int64_t forward_ = 0;
+    std::int64_t backward_ = 0;
+};
+
+} // namespace gpuscope::logs

@@ -1,0 +1,75 @@
+#include "inputs/logs/notes.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "platform/file.hpp"
+
+namespace gpuscope::logs {
+namespace {
+
+constexpr std::size_t most_sentences = 20;
+constexpr std::size_t most_named_columns = 6;
+constexpr std::size_t most_counted_columns = 4096;
+constexpr std::size_t longest_excerpt = 80;
+
+} // namespace
+
+std::string Place::text() const {
+    return formatted("line {} of {}", line, path);
+}
+
+void Notes::count(const Topic& topic, Place place, std::string_view example) {
+    const auto tally = std::ranges::find(tallies_, &topic, &Tally::topic);
+    if (tally != tallies_.end()) {
+        ++tally->count;
+        return;
+    }
+    // A recording is passed around, and should not tell of its maker's folders.
+    place.path = base_name(place.path);
+    tallies_.push_back({&topic, 1, example.empty() ? place.text() : place.text() + ": " + excerpt(example)});
+}
+
+void Notes::add(std::string_view sentence) {
+    if (sentences_.size() < most_sentences && std::ranges::find(sentences_, sentence) == sentences_.end()) {
+        sentences_.emplace_back(sentence);
+    }
+}
+
+void Notes::ignore_column(const std::string& name) {
+    const bool is_new = ignored_columns_.size() < most_counted_columns && ignored_columns_.insert(name).second;
+    if (is_new && first_ignored_columns_.size() < most_named_columns) {
+        first_ignored_columns_.push_back(excerpt(name));
+    }
+}
+
+std::vector<std::string> Notes::sentences() const {
+    std::vector<std::string> all = sentences_;
+    for (const Tally& tally : tallies_) {
+        all.push_back(formatted("{} ({}{}).", counted(tally.count, tally.topic->one, tally.topic->many),
+                                tally.count > 1 ? "first at " : "", tally.first));
+    }
+    if (!ignored_columns_.empty()) {
+        all.push_back(formatted("{} not used: {}{}.", counted(ignored_columns_.size(), "column was", "columns were"),
+                                join(first_ignored_columns_, ", "),
+                                ignored_columns_.size() > most_named_columns ? " and others" : ""));
+    }
+    return all;
+}
+
+std::string excerpt(std::string_view text) {
+    text = trim(text);
+    std::string shown(text.substr(0, longest_excerpt));
+    std::ranges::replace(shown, '\t', ' ');
+    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+    return formatted("\"{}{}\"", shown, text.size() > longest_excerpt ? "..." : "");
+}
+
+tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy) {
+    constexpr std::string_view known = "The known logs are those of `nvidia-smi --query-gpu=... --format=csv`, "
+                                       "`nvidia-smi dmon` and the R package CudaMon.";
+    return fail(formatted("{} is neither a gpuscope recording nor a known log: {}.", path, why),
+                std::string(remedy.empty() ? known : remedy));
+}
+
+} // namespace gpuscope::logs

@@ -1,0 +1,129 @@
+#include "inputs/logs/positions.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace gpuscope::logs {
+namespace {
+
+/// More than one machine has. A longer run of rows is a capture of its own.
+constexpr std::size_t most_guessed = 16;
+constexpr Duration longest_query = 500ms;
+constexpr Duration quick_query = 50ms;
+
+constexpr Topic short_ticks{"tick lacks a row, so its other rows may be shown for the wrong GPUs",
+                            "ticks lack a row, so their other rows may be shown for the wrong GPUs"};
+
+/// Whether most rows come in runs of `count`. `starts[i]` says if row i + 1 starts a run.
+bool comes_in_runs(const std::vector<bool>& starts, std::size_t count) {
+    std::size_t rows_in_runs = 0;
+    std::size_t run = 1;
+    for (const bool start : starts) {
+        rows_in_runs += start && run == count ? count : 0;
+        run = start ? 1 : run + 1;
+    }
+    if (rows_in_runs == 0) {
+        return false;
+    }
+    // The last run may have been cut short.
+    return 2 * (rows_in_runs + (run <= count ? run : 0)) > starts.size() + 1;
+}
+
+/// The pause that parts ticks of `count` rows, if the gaps between the rows show one.
+std::optional<Duration> find_pause(const std::vector<Duration>& gaps, std::size_t count) {
+    if (gaps.size() < count) {
+        return std::nullopt;
+    }
+    std::vector<Duration> longest = gaps;
+    std::ranges::sort(longest, std::greater());
+    const Duration pause = std::min(longest[gaps.size() / count / 2] / 2, longest_query);
+    std::vector<bool> starts;
+    starts.reserve(gaps.size());
+    for (const Duration gap : gaps) {
+        starts.push_back(gap > pause);
+    }
+    return comes_in_runs(starts, count) ? std::optional(pause) : std::nullopt;
+}
+
+/// A loop around nvidia-smi writes a header for each tick.
+std::optional<std::size_t> count_by_headers(const std::vector<GpuRow>& rows) {
+    std::vector<bool> starts;
+    for (std::size_t i = 1; i < rows.size(); ++i) {
+        starts.push_back(rows[i].follows_header);
+    }
+    for (std::size_t count = 1; count <= most_guessed; ++count) {
+        if (comes_in_runs(starts, count)) {
+            return count;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Nothing where the times cannot tell.
+std::optional<std::size_t> count_by_times(const std::vector<Duration>& gaps, Duration resolution) {
+    if (resolution > longest_query) {
+        // Rows that share a second may be several GPUs, or several ticks.
+        const auto shared = static_cast<std::size_t>(std::ranges::count(gaps, Duration(0)));
+        return shared * 4 <= gaps.size() ? std::optional<std::size_t>(1) : std::nullopt;
+    }
+    for (std::size_t count = most_guessed; count > 1; --count) {
+        if (find_pause(gaps, count)) {
+            return count;
+        }
+    }
+    const bool one_tick = gaps.size() < most_guessed && std::ranges::max(gaps) < quick_query;
+    return one_tick ? gaps.size() + 1 : 1;
+}
+
+std::vector<Duration> gaps_between(const std::vector<GpuRow>& rows) {
+    std::vector<Duration> gaps;
+    for (std::size_t i = 1; i < rows.size() && rows[i - 1].moment && rows[i].moment; ++i) {
+        gaps.push_back(rows[i].moment->time - rows[i - 1].moment->time);
+    }
+    return gaps;
+}
+
+} // namespace
+
+Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optional<int> gpu_count, Notes& notes) {
+    const std::vector<Duration> gaps = gaps_between(rows);
+    std::optional<std::size_t> count;
+    if (gpu_count) {
+        count = static_cast<std::size_t>(std::clamp(*gpu_count, 1, most_gpus));
+    } else if (!gaps.empty()) {
+        const auto resolution = [](const GpuRow& row) { return row.moment ? row.moment->resolution : Duration::max(); };
+        count = count_by_times(gaps, resolution(*std::ranges::min_element(rows, {}, resolution)));
+    }
+    if (!count) {
+        count = count_by_headers(rows);
+    }
+    if (!count && !gaps.empty()) {
+        return fail(formatted("The rows from {} on name no GPU, and several have the same time, so they may be of one "
+                              "GPU or of several.",
+                              rows.front().place.text()),
+                    "Say how many GPUs the log has with --gpu-count.");
+    }
+    Positions positions;
+    positions.count_ = count.value_or(1);
+    positions.pause_ = positions.count_ > 1 ? find_pause(gaps, positions.count_) : std::nullopt;
+    if (!gpu_count) {
+        notes.add(formatted("The log's rows name no GPU, and were taken to be of {}; --gpu-count says otherwise.",
+                            positions.count_ == 1 ? "one" : formatted("{} in turn", positions.count_)));
+    }
+    return positions;
+}
+
+int Positions::next(const GpuRow& row, Notes& notes) {
+    const bool paused = pause_ && row.moment && row.moment->time - last_time_ > *pause_;
+    if (position_ != 0 && (paused || row.follows_header)) {
+        notes.count(short_ticks, row.place);
+        position_ = 0;
+    }
+    last_time_ = row.moment ? row.moment->time : last_time_;
+    return static_cast<int>(std::exchange(position_, (position_ + 1) % count_));
+}
+
+} // namespace gpuscope::logs

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "inputs/tasks/team.hpp"
+#include "model/steps_builder.hpp"
+#include "store/reader.hpp"
+
+namespace gpuscope::store {
+namespace {
+
+void add_to(RecordingInfo& whole, const RecordingInfo& part) {
+    const auto note = [&](const std::string& text) {
+        if (std::ranges::count(whole.notes, text) == 0) {
+            whole.notes.push_back(text);
+        }
+    };
+    if (part.start.instant - whole.end > 1s) {
+        note("There is time between these recordings. It is in the duration, and in no mean or energy.");
+    }
+    if (part.command != whole.command) {
+        note("These recordings are of different commands. The first one is named, with the last one's end.");
+    }
+    std::ranges::for_each(part.notes, note);
+    whole.end = part.end;
+    whole.interval = std::max(whole.interval, part.interval);
+    whole.complete = whole.complete && part.complete;
+    whole.exit_code = part.exit_code;
+    whole.signal = part.signal;
+    whole.health.add(part.health);
+}
+
+class Joined : public Recording {
+public:
+    Joined(Parts parts, std::set<std::string> used) : parts_(std::move(parts)), used_(std::move(used)) { gather(); }
+
+    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
+    [[nodiscard]] const Steps& steps() const override { return steps_; }
+    [[nodiscard]] const std::vector<Event>& events() const override { return events_; }
+
+    Result<void> read(Instant from, Instant to, const Visitor& visit) override {
+        for (const auto& [name, part] : parts_) {
+            if (from <= part->info().end && to >= part->info().start.instant) {
+                if (auto result = part->read(from, to, [&](const Sample& sample) { visit_own(sample, visit); });
+                    !result) {
+                    return result;
+                }
+            }
+        }
+        return {};
+    }
+
+    Result<void> read_trace(const TraceVisitor& visit) override {
+        Result<void> result;
+        for (const auto& part : parts_) {
+            result = result.and_then([&] { return part.second->read_trace(visit); });
+        }
+        return result;
+    }
+
+    Result<bool> refresh() override {
+        return parts_.back().second->refresh().map([&](bool grew) {
+            if (grew) {
+                gather();
+            }
+            return grew;
+        });
+    }
+
+private:
+    /// After a requeue, the GPU that the job had before may be doing somebody else's work. That is left out.
+    void visit_own(const Sample& sample, const Visitor& visit) {
+        const auto is_left = [&](const GpuSample& gpu) { return !gpu.used_by_job && used_.contains(gpu.device.uuid); };
+        if (std::ranges::none_of(sample.gpus, is_left) || std::ranges::none_of(sample.gpus, &GpuSample::used_by_job)) {
+            visit(sample);
+            return;
+        }
+        changed_ = sample;
+        for (GpuSample& gpu : changed_.gpus) {
+            if (is_left(gpu)) {
+                gpu = {.device = gpu.device, .properties = gpu.properties, .used_by_job = true};
+                gpu.readings.fill(gpu.processes_unknown = gpu.xids_unknown = Reason::not_recorded);
+            }
+        }
+        visit(changed_);
+    }
+
+    void gather() {
+        StepsBuilder steps;
+        events_.clear();
+        for (const auto& [name, part] : parts_) {
+            if (part == parts_.front().second) {
+                info_ = part->info();
+            } else {
+                add_to(info_, part->info());
+            }
+            steps.continue_with(part->steps(), part->info().start.instant);
+            events_.insert(events_.end(), part->events().begin(), part->events().end());
+        }
+        steps_ = steps.take();
+    }
+
+    Parts parts_;
+    std::set<std::string> used_; ///< the UUIDs of the GPUs that the job used in any part
+    Sample changed_;
+    RecordingInfo info_;
+    Steps steps_;
+    std::vector<Event> events_;
+};
+
+} // namespace
+
+// Every sample of a file lists all its GPUs.
+Result<std::vector<GpuSample>> gpus_of(Recording& recording) {
+    const RecordingInfo& info = recording.info();
+    std::optional<std::vector<GpuSample>> gpus;
+    const auto take = [&](const Sample& sample) {
+        if (!gpus) {
+            gpus = sample.gpus;
+        }
+    };
+    Instant from = info.start.instant;
+    for (Duration span = info.interval; !gpus && from <= info.end; from += span + 1us, span *= 2) {
+        if (auto result = recording.read(from, from + span, take); !result) {
+            return tl::unexpected(result.error());
+        }
+    }
+    return std::move(gpus).value_or(std::vector<GpuSample>());
+}
+
+bool follows(const RecordingInfo& before, const RecordingInfo& after) {
+    constexpr Duration rounding = 2ms;
+    return before.hostname == after.hostname && before.end <= after.start.instant + rounding;
+}
+
+Result<std::unique_ptr<Recording>> joined(Parts parts) {
+    if (parts.size() == 1) {
+        return std::move(parts.front().second);
+    }
+    std::ranges::stable_sort(parts, {}, [](const auto& part) { return part.second->info().start.instant; });
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+        const RecordingInfo& before = parts[i - 1].second->info();
+        const RecordingInfo& after = parts[i].second->info();
+        if (!follows(before, after)) {
+            return fail(formatted("{} and {} {}.", parts[i - 1].first, parts[i].first,
+                                  before.hostname != after.hostname ? "are of different hosts" : "overlap in time"),
+                        "Only recordings of one host that follow each other are read as one, and the tasks of one job. "
+                        "Give one at a time, or their folder.");
+        }
+    }
+    std::set<std::string> used;
+    for (const auto& [name, part] : parts) {
+        const auto gpus = gpus_of(*part);
+        if (!gpus) {
+            return tl::unexpected(gpus.error());
+        }
+        for (const GpuSample& gpu : *gpus) {
+            if (gpu.used_by_job && !gpu.device.uuid.empty()) {
+                used.insert(gpu.device.uuid);
+            }
+        }
+    }
+    return std::make_unique<Joined>(std::move(parts), std::move(used));
+}
+
+} // namespace gpuscope::store

@@ -1,0 +1,135 @@
+// The team's samples come at fixed ticks, each with every task's latest readings. A sample for each of the tasks' own
+// would make the work grow with the square of their number.
+
+#include <algorithm>
+
+#include "inputs/tasks/blend.hpp"
+#include "model/trace.hpp"
+
+namespace gpuscope::store {
+namespace {
+
+/// A recorder reads its host and its single processes this often.
+constexpr Duration slow_period = 1s;
+
+class Merged : public Recording {
+public:
+    explicit Merged(Collection collection) : roll_(std::move(collection)) {}
+
+    [[nodiscard]] const RecordingInfo& info() const override { return roll_.info; }
+    [[nodiscard]] const Steps& steps() const override { return roll_.steps; }
+    [[nodiscard]] const std::vector<Event>& events() const override { return roll_.events; }
+
+    Result<void> call_roll() {
+        blend_.reset();
+        return roll_.call();
+    }
+
+    Result<void> read(Instant from, Instant to, const Visitor& visit) override {
+        const std::int64_t first = tick_from(from);
+        if (!blend_ || first != next_) {
+            blend_.emplace(roll_);
+            next_ = tick_from(time_of(first) - info().interval - (2 * slow_period)); // So that no part is unknown.
+        }
+        const std::int64_t slow_ticks = (slow_period + info().interval - 1us) / info().interval;
+        for (const std::int64_t last = last_tick(); next_ <= last && time_of(next_) <= to; ++next_) {
+            const Instant before = time_of(next_ - 1);
+            const Instant time = time_of(next_);
+            const Result<bool> any = take_in(before, time);
+            if (!any) {
+                blend_.reset();
+                return tl::unexpected(any.error());
+            }
+            if (!*any) { // Between two launches, where there may be days.
+                next_ = std::max(next_, tick_from(std::min(next_start(time), std::min(to, info().end) + 1us)) - 1);
+                continue;
+            }
+            const Sample& sample = blend_->pour(before, time, next_ % slow_ticks == 0 || time == info().end);
+            if (next_ >= first) {
+                visit(sample);
+            }
+        }
+        return {};
+    }
+
+    Result<void> read_trace(const TraceVisitor& visit) override {
+        for (const Member& member : roll_.members) {
+            const auto pass_on = [&](const TraceSum& own) {
+                TraceSum sum = own;
+                sum.from -= member.task.clock_skew;
+                sum.to -= member.task.clock_skew;
+                sum.lane.host = roll_.host_to_tell(member);
+                sum.lane.rank = member.task.rank;
+                visit(sum);
+            };
+            if (auto result = member.recording->read_trace(TraceVisitor(pass_on)); !result) {
+                return result;
+            }
+        }
+        return {};
+    }
+
+    Result<bool> refresh() override {
+        bool grew = false;
+        for (const Member& member : roll_.members) {
+            // One that cannot be read just now keeps what it had, and must not hold the others up.
+            grew = member.recording->refresh().value_or(false) || grew;
+        }
+        return grew ? call_roll().map([] { return true; }) : Result<bool>(false);
+    }
+
+private:
+    /// The last tick is at the end, unless that may still move.
+    [[nodiscard]] std::int64_t last_tick() const {
+        const bool is_final = std::ranges::any_of(
+            info().team->tasks, [&](const Task& task) { return task.complete && task.end == info().end; });
+        return (info().end - info().start.instant + (is_final ? info().interval - 1us : 0s)) / info().interval;
+    }
+    [[nodiscard]] Instant time_of(std::int64_t tick) const {
+        return std::min(info().start.instant + (tick * info().interval), info().end);
+    }
+    /// The first at or after that time.
+    [[nodiscard]] std::int64_t tick_from(Instant time) const {
+        const Instant start = info().start.instant;
+        return time > info().end ? last_tick() + 1
+                                 : (std::max(time, start) - start + info().interval - 1us) / info().interval;
+    }
+    [[nodiscard]] Instant next_start(Instant time) const {
+        Instant next = never;
+        for (const Member& member : roll_.members) {
+            next = member.task.start > time ? std::min(next, member.task.start) : next;
+        }
+        return next;
+    }
+
+    /// What was read after `before`, up to `time`. False if no task ran then.
+    Result<bool> take_in(Instant before, Instant time) {
+        bool any = false;
+        for (std::size_t i = 0; i < roll_.members.size(); ++i) {
+            const Task& task = roll_.members[i].task;
+            if (task.start > time || task.end <= before) {
+                continue;
+            }
+            any = true;
+            if (auto result = roll_.members[i].recording->read(before + task.clock_skew + 1us, time + task.clock_skew,
+                                                               [&](const Sample& sample) { blend_->take(i, sample); });
+                !result) {
+                return tl::unexpected(result.error());
+            }
+        }
+        return any;
+    }
+
+    Roll roll_;
+    std::optional<Blend> blend_; ///< as it is before the tick `next_`
+    std::int64_t next_ = 0;
+};
+
+} // namespace
+
+Result<std::unique_ptr<Recording>> merged(Collection collection) {
+    auto recording = std::make_unique<Merged>(std::move(collection));
+    return recording->call_roll().map([&]() -> std::unique_ptr<Recording> { return std::move(recording); });
+}
+
+} // namespace gpuscope::store

@@ -1,0 +1,119 @@
+// Tells apart runs that only share a folder, so that one's readings and exit status never pass for another's.
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "inputs/tasks/roll.hpp"
+#include "model/command_line.hpp"
+#include "platform/clock.hpp"
+
+namespace gpuscope::store {
+namespace {
+
+struct RecordedTask {
+    const std::string* file;
+    const RecordingInfo* info;
+    Assignment assignment;
+    Restarts restarts; ///< of all that were started with it
+};
+
+using Run = std::vector<RecordedTask>;
+
+/// `later` did not start before `earlier`.
+bool can_be_one_run(const RecordedTask& earlier, const RecordedTask& later) {
+    const Assignment& first = earlier.assignment;
+    const Assignment& second = later.assignment;
+    const bool same_host = earlier.info->hostname == later.info->hostname;
+    if (same_host && earlier.info->subject == Subject::process && earlier.info->pid == later.info->pid) {
+        return true; // They are parts of one process's life.
+    }
+    if (first.job != second.job || first.rank.has_value() != second.rank.has_value()) {
+        return first.job == second.job && first.scheduled;
+    }
+    if (first.scheduled || earlier.restarts < later.restarts) {
+        return true;
+    }
+    if (first.rank) {
+        return earlier.restarts == later.restarts && first.rank != second.rank && first.size == second.size;
+    }
+    return same_host ? earlier.info->command == later.info->command && !follows(*earlier.info, *later.info)
+                     : later.info->start.instant < earlier.info->end;
+}
+
+/// The nth recordings of a job's ranks were started together. `tasks` are in the order of their start.
+void count_restarts(Run& tasks) {
+    std::map<std::tuple<std::string, std::optional<int>, int>, int> comings;
+    std::map<std::tuple<std::string, std::optional<int>, int>, std::vector<RecordedTask*>> launches;
+    for (RecordedTask& task : tasks) {
+        if (const Assignment& own = task.assignment; own.rank) {
+            launches[{own.job, own.size, comings[{own.job, own.size, *own.rank}]++}].push_back(&task);
+        }
+    }
+    for (const auto& [key, launch] : launches) {
+        Restarts restarts;
+        std::ranges::for_each(launch, [&](const RecordedTask* task) { restarts.add(task->assignment.restart); });
+        std::ranges::for_each(launch, [&](RecordedTask* task) { task->restarts = restarts; });
+    }
+}
+
+std::vector<Run> runs_in(const Parts& parts) {
+    Run tasks;
+    for (const auto& [file, part] : parts) {
+        if (part->info().pid) {
+            tasks.push_back({&file, &part->info(), Assignment::of(part->info().environment)});
+        }
+    }
+    std::ranges::stable_sort(tasks, {}, [](const RecordedTask& task) { return task.info->start.instant; });
+    count_restarts(tasks);
+    std::vector<Run> runs;
+    for (const RecordedTask& task : tasks) {
+        const auto latest_first = std::views::reverse(runs);
+        const auto run = std::ranges::find_if(latest_first, [&](const Run& each) {
+            return std::ranges::all_of(each, [&](const RecordedTask& other) { return can_be_one_run(other, task); });
+        });
+        (run == latest_first.end() ? runs.emplace_back() : *run).push_back(task);
+    }
+    return runs;
+}
+
+bool has_failed(const Run& run) {
+    return std::ranges::any_of(run, [](const RecordedTask& task) { return task.info->exit_code.value_or(0) != 0; });
+}
+
+/// As they can be typed to a shell: a pattern for each second in which some began, or else each name.
+std::string files_of(const Run& run, const Parts& parts) {
+    std::vector<std::string> words;
+    for (const RecordedTask& task : run) {
+        const std::string start = task.file->substr(0, task.file->rfind("-rank"));
+        const auto begins_so = [&](const std::string& file) { return file.starts_with(start); };
+        const auto ours = std::ranges::count_if(run, [&](const RecordedTask& each) { return begins_so(*each.file); });
+        const bool is_pattern = ours > 1 && ours == std::ranges::count_if(parts, begins_so, &Parts::value_type::first);
+        if (const std::string word = is_pattern ? shell_quoted(start) + "*.gpuscope" : shell_quoted(*task.file);
+            std::ranges::count(words, word) == 0) {
+            words.push_back(word);
+        }
+    }
+    return join(words, " ");
+}
+
+} // namespace
+
+Result<void> check_one_run(const Parts& parts, bool named_in_a_row) {
+    const std::vector<Run> runs = runs_in(parts);
+    if (runs.size() < 2 || (named_in_a_row && std::none_of(runs.begin(), runs.end() - 1, has_failed))) {
+        return {};
+    }
+    constexpr std::size_t most_listed = 4;
+    std::vector<std::string> listed;
+    for (const Run& run : std::span(runs).last(std::min(runs.size(), most_listed))) {
+        listed.push_back(formatted("{} at {}", has_failed(run) ? "one that failed" : "one",
+                                   utc_text(run.front().info->start.unix_time)));
+    }
+    return fail(formatted("These recordings are of {} separate runs{} {}.", runs.size(),
+                          runs.size() > most_listed ? ". The latest are" : ":", join(listed, ", ")),
+                formatted("Give each run a folder of its own, or name the files of one. The last run's are: {}",
+                          files_of(runs.back(), parts)));
+}
+
+} // namespace gpuscope::store

@@ -1,9 +1,0 @@
-#include "model/version.hpp"
-
-namespace gpuscope {
-
-const char* version() {
-    return GPUSCOPE_VERSION;
-}
-
-} // namespace gpuscope

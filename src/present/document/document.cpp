@@ -1,0 +1,181 @@
+#include "present/document/document.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+#include "present/wording/glyphs.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// Only the terminal's own colours, which suit its background, whatever that is.
+constexpr std::array<std::string_view, tone_count> ansi{"",   "1",  "2",  "2",  "36", "32", "33",
+                                                        "31", "36", "32", "35", "33", "33"};
+
+/// Prose is hard to read in longer lines.
+constexpr int widest_paragraph = 120;
+constexpr int narrowest_paragraph = 12;
+constexpr int column_gap = 2;
+/// Of the text in a last column, less than this tells nothing.
+constexpr int narrowest_cut = 8;
+
+/// Removes as many whole words as fit `width`, or the part that fits of a word that does not.
+std::string_view take_line(std::string_view& text, int width) {
+    std::size_t end = 0;
+    std::size_t last_space = 0;
+    int used = 0;
+    for (std::string_view rest = text; !rest.empty(); end = text.size() - rest.size()) {
+        last_space = rest.front() == ' ' ? end : last_space;
+        used += take_glyph(rest).width;
+        if (used > width) {
+            end = last_space > 0 ? last_space : end;
+            break;
+        }
+    }
+    const std::string_view line = text.substr(0, end);
+    text = trim(text.substr(end));
+    return line;
+}
+
+} // namespace
+
+void Document::heading(std::string text) {
+    if (!lines_.empty()) {
+        add();
+    }
+    add({{std::move(text), Tone::strong}});
+}
+
+void Document::paragraph(const Span& body, const Line& lead) {
+    const int indent = line_width(lead);
+    const int room = std::max(std::min(width_, widest_paragraph) - indent, narrowest_paragraph);
+    std::string_view rest = body.text;
+    for (bool first = true; first || !rest.empty(); first = false) {
+        Line line = first ? lead : Line{{padded("", indent)}};
+        line.push_back({std::string(take_line(rest, width_ == unlimited ? unlimited : room)), body.tone});
+        add(std::move(line));
+    }
+}
+
+std::string Document::to_text(bool colour) const {
+    std::string text;
+    for (const Line& line : lines_) {
+        for (const Span& span : line) {
+            const std::string_view code = ansi.at(static_cast<std::size_t>(span.tone));
+            const bool styled = colour && !code.empty() && !trim(span.text).empty();
+            text += styled ? formatted("\x1b[{}m{}\x1b[m", code, printable(span.text)) : printable(span.text);
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    }
+    return text;
+}
+
+std::string padded(std::string_view text, int width, Align align) {
+    std::string fill(static_cast<std::size_t>(std::max(width - text_width(text), 0)), ' ');
+    return align == Align::left ? fill.insert(0, text) : fill.append(text);
+}
+
+int line_width(const Line& line) {
+    int width = 0;
+    for (const Span& span : line) {
+        width += text_width(span.text);
+    }
+    return width;
+}
+
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+
+void Table::add(Line row) {
+    row.resize(columns_.size());
+    rows_.push_back(std::move(row));
+}
+
+Line Table::titles() const {
+    Line titles;
+    for (const Column& column : columns_) {
+        titles.push_back({column.title, Tone::muted});
+    }
+    return titles;
+}
+
+std::vector<int> Table::widths() const {
+    std::vector<int> widths(columns_.size());
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+        for (const Line& row : rows_) {
+            widths[i] = std::max(widths[i], std::min(text_width(row[i].text), columns_[i].most_width));
+        }
+        widths[i] = widths[i] > 0 ? std::max(widths[i], text_width(columns_[i].title)) : 0;
+    }
+    return widths;
+}
+
+void Table::write_to(Document& document) const {
+    const std::vector<int> all = widths();
+    const auto least_width = [&](const std::vector<int>& part) {
+        int sum = -column_gap;
+        for (std::size_t i = 0; i < part.size(); ++i) {
+            const bool may_be_cut = i + 1 == part.size() && columns_[i].align == Align::left;
+            sum += part[i] == 0 ? 0 : column_gap + (may_be_cut ? std::min(part[i], narrowest_cut) : part[i]);
+        }
+        return sum;
+    };
+    std::vector<int> keys(all.size());
+    const bool has_keys = std::ranges::any_of(columns_, &Column::is_key);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        keys[i] = (has_keys ? columns_[i].is_key : least_width(keys) < 0) ? all[i] : 0;
+    }
+    const bool may_split = line_width(titles()) > 0;
+    std::vector<int> part = keys;
+    bool sequel = false;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        std::vector<int> wider = part;
+        wider[i] = all[i];
+        if (may_split && part != keys && part != wider && least_width(wider) > document.width()) {
+            write_columns(document, part, keys, std::exchange(sequel, true));
+            document.add();
+            part = keys;
+        }
+        part[i] = all[i];
+    }
+    write_columns(document, part, keys, sequel);
+}
+
+void Table::write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
+                          bool sequel) const {
+    const auto write = [&](const Line& row) {
+        Line line;
+        int room = document.width();
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            const bool last = i + 1 == columns_.size();
+            const int width = last ? std::min(widths[i], room) : widths[i];
+            if (width > 0) {
+                const std::string cell = shortened(row[i].text, width);
+                if (!line.empty()) {
+                    line.push_back({padded("", column_gap)});
+                }
+                line.push_back(
+                    {last && columns_[i].align == Align::left ? cell : padded(cell, width, columns_[i].align),
+                     row[i].tone});
+                room -= width + column_gap;
+            }
+        }
+        document.add(std::move(line));
+    };
+    if (const Line heading = titles(); line_width(heading) > 0) {
+        write(heading);
+    }
+    for (const Line& row : rows_) {
+        bool tells = !sequel;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            tells = tells || (widths[i] > keys[i] && !row[i].text.empty());
+        }
+        if (tells) {
+            write(row);
+        }
+    }
+}
+
+} // namespace gpuscope

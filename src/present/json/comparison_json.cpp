@@ -1,0 +1,115 @@
+#include "present/json/comparison_json.hpp"
+
+#include "platform/clock.hpp"
+#include "present/json/diagnosis_json.hpp"
+#include "present/json/json_values.hpp"
+#include "present/json/trace_json.hpp"
+#include "present/wording/hosts.hpp"
+
+namespace gpuscope {
+namespace {
+
+using namespace json;
+
+struct NamedFigure {
+    Reading Cost::* figure;
+    const char* key;
+    const char* change_key;
+};
+
+constexpr auto named_figures = std::to_array<NamedFigure>({
+    {&Cost::seconds, "duration_seconds", "duration_percent"},
+    {&Cost::seconds_each, "each_seconds", "each_percent"},
+    {&Cost::work_seconds, "work_seconds", "work_percent"},
+    {&Cost::energy_joules, "energy_joules", "energy_percent"},
+    {&Cost::cpu_seconds, "cpu_seconds", "cpu_percent"},
+    {&Cost::peak_gpu_memory_bytes, "peak_gpu_memory_bytes", "peak_gpu_memory_percent"},
+    {&Cost::gpu_busy_seconds, "gpu_busy_seconds", "gpu_busy_percent"},
+    {&Cost::sm_active_seconds, "sm_active_seconds", "sm_active_percent"},
+});
+
+Json cost_json(const std::optional<Cost>& cost) {
+    if (!cost) {
+        return {};
+    }
+    Json object{{"count", cost->count}};
+    for (const NamedFigure& each : named_figures) {
+        object[each.key] = number(*cost.*each.figure);
+    }
+    object["energy_estimated"] = cost->energy_estimated;
+    object.update(assessment_json(cost->assessment));
+    return object;
+}
+
+Json run_json(const ComparedRun& run, const std::string& file) {
+    const RecordingInfo& info = run.info;
+    return {{"file", file},
+            {"subject", subject_id(info.subject)},
+            {"command", text(info.command)},
+            {"hostname", text(info.hostname)},
+            {"start_time", info.has_wall_clock ? Json(utc_text(info.start.unix_time)) : Json()},
+            {"complete", info.complete},
+            {"exit_code", info.exit_code ? Json(*info.exit_code) : Json()},
+            {"signal", info.signal ? Json(*info.signal) : Json()},
+            {"driver_version", text(info.driver.version)},
+            {"gpus", array_of(run.gpus, [&](const Device& gpu) {
+                 return Json{{"host", text(host_name(gpu.host, info))},
+                             {"index", gpu.index_on_host()},
+                             {"uuid", text(gpu.uuid)},
+                             {"name", text(gpu.name)}};
+             })}};
+}
+
+Json part_json(const ComparedPart& part, const Comparison& comparison) {
+    Json change = Json::object();
+    for (const NamedFigure& each : named_figures) {
+        change[each.change_key] = number(part.change_percent(each.figure));
+    }
+    return {{"before", cost_json(part.before)},
+            {"after", cost_json(part.after)},
+            {"change", std::move(change)},
+            {"findings", array_of(part.findings,
+                                  [&](const FindingChange& each) {
+                                      return Json{{"id", each.id},
+                                                  {"change", each.change()},
+                                                  {"before", findings_json(each.before, comparison.before.info)},
+                                                  {"after", findings_json(each.after, comparison.after.info)}};
+                                  })},
+            {"trace", trace_comparison_json(part.trace, &part != &comparison.whole)}};
+}
+
+Json caveat_json(const Caveat& caveat) {
+    return {{"id", caveat.id},
+            {"severity", severity_id(caveat.severity)},
+            {"text", caveat.text},
+            {"whole_run", caveat.whole_run},
+            {"steps", caveat.steps}};
+}
+
+} // namespace
+
+std::string comparison_json(const Comparison& comparison, const ComparedFiles& files) {
+    Json document{{"schema", schema},
+                  {"summary", comparison_summary(comparison)},
+                  {"outcome", pace_id(comparison.pace())},
+                  {"comparable", comparison.comparable()},
+                  {"warnings", array_of(comparison.caveats, caveat_json)},
+                  {"before", run_json(comparison.before, files.before)},
+                  {"after", run_json(comparison.after, files.after)}};
+    document.update(part_json(comparison.whole, comparison), true);
+    document["steps"] = array_of(comparison.steps, [&](const ComparedPart& step) {
+        Json object{{"name", step.name}, {"depth", step.depth}};
+        object.update(part_json(step, comparison));
+        return object;
+    });
+    return serialised(document);
+}
+
+std::string comparison_json_for_page(Comparison comparison, const ComparedFiles& files) {
+    for (ComparedPart& step : comparison.steps) {
+        step.trace.reset();
+    }
+    return comparison_json(comparison, files);
+}
+
+} // namespace gpuscope

@@ -1,0 +1,115 @@
+#include "present/json/diagnosis_json.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "present/document/diagnosis_text.hpp"
+
+namespace gpuscope::json {
+namespace {
+
+Json seconds_json(Instant time, const RecordingInfo& info) {
+    return number(std::max(info.seconds_at(time), 0.0));
+}
+
+Json budget_json(const TimeBudget& budget) {
+    Json object = Json::object();
+    for (const UseInfo& each : uses) {
+        object[each.key] = number(budget[each.use]);
+    }
+    const Use wait = budget.largest_wait();
+    const bool any = budget[wait] > 0;
+    object["largest_wait"] = any ? Json(uses.at(static_cast<std::size_t>(wait)).key) : Json();
+    object["greatest_gain_seconds"] = budget[Use::unknown] < budget.judged() ? number(budget[wait]) : Json();
+    object["greatest_speedup"] = number(budget.greatest_speedup());
+    return object;
+}
+
+Json finding_json(const Finding& finding, const RecordingInfo& info) {
+    Json figures = Json::object();
+    for (const Finding::Figure& figure : finding.figures) {
+        figures[figure.name] = number(figure.value);
+    }
+    return {{"id", finding.id},
+            {"severity", severity_id(finding.severity)},
+            {"confidence", confidence_id(finding.confidence)},
+            {"comes_first", finding.comes_first()},
+            {"title", finding.title},
+            {"step", text(finding.step)},
+            {"gpus", array_of(finding.gpus, [](const Device& device) { return text(device.uuid); })},
+            {"gpu_indices", array_of(finding.gpus, [](const Device& device) { return device.index_on_host(); })},
+            {"gpu_numbers", array_of(finding.gpus, [](const Device& device) { return device.index; })},
+            {"gpu_labels", array_of(finding.gpus, [](const Device& device) { return device.label(); })},
+            {"evidence", finding.evidence},
+            {"advice", finding.advice},
+            {"figures", std::move(figures)},
+            {"cost_seconds", number(finding.cost_seconds)},
+            {"start_seconds", seconds_json(finding.from, info)},
+            {"end_seconds", seconds_json(finding.to, info)}};
+}
+
+Json phase_json(const Phase& phase, const RecordingInfo& info) {
+    Json object{{"name", phase.name},
+                {"start_seconds", seconds_json(phase.from, info)},
+                {"duration_seconds", number(to_seconds(phase.to - phase.from))},
+                {"utilization_percent", number(phase.utilization_percent)},
+                {"sm_active_percent", number(phase.sm_active_percent)},
+                {"peak_memory_bytes", number(phase.peak_memory_bytes)}};
+    object.update(assessment_json(phase.assessment));
+    return object;
+}
+
+Json split_json(const MemorySplit& split, const RecordingInfo& info) {
+    const auto holder_json = [](const MemorySplit::Holder& holder) {
+        return Json{{"pid", holder.pid},
+                    {"name", holder.identity ? text(holder.identity->name) : Json()},
+                    {"owner", holder.owner == Owner::unknown ? Json() : Json(owner_id(holder.owner))},
+                    {"memory_bytes", number(holder.bytes)},
+                    {"managed_mapped_bytes", number(holder.managed_mapped_bytes)}};
+    };
+    return {{"seconds", seconds_json(split.time, info)},
+            {"total_bytes", number(split.total_bytes)},
+            {"used_bytes", number(split.used_bytes)},
+            {"reserved_bytes", number(split.reserved_bytes)},
+            {"unattributed_bytes", number(split.unattributed_bytes)},
+            {"free_bytes", number(split.free_bytes)},
+            {"processes", array_of(split.holders, holder_json)}};
+}
+
+} // namespace
+
+Json assessment_json(const Assessment& assessment) {
+    return {{"verdict", verdict_id(assessment.verdict)}, {"confidence", confidence_id(assessment.confidence)},
+            {"evidence", assessment.evidence},           {"advice", assessment.advice},
+            {"gain", text(gain_text(assessment))},       {"budget", budget_json(assessment.budget)}};
+}
+
+Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& info) {
+    return array_of(findings, [&](const Finding& finding) { return finding_json(finding, info); });
+}
+
+Json diagnosis_json(const Diagnosis& diagnosis, const RecordingInfo& info) {
+    const std::string frameworks = diagnosis.frameworks.text();
+    Json object = assessment_json(diagnosis.assessment);
+    object["beside"] = text(diagnosis.beside);
+    object["findings"] = findings_json(diagnosis.findings, info);
+    object["phases"] = array_of(diagnosis.phases, [&](const Phase& phase) { return phase_json(phase, info); });
+    object["frameworks"] = array_of(split(frameworks, ' '), text);
+    return object;
+}
+
+Json memory_json(const MemoryUse& memory) {
+    return {{"peak_bytes", number(memory.peak_bytes)},
+            {"headroom_bytes", number(memory.headroom_bytes)},
+            {"temporary_bytes", number(memory.temporary_bytes)}};
+}
+
+Json gpu_diagnosis_json(const GpuDiagnosis& gpu, const RecordingInfo& info) {
+    Json object = assessment_json(gpu.assessment);
+    Json& memory = object["memory"] = memory_json(gpu.memory);
+    memory["pool_bytes"] = number(gpu.pool_bytes);
+    memory["fullest"] = gpu.fullest ? split_json(*gpu.fullest, info) : Json();
+    return object;
+}
+
+} // namespace gpuscope::json

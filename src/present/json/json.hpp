@@ -1,0 +1,24 @@
+#pragma once
+
+// The JSON documents, which docs/json.md describes. Their keys are a contract: add, never rename.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "health/doctor.hpp"
+#include "model/sample.hpp"
+#include "model/visible_devices.hpp"
+
+namespace gpuscope {
+
+struct Bandwidth;
+
+/// `holders` is none where /proc was not searched.
+std::string snapshot_json(const Sample& sample, const std::optional<std::vector<DeviceHolder>>& holders);
+std::string info_json(const Sample& sample, const VisibleDevices& selected,
+                      const std::optional<std::string>& cuda_visible_devices);
+std::string bandwidth_json(const Sample& sample, const Bandwidth& bandwidth);
+std::string doctor_json(const std::vector<Check>& checks);
+
+} // namespace gpuscope

@@ -1,0 +1,203 @@
+#include "present/json/trace_json.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "present/document/trace_text.hpp"
+#include "present/wording/hosts.hpp"
+#include "stats/trace_summary.hpp"
+
+namespace gpuscope::json {
+namespace {
+
+/// Names of a kind: in the run, in a step, and for one GPU or process.
+constexpr std::size_t most_in_run = 100;
+constexpr std::size_t most_in_part = 10;
+constexpr std::size_t longest_name = 2000;
+constexpr std::size_t longest_label = 200;
+
+/// To the nanosecond: a kernel can be over in a microsecond.
+Json fine(Reading seconds) {
+    return seconds.known() ? Json(std::round(seconds.value() * 1e9) / 1e9) : Json();
+}
+
+Json whole(Reading value) {
+    return value.known() ? Json(std::round(value.value()) < 0x1p62 ? number(std::round(value.value())) : Json())
+                         : Json();
+}
+
+Json item_json(TraceKind kind, const TracedItem& item) {
+    const TraceTotals& totals = item.totals;
+    const bool is_timed = kind != TraceKind::dropped && item.name != "thread" && !item.name.ends_with("_faults");
+    const bool is_kernel = kind == TraceKind::kernel || kind == TraceKind::collective;
+    const bool has_median = is_kernel || kind == TraceKind::range;
+    Json object{{"name", item.name.substr(0, longest_name)},
+                {"label", trace_label(kind, item.name).substr(0, longest_label)},
+                {"count", whole(totals.count)},
+                {"seconds", is_timed || has_median ? fine(totals.seconds) : Json()}};
+    if (has_median) {
+        object["median_seconds"] = fine(item.median_seconds());
+    }
+    if (is_kernel) {
+        object["mean_blocks"] = whole(item.mean_amount());
+        object["fill_percent"] = number(item.fill().scaled(100));
+    }
+    if (kind == TraceKind::copy || kind == TraceKind::migration) {
+        object["bytes"] = is_timed ? whole(totals.amount) : Json();
+        object["bytes_per_second"] = whole(item.bytes_per_second());
+    }
+    object["basis"] = basis_id(item.basis);
+    return object;
+}
+
+Json budget_json(const TraceFigures& figures) {
+    if (!figures.has(TraceKind::budget)) {
+        return nullptr;
+    }
+    Json object = Json::object();
+    for (const TraceName& use : traced_uses) {
+        object[formatted("{}_seconds", use.name)] = fine(figures.seconds(use.name));
+    }
+    const TracedItem blocked = figures.sum(TraceKind::blocked);
+    object["scaled_seconds"] = fine(figures.seconds(scaled_use));
+    object["blocked_seconds"] = figures.calls_unknown() ? Json() : fine(blocked.totals.seconds);
+    object["blocked_count"] = figures.calls_unknown() ? Json() : whole(blocked.totals.count);
+    object["basis"] = basis_id(figures.sum(TraceKind::budget).basis);
+    return object;
+}
+
+Json memory_json(const TraceFigures& figures) {
+    if (!figures.has(TraceKind::memory)) {
+        return nullptr;
+    }
+    Json object = Json::object();
+    for (const std::string_view name : {"device", "managed", "pinned"}) {
+        const TracedItem* const peak = figures.find(TraceKind::memory, name);
+        object[formatted("{}_bytes", name)] = peak != nullptr ? whole(peak->totals.amount) : Json();
+    }
+    object["basis"] = basis_id(figures.sum(TraceKind::memory).basis);
+    return object;
+}
+
+struct List {
+    TraceKind kind;
+    const char* key;
+    bool is_of_gpu;
+};
+
+constexpr auto lists = std::to_array<List>({{TraceKind::kernel, "kernels", true},
+                                            {TraceKind::collective, "collectives", true},
+                                            {TraceKind::copy, "copies", true},
+                                            {TraceKind::migration, "migration", true},
+                                            {TraceKind::setup, "setup", false},
+                                            {TraceKind::range, "ranges", false},
+                                            {TraceKind::dropped, "dropped", false}});
+
+void add_figures(Json& object, const TraceFigures& figures, std::size_t most, bool of_gpu) {
+    object["budget"] = budget_json(figures);
+    object["peak_memory"] = memory_json(figures);
+    for (const List& list : lists) {
+        if (list.is_of_gpu || !of_gpu) {
+            object[list.key] = array_of(figures.top(list.kind, most),
+                                        [&](const TracedItem& item) { return item_json(list.kind, item); });
+        }
+    }
+}
+
+Json gpus_json(const std::vector<TracedGpu>& gpus, const Report& report) {
+    return array_of(gpus, [&](const TracedGpu& gpu) {
+        const auto known =
+            std::ranges::find(report.gpus, gpu.uuid, [](const ReportedGpu& each) { return each.device.uuid; });
+        Json object{{"uuid", gpu.uuid},
+                    {"index", known != report.gpus.end() ? Json(known->device.index_on_host()) : Json()},
+                    {"label", traced_gpu_label(gpu.uuid, report.gpus)},
+                    {"multiprocessors", gpu.multiprocessors > 0 ? Json(gpu.multiprocessors) : Json()}};
+        add_figures(object, gpu.figures, most_in_part, true);
+        return object;
+    });
+}
+
+Json change_json(const TracedChange& change) {
+    const auto side = [&](const std::optional<TracedItem>& item) {
+        const bool has_bytes = change.kind == TraceKind::copy || change.kind == TraceKind::migration;
+        return !item ? Json()
+                     : Json{{"count", whole(item->totals.count)},
+                            {"seconds", fine(item->totals.seconds)},
+                            {"bytes", has_bytes ? whole(item->totals.amount) : Json()},
+                            {"basis", basis_id(item->basis)}};
+    };
+    return {{"kind", trace_kind_id(change.kind)},
+            {"name", text(change.name.substr(0, longest_name))},
+            {"label", change.label().substr(0, longest_label)},
+            {"before", side(change.before)},
+            {"after", side(change.after)},
+            {"change",
+             {{"seconds_percent", number(change.change_percent(&TraceTotals::seconds))},
+              {"count_percent", number(change.change_percent(&TraceTotals::count))}}}};
+}
+
+void drop_lists(Json& object) {
+    for (const List& list : lists) {
+        object.erase(list.key);
+    }
+}
+
+void drop_long_names(Json& object) {
+    for (const char* key : {"kernels", "collectives"}) {
+        for (Json& item : object[key]) {
+            item["name"] = item["name"] == TracedItem::others ? item["name"] : item["label"];
+        }
+    }
+}
+
+} // namespace
+
+Json trace_json(const TraceSummary* trace, const Report& report) {
+    if (trace == nullptr) {
+        return nullptr;
+    }
+    Json object{{"notes", trace_caveats(*trace)}};
+    add_figures(object, trace->figures, trace == report.trace.get() ? most_in_run : most_in_part, false);
+    if (!trace->gpus.empty()) {
+        object["budget"] = budget_json(trace->gpus.front().figures);
+    }
+    object["gpus"] = gpus_json(trace->gpus, report);
+    object["processes"] = array_of(trace->processes, [&](const TracedProcess& process) {
+        Json own{{"pid", process.pid != 0 ? Json(process.pid) : Json()},
+                 {"host", process.pid != 0 ? text(host_name(process.host, report.info)) : Json()},
+                 {"rank", optional(process.rank)},
+                 {"name", text(process.name)}};
+        add_figures(own, process.figures, most_in_part, false);
+        own["gpus"] = gpus_json(process.gpus, report);
+        return own;
+    });
+    return object;
+}
+
+Json trace_comparison_json(const std::optional<TraceComparison>& comparison, bool is_step) {
+    if (!comparison) {
+        return nullptr;
+    }
+    const std::span items(comparison->items);
+    return {
+        {"totals", array_of(comparison->totals, change_json)},
+        {"items", array_of(items.first(std::min(items.size(), is_step ? most_in_part : most_in_run)), change_json)}};
+}
+
+void slim_trace(Json& report) {
+    if (Json& trace = report["trace"]; !trace.is_null()) {
+        std::ranges::for_each(trace["gpus"], drop_long_names);
+        for (Json& process : trace["processes"]) {
+            drop_long_names(process);
+            std::ranges::for_each(process["gpus"], drop_lists);
+        }
+    }
+    for (Json& step : report["steps"]) {
+        if (Json& trace = step["trace"]; !trace.is_null()) {
+            trace["gpus"] = trace["processes"] = Json::array();
+            drop_long_names(trace);
+        }
+    }
+}
+
+} // namespace gpuscope::json

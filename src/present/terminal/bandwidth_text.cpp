@@ -1,0 +1,88 @@
+#include "present/terminal/bandwidth_text.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "present/wording/labels.hpp"
+
+namespace gpuscope {
+namespace {
+
+Span rate_span(Reading rate) {
+    if (!rate.known()) {
+        return {"N/A", Tone::muted};
+    }
+    const double gibibytes = rate.value() / gibibyte;
+    return {gibibytes < 1 ? formatted("{:.3f}", gibibytes) : formatted("{:.1f}", gibibytes)};
+}
+
+Table rates_table(std::vector<Table::Column> columns) {
+    for (const CopyKind kind : copy_kinds) {
+        columns.push_back(
+            {formatted("{} {}", kind.pinned ? "PINNED" : "PAGEABLE", kind.to_gpu ? "IN" : "OUT"), Align::right});
+    }
+    return Table(std::move(columns));
+}
+
+Line with_rates(Line row, const CopyRates& rates) {
+    std::ranges::transform(rates, std::back_inserter(row), rate_span);
+    return row;
+}
+
+Span link_span(const CopyResult& copies) {
+    if (!copies.pcie_generation.known() || !copies.pcie_width_lanes.known()) {
+        return {"N/A", Tone::muted};
+    }
+    return {formatted("Gen{} x{}", copies.pcie_generation.value(), copies.pcie_width_lanes.value())};
+}
+
+void write_alone(Document& document, const Bandwidth& bandwidth) {
+    document.heading(
+        formatted("GiB/s into and out of each GPU alone, in copies of {}", bytes_text(bandwidth.copy_bytes)));
+    Table table = rates_table({{"GPU", Align::right}, {"NAME"}, {"LINK"}, {"EXPECTED", Align::right}});
+    for (const GpuBandwidth& each : bandwidth.gpus) {
+        Line row{{each.gpu.device.label(), Tone::strong}, {each.gpu.device.display_name()}};
+        if (each.measured()) {
+            row.insert(row.end(), {link_span(each.copies), rate_span(each.expected)});
+            row = with_rates(std::move(row), each.copies.alone);
+        } else if (!each.notices.empty()) {
+            row.push_back({each.notices.front().brief, tone_of(each.notices.front().severity)});
+        }
+        table.add(std::move(row));
+    }
+    table.write_to(document);
+}
+
+void write_together(Document& document, const Bandwidth& bandwidth) {
+    document.heading("All at once");
+    Table table = rates_table({{"GPU", Align::right}});
+    for (const GpuBandwidth& each : bandwidth.gpus) {
+        if (each.copies.together.front().known()) {
+            table.add(with_rates({{each.gpu.device.label(), Tone::strong}}, each.copies.together));
+        }
+    }
+    table.add(with_rates({{"sum", Tone::strong}}, bandwidth.together));
+    table.write_to(document);
+}
+
+} // namespace
+
+void write_bandwidth(Document& document, const Bandwidth& bandwidth) {
+    write_alone(document, bandwidth);
+    if (bandwidth.together.front().known()) {
+        write_together(document, bandwidth);
+    }
+    document.add();
+    for (const GpuBandwidth& each : bandwidth.gpus) {
+        for (const Notice& notice : each.notices) {
+            document.paragraph({notice.text, notice.severity > Severity::info ? tone_of(notice.severity) : Tone::plain},
+                               {{formatted("GPU {}: ", each.gpu.device.label()), Tone::strong}});
+        }
+    }
+    if (!bandwidth.summary.empty()) {
+        document.paragraph({bandwidth.summary});
+    }
+}
+
+} // namespace gpuscope

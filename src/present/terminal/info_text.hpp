@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/sample.hpp"
+#include "present/document/document.hpp"
+
+namespace gpuscope {
+
+/// One GPU's properties: the basic ones, or all.
+void write_properties(Document& document, const GpuSample& gpu, const Sample& sample,
+                      const std::optional<std::string>& cuda_visible_devices, bool all);
+
+/// Every metric of the GPU, with the reason for each that is unknown.
+void write_readings(Document& document, const GpuSample& gpu);
+
+/// Each GPU's PCIe link, and how it reaches each of the others.
+void write_topology(Document& document, const Sample& sample);
+
+} // namespace gpuscope

@@ -1,0 +1,242 @@
+#include "present/terminal/snapshot_text.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
+#include "platform/clock.hpp"
+#include "present/wording/labels.hpp"
+
+namespace gpuscope {
+namespace {
+
+constexpr int widest_name = 40;
+constexpr int widest_command = 200;
+
+/// In MiB and rounded up, so that the figures can be held against nvidia-smi's.
+std::string mebibytes(double bytes) {
+    return std::to_string(std::llround(std::ceil(bytes / mebibyte)));
+}
+
+Span memory_span(Reading bytes, Tone tone = Tone::plain) {
+    return bytes.known() ? Span{mebibytes(bytes.value()) + " MiB", tone} : reading_span(bytes, Unit::bytes);
+}
+
+Span memory_span(Reading used, Reading total) {
+    if (!used.known() || !total.known()) {
+        return memory_span(used, Tone::memory);
+    }
+    return {formatted("{}/{} MiB", mebibytes(used.value()), mebibytes(total.value())), Tone::memory};
+}
+
+Span gpu_span(const GpuSample& gpu, GpuMetric metric, Tone tone = Tone::plain) {
+    return reading_span(gpu.readings[metric], metric.info().unit, tone);
+}
+
+Span state_span(const GpuSample& gpu, const Sample& sample) {
+    const std::vector<Notice> all = notices(gpu, sample);
+    return all.empty() ? Span{} : Span{all.front().brief, tone_of(all.front().severity)};
+}
+
+Table::Column right(std::string title) {
+    return {std::move(title), Align::right};
+}
+
+void write_gpus(Document& document, const Sample& sample, bool counters) {
+    Table table({right("GPU"),
+                 {"NAME", Align::left, widest_name},
+                 right("UTIL"),
+                 right("SM"),
+                 right("MEMORY"),
+                 right("TEMP"),
+                 right("POWER"),
+                 {"STATE"}});
+    for (const GpuSample& gpu : sample.gpus) {
+        table.add({{std::to_string(gpu.device.index)},
+                   {gpu.device.display_name(), Tone::strong},
+                   gpu_span(gpu, "utilization_percent", Tone::utilization),
+                   counters ? gpu_span(gpu, "sm_active_percent", Tone::sm) : Span{},
+                   memory_span(gpu.readings["memory_used_bytes"], gpu.readings["memory_total_bytes"]),
+                   gpu_span(gpu, "temperature_celsius"),
+                   {power_label(gpu.readings)},
+                   state_span(gpu, sample)});
+        for (const Slice& slice : gpu.slices) {
+            table.add({{device_label(gpu.device.index, slice.index)},
+                       {"MIG " + slice.profile},
+                       {},
+                       counters ? reading_span(slice.sm_active_percent, Unit::percent, Tone::sm) : Span{},
+                       memory_span(slice.memory_used_bytes, slice.memory_total_bytes)});
+        }
+    }
+    table.write_to(document);
+}
+
+bool is_known_for_any(const Sample& sample, GpuMetric metric) {
+    return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); });
+}
+
+void write_counters(Document& document, const Sample& sample) {
+    const auto columns = std::to_array<std::pair<const char*, GpuMetric>>({
+        {"OCCUP", "sm_occupancy_percent"},
+        {"TENSOR", "tensor_active_percent"},
+        {"FP64", "fp64_active_percent"},
+        {"FP32", "fp32_active_percent"},
+        {"FP16", "fp16_active_percent"},
+        {"DRAM", "dram_active_percent"},
+        {"PCIE IN", "pcie_rx_bytes_per_second"},
+        {"PCIE OUT", "pcie_tx_bytes_per_second"},
+        {"NVLINK IN", "nvlink_rx_bytes_per_second"},
+        {"NVLINK OUT", "nvlink_tx_bytes_per_second"},
+    });
+    std::vector<Table::Column> titles{right("GPU")};
+    std::vector<Line> rows;
+    rows.reserve(sample.gpus.size());
+    for (const GpuSample& gpu : sample.gpus) {
+        rows.push_back({{std::to_string(gpu.device.index)}});
+    }
+    for (const auto& [title, metric] : columns) {
+        if (is_known_for_any(sample, metric)) {
+            titles.push_back(right(title));
+            for (std::size_t i = 0; i < rows.size(); ++i) {
+                rows[i].push_back(gpu_span(sample.gpus[i], metric));
+            }
+        }
+    }
+    if (titles.size() > 1) {
+        Table table(titles);
+        for (Line& row : rows) {
+            table.add(std::move(row));
+        }
+        document.add();
+        table.write_to(document);
+    }
+}
+
+void write_processes(Document& document, const Sample& sample, bool counters) {
+    Table table({{.title = "GPU", .align = Align::right, .is_key = true},
+                 {.title = "PID", .align = Align::right, .is_key = true},
+                 {"USER", Align::left, 16},
+                 {"TYPE"},
+                 right("GPU MEM"),
+                 right("GPU%"),
+                 right("CPU%"),
+                 right("TIME"),
+                 {"JOB", Align::left, widest_name},
+                 {"NAME", Align::left, 24},
+                 {"COMMAND", Align::left, widest_command}});
+    bool any = false;
+    for (const GpuSample& gpu : sample.gpus) {
+        for (const Process& process : gpu.processes) {
+            any = true;
+            table.add({{device_label(gpu.device.index, process.slice)},
+                       {std::to_string(process.pid)},
+                       process_user(process),
+                       {std::string(process.type())},
+                       memory_span(process.readings["memory_bytes"], Tone::memory),
+                       reading_span(process.readings["utilization_percent"], Unit::percent, Tone::utilization),
+                       counters ? reading_span(process.readings["cpu_percent"], Unit::percent) : Span{},
+                       reading_span(process.readings["elapsed_seconds"], Unit::seconds),
+                       {process_placement(process)},
+                       process_name(process),
+                       {process.identity ? process.identity->command : "", Tone::muted}});
+        }
+        if (has_unattributed_memory(gpu)) {
+            any = true;
+            Line row{{std::to_string(gpu.device.index)},
+                     {},
+                     {},
+                     {},
+                     memory_span(gpu.readings["memory_unattributed_bytes"], Tone::warning)};
+            row.resize(9);
+            row.push_back({"(unattributed)", Tone::warning});
+            table.add(std::move(row));
+        }
+    }
+    document.add();
+    if (any) {
+        table.write_to(document);
+    } else {
+        const bool all_known = std::ranges::all_of(
+            sample.gpus, [](const GpuSample& gpu) { return gpu.processes_unknown == Reason::none; });
+        document.add({{all_known ? "No processes." : "No processes are known.", Tone::muted}});
+    }
+}
+
+void write_notices(Document& document, const Sample& sample) {
+    bool first = true;
+    for (const GpuSample& gpu : sample.gpus) {
+        for (const Notice& notice : notices(gpu, sample)) {
+            if (std::exchange(first, false)) {
+                document.add();
+            }
+            document.paragraph({notice.with_remedy(), tone_of(notice.severity)},
+                               {{formatted("GPU {}: ", gpu.device.index)}});
+        }
+    }
+}
+
+/// "alice(12.0 GiB) bob(3.1 GiB)", for the GPU or one slice of it.
+std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
+    std::map<std::string, Reading> by_user;
+    for (const Process& process : gpu.processes) {
+        if (process.slice == slice) {
+            Reading& sum = by_user[process.identity ? process_user(process).text : "?"];
+            const Reading bytes = process.readings["memory_bytes"];
+            sum = bytes.known() ? Reading(sum.value_or(0) + bytes.value()) : sum;
+        }
+    }
+    std::vector<std::string> parts;
+    parts.reserve(by_user.size() + 1);
+    for (const auto& [user, bytes] : by_user) {
+        parts.push_back(formatted("{}({})", user, reading_text(bytes, Unit::bytes)));
+    }
+    if (!slice && has_unattributed_memory(gpu)) {
+        parts.push_back(formatted("unattributed({})", bytes_text(gpu.readings["memory_unattributed_bytes"].value())));
+    }
+    return join(parts, " ");
+}
+
+} // namespace
+
+void write_snapshot(Document& document, const Sample& sample, bool counters) {
+    const std::string driver = driver_label(sample.driver);
+    document.add({{sample.hostname, Tone::strong},
+                  {formatted(" · {}{}{}", local_time_text(sample.anchor.to_unix(sample.time)),
+                             driver.empty() ? "" : " · ", driver),
+                   Tone::muted}});
+    document.add();
+    write_gpus(document, sample, counters);
+    if (counters) {
+        write_counters(document, sample);
+    }
+    write_processes(document, sample, counters);
+    write_notices(document, sample);
+}
+
+void write_brief_snapshot(Document& document, const Sample& sample) {
+    Table table({{}, {.most_width = widest_name}, right(""), right(""), right(""), {}, {}});
+    for (const GpuSample& gpu : sample.gpus) {
+        table.add({{formatted("[{}]", gpu.device.index), Tone::accent},
+                   {gpu.device.display_name(), Tone::strong},
+                   gpu_span(gpu, "temperature_celsius"),
+                   gpu_span(gpu, "utilization_percent", Tone::utilization),
+                   memory_span(gpu.readings["memory_used_bytes"], gpu.readings["memory_total_bytes"]),
+                   state_span(gpu, sample),
+                   {users_label(gpu, std::nullopt)}});
+        for (const Slice& slice : gpu.slices) {
+            table.add({{formatted("[{}]", device_label(gpu.device.index, slice.index)), Tone::accent},
+                       {"MIG " + slice.profile},
+                       {},
+                       {},
+                       memory_span(slice.memory_used_bytes, slice.memory_total_bytes),
+                       {},
+                       {users_label(gpu, slice.index)}});
+        }
+    }
+    table.write_to(document);
+}
+
+} // namespace gpuscope

@@ -1,0 +1,69 @@
+#include "present/wording/labels.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "model/reading_text.hpp"
+
+namespace gpuscope {
+
+std::string device_label(int gpu_index, std::optional<int> slice) {
+    return std::to_string(gpu_index) + (slice ? ":" + std::to_string(*slice) : "");
+}
+
+std::string driver_label(const DriverInfo& driver) {
+    std::vector<std::string> parts;
+    if (!driver.version.empty()) {
+        parts.push_back("driver " + driver.version);
+    }
+    if (!driver.cuda_version.empty()) {
+        parts.push_back("CUDA " + driver.cuda_version);
+    }
+    return join(parts, " · ");
+}
+
+std::string power_label(const GpuReadings& readings) {
+    const Reading power = readings["power_watts"];
+    const Reading limit = readings["power_limit_watts"];
+    if (!power.known() || !limit.known()) {
+        return reading_text(power, Unit::watts);
+    }
+    return std::to_string(std::lround(power.value())) + "/" + reading_text(limit, Unit::watts);
+}
+
+Tone tone_of(Severity severity) {
+    if (severity == Severity::info) {
+        return Tone::muted;
+    }
+    return severity == Severity::warning ? Tone::warning : Tone::bad;
+}
+
+Span reading_span(Reading reading, Unit unit, Tone tone) {
+    if (reading.known()) {
+        return {reading_text(reading, unit), tone};
+    }
+    return {reading.reason() == Reason::mig ? "n/a (MIG)" : "N/A", Tone::muted};
+}
+
+Span process_name(const Process& process) {
+    return process.identity ? Span{process.identity->name, Tone::strong} : Span{"(not visible)", Tone::muted};
+}
+
+Span process_user(const Process& process) {
+    return process.identity && !process.identity->user.empty() ? Span{process.identity->user}
+                                                               : Span{"N/A", Tone::muted};
+}
+
+std::string process_placement(const Process& process) {
+    if (!process.identity) {
+        return "";
+    }
+    const ProcessIdentity& identity = *process.identity;
+    if (identity.slurm_job.empty()) {
+        return identity.container;
+    }
+    return "slurm:" + identity.slurm_job + (identity.container.empty() ? "" : " " + identity.container);
+}
+
+} // namespace gpuscope

@@ -1,0 +1,34 @@
+#pragma once
+
+// The wording that the snapshot and the monitor share.
+
+#include <optional>
+#include <string>
+
+#include "health/notices.hpp"
+#include "model/sample.hpp"
+#include "present/document/document.hpp"
+
+namespace gpuscope {
+
+/// "0", or "0:2" for a MIG slice.
+std::string device_label(int gpu_index, std::optional<int> slice);
+/// "driver 580.178.04 · CUDA 13.0", as far as they are known.
+std::string driver_label(const DriverInfo& driver);
+/// "476/700 W".
+std::string power_label(const GpuReadings& readings);
+
+Tone tone_of(Severity severity);
+/// The value, or a muted "N/A" that names MIG where that is the reason.
+Span reading_span(Reading reading, Unit unit, Tone tone = Tone::plain);
+
+Span process_name(const Process& process);
+Span process_user(const Process& process);
+/// Its Slurm job and container; empty for neither.
+std::string process_placement(const Process& process);
+
+/// Why a process can be "not visible".
+inline constexpr const char* not_visible_explanation =
+    "The driver lists this PID, but it belongs to another container, /proc hides it, or it has just ended.";
+
+} // namespace gpuscope

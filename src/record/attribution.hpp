@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "host/job_tree.hpp"
+#include "model/selection.hpp"
+
+namespace gpuscope::job {
+
+/// Decides which GPUs are a job's, and whose each of their processes is.
+class Attribution {
+public:
+    /// `environment` has the job's CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.
+    Attribution(HostRoot root, std::map<std::string, std::string> environment);
+
+    /// The user's word, which goes before anything that is observed.
+    void override_gpus(VisibleDevices devices) { named_ = std::move(devices); }
+    /// As a trace shows, where the driver's lists may not.
+    void note_use(int gpu_index) { used_.insert(gpu_index); }
+    /// Whether only the CUDA driver can tell what the variable's numbers mean.
+    [[nodiscard]] bool needs_cuda(const Sample& sample) const;
+    /// Sets each GPU's `given_to_job` and `used_by_job`, and each process's `owner`.
+    void apply(Sample& sample, const JobTree& tree);
+
+private:
+    /// How many of the job's processes have this GPU open.
+    [[nodiscard]] std::ptrdiff_t holders(const GpuSample& gpu, const JobTree& tree, Instant time);
+    void find_owners(GpuSample& gpu, const JobTree& tree, bool reachable, Instant time);
+
+    HostRoot root_;
+    bool own_pid_namespace_;
+    std::optional<std::string> visible_;
+    bool bus_order_;
+    std::optional<VisibleDevices> named_;
+    bool driver_knows_our_pids_ = false;
+    std::map<int, std::map<int, Owner>> owners_; ///< by GPU and PID, of the processes that are listed now
+    std::set<int> used_;
+    std::vector<std::vector<std::string>> open_nodes_; ///< by process
+    std::optional<Instant> nodes_read_at_;
+};
+
+} // namespace gpuscope::job

@@ -1,0 +1,53 @@
+#include "record/injector.hpp"
+
+#include "base/text.hpp"
+#include "platform/environment.hpp"
+#include "record/trace/wire.hpp"
+
+namespace gpuscope::job {
+namespace {
+
+constexpr std::string_view library_name = "libgpuscope-injected.so";
+
+} // namespace
+
+Injector::Injector(Wishes wishes, Plan& plan, bool for_container) {
+    if (!wishes.trace && !wishes.nvtx && !wishes.blocking_sync) {
+        return;
+    }
+    const std::string library = formatted("{}/lib/gpuscope/{}", install_prefix(), library_name);
+    if (!exists(library)) {
+        plan.notes.push_back(formatted("The job is only polled: {} is missing. Install gpuscope again.", library));
+        return;
+    }
+    if (sums_.emplace(for_container).path().empty() || edges_.emplace(for_container).path().empty()) {
+        plan.notes.emplace_back("The job is only polled: none of /tmp, /dev/shm and TMPDIR can be written to.");
+        return;
+    }
+    const auto claim = [&](const char* variable, std::string_view loss) {
+        const std::string tool = environment_variable(variable).value_or("");
+        if (!tool.empty() && base_name(tool) != library_name) {
+            plan.notes.push_back(
+                formatted("{}, because {} names another tool, {}. Unset it to change that.", loss, variable, tool));
+            return false;
+        }
+        variables_[variable] = library;
+        return true;
+    };
+    const bool in_cuda =
+        (wishes.trace || wishes.blocking_sync) &&
+        claim("CUDA_INJECTION64_PATH", wishes.trace ? "The job is only polled" : "--blocking-sync has no effect");
+    const bool in_nvtx =
+        (wishes.trace || wishes.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges do not become steps");
+    std::string options = in_cuda && wishes.trace ? trace::trace_option : "";
+    options += in_nvtx && options.empty() ? trace::nvtx_option : "";
+    options += in_cuda && wishes.blocking_sync ? trace::blocking_option : "";
+    if (!options.empty()) {
+        plan.injection = {options, sums_->path(), edges_->path()};
+        variables_.insert({{trace::options_variable, options},
+                           {trace::sums_variable, sums_->path()},
+                           {trace::edges_variable, edges_->path()}});
+    }
+}
+
+} // namespace gpuscope::job

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "record/marks/file.hpp"
+#include "record/plan.hpp"
+
+namespace gpuscope::job {
+
+/// Arranges for the library of src/injected to be loaded into a job. Its files last as long as this does.
+class Injector {
+public:
+    struct Wishes {
+        bool trace = false;
+        bool nvtx = false;
+        bool blocking_sync = false;
+    };
+
+    /// Puts into the plan what will be done, and a note for what cannot be.
+    Injector(Wishes wishes, Plan& plan, bool for_container);
+
+    /// For the job's environment. None without a wish.
+    [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
+
+private:
+    std::optional<marks::File> sums_;
+    std::optional<marks::File> edges_;
+    std::map<std::string, std::string> variables_;
+};
+
+} // namespace gpuscope::job

@@ -1,0 +1,149 @@
+#include "record/output.hpp"
+
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "platform/clock.hpp"
+#include "record/files.hpp"
+#include "store/placer.hpp"
+
+namespace gpuscope::job {
+namespace {
+
+/// For a reader that sits on its lock, or a file server that does not answer.
+constexpr Duration closing_patience = 1h;
+
+} // namespace
+
+Output::Output(const Plan& plan, Say say)
+    : asked_path_(output_path(plan)), force_(plan.force), job_is_running_(plan.root.reaper_pid != 0),
+      tasks_may_clash_(own_assignment().is_one_of_several() && output_folder(plan).empty()), rotation_(plan.rotation),
+      say_(std::move(say)), encoder_(plan.start.instant) {
+    make_folders(plan);
+}
+
+Result<store::Writer> Output::create(const std::string& path, const RecordingInfo& info) {
+    const bool rotates = rotation_.period > 0s;
+    const store::Batch first = store::Encoder(info.start.instant).take(info);
+    const auto at = [&](const std::string& place, Clash clash) -> Result<store::Writer> {
+        auto writer = store::Writer::create(place, clash, first);
+        if (const auto published = writer.and_then([](store::Writer& made) { return made.publish(); }); !published) {
+            return tl::unexpected(published.error());
+        }
+        return writer;
+    };
+    auto writer = at(path, force_ && !rotates && !writer_ ? Clash::replace : Clash::next_free);
+    if (!writer && rotates) { // The disk may be full of parts, one of which is about to be surplus.
+        const std::size_t keep = rotation_.keep_count - (rotation_.keep_count > 1 ? 1 : 0);
+        prune_parts(asked_path_, path_, {.keep_count = keep, .keep_age = rotation_.keep_age}, info.start.unix_time);
+        return at(path, Clash::next_free);
+    }
+    // A job that is already running cannot wait for a better -o. Whoever gives /dev/null wants no recording.
+    if (!writer && job_is_running_ && path != "/dev/null") {
+        for (const std::string& spare : store::spare_paths(path)) {
+            if (auto elsewhere = at(spare, Clash::next_free)) {
+                say_({News::Kind::warning,
+                      formatted("{} The recording goes to {}.", writer.error().cause, elsewhere->path())});
+                store::leave_link(path, elsewhere->path());
+                return elsewhere;
+            }
+        }
+    }
+    return writer;
+}
+
+Result<void> Output::open(const RecordingInfo& info) {
+    const bool rotates = rotation_.period > 0s;
+    const std::string wanted = rotates ? part_path(asked_path_, info.start.unix_time) : asked_path_;
+    if (std::error_code ignored; writer_ && is_cut() && std::filesystem::file_size(path_, ignored) == 0) {
+        std::filesystem::remove(path_, ignored);
+    }
+    auto writer = create(wanted, info);
+    if (!writer) {
+        return tl::unexpected(writer.error());
+    }
+    const std::string path = writer->path();
+    if (path != wanted && !rotates &&
+        std::filesystem::path(path).parent_path() == std::filesystem::path(wanted).parent_path()) {
+        say_(
+            {News::Kind::warning,
+             formatted("{} exists, so this recording is {}. --force would overwrite.{}", wanted, path,
+                       tasks_may_clash_ ? " If -o ends with a /, a job's tasks each get a file in that folder." : "")});
+    }
+    if (rotates) {
+        point_at_part(asked_path_, path);
+        prune_parts(asked_path_, path, rotation_, info.start.unix_time);
+    }
+    path_ = path;
+    moves_told_ = 0;
+    encoder_.restart(info.start.instant);
+    std::erase_if(earlier_writers_, [](const auto& earlier) { return earlier->status().idle; });
+    if (writer_) {
+        earlier_writers_.push_back(std::move(writer_));
+    }
+    writer_ = std::make_unique<store::BackgroundWriter>(std::move(*writer));
+    say_({News::Kind::started, same_file(asked_path_, path_) ? asked_path_ : path_});
+    return {};
+}
+
+void Output::tell_of_moves(const store::BackgroundWriter::Status& status) {
+    for (; moves_told_ < status.moves.size(); ++moves_told_) {
+        say_({News::Kind::warning, status.moves[moves_told_]});
+        say_({News::Kind::started, path_ = status.path});
+    }
+}
+
+void Output::flush(const RecordingInfo& info) {
+    const auto status = writer_->status();
+    tell_of_moves(status);
+    const bool in_trouble = status.refusal && (!status.refusal->by_reader || status.full);
+    if (in_trouble && !std::exchange(warned_, true)) {
+        say_(
+            {News::Kind::warning,
+             status.refusal->by_reader
+                 ? formatted("A program has kept {} locked for so long that readings are being dropped. End its query.",
+                             path_)
+                 : formatted("{} cannot be written: {}. Readings wait in memory. Unless room comes back soon, the "
+                             "recording goes to another folder.",
+                             path_, status.refusal->cause)});
+    }
+    writer_->add(encoder_.take(info));
+}
+
+Result<void> Output::close(store::BackgroundWriter& writer) {
+    writer.finish();
+    const Instant limit = now() + closing_patience;
+    for (bool told = false; now() < limit;) {
+        const auto status = writer.wait(500ms);
+        if (status.cut && &writer == writer_.get()) {
+            return fail(
+                formatted("Another program emptied {} just before the end, so the recording is lost.", status.path),
+                "Give -o a place that the job does not write to.");
+        }
+        if (status.idle) {
+            return {};
+        }
+        if (status.gave_up) {
+            return fail(formatted("{} could not be finished: {}.", status.path, status.refusal->cause),
+                        exists(status.path) ? "No other folder had room. What was written before can be read."
+                                            : "The recording is lost.");
+        }
+        if (status.refusal && status.refusal->by_reader && !std::exchange(told, true)) {
+            say_({News::Kind::warning,
+                  formatted("A program is reading {}, which will be finished when its query ends.", status.path)});
+        }
+    }
+    return fail(formatted("{} stayed locked, and could not be finished.", writer.status().path),
+                "What was written before can be read.");
+}
+
+Result<void> Output::close() {
+    Result<void> result = close(*writer_);
+    tell_of_moves(writer_->status());
+    for (const auto& earlier : earlier_writers_) {
+        result = close(*earlier).and_then([&] { return result; });
+    }
+    return result;
+}
+
+} // namespace gpuscope::job

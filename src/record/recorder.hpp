@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+
+#include "record/attribution.hpp"
+#include "record/output.hpp"
+#include "record/step_keeper.hpp"
+#include "record/trace_keeper.hpp"
+#include "sampler/sampler.hpp"
+
+namespace gpuscope::job {
+
+/// Records what a plan asks for. It is one part of its user's event loop, like the Sampler.
+class Recorder {
+public:
+    /// Fails if the file cannot be made.
+    static Result<std::unique_ptr<Recorder>> start(Plan plan, Say say);
+    Recorder(Plan plan, Say say);
+
+    void watch(PollSet& poll) const;
+    void advance(const PollSet& poll);
+    /// Whether the process that it follows has ended, and all its descendants.
+    [[nodiscard]] bool subject_ended() const { return tree_ && tree_->pids().empty(); }
+    /// Whether the driver has shown its GPUs, or failed to.
+    [[nodiscard]] bool driver_answered() const;
+    [[nodiscard]] const std::string& path() const { return output_.path(); }
+    /// Says it, and keeps it in the recording.
+    void note(const std::string& text);
+    /// Takes the last readings and closes the file, whose name it gives. Without an ending that stays incomplete.
+    Result<std::string> finish(const std::optional<Ending>& ending);
+
+private:
+    void take_sample(Instant time, bool last);
+    void add_steps(const std::vector<Step>& steps);
+    void read_trace();
+    void apply_gpu_option(Sample& sample);
+    void forget_outsiders(Sample& sample) const;
+    void take_last_sample(Instant end);
+    void flush(Instant time);
+    void start_next_file(Instant time);
+    [[nodiscard]] RecorderHealth health_so_far() const;
+
+    Plan plan_;
+    Say say_;
+    RecordingInfo info_;
+    MapReaders maps_;
+    std::optional<JobTree> tree_;
+    std::optional<Attribution> attribution_;
+    Sampler sampler_;
+    StepKeeper steps_;
+    Output output_;
+    std::optional<TraceKeeper> trace_;
+
+    Instant flush_at_ = never;
+    Instant flushed_at_;
+    Instant rotate_at_ = never;
+    Instant energy_asked_at_;
+    bool gpu_option_applied_ = false;
+    std::optional<VisibleDevices> only_gpus_;
+    std::int64_t dropped_samples_ = 0;
+    RecorderHealth before_this_file_;
+};
+
+} // namespace gpuscope::job

@@ -1,0 +1,127 @@
+#include "record/recorder_process.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "platform/clock.hpp"
+#include "platform/wire.hpp"
+#include "record/recorder.hpp"
+
+namespace gpuscope::job {
+
+struct Order {
+    Plan plan;
+    int summary_columns = 0;
+    bool colour = false;
+};
+
+void members(auto& archive, Order& order) {
+    Plan& m = order.plan;
+    SamplerOptions& sampler = m.sampler;
+    archive(m.subject, m.output, m.force, m.rotation, m.gpus, m.start, m.name, m.command, m.marks_path, m.notes);
+    archive(sampler.interval, sampler.start_timeout, sampler.gpm, sampler.wake, sampler.only_gpus, sampler.root.prefix);
+    archive(m.injection.options, m.injection.sums_path, m.injection.edges_path);
+    archive(m.root.pid, m.root.reaper_pid, m.root.excluded, order.summary_columns, order.colour);
+}
+
+void members(auto& archive, News& m) {
+    archive(m.kind, m.text);
+}
+
+namespace {
+
+constexpr std::size_t longest_command = std::size_t{32} * 1024;
+constexpr Duration silence_patience = 4s;
+constexpr Duration summary_patience = 10s;
+
+/// Until the parent tells of the end. None if it has died.
+std::optional<Ending> record(Recorder& recorder, const Channel& channel) {
+    while (true) {
+        PollSet poll;
+        poll.watch(channel.fd());
+        recorder.watch(poll);
+        poll.wait();
+        if (poll.ready(channel.fd())) {
+            return decode<Ending>(channel.receive().value_or(""));
+        }
+        recorder.advance(poll);
+    }
+}
+
+/// Gives the file's name, if it was finished.
+std::optional<std::string> carry_out(Plan plan, const Channel& channel) {
+    const auto say = [&](const News& news) { std::ignore = channel.send(encode(news)); };
+    std::optional<marks::File> own_marks;
+    if (plan.root.reaper_pid == 0) {
+        plan.marks_path = own_marks.emplace().path();
+    }
+    const auto path = Recorder::start(std::move(plan), say).and_then([&](const std::unique_ptr<Recorder>& recorder) {
+        return recorder->finish(record(*recorder, channel));
+    });
+    finish_helpers();
+    say(path ? News{News::Kind::finished, *path} : News{News::Kind::failed, path.error().message()});
+    return path ? std::optional(*path) : std::nullopt;
+}
+
+} // namespace
+
+void recorder_main(const std::function<std::string(const std::string&, int, bool)>& summarise) {
+    const Channel channel = become_helper(recorder_role);
+    prctl(PR_SET_PDEATHSIG, 0); // The end of the channel tells of that, and leaves time for a last commit.
+    if (const auto order = decode<Order>(channel.receive().value_or(""))) {
+        if (const auto path = carry_out(order->plan, channel); path && order->summary_columns > 0) {
+            std::ignore = channel.send(summarise(*path, order->summary_columns, order->colour));
+        }
+    }
+    std::_Exit(0);
+}
+
+Result<RecorderProcess> RecorderProcess::start(Plan plan, int summary_columns, bool colour) {
+    return Helper::start(recorder_role).map([&](Helper helper) {
+        plan.start = plan.start.instant == Instant() ? anchor_now() : plan.start;
+        plan.command = plan.command.substr(0, longest_command);
+        // If it has died already, the end of its channel will say so.
+        std::ignore = helper.channel().send(encode(Order{std::move(plan), summary_columns, colour}));
+        return RecorderProcess(std::move(helper));
+    });
+}
+
+News RecorderProcess::receive() {
+    News news = decode<News>(helper_.channel().receive().value_or(""))
+                    .value_or(News{News::Kind::failed,
+                                   "The recorder crashed or was killed." +
+                                       (path_.empty() ? "" : formatted(" {} holds what it had recorded.", path_))});
+    path_ = news.kind == News::Kind::started ? news.text : path_;
+    stopped_ = news.kind == News::Kind::failed || news.kind == News::Kind::finished;
+    return news;
+}
+
+void RecorderProcess::finish(const Ending& ending) {
+    std::ignore = helper_.channel().send(encode(ending));
+}
+
+bool RecorderProcess::speaks_within(Duration patience) const {
+    PollSet poll;
+    poll.watch(helper_.channel().fd());
+    poll.wake_by(now() + patience);
+    poll.wait();
+    return poll.ready(helper_.channel().fd());
+}
+
+void RecorderProcess::wait(const std::function<void(const News&)>& take) {
+    while (!stopped_ && speaks_within(silence_patience)) {
+        take(receive());
+    }
+    if (!std::exchange(stopped_, true)) {
+        take({News::Kind::warning, formatted("{} is not finished yet. Its recorder goes on trying in the background.",
+                                             path_.empty() ? "The recording" : path_)});
+    }
+}
+
+std::string RecorderProcess::summary() const {
+    return std::string(speaks_within(summary_patience) ? helper_.channel().receive().value_or("") : "");
+}
+
+} // namespace gpuscope::job
