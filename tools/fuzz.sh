@@ -20,7 +20,7 @@ build_fuzzer() {
 
 # fuzz_words TARGET: a dictionary of the words that its parser's source has in quotes, and of numbers at their limits.
 fuzz_words() {
-    grep -rhv '^#include' "$root/src/sources/$1" "$root/src/model/exported_names.hpp" |
+    grep -rhv '^#include' "$(find "$root/src" -type d -name "$1" ! -path "*/present/*")" "$root/src/model/exported_names.hpp" |
         LC_ALL=C grep -oE '"[][[:alnum:]_./:%@=#()-]{2,40} ?"' | sort -u
     printf '"%s"\n' -1 255 256 65536 2147483647 4294967296 9223372036854775807 -9223372036854775808 \
         18446744073709551615 1e15 1e308 1e-320 nan inf '\xEF\xBB\xBF' '\xC2\xA0' '\x0D\x0A'
