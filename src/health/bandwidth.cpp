@@ -4,8 +4,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "diagnosis/phrases.hpp"
-#include "diagnosis/thresholds.hpp"
 #include "health/link.hpp"
 #include "health/topology.hpp"
 
@@ -55,10 +53,11 @@ std::optional<std::size_t> lowest(const CopyRates& rates, const CopyRates& yards
 }
 
 std::string shortfall(const CopyRates& rates, const CopyRates& yardstick, std::size_t i) {
-    return formatted("{} copies {} the GPU reach {}, {} of the {}", copy_kinds.at(i).pinned ? "pinned" : "pageable",
-                     copy_kinds.at(i).to_gpu ? "to" : "from", phrase::rate(rates.at(i).value()),
-                     phrase::percent(rates.at(i).value() / yardstick.at(i).value()),
-                     phrase::rate(yardstick.at(i).value()));
+    const double rate = rates.at(i).value();
+    const double expected = yardstick.at(i).value();
+    return formatted("{} copies {} the GPU reach {}/s, {} of the {}/s", copy_kinds.at(i).pinned ? "pinned" : "pageable",
+                     copy_kinds.at(i).to_gpu ? "to" : "from", bytes_text(rate), rounded(100 * rate / expected, "%"),
+                     bytes_text(expected));
 }
 
 void judge_link(GpuBandwidth& each, double copy_bytes) {
@@ -74,7 +73,7 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
              "that share the host's memory, so there is no figure to expect."});
         return;
     }
-    each.expected = best.scaled(threshold::link_efficiency);
+    each.expected = best.scaled(health::link_efficiency);
     const health::LoadedLink link{copies.pcie_generation, copies.pcie_width_lanes, &properties, fastest};
     if (auto fault = link.fault()) {
         fault->brief = "slow link";
@@ -82,7 +81,7 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
         each.notices.push_back(std::move(*fault));
     }
     CopyRates should;
-    should.fill((link.is_degraded() ? loaded : best).scaled(threshold::link_efficiency));
+    should.fill((link.is_degraded() ? loaded : best).scaled(health::link_efficiency));
     const auto low = lowest(copies.alone, should, pinned);
     if (!low || copy_bytes < least_telling_bytes) {
         return;

@@ -7,6 +7,9 @@
 
 namespace gpuscope::health {
 
+/// The share of a link's raw rate that copies from pinned memory reach, headers included.
+inline constexpr double link_efficiency = 0.85;
+
 /// The bytes a second that a PCIe link carries each way, headers included.
 Reading link_capacity(Reading generation, Reading width);
 
