@@ -182,8 +182,8 @@ Part server_history(const Sample& blank, Duration interval) {
         history->add(sample);
         diagnosis->add(sample);
         if ((sample.time - origin) % 1h < interval) {
-            const server::Loan loan = history->copy();
-            series::read({*loan.recording, loan.first}, 1000, series::Choice::usual()).value();
+            const server::BorrowedRecording borrowed = history->copy();
+            series::read({*borrowed.recording, borrowed.first}, 1000, series::Choice::usual()).value();
         }
     };
 }

@@ -15,7 +15,7 @@ namespace gpuscope::cli {
 namespace {
 
 /// A driver that hangs must not keep someone's console waiting.
-constexpr Duration driver_patience = 3s;
+constexpr Duration driver_timeout = 3s;
 /// The parent's forked workers hold its end of the pipe too, so its death has to be looked for.
 constexpr Duration parent_period = 1s;
 /// As a shell gives it after Ctrl-C.
@@ -29,15 +29,15 @@ std::string absolute(const std::string& path) {
 
 } // namespace
 
-Controller::Controller() : parent_(getppid()), patience_ends_(now() + driver_patience) {}
+Controller::Controller() : parent_(getppid()), start_deadline_(now() + driver_timeout) {}
 
 void Controller::watch(PollSet& poll) const {
     poll.watch(STDIN_FILENO);
-    poll.wake_by(told_of_start_ ? now() + parent_period : patience_ends_);
+    poll.wake_by(told_of_start_ ? now() + parent_period : start_deadline_);
 }
 
-bool Controller::advance(const PollSet& poll, job::Recorder& recorder, const std::string& marks_path) {
-    if (!told_of_start_ && (recorder.driver_answered() || now() >= patience_ends_)) {
+bool Controller::advance(const PollSet& poll, record::Recorder& recorder, const std::string& marks_path) {
+    if (!told_of_start_ && (recorder.driver_answered() || now() >= start_deadline_)) {
         told_of_start_ = true;
         std::ignore = print(control_line("started", {{"path", absolute(recorder.path())}, {"marks_path", marks_path}}));
     }
@@ -55,7 +55,7 @@ bool Controller::advance(const PollSet& poll, job::Recorder& recorder, const std
     return false;
 }
 
-job::Ending Controller::ending(Instant time) const {
+record::Ending Controller::ending(Instant time) const {
     return {time, status_, status_ == interrupted_status ? std::optional(SIGINT) : std::nullopt};
 }
 

@@ -15,17 +15,17 @@ public:
 
     void watch(PollSet& poll) const;
     /// Tells of the start once the driver has answered. False when the recording is to end.
-    bool advance(const PollSet& poll, job::Recorder& recorder, const std::string& marks_path);
+    bool advance(const PollSet& poll, record::Recorder& recorder, const std::string& marks_path);
 
     /// With the exit status that came as the word to stop, if any did.
-    [[nodiscard]] job::Ending ending(Instant time) const;
+    [[nodiscard]] record::Ending ending(Instant time) const;
 
     static void warn(const std::string& message);
     static void tell_of_end(const Result<std::string>& path);
 
 private:
     int parent_;
-    Instant patience_ends_;
+    Instant start_deadline_;
     bool told_of_start_ = false;
     std::optional<int> status_;
 };

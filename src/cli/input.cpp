@@ -30,7 +30,7 @@ Opened open_demo(std::string_view name) {
 
 Opened open_recordings(const Input& input) {
     allow_many_open_files(); // A job may have a thousand tasks.
-    store::Collection collection;
+    tasks::Collection collection;
     for (const std::string& file : input.files) {
         if (is_folder(file)) {
             if (const auto added = collection.add_folder(file); !added) {
@@ -48,7 +48,7 @@ Opened open_recordings(const Input& input) {
         }
         collection.parts.emplace_back(file, std::move(*part));
     }
-    return store::as_one(std::move(collection));
+    return tasks::combine(std::move(collection));
 }
 
 Result<Readers> open_often(const std::function<Opened()>& open, std::size_t fewest, std::size_t most) {

@@ -11,7 +11,7 @@
 #include "platform/environment.hpp"
 #include "platform/helper.hpp"
 #include "record/recorder_process.hpp"
-#include "record/witness.hpp"
+#include "record/signal_listener.hpp"
 
 int main(int argc, char** argv) {
     using namespace gpuscope;
@@ -25,12 +25,12 @@ int main(int argc, char** argv) {
     if (role == cuda::copier_role) {
         cuda::copier_main();
     }
-    if (role == job::witness_role) {
-        job::witness_main();
+    if (role == record::signal_listener_role) {
+        record::signal_listener_main();
     }
     adopt_locale();
-    if (role == job::recorder_role) {
-        job::recorder_main(cli::summary_text);
+    if (role == record::recorder_role) {
+        record::recorder_main(cli::summary_text);
     }
     const cli::Command monitor = cli::monitor_command();
     std::vector<cli::Command> commands{

@@ -15,8 +15,8 @@ struct MonitorArguments {
     bool readonly = false;
 };
 
-void tell(const job::News& news) {
-    if (news.kind == job::News::Kind::finished) {
+void tell(const record::News& news) {
+    if (news.kind == record::News::Kind::finished) {
         print_next_steps(news.text, "");
     } else {
         complain(news.text);

@@ -25,7 +25,7 @@ struct RecordArguments {
     bool control = false;
 };
 
-Option keep_option(job::Rotation& rotation) {
+Option keep_option(record::Rotation& rotation) {
     return {"--keep", "N|TIME",
             "Keep only so many parts, or those of the last 7d, say; they are an hour long without --rotate",
             [&rotation](const std::string& text) -> Result<void> {
@@ -40,9 +40,9 @@ Option keep_option(job::Rotation& rotation) {
             }};
 }
 
-Result<job::Plan> make_plan(const RecordingOptions& options) {
-    job::Plan plan = options.planned();
-    job::Rotation& rotation = plan.rotation;
+Result<record::Plan> make_plan(const RecordingOptions& options) {
+    record::Plan plan = options.planned();
+    record::Rotation& rotation = plan.rotation;
     if (rotation.period == 0s && (rotation.keep_count > 0 || rotation.keep_age > 0s)) {
         rotation.period = 1h;
     }
@@ -60,8 +60,8 @@ Result<job::Plan> make_plan(const RecordingOptions& options) {
 }
 
 /// Until a signal comes, the time is up, the process has ended, or the controller says so.
-void record(job::Recorder& recorder, const SignalQueue& signals, Instant end, std::optional<Controller>& controller,
-            const std::string& marks_path) {
+void record_until_stopped(record::Recorder& recorder, const SignalQueue& signals, Instant end,
+                          std::optional<Controller>& controller, const std::string& marks_path) {
     while (now() < end && !recorder.subject_ended()) {
         PollSet poll;
         poll.watch(signals.fd());
@@ -84,7 +84,7 @@ void record(job::Recorder& recorder, const SignalQueue& signals, Instant end, st
 }
 
 /// Gives the file's name.
-Result<std::string> carry_out(job::Plan& plan, const RecordArguments& options) {
+Result<std::string> carry_out(record::Plan& plan, const RecordArguments& options) {
     const bool quiet = options.recording.quiet || options.control;
     auto controller = options.control ? std::make_optional<Controller>() : std::nullopt;
     std::optional<SignalQueue> signals(std::in_place, std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
@@ -96,13 +96,13 @@ Result<std::string> carry_out(job::Plan& plan, const RecordArguments& options) {
         }
         signals.reset();
     };
-    auto recorder = job::Recorder::start(plan, [&, first = true](const job::News& news) mutable {
-        if (news.kind == job::News::Kind::warning) {
+    auto recorder = record::Recorder::start(plan, [&, first = true](const record::News& news) mutable {
+        if (news.kind == record::News::Kind::warning) {
             if (!marks) {
                 heed_signals(); // The end may now take long, and another Ctrl-C gives up on it.
             }
             options.control ? Controller::warn(news.text) : complain(news.text);
-        } else if (news.kind == job::News::Kind::started && !quiet && std::exchange(first, false)) {
+        } else if (news.kind == record::News::Kind::started && !quiet && std::exchange(first, false)) {
             complain(formatted("Recording to {}. Ctrl-C stops it; `gpuscope mark --to {} NAME` names a step.",
                                news.text, shell_quoted(news.text)));
         }
@@ -110,13 +110,13 @@ Result<std::string> carry_out(job::Plan& plan, const RecordArguments& options) {
     if (!recorder) {
         return tl::unexpected(recorder.error());
     }
-    record(**recorder, *signals, end, controller, plan.marks_path);
+    record_until_stopped(**recorder, *signals, end, controller, plan.marks_path);
     marks.reset();
     const Instant ended = std::min(now(), end);
-    auto path = (*recorder)->finish(controller ? controller->ending(ended) : job::Ending{ended});
+    auto path = (*recorder)->finish(controller ? controller->ending(ended) : record::Ending{ended});
     heed_signals();
     if (path && !quiet && plan.rotation.period > 0s) {
-        const std::string pattern = shell_quoted(with_infix(job::output_path(plan), ".2%"));
+        const std::string pattern = shell_quoted(with_infix(record::output_path(plan), ".2%"));
         const std::size_t at = pattern.rfind(".2%") + 2;
         complain(formatted("Recorded. Next: gpuscope report {}{}{}", pattern.substr(0, at),
                            pattern.starts_with('\'') ? "'*'" : "*", pattern.substr(at + 1)));
@@ -130,7 +130,7 @@ Result<int> run_record(const RecordArguments& options) {
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
     auto plan = make_plan(options.recording);
-    const auto path = plan.and_then([&](job::Plan& made) { return carry_out(made, options); });
+    const auto path = plan.and_then([&](record::Plan& made) { return carry_out(made, options); });
     if (options.control) {
         Controller::tell_of_end(path);
     }

@@ -8,8 +8,8 @@
 
 namespace gpuscope::cli {
 
-job::Plan RecordingOptions::planned() const {
-    job::Plan result = plan;
+record::Plan RecordingOptions::planned() const {
+    record::Plan result = plan;
     result.sampler = scope.sampler;
     result.gpus = scope.selection.gpus;
     result.start = anchor_now();

@@ -8,11 +8,11 @@ namespace gpuscope::cli {
 /// What `run` and `record` share.
 struct RecordingOptions {
     Scope scope;
-    job::Plan plan;
+    record::Plan plan;
     bool quiet = false;
 
     /// With the scope's options in it, starting now.
-    [[nodiscard]] job::Plan planned() const;
+    [[nodiscard]] record::Plan planned() const;
 };
 
 std::vector<Option> recording_options(RecordingOptions& options, Duration interval, std::string gpu_help);

@@ -25,16 +25,16 @@ constexpr int exit_not_found = 127;
 
 struct RunArguments {
     RecordingOptions recording;
-    job::Injector::Wishes inside;
+    record::Injector::Options inside;
     std::vector<std::string> command;
 };
 
-void describe_job(job::Plan& plan, const std::vector<std::string>& command, const job::Supervisor& supervisor) {
+void describe_job(record::Plan& plan, const std::vector<std::string>& command, const record::Supervisor& supervisor) {
     plan.subject = Subject::command;
-    plan.root = {.pid = supervisor.pid(), .reaper_pid = getpid(), .excluded = {supervisor.witness_pid()}};
-    plan.name = job::job_name(command);
+    plan.root = {.pid = supervisor.pid(), .reaper_pid = getpid(), .excluded = {supervisor.listener_pid()}};
+    plan.name = record::job_name(command);
     plan.command = masked_command({command.begin(), command.end()});
-    auto elsewhere = job::runs_elsewhere(command);
+    auto elsewhere = record::runs_elsewhere(command);
     if (!elsewhere && read_link(plan.sampler.root / "/proc/self") != std::to_string(getpid())) {
         elsewhere = "/proc does not show this PID namespace, so the job's processes cannot be followed, and the whole "
                     "machine is recorded. Mount a /proc of its own.";
@@ -46,18 +46,18 @@ void describe_job(job::Plan& plan, const std::vector<std::string>& command, cons
 }
 
 /// Until the job has ended and its recording is closed.
-job::Ending follow(job::Supervisor& supervisor, job::Plan plan, bool quiet) {
+record::Ending follow(record::Supervisor& supervisor, record::Plan plan, bool quiet) {
     // Tasks that record into a folder are reported together, and the first of them says how.
-    const Assignment own = job::own_assignment();
-    const std::string team_folder = own.is_one_of_several() ? job::output_folder(plan) : "";
+    const Assignment own = record::own_assignment();
+    const std::string team_folder = own.is_one_of_several() ? record::output_folder(plan) : "";
     const bool summary = !quiet && team_folder.empty();
-    auto recorder = job::RecorderProcess::start(std::move(plan), summary ? error_columns() : 0, error_colour());
+    auto recorder = record::RecorderProcess::start(std::move(plan), summary ? error_columns() : 0, error_colour());
     if (!recorder) {
         complain(recorder.error().message() + " The job goes on unrecorded.");
     }
-    std::optional<job::Ending> ending;
-    const auto tell = [&](const job::News& news) {
-        using enum job::News::Kind;
+    std::optional<record::Ending> ending;
+    const auto tell = [&](const record::News& news) {
+        using enum record::News::Kind;
         if (news.kind == warning || news.kind == failed) {
             complain(news.text + (news.kind == failed && !ending ? " The job goes on unrecorded." : ""));
         } else if (news.kind == finished && summary) {
@@ -99,7 +99,7 @@ std::string remedy_for_missing(const RunArguments& options) {
 
 /// --force would replace the job's script or its input before the job has read it.
 Result<void> check_output(const RunArguments& options) {
-    const job::Plan& plan = options.recording.plan;
+    const record::Plan& plan = options.recording.plan;
     const auto is_output = [&](const std::string& word) { return same_file(word, plan.output); };
     if (plan.force && std::ranges::any_of(options.command, is_output) && !is_folder(plan.output) &&
         !store::looks_like_recording(plan.output)) {
@@ -113,12 +113,12 @@ Result<int> run_run(const RunArguments& options) {
     if (const auto checked = check_output(options); !checked) {
         return tl::unexpected(checked.error());
     }
-    job::Supervisor supervisor;
-    const bool for_container = job::runs_apptainer(options.command);
+    record::Supervisor supervisor;
+    const bool for_container = record::runs_apptainer(options.command);
     std::optional<marks::File> marks(std::in_place, for_container);
-    job::Plan plan = options.recording.planned();
+    record::Plan plan = options.recording.planned();
     plan.marks_path = marks->path();
-    std::optional<job::Injector> injector(std::in_place, options.inside, plan, for_container);
+    std::optional<record::Injector> injector(std::in_place, options.inside, plan, for_container);
     if (const int error = supervisor.start(options.command, plan.marks_path, injector->variables())) {
         complain(error == ENOENT ? formatted("{}: command not found. {}", masked(options.command.front()),
                                              remedy_for_missing(options))
@@ -127,16 +127,16 @@ Result<int> run_run(const RunArguments& options) {
         return error == ENOENT ? exit_not_found : exit_not_runnable;
     }
     describe_job(plan, options.command, supervisor);
-    const job::Ending ending = follow(supervisor, std::move(plan), options.recording.quiet);
+    const record::Ending ending = follow(supervisor, std::move(plan), options.recording.quiet);
     marks.reset();
     injector.reset();
     supervisor.end_alike(ending);
 }
 
 std::vector<Option> options_of(RunArguments& options) {
-    std::vector<Option> all = recording_options(options.recording, job::usual_interval(),
+    std::vector<Option> all = recording_options(options.recording, record::usual_interval(),
                                                 "The job's GPUs, where they cannot be told: NVML's indices, or UUIDs");
-    job::Injector::Wishes& inside = options.inside;
+    record::Injector::Options& inside = options.inside;
     all.push_back({.names = "--trace",
                    .value = "[=full]",
                    .help = "Time the job's kernels, copies and waits from inside. It slows a job of many short kernels",

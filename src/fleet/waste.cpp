@@ -33,17 +33,18 @@ void add(Account& account, const Account& more) {
     }
 }
 
-class Accountant {
+class SummaryBuilder {
 public:
-    explicit Accountant(const Fleet& fleet)
+    explicit SummaryBuilder(const Fleet& fleet)
         : fleet_(fleet), points_(fleet.axis.size()), per_period_((points_ + most_periods - 1) / most_periods) {
         summary_.timeline.resize(points_ == 0 ? 0 : (points_ + per_period_ - 1) / per_period_);
         // The last is for GPUs whose holder is not told.
         for (std::size_t i = 0; i <= fleet.holders.size(); ++i) {
             const Holder holder = i < fleet.holders.size() ? fleet.holders[i] : Holder();
-            Party& user = users_.try_emplace(Holder{.user = holder.user}, Party{{.user = holder.user}}).first->second;
-            parties_.push_back(
-                {&user, holder.job.empty() ? nullptr : &jobs_.try_emplace(holder, Party{holder}).first->second});
+            Subtotal& user =
+                users_.try_emplace(Holder{.user = holder.user}, Subtotal{{.user = holder.user}}).first->second;
+            subtotals_.push_back(
+                {&user, holder.job.empty() ? nullptr : &jobs_.try_emplace(holder, Subtotal{holder}).first->second});
         }
         for (const Event& event : fleet.events) {
             if (event.kind == EventKind::xid) {
@@ -91,15 +92,15 @@ public:
     }
 
 private:
-    static std::vector<Party> ranked(std::map<Holder, Party>& parties) {
-        std::vector<Party> list;
-        for (auto& [holder, party] : parties) {
-            if (!party.gpus.empty()) {
-                list.push_back(std::move(party));
+    static std::vector<Subtotal> ranked(std::map<Holder, Subtotal>& subtotals) {
+        std::vector<Subtotal> list;
+        for (auto& [holder, subtotal] : subtotals) {
+            if (!subtotal.gpus.empty()) {
+                list.push_back(std::move(subtotal));
             }
         }
-        std::ranges::stable_sort(list, std::greater(), [](const Party& party) {
-            return std::pair(party.account.wasted_seconds, party.account.held_seconds);
+        std::ranges::stable_sort(list, std::greater(), [](const Subtotal& subtotal) {
+            return std::pair(subtotal.account.wasted_seconds, subtotal.account.held_seconds);
         });
         return list;
     }
@@ -142,16 +143,16 @@ private:
             const Account own = account_of(course, point, gpu, holding, idle.seconds(point, holding));
             add(all, own);
             rest = std::max(rest - (holding.share * seconds), 0.0);
-            for (Party* party : parties_[holding.holder]) {
-                if (party == nullptr) {
+            for (Subtotal* subtotal : subtotals_[holding.holder]) {
+                if (subtotal == nullptr) {
                     continue;
                 }
-                add(party->account, own);
-                if (party->gpus.empty() || party->gpus.back() != index) {
-                    party->gpus.push_back(index);
+                add(subtotal->account, own);
+                if (subtotal->gpus.empty() || subtotal->gpus.back() != index) {
+                    subtotal->gpus.push_back(index);
                 }
-                if (point == points_ && std::ranges::count(counted_, party) == 0) {
-                    ++counted_.emplace_back(party)->account.now[state];
+                if (point == points_ && std::ranges::count(counted_, subtotal) == 0) {
+                    ++counted_.emplace_back(subtotal)->account.now[state];
                 }
             }
         }
@@ -216,10 +217,10 @@ private:
     std::size_t points_;
     std::size_t per_period_;
     Summary summary_;
-    std::map<Holder, Party> users_;
-    std::map<Holder, Party> jobs_;
-    std::vector<std::array<Party*, 2>> parties_; ///< each holder's user, and job if it has one
-    std::vector<Party*> counted_;
+    std::map<Holder, Subtotal> users_;
+    std::map<Holder, Subtotal> jobs_;
+    std::vector<std::array<Subtotal*, 2>> subtotals_; ///< each holder's user, and job if it has one
+    std::vector<Subtotal*> counted_;
     std::map<std::tuple<State, Holder, std::string>, Trouble> troubles_;
     std::map<std::size_t, std::string> last_xids_;
 };
@@ -228,11 +229,11 @@ private:
 
 Summary summarise(const Fleet& fleet) {
     const std::map<std::string, Best> models = best_of_models(fleet);
-    Accountant accountant(fleet);
+    SummaryBuilder builder(fleet);
     for (std::size_t i = 0; i < fleet.gpus.size(); ++i) {
-        accountant.add_gpu(i, Course(fleet, fleet.gpus[i], models.at(fleet.gpus[i].device.name)));
+        builder.add_gpu(i, Course(fleet, fleet.gpus[i], models.at(fleet.gpus[i].device.name)));
     }
-    return accountant.finish();
+    return builder.finish();
 }
 
 std::string places_text(const Fleet& fleet, const std::vector<std::size_t>& gpus, std::size_t most) {

@@ -62,8 +62,8 @@ struct Account {
     PerState<int> now; ///< GPUs
 };
 
-/// A user, a job or a host.
-struct Party {
+/// The account of one user, job or host.
+struct Subtotal {
     Holder holder;
     std::string host;
     Account account;
@@ -94,9 +94,9 @@ struct Period {
 struct Summary {
     Account total;
     std::vector<Trouble> troubles; ///< the dearest first, and silent hosts last
-    std::vector<Party> users;      ///< the most wasteful first
-    std::vector<Party> jobs;       ///< likewise
-    std::vector<Party> hosts;      ///< in the fleet's order
+    std::vector<Subtotal> users;   ///< the most wasteful first
+    std::vector<Subtotal> jobs;    ///< likewise
+    std::vector<Subtotal> hosts;   ///< in the fleet's order
     std::vector<Gpu> gpus;         ///< as in Fleet::gpus
     std::vector<Period> timeline;
 };

@@ -13,7 +13,7 @@ namespace {
 /// Of what is expected. Sound machines differ by a fifth, and the next slower link gives half.
 constexpr double low_share = 0.7;
 /// In a smaller copy, the time to start it counts.
-constexpr double least_telling_bytes = 16 * mebibyte;
+constexpr double least_judged_bytes = 16 * mebibyte;
 /// An old driver counts its own reserve as used memory, which stays below this share.
 constexpr double most_reserved_share = 0.05;
 
@@ -45,16 +45,16 @@ std::string use_of(const GpuSample& gpu) {
     return "";
 }
 
-/// The place of the direction in which `rates` fall furthest short of `yardstick`, if they are low.
-std::optional<std::size_t> lowest(const CopyRates& rates, const CopyRates& yardstick, Pair pair) {
-    const auto share = [&](std::size_t i) { return percent_of(rates[i], yardstick[i]).value_or(100) / 100; };
+/// The place of the direction in which `rates` fall furthest short of `reference`, if they are low.
+std::optional<std::size_t> lowest(const CopyRates& rates, const CopyRates& reference, Pair pair) {
+    const auto share = [&](std::size_t i) { return percent_of(rates[i], reference[i]).value_or(100) / 100; };
     const std::size_t worse = share(pair.from_gpu) < share(pair.to_gpu) ? pair.from_gpu : pair.to_gpu;
     return share(worse) < low_share ? std::optional(worse) : std::nullopt;
 }
 
-std::string shortfall(const CopyRates& rates, const CopyRates& yardstick, std::size_t i) {
+std::string shortfall(const CopyRates& rates, const CopyRates& reference, std::size_t i) {
     const double rate = rates.at(i).value();
-    const double expected = yardstick.at(i).value();
+    const double expected = reference.at(i).value();
     return formatted("{} copies {} the GPU reach {}/s, {} of the {}/s", copy_kinds.at(i).pinned ? "pinned" : "pageable",
                      copy_kinds.at(i).to_gpu ? "to" : "from", bytes_text(rate), rounded(100 * rate / expected, "%"),
                      bytes_text(expected));
@@ -83,7 +83,7 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
     CopyRates should;
     should.fill((link.is_degraded() ? loaded : best).scaled(health::link_efficiency));
     const auto low = lowest(copies.alone, should, pinned);
-    if (!low || copy_bytes < least_telling_bytes) {
+    if (!low || copy_bytes < least_judged_bytes) {
         return;
     }
     const char* cause =
@@ -100,7 +100,7 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
          formatted("Alone, {} that this link should give. {}", shortfall(copies.alone, should, *low), cause)});
 }
 
-void judge_company(GpuBandwidth& each, std::size_t gpus) {
+void judge_together(GpuBandwidth& each, std::size_t gpus) {
     const CopyResult& copies = each.copies;
     if (const auto low = lowest(copies.together, copies.alone, pinned)) {
         each.notices.push_back(
@@ -147,7 +147,7 @@ void judge_gpu(GpuBandwidth& each, double copy_bytes, std::size_t gpus_together)
                  each.gpu.properties->local_cpus)});
     }
     judge_link(each, copy_bytes);
-    judge_company(each, gpus_together);
+    judge_together(each, gpus_together);
     std::ranges::stable_sort(each.notices, std::greater(), &Notice::severity);
 }
 
@@ -166,9 +166,9 @@ std::string summarise(const Bandwidth& bandwidth) {
             std::ranges::any_of(each.notices, [](const Notice& one) { return one.severity > Severity::info; });
         sound = sound && !troubled && (!each.measured() || each.expected.known());
     }
-    if (bandwidth.copy_bytes < least_telling_bytes) {
+    if (bandwidth.copy_bytes < least_judged_bytes) {
         sentences.push_back(formatted("Copies of less than {} cannot fill a link, so they are not held against it.",
-                                      bytes_text(least_telling_bytes)));
+                                      bytes_text(least_judged_bytes)));
     } else if (sound) {
         sentences.emplace_back("No link that was measured is slow.");
     }

@@ -32,7 +32,7 @@ std::string gpus_in_mode(const Sample& sample, ComputeMode mode) {
                       [&](const GpuSample& gpu) { return gpu.properties && gpu.properties->compute_mode == mode; });
 }
 
-Answer nvml(const DoctorFacts& evidence) {
+CheckResult nvml(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     if (sample.failure) {
         return {Outcome::failed, sample.failure->cause, sample.failure->remedy};
@@ -44,7 +44,7 @@ Answer nvml(const DoctorFacts& evidence) {
                                    sample.driver.cuda_version.empty() ? "N/A" : sample.driver.cuda_version)};
 }
 
-Answer gpus(const DoctorFacts& evidence) {
+CheckResult gpus(const DoctorFacts& evidence) {
     std::vector<std::string> problems;
     bool only_asleep = true;
     std::string remedy;
@@ -65,7 +65,7 @@ Answer gpus(const DoctorFacts& evidence) {
 }
 
 /// What health/ finds on the GPUs that answer, of the faults that `wanted` takes by their id. None if it finds nothing.
-std::optional<Answer> faults_where(const Sample& sample, const auto& wanted) {
+std::optional<CheckResult> faults_where(const Sample& sample, const auto& wanted) {
     std::vector<Notice> found; // each kind once
     for (const GpuSample& gpu : sample.gpus) {
         for (Notice& fault : health::faults(gpu, sample)) {
@@ -91,16 +91,16 @@ std::optional<Answer> faults_where(const Sample& sample, const auto& wanted) {
         }
     }
     constexpr std::array by_severity{Outcome::note, Outcome::warning, Outcome::failed};
-    return Answer{by_severity.at(static_cast<std::size_t>(found.front().severity)), join(texts, " "),
-                  join(remedies, " ")};
+    return CheckResult{by_severity.at(static_cast<std::size_t>(found.front().severity)), join(texts, " "),
+                       join(remedies, " ")};
 }
 
-Answer other_faults(const DoctorFacts& evidence) {
+CheckResult other_faults(const DoctorFacts& evidence) {
     return faults_where(evidence.sample, [](std::string_view id) { return id != "ecc" && id != "bad-memory"; })
-        .value_or(Answer{Outcome::ok, "No fault was found."});
+        .value_or(CheckResult{Outcome::ok, "No fault was found."});
 }
 
-Answer cuda(const DoctorFacts& evidence) {
+CheckResult cuda(const DoctorFacts& evidence) {
     const auto& inventory = evidence.sample.cuda;
     if (!inventory) {
         return {Outcome::skipped, "It has not been asked, or has not answered yet."};
@@ -113,7 +113,7 @@ Answer cuda(const DoctorFacts& evidence) {
             formatted("It starts, and counts {}.", counted(inventory->devices.size(), "device", "devices"))};
 }
 
-Answer visible_devices(const DoctorFacts& evidence) {
+CheckResult visible_devices(const DoctorFacts& evidence) {
     const auto& value = evidence.cuda_visible_devices;
     const VisibleDevices visible = resolve_visible_devices(value, evidence.sample);
     std::vector<std::string> mapping;
@@ -143,7 +143,7 @@ Answer visible_devices(const DoctorFacts& evidence) {
     return {Outcome::ok, formatted("It is '{}': {}.", *value, join(mapping, ", "))};
 }
 
-Answer compute_mode(const DoctorFacts& evidence) {
+CheckResult compute_mode(const DoctorFacts& evidence) {
     const std::string remedy = "An administrator can run `nvidia-smi -c DEFAULT`.";
     if (const std::string which = gpus_in_mode(evidence.sample, ComputeMode::prohibited); !which.empty()) {
         return {Outcome::failed, formatted("Prohibited on {}: no CUDA program can run there.", which), remedy};
@@ -157,7 +157,7 @@ Answer compute_mode(const DoctorFacts& evidence) {
     return {Outcome::ok, "Default: processes can share a GPU."};
 }
 
-Answer mig(const DoctorFacts& evidence) {
+CheckResult mig(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     const std::string empty = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig && gpu.slices.empty(); });
     if (!empty.empty()) {
@@ -180,7 +180,7 @@ Answer mig(const DoctorFacts& evidence) {
     return {Outcome::ok, "Off."};
 }
 
-Answer ecc(const DoctorFacts& evidence) {
+CheckResult ecc(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "ecc"; })) {
         return *faults;
@@ -191,7 +191,7 @@ Answer ecc(const DoctorFacts& evidence) {
     return {Outcome::skipped, "Off, or not offered: memory errors would go unnoticed."};
 }
 
-Answer remapped_rows(const DoctorFacts& evidence) {
+CheckResult remapped_rows(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     if (const auto faults = faults_where(sample, [](std::string_view id) { return id == "bad-memory"; })) {
         return *faults;
@@ -201,8 +201,8 @@ Answer remapped_rows(const DoctorFacts& evidence) {
                 "Nothing to do, unless the count in `gpuscope info --all` keeps growing."};
     }
     const auto tells = [](const GpuSample& gpu) { return gpu.properties && gpu.properties->repair_pending.known(); };
-    return gpus_where(sample, tells).empty() ? Answer{Outcome::skipped, "The driver has not told them."}
-                                             : Answer{Outcome::ok, "None, and none pending."};
+    return gpus_where(sample, tells).empty() ? CheckResult{Outcome::skipped, "The driver has not told them."}
+                                             : CheckResult{Outcome::ok, "None, and none pending."};
 }
 
 /// What a GPU cannot tell, by reason: "Fan, NVLink (unsupported)".
@@ -246,7 +246,7 @@ std::string missing_counters(const GpuSample& gpu) {
     return join(groups, "; ");
 }
 
-Answer counters(const DoctorFacts& evidence) {
+CheckResult counters(const DoctorFacts& evidence) {
     const Sample& sample = evidence.sample;
     std::vector<std::string> lines;
     for (const GpuSample& gpu : sample.gpus) {
@@ -286,7 +286,7 @@ constexpr auto rules_for_working_gpus = std::to_array<Rule<DoctorFacts>>({
 } // namespace
 
 std::vector<Check> examine_gpus(const DoctorFacts& evidence) {
-    const Answer skipped{Outcome::skipped, "No GPU to ask."};
+    const CheckResult skipped{Outcome::skipped, "No GPU to ask."};
     std::vector<Check> checks{nvml_rule.with(nvml(evidence)),
                               gpus_rule.with(evidence.sample.gpus.empty() ? skipped : gpus(evidence))};
     const bool any_answers = std::ranges::count(evidence.sample.gpus, GpuStatus::ok, &GpuSample::status) > 0;

@@ -16,7 +16,7 @@ Outcome failed_unless_working(const Sample& sample) {
     return driver_works(sample) ? Outcome::note : Outcome::failed;
 }
 
-Answer wsl(const Sample& /*sample*/, const HostFacts& host) {
+CheckResult wsl(const Sample& /*sample*/, const HostFacts& host) {
     if (!host.wsl) {
         return {Outcome::ok, "Native Linux."};
     }
@@ -24,7 +24,7 @@ Answer wsl(const Sample& /*sample*/, const HostFacts& host) {
             "Update the driver in Windows, and install none inside WSL."};
 }
 
-Answer container(const Sample& /*sample*/, const HostFacts& host) {
+CheckResult container(const Sample& /*sample*/, const HostFacts& host) {
     if (host.container.empty() && (!host.own_pid_namespace || host.wsl)) {
         return {Outcome::ok, "Not in one."};
     }
@@ -37,7 +37,7 @@ Answer container(const Sample& /*sample*/, const HostFacts& host) {
             "Start it with --pid=host to see them."};
 }
 
-Answer hardware(const Sample& sample, const HostFacts& host) {
+CheckResult hardware(const Sample& sample, const HostFacts& host) {
     if (host.wsl || !host.pci_gpus) {
         return {Outcome::skipped, "The PCI bus cannot be seen from here."};
     }
@@ -63,7 +63,7 @@ Answer hardware(const Sample& sample, const HostFacts& host) {
     return {Outcome::ok, found + "."};
 }
 
-Answer kernel_driver(const Sample& sample, const HostFacts& host) {
+CheckResult kernel_driver(const Sample& sample, const HostFacts& host) {
     if (!host.kernel_driver_version.empty()) {
         return {Outcome::ok, formatted("Version {} is loaded.", host.kernel_driver_version)};
     }
@@ -74,7 +74,7 @@ Answer kernel_driver(const Sample& sample, const HostFacts& host) {
             "Install the NVIDIA driver, or load it with `sudo modprobe nvidia`."};
 }
 
-Answer library(const Sample& sample, const HostFacts& /*host*/) {
+CheckResult library(const Sample& sample, const HostFacts& /*host*/) {
     if (!sample.driver.library_path.empty()) {
         return {Outcome::ok, sample.driver.library_path};
     }
@@ -84,7 +84,7 @@ Answer library(const Sample& sample, const HostFacts& /*host*/) {
     return {Outcome::failed, "libnvidia-ml.so.1 could not be loaded.", "It comes with the driver: see NVML below."};
 }
 
-Answer versions(const Sample& sample, const HostFacts& host) {
+CheckResult versions(const Sample& sample, const HostFacts& host) {
     const std::string& library = sample.driver.library_version;
     if (library.empty() || host.kernel_driver_version.empty()) {
         return {Outcome::skipped, "The kernel driver's or the library's version is unknown."};
@@ -97,7 +97,7 @@ Answer versions(const Sample& sample, const HostFacts& host) {
             "Reboot to load the upgraded driver."};
 }
 
-Answer device_nodes(const Sample& sample, const HostFacts& host) {
+CheckResult device_nodes(const Sample& sample, const HostFacts& host) {
     std::vector<std::string> paths;
     paths.reserve(host.device_nodes.size());
     for (const DeviceNode& node : host.device_nodes) {
@@ -118,7 +118,7 @@ Answer device_nodes(const Sample& sample, const HostFacts& host) {
     return {Outcome::ok, join(paths, " ")};
 }
 
-Answer permissions(const Sample& sample, const HostFacts& host) {
+CheckResult permissions(const Sample& sample, const HostFacts& host) {
     if (host.device_nodes.empty()) {
         return {Outcome::skipped, "There are no device nodes."};
     }
@@ -136,7 +136,7 @@ Answer permissions(const Sample& sample, const HostFacts& host) {
         "A cluster job gets only the GPUs that it asked for. Otherwise ask to join the nodes' group, often `video`."};
 }
 
-Answer process_names(const Sample& /*sample*/, const HostFacts& host) {
+CheckResult process_names(const Sample& /*sample*/, const HostFacts& host) {
     if (!host.hidepid) {
         return {Outcome::ok, "/proc shows every user's processes."};
     }
@@ -163,7 +163,7 @@ std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFa
     checks.reserve(rules.size());
     for (const auto& rule : rules) {
         checks.push_back(rule.with(host ? rule.answer(sample, *host)
-                                        : Answer{Outcome::skipped, "/proc and /sys have not answered."}));
+                                        : CheckResult{Outcome::skipped, "/proc and /sys have not answered."}));
     }
     return checks;
 }

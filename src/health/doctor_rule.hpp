@@ -8,7 +8,7 @@
 namespace gpuscope {
 
 /// What one of the doctor's rules found.
-struct Answer {
+struct CheckResult {
     Outcome outcome = Outcome::ok;
     std::string detail;
     std::string remedy;
@@ -18,9 +18,9 @@ struct Answer {
 template <class... Input> struct Rule {
     std::string_view id;
     std::string_view title;
-    Answer (*answer)(const Input&...);
+    CheckResult (*answer)(const Input&...);
 
-    [[nodiscard]] Check with(Answer found) const {
+    [[nodiscard]] Check with(CheckResult found) const {
         return {id, title, found.outcome, std::move(found.detail), std::move(found.remedy)};
     }
 };

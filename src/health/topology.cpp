@@ -26,7 +26,7 @@ PciePath pcie_path(const PcieEnd& from, const PcieEnd& to) {
     return path != PciePath::unknown ? path : path_as_told_by(to, from);
 }
 
-Connection connection(const GpuSample& from, const GpuSample& to) {
+GpuConnection connection(const GpuSample& from, const GpuSample& to) {
     if (!from.properties || to.device.pci_address.empty()) {
         return {};
     }

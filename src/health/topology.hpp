@@ -9,12 +9,12 @@
 namespace gpuscope {
 
 /// How one GPU reaches another.
-struct Connection {
+struct GpuConnection {
     std::size_t nvlinks = 0; ///< direct ones, and those through NVSwitches
     PciePath pcie = PciePath::unknown;
 };
 
-Connection connection(const GpuSample& from, const GpuSample& to);
+GpuConnection connection(const GpuSample& from, const GpuSample& to);
 
 struct PcieEnd {
     const Device& device;

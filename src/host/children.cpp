@@ -33,9 +33,9 @@ void ChildrenReader::search_threads(const HostRoot& root, int pid, Instant time)
     });
 }
 
-std::optional<ChildrenReader::Family> ChildrenReader::find(const HostRoot& root, int pid,
-                                                           std::span<const int> on_gpus) const {
-    Family family;
+std::optional<ChildrenReader::Descendants> ChildrenReader::find(const HostRoot& root, int pid,
+                                                                std::span<const int> on_gpus) const {
+    Descendants family;
     std::vector<int> queue{pid};
     for (std::size_t next = 0; next < queue.size(); ++next) {
         const int member = queue[next];
@@ -65,7 +65,7 @@ std::optional<ChildrenReader::Family> ChildrenReader::find(const HostRoot& root,
     return family;
 }
 
-double ChildrenReader::ticks_until(const Family& present, int pid) const {
+double ChildrenReader::ticks_until(const Descendants& present, int pid) const {
     const double ticks_at_last_read = to_seconds(read_at_.time_since_epoch()) * 100 / percent_per_tick();
     double of_the_living = 0;
     double of_the_ended = 0; // Whoever reaps a process gets all its time, of which some was counted before.
@@ -90,7 +90,7 @@ void ChildrenReader::refresh(const HostRoot& root, int pid, std::span<const int>
     if (time >= search_at_) {
         search_threads(root, pid, time);
     }
-    std::optional<Family> present = find(root, pid, on_gpus);
+    std::optional<Descendants> present = find(root, pid, on_gpus);
     if (!present) {
         cpu_percent_ = blocked_ = Reason::unsupported;
     } else {

@@ -19,19 +19,19 @@ public:
     void read(const HostRoot& root, int pid, std::span<const int> on_gpus, Instant time, ProcessReadings& readings);
 
 private:
-    struct Family {
+    struct Descendants {
         std::map<ProcessKey, ProcStat> members; ///< with the process itself
         std::vector<int> left_out;
         bool whole = true;
     };
 
     void search_threads(const HostRoot& root, int pid, Instant time);
-    [[nodiscard]] std::optional<Family> find(const HostRoot& root, int pid, std::span<const int> on_gpus) const;
+    [[nodiscard]] std::optional<Descendants> find(const HostRoot& root, int pid, std::span<const int> on_gpus) const;
     /// Of the descendants, since `family_` was read.
-    [[nodiscard]] double ticks_until(const Family& present, int pid) const;
+    [[nodiscard]] double ticks_until(const Descendants& present, int pid) const;
     void refresh(const HostRoot& root, int pid, std::span<const int> on_gpus, Instant time);
 
-    std::optional<Family> family_;
+    std::optional<Descendants> family_;
     std::vector<std::string> parent_threads_; ///< those besides the first that have children
     Instant search_at_;
     Instant read_at_;

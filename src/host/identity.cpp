@@ -102,10 +102,10 @@ void IdentityReader::learn(Frameworks frameworks) {
 }
 
 void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline) {
-    Duration patience = 0s;
+    Duration timeout = 0s;
     if ((details_due_ || time - details_at_ >= details_period) && !details_.open() &&
         open_questions < most_open_questions) {
-        patience = std::exchange(details_due_, false) ? deadline - now() : 0s;
+        timeout = std::exchange(details_due_, false) ? deadline - now() : 0s;
         details_at_ = time;
         ++open_questions;
         details_ = Pending<Details>([root, identity = identity_] {
@@ -118,7 +118,7 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
             return details;
         });
     }
-    if (auto details = details_.take(patience)) {
+    if (auto details = details_.take(timeout)) {
         ProcessIdentity& identity = edit();
         set_command(identity, std::move(details->arguments));
         identity.container = std::move(details->placement.container);

@@ -19,7 +19,7 @@ constexpr Duration period_per_thread = 10ms;
 constexpr Duration shortest_totals_period = 150ms;
 constexpr Duration shortest_processes_period = 900ms;
 constexpr Duration longest_period = 10s;
-constexpr Duration command_patience = 5ms;
+constexpr Duration command_timeout = 5ms;
 /// However many processes there are, their maps are read no more often than this in the long run.
 constexpr Duration period_per_map = 5s;
 constexpr int maps_in_advance = 32;
@@ -82,9 +82,8 @@ double JobTree::Tally::growth(double total, double of_the_living) {
 }
 
 JobTree::JobTree(HostRoot root, JobRoot job, MapReaders maps)
-    : root_(std::move(root)), job_(std::move(job)), outer_pids_(shows_outer_pids(root_)),
-      newcomers_(root_, outer_pids_), cgroup_(root_, job_.pid), memory_(root_, job_.neighbours), maps_(std::move(maps)),
-      driver_share_(root_) {
+    : root_(std::move(root)), job_(std::move(job)), outer_pids_(shows_outer_pids(root_)), finder_(root_, outer_pids_),
+      cgroup_(root_, job_.pid), memory_(root_, job_.neighbours), maps_(std::move(maps)), driver_share_(root_) {
     allow_many_open_files(); // Two for each process, and one for each thread.
     if (job_.reaper_pid != 0) {
         // Whatever the reaper has counted so far is not the job's.
@@ -134,23 +133,23 @@ void JobTree::take_leave(int pid, Member& member, Instant time) {
 }
 
 void JobTree::discover(Instant time) {
-    const bool first = !newcomers_.has_looked();
-    std::map<int, ProcStat> newcomers;
-    for (const int pid : newcomers_.take(time)) {
+    const bool first = !finder_.has_looked();
+    std::map<int, ProcStat> new_processes;
+    for (const int pid : finder_.take(time)) {
         if (auto stat = std::ranges::count(job_.excluded, pid) == 0 ? read_proc_stat(root_, pid) : std::nullopt) {
-            newcomers.emplace(pid, std::move(*stat));
+            new_processes.emplace(pid, std::move(*stat));
         }
     }
-    const auto admit_child = [&](const auto& newcomer) {
-        const int parent = newcomer.second.parent_pid;
+    const auto admit_child = [&](const auto& process) {
+        const int parent = process.second.parent_pid;
         const bool is_child = members_.contains(parent) ||
-                              (reaper_ ? parent == job_.reaper_pid : !first && is_members_orphan(newcomer.second));
+                              (reaper_ ? parent == job_.reaper_pid : !first && is_members_orphan(process.second));
         if (is_child) {
-            admit(newcomer.first, newcomer.second);
+            admit(process.first, process.second);
         }
         return is_child;
     };
-    while (std::erase_if(newcomers, admit_child) > 0) { // PIDs wrap around, so a child can come before its parent.
+    while (std::erase_if(new_processes, admit_child) > 0) { // PIDs wrap around, so a child can come before its parent.
     }
 }
 
@@ -186,7 +185,7 @@ void JobTree::read_totals(Instant time) {
         Member& member = entry->second;
         const ProcStat before = member.stat;
         if (!read_member(member, false)) {
-            newcomers_.forget(entry->first);
+            finder_.forget(entry->first);
             departed_.emplace_back(entry->first, std::move(member));
             entry = members_.erase(entry);
             continue;
@@ -249,7 +248,7 @@ void JobTree::read_driver_shares(Instant time) {
 void JobTree::read_processes(Instant time) {
     constexpr std::size_t sets_for_8192_cpus = 8;
     std::array<cpu_set_t, sets_for_8192_cpus> cpus{};
-    const Instant deadline = now() + command_patience;
+    const Instant deadline = now() + command_timeout;
     double blocked = 0;
     std::vector<LivingProcess> living;
     sample_.processes.clear();
@@ -265,8 +264,8 @@ void JobTree::read_processes(Instant time) {
         member.identity.notice(root_, pid, member.stat);
         member.identity.complete(root_, users_, time, deadline);
         member.identity.learn(member.map->get(deadline).frameworks);
-        ThreadReader::Census census = member.threads.read(root_, pid, member.stat, time);
-        blocked += census.blocked;
+        ThreadReader::Summary summary = member.threads.read(root_, pid, member.stat, time);
+        blocked += summary.blocked;
         TaskReadings readings;
         member.cpu.update(time, member.stat, readings);
         readings["host_memory_bytes"] = resident_bytes(member.stat);
@@ -274,7 +273,7 @@ void JobTree::read_processes(Instant time) {
         readings["write_bytes_per_second"] = member.bytes_written.update(time, member.counters[first_io + 1]);
         readings["thread_count"] = static_cast<double>(member.stat.threads);
         readings["allowed_cpus"] = outer_pids_ ? Reason::not_visible : allowed_cpus(pid, cpus);
-        sample_.processes.push_back({member.identity.get(), readings, std::move(census.busy)});
+        sample_.processes.push_back({member.identity.get(), readings, std::move(summary.busy)});
         living.push_back({member.identity.get().get(), &member.stat});
     }
     read_driver_shares(time);

@@ -10,7 +10,7 @@
 #include "host/identity.hpp"
 #include "host/job_memory.hpp"
 #include "host/map_reader.hpp"
-#include "host/newcomers.hpp"
+#include "host/new_process_finder.hpp"
 #include "host/threads.hpp"
 #include "model/job.hpp"
 
@@ -83,7 +83,7 @@ private:
     HostRoot root_;
     JobRoot job_;
     bool outer_pids_;
-    Newcomers newcomers_;
+    NewProcessFinder finder_;
     std::map<int, Member> members_;
     std::vector<std::pair<int, Member>> departed_; ///< since the single processes were last read
     bool spans_pid_namespaces_ = false;

@@ -13,13 +13,13 @@
 namespace gpuscope {
 namespace {
 
-struct Sign {
+struct FrameworkLibrary {
     std::string_view part; ///< of the path of a file whose code is mapped
     Framework framework;
 };
 
 // No part is a bare folder such as /cupy/, which is also what people call their environments.
-constexpr auto signs = std::to_array<Sign>({
+constexpr auto signs = std::to_array<FrameworkLibrary>({
     {"/libtorch_cpu.", Framework::pytorch},
     {"/libtorch_python.", Framework::pytorch},
     {"/libtorch_cuda", Framework::pytorch_cuda},
@@ -61,7 +61,7 @@ void add_line(MemoryMap& map, std::string_view line) {
         const auto [from, to] = parse_range(range);
         map.managed_bytes = map.managed_bytes.value() + static_cast<double>(to - from);
     } else if (is_code) {
-        for (const Sign& sign : signs) {
+        for (const FrameworkLibrary& sign : signs) {
             if (contains(path, sign.part)) {
                 map.frameworks |= sign.framework;
             }

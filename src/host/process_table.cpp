@@ -28,8 +28,8 @@ ProcessTable::ProcessTable(HostRoot root, Scope scope, MapReaders maps, UserName
     allow_many_open_files(); // Each process takes two.
 }
 
-void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration patience) {
-    const Instant deadline = now() + patience;
+void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration timeout) {
+    const Instant deadline = now() + timeout;
     std::vector<int> listed;
     for (const GpuSample& gpu : gpus) {
         for (const Process& process : gpu.processes) {

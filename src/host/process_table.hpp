@@ -28,8 +28,8 @@ public:
 
     ProcessTable(HostRoot root, Scope scope, MapReaders maps = {}, UserNames users = UserNames());
 
-    /// Waits no longer than `patience`, in all, for what is read in the background.
-    void describe(std::vector<GpuSample>& gpus, Instant time, Duration patience);
+    /// Waits no longer than `timeout`, in all, for what is read in the background.
+    void describe(std::vector<GpuSample>& gpus, Instant time, Duration timeout);
 
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
 

@@ -27,17 +27,17 @@ void CpuRates::update(Instant time, const ProcStat& stat, TaskReadings& readings
         system_.update(time, static_cast<double>(stat.system_ticks)).scaled(percent_per_tick());
 }
 
-ThreadReader::Census ThreadReader::read(const HostRoot& root, int pid, const ProcStat& process, Instant time) {
+ThreadReader::Summary ThreadReader::read(const HostRoot& root, int pid, const ProcStat& process, Instant time) {
     const std::string folder = root.process(pid, "task/");
-    Census census;
+    Summary summary;
     const auto read_thread = [&](int tid, Thread& thread) {
         const auto stat = parse_proc_stat(thread.stat.read().value_or(""));
         if (stat) {
             TaskReadings readings;
             thread.cpu.update(time, *stat, readings);
-            census.blocked += stat->state == 'D' ? 1 : 0;
+            summary.blocked += stat->state == 'D' ? 1 : 0;
             if (readings["cpu_percent"].value_or(0) >= least_busy_percent) {
-                census.busy.push_back({tid, stat->name, readings});
+                summary.busy.push_back({tid, stat->name, readings});
             }
         }
         return stat.has_value();
@@ -56,10 +56,10 @@ ThreadReader::Census ThreadReader::read(const HostRoot& root, int pid, const Pro
         }
     }
     read_at_ = time;
-    std::ranges::stable_sort(census.busy, std::greater(),
+    std::ranges::stable_sort(summary.busy, std::greater(),
                              [](const BusyThread& thread) { return thread.readings["cpu_percent"].value(); });
-    census.busy.resize(std::min(census.busy.size(), most_busy));
-    return census;
+    summary.busy.resize(std::min(summary.busy.size(), most_busy));
+    return summary;
 }
 
 } // namespace gpuscope

@@ -25,13 +25,13 @@ private:
 /// Follows the threads of one process.
 class ThreadReader {
 public:
-    struct Census {
+    struct Summary {
         std::vector<BusyThread> busy; ///< the busiest first
         int blocked = 0;
     };
 
     explicit ThreadReader(std::optional<Instant> unborn_at) : read_at_(unborn_at) {}
-    Census read(const HostRoot& root, int pid, const ProcStat& process, Instant time);
+    Summary read(const HostRoot& root, int pid, const ProcStat& process, Instant time);
 
 private:
     struct Thread {

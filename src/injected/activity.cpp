@@ -20,7 +20,7 @@ constexpr std::size_t most_lent_bytes = std::size_t{128} << 20U;
 constexpr std::size_t most_waiting_records = std::size_t{1} << 21U;
 /// How often CUPTI's own thread returns full buffers, where we may not ask for them.
 constexpr Nanos delivery_period = 25 * millisecond;
-constexpr Nanos last_kernels_patience = 500 * millisecond;
+constexpr Nanos last_kernels_timeout = 500 * millisecond;
 
 constexpr std::array work_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                 CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -75,19 +75,19 @@ void Activity::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* 
     Activity& self = *instance;
     self.stalled_rounds_ = 0;
     try {
-        Harvest harvest = self.read(buffer, used);
+        RecordBatch batch = self.read(buffer, used);
         std::size_t dropped = 0;
         if (self.cupti_.dropped_records(context, stream, &dropped) == CUPTI_SUCCESS && dropped > 0) {
-            harvest.drops["CUPTI had no room"] += static_cast<std::int64_t>(dropped);
+            batch.drops["CUPTI had no room"] += static_cast<std::int64_t>(dropped);
         }
         const std::scoped_lock lock(self.mutex_);
-        std::vector<Record>& waiting = self.harvest_.records;
+        std::vector<Record>& waiting = self.batch_.records;
         if (waiting.size() >= most_waiting_records) {
-            harvest.drops["too many at once"] += std::ssize(std::exchange(harvest.records, {}));
+            batch.drops["too many at once"] += std::ssize(std::exchange(batch.records, {}));
         }
-        waiting.insert(waiting.end(), harvest.records.begin(), harvest.records.end());
-        for (const auto& [cause, count] : harvest.drops) {
-            self.harvest_.drops[cause] += count;
+        waiting.insert(waiting.end(), batch.records.begin(), batch.records.end());
+        for (const auto& [cause, count] : batch.drops) {
+            self.batch_.drops[cause] += count;
         }
     } catch (const std::exception&) {
         ++self.unread_buffers_;
@@ -115,9 +115,9 @@ Nanos Activity::oldest_loan() {
     return oldest;
 }
 
-Activity::Harvest Activity::read(std::uint8_t* buffer, std::size_t used) {
+Activity::RecordBatch Activity::read(std::uint8_t* buffer, std::size_t used) {
     Parser parser(outbox_, calls_, !cupti_.can_select_calls(), context_untimed_);
-    Harvest harvest;
+    RecordBatch batch;
     const Nanos time = now();
     const Nanos offset = clock_offset_;
     CUptiResult result = CUPTI_SUCCESS;
@@ -127,27 +127,27 @@ Activity::Harvest Activity::read(std::uint8_t* buffer, std::size_t used) {
         if (!record) {
             continue;
         }
-        Span& span = record->span;
+        Interval& span = record->span;
         if (each->kind == CUPTI_ACTIVITY_KIND_CONTEXT) { // It has no time, so it gets that of its buffer.
             span.from = span.to = lent_at(buffer) - offset;
         }
         const bool plausible = span.from <= span.to && span.from >= start_ - offset - second &&
-                               span.to <= time + second - offset && record->topic.gpu < trace::most_gpus;
+                               span.to <= time + second - offset && record->what.gpu < trace::most_gpus;
         if (plausible) {
             span = {span.from + offset, span.to + offset};
-            harvest.records.push_back(*record);
+            batch.records.push_back(*record);
             continue;
         }
         // Without an end, it was still running, or CUPTI lacked the memory to time it.
-        ++harvest.drops[span.to == 0 ? "not timed" : "implausible"];
+        ++batch.drops[span.to == 0 ? "not timed" : "implausible"];
         if (record->on_gpu()) { // Its launch must not count as a second loss.
-            harvest.records.push_back({.role = Role::dropped_work, .span = {time, time}, .owner = record->owner});
+            batch.records.push_back({.role = Role::dropped_work, .span = {time, time}, .owner = record->owner});
         }
     }
     if (result == CUPTI_ERROR_INVALID_KIND) { // There is no way past it, so how many follow is unknown.
-        ++harvest.drops["unreadable, with the rest of its buffer"];
+        ++batch.drops["unreadable, with the rest of its buffer"];
     }
-    return harvest;
+    return batch;
 }
 
 /// CUPTI uses the wall clock. Giving it ours would change the times of a profiler that comes later.
@@ -249,8 +249,8 @@ bool Activity::fill_current_buffer() {
 }
 
 /// Returns whether all buffers are back, but for the one that `fill_current_buffer` has just begun.
-bool Activity::wait_for_buffers(Nanos patience) {
-    const Nanos limit = now() + patience;
+bool Activity::wait_for_buffers(Nanos timeout) {
+    const Nanos limit = now() + timeout;
     while (true) {
         if (cupti_.can_flush()) {
             cupti_.flush(0);
@@ -274,8 +274,8 @@ bool Activity::collect(bool last) {
     }
     requests_before_round_ = +requests_;
     compare_clocks();
-    const Nanos patience = last ? last_kernels_patience : fills && !cupti_.can_flush() ? 2 * delivery_period : 0;
-    bool done = wait_for_buffers(patience);
+    const Nanos timeout = last ? last_kernels_timeout : fills && !cupti_.can_flush() ? 2 * delivery_period : 0;
+    bool done = wait_for_buffers(timeout);
     // A forced flush gives up the kernels that still run, and returns all other records. An old CUPTI that can be
     // neither stopped nor denied a buffer gets one only when the job would otherwise run out of memory.
     const bool overflows = lent_bytes_ >= most_lent_bytes;
@@ -285,21 +285,21 @@ bool Activity::collect(bool last) {
     all_returned_ = last && done;
     if (last && !done) {
         const std::scoped_lock lock(mutex_);
-        harvest_.drops["buffers that a running kernel held when its process ended"] +=
+        batch_.drops["buffers that a running kernel held when its process ended"] +=
             std::ranges::count_if(lent_, [&](const auto& entry) { return entry.second.lent_at < filled_at_; });
     }
     return true;
 }
 
-Activity::Harvest Activity::take() {
+Activity::RecordBatch Activity::take() {
     const Nanos complete_until = all_returned_ ? forever : std::min(oldest_loan(), now());
     const std::scoped_lock lock(mutex_);
     suitable_bytes_ = std::exchange(bytes_seen_, 0) / 64 * 8; // An eighth, and aligned.
     if (const std::int64_t unread = unread_buffers_.exchange(0); unread > 0) {
-        harvest_.drops["buffers that there was no memory to read"] += unread;
+        batch_.drops["buffers that there was no memory to read"] += unread;
     }
-    harvest_.complete_until = complete_until;
-    return std::exchange(harvest_, {});
+    batch_.complete_until = complete_until;
+    return std::exchange(batch_, {});
 }
 
 } // namespace gpuscope::injected

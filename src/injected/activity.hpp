@@ -11,7 +11,7 @@ namespace gpuscope::injected {
 /// cuptiFinalize waits for the GPU while it holds the job's threads, which hangs a kernel that waits for the host.
 class Activity {
 public:
-    struct Harvest {
+    struct RecordBatch {
         std::vector<Record> records;               ///< on our clock
         std::map<const char*, std::int64_t> drops; ///< by cause
         Nanos complete_until = forever;            ///< CUPTI still holds records from this time on
@@ -27,7 +27,7 @@ public:
     /// Returns false if another profiler has taken CUPTI over.
     bool collect(bool last);
     /// Returns what has come since the previous call.
-    Harvest take();
+    RecordBatch take();
     /// Stops the records that a profiler which has taken over would warn about.
     void make_way() const;
     /// Stops recording for good. Returns false if this CUPTI cannot do that safely: `collect` must then go on.
@@ -42,11 +42,11 @@ private:
     static void lend(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
     static void take_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
                           std::size_t used);
-    Harvest read(std::uint8_t* buffer, std::size_t used);
+    RecordBatch read(std::uint8_t* buffer, std::size_t used);
     void record_calls(bool on) const;
     void compare_clocks();
     bool fill_current_buffer();
-    bool wait_for_buffers(Nanos patience);
+    bool wait_for_buffers(Nanos timeout);
     Nanos lent_at(std::uint8_t* buffer);
     Nanos oldest_loan();
 
@@ -69,7 +69,7 @@ private:
     std::map<std::uint8_t*, Buffer> lent_;
     std::size_t suitable_bytes_ = 0; ///< a buffer size that would have suited the previous round
     std::size_t bytes_seen_ = 0;
-    Harvest harvest_;
+    RecordBatch batch_;
 };
 
 } // namespace gpuscope::injected

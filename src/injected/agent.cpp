@@ -11,7 +11,7 @@ namespace gpuscope::injected {
 namespace {
 
 constexpr Nanos round_period = 250 * millisecond;
-constexpr Nanos exit_patience = 3 * second;
+constexpr Nanos exit_timeout = 3 * second;
 
 bool asked_for(const char* option) {
     return variable(trace::options_variable).find(option) != std::string::npos;
@@ -50,7 +50,7 @@ public:
                               : "CUPTI says " + cupti_->text(blocking) + ". Check that it fits the driver."));
         }
         if (traces) {
-            tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, ledger_, outbox_, exiting_);
+            tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, sums_, outbox_, exiting_);
         }
         exiting_.nudge();
     }
@@ -59,7 +59,7 @@ public:
     void leave() {
         if (started_ && !exiting_.is_set()) {
             exiting_.set();
-            finished_.wait(exit_patience);
+            finished_.wait(exit_timeout);
         }
     }
 
@@ -71,12 +71,12 @@ private:
             tracer->collect(last);
         }
         const Nanos time = now();
-        ranges_.report(ledger_, last);
+        ranges_.report(sums_, last);
         if (tracer != nullptr) {
-            link_.fetch_marks(ledger_.marks, exiting_);
+            link_.fetch_marks(sums_.marks, exiting_);
             tracer->account(time);
         }
-        ledger_.send(outbox_);
+        sums_.send(outbox_);
         link_.send(outbox_.take() + (last ? "bye\n" : ""));
     }
 
@@ -104,7 +104,7 @@ private:
 
     Outbox outbox_;
     Link link_;
-    Ledger ledger_;
+    Sums sums_;
     Ranges ranges_{outbox_};
     std::optional<Cupti> cupti_;
     std::atomic<Tracer*> tracer_ = nullptr;

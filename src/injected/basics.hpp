@@ -32,7 +32,7 @@ inline Nanos now() {
     return (time.tv_sec * second) + time.tv_nsec;
 }
 
-struct Span {
+struct Interval {
     Nanos from = 0;
     Nanos to = 0;
 
@@ -74,13 +74,13 @@ public:
     }
     [[nodiscard]] bool is_set() const { return set_; }
     /// True if it is set.
-    bool wait(Nanos patience) {
-        return wait(patience, [] { return false; });
+    bool wait(Nanos timeout) {
+        return wait(timeout, [] { return false; });
     }
     /// It also ends when `or_else` holds, which `nudge` makes it look at.
-    bool wait(Nanos patience, const auto& or_else) {
+    bool wait(Nanos timeout, const auto& or_else) {
         std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, std::chrono::nanoseconds(patience), [&] { return is_set() || or_else(); });
+        changed_.wait_for(lock, std::chrono::nanoseconds(timeout), [&] { return is_set() || or_else(); });
         return is_set();
     }
     void nudge() {

@@ -9,7 +9,7 @@
 namespace gpuscope::injected {
 namespace {
 
-constexpr Nanos flag_patience = second;
+constexpr Nanos flag_timeout = second;
 
 unsigned blocking(unsigned flags) {
     return (flags & ~unsigned{CU_CTX_SCHED_MASK}) | CU_CTX_SCHED_BLOCKING_SYNC;
@@ -39,7 +39,7 @@ void make_primary_context_block(const Cupti& cupti, CUdevice device) {
             }
             done->set();
         };
-        if (run_on_new_thread(set_flag) && !timed_out && !done->wait(flag_patience)) {
+        if (run_on_new_thread(set_flag) && !timed_out && !done->wait(flag_timeout)) {
             timed_out = true;
         }
     } catch (const std::exception&) {

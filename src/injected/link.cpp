@@ -10,8 +10,8 @@
 namespace gpuscope::injected {
 namespace {
 
-constexpr Nanos patience = second;
-constexpr Nanos exit_patience = 200 * millisecond;
+constexpr Nanos timeout = second;
+constexpr Nanos exit_timeout = 200 * millisecond;
 /// Rounds, not time: a job that was stopped together with its recorder goes on.
 constexpr int most_unanswered = 50;
 constexpr std::size_t most_unsent_bytes = std::size_t{16} << 20U;
@@ -47,7 +47,7 @@ void Link::send(const std::string& lines) {
     dead_ = unsent_.size() > most_unsent_bytes;
 }
 
-Nanos Link::read_edges(Track& marks) {
+Nanos Link::read_edges(ValueHistory& marks) {
     const int file = open(edges_path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0) {
         return 0;
@@ -75,10 +75,10 @@ Nanos Link::read_edges(Track& marks) {
     return answer.known_until;
 }
 
-void Link::fetch_marks(Track& marks, Latch& exiting) {
+void Link::fetch_marks(ValueHistory& marks, Latch& exiting) {
     const Nanos asked = now();
     send("ask\n");
-    const auto limit = [&] { return asked + (!exiting.is_set() ? patience : unanswered_ > 0 ? 0 : exit_patience); };
+    const auto limit = [&] { return asked + (!exiting.is_set() ? timeout : unanswered_ > 0 ? 0 : exit_timeout); };
     for (Nanos rest = millisecond; !dead_ && now() < limit(); rest = std::min(rest * 2, 16 * millisecond)) {
         std::this_thread::sleep_for(std::chrono::nanoseconds(rest));
         if (read_edges(marks) >= asked) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "injected/ledger.hpp"
+#include "injected/sums.hpp"
 
 namespace gpuscope::injected {
 
@@ -11,13 +11,13 @@ public:
 
     void send(const std::string& lines);
     /// Waits until the recorder has told of all marks so far, and adds them.
-    void fetch_marks(Track& marks, Latch& exiting);
+    void fetch_marks(ValueHistory& marks, Latch& exiting);
     /// Whether the recording is over, or the recorder has been silent for long.
     [[nodiscard]] bool dead() const { return dead_; }
 
 private:
     /// Gives the time up to which they are known.
-    Nanos read_edges(Track& marks);
+    Nanos read_edges(ValueHistory& marks);
 
     std::string sums_path_;
     std::string edges_path_;

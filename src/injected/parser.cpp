@@ -45,7 +45,7 @@ constexpr auto named_calls = std::to_array<NamedCalls>({
     {" cuStreamEndCapture cudaStreamEndCapture ", {.role = Role::capture_end}},
 });
 
-Span span_of(const auto& record) {
+Interval span_of(const auto& record) {
     return {static_cast<Nanos>(record.start), static_cast<Nanos>(record.end)};
 }
 
@@ -96,7 +96,7 @@ const Parser::Name& Parser::name(const char* text) {
 
 Record Parser::kernel(const CUpti_ActivityKernel9& kernel) {
     const Name& named = name(kernel.name);
-    return {.topic = {named.collective ? TraceKind::collective : TraceKind::kernel, named.id, gpu_of(kernel.deviceId)},
+    return {.what = {named.collective ? TraceKind::collective : TraceKind::kernel, named.id, gpu_of(kernel.deviceId)},
             .work = named.collective ? Work::collectives : Work::kernels,
             .span = span_of(kernel),
             .amount = std::int64_t{kernel.gridX} * kernel.gridY * kernel.gridZ,
@@ -118,7 +118,7 @@ Record Parser::copy(const auto& copy) {
         route = "host";
         work = Work::untraced;
     }
-    return {.topic = {TraceKind::copy, name(route).id, gpu_of(copy.deviceId)},
+    return {.what = {TraceKind::copy, name(route).id, gpu_of(copy.deviceId)},
             .work = work,
             .span = span_of(copy),
             .amount = static_cast<std::int64_t>(copy.bytes),
@@ -135,7 +135,7 @@ std::optional<Record> Parser::memory(const CUpti_ActivityMemory3& memory) {
     }
     const auto time = static_cast<Nanos>(memory.timestamp);
     const bool allocates = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
-    return Record{.topic = {TraceKind::memory, name(kind).id, on_device ? gpu_of(memory.deviceId) : trace::no_gpu},
+    return Record{.what = {TraceKind::memory, name(kind).id, on_device ? gpu_of(memory.deviceId) : trace::no_gpu},
                   .span = {time, time},
                   .amount = allocates ? static_cast<std::int64_t>(memory.bytes) : 0,
                   .owner = memory.address};
@@ -144,7 +144,7 @@ std::optional<Record> Parser::memory(const CUpti_ActivityMemory3& memory) {
 std::optional<Record> Parser::migration(const CUpti_ActivityUnifiedMemoryCounter2& counter) {
     Record record{.span = span_of(counter), .amount = static_cast<std::int64_t>(counter.value)};
     const auto of = [&](const char* text, int gpu, Work work) {
-        record.topic = {TraceKind::migration, name(text).id, gpu};
+        record.what = {TraceKind::migration, name(text).id, gpu};
         record.work = work;
         record.counts = work != Work::untraced;
         return record;
@@ -169,7 +169,7 @@ std::optional<Record> Parser::migration(const CUpti_ActivityUnifiedMemoryCounter
 
 std::optional<Record> Parser::overhead(const CUpti_ActivityOverhead& overhead) {
     const auto setup = [&](const char* text, bool counts) {
-        return Record{.topic = {TraceKind::setup, name(text).id},
+        return Record{.what = {TraceKind::setup, name(text).id},
                       .work = Work::setup,
                       .counts = counts,
                       .span = span_of(overhead)};
@@ -209,7 +209,7 @@ std::optional<Record> Parser::call(const CUpti_ActivityAPI& call, CUpti_Callback
         std::exchange(last_allocation_, call.correlationId) == call.correlationId) {
         return std::nullopt; // The runtime's call and the driver's within it.
     }
-    return Record{.topic = {known.kind, name(known.name).id},
+    return Record{.what = {known.kind, name(known.name).id},
                   .work = known.kind == TraceKind::setup ? Work::setup : Work::untraced,
                   .counts = what != "context", // Contexts have records of their own.
                   .span = span_of(call),
@@ -226,7 +226,7 @@ std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
         return copy(as<CUpti_ActivityMemcpyPtoP4>(activity));
     case CUPTI_ACTIVITY_KIND_MEMSET: {
         const auto& fill = as<CUpti_ActivityMemset4>(activity);
-        return Record{.topic = {TraceKind::copy, name("fill").id, gpu_of(fill.deviceId)},
+        return Record{.what = {TraceKind::copy, name("fill").id, gpu_of(fill.deviceId)},
                       .work = Work::device_copies,
                       .span = span_of(fill),
                       .amount = static_cast<std::int64_t>(fill.bytes),
@@ -244,7 +244,7 @@ std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
         return call(as<CUpti_ActivityAPI>(activity), first_runtime_call);
     case CUPTI_ACTIVITY_KIND_CONTEXT:
         context_untimed_ = nested_calls_hidden_;
-        return Record{.topic = {TraceKind::setup, name("context").id}};
+        return Record{.what = {TraceKind::setup, name("context").id}};
     default:
         return std::nullopt;
     }

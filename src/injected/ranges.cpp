@@ -43,7 +43,7 @@ Ranges::Range Ranges::open(std::string_view name, int depth) {
     return {.name = &found->second, .span = {now(), 0}, .depth = depth};
 }
 
-bool Ranges::deserves_step(Name& name, Span span) {
+bool Ranges::deserves_step(Name& name, Interval span) {
     if (steps_.size() >= most_waiting) {
         return false;
     }
@@ -148,7 +148,7 @@ std::uint64_t Ranges::number_of_open_set() {
     return sets_[set] = number;
 }
 
-void Ranges::report(Ledger& ledger, bool last) {
+void Ranges::report(Sums& sums, bool last) {
     std::unique_lock lock(mutex_);
     const Nanos time = now();
     std::erase_if(stacks_, [](const auto& entry) { return entry.second.ranges.empty(); });
@@ -160,7 +160,7 @@ void Ranges::report(Ledger& ledger, bool last) {
     }
     for (auto& [text, name] : names_) {
         if (name.summed.count > 0) {
-            ledger.loose({TraceKind::range, name.text}, time) = std::exchange(name.summed, {});
+            sums.outside_steps({TraceKind::range, name.text}, time) = std::exchange(name.summed, {});
         }
     }
     const bool any_open = !stacks_.empty() || !started_.empty();
@@ -173,7 +173,8 @@ void Ranges::report(Ledger& ledger, bool last) {
         outbox_.line("alive", {});
     }
     if (dropped > 0) {
-        ledger.loose({TraceKind::dropped, outbox_.text("NVTX ranges that were never ended")}, time).count += dropped;
+        sums.outside_steps({TraceKind::dropped, outbox_.text("NVTX ranges that were never ended")}, time).count +=
+            dropped;
     }
     for (const Range& step : steps) {
         outbox_.line("step", {step.step, step.span.from, step.span.to, step.depth, step.name->text});
@@ -184,7 +185,7 @@ void Ranges::report(Ledger& ledger, bool last) {
         if (open_counts_[change.name] <= 0) {
             open_counts_.erase(change.name);
         }
-        ledger.ranges.change(change.time, number_of_open_set());
+        sums.ranges.change(change.time, number_of_open_set());
     }
 }
 

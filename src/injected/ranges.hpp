@@ -1,6 +1,6 @@
 #pragma once
 
-#include "injected/ledger.hpp"
+#include "injected/sums.hpp"
 
 namespace gpuscope::injected {
 
@@ -17,8 +17,8 @@ public:
     std::uint64_t start(std::string_view name);
     void end(std::uint64_t id);
 
-    /// Sends the steps and adds the sums, and brings the ledger's track of ranges up to now.
-    void report(Ledger& ledger, bool last);
+    /// Sends the steps and adds the sums, and brings `sums.ranges` up to date.
+    void report(Sums& sums, bool last);
 
 private:
     struct Name {
@@ -28,7 +28,7 @@ private:
     };
     struct Range {
         Name* name = nullptr;
-        Span span;
+        Interval span;
         int depth = 0;
         std::int64_t step = 0; ///< its number, if it is one
         bool on_track = false;
@@ -46,7 +46,7 @@ private:
     Range open(std::string_view name, int depth);
     void close(Range range);
     void look_at(Range& range, Nanos time, bool last);
-    bool deserves_step(Name& name, Span span);
+    bool deserves_step(Name& name, Interval span);
     std::uint64_t number_of_open_set();
 
     Outbox& outbox_;

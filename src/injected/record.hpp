@@ -1,6 +1,6 @@
 #pragma once
 
-#include "injected/ledger.hpp"
+#include "injected/sums.hpp"
 
 namespace gpuscope::injected {
 
@@ -12,11 +12,11 @@ enum class Role : std::uint8_t { summed, launch, capture_begin, capture_end, dro
 
 /// What is kept of one of CUPTI's records.
 struct Record {
-    Topic topic;
+    SumKey what;
     Work work = Work::untraced; ///< which is none, here
     Role role = Role::summed;
     bool counts = true; ///< false if only its time does
-    Span span;
+    Interval span;
     /// Blocks of a kernel, bytes of a copy or migration, bytes of an allocation or 0 for its end, faults.
     std::int64_t amount = 0;
     /// The address of memory, the thread of a timed call, or the correlation id that work shares with its launch.

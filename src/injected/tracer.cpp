@@ -9,7 +9,7 @@ namespace gpuscope::injected {
 namespace {
 
 /// A launch counts as lost only when CUPTI has also returned all records of this much time after it.
-constexpr Nanos late_record_patience = second;
+constexpr Nanos late_record_timeout = second;
 constexpr std::int64_t notable_managed_bytes = 1 << 20;
 constexpr const char* displaced_note =
     "Another profiler runs in the job, and only one can trace. From then on that process is only polled.";
@@ -22,8 +22,8 @@ bool uses_mps() {
 
 } // namespace
 
-Tracer::Tracer(const Cupti& cupti, bool subscribed, Ledger& ledger, Outbox& outbox, Latch& exiting)
-    : cupti_(cupti), ledger_(ledger), outbox_(outbox), exiting_(exiting), accountant_(ledger, outbox, traced_until_),
+Tracer::Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, Latch& exiting)
+    : cupti_(cupti), sums_(sums), outbox_(outbox), exiting_(exiting), aggregator_(sums, outbox, traced_until_),
       activity_(cupti, outbox), managed_name_(outbox.text("managed")) {
     if (!cupti.can_trace_under_mps() && uses_mps()) {
         outbox_.note("A process is only polled, because CUPTI before CUDA 13 can hang a job that runs under MPS. "
@@ -55,7 +55,7 @@ void Tracer::meet_gpus() {
         cupti_.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu);
         if (cupti_.device_uuid(&uuid, gpu) == CUDA_SUCCESS) {
             outbox_.line("gpu", {gpu, multiprocessors}, uuid_text(uuid.bytes));
-            accountant_.describe_gpu(gpu, multiprocessors);
+            aggregator_.describe_gpu(gpu, multiprocessors);
         }
     }
 }
@@ -66,47 +66,46 @@ void Tracer::collect(bool last) {
         activity_.make_way();
         tracing_ = false;
     }
-    harvest_ = activity_.take();
+    batch_ = activity_.take();
 }
 
 void Tracer::note_untraced_migration(const Record& record) {
-    if (record.topic.kind == TraceKind::memory && record.topic.name == managed_name_ &&
+    if (record.what.kind == TraceKind::memory && record.what.name == managed_name_ &&
         record.amount > notable_managed_bytes && migration_ != CUPTI_SUCCESS) {
         outbox_.note("The migration of managed memory is not traced: CUPTI says " + cupti_.text(migration_) + ".");
     }
 }
 
 void Tracer::account(Nanos time) {
-    Activity::Harvest harvest = std::exchange(harvest_, {});
-    accountant_.pass(time);
+    Activity::RecordBatch batch = std::exchange(batch_, {});
+    aggregator_.pass(time);
     if (tracing_) { // Time stays untraced until its records are back, so what is missing never looks like idle time.
-        const Nanos until = std::clamp(harvest.complete_until, traced_until_, time);
-        accountant_.traced({std::exchange(traced_until_, until), until});
+        const Nanos until = std::clamp(batch.complete_until, traced_until_, time);
+        aggregator_.traced({std::exchange(traced_until_, until), until});
     }
-    std::erase_if(harvest.records, [&](const Record& record) {
+    std::erase_if(batch.records, [&](const Record& record) {
         check_.add(record);
         return record.role != Role::summed;
     });
-    std::ranges::stable_sort(harvest.records, {}, [](const Record& record) { return record.span.from; });
-    for (const Record& record : harvest.records) {
+    std::ranges::stable_sort(batch.records, {}, [](const Record& record) { return record.span.from; });
+    for (const Record& record : batch.records) {
         note_untraced_migration(record);
-        accountant_.add(record);
+        aggregator_.add(record);
     }
-    for (const auto& [cause, count] : harvest.drops) {
-        ledger_.loose({TraceKind::dropped, outbox_.text(cause)}, time).count += count;
+    for (const auto& [cause, count] : batch.drops) {
+        sums_.outside_steps({TraceKind::dropped, outbox_.text(cause)}, time).count += count;
     }
     if (!tracing_) {
-        accountant_.forget_memory(traced_until_);
+        aggregator_.forget_memory(traced_until_);
         return;
     }
-    if (const std::vector<Nanos> lost = check_.take_lost(harvest.complete_until - late_record_patience);
-        !lost.empty()) {
-        const Topic topic{TraceKind::dropped, outbox_.text("launched, but never reported by CUPTI")};
+    if (const std::vector<Nanos> lost = check_.take_lost(batch.complete_until - late_record_timeout); !lost.empty()) {
+        const SumKey what{TraceKind::dropped, outbox_.text("launched, but never reported by CUPTI")};
         for (const Nanos launched : lost) {
-            ++ledger_.at(topic, std::min(launched, time)).count;
+            ++sums_.at(what, std::min(launched, time)).count;
         }
     }
-    accountant_.settle(traced_until_);
+    aggregator_.settle(traced_until_);
 }
 
 void Tracer::stop() {

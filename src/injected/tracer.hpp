@@ -1,7 +1,7 @@
 #pragma once
 
-#include "injected/accountant.hpp"
 #include "injected/activity.hpp"
+#include "injected/aggregator.hpp"
 #include "injected/launch_check.hpp"
 
 namespace gpuscope::injected {
@@ -11,7 +11,7 @@ class Tracer {
 public:
     /// Called within the driver's start. All the rest is called by one thread. `subscribed` says that CUPTI's
     /// subscriber slot is ours.
-    Tracer(const Cupti& cupti, bool subscribed, Ledger& ledger, Outbox& outbox, Latch& exiting);
+    Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, Latch& exiting);
 
     /// Waits for the driver's start to end.
     void meet_gpus();
@@ -26,17 +26,17 @@ private:
     void note_untraced_migration(const Record& record);
 
     const Cupti& cupti_;
-    Ledger& ledger_;
+    Sums& sums_;
     Outbox& outbox_;
     Latch& exiting_;
     Nanos traced_until_ = now();
-    Accountant accountant_;
+    Aggregator aggregator_;
     Activity activity_;
     LaunchCheck check_;
     TextId managed_name_;
     CUptiResult migration_ = CUPTI_ERROR_NOT_INITIALIZED;
     bool tracing_ = false;
-    Activity::Harvest harvest_;
+    Activity::RecordBatch batch_;
 };
 
 } // namespace gpuscope::injected

@@ -19,19 +19,19 @@ template <class Key> void thin_all(PerMetric<Key, Series>& history, Instant now)
 } // namespace
 
 template <class Key>
-void Timeline::extend(Track<Key>& track, Instant time, const PerMetric<Key, Reading>& readings) const {
-    const bool after_gap = !track.last || time - *track.last > (2 * interval_) + 1s;
+void Timeline::extend(MetricHistory<Key>& history, Instant time, const PerMetric<Key, Reading>& readings) const {
+    const bool after_gap = !history.last || time - *history.last > (2 * interval_) + 1s;
     // A reading says little of the time before it, so after a gap it covers a second at most.
     const Instant start = time - std::min<Duration>(interval_, 1s);
     for (const Key metric : Key::all()) {
-        Series& series = track.history[metric];
-        const bool backfilled = !track.last && series.size() > 0;
+        Series& series = history.history[metric];
+        const bool backfilled = !history.last && series.size() > 0;
         if (after_gap && !backfilled) {
             series.add(start, Reason::not_read);
         }
         series.add(time, readings[metric]);
     }
-    track.last = time;
+    history.last = time;
 }
 
 void Timeline::add(const Sample& sample) {
@@ -45,11 +45,11 @@ void Timeline::add(const Sample& sample) {
         }
         // A GPU that is slow to answer still shows its last readings; they must not count twice.
         const Instant time = gpu.status == GpuStatus::ok ? gpu.read_at.value_or(sample.time) : sample.time;
-        Track<GpuMetric>& track = gpus_[gpu.device.index];
+        MetricHistory<GpuMetric>& history = gpus_[gpu.device.index];
         for (const Point& point : gpu.earlier_utilization) {
-            track.history["utilization_percent"].add(point.time, point.reading);
+            history.history["utilization_percent"].add(point.time, point.reading);
         }
-        extend(track, time, gpu.readings);
+        extend(history, time, gpu.readings);
         for (const Process& process : gpu.processes) {
             extend(processes_[{gpu.device.index, process.key()}], time, process.readings);
         }
@@ -62,9 +62,9 @@ void Timeline::add(const Sample& sample) {
 
 void Timeline::forget_ended_processes(Instant now) {
     std::vector<Instant> ends;
-    for (const auto& [key, track] : processes_) {
-        if (track.last < gpus_[key.first].last) {
-            ends.push_back(track.last.value_or(now));
+    for (const auto& [key, history] : processes_) {
+        if (history.last < gpus_[key.first].last) {
+            ends.push_back(history.last.value_or(now));
         }
     }
     Instant cutoff = now - afterlife;
@@ -81,11 +81,11 @@ void Timeline::thin(Instant now) {
     thinned_at_ = now;
     thin_all(host_.history, now);
     thin_all(job_.history, now);
-    for (auto& [index, track] : gpus_) {
-        thin_all(track.history, now);
+    for (auto& [index, history] : gpus_) {
+        thin_all(history.history, now);
     }
-    for (auto& [key, track] : processes_) {
-        thin_all(track.history, now);
+    for (auto& [key, history] : processes_) {
+        thin_all(history.history, now);
     }
 }
 

@@ -32,21 +32,22 @@ public:
     [[nodiscard]] std::size_t process_count() const { return processes_.size(); }
 
 private:
-    template <class Key> struct Track {
+    template <class Key> struct MetricHistory {
         PerMetric<Key, Series> history;
         std::optional<Instant> last;
     };
 
-    template <class Key> void extend(Track<Key>& track, Instant time, const PerMetric<Key, Reading>& readings) const;
+    template <class Key>
+    void extend(MetricHistory<Key>& history, Instant time, const PerMetric<Key, Reading>& readings) const;
     void forget_ended_processes(Instant now);
     void thin(Instant now);
 
     Duration interval_;
     Instant thinned_at_;
-    std::map<int, Track<GpuMetric>> gpus_; ///< An index stays with its UUID: see Device.
-    std::map<std::pair<int, ProcessKey>, Track<ProcessMetric>> processes_;
-    Track<HostMetric> host_;
-    Track<JobMetric> job_;
+    std::map<int, MetricHistory<GpuMetric>> gpus_; ///< An index stays with its UUID: see Device.
+    std::map<std::pair<int, ProcessKey>, MetricHistory<ProcessMetric>> processes_;
+    MetricHistory<HostMetric> host_;
+    MetricHistory<JobMetric> job_;
 };
 
 } // namespace gpuscope

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "host/device_holders.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 /// Listing every descriptor of every process is dear.
@@ -47,7 +47,7 @@ std::ptrdiff_t Attribution::holders(const GpuSample& gpu, const JobTree& tree, I
 void Attribution::find_owners(GpuSample& gpu, const JobTree& tree, bool reachable, Instant time) {
     std::map<int, Owner>& owners = owners_[gpu.device.index];
     const std::map<int, Owner> before = std::exchange(owners, {});
-    std::vector<Process*> newcomers;
+    std::vector<Process*> new_processes;
     for (Process& process : gpu.processes) {
         if (process.identity) {
             process.owner = tree.includes(*process.identity) ? Owner::job : Owner::stranger;
@@ -56,18 +56,18 @@ void Attribution::find_owners(GpuSample& gpu, const JobTree& tree, bool reachabl
             process.owner = known->second; // Also for one that has just ended.
         } else {
             process.owner = Owner::stranger;
-            newcomers.push_back(&process);
+            new_processes.push_back(&process);
         }
     }
     // In a container the driver may give the host's PIDs. A process that comes while the job has the GPU open is then
     // taken for the job's, unless there are more of them than the job could account for.
-    if (!newcomers.empty() && own_pid_namespace_ && reachable && !driver_knows_our_pids_) {
+    if (!new_processes.empty() && own_pid_namespace_ && reachable && !driver_knows_our_pids_) {
         nodes_read_at_.reset();
         const auto spare =
             holders(gpu, tree, time) - std::ranges::count(gpu.processes, Owner::presumed_job, &Process::owner);
-        for (Process* const process : newcomers) {
+        for (Process* const process : new_processes) {
             if (spare > 0) {
-                process->owner = std::ssize(newcomers) <= spare ? Owner::presumed_job : Owner::unknown;
+                process->owner = std::ssize(new_processes) <= spare ? Owner::presumed_job : Owner::unknown;
             }
         }
     }
@@ -96,4 +96,4 @@ void Attribution::apply(Sample& sample, const JobTree& tree) {
     }
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

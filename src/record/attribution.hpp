@@ -6,7 +6,7 @@
 #include "host/job_tree.hpp"
 #include "model/selection.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// Decides which GPUs are a job's, and whose each of their processes is.
 class Attribution {
@@ -40,4 +40,4 @@ private:
     std::optional<Instant> nodes_read_at_;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "platform/draft.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 constexpr std::size_t stamp_length = 16;
@@ -181,4 +181,4 @@ void prune_parts(const std::string& path, const std::string& part, const Rotatio
     }
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -8,7 +8,7 @@
 
 // The names of recordings.
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// What a launcher has told this process.
 Assignment own_assignment();
@@ -31,4 +31,4 @@ void point_at_part(const std::string& path, const std::string& part);
 /// Removes the oldest parts, and nothing that is not named as one. `part` is being written and stays.
 void prune_parts(const std::string& path, const std::string& part, const Rotation& rotation, Duration unix_time);
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

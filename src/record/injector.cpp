@@ -4,15 +4,15 @@
 #include "platform/environment.hpp"
 #include "record/trace/wire.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 constexpr std::string_view library_name = "libgpuscope-injected.so";
 
 } // namespace
 
-Injector::Injector(Wishes wishes, Plan& plan, bool for_container) {
-    if (!wishes.trace && !wishes.nvtx && !wishes.blocking_sync) {
+Injector::Injector(Options wanted, Plan& plan, bool for_container) {
+    if (!wanted.trace && !wanted.nvtx && !wanted.blocking_sync) {
         return;
     }
     const std::string library = formatted("{}/lib/gpuscope/{}", install_prefix(), library_name);
@@ -35,13 +35,13 @@ Injector::Injector(Wishes wishes, Plan& plan, bool for_container) {
         return true;
     };
     const bool in_cuda =
-        (wishes.trace || wishes.blocking_sync) &&
-        claim("CUDA_INJECTION64_PATH", wishes.trace ? "The job is only polled" : "--blocking-sync has no effect");
+        (wanted.trace || wanted.blocking_sync) &&
+        claim("CUDA_INJECTION64_PATH", wanted.trace ? "The job is only polled" : "--blocking-sync has no effect");
     const bool in_nvtx =
-        (wishes.trace || wishes.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges do not become steps");
-    std::string options = in_cuda && wishes.trace ? trace::trace_option : "";
+        (wanted.trace || wanted.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges do not become steps");
+    std::string options = in_cuda && wanted.trace ? trace::trace_option : "";
     options += in_nvtx && options.empty() ? trace::nvtx_option : "";
-    options += in_cuda && wishes.blocking_sync ? trace::blocking_option : "";
+    options += in_cuda && wanted.blocking_sync ? trace::blocking_option : "";
     if (!options.empty()) {
         plan.injection = {options, sums_->path(), edges_->path()};
         variables_.insert({{trace::options_variable, options},
@@ -50,4 +50,4 @@ Injector::Injector(Wishes wishes, Plan& plan, bool for_container) {
     }
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -5,19 +5,19 @@
 #include "record/marks/file.hpp"
 #include "record/plan.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// Arranges for the library of src/injected to be loaded into a job. Its files last as long as this does.
 class Injector {
 public:
-    struct Wishes {
+    struct Options {
         bool trace = false;
         bool nvtx = false;
         bool blocking_sync = false;
     };
 
     /// Puts into the plan what will be done, and a note for what cannot be.
-    Injector(Wishes wishes, Plan& plan, bool for_container);
+    Injector(Options wanted, Plan& plan, bool for_container);
 
     /// For the job's environment. None without a wish.
     [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
@@ -28,4 +28,4 @@ private:
     std::map<std::string, std::string> variables_;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "platform/file.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 std::string job_name(const std::vector<std::string>& command) {
     constexpr auto endings = std::to_array<std::string_view>({".py", ".r", ".m", ".jl", ".sh", ".ipynb"});
@@ -44,4 +44,4 @@ bool runs_apptainer(const std::vector<std::string>& command) {
     });
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

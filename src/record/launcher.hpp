@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// What a recording of this command should be called: its script, or else its program.
 std::string job_name(const std::vector<std::string>& command);
@@ -15,4 +15,4 @@ std::optional<std::string> runs_elsewhere(const std::vector<std::string>& comman
 /// Whether it starts a container that is a child of ours, and sees only some of our folders.
 bool runs_apptainer(const std::vector<std::string>& command);
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -5,13 +5,13 @@
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "record/files.hpp"
-#include "store/placer.hpp"
+#include "store/relocator.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 /// For a reader that sits on its lock, or a file server that does not answer.
-constexpr Duration closing_patience = 1h;
+constexpr Duration closing_timeout = 1h;
 
 } // namespace
 
@@ -112,7 +112,7 @@ void Output::flush(const RecordingInfo& info) {
 
 Result<void> Output::close(store::BackgroundWriter& writer) {
     writer.finish();
-    const Instant limit = now() + closing_patience;
+    const Instant limit = now() + closing_timeout;
     for (bool told = false; now() < limit;) {
         const auto status = writer.wait(500ms);
         if (status.cut && &writer == writer_.get()) {
@@ -146,4 +146,4 @@ Result<void> Output::close() {
     return result;
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

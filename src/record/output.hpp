@@ -7,7 +7,7 @@
 #include "store/background_writer.hpp"
 #include "store/encoder.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 using Say = std::function<void(const News&)>;
 
@@ -51,4 +51,4 @@ private:
     bool warned_ = false;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -8,7 +8,7 @@
 #include "model/recording.hpp"
 #include "sampler/options.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// When a long recording goes on in a new file, and which of the old ones stay.
 struct Rotation {
@@ -64,4 +64,4 @@ struct News {
     std::string text;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

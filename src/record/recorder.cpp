@@ -11,7 +11,7 @@
 #include "platform/clock.hpp"
 #include "record/files.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 /// A kill loses what has gathered since the last commit, and what has not been read yet.
@@ -20,7 +20,7 @@ constexpr std::size_t flush_bytes = std::size_t{2} << 20U;
 /// The energy counter takes 4 ms a GPU. Between its readings, power shares it out among the steps.
 constexpr Duration least_energy_period = 2s;
 /// A job's exit waits no longer than this for the driver's last word.
-constexpr Duration last_sample_patience = 1s;
+constexpr Duration last_sample_timeout = 1s;
 
 RecordingInfo describe(const Plan& plan) {
     RecordingInfo info{.subject = plan.subject,
@@ -328,7 +328,7 @@ void Recorder::start_next_file(Instant time) {
 
 void Recorder::take_last_sample(Instant end) {
     const auto is_behind = [&](const GpuSample& gpu) { return gpu.status == GpuStatus::ok && gpu.read_at < end; };
-    const Instant limit = now() + last_sample_patience;
+    const Instant limit = now() + last_sample_timeout;
     sampler_.neglect({});
     sampler_.want_energy(end);
     sampler_.next_tick_after(0s);
@@ -383,4 +383,4 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
     return output_.close().map([&] { return output_.path(); });
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -4,11 +4,11 @@
 
 #include "record/attribution.hpp"
 #include "record/output.hpp"
-#include "record/step_keeper.hpp"
-#include "record/trace_keeper.hpp"
+#include "record/step_recorder.hpp"
+#include "record/trace_recorder.hpp"
 #include "sampler/sampler.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// Records what a plan asks for. It is one part of its user's event loop, like the Sampler.
 class Recorder {
@@ -47,9 +47,9 @@ private:
     std::optional<JobTree> tree_;
     std::optional<Attribution> attribution_;
     Sampler sampler_;
-    StepKeeper steps_;
+    StepRecorder steps_;
     Output output_;
-    std::optional<TraceKeeper> trace_;
+    std::optional<TraceRecorder> trace_;
 
     Instant flush_at_ = never;
     Instant flushed_at_;
@@ -61,4 +61,4 @@ private:
     RecorderHealth before_this_file_;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -9,21 +9,21 @@
 #include "platform/wire.hpp"
 #include "record/recorder.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
-struct Order {
+struct StartRequest {
     Plan plan;
     int summary_columns = 0;
     bool colour = false;
 };
 
-void members(auto& archive, Order& order) {
-    Plan& m = order.plan;
+void members(auto& archive, StartRequest& request) {
+    Plan& m = request.plan;
     SamplerOptions& sampler = m.sampler;
     archive(m.subject, m.output, m.force, m.rotation, m.gpus, m.start, m.name, m.command, m.marks_path, m.notes);
     archive(sampler.interval, sampler.start_timeout, sampler.gpm, sampler.wake, sampler.only_gpus, sampler.root.prefix);
     archive(m.injection.options, m.injection.sums_path, m.injection.edges_path);
-    archive(m.root.pid, m.root.reaper_pid, m.root.excluded, order.summary_columns, order.colour);
+    archive(m.root.pid, m.root.reaper_pid, m.root.excluded, request.summary_columns, request.colour);
 }
 
 void members(auto& archive, News& m) {
@@ -33,11 +33,11 @@ void members(auto& archive, News& m) {
 namespace {
 
 constexpr std::size_t longest_command = std::size_t{32} * 1024;
-constexpr Duration silence_patience = 4s;
-constexpr Duration summary_patience = 10s;
+constexpr Duration silence_timeout = 4s;
+constexpr Duration summary_timeout = 10s;
 
 /// Until the parent tells of the end. None if it has died.
-std::optional<Ending> record(Recorder& recorder, const Channel& channel) {
+std::optional<Ending> record_until_stopped(Recorder& recorder, const Channel& channel) {
     while (true) {
         PollSet poll;
         poll.watch(channel.fd());
@@ -58,7 +58,7 @@ std::optional<std::string> carry_out(Plan plan, const Channel& channel) {
         plan.marks_path = own_marks.emplace().path();
     }
     const auto path = Recorder::start(std::move(plan), say).and_then([&](const std::unique_ptr<Recorder>& recorder) {
-        return recorder->finish(record(*recorder, channel));
+        return recorder->finish(record_until_stopped(*recorder, channel));
     });
     finish_helpers();
     say(path ? News{News::Kind::finished, *path} : News{News::Kind::failed, path.error().message()});
@@ -70,9 +70,9 @@ std::optional<std::string> carry_out(Plan plan, const Channel& channel) {
 void recorder_main(const std::function<std::string(const std::string&, int, bool)>& summarise) {
     const Channel channel = become_helper(recorder_role);
     prctl(PR_SET_PDEATHSIG, 0); // The end of the channel tells of that, and leaves time for a last commit.
-    if (const auto order = decode<Order>(channel.receive().value_or(""))) {
-        if (const auto path = carry_out(order->plan, channel); path && order->summary_columns > 0) {
-            std::ignore = channel.send(summarise(*path, order->summary_columns, order->colour));
+    if (const auto request = decode<StartRequest>(channel.receive().value_or(""))) {
+        if (const auto path = carry_out(request->plan, channel); path && request->summary_columns > 0) {
+            std::ignore = channel.send(summarise(*path, request->summary_columns, request->colour));
         }
     }
     std::_Exit(0);
@@ -83,7 +83,7 @@ Result<RecorderProcess> RecorderProcess::start(Plan plan, int summary_columns, b
         plan.start = plan.start.instant == Instant() ? anchor_now() : plan.start;
         plan.command = plan.command.substr(0, longest_command);
         // If it has died already, the end of its channel will say so.
-        std::ignore = helper.channel().send(encode(Order{std::move(plan), summary_columns, colour}));
+        std::ignore = helper.channel().send(encode(StartRequest{std::move(plan), summary_columns, colour}));
         return RecorderProcess(std::move(helper));
     });
 }
@@ -102,16 +102,16 @@ void RecorderProcess::finish(const Ending& ending) {
     std::ignore = helper_.channel().send(encode(ending));
 }
 
-bool RecorderProcess::speaks_within(Duration patience) const {
+bool RecorderProcess::speaks_within(Duration timeout) const {
     PollSet poll;
     poll.watch(helper_.channel().fd());
-    poll.wake_by(now() + patience);
+    poll.wake_by(now() + timeout);
     poll.wait();
     return poll.ready(helper_.channel().fd());
 }
 
 void RecorderProcess::wait(const std::function<void(const News&)>& take) {
-    while (!stopped_ && speaks_within(silence_patience)) {
+    while (!stopped_ && speaks_within(silence_timeout)) {
         take(receive());
     }
     if (!std::exchange(stopped_, true)) {
@@ -121,7 +121,7 @@ void RecorderProcess::wait(const std::function<void(const News&)>& take) {
 }
 
 std::string RecorderProcess::summary() const {
-    return std::string(speaks_within(summary_patience) ? helper_.channel().receive().value_or("") : "");
+    return std::string(speaks_within(summary_timeout) ? helper_.channel().receive().value_or("") : "");
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

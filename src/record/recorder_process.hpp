@@ -5,7 +5,7 @@
 #include "platform/helper.hpp"
 #include "record/plan.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 inline constexpr const char* recorder_role = "gpuscope-record";
 
@@ -35,7 +35,7 @@ public:
 private:
     explicit RecorderProcess(Helper helper) : helper_(std::move(helper)) {}
 
-    [[nodiscard]] bool speaks_within(Duration patience) const;
+    [[nodiscard]] bool speaks_within(Duration timeout) const;
 
     Helper helper_;
     std::string path_;
@@ -45,4 +45,4 @@ private:
 /// The process's main function. `summarise` gives the table of steps for a file, a width, and colour or none.
 [[noreturn]] void recorder_main(const std::function<std::string(const std::string&, int, bool)>& summarise);
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -13,12 +13,12 @@
 #include "platform/clock.hpp"
 #include "record/marks/line.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 constexpr int killed_status = 128;
 /// A batch system signals a job's processes one by one, and `timeout` signals us and then the group.
-constexpr Duration straggler_patience = 20ms;
+constexpr Duration straggler_timeout = 20ms;
 
 bool in_foreground() {
     const Descriptor terminal(open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY));
@@ -82,7 +82,7 @@ int Supervisor::start(const std::vector<std::string>& command, const std::string
         waitpid(pid_, nullptr, 0);
         return error;
     }
-    witness_.emplace();
+    listener_.emplace();
     return 0;
 }
 
@@ -99,9 +99,9 @@ SignalSet Supervisor::take_signals() {
 
 void Supervisor::relay(SignalSet signals) {
     while (signals.any()) {
-        std::this_thread::sleep_for(straggler_patience);
-        const auto witnessed = witness_->ask();
-        const SignalSet shared = witnessed ? *witnessed : in_foreground() ? terminal_signals() : SignalSet();
+        std::this_thread::sleep_for(straggler_timeout);
+        const auto listenered = listener_->ask();
+        const SignalSet shared = listenered ? *listenered : in_foreground() ? terminal_signals() : SignalSet();
         // A job that has made a group of its own, as an interactive shell does, gets nothing that is sent to ours.
         const SignalSet missed = getpgid(pid_) == getpgrp() ? signals & ~shared : signals;
         for (std::size_t signal = 1; signal < missed.size(); ++signal) {
@@ -147,7 +147,7 @@ std::optional<Ending> Supervisor::advance(const PollSet& poll) {
 
 void Supervisor::end_alike(const Ending& ending) {
     // Our helpers end with their channels. Where the first process reaps nothing, they would stay as zombies.
-    witness_.reset();
+    listener_.reset();
     for (const Instant limit = now() + 30ms; now() < limit && waitpid(-1, nullptr, WNOHANG) >= 0;) {
         std::this_thread::sleep_for(200us);
     }
@@ -160,4 +160,4 @@ void Supervisor::end_alike(const Ending& ending) {
     std::_Exit(ending.exit_code.value_or(1)); // PID 1 cannot be ended by a signal of its own.
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

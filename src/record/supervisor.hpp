@@ -7,9 +7,9 @@
 #include "platform/poll_set.hpp"
 #include "platform/signals.hpp"
 #include "record/plan.hpp"
-#include "record/witness.hpp"
+#include "record/signal_listener.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// Runs a command as transparently as `time` does. The command keeps our streams, terminal, process group, limits and
 /// signal dispositions. We adopt its orphans, pass on the signals that only we got, and stop when it does.
@@ -22,7 +22,7 @@ public:
     int start(const std::vector<std::string>& command, const std::string& marks_path,
               const std::map<std::string, std::string>& variables = {});
     [[nodiscard]] int pid() const { return pid_; }
-    [[nodiscard]] int witness_pid() const { return witness_ ? witness_->pid() : 0; }
+    [[nodiscard]] int listener_pid() const { return listener_ ? listener_->pid() : 0; }
 
     void watch(PollSet& poll) const { poll.watch(signals_.fd()); }
     /// Has a value once the command has ended.
@@ -38,9 +38,9 @@ private:
     SignalQueue signals_;
     bool ignored_children_;
     int pid_ = 0;
-    std::optional<Witness> witness_;
+    std::optional<SignalListener> listener_;
     int job_stopped_by_ = 0;
     bool asked_to_stop_ = false;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -24,22 +24,23 @@ Result<void> still_wanted(const Reply& reply) {
 }
 
 /// Stops reading once the client has left, as a page does with each zoom.
-class Wanted : public Recording {
+class CancellableRecording : public Recording {
 public:
-    Wanted(Loan loan, const Reply& reply) : loan_(std::move(loan)), reply_(reply) {}
+    CancellableRecording(BorrowedRecording borrowed, const Reply& reply)
+        : borrowed_(std::move(borrowed)), reply_(reply) {}
 
-    [[nodiscard]] const RecordingInfo& info() const override { return loan_.recording->info(); }
-    [[nodiscard]] const Steps& steps() const override { return loan_.recording->steps(); }
-    [[nodiscard]] const std::vector<Event>& events() const override { return loan_.recording->events(); }
+    [[nodiscard]] const RecordingInfo& info() const override { return borrowed_.recording->info(); }
+    [[nodiscard]] const Steps& steps() const override { return borrowed_.recording->steps(); }
+    [[nodiscard]] const std::vector<Event>& events() const override { return borrowed_.recording->events(); }
     Result<bool> refresh() override { return false; }
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         exports::Output output([&](std::string_view) { return still_wanted(reply_); });
-        return exports::read_all({*loan_.recording, from, to}, output, visit);
+        return exports::read_all({*borrowed_.recording, from, to}, output, visit);
     }
-    Result<void> read_trace(const TraceVisitor& visit) override { return loan_.recording->read_trace(visit); }
+    Result<void> read_trace(const TraceVisitor& visit) override { return borrowed_.recording->read_trace(visit); }
 
 private:
-    Loan loan_;
+    BorrowedRecording borrowed_;
     const Reply& reply_;
 };
 
@@ -50,19 +51,20 @@ struct Range {
 };
 
 /// The part of the source that a question is about.
-class AskedPart {
+class RequestedRange {
 public:
-    AskedPart(const Question& question, Range range = {}, Processes processes = Processes::selected)
-        : AskedPart(question.source.borrow(processes), *question.reply, range) {}
+    RequestedRange(const ApiRequest& question, Range range = {}, Processes processes = Processes::selected)
+        : RequestedRange(question.source.borrow(processes), *question.reply, range) {}
 
     [[nodiscard]] const Excerpt& excerpt() const { return excerpt_; }
     /// The range lies wholly before or after what there is.
     [[nodiscard]] bool is_outside() const { return outside_; }
 
 private:
-    AskedPart(const Loan& loan, const Reply& reply, Range range) : recording_(loan, reply), excerpt_{recording_} {
+    RequestedRange(const BorrowedRecording& borrowed, const Reply& reply, Range range)
+        : recording_(borrowed, reply), excerpt_{recording_} {
         const RecordingInfo& info = recording_.info();
-        const Instant first = std::max(loan.first, info.start.instant);
+        const Instant first = std::max(borrowed.first, info.start.instant);
         const auto within = [&](double seconds) {
             return std::clamp(info.start.instant + from_seconds(seconds), first, std::max(info.end, first));
         };
@@ -73,13 +75,13 @@ private:
         excerpt_.to = info.end - excerpt_.to < 1ms ? info.end : excerpt_.to;
     }
 
-    Wanted recording_;
+    CancellableRecording recording_;
     Excerpt excerpt_;
     bool outside_ = false;
 };
 
 /// Sends the failure of the first parameter that has one.
-template <class... T> bool refused(const Question& question, const Result<T>&... parameters) {
+template <class... T> bool refused(const ApiRequest& question, const Result<T>&... parameters) {
     const auto refuse = [&](const Failure& failure) {
         question.reply->send(error_response(Status::bad_request, failure));
         return true;
@@ -87,13 +89,13 @@ template <class... T> bool refused(const Question& question, const Result<T>&...
     return ((!parameters && refuse(parameters.error())) || ...);
 }
 
-void send(const Question& question, Result<std::string> document) {
+void send(const ApiRequest& question, Result<std::string> document) {
     question.reply->send(document ? Response{.body = std::move(*document) + '\n'}
                                   : error_response(Status::internal_error, document.error()));
 }
 
 /// Cut to what there is, such a range would be answered with the first or the last reading.
-bool refused_as_outside(const Question& question, const AskedPart& part) {
+bool refused_as_outside(const ApiRequest& question, const RequestedRange& part) {
     if (part.is_outside()) {
         question.reply->send(error_response(
             Status::not_found, {"There are no readings in this range.", "api/meta gives the range that has some."}));
@@ -143,23 +145,23 @@ std::string download_name(std::string_view name, std::string_view table) {
 
 } // namespace
 
-void answer_meta(const Question& question) {
-    send(question, api::meta_json(AskedPart(question).excerpt(), question.source.mode(), question.source.name()));
+void answer_meta(const ApiRequest& question) {
+    send(question, api::meta_json(RequestedRange(question).excerpt(), question.source.mode(), question.source.name()));
 }
 
-void answer_snapshot(const Question& question) {
+void answer_snapshot(const ApiRequest& question) {
     const auto at = question.target.number("at", most_seconds, -most_seconds, most_seconds);
     if (refused(question, at)) {
         return;
     }
-    const AskedPart part(question, {.to = *at});
+    const RequestedRange part(question, {.to = *at});
     const Excerpt& excerpt = part.excerpt();
     const auto sample =
         excerpt.ends_early() ? series::sample_at(excerpt.recording, excerpt.end()) : series::last_sample(excerpt);
     send(question, sample.map([&](const Sample& found) { return api::sample_json(found, excerpt.info()); }));
 }
 
-void answer_events(const Question& question) {
+void answer_events(const ApiRequest& question) {
     const auto window = question.target.number("window", usual_window_seconds, 1, to_seconds(Timeline::horizon));
     const auto unwatched = unwatched_of(question.target);
     if (!refused(question, window, unwatched)) {
@@ -167,11 +169,11 @@ void answer_events(const Question& question) {
     }
 }
 
-void answer_info(const Question& question) {
+void answer_info(const ApiRequest& question) {
     send(question, question.source.properties_json());
 }
 
-void answer_doctor(const Question& question) {
+void answer_doctor(const ApiRequest& question) {
     if (auto document = question.source.doctor_json()) {
         send(question, std::move(*document));
     } else {
@@ -180,7 +182,7 @@ void answer_doctor(const Question& question) {
     }
 }
 
-void answer_series(const Question& question) {
+void answer_series(const ApiRequest& question) {
     const std::string_view names = question.target["metrics"];
     const auto choice = names.empty() ? series::Choice::usual() : series::Choice::parse(names);
     const auto points = question.target.number("points", usual_points, 2, most_points).map([](double count) {
@@ -191,18 +193,18 @@ void answer_series(const Question& question) {
         return;
     }
     const auto [from, to] = [&] {
-        const AskedPart part(question, *range);
+        const RequestedRange part(question, *range);
         return std::pair(part.excerpt().start(), part.excerpt().end());
     }();
     auto overview = question.source.from_overview(from, to, *points, *choice);
-    const AskedPart part(question, *range);
+    const RequestedRange part(question, *range);
     const auto table = overview ? std::move(*overview) : series::read(part.excerpt(), *points, *choice);
     send(question, table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
 }
 
-void answer_report(const Question& question) {
+void answer_report(const ApiRequest& question) {
     if (const auto range = range_of(question.target); !refused(question, range)) {
-        const AskedPart part(question, *range, Processes::all);
+        const RequestedRange part(question, *range, Processes::all);
         if (refused_as_outside(question, part)) {
             return;
         }
@@ -217,20 +219,20 @@ void answer_report(const Question& question) {
     }
 }
 
-void answer_fleet(const Question& question) {
+void answer_fleet(const ApiRequest& question) {
     auto response = question.source.fleet(question.target);
     question.reply->send(response ? std::move(*response)
                                   : error_response(Status::not_found, {"This server shows no fleet.",
                                                                        "Start one with --prometheus URL."}));
 }
 
-void answer_csv(const Question& question) {
+void answer_csv(const ApiRequest& question) {
     const auto range = range_of(question.target);
     const auto table = table_of(question.target);
     if (refused(question, range, table)) {
         return;
     }
-    const AskedPart part(question, *range);
+    const RequestedRange part(question, *range);
     if (refused_as_outside(question, part)) {
         return;
     }
@@ -246,7 +248,7 @@ void answer_csv(const Question& question) {
     reply.finish(exports::write_csv(part.excerpt(), **table, output).has_value());
 }
 
-void answer_metrics(const Question& question) {
+void answer_metrics(const ApiRequest& question) {
     auto text = question.source.metrics_text();
     question.reply->send(text ? Response{.type = std::string(prometheus::content_type), .body = std::move(*text)}
                               : error_response(Status::not_found, {"Only a server of its own machine has /metrics.",

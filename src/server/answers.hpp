@@ -6,21 +6,21 @@
 
 namespace gpuscope::server {
 
-struct Question {
+struct ApiRequest {
     Source& source;
     Target target;
     std::shared_ptr<Reply> reply;
 };
 
-void answer_meta(const Question& question);
-void answer_snapshot(const Question& question);
-void answer_events(const Question& question);
-void answer_info(const Question& question);
-void answer_doctor(const Question& question);
-void answer_series(const Question& question);
-void answer_report(const Question& question);
-void answer_fleet(const Question& question);
-void answer_csv(const Question& question);
-void answer_metrics(const Question& question);
+void answer_meta(const ApiRequest& question);
+void answer_snapshot(const ApiRequest& question);
+void answer_events(const ApiRequest& question);
+void answer_info(const ApiRequest& question);
+void answer_doctor(const ApiRequest& question);
+void answer_series(const ApiRequest& question);
+void answer_report(const ApiRequest& question);
+void answer_fleet(const ApiRequest& question);
+void answer_csv(const ApiRequest& question);
+void answer_metrics(const ApiRequest& question);
 
 } // namespace gpuscope::server

@@ -28,20 +28,28 @@ void EventStreams::subscribe(Subscriber subscriber) {
     changed_.notify_one();
 }
 
+Diagnosis EventStreams::diagnose(Instant to, Duration window) {
+    const std::scoped_lock lock(diagnosis_mutex_);
+    return diagnosis_.diagnose(to, window);
+}
+
 void EventStreams::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const auto has_work = [&] { return !ticks_.empty() || !std::ranges::all_of(subscribers_, &Subscriber::greeted); };
     while (changed_.wait(lock, stop, has_work) && !stop.stop_requested()) {
-        forget_those_gone(subscribers_);
+        drop_disconnected(subscribers_);
         std::vector<Subscriber> greeted;
-        std::vector<Subscriber> newcomers;
+        std::vector<Subscriber> added;
         for (Subscriber& subscriber : subscribers_) {
-            (std::exchange(subscriber.greeted, true) ? greeted : newcomers).push_back(subscriber);
+            (std::exchange(subscriber.greeted, true) ? greeted : added).push_back(subscriber);
         }
         const std::vector<Tick> ticks = std::exchange(ticks_, {});
         lock.unlock();
         for (std::size_t i = 0; i < ticks.size(); ++i) {
-            diagnosis_.add(*ticks[i].whole);
+            {
+                const std::scoped_lock adding(diagnosis_mutex_);
+                diagnosis_.add(*ticks[i].whole);
+            }
             shown_ = ticks[i].shown;
             info_.end = shown_->time;
             if (!greeted.empty() && ticks.size() - i <= most_late_events) {
@@ -50,8 +58,8 @@ void EventStreams::run(const std::stop_token& stop) {
                 send(greeted, diagnoses);
             }
         }
-        if (shown_ && !newcomers.empty()) {
-            send(newcomers, true);
+        if (shown_ && !added.empty()) {
+            send(added, true);
         }
         lock.lock();
     }

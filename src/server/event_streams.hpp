@@ -9,8 +9,8 @@
 
 namespace gpuscope::server {
 
-/// The live clients of api/events. Their events are made on a thread of its own, so that neither sampling nor a scrape
-/// ever waits for them.
+/// The live clients of api/events, and the diagnosis that they share with /metrics. Events are made on a thread of its
+/// own, so neither sampling nor a scrape ever waits for them.
 class EventStreams {
 public:
     struct Tick {
@@ -22,6 +22,8 @@ public:
 
     void add(Tick tick);
     void subscribe(Subscriber subscriber);
+    /// For any thread. It never waits for a page's events, so it may lack the latest samples.
+    [[nodiscard]] Diagnosis diagnose(Instant to, Duration window);
 
 private:
     void run(const std::stop_token& stop);
@@ -30,9 +32,12 @@ private:
 
     // Only the thread uses these.
     RecordingInfo info_;
-    WindowDiagnosis diagnosis_;
     std::shared_ptr<const Sample> shown_;
     Instant diagnosed_at_;
+
+    /// The thread holds it to add a sample, and other threads to read. The thread itself reads without it.
+    std::mutex diagnosis_mutex_;
+    WindowDiagnosis diagnosis_;
 
     std::mutex mutex_; ///< for what follows, and held only briefly
     std::condition_variable_any changed_;

@@ -8,7 +8,7 @@
 namespace gpuscope::server {
 namespace {
 
-/// A diagnosis holds the sampling thread up for as long as it takes, so however short the interval it is this rare.
+/// A diagnosis costs CPU time, so a new one is made at most this often, however short the interval is.
 constexpr Duration verdict_period = 900ms;
 
 /// A sampler that has been silent for longer is stuck, and its last readings would pass for present ones.
@@ -18,24 +18,24 @@ Duration longest_silence(Duration interval) {
 
 } // namespace
 
-Exporter::Exporter(prometheus::Options options, Duration interval, Diagnose diagnose)
+MetricsExporter::MetricsExporter(prometheus::Options options, Duration interval, Diagnose diagnose)
     : options_(std::move(options)), diagnose_(std::move(diagnose)),
       health_{.interval = interval, .started_at = anchor_now().unix_time} {}
 
-void Exporter::add(std::shared_ptr<const Sample> sample, const Effort& effort) {
+void MetricsExporter::add(std::shared_ptr<const Sample> sample, const SamplerStats& stats) {
     const std::scoped_lock lock(mutex_);
     for (const GpuSample& gpu : sample->gpus) {
         count(*sample, gpu);
     }
     sample_ = std::move(sample);
-    health_.ticks = effort.ticks;
-    health_.late_ticks = effort.late_ticks;
+    health_.ticks = stats.ticks;
+    health_.late_ticks = stats.late_ticks;
     // A helper's successor counts from nothing, and a counter must not fall.
-    health_.cpu_time += std::max(effort.helper_cpu_time - helper_cpu_time_, Duration());
-    helper_cpu_time_ = effort.helper_cpu_time;
+    health_.cpu_time += std::max(stats.helper_cpu_time - helper_cpu_time_, Duration());
+    helper_cpu_time_ = stats.helper_cpu_time;
 }
 
-void Exporter::count(const Sample& sample, const GpuSample& gpu) {
+void MetricsExporter::count(const Sample& sample, const GpuSample& gpu) {
     prometheus::GpuTotals& totals = totals_[gpu.device.index];
     Counted& counted = counted_[gpu.device.index];
     // A sample repeats the latest events. The Xids of one reading come together, and have the same time.
@@ -63,7 +63,7 @@ void Exporter::count(const Sample& sample, const GpuSample& gpu) {
     }
 }
 
-std::string Exporter::scrape(const Anchor& present) {
+std::string MetricsExporter::scrape(const Anchor& present) {
     const std::scoped_lock one_at_a_time(scrape_mutex_);
     std::unique_lock lock(mutex_);
     ++health_.scrapes;

@@ -10,10 +10,10 @@ namespace gpuscope::server {
 
 /// Keeps what /metrics tells. The sampling thread only hands samples over. Their text is made by the first scrape that
 /// wants it and kept for the others, so neither a flood of scrapes nor a lack of any costs that thread time.
-class Exporter {
+class MetricsExporter {
 public:
     /// The sampler's account of itself.
-    struct Effort {
+    struct SamplerStats {
         std::int64_t ticks = 0;
         std::int64_t late_ticks = 0;
         Duration helper_cpu_time{}; ///< of the helper that runs now
@@ -21,9 +21,9 @@ public:
     /// Of the window that ends at that time.
     using Diagnose = std::function<Diagnosis(Instant)>;
 
-    Exporter(prometheus::Options options, Duration interval, Diagnose diagnose);
+    MetricsExporter(prometheus::Options options, Duration interval, Diagnose diagnose);
 
-    void add(std::shared_ptr<const Sample> sample, const Effort& effort);
+    void add(std::shared_ptr<const Sample> sample, const SamplerStats& stats);
     /// For any thread.
     std::string scrape(const Anchor& present);
 

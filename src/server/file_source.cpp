@@ -52,7 +52,7 @@ class FileSource : public Source {
 public:
     FileSource(ServedFiles files, FileState state, std::vector<std::unique_ptr<Recording>> readers)
         : files_(std::move(files)), state_(std::move(state)),
-          current_(recorded_source(files_.name, std::move(readers), audience_)),
+          current_(recorded_source(files_.name, std::move(readers), subscribers_)),
           watcher_([this](const std::stop_token& stop) { keep_looking(stop); }) {}
 
     void stop() override {
@@ -61,9 +61,9 @@ public:
     }
     [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return files_.name; }
-    Loan borrow(Processes processes) override { return current()->borrow(processes); }
+    BorrowedRecording borrow(Processes processes) override { return current()->borrow(processes); }
     Result<std::string> properties_json() override { return current()->properties_json(); }
-    void subscribe(Subscriber subscriber) override { audience_.admit(std::move(subscriber)); }
+    void subscribe(Subscriber subscriber) override { subscribers_.admit(std::move(subscriber)); }
 
     tl::expected<std::shared_ptr<Source>, Response> part(const Target& /*target*/) override {
         look();
@@ -95,7 +95,7 @@ private:
         const bool same_files = state.identities == state_.identities;
         // The readers of an unfinished recording follow it by themselves.
         if (state == state_ || state.any_missing ||
-            (same_files && (now() < rest_until_ || (!failure_ && !audience_.is_complete())))) {
+            (same_files && (now() < rest_until_ || (!failure_ && !subscribers_.is_complete())))) {
             return;
         }
         const Instant start = now();
@@ -104,17 +104,17 @@ private:
         rest_until_ = now() + (taken > quick_opening ? rest_per_opening * taken : 0s);
         state_ = std::move(state);
         std::shared_ptr<Source> next =
-            readers ? recorded_source(files_.name, std::move(*readers), audience_) : current();
+            readers ? recorded_source(files_.name, std::move(*readers), subscribers_) : current();
         {
             const std::scoped_lock lock(mutex_);
             current_.swap(next);
             failure_ = readers ? std::nullopt : std::optional(readers.error());
         }
-        audience_.tell_again();
+        subscribers_.tell_again();
     }
 
     const ServedFiles files_;
-    Audience audience_;
+    FileSubscribers subscribers_;
 
     std::mutex look_mutex_; ///< for the next two
     FileState state_;       ///< just before they were last opened

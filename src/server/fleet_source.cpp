@@ -26,7 +26,7 @@ public:
     void stop() override {}
     [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return fleet_->name(); }
-    Loan borrow(Processes /*processes*/) override { return {prometheus::as_recording(fleet_), Instant()}; }
+    BorrowedRecording borrow(Processes /*processes*/) override { return {prometheus::as_recording(fleet_), Instant()}; }
     Result<std::string> properties_json() override { return api::properties_json({*prometheus::as_recording(fleet_)}); }
 
     /// It never grows, so nobody is kept. The stream's heartbeat still tells a page that the server lives.

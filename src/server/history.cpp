@@ -184,7 +184,7 @@ void History::forget_oldest() {
     }
 }
 
-Loan History::copy(const Selection& processes) const {
+BorrowedRecording History::copy(const Selection& processes) const {
     return {std::make_shared<Copy>(info_, frames_, whole_ ? whole_->events : std::vector<Event>(), processes), first_};
 }
 

@@ -20,7 +20,7 @@ public:
     void add(const Sample& sample);
     /// What it holds now. Later samples do not disturb it, so another thread may read it. `processes`
     /// names no GPUs.
-    [[nodiscard]] Loan copy(const Selection& processes = {}) const;
+    [[nodiscard]] BorrowedRecording copy(const Selection& processes = {}) const;
 
     [[nodiscard]] const RecordingInfo& info() const { return info_; }
     [[nodiscard]] std::size_t bytes() const { return bytes_; }

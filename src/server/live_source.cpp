@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "diagnosis/window_diagnosis.hpp"
 #include "host/host_facts.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
@@ -18,9 +17,9 @@ namespace gpuscope::server {
 namespace {
 
 /// How long after the start the URL waits for the first readings, and a request for the properties.
-constexpr Duration first_readings_patience = 2s;
-constexpr Duration properties_patience = 5s;
-constexpr Duration host_facts_patience = 2s;
+constexpr Duration first_readings_timeout = 2s;
+constexpr Duration properties_timeout = 5s;
+constexpr Duration host_facts_timeout = 2s;
 /// The verdict and findings of /metrics are those that the page shows at first.
 constexpr Duration exported_window = 60s;
 /// Repairs of the memory are among the properties, and an exporter runs for months.
@@ -50,22 +49,17 @@ public:
         : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
           processes_{.uids = selection.uids, .pids = selection.pids},
           sampler_(options, {.continuous = true, .xids = true}), start_(sampler_.sample().anchor.instant),
-          machine_(sampler_.sample()), history_(machine_, options.interval), diagnosis_(options.interval),
-          exporter_(std::move(metrics), options.interval, [this](Instant to) {
-              const std::scoped_lock lock(diagnosis_mutex_);
-              return diagnosis_.diagnose(to, exported_window);
-          }) {
-        if (!metrics_only) {
-            streams_.emplace(history_.info());
-        }
+          machine_(sampler_.sample()), history_(machine_, options.interval), metrics_only_(metrics_only),
+          streams_(history_.info()), exporter_(std::move(metrics), options.interval,
+                                               [this](Instant to) { return streams_.diagnose(to, exported_window); }) {
         sampler_.want_properties();
         sampler_.want_cuda(); // Only CUDA knows that some machines are not ready for work.
     }
 
     void watch(PollSet& poll) override {
         sampler_.watch(poll);
-        if (now() < start_ + first_readings_patience) {
-            poll.wake_by(start_ + first_readings_patience);
+        if (now() < start_ + first_readings_timeout) {
+            poll.wake_by(start_ + first_readings_timeout);
         }
     }
 
@@ -82,7 +76,7 @@ public:
 
     [[nodiscard]] bool ready() const override {
         const Sample& sample = sampler_.sample();
-        return has_opened(sample) || sample.failure || now() >= start_ + first_readings_patience;
+        return has_opened(sample) || sample.failure || now() >= start_ + first_readings_timeout;
     }
 
     void stop() override {
@@ -94,7 +88,7 @@ public:
     [[nodiscard]] api::Mode mode() const override { return api::Mode::live; }
     [[nodiscard]] std::string name() const override { return name_; }
 
-    Loan borrow(Processes processes) override {
+    BorrowedRecording borrow(Processes processes) override {
         const std::scoped_lock lock(mutex_);
         return history_.copy(processes == Processes::all ? Selection() : processes_);
     }
@@ -112,18 +106,14 @@ public:
             host_facts_ = Pending<HostFacts>([root = root_] { return read_host_facts(root); });
         }
         const Sample sample = described_machine();
-        return api::one_line(gpuscope::doctor_json(
-            examine({sample, host_facts_.take(host_facts_patience), gpus_.cuda_visible_devices})));
+        return api::one_line(
+            gpuscope::doctor_json(examine({sample, host_facts_.take(host_facts_timeout), gpus_.cuda_visible_devices})));
     }
 
     std::optional<std::string> metrics_text() override { return exporter_.scrape(anchor_now()); }
     [[nodiscard]] bool lists(const Process& process) const override { return processes_.includes(process); }
 
-    void subscribe(Subscriber subscriber) override {
-        if (streams_) {
-            streams_->subscribe(std::move(subscriber));
-        }
-    }
+    void subscribe(Subscriber subscriber) override { streams_.subscribe(std::move(subscriber)); }
 
 private:
     /// A name that matches no GPU is a mistake, but only once all have told theirs, and not if it has matched before.
@@ -143,23 +133,19 @@ private:
         const auto shown = processes_.filters_processes()
                                ? std::make_shared<const Sample>(narrowed(processes_, *whole).value())
                                : whole;
-        {
-            const std::scoped_lock lock(diagnosis_mutex_);
-            diagnosis_.add(*whole);
-        }
-        exporter_.add(shown, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()});
-        if (streams_) {
+        if (!metrics_only_) {
             const std::scoped_lock lock(mutex_);
             machine_ = sampler_.sample();
             history_.add(*whole);
             sampled_.notify_all();
-            streams_->add({whole, shown});
         }
+        streams_.add({whole, shown});
+        exporter_.add(shown, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()});
     }
 
     Sample described_machine() {
         std::unique_lock lock(mutex_);
-        sampled_.wait_for(lock, start_ + properties_patience - now(),
+        sampled_.wait_for(lock, start_ + properties_timeout - now(),
                           [&] { return stopped_ || is_described(machine_); });
         return machine_;
     }
@@ -182,10 +168,9 @@ private:
     Sample machine_;
     History history_;
 
-    std::mutex diagnosis_mutex_; ///< for the next, which is the exporter's own, so that no page can hold up a scrape
-    WindowDiagnosis diagnosis_;
-    Exporter exporter_;
-    std::optional<EventStreams> streams_; ///< none with --metrics-only
+    const bool metrics_only_; ///< Then no page is served, and the history stays empty.
+    EventStreams streams_;
+    MetricsExporter exporter_;
 };
 
 } // namespace

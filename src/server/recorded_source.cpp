@@ -52,8 +52,8 @@ private:
 
 class RecordedSource : public Source {
 public:
-    RecordedSource(std::string name, std::vector<std::unique_ptr<Recording>> readers, Audience& audience)
-        : name_(std::move(name)), audience_(audience), revision_(audience.begin(readers.front()->info())),
+    RecordedSource(std::string name, std::vector<std::unique_ptr<Recording>> readers, FileSubscribers& subscribers)
+        : name_(std::move(name)), subscribers_(subscribers), revision_(subscribers.begin(readers.front()->info())),
           overview_(readers.front()->info()), readers_(std::move(readers)),
           follower_([this](const std::stop_token& stop) { follow(stop); }) {}
 
@@ -61,7 +61,7 @@ public:
 
     [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return name_; }
-    Loan borrow(Processes /*processes*/) override { return {readers_.borrow(), Instant()}; }
+    BorrowedRecording borrow(Processes /*processes*/) override { return {readers_.borrow(), Instant()}; }
 
     std::optional<series::Table> from_overview(Instant from, Instant to, std::size_t points,
                                                const series::Choice& choice) override {
@@ -73,7 +73,7 @@ public:
 
     Result<std::string> properties_json() override { return api::properties_json({*readers_.borrow()}); }
 
-    void subscribe(Subscriber subscriber) override { audience_.admit(std::move(subscriber)); }
+    void subscribe(Subscriber subscriber) override { subscribers_.admit(std::move(subscriber)); }
 
 private:
     enum class State : std::uint8_t { reading, whole, broken };
@@ -108,7 +108,7 @@ private:
         lock.lock();
         state_ = whole ? State::whole : State::broken;
         changed_.notify_all();
-        audience_.tell(revision_, info);
+        subscribers_.tell(revision_, info);
     }
 
     bool read_pieces(const std::vector<series::Axis>& axes, const std::stop_token& stop) {
@@ -141,7 +141,7 @@ private:
     }
 
     const std::string name_;
-    Audience& audience_;
+    FileSubscribers& subscribers_;
     const int revision_;
 
     std::mutex mutex_; ///< for the next three
@@ -156,8 +156,8 @@ private:
 } // namespace
 
 std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers,
-                                        Audience& audience) {
-    return std::make_unique<RecordedSource>(std::move(name), std::move(readers), audience);
+                                        FileSubscribers& subscribers) {
+    return std::make_unique<RecordedSource>(std::move(name), std::move(readers), subscribers);
 }
 
 } // namespace gpuscope::server

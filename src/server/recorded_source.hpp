@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/audience.hpp"
+#include "server/file_subscribers.hpp"
 
 namespace gpuscope::server {
 
@@ -10,6 +10,6 @@ inline constexpr std::size_t fewest_readers = 3;
 
 /// A recording, finished or growing. A reader serves one thread at a time, so `readers` are all of the same one.
 std::unique_ptr<Source> recorded_source(std::string name, std::vector<std::unique_ptr<Recording>> readers,
-                                        Audience& audience);
+                                        FileSubscribers& subscribers);
 
 } // namespace gpuscope::server

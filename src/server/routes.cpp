@@ -9,7 +9,7 @@
 namespace gpuscope::server {
 namespace {
 
-void submit(Workers& workers, std::string_view name, void (*answer)(const Question&), const Question& question) {
+void submit(Workers& workers, std::string_view name, void (*answer)(const ApiRequest&), const ApiRequest& question) {
     const auto job = [answer, question] {
         if (question.reply->gone()) {
             return;
@@ -41,7 +41,7 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
     struct Route {
         std::string_view name;
         Workers Routes::* workers;
-        void (*answer)(const Question&);
+        void (*answer)(const ApiRequest&);
     };
     static constexpr auto routes = std::to_array<Route>({
         {"meta", &Routes::quick_, answer_meta},

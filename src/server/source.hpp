@@ -12,12 +12,13 @@
 namespace gpuscope::server {
 
 /// A recording that one thread has to itself for as long as it holds this.
-struct Loan {
+struct BorrowedRecording {
     std::shared_ptr<Recording> recording;
-    Instant first; ///< What came before is forgotten.
+    Instant first; ///< Samples before this time are no longer kept.
 };
 
-/// Which processes a loan has. A diagnosis needs all, or it would take a GPU that others use for an unused one.
+/// Which processes a borrowed recording has. A diagnosis needs all, or it would take a GPU that others use for an
+/// unused one.
 enum class Processes : std::uint8_t { selected, all };
 
 /// A client of api/events.
@@ -25,7 +26,7 @@ struct Subscriber {
     std::shared_ptr<Reply> reply;
     Duration window{};
     std::set<int> unwatched;
-    bool greeted = false; ///< It has been sent the state of things.
+    bool greeted = false; ///< It has been sent its first event.
 };
 
 /// What is served: this machine, a recording or a fleet. The first four functions belong to the main thread's event
@@ -49,9 +50,9 @@ public:
 
     [[nodiscard]] virtual api::Mode mode() const = 0;
     [[nodiscard]] virtual std::string name() const = 0;
-    virtual Loan borrow(Processes processes) = 0;
-    /// The plot of that range, if it can be had without reading. The caller must hold no loan, as this may wait for
-    /// one's return.
+    virtual BorrowedRecording borrow(Processes processes) = 0;
+    /// The plot of that range, if it can be had without reading. The caller must not hold a borrowed recording,
+    /// because this may wait for one to be returned.
     virtual std::optional<series::Table> from_overview(Instant /*from*/, Instant /*to*/, std::size_t /*points*/,
                                                        const series::Choice& /*choice*/) {
         return std::nullopt;
@@ -67,15 +68,15 @@ public:
     virtual tl::expected<std::shared_ptr<Source>, Response> part(const Target& /*target*/) { return nullptr; }
     /// None where this is no fleet.
     virtual std::optional<Response> fleet(const Target& /*target*/) { return std::nullopt; }
-    /// Answers the subscriber, and keeps it told.
+    /// Answers the subscriber, and sends it events from then on.
     virtual void subscribe(Subscriber subscriber) = 0;
 };
 
 /// One server-sent event. `data` is a single line.
 std::string event_text(std::string_view name, std::string_view data);
 
-/// Forgets those who have left, and opens the newcomer's stream with `greeting`, or refuses it if there are too many.
-void admit(std::vector<Subscriber>& subscribers, Subscriber newcomer, const std::string& greeting);
-void forget_those_gone(std::vector<Subscriber>& subscribers);
+/// Opens a new subscriber's stream with `greeting`, or refuses it if too many are still connected.
+void admit(std::vector<Subscriber>& subscribers, Subscriber added, const std::string& greeting);
+void drop_disconnected(std::vector<Subscriber>& subscribers);
 
 } // namespace gpuscope::server

@@ -7,7 +7,7 @@
 
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
-#include "store/placer.hpp"
+#include "store/relocator.hpp"
 
 namespace gpuscope::store {
 namespace {
@@ -19,12 +19,12 @@ constexpr Duration sync_period = 15s;
 constexpr Duration reader_retry = 200ms;
 constexpr Duration failure_retry = 2s;
 /// A disk is often full only until a job has removed its last checkpoint. A kill would lose what waits meanwhile.
-constexpr Duration room_patience = 10s;
+constexpr Duration room_timeout = 10s;
 
 } // namespace
 
 struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
-    explicit Shared(Writer opened) : writer(std::move(opened)), placer(writer) {}
+    explicit Shared(Writer opened) : writer(std::move(opened)), relocator(writer) {}
 
     /// Called with the mutex held, as is all that touches what follows it.
     [[nodiscard]] Status status() const {
@@ -34,14 +34,15 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
     std::optional<Writer::Refusal> commit(bool last) {
         std::optional<Writer::Refusal> outcome;
         do {
-            outcome = placer.restore_if_gone(last) ? writer.commit(taken)
-                                                   : Writer::Refusal{.cause = "it was removed, and no folder takes it"};
+            outcome = relocator.restore_if_gone(last)
+                          ? writer.commit(taken)
+                          : Writer::Refusal{.cause = "it was removed, and no folder takes it"};
             if (!outcome || outcome->by_reader) {
                 refused_since = never;
                 break;
             }
             refused_since = std::min(refused_since, now());
-        } while ((last || now() - refused_since >= room_patience) && placer.move_away(outcome->cause));
+        } while ((last || now() - refused_since >= room_timeout) && relocator.move_away(outcome->cause));
         return outcome;
     }
 
@@ -62,7 +63,7 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
         refusal = std::move(outcome);
         cut = is_cut;
         path = writer.path();
-        moves = placer.moves();
+        moves = relocator.moves();
         changed.notify_all();
     }
 
@@ -93,7 +94,7 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
     }
 
     Writer writer;
-    Placer placer;
+    Relocator relocator;
     Instant refused_since = never;
     std::vector<Batch> taken;
     Instant synced_at = now();
@@ -152,9 +153,9 @@ BackgroundWriter::Status BackgroundWriter::status() const {
     return shared_->status();
 }
 
-BackgroundWriter::Status BackgroundWriter::wait(Duration patience) const {
+BackgroundWriter::Status BackgroundWriter::wait(Duration timeout) const {
     std::unique_lock lock(shared_->mutex);
-    shared_->changed.wait_for(lock, patience, [&] { return shared_->bytes == 0 || shared_->gave_up; });
+    shared_->changed.wait_for(lock, timeout, [&] { return shared_->bytes == 0 || shared_->gave_up; });
     return shared_->status();
 }
 

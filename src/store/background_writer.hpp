@@ -18,7 +18,7 @@ public:
         bool gave_up = false;                   ///< after `finish`: no place takes the rest
         bool cut = false;                       ///< as Writer::is_cut; all that is added is then dropped
         std::string path;
-        std::vector<std::string> moves; ///< as Placer::moves
+        std::vector<std::string> moves; ///< as Relocator::moves
     };
 
     explicit BackgroundWriter(Writer writer);
@@ -30,8 +30,8 @@ public:
     /// After the last batch. A full disk is no longer waited for, and the file goes back to its folder if it can.
     void finish();
     [[nodiscard]] Status status() const;
-    /// The same, once all is committed or `patience` has passed.
-    [[nodiscard]] Status wait(Duration patience) const;
+    /// The same, once all is committed or `timeout` has passed.
+    [[nodiscard]] Status wait(Duration timeout) const;
 
 private:
     struct Shared;

@@ -95,7 +95,7 @@ std::string_view Statement::text(int column) const {
                : std::string_view(bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column)));
 }
 
-Database::Database(const std::string& path, Access access, Duration patience) : connection_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path, Access access, Duration timeout) : connection_(nullptr, sqlite3_close_v2) {
     const int flags = SQLITE_OPEN_NOMUTEX | (access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
     // To SQLite, names such as :memory: and file:x are no plain names.
     const std::string plain = path.starts_with('/') ? path : "./" + path;
@@ -105,7 +105,7 @@ Database::Database(const std::string& path, Access access, Duration patience) : 
     if (code != SQLITE_OK) {
         raise_error(connection);
     }
-    sqlite3_busy_timeout(connection, static_cast<int>(patience / 1ms));
+    sqlite3_busy_timeout(connection, static_cast<int>(timeout / 1ms));
     if (access == Access::read) {
         // The file may be anyone's. Its views could compute for ever, and we need none.
         sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);

@@ -57,8 +57,8 @@ class Database {
 public:
     enum class Access : std::uint8_t { read, write };
 
-    /// The file must exist. `patience` is for another process's lock.
-    Database(const std::string& path, Access access, Duration patience);
+    /// The file must exist. `timeout` is for another process's lock.
+    Database(const std::string& path, Access access, Duration timeout);
 
     void execute(const std::string& sql) const;
     [[nodiscard]] Statement prepare(const std::string& sql) const;

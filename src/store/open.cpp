@@ -17,7 +17,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view magic = "SQLite format 3\0"sv;
-constexpr Duration writer_patience = 10s;
+constexpr Duration writer_timeout = 10s;
 
 Failure damaged(const std::string& path) {
     return {formatted("{} is truncated or damaged.", path),
@@ -26,7 +26,7 @@ Failure damaged(const std::string& path) {
 }
 
 Database connect(const std::string& path, Damage damage) {
-    Database database(path, Database::Access::read, writer_patience);
+    Database database(path, Database::Access::read, writer_timeout);
     if (damage == Damage::salvage) {
         database.execute("PRAGMA writable_schema = ON"); // It makes SQLite accept a file that is too short.
     }

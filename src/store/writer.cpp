@@ -17,7 +17,7 @@ namespace gpuscope::store {
 namespace {
 
 /// While it waits, new readers are kept out, so that short ones in a row cannot starve it.
-constexpr Duration reader_patience = 150ms;
+constexpr Duration reader_timeout = 150ms;
 
 } // namespace
 
@@ -40,7 +40,7 @@ Result<Writer> Writer::create(const std::string& path, Clash clash, const Batch&
 
 void Writer::connect() {
     if (!database_) {
-        Database database(path_, Database::Access::write, reader_patience);
+        Database database(path_, Database::Access::write, reader_timeout);
         database.execute("PRAGMA synchronous = OFF; PRAGMA cache_size = -256");
         database_ = std::move(database);
     }

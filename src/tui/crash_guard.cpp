@@ -11,14 +11,14 @@ namespace {
 constexpr std::array crashes{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 /// Prepared beforehand: a signal handler can neither allocate nor call ncurses.
-struct Rescue {
+struct SavedTerminal {
     termios modes;
     std::array<char, 256> reset;
     std::size_t reset_size;
 };
 
-Rescue& rescue() {
-    static constinit Rescue prepared{};
+SavedTerminal& rescue() {
+    static constinit SavedTerminal prepared{};
     return prepared;
 }
 

@@ -92,7 +92,7 @@ public:
         }
     }
 
-    std::vector<job::News> close_recordings() { return recordings_.close(); }
+    std::vector<record::News> close_recordings() { return recordings_.close(); }
 
     /// Why there is no GPU to show, if so.
     [[nodiscard]] std::optional<Failure> failure() const {

@@ -16,7 +16,7 @@ struct MonitorOptions {
     Appearance appearance;
     bool readonly = false;
     /// Told how each recording that the user made has ended, once the terminal is given back.
-    std::function<void(const job::News&)> tell;
+    std::function<void(const record::News&)> tell;
 };
 
 /// Runs the live monitor until the user quits or the terminal goes away. It fails if it never found a GPU.

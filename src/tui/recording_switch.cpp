@@ -5,13 +5,13 @@
 
 namespace gpuscope::tui {
 
-using Heard = job::News::Kind;
+using Heard = record::News::Kind;
 
 void RecordingSwitch::toggle(State& state) {
     if (recorder_) {
         stop();
         state.message = {"Finishing the recording…", Tone::muted};
-    } else if (auto started = job::RecorderProcess::start({.sampler = sampler_})) {
+    } else if (auto started = record::RecorderProcess::start({.sampler = sampler_})) {
         recorder_ = std::move(*started);
         stopping_ = false;
         state.recording_to = "starting…";
@@ -36,7 +36,7 @@ bool RecordingSwitch::advance(const PollSet& poll, State& state) {
     if (!recorder_ || !poll.ready(recorder_->fd())) {
         return false;
     }
-    const job::News news = recorder_->receive();
+    const record::News news = recorder_->receive();
     if (news.kind == Heard::started) {
         state.recording_to = news.text;
     } else if (news.kind == Heard::warning) {
@@ -51,10 +51,10 @@ bool RecordingSwitch::advance(const PollSet& poll, State& state) {
     return true;
 }
 
-std::vector<job::News> RecordingSwitch::close() {
+std::vector<record::News> RecordingSwitch::close() {
     if (recorder_) {
         stop();
-        recorder_->wait([&](const job::News& news) {
+        recorder_->wait([&](const record::News& news) {
             if (news.kind != Heard::started && news.kind != Heard::working) {
                 outcomes_.push_back(news);
             }

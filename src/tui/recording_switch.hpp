@@ -20,15 +20,15 @@ public:
     /// True if there was news, which is then in the state.
     bool advance(const PollSet& poll, State& state);
     /// Finishes the one that is running. Gives each recording's last news, for the user to keep.
-    std::vector<job::News> close();
+    std::vector<record::News> close();
 
 private:
     void stop();
 
     SamplerOptions sampler_;
-    std::optional<job::RecorderProcess> recorder_;
+    std::optional<record::RecorderProcess> recorder_;
     bool stopping_ = false;
-    std::vector<job::News> outcomes_;
+    std::vector<record::News> outcomes_;
 };
 
 } // namespace gpuscope::tui

@@ -51,9 +51,9 @@ std::optional<Input> look_up(const auto& table, wint_t code) {
 
 /// The rest of a terminal's report, up to one of `ends` or `most` bytes. None of it may be taken for keys.
 std::string read_report(std::string_view ends, std::size_t most) {
-    constexpr int patience_ms = 100;
+    constexpr int timeout_ms = 100;
     std::string report;
-    wtimeout(stdscr, patience_ms);
+    wtimeout(stdscr, timeout_ms);
     while (report.size() < most && (report.empty() || !contains(ends, std::string_view(&report.back(), 1)))) {
         const int byte = wgetch(stdscr);
         if (byte == ERR) {

@@ -75,7 +75,7 @@ TEST_F(Reports, TheTimeBetweenTwoRecordingsHasNoEnergy) {
         file += "x";
         parts.emplace_back("part", stored());
     }
-    const Report result = make_report(*store::joined(std::move(parts)).value()).value();
+    const Report result = make_report(*tasks::joined(std::move(parts)).value()).value();
     EXPECT_EQ(result.usage.energy_joules, 400);
     EXPECT_THAT(result.info.notes, ElementsAre(HasSubstr("time between")));
 }

@@ -229,7 +229,7 @@ TEST_F(Tasks, WhileTheyAreRecordedItReachesAsFarAsAllHaveCome) {
 TEST_F(Tasks, ThoseOfDifferentJobsAreRefusedAndDamageIsTold) {
     launch(2);
     ranks[1]->own.facts.environment["SLURM_JOB_ID"] = "124";
-    EXPECT_THAT(store::as_one(std::move(collection)).error().cause, HasSubstr("different jobs: 123, 124"));
+    EXPECT_THAT(tasks::combine(std::move(collection)).error().cause, HasSubstr("different jobs: 123, 124"));
     collection = {};
     launch(2);
     ranks[3]->own.damaged_at = 20s;
@@ -254,7 +254,7 @@ TEST_F(Tasks, TwoRunsInOneFolderAreNotMerged) {
     launch(2);
     launch(2);
     start_by_torchrun(ranks, 0);
-    const Failure failure = store::as_one(std::move(collection)).error();
+    const Failure failure = tasks::combine(std::move(collection)).error();
     EXPECT_THAT(failure.cause, AllOf(HasSubstr("2 separate runs"), HasSubstr("one that failed")));
     EXPECT_THAT(failure.remedy, EndsWith(": 3.gpuscope 4.gpuscope"));
 }
@@ -303,7 +303,7 @@ TEST_F(Tasks, RerunsOnAnotherHostAndElementsOfAnLsfArrayAreSeparateRuns) {
             }
         }
         ranks.back()->shift = array ? 0s : 100s;
-        EXPECT_FALSE(store::as_one(std::move(collection)).has_value()) << array;
+        EXPECT_FALSE(tasks::combine(std::move(collection)).has_value()) << array;
     }
 }
 

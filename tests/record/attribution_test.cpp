@@ -27,7 +27,7 @@ protected:
     Sandbox sandbox;
     Sample sample = make_sample(2);
     std::map<std::string, std::string> environment;
-    std::optional<job::Attribution> attribution;
+    std::optional<record::Attribution> attribution;
 };
 
 TEST_F(Attribution, W1_AnUnseenProcessIsTheJobsIfItCameWhileTheJobHadThatGpuOpen) {

@@ -30,7 +30,7 @@ private:
     std::shared_future<void> going_ = go.get_future();
 };
 
-TEST(EventStreams, SamplingGoesOnWhileAnEventIsSentAndTheStreamThenCatchesUp) {
+TEST(EventStreams, SamplingAndScrapesGoOnWhileAnEventIsSentAndTheStreamThenCatchesUp) {
     const auto slow = std::make_shared<HeldReply>();
     EventStreams streams({.interval = 1s});
     const auto add = [&](int second) {
@@ -43,6 +43,8 @@ TEST(EventStreams, SamplingGoesOnWhileAnEventIsSentAndTheStreamThenCatchesUp) {
     for (int second = 2; second <= 100; ++second) {
         add(second);
     }
+    auto scrape = std::async(std::launch::async, [&] { return streams.diagnose(Instant(100s), 60s); });
+    EXPECT_EQ(scrape.wait_for(10s), std::future_status::ready);
     EXPECT_EQ(slow->pushes, 1);
     slow->go.set_value();
     EXPECT_TRUE(eventually([&] { return slow->has_last.load(); }));

@@ -31,10 +31,10 @@ protected:
 
     Sample sample = make_sample(1);
     int diagnoses = 0;
-    server::Exporter exporter{{.host = "node1", .most_processes = 10}, 1s, [this](Instant) {
-                                  ++diagnoses;
-                                  return Diagnosis();
-                              }};
+    server::MetricsExporter exporter{{.host = "node1", .most_processes = 10}, 1s, [this](Instant) {
+                                         ++diagnoses;
+                                         return Diagnosis();
+                                     }};
 };
 
 TEST_F(Exporting, ReadingsAreWithheldBeforeTheFirstSampleAndLongAfterTheLast) {

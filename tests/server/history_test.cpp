@@ -38,9 +38,9 @@ History filled(int seconds, int gpu_count, std::size_t most_bytes = History::usu
 
 TEST(History, GivesBackWhatItWasGivenFromAnywhere) {
     History history = filled(200, 2);
-    const server::Loan loan = history.copy();
+    const server::BorrowedRecording borrowed = history.copy();
     history.add(sample_at(200));
-    const std::vector<Sample> samples = samples_of(*loan.recording, start + 37s);
+    const std::vector<Sample> samples = samples_of(*borrowed.recording, start + 37s);
     ASSERT_EQ(samples.size(), 163U);
     for (int second = 37; const Sample& sample : samples) {
         const Sample wanted = sample_at(second++);
@@ -58,19 +58,19 @@ TEST(History, GivesBackWhatItWasGivenFromAnywhere) {
 
 TEST(History, KeepsAnHourOfSixteenGpusInAFewMegabytes) {
     const History history = filled(4000, 16);
-    const server::Loan loan = history.copy();
-    EXPECT_GE(history.info().end - loan.first, 1h);
-    EXPECT_LT(history.info().end - loan.first, 1h + 2min);
+    const server::BorrowedRecording borrowed = history.copy();
+    EXPECT_GE(history.info().end - borrowed.first, 1h);
+    EXPECT_LT(history.info().end - borrowed.first, 1h + 2min);
     EXPECT_LT(history.bytes(), 8'000'000U);
 }
 
 TEST(History, ForgetsSoonerRatherThanOutgrowItsMemory) {
     const History history = filled(1000, 2, 100'000);
-    const server::Loan loan = history.copy();
+    const server::BorrowedRecording borrowed = history.copy();
     EXPECT_LE(history.bytes(), 100'000U);
-    EXPECT_GT(loan.first, start + 500s);
-    const std::vector<Sample> samples = samples_of(*loan.recording);
-    EXPECT_EQ(samples.front().time, loan.first);
+    EXPECT_GT(borrowed.first, start + 500s);
+    const std::vector<Sample> samples = samples_of(*borrowed.recording);
+    EXPECT_EQ(samples.front().time, borrowed.first);
     EXPECT_EQ(samples.back().gpus[0].readings["power_watts"], 999.0);
 }
 

@@ -92,7 +92,7 @@ protected:
             collection.parts.emplace_back(formatted("{}.gpuscope", ranks.size()), std::move(recording));
         }
     }
-    Recording& merge() { return *(merged = store::as_one(std::move(collection)).value()); }
+    Recording& merge() { return *(merged = tasks::combine(std::move(collection)).value()); }
     const Report& diagnose() {
         report = make_report(merge()).value();
         trace_.emplace(__FILE__, __LINE__, text_of(report));
@@ -124,7 +124,7 @@ protected:
         }
     }
 
-    store::Collection collection{.from_folder = true};
+    tasks::Collection collection{.from_folder = true};
     std::vector<Rank*> ranks;
     std::unique_ptr<Recording> merged;
     Report report;

@@ -27,7 +27,7 @@ TEST_F(Recorded, FollowsOrphansAndShortLivedChildren) {
                                        [](Json now) { return now["processes"][0]["cpu_seconds"] > 0.3; });
     EXPECT_THAT(result["processes"][0]["command"], testing::StartsWith("orphan"));
     EXPECT_EQ(result["processes"][0]["threads"][0]["tid"], result["processes"][0]["pid"]);
-    EXPECT_THAT(result["processes"].dump(), AllOf(Not(HasSubstr("\"gpuscope-")), Not(HasSubstr("witness"))));
+    EXPECT_THAT(result["processes"].dump(), AllOf(Not(HasSubstr("\"gpuscope-")), Not(HasSubstr("signal-listener"))));
     EXPECT_GE(result["job"]["metrics"]["allowed_cpus"]["max"], 1);
 
     const Json brief =

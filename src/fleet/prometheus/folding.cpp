@@ -138,31 +138,32 @@ void Folder::add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& seri
         }
     }
     (ours ? draft.gpu.by_gpuscope : draft.gpu.by_dcgm) = true;
-    Witness& witness = draft.witnesses.at(static_cast<std::size_t>(exporter));
-    witness.scrapes.resize(points_ + 1);
-    witness.holdings.resize(points_ + 1);
+    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(exporter));
+    reported.scrapes.resize(points_ + 1);
+    reported.holdings.resize(points_ + 1);
     const Holder holder = ours ? Holder() : holder_of(series, exporter);
     const auto number = holder == Holder() ? std::nullopt : std::optional(number_of(holder));
     for (const auto& [point, count] : points) {
         const double scrapes = point < points_ ? std::clamp(count, 1.0, most_counted) : 1;
         // Two of ours on one GPU say the same, while dcgm-exporter has a series for each job or slice.
-        witness.scrapes[point] = ours ? std::max(witness.scrapes[point], scrapes) : witness.scrapes[point] + scrapes;
+        reported.scrapes[point] = ours ? std::max(reported.scrapes[point], scrapes) : reported.scrapes[point] + scrapes;
         if (number) {
-            std::vector<Holding>& holdings = witness.holdings[point];
+            std::vector<Holding>& holdings = reported.holdings[point];
             const auto own = std::ranges::find(holdings, *number, &Holding::holder);
             (own != holdings.end() ? *own : holdings.emplace_back(Holding{*number})).share += scrapes;
         }
     }
 }
 
-void Folder::blend(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) {
+void Folder::add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) {
     FleetColumn own;
     put(own, gpu_metrics.at(wanted.row), points, wanted.factor);
-    const Witness& witness = draft.witnesses.back();
+    const ExporterData& reported = draft.by_exporter.back();
     const auto holder = holders_.find(holder_of(series, Exporter::dcgm));
     const auto scrapes_at = [&](std::size_t point) {
-        double scrapes = witness.scrapes.empty() ? 1 : witness.scrapes[point];
-        for (const Holding& holding : witness.holdings.empty() ? std::span<const Holding>() : witness.holdings[point]) {
+        double scrapes = reported.scrapes.empty() ? 1 : reported.scrapes[point];
+        for (const Holding& holding :
+             reported.holdings.empty() ? std::span<const Holding>() : reported.holdings[point]) {
             if (holder != holders_.end() && holding.holder == holder->second) {
                 return holding.share;
             }
@@ -171,7 +172,7 @@ void Folder::blend(Draft& draft, const Wanted& wanted, const TimeSeries& series,
         return std::max(scrapes, 1.0);
     };
     const std::string_view function = function_for(wanted);
-    Blend& all = draft.blends[wanted.row];
+    WeightedMean& all = draft.means[wanted.row];
     all.column.values.resize(points_ + 1, std::numeric_limits<double>::quiet_NaN());
     all.scrapes.resize(points_ + 1);
     for (const auto& [point, raw] : points) {
@@ -192,7 +193,7 @@ void Folder::add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& se
     const std::string slice(wanted.exporter == Exporter::dcgm ? series.label(dcgm_label::slice_id) : "");
     draft.gpu.mig = draft.gpu.mig || !slice.empty();
     if (wanted.exporter == Exporter::dcgm && slice.empty() && function_for(wanted) != "last") {
-        blend(draft, wanted, series, points);
+        add_to_mean(draft, wanted, series, points);
         return;
     }
     // A slice's memory adds up to the card's. Its activity does not, and the rest is the card's own.
@@ -203,28 +204,28 @@ void Folder::add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& se
 }
 
 void Folder::add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const {
-    Witness& witness = draft.witnesses.at(static_cast<std::size_t>(exporter));
+    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(exporter));
     for (const auto& [point, value] : points) {
         if (point == points_ || value <= 0 || value > 1e11) {
             continue;
         }
         if (exporter == Exporter::gpuscope) {
-            witness.xids.emplace_back(Instant(from_seconds(value)),
-                                      parse_number<std::uint64_t>(series.label(label::xid)).value_or(0));
+            reported.xids.emplace_back(Instant(from_seconds(value)),
+                                       parse_number<std::uint64_t>(series.label(label::xid)).value_or(0));
         } else {
-            witness.xids.emplace_back(fleet_.axis.end(point), static_cast<std::uint64_t>(value));
+            reported.xids.emplace_back(fleet_.axis.end(point), static_cast<std::uint64_t>(value));
         }
     }
 }
 
 void Folder::add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const {
-    Witness& witness = draft.witnesses.at(static_cast<std::size_t>(wanted.exporter));
+    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(wanted.exporter));
     const auto holder = holders_.find(holder_of(series, wanted.exporter));
-    if (holder == holders_.end() || witness.holdings.empty()) {
+    if (holder == holders_.end() || reported.holdings.empty()) {
         return;
     }
     for (const auto& [point, value] : points) {
-        for (Holding& holding : witness.holdings[point]) {
+        for (Holding& holding : reported.holdings[point]) {
             if (holding.holder == holder->second) {
                 holding.utilization_percent = std::clamp(value / wanted.factor, 0.0, 100.0);
             }
@@ -234,7 +235,7 @@ void Folder::add_holders_use(Draft& draft, const Wanted& wanted, const TimeSerie
 
 /// Memory of someone who has no share of the GPU is a desktop's.
 void Folder::add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const {
-    const std::vector<std::vector<Holding>>& holdings = draft.witnesses.front().holdings;
+    const std::vector<std::vector<Holding>>& holdings = draft.by_exporter.front().holdings;
     const auto holder = holders_.find(holder_of(series, Exporter::gpuscope));
     FleetColumn& desktop = draft.gpu.desktop_bytes;
     for (const auto& [point, bytes] : points) {
@@ -323,11 +324,11 @@ void Folder::add(const Wanted& wanted, const TimeSeries& series, bool present) {
                 draft.faults.emplace_back(point, fault);
             }
         }
-    } else if (Witness& witness = draft.witnesses.front(); !witness.holdings.empty()) {
+    } else if (ExporterData& reported = draft.by_exporter.front(); !reported.holdings.empty()) {
         const std::size_t holder = number_of(holder_of(series, wanted.exporter));
         for (const auto& [point, sum] : points) {
             if (sum > 0) {
-                witness.holdings[point].push_back({holder, std::min(sum, most_counted)});
+                reported.holdings[point].push_back({holder, std::min(sum, most_counted)});
             }
         }
     }

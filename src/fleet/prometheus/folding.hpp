@@ -69,24 +69,24 @@ public:
 
 private:
     /// What one exporter said of a GPU.
-    struct Witness {
+    struct ExporterData {
         std::vector<double> scrapes;
         std::vector<std::vector<Holding>> holdings; ///< their shares not yet divided by `scrapes`
         std::vector<std::pair<Instant, std::uint64_t>> xids;
     };
     /// dcgm-exporter has a series for each job, so a step with several jobs has several means.
-    struct Blend {
+    struct WeightedMean {
         FleetColumn column;
         std::vector<double> scrapes;
     };
     struct Draft {
         FleetGpu gpu;
-        std::array<Witness, 2> witnesses;
+        std::array<ExporterData, 2> by_exporter;
         std::pair<bool, std::size_t> named; ///< whether by gpuscope, and at which point
         std::string instance;
         std::string driver_version;
         std::map<std::string, PerMetric<GpuMetric, FleetColumn>> slices;
-        std::map<std::size_t, Blend> blends; ///< by the metric's row
+        std::map<std::size_t, WeightedMean> means; ///< by the metric's row
         std::vector<std::pair<std::size_t, Presence>> faults;
         std::vector<IdleSpell> unnamed_spells;
     };
@@ -96,7 +96,7 @@ private:
     void put(FleetColumn& column, const MetricInfo& info, const Points& points, double factor);
     void add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points);
     void add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
-    void blend(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
+    void add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
     void add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const;
     void add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const;
     void add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const;

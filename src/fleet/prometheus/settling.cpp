@@ -96,20 +96,20 @@ std::vector<std::size_t> Folder::holders_with_users() {
 
 void Folder::settle_holdings(Draft& draft, const std::vector<std::size_t>& named_holders) const {
     draft.gpu.holdings.resize(points_ + 1);
-    for (Witness& witness : draft.witnesses) {
-        for (std::size_t point = 0; point < witness.holdings.size(); ++point) {
+    for (ExporterData& reported : draft.by_exporter) {
+        for (std::size_t point = 0; point < reported.holdings.size(); ++point) {
             std::vector<Holding>& holdings = draft.gpu.holdings[point];
             if (!holdings.empty()) {
                 continue;
             }
-            holdings = std::move(witness.holdings[point]);
+            holdings = std::move(reported.holdings[point]);
             double sum = 0;
             for (const Holding& holding : holdings) {
                 sum += holding.share;
             }
             for (Holding& holding : holdings) {
                 holding.holder = named_holders[holding.holder];
-                holding.share /= std::max(sum, witness.scrapes[point]);
+                holding.share /= std::max(sum, reported.scrapes[point]);
             }
         }
     }
@@ -125,12 +125,12 @@ void Folder::settle_idle_spells(Draft& draft, const std::vector<std::size_t>& na
 }
 
 void Folder::settle_blends(Draft& draft) {
-    for (auto& [row, blend] : draft.blends) {
+    for (auto& [row, mean] : draft.means) {
         FleetColumn& ours = draft.gpu.metrics.items().at(row);
         for (std::size_t point = 0; point < ours.values.size(); ++point) {
-            blend.column.values[point] = ours[point].value_or(blend.column.values[point]);
+            mean.column.values[point] = ours[point].value_or(mean.column.values[point]);
         }
-        ours = std::move(blend.column);
+        ours = std::move(mean.column);
     }
 }
 
@@ -144,8 +144,8 @@ void Folder::settle_tiles(Draft& draft) const {
     double all_scrapes = 0;
     for (std::size_t point = 0; point < points_; ++point) {
         double scrapes = 0;
-        for (const Witness& witness : draft.witnesses) {
-            scrapes = std::max(scrapes, witness.scrapes.empty() ? 0 : witness.scrapes[point]);
+        for (const ExporterData& reported : draft.by_exporter) {
+            scrapes = std::max(scrapes, reported.scrapes.empty() ? 0 : reported.scrapes[point]);
         }
         tiles.values[point] = scrapes > 0 ? tiles[point].value_or(1) : unknown;
         all_tiles += tiles[point].value_or(0);
@@ -161,10 +161,10 @@ void Folder::settle_presence(Draft& draft) const {
     FleetGpu& gpu = draft.gpu;
     gpu.presence.assign(points_ + 1, Presence::absent);
     bool dense = false;
-    for (const Witness& witness : draft.witnesses) {
-        for (std::size_t point = 0; point < witness.scrapes.size(); ++point) {
-            gpu.presence[point] = witness.scrapes[point] > 0 ? Presence::reported : gpu.presence[point];
-            dense = dense || witness.scrapes[point] >=
+    for (const ExporterData& reported : draft.by_exporter) {
+        for (std::size_t point = 0; point < reported.scrapes.size(); ++point) {
+            gpu.presence[point] = reported.scrapes[point] > 0 ? Presence::reported : gpu.presence[point];
+            dense = dense || reported.scrapes[point] >=
                                  dense_scrapes * std::max<double>(1, static_cast<double>(draft.slices.size()));
         }
     }
@@ -262,16 +262,16 @@ void Folder::add_events(const Draft& draft) {
         return within ? gpu.presence[points_ - 1 - static_cast<std::size_t>((axis.last - time) / axis.step)]
                       : Presence::absent;
     };
-    const std::set<std::pair<Instant, std::uint64_t>> ours(draft.witnesses[0].xids.begin(),
-                                                           draft.witnesses[0].xids.end());
+    const std::set<std::pair<Instant, std::uint64_t>> ours(draft.by_exporter[0].xids.begin(),
+                                                           draft.by_exporter[0].xids.end());
     for (const auto& [time, xid] : ours) {
         if (presence_at(time) != Presence::absent) {
             fleet_.events.push_back({time, gpu.device.index, EventKind::xid, xid});
         }
     }
     // dcgm-exporter repeats the last code for good, so only one that the step before did not have is news.
-    const std::set<std::pair<Instant, std::uint64_t>> theirs(draft.witnesses[1].xids.begin(),
-                                                             draft.witnesses[1].xids.end());
+    const std::set<std::pair<Instant, std::uint64_t>> theirs(draft.by_exporter[1].xids.begin(),
+                                                             draft.by_exporter[1].xids.end());
     std::set<std::uint64_t> known;
     for (const auto& [time, xid] : theirs) {
         if (known.insert(xid).second && !gpu.by_gpuscope && presence_at(time - axis.step) != Presence::absent) {
@@ -322,7 +322,7 @@ Fleet Folder::finish() {
     fleet_.driver_version = drivers.size() == 1 ? *drivers.begin() : "";
     for (std::size_t point = 1; point < points_ && !order.empty() && fleet_.gpus.front().by_gpuscope; ++point) {
         if (fleet_.gpus.front().presence[point] >= Presence::reported &&
-            order.front()->witnesses[0].scrapes[point] == 0) {
+            order.front()->by_exporter[0].scrapes[point] == 0) {
             std::ranges::for_each(fleet_.host_metrics.items(), [&](FleetColumn& column) { repeat(column, point); });
         }
     }

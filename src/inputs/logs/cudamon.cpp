@@ -19,10 +19,10 @@ constexpr std::size_t most_steps = 1000000;
 constexpr std::size_t longest_step_name = 1024;
 constexpr std::size_t most_rows_of_one_time = 65536;
 
-constexpr Topic stray_processes{"row of a process has no row of its GPU at that time, and was skipped",
-                                "rows of processes have no row of their GPU at that time, and were skipped"};
-constexpr Topic bad_memory{"process's memory is no plausible number, and was left out",
-                           "figures of processes' memory are no plausible numbers, and were left out"};
+constexpr NoteKind stray_processes{"row of a process has no row of its GPU at that time, and was skipped",
+                                   "rows of processes have no row of their GPU at that time, and were skipped"};
+constexpr NoteKind bad_memory{"process's memory is no plausible number, and was left out",
+                              "figures of processes' memory are no plausible numbers, and were left out"};
 
 /// CudaMon's files that go with `path`.
 std::vector<std::string> siblings_of(const std::string& path) {

@@ -12,7 +12,7 @@ namespace gpuscope::logs {
 /// The files that `paths` stand for, each once: any of CudaMon's files, or their prefix, stands for all that exist.
 std::vector<std::string> with_siblings(const std::vector<std::string>& paths);
 
-/// Adds a mark for each row. Its time is as `Moment::time`, until the log's start is known.
+/// Adds a mark for each row. Its time is as `RowTime::time`, until the log's start is known.
 Result<void> read_steps(Table& table, std::vector<Mark>& marks);
 
 /// The rows of processes, read in step with the ticks.

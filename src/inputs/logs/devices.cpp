@@ -8,8 +8,8 @@
 namespace gpuscope::logs {
 namespace {
 
-constexpr Topic renumbered{"GPU has the index of another in the log, and was given a new one",
-                           "GPUs have the indices of others in the log, and were given new ones"};
+constexpr NoteKind renumbered{"GPU has the index of another in the log, and was given a new one",
+                              "GPUs have the indices of others in the log, and were given new ones"};
 
 /// nvidia-smi gives the domain eight digits, and sysfs four.
 std::string pci_address(std::string_view bus) {

@@ -8,9 +8,9 @@ namespace {
 constexpr std::size_t most_rows_ahead = 512;
 constexpr std::size_t longest_name = 128;
 
-constexpr Topic unreadable_cells{"cell that is no number was left out", "cells that are no numbers were left out"};
-constexpr Topic implausible_cells{"reading outside its metric's range was left out",
-                                  "readings outside their metrics' ranges were left out"};
+constexpr NoteKind unreadable_cells{"cell that is no number was left out", "cells that are no numbers were left out"};
+constexpr NoteKind implausible_cells{"reading outside its metric's range was left out",
+                                     "readings outside their metrics' ranges were left out"};
 
 /// Empty for [N/A] and its like.
 std::string_view known_text(std::string_view cell) {
@@ -96,7 +96,7 @@ Result<bool> GpuLog::read_identity(GpuRow& row) {
 }
 
 /// False if the row is none after all.
-Result<bool> GpuLog::read_state(GpuState& state) {
+Result<bool> GpuLog::read_state(LoggedState& state) {
     const Layout& layout = table_.layout();
     state.readings.fill(Reason::not_recorded);
     state.mig = table_.cell(Role::mig) == "Enabled";

@@ -24,7 +24,7 @@ public:
 private:
     Result<bool> read_row(GpuRow& row);
     Result<bool> read_identity(GpuRow& row);
-    Result<bool> read_state(GpuState& state);
+    Result<bool> read_state(LoggedState& state);
     void read_clock_reasons(GpuReadings& readings);
     void read_facts();
     Result<void> learn_positions();

@@ -9,7 +9,7 @@
 namespace gpuscope::logs {
 
 /// What a row says of its GPU's state.
-struct GpuState {
+struct LoggedState {
     GpuReadings readings;
     Reading highest_clock_mhz;
     bool mig = false;
@@ -19,14 +19,14 @@ struct GpuState {
 /// One row of a log of GPUs. Text that it lacks is empty.
 struct GpuRow {
     Place place;
-    std::optional<Moment> moment;
+    std::optional<RowTime> moment;
     bool follows_header = false;
     bool from_dmon = false;
     std::optional<int> index;
     std::string uuid;
     std::string bus; ///< as written
     std::string name;
-    GpuState state;
+    LoggedState state;
 
     [[nodiscard]] bool names_gpu() const { return index || !uuid.empty() || !bus.empty(); }
 };

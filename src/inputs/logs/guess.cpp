@@ -11,12 +11,12 @@ namespace gpuscope::logs {
 namespace {
 
 /// The fields with one unit, in the order in which people tend to ask for them.
-struct Family {
+struct UnitGroup {
     std::string_view unit;
     std::array<std::string_view, 3> names;
 };
 
-constexpr auto families = std::to_array<Family>({
+constexpr auto families = std::to_array<UnitGroup>({
     {"%", {"utilization.gpu", "utilization.memory", "fan.speed"}},
     {"MiB", {"memory.used", "memory.total", "memory.free"}},
     {"W", {"power.draw", "power.limit", "-"}},
@@ -100,7 +100,7 @@ private:
             guess_.looks_like_log = true;
             return name;
         }
-        const auto* const family = std::ranges::find(families, after_number(cell).value_or(""), &Family::unit);
+        const auto* const family = std::ranges::find(families, after_number(cell).value_or(""), &UnitGroup::unit);
         if (family != families.end()) {
             guess_.looks_like_log = true;
             has_reading_ = true;

@@ -70,7 +70,7 @@ private:
             }
             open.push_back(&log);
         }
-        const auto time_of = [](const GpuLog* log) { return log->row().moment.value_or(Moment()).time; };
+        const auto time_of = [](const GpuLog* log) { return log->row().moment.value_or(RowTime()).time; };
         while (!open.empty()) {
             const auto first = std::ranges::min_element(open, {}, time_of);
             const auto more = ticks.add((*first)->row()).and_then([&] { return (*first)->next(); });

@@ -10,7 +10,7 @@ namespace {
 constexpr Duration most_jitter = 1s;
 constexpr Duration most_shift = std::chrono::years(100);
 
-constexpr Topic steps_back{
+constexpr NoteKind steps_back{
     "step back in time was taken out, so the rows after it are shown later than the log has them",
     "steps back in time were taken out, so the rows after them are shown later than the log "
     "has them"};
@@ -34,8 +34,8 @@ std::array<Duration, 2> local_offsets(Duration wall) {
 
 } // namespace
 
-Result<Moment> LogClock::read(const Stamp& stamp, std::string_view text, Place place) {
-    Moment moment{.resolution = stamp.resolution, .dated = stamp.day || stamp.day_month_first};
+Result<RowTime> LogClock::read(const Stamp& stamp, std::string_view text, Place place) {
+    RowTime moment{.resolution = stamp.resolution, .dated = stamp.day || stamp.day_month_first};
     Duration time{};
     if (moment.dated) {
         const auto day = choose_day(stamp, text, place);
@@ -102,7 +102,7 @@ Duration LogClock::unwound(const Stamp& stamp) {
     return rounds_ + stamp.time_of_day;
 }
 
-Duration LogClock::kept_forward(Duration time, Moment& moment, Place place) {
+Duration LogClock::kept_forward(Duration time, RowTime& moment, Place place) {
     const Duration step = time - last_.value_or(time);
     forward_ += step > 0s ? 1 : 0;
     backward_ += step < 0s ? 1 : 0;

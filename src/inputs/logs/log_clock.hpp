@@ -10,7 +10,7 @@
 namespace gpuscope::logs {
 
 /// When a row was written.
-struct Moment {
+struct RowTime {
     Duration time{}; ///< since 1970 if `dated`, else since some midnight
     Duration resolution{};
     bool dated = false;
@@ -23,7 +23,7 @@ public:
     LogClock(DateOrder order, Notes& notes) : order_(order), notes_(&notes) {}
 
     /// `text` and `place` are for messages.
-    Result<Moment> read(const Stamp& stamp, std::string_view text, Place place);
+    Result<RowTime> read(const Stamp& stamp, std::string_view text, Place place);
     /// Whether the stamps so far went back more often than forwards.
     [[nodiscard]] bool runs_backwards() const { return backward_ > 1 && backward_ > forward_; }
 
@@ -31,7 +31,7 @@ private:
     Result<Stamp::Days> choose_day(const Stamp& stamp, std::string_view text, Place place);
     Duration from_local(Duration wall);
     Duration unwound(const Stamp& stamp);
-    Duration kept_forward(Duration time, Moment& moment, Place place);
+    Duration kept_forward(Duration time, RowTime& moment, Place place);
 
     DateOrder order_;
     Notes* notes_;

@@ -19,15 +19,15 @@ std::string Place::text() const {
     return formatted("line {} of {}", line, path);
 }
 
-void Notes::count(const Topic& topic, Place place, std::string_view example) {
-    const auto tally = std::ranges::find(tallies_, &topic, &Tally::topic);
+void Notes::count(const NoteKind& kind, Place place, std::string_view example) {
+    const auto tally = std::ranges::find(tallies_, &kind, &Tally::kind);
     if (tally != tallies_.end()) {
         ++tally->count;
         return;
     }
     // A recording is passed around, and should not tell of its maker's folders.
     place.path = base_name(place.path);
-    tallies_.push_back({&topic, 1, example.empty() ? place.text() : place.text() + ": " + excerpt(example)});
+    tallies_.push_back({&kind, 1, example.empty() ? place.text() : place.text() + ": " + excerpt(example)});
 }
 
 void Notes::add(std::string_view sentence) {
@@ -46,7 +46,7 @@ void Notes::ignore_column(const std::string& name) {
 std::vector<std::string> Notes::sentences() const {
     std::vector<std::string> all = sentences_;
     for (const Tally& tally : tallies_) {
-        all.push_back(formatted("{} ({}{}).", counted(tally.count, tally.topic->one, tally.topic->many),
+        all.push_back(formatted("{} ({}{}).", counted(tally.count, tally.kind->one, tally.kind->many),
                                 tally.count > 1 ? "first at " : "", tally.first));
     }
     if (!ignored_columns_.empty()) {

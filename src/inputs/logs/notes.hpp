@@ -20,7 +20,7 @@ struct Place {
 };
 
 /// Something that may happen any number of times, in the words that follow its count.
-struct Topic {
+struct NoteKind {
     std::string_view one;
     std::string_view many;
 };
@@ -28,8 +28,8 @@ struct Topic {
 /// All that was skipped or assumed, in a size that does not grow with the log.
 class Notes {
 public:
-    /// Keeps the first place and example. `topic` is known by its address.
-    void count(const Topic& topic, Place place, std::string_view example = {});
+    /// Keeps the first place and example. `kind` is known by its address.
+    void count(const NoteKind& kind, Place place, std::string_view example = {});
     /// Said once, however often it is added.
     void add(std::string_view sentence);
     void ignore_column(const std::string& name);
@@ -38,7 +38,7 @@ public:
 
 private:
     struct Tally {
-        const Topic* topic = nullptr;
+        const NoteKind* kind = nullptr;
         std::size_t count = 0;
         std::string first;
     };

@@ -14,8 +14,8 @@ constexpr std::size_t most_guessed = 16;
 constexpr Duration longest_query = 500ms;
 constexpr Duration quick_query = 50ms;
 
-constexpr Topic short_ticks{"tick lacks a row, so its other rows may be shown for the wrong GPUs",
-                            "ticks lack a row, so their other rows may be shown for the wrong GPUs"};
+constexpr NoteKind short_ticks{"tick lacks a row, so its other rows may be shown for the wrong GPUs",
+                               "ticks lack a row, so their other rows may be shown for the wrong GPUs"};
 
 /// Whether most rows come in runs of `count`. `starts[i]` says if row i + 1 starts a run.
 bool comes_in_runs(const std::vector<bool>& starts, std::size_t count) {

@@ -8,16 +8,17 @@
 namespace gpuscope::logs {
 namespace {
 
-constexpr Topic other_lines{"line that is no row was skipped", "lines that are no rows were skipped"};
-constexpr Topic cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
-constexpr Topic wide_lines{"row with too many cells was skipped", "rows with too many cells were skipped"};
-constexpr Topic timeless_rows{"row whose time cannot be read was skipped",
-                              "rows whose time cannot be read were skipped"};
-constexpr Topic foreign_rows{"row of another kind of table was skipped", "rows of another kind of table were skipped"};
-constexpr Topic early_rows{"row above the first header was read by that header",
-                           "rows above the first header were read by that header"};
-constexpr Topic doubtful_cells{"number was left out because its line has no end, so digits may be missing",
-                               "numbers were left out because their lines have no end, so digits may be missing"};
+constexpr NoteKind other_lines{"line that is no row was skipped", "lines that are no rows were skipped"};
+constexpr NoteKind cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
+constexpr NoteKind wide_lines{"row with too many cells was skipped", "rows with too many cells were skipped"};
+constexpr NoteKind timeless_rows{"row whose time cannot be read was skipped",
+                                 "rows whose time cannot be read were skipped"};
+constexpr NoteKind foreign_rows{"row of another kind of table was skipped",
+                                "rows of another kind of table were skipped"};
+constexpr NoteKind early_rows{"row above the first header was read by that header",
+                              "rows above the first header were read by that header"};
+constexpr NoteKind doubtful_cells{"number was left out because its line has no end, so digits may be missing",
+                                  "numbers were left out because their lines have no end, so digits may be missing"};
 
 } // namespace
 
@@ -256,8 +257,8 @@ bool Table::has_readable_measures() const {
     });
 }
 
-void Table::skip(const Topic& topic) {
-    notes_->count(topic, place(), line_.text);
+void Table::skip(const NoteKind& kind) {
+    notes_->count(kind, place(), line_.text);
 }
 
 void Table::skip_row() {

@@ -25,7 +25,7 @@ public:
     // These describe the present row.
     [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] Place place() const { return {path(), line_.number}; }
-    [[nodiscard]] const std::optional<Moment>& moment() const { return moment_; }
+    [[nodiscard]] const std::optional<RowTime>& moment() const { return moment_; }
     [[nodiscard]] bool follows_header() const { return rows_since_header_ == 1; }
     /// Empty where it cannot be trusted.
     [[nodiscard]] std::string_view cell(std::size_t position) const {
@@ -55,7 +55,7 @@ private:
     void note_layout();
     std::optional<Stamp> read_stamp();
     [[nodiscard]] bool has_readable_measures() const;
-    void skip(const Topic& topic);
+    void skip(const NoteKind& kind);
 
     LineReader reader_;
     Opening opening_;
@@ -79,7 +79,7 @@ private:
     std::string row_start_; ///< how the last row began, if that was with its time
     RowEnd row_end_;
     bool last_cell_doubtful_ = false;
-    std::optional<Moment> moment_;
+    std::optional<RowTime> moment_;
     std::string first_misfit_; ///< a clause, in case no row fits
 };
 

@@ -12,8 +12,8 @@ constexpr Duration shortest_gap = 1ms;
 constexpr Duration dmon_interval = 1s;
 constexpr std::size_t most_held_rows = 65536;
 
-constexpr Topic crowded_ticks{"tick that came less than a millisecond after the last was left out",
-                              "ticks that came less than a millisecond after the last were left out"};
+constexpr NoteKind crowded_ticks{"tick that came less than a millisecond after the last was left out",
+                                 "ticks that came less than a millisecond after the last were left out"};
 
 } // namespace
 
@@ -55,7 +55,7 @@ Result<void> Ticks::add(const GpuRow& row) {
 }
 
 Result<void> Ticks::check_times(const GpuRow& row) const {
-    const auto kind = [](const std::optional<Moment>& moment) -> std::string_view {
+    const auto kind = [](const std::optional<RowTime>& moment) -> std::string_view {
         if (!moment) {
             return "no time";
         }

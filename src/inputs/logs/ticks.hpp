@@ -25,7 +25,7 @@ private:
     struct Held {
         int index = 0;
         bool starts_tick = false;
-        GpuState state;
+        LoggedState state;
     };
     /// Where in time the held ticks go.
     struct Spacing {
@@ -52,7 +52,7 @@ private:
     // The ticks that share one stamp wait here, since their times depend on how many they are.
     std::vector<Held> held_;
     std::int64_t held_ticks_ = 0;
-    std::optional<Moment> held_moment_;
+    std::optional<RowTime> held_moment_;
     Place held_place_;
     bool from_dmon_ = false;
 

@@ -9,9 +9,9 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "inputs/tasks/roll.hpp"
+#include "inputs/tasks/task_index.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 /// Launchers and schedulers spread their tasks by about this much.
@@ -131,7 +131,7 @@ void set_by_boot(const Members& clock) {
 }
 
 /// For each clock that took part in the launch with most of them, its first member there.
-std::vector<std::pair<const Member*, const Members*>> delegates(const std::vector<Members>& clocks) {
+std::vector<std::pair<const Member*, const Members*>> representatives(const std::vector<Members>& clocks) {
     std::map<std::size_t, std::vector<std::pair<const Member*, const Members*>>> launches;
     for (const Members& clock : clocks) {
         for (const Member* member : clock) {
@@ -164,19 +164,19 @@ void note_skews(const std::vector<Member>& members, std::vector<std::string>& no
 std::vector<std::string> set_clocks(std::vector<Member>& members) {
     const std::vector<Members> clocks = clocks_of(members);
     std::ranges::for_each(clocks, set_by_boot);
-    auto others = delegates(clocks);
+    auto others = representatives(clocks);
     if (others.size() > 2) { // The one in the middle is right, unless most are wrong.
         std::ranges::stable_sort(others, {}, [](const auto& each) { return start_of(*each.first); });
     }
     const Member& reference = *others[(others.size() - 1) / 2].first;
     std::vector<std::string> notes;
-    for (const auto& [delegate, clock] : others) {
-        const Offsets offsets(*delegate, reference);
+    for (const auto& [representative, clock] : others) {
+        const Offsets offsets(*representative, reference);
         const Duration skew = offsets.skew();
-        if (skew == 0s && offsets.leaves_doubt() && delegate->task.rank && notes.size() < most_notes) {
+        if (skew == 0s && offsets.leaves_doubt() && representative->task.rank && notes.size() < most_notes) {
             notes.push_back(formatted("By their own clocks, {} started {} {} {}. That is a slow launch or clock skew: "
                                       "nothing tells which, so no time has been moved.",
-                                      delegate->task.name(), duration_text(abs(offsets.start)),
+                                      representative->task.name(), duration_text(abs(offsets.start)),
                                       offsets.start > 0s ? "after" : "before", reference.task.name()));
         }
         for (Member* const member : *clock) {
@@ -187,4 +187,4 @@ std::vector<std::string> set_clocks(std::vector<Member>& members) {
     return notes;
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

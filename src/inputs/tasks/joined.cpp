@@ -6,7 +6,7 @@
 #include "model/steps_builder.hpp"
 #include "store/reader.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 void add_to(RecordingInfo& whole, const RecordingInfo& part) {
@@ -163,4 +163,4 @@ Result<std::unique_ptr<Recording>> joined(Parts parts) {
     return std::make_unique<Joined>(std::move(parts), std::move(used));
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "inputs/tasks/blend.hpp"
+#include "inputs/tasks/sample_merger.hpp"
 #include "model/trace.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 /// A recorder reads its host and its single processes this often.
@@ -14,21 +14,21 @@ constexpr Duration slow_period = 1s;
 
 class Merged : public Recording {
 public:
-    explicit Merged(Collection collection) : roll_(std::move(collection)) {}
+    explicit Merged(Collection collection) : index_(std::move(collection)) {}
 
-    [[nodiscard]] const RecordingInfo& info() const override { return roll_.info; }
-    [[nodiscard]] const Steps& steps() const override { return roll_.steps; }
-    [[nodiscard]] const std::vector<Event>& events() const override { return roll_.events; }
+    [[nodiscard]] const RecordingInfo& info() const override { return index_.info; }
+    [[nodiscard]] const Steps& steps() const override { return index_.steps; }
+    [[nodiscard]] const std::vector<Event>& events() const override { return index_.events; }
 
-    Result<void> call_roll() {
-        blend_.reset();
-        return roll_.call();
+    Result<void> update_index() {
+        merger_.reset();
+        return index_.update();
     }
 
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         const std::int64_t first = tick_from(from);
-        if (!blend_ || first != next_) {
-            blend_.emplace(roll_);
+        if (!merger_ || first != next_) {
+            merger_.emplace(index_);
             next_ = tick_from(time_of(first) - info().interval - (2 * slow_period)); // So that no part is unknown.
         }
         const std::int64_t slow_ticks = (slow_period + info().interval - 1us) / info().interval;
@@ -37,14 +37,14 @@ public:
             const Instant time = time_of(next_);
             const Result<bool> any = take_in(before, time);
             if (!any) {
-                blend_.reset();
+                merger_.reset();
                 return tl::unexpected(any.error());
             }
             if (!*any) { // Between two launches, where there may be days.
                 next_ = std::max(next_, tick_from(std::min(next_start(time), std::min(to, info().end) + 1us)) - 1);
                 continue;
             }
-            const Sample& sample = blend_->pour(before, time, next_ % slow_ticks == 0 || time == info().end);
+            const Sample& sample = merger_->merge(before, time, next_ % slow_ticks == 0 || time == info().end);
             if (next_ >= first) {
                 visit(sample);
             }
@@ -53,12 +53,12 @@ public:
     }
 
     Result<void> read_trace(const TraceVisitor& visit) override {
-        for (const Member& member : roll_.members) {
+        for (const Member& member : index_.members) {
             const auto pass_on = [&](const TraceSum& own) {
                 TraceSum sum = own;
                 sum.from -= member.task.clock_skew;
                 sum.to -= member.task.clock_skew;
-                sum.lane.host = roll_.host_to_tell(member);
+                sum.lane.host = index_.host_label(member);
                 sum.lane.rank = member.task.rank;
                 visit(sum);
             };
@@ -71,11 +71,11 @@ public:
 
     Result<bool> refresh() override {
         bool grew = false;
-        for (const Member& member : roll_.members) {
+        for (const Member& member : index_.members) {
             // One that cannot be read just now keeps what it had, and must not hold the others up.
             grew = member.recording->refresh().value_or(false) || grew;
         }
-        return grew ? call_roll().map([] { return true; }) : Result<bool>(false);
+        return grew ? update_index().map([] { return true; }) : Result<bool>(false);
     }
 
 private:
@@ -96,7 +96,7 @@ private:
     }
     [[nodiscard]] Instant next_start(Instant time) const {
         Instant next = never;
-        for (const Member& member : roll_.members) {
+        for (const Member& member : index_.members) {
             next = member.task.start > time ? std::min(next, member.task.start) : next;
         }
         return next;
@@ -105,14 +105,15 @@ private:
     /// What was read after `before`, up to `time`. False if no task ran then.
     Result<bool> take_in(Instant before, Instant time) {
         bool any = false;
-        for (std::size_t i = 0; i < roll_.members.size(); ++i) {
-            const Task& task = roll_.members[i].task;
+        for (std::size_t i = 0; i < index_.members.size(); ++i) {
+            const Task& task = index_.members[i].task;
             if (task.start > time || task.end <= before) {
                 continue;
             }
             any = true;
-            if (auto result = roll_.members[i].recording->read(before + task.clock_skew + 1us, time + task.clock_skew,
-                                                               [&](const Sample& sample) { blend_->take(i, sample); });
+            if (auto result =
+                    index_.members[i].recording->read(before + task.clock_skew + 1us, time + task.clock_skew,
+                                                      [&](const Sample& sample) { merger_->take(i, sample); });
                 !result) {
                 return tl::unexpected(result.error());
             }
@@ -120,8 +121,8 @@ private:
         return any;
     }
 
-    Roll roll_;
-    std::optional<Blend> blend_; ///< as it is before the tick `next_`
+    TaskIndex index_;
+    std::optional<SampleMerger> merger_; ///< as it is before the tick `next_`
     std::int64_t next_ = 0;
 };
 
@@ -129,7 +130,7 @@ private:
 
 Result<std::unique_ptr<Recording>> merged(Collection collection) {
     auto recording = std::make_unique<Merged>(std::move(collection));
-    return recording->call_roll().map([&]() -> std::unique_ptr<Recording> { return std::move(recording); });
+    return recording->update_index().map([&]() -> std::unique_ptr<Recording> { return std::move(recording); });
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

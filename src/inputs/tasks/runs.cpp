@@ -4,18 +4,19 @@
 #include <ranges>
 
 #include "base/text.hpp"
-#include "inputs/tasks/roll.hpp"
+#include "inputs/tasks/task_index.hpp"
 #include "model/command_line.hpp"
 #include "platform/clock.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 struct RecordedTask {
     const std::string* file;
     const RecordingInfo* info;
     Assignment assignment;
-    Restarts restarts; ///< of all that were started with it
+    std::size_t launch = 0;
+    Restarts restarts; ///< of its whole launch
 };
 
 using Run = std::vector<RecordedTask>;
@@ -41,22 +42,6 @@ bool can_be_one_run(const RecordedTask& earlier, const RecordedTask& later) {
                      : later.info->start.instant < earlier.info->end;
 }
 
-/// The nth recordings of a job's ranks were started together. `tasks` are in the order of their start.
-void count_restarts(Run& tasks) {
-    std::map<std::tuple<std::string, std::optional<int>, int>, int> comings;
-    std::map<std::tuple<std::string, std::optional<int>, int>, std::vector<RecordedTask*>> launches;
-    for (RecordedTask& task : tasks) {
-        if (const Assignment& own = task.assignment; own.rank) {
-            launches[{own.job, own.size, comings[{own.job, own.size, *own.rank}]++}].push_back(&task);
-        }
-    }
-    for (const auto& [key, launch] : launches) {
-        Restarts restarts;
-        std::ranges::for_each(launch, [&](const RecordedTask* task) { restarts.add(task->assignment.restart); });
-        std::ranges::for_each(launch, [&](RecordedTask* task) { task->restarts = restarts; });
-    }
-}
-
 std::vector<Run> runs_in(const Parts& parts) {
     Run tasks;
     for (const auto& [file, part] : parts) {
@@ -65,7 +50,13 @@ std::vector<Run> runs_in(const Parts& parts) {
         }
     }
     std::ranges::stable_sort(tasks, {}, [](const RecordedTask& task) { return task.info->start.instant; });
-    count_restarts(tasks);
+    LaunchFinder finder;
+    for (RecordedTask& task : tasks) {
+        task.launch = finder.add(task.assignment);
+    }
+    for (RecordedTask& task : tasks) {
+        task.restarts = finder.launches[task.launch].restarts;
+    }
     std::vector<Run> runs;
     for (const RecordedTask& task : tasks) {
         const auto latest_first = std::views::reverse(runs);
@@ -116,4 +107,4 @@ Result<void> check_one_run(const Parts& parts, bool named_in_a_row) {
                           files_of(runs.back(), parts)));
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

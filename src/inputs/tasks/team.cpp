@@ -7,11 +7,11 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "inputs/tasks/roll.hpp"
+#include "inputs/tasks/task_index.hpp"
 #include "platform/file.hpp"
 #include "store/reader.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 constexpr std::size_t most_named = 4;
@@ -161,7 +161,7 @@ Result<void> Collection::add_folder(const std::string& folder) {
         if (!name.ends_with(".gpuscope") || !is_new(path)) {
             continue;
         }
-        if (auto part = open_recording(path)) {
+        if (auto part = store::open_recording(path)) {
             parts.emplace_back(path, std::move(*part));
         } else {
             unreadable.emplace_back(path, part.error());
@@ -175,7 +175,7 @@ Result<void> Collection::add_folder(const std::string& folder) {
     return parts.empty() ? tl::unexpected(unreadable.front().second) : Result<void>();
 }
 
-Result<std::unique_ptr<Recording>> as_one(Collection collection) {
+Result<std::unique_ptr<Recording>> combine(Collection collection) {
     if (collection.from_folder) {
         drop_copies(collection.parts);
     }
@@ -209,4 +209,4 @@ Result<std::unique_ptr<Recording>> as_one(Collection collection) {
     return is_team ? merged(std::move(collection)) : joined(std::move(collection.parts));
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

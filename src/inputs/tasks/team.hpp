@@ -9,7 +9,7 @@
 
 #include "model/recording.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 
 /// Recordings, each with its name.
 using Parts = std::vector<std::pair<std::string, std::unique_ptr<Recording>>>;
@@ -34,6 +34,6 @@ bool follows(const RecordingInfo& before, const RecordingInfo& after);
 Result<std::vector<GpuSample>> gpus_of(Recording& recording);
 
 /// The tasks of one job are merged, and recordings of one host that follow each other are joined.
-Result<std::unique_ptr<Recording>> as_one(Collection collection);
+Result<std::unique_ptr<Recording>> combine(Collection collection);
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

@@ -9,7 +9,7 @@ namespace {
 
 using namespace json;
 using waste::Account;
-using waste::Party;
+using waste::Subtotal;
 
 constexpr std::size_t most_fleet_events = 100;
 /// A month of a large cluster has hundreds of thousands.
@@ -90,7 +90,7 @@ Json trouble_json(const Fleet& fleet, const waste::Trouble& trouble) {
             {"cause", text(trouble.cause)}};
 }
 
-Json job_json(const Fleet& fleet, const Party& job) {
+Json job_json(const Fleet& fleet, const Subtotal& job) {
     Json object = holder_json(job.holder);
     object["gpu_count"] = job.gpus.size();
     object["where"] = waste::places_text(fleet, job.gpus);
@@ -115,13 +115,13 @@ std::string fleet_json(const Fleet& fleet, const waste::Summary& summary) {
     });
     document["total"] = with_account({}, summary.total);
     document["troubles"] = array_of(summary.troubles, [&](const auto& each) { return trouble_json(fleet, each); });
-    document["users"] = array_of(summary.users, [](const Party& user) {
+    document["users"] = array_of(summary.users, [](const Subtotal& user) {
         return with_account({{"user", text(user.holder.user)}}, user.account);
     });
     const auto jobs = std::span(summary.jobs).first(std::min(summary.jobs.size(), most_jobs));
-    document["jobs"] = array_of(jobs, [&](const Party& job) { return job_json(fleet, job); });
+    document["jobs"] = array_of(jobs, [&](const Subtotal& job) { return job_json(fleet, job); });
     document["jobs_left_out"] = summary.jobs.size() - jobs.size();
-    document["hosts"] = array_of(summary.hosts, [](const Party& host) {
+    document["hosts"] = array_of(summary.hosts, [](const Subtotal& host) {
         return with_account({{"host", host.host}, {"gpus", host.gpus}}, host.account);
     });
     Json& gpus = document["gpus"] = Json::array();

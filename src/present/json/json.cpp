@@ -176,7 +176,7 @@ std::string info_json(const Sample& sample, const VisibleDevices& selected,
         Json& peers = object["peers"] = Json::array();
         for (const GpuSample& other : sample.gpus) {
             if (other.device.index != gpu.device.index) {
-                const Connection link = connection(gpu, other);
+                const GpuConnection link = connection(gpu, other);
                 peers.push_back({{"index", other.device.index},
                                  {"uuid", text(other.device.uuid)},
                                  {"nvlinks", gpu.properties ? Json(link.nvlinks) : Json()},

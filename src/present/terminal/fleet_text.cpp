@@ -11,8 +11,8 @@ namespace gpuscope {
 namespace {
 
 using waste::Account;
-using waste::Party;
 using waste::State;
+using waste::Subtotal;
 
 constexpr std::size_t usual_rows = 12;
 constexpr int widest_owner = 32;
@@ -91,9 +91,9 @@ void write_troubles(Document& document, const Fleet& fleet, const waste::Summary
 }
 
 /// `name` gives a row's first cell, and `more` its last.
-void write_parties(Document& document, const std::string& kind, std::span<const Party> parties, std::size_t most,
-                   const auto& name, const auto& more) {
-    if (parties.empty()) {
+void write_subtotals(Document& document, const std::string& kind, std::span<const Subtotal> subtotals, std::size_t most,
+                     const auto& name, const auto& more) {
+    if (subtotals.empty()) {
         return;
     }
     document.heading("GPU-hours by " + lower_case(kind));
@@ -107,9 +107,9 @@ void write_parties(Document& document, const std::string& kind, std::span<const 
                  {"Util", Align::right},
                  {"SM", Align::right},
                  {""}});
-    for (const Party& party : parties.first(std::min(most, parties.size()))) {
-        const Account& account = party.account;
-        table.add({name(party),
+    for (const Subtotal& subtotal : subtotals.first(std::min(most, subtotals.size()))) {
+        const Account& account = subtotal.account;
+        table.add({name(subtotal),
                    {hours_text(account.wasted_seconds), account.wasted_seconds > 0 ? Tone::strong : Tone::muted},
                    {hours_text(account.held_seconds)},
                    hours_cell(account.seconds[State::idle]),
@@ -118,9 +118,9 @@ void write_parties(Document& document, const std::string& kind, std::span<const 
                    hours_cell(account.seconds[State::lost]),
                    percent_cell(account.utilization_percent.get()),
                    percent_cell(account.sm_active_percent.get()),
-                   {more(party), Tone::muted}});
+                   {more(subtotal), Tone::muted}});
     }
-    write_table(document, table, parties.size(), most);
+    write_table(document, table, subtotals.size(), most);
 }
 
 } // namespace
@@ -131,16 +131,16 @@ void write_waste(Document& document, const Fleet& fleet, const waste::Summary& s
         write_troubles(document, fleet, summary, most);
     }
     if (fleet.job.empty()) {
-        write_parties(
+        write_subtotals(
             document, "User", summary.users, most,
-            [](const Party& user) {
+            [](const Subtotal& user) {
                 return user.holder.user.empty() ? Span{"not told", Tone::muted} : Span{user.holder.user};
             },
-            [](const Party& user) { return states_text(user.account.now); });
+            [](const Subtotal& user) { return states_text(user.account.now); });
     }
-    write_parties(
-        document, "Job", summary.jobs, most, [](const Party& job) { return Span{job.holder.job}; },
-        [&](const Party& job) {
+    write_subtotals(
+        document, "Job", summary.jobs, most, [](const Subtotal& job) { return Span{job.holder.job}; },
+        [&](const Subtotal& job) {
             return (job.holder.user.empty() ? "" : job.holder.user + " on ") + waste::places_text(fleet, job.gpus, 2);
         });
 }
@@ -159,11 +159,11 @@ void write_fleet(Document& document, const Fleet& fleet, const waste::Summary& s
         write_labelled(document, "Note", {note, Tone::warning});
     }
     write_waste(document, fleet, summary, all);
-    std::vector<Party> hosts = summary.hosts;
-    std::ranges::stable_sort(hosts, std::greater(), [](const Party& host) { return host.account.wasted_seconds; });
-    write_parties(
-        document, "Host", hosts, all ? SIZE_MAX : usual_rows, [](const Party& host) { return Span{host.host}; },
-        [](const Party& host) { return states_text(host.account.now); });
+    std::vector<Subtotal> hosts = summary.hosts;
+    std::ranges::stable_sort(hosts, std::greater(), [](const Subtotal& host) { return host.account.wasted_seconds; });
+    write_subtotals(
+        document, "Host", hosts, all ? SIZE_MAX : usual_rows, [](const Subtotal& host) { return Span{host.host}; },
+        [](const Subtotal& host) { return states_text(host.account.now); });
     const auto events = std::span(fleet.events).last(std::min(all ? SIZE_MAX : usual_rows, fleet.events.size()));
     if (!events.empty()) {
         document.heading(events.size() < fleet.events.size() ? "The last events" : "Events");

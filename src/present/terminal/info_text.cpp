@@ -79,7 +79,7 @@ void write_topology(Document& document, const Sample& sample) {
     for (const GpuSample& gpu : sample.gpus) {
         Line row{{"    " + std::to_string(gpu.device.index)}};
         for (const GpuSample& other : sample.gpus) {
-            const Connection link = connection(gpu, other);
+            const GpuConnection link = connection(gpu, other);
             if (&other == &gpu) {
                 row.push_back({sample.gpus.size() > 1 ? "-" : "", Tone::muted});
             } else if (link.nvlinks > 0) {

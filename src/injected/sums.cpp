@@ -1,4 +1,4 @@
-#include "injected/ledger.hpp"
+#include "injected/sums.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -63,7 +63,7 @@ void Totals::add_timed(Nanos duration) {
     ++durations[duration_class(duration)];
 }
 
-void Track::change(Nanos time, std::uint64_t value) {
+void ValueHistory::change(Nanos time, std::uint64_t value) {
     if (!changes_.empty() && time <= changes_.back().first) {
         changes_.back().second = value;
     } else if (changes_.empty() || changes_.back().second != value) {
@@ -74,7 +74,7 @@ void Track::change(Nanos time, std::uint64_t value) {
     }
 }
 
-std::uint64_t Track::at(Nanos time, Span& around) const {
+std::uint64_t ValueHistory::at(Nanos time, Interval& around) const {
     const auto next = std::ranges::upper_bound(changes_, time, {}, [](const auto& change) { return change.first; });
     if (next != changes_.end()) {
         around.to = std::min(around.to, next->first);
@@ -86,32 +86,32 @@ std::uint64_t Track::at(Nanos time, Span& around) const {
     return std::prev(next)->second;
 }
 
-std::size_t Ledger::Hash::operator()(const Key& key) const {
-    const auto& [topic, place] = key;
-    std::uint64_t hash = topic.name;
+std::size_t Sums::Hash::operator()(const Key& key) const {
+    const auto& [what, place] = key;
+    std::uint64_t hash = what.name;
     for (const std::uint64_t part :
-         {static_cast<std::uint64_t>(topic.gpu), static_cast<std::uint64_t>(place.second), place.marks, place.ranges}) {
+         {static_cast<std::uint64_t>(what.gpu), static_cast<std::uint64_t>(place.second), place.marks, place.ranges}) {
         hash = (hash * 0x9E3779B97F4A7C15U) + part;
     }
     return hash;
 }
 
-Totals& Ledger::at(const Topic& topic, Nanos time) {
+Totals& Sums::at(const SumKey& what, Nanos time) {
     if (time < place_span_.from || time >= place_span_.to) {
         const std::int64_t number = time / second;
         place_span_ = {number * second, (number + 1) * second};
         place_ = {number, marks.at(time, place_span_), ranges.at(time, place_span_)};
     }
-    return sums_[{topic, place_}];
+    return totals_[{what, place_}];
 }
 
-Totals& Ledger::loose(const Topic& topic, Nanos time) {
-    return sums_[{topic, {.second = time / second}}];
+Totals& Sums::outside_steps(const SumKey& what, Nanos time) {
+    return totals_[{what, {.second = time / second}}];
 }
 
-void Ledger::send(Outbox& outbox) {
-    for (const auto& [key, totals] : sums_) {
-        const auto& [topic, place] = key;
+void Sums::send(Outbox& outbox) {
+    for (const auto& [key, totals] : totals_) {
+        const auto& [what, place] = key;
         if (totals.count == 0 && totals.nanos == 0 && totals.amount == 0) {
             continue;
         }
@@ -120,12 +120,12 @@ void Ledger::send(Outbox& outbox) {
             durations.append(std::to_string(number)).append(1, ':').append(std::to_string(count)).append(1, ' ');
         }
         outbox.line("sum",
-                    {static_cast<int>(topic.kind), place.second, topic.gpu, static_cast<std::int64_t>(place.marks),
-                     static_cast<std::int64_t>(place.ranges), topic.name, totals.count, totals.nanos, totals.amount,
+                    {static_cast<int>(what.kind), place.second, what.gpu, static_cast<std::int64_t>(place.marks),
+                     static_cast<std::int64_t>(place.ranges), what.name, totals.count, totals.nanos, totals.amount,
                      totals.filled},
                     durations);
     }
-    sums_.clear();
+    totals_.clear();
     place_span_ = {}; // The tracks change between rounds.
 }
 

@@ -1,4 +1,4 @@
-#include "store/placer.hpp"
+#include "store/relocator.hpp"
 
 #include <filesystem>
 
@@ -54,10 +54,11 @@ void leave_link(const std::string& path, const std::string& spare) {
     fs::create_symlink(fs::absolute(spare, ignored), path, ignored);
 }
 
-Placer::Placer(Writer& writer)
-    : writer_(writer), home_(fs::path(working_folder()) / writer.path()), spares_(spare_paths(home_)) {}
+Relocator::Relocator(Writer& writer)
+    : writer_(writer), original_path_(fs::path(working_folder()) / writer.path()),
+      spares_(spare_paths(original_path_)) {}
 
-bool Placer::copy_to_spare() {
+bool Relocator::copy_to_spare() {
     bool copied = false;
     while (!copied && !spares_.empty()) {
         copied = writer_.copy_to(spares_.front());
@@ -66,46 +67,46 @@ bool Placer::copy_to_spare() {
     return copied;
 }
 
-void Placer::go_home() {
+void Relocator::move_back() {
     const std::string before = writer_.path();
     std::error_code ignored;
-    fs::create_directories(fs::path(home_).parent_path(), ignored);
-    if (writer_.copy_to(home_)) {
+    fs::create_directories(fs::path(original_path_).parent_path(), ignored);
+    if (writer_.copy_to(original_path_)) {
         remove_recording(before);
         moves_.push_back(formatted("The recording is back in {}.", writer_.path()));
     }
 }
 
-bool Placer::restore_if_gone(bool last) {
+bool Relocator::restore_if_gone(bool last) {
     if (writer_.is_gone()) {
         const std::string before = writer_.path();
-        wants_home_ = false;
+        should_move_back_ = false;
         if (!writer_.copy_to(before) && !writer_.follow_rename()) {
-            spares_ = spare_paths(home_);
+            spares_ = spare_paths(original_path_);
             if (!copy_to_spare()) {
                 return false;
             }
-            wants_home_ = true;
+            should_move_back_ = true;
         }
         moves_.push_back(formatted("{} was moved or removed while it was being recorded. All of it goes on in {}.",
                                    before, writer_.path()));
     }
-    if (last && std::exchange(wants_home_, false)) {
-        go_home();
+    if (last && std::exchange(should_move_back_, false)) {
+        move_back();
     }
     return true;
 }
 
-bool Placer::move_away(const std::string& cause) {
+bool Relocator::move_away(const std::string& cause) {
     const std::string before = writer_.path();
     if (is_at_size_limit(before) || !copy_to_spare()) {
         return false;
     }
     remove_recording(before);
-    if (!read_link(home_).empty()) {
-        unlink(home_.c_str());
+    if (!read_link(original_path_).empty()) {
+        unlink(original_path_.c_str());
     }
-    leave_link(home_, writer_.path());
+    leave_link(original_path_, writer_.path());
     moves_.push_back(
         formatted("{} cannot be written: {}. The whole recording goes on in {}.", before, cause, writer_.path()));
     return true;

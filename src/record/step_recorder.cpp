@@ -1,4 +1,4 @@
-#include "record/step_keeper.hpp"
+#include "record/step_recorder.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -7,12 +7,12 @@
 #include "platform/clock.hpp"
 #include "record/marks/line.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
-StepKeeper::StepKeeper(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree)
+StepRecorder::StepRecorder(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree)
     : reader_(marks_path), start_(start), main_writer_(marks::process_writer(main_pid)), tree_(tree) {}
 
-void StepKeeper::take(std::optional<Mark> mark, Instant limit) {
+void StepRecorder::take(std::optional<Mark> mark, Instant limit) {
     if (mark) {
         mark->time = std::clamp(mark->time, start_, std::max(limit, start_));
         if (mark->writer == main_writer_) {
@@ -25,14 +25,14 @@ void StepKeeper::take(std::optional<Mark> mark, Instant limit) {
     ignored_ += mark && tracker_.add(std::move(*mark)) ? 0 : 1;
 }
 
-bool StepKeeper::read(Instant limit) {
+bool StepRecorder::read(Instant limit) {
     const off_t before = reader_.offset();
     const bool more = reader_.read([&](std::optional<Mark> mark) { take(std::move(mark), limit); });
     marked_at_ = reader_.offset() == before ? marked_at_ : now();
     return more;
 }
 
-void StepKeeper::follow_processes(Instant time) {
+void StepRecorder::follow_processes(Instant time) {
     std::erase_if(unmet_, [&](int pid) {
         const bool gone = !tree_->lives(pid) && (pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH));
         // One that was never seen lived too briefly, or lives in a container, where its PID is another's.
@@ -53,14 +53,14 @@ void StepKeeper::follow_processes(Instant time) {
     });
 }
 
-void StepKeeper::finish(Instant time) {
+void StepRecorder::finish(Instant time) {
     reader_.finish([&](std::optional<Mark> mark) { take(std::move(mark), time); });
     tracker_.end_all(time);
 }
 
-std::vector<Step> StepKeeper::cut(Instant time) {
+std::vector<Step> StepRecorder::cut(Instant time) {
     start_ = time;
     return tracker_.cut(time);
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -1,4 +1,4 @@
-#include "record/witness.hpp"
+#include "record/signal_listener.hpp"
 
 #include <numeric>
 
@@ -7,30 +7,30 @@
 #include "platform/signals.hpp"
 #include "platform/wire.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
-constexpr Duration patience = 1s;
+constexpr Duration timeout = 1s;
 /// An older signal was not the one that is asked about.
 constexpr Duration lately = 1s;
 
 } // namespace
 
-Witness::Witness() {
-    if (auto helper = Helper::start(witness_role, Helper::Group::ours)) {
+SignalListener::SignalListener() {
+    if (auto helper = Helper::start(signal_listener_role, Helper::Group::ours)) {
         pid_ = helper->pid();
         helper_ = std::move(*helper);
         helper_->release(); // It ends with its channel.
     }
 }
 
-std::optional<SignalSet> Witness::ask() {
+std::optional<SignalSet> SignalListener::ask() {
     if (!helper_ || !helper_->channel().send("?")) {
         return std::nullopt;
     }
     PollSet poll;
     poll.watch(helper_->channel().fd());
-    poll.wake_by(now() + patience);
+    poll.wake_by(now() + timeout);
     poll.wait();
     if (!poll.ready(helper_->channel().fd())) {
         helper_.reset(); // Its late answer would be taken for the next one.
@@ -39,8 +39,8 @@ std::optional<SignalSet> Witness::ask() {
     return decode<SignalSet>(helper_->channel().receive().value_or(""));
 }
 
-void witness_main() {
-    const Channel channel = become_helper(witness_role);
+void signal_listener_main() {
+    const Channel channel = become_helper(signal_listener_role);
     std::array<int, SIGSYS> all{};
     std::iota(all.begin(), all.end(), 1);
     const SignalQueue signals(all);
@@ -65,4 +65,4 @@ void witness_main() {
     }
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

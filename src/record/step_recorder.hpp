@@ -6,13 +6,13 @@
 #include "model/step.hpp"
 #include "record/marks/file.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// Takes a job's marks as they arrive, and keeps its steps.
-class StepKeeper {
+class StepRecorder {
 public:
     /// `tree` is null without a job. Marks by `main_pid` count as those of bare lines.
-    StepKeeper(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree);
+    StepRecorder(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree);
 
     [[nodiscard]] const marks::Reader& reader() const { return reader_; }
     /// Reads some marks. None counts as later than `limit`. True if there are more.
@@ -44,4 +44,4 @@ private:
     std::int64_t ignored_ = 0;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

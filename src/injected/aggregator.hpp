@@ -6,11 +6,11 @@
 
 namespace gpuscope::injected {
 
-/// What went on at each moment. Work covers only lesser work, so overlapping streams count once.
-class Canvas {
+/// The kind of work at each moment. Where two kinds overlap, the higher one wins, so parallel streams count once.
+class WorkTimeline {
 public:
     /// Calls `covered` with each piece of the span that changes, and what it was before.
-    void paint(Span span, Work work, const auto& covered) {
+    void cover(Interval span, Work work, const auto& covered) {
         span.from = std::max(span.from, pieces_.begin()->first);
         if (span.from >= span.to) {
             return;
@@ -18,7 +18,7 @@ public:
         auto piece = split(span.from);
         for (const auto end = split(span.to); piece != end; ++piece) {
             if (piece->second < work) {
-                covered(Span{piece->first, std::next(piece)->first}, piece->second);
+                covered(Interval{piece->first, std::next(piece)->first}, piece->second);
                 piece->second = work;
             }
         }
@@ -34,14 +34,14 @@ private:
 };
 
 /// Turns records into sums. They may come late and in any order: time is then moved from one sum to another.
-class Accountant {
+class Aggregator {
 public:
-    Accountant(Ledger& ledger, Outbox& outbox, Nanos start);
+    Aggregator(Sums& sums, Outbox& outbox, Nanos start);
 
     void describe_gpu(int gpu, int multiprocessors) { multiprocessors_[gpu] = multiprocessors; }
     /// Time has come this far. It is untraced until `traced` says otherwise.
     void pass(Nanos time);
-    void traced(Span span);
+    void traced(Interval span);
     void add(const Record& record);
     /// Ends a round. No record before `settled` is outstanding.
     void settle(Nanos settled);
@@ -49,32 +49,32 @@ public:
     void forget_memory(Nanos time);
 
 private:
-    /// Memory of one kind, and for the device's of one GPU.
-    struct Holding {
-        Topic topic;
+    /// Allocated memory of one kind. Device memory is counted for each GPU.
+    struct HeldMemory {
+        SumKey what;
         std::int64_t bytes = 0;
         Nanos since = 0;
         std::unordered_map<std::uint64_t, std::int64_t> blocks;
     };
 
-    Canvas& canvas_of(int gpu);
-    void book(int gpu, Span span, Work work, int sign);
-    void paint(int gpu, Canvas& canvas, Span span, Work work);
-    void paint_all(Span span, Work work);
+    WorkTimeline& timeline_of(int gpu);
+    void add_time(int gpu, Interval span, Work work, int sign);
+    void cover(int gpu, WorkTimeline& timeline, Interval span, Work work);
+    void cover_all(Interval span, Work work);
     void add_memory(const Record& record);
-    void hold_until(Holding& holding, Nanos time);
+    void hold_until(HeldMemory& memory, Nanos time);
     void add_thread(const Record& record);
 
-    Ledger& ledger_;
+    Sums& sums_;
     Outbox& outbox_;
     std::vector<TextId> work_names_;
     TextId thread_name_;
-    Span passed_;
-    Canvas common_; ///< what holds for every GPU, also for one that is used later
-    Canvas blocked_;
-    std::map<int, Canvas> gpus_;
+    Interval passed_;
+    WorkTimeline common_; ///< what holds for every GPU, also for one that is used later
+    WorkTimeline blocked_;
+    std::map<int, WorkTimeline> gpus_;
     std::map<int, int> multiprocessors_;
-    std::map<std::pair<TextId, int>, Holding> holdings_;
+    std::map<std::pair<TextId, int>, HeldMemory> memory_;
     std::unordered_set<std::uint64_t> threads_;
 };
 

@@ -2,19 +2,19 @@
 
 // How what several tasks read at about the same time becomes one sample.
 
-#include "inputs/tasks/roll.hpp"
+#include "inputs/tasks/task_index.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 
-class Blend {
+class SampleMerger {
 public:
-    explicit Blend(const Roll& roll);
+    explicit SampleMerger(const TaskIndex& index);
 
     /// Takes in a member's next sample, whose times are its own.
     void take(std::size_t member, const Sample& sample);
-    /// Of all that was taken in, for the span that ends at `time`. The hosts and the single processes are read less
+    /// The merged sample for the span that ends at `time`. The hosts and the single processes are read less
     /// often than the rest: they are renewed only `with_all`. It lasts until the next call.
-    const Sample& pour(Instant from, Instant time, bool with_all);
+    const Sample& merge(Instant from, Instant time, bool with_all);
 
 private:
     /// A member's latest readings, with the team's times and names.
@@ -26,22 +26,22 @@ private:
         std::map<std::shared_ptr<const ProcessIdentity>, std::shared_ptr<const ProcessIdentity>> identities;
         std::string cpus; ///< the list of those that it may use
         double host_cpus = 0;
-        bool present = false; ///< in the span that is being poured
+        bool present = false; ///< in the span that is being merged
     };
     using Members = std::vector<std::size_t>;
 
     void find_crews();
     void adopt(std::size_t member, std::shared_ptr<const ProcessIdentity>& identity);
     void take_gpu(std::size_t member, const GpuSample& read, GpuSample& kept);
-    void pour_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu);
+    void merge_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu);
     void settle_owner(const SharedGpu& shared, const std::vector<Process>& before, Process& process);
-    void pour_processes(Instant time);
+    void merge_processes(Instant time);
     [[nodiscard]] std::optional<JobReadings> job_of(const Members& members) const;
     [[nodiscard]] std::optional<HostReadings> hosts_of(const Members& members) const;
-    void pour_crews();
-    void pour_memory_by_host();
+    void merge_crews();
+    void merge_memory_by_host();
 
-    const Roll& roll_;
+    const TaskIndex& index_;
     std::vector<View> views_;
     Members everyone_;           ///< by host, like each of `crews_`
     std::vector<Members> crews_; ///< as in JobSample::crews
@@ -49,4 +49,4 @@ private:
     std::size_t events_seen_ = 0;
 };
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

@@ -8,17 +8,17 @@
 #include "record/trace/pool.hpp"
 #include "store/encoder.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 
 /// The recorder's side of what was loaded into a job: takes its sums and ranges, and tells it the marked steps.
-class TraceKeeper {
+class TraceRecorder {
 public:
     using Note = std::function<void(const std::string&)>;
 
-    TraceKeeper(const Plan& plan, store::Encoder& encoder, Note note);
-    TraceKeeper(const TraceKeeper&) = delete;
-    TraceKeeper& operator=(const TraceKeeper&) = delete;
-    ~TraceKeeper() = default;
+    TraceRecorder(const Plan& plan, store::Encoder& encoder, Note note);
+    TraceRecorder(const TraceRecorder&) = delete;
+    TraceRecorder& operator=(const TraceRecorder&) = delete;
+    ~TraceRecorder() = default;
 
     [[nodiscard]] const Tail& tail() const { return tail_; }
     /// Reads some. True if there is more.
@@ -66,4 +66,4 @@ private:
     std::uint64_t last_number_ = 0;
 };
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

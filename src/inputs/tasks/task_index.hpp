@@ -5,7 +5,7 @@
 #include "inputs/tasks/team.hpp"
 #include "model/team.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 
 /// A task with its recording, whose times are ahead of the team's by `task.clock_skew`.
 struct Member {
@@ -22,19 +22,35 @@ struct Member {
 
 /// One of the team's GPUs.
 struct SharedGpu {
-    GpuSample blank;                                           ///< what it is while nobody reads it
+    GpuSample blank;                                           ///< its sample while no task reads it
     std::vector<std::pair<std::size_t, std::size_t>> watchers; ///< members, and its place in each; its users first
 };
 
-/// All that is known of a team without reading its samples.
-class Roll {
+/// Sorts tasks into launches. Some launches have no id, so a rank that appears a second time belongs to the next
+/// launch.
+class LaunchFinder {
 public:
-    explicit Roll(Collection collection);
+    /// Takes the tasks in the order of their start. Returns the task's place in `launches`.
+    std::size_t add(const Assignment& task);
 
-    /// Works out what follows: at first, and when a recording has grown.
-    Result<void> call();
-    /// Empty if the team has only one, which then goes without saying.
-    [[nodiscard]] std::string host_to_tell(const Member& member) const {
+    std::vector<Launch> launches;
+
+private:
+    using Key = std::tuple<std::string, std::string, std::optional<int>, int>;
+
+    std::map<Key, int> times_seen_; ///< of each rank
+    std::map<Key, std::size_t> places_;
+};
+
+/// All that is known of a team without reading its samples.
+class TaskIndex {
+public:
+    explicit TaskIndex(Collection collection);
+
+    /// Fills in the members below. Call it at the start, and again when a recording has grown.
+    Result<void> update();
+    /// The name of its host, or nothing if all tasks ran on one host.
+    [[nodiscard]] std::string host_label(const Member& member) const {
         return team_.hosts.size() > 1 ? member.task.host : "";
     }
 
@@ -55,7 +71,7 @@ private:
     std::vector<std::string> lasting_notes_;
 };
 
-/// Sets each member's `clock_skew`, and gives sentences on what it has found.
+/// Sets each member's `clock_skew`. Returns notes for the user about clocks that disagree.
 std::vector<std::string> set_clocks(std::vector<Member>& members);
 /// Sentences on missing, incomplete and failed tasks, and the tasks' own notes.
 std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& members);
@@ -66,4 +82,4 @@ Result<void> check_one_run(const Parts& parts, bool named_in_a_row);
 
 Result<std::unique_ptr<Recording>> merged(Collection collection);
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

@@ -1,4 +1,4 @@
-#include "record/trace_keeper.hpp"
+#include "record/trace_recorder.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "record/marks/line.hpp"
 
-namespace gpuscope::job {
+namespace gpuscope::record {
 namespace {
 
 // An hour adds 20 MB at most, however many processes and kernels there are: 4.3 MB of budgets, 8.6 MB of the other
@@ -28,7 +28,7 @@ std::int64_t nanoseconds(Instant time) {
 
 } // namespace
 
-TraceKeeper::TraceKeeper(const Plan& plan, store::Encoder& encoder, Note note)
+TraceRecorder::TraceRecorder(const Plan& plan, store::Encoder& encoder, Note note)
     : start_(plan.start.instant), main_writer_(marks::process_writer(plan.root.pid)), options_(plan.injection.options),
       encoder_(encoder), note_(std::move(note)), tail_(plan.injection.sums_path, 2 * trace::longest_text),
       decoder_({.sum = [this](TraceSum sum, std::uint64_t marks) { take_sum(std::move(sum), marks); },
@@ -38,11 +38,11 @@ TraceKeeper::TraceKeeper(const Plan& plan, store::Encoder& encoder, Note note)
       fine_(start_, 1s, fine_bytes_a_second), coarse_(start_, 8s, coarse_bytes_a_second), steps_paid_until_(start_),
       edges_file_(open(plan.injection.edges_path.c_str(), O_WRONLY | O_CLOEXEC)) {}
 
-bool TraceKeeper::read() {
+bool TraceRecorder::read() {
     return tail_.read_lines([&](std::string_view line, Anchor) { garbled_ += decoder_.take(line) ? 0 : 1; });
 }
 
-void TraceKeeper::take_sum(TraceSum sum, std::uint64_t marks) {
+void TraceRecorder::take_sum(TraceSum sum, std::uint64_t marks) {
     if (const auto marked = names_.find(marks); marked != names_.end()) {
         sum.steps.insert(sum.steps.end(), marked->second.begin(), marked->second.end());
     }
@@ -55,7 +55,7 @@ void TraceKeeper::take_sum(TraceSum sum, std::uint64_t marks) {
     pool.add(std::move(sum));
 }
 
-void TraceKeeper::take_step(Step step, bool is_new) {
+void TraceRecorder::take_step(Step step, bool is_new) {
     if (is_new && step.end != never && steps_paid_until_ > step.end + step_credit) { // Many processes together.
         const Duration length = step.end - step.start;
         const std::string its_class = formatted("{}:1", duration_class(std::chrono::nanoseconds(length).count()));
@@ -77,7 +77,7 @@ void TraceKeeper::take_step(Step step, bool is_new) {
     encoder_.add(step);
 }
 
-std::uint64_t TraceKeeper::number_of_open_steps() {
+std::uint64_t TraceRecorder::number_of_open_steps() {
     Names open;
     for (auto each = open_names_.begin(); each != open_names_.end() && open.size() < most_names_in_a_set; ++each) {
         open.push_back(each->first);
@@ -93,7 +93,7 @@ std::uint64_t TraceKeeper::number_of_open_steps() {
     return known->second;
 }
 
-void TraceKeeper::follow_marks(const std::vector<Step>& changes) {
+void TraceRecorder::follow_marks(const std::vector<Step>& changes) {
     std::vector<std::tuple<Instant, int, const std::string*>> events;
     for (const Step& step : changes) {
         if (step.end == never ? open_ids_.insert(step.id).second : open_ids_.erase(step.id) == 0) {
@@ -116,7 +116,7 @@ void TraceKeeper::follow_marks(const std::vector<Step>& changes) {
     }
 }
 
-void TraceKeeper::answer(Instant time) {
+void TraceRecorder::answer(Instant time) {
     asked_ = false;
     for (std::span<const trace::Edge> rest = edges_; !rest.empty();) {
         const std::uint64_t place = edges_written_ % trace::ring_size;
@@ -134,13 +134,13 @@ void TraceKeeper::answer(Instant time) {
     std::ignore = pwrite(edges_file_.get(), &answer, sizeof answer, 0);
 }
 
-void TraceKeeper::store(Instant time) {
+void TraceRecorder::store(Instant time) {
     const TraceVisitor add = [&](const TraceSum& sum) { encoder_.add(sum); };
     fine_.take(time, add);
     coarse_.take(time, add);
 }
 
-void TraceKeeper::finish(Instant time, bool job_ended) {
+void TraceRecorder::finish(Instant time, bool job_ended) {
     for (const off_t size = tail_.size(); read() && tail_.offset() < size;) {
     }
     decoder_.finish(time);
@@ -156,4 +156,4 @@ void TraceKeeper::finish(Instant time, bool job_ended) {
     }
 }
 
-} // namespace gpuscope::job
+} // namespace gpuscope::record

@@ -7,7 +7,7 @@
 namespace gpuscope::server {
 
 /// The clients of api/events for a served file. They stay connected when the file is opened again.
-class Audience {
+class FileSubscribers {
 public:
     void admit(Subscriber subscriber) {
         const std::scoped_lock lock(mutex_);
@@ -44,7 +44,7 @@ private:
     [[nodiscard]] std::string event() const { return event_text("grown", api::growth_json(info_, revision_)); }
 
     void push() {
-        forget_those_gone(subscribers_);
+        drop_disconnected(subscribers_);
         for (const Subscriber& subscriber : subscribers_) {
             subscriber.reply->push(event());
         }

@@ -1,11 +1,11 @@
-#include "inputs/tasks/blend.hpp"
+#include "inputs/tasks/sample_merger.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/text.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 constexpr GpuMetric energy_counter = "energy_counter_joules";
@@ -37,30 +37,31 @@ std::optional<Instant> moved(std::optional<Instant> time, const Member& member) 
 
 } // namespace
 
-Blend::Blend(const Roll& roll) : roll_(roll), views_(roll.members.size()), everyone_(roll.members.size()) {
+SampleMerger::SampleMerger(const TaskIndex& index)
+    : index_(index), views_(index.members.size()), everyone_(index.members.size()) {
     for (std::size_t i = 0; i < views_.size(); ++i) {
-        const Member& member = roll.members[i];
+        const Member& member = index.members[i];
         views_[i].gpus.resize(member.gpus.size());
         views_[i].cpus = member.machine("cpu_affinity");
         views_[i].host_cpus = parse_number<double>(member.machine("cpus")).value_or(0);
     }
     std::iota(everyone_.begin(), everyone_.end(), 0);
     std::ranges::stable_sort(everyone_, {},
-                             [&](std::size_t i) { return std::tie(roll.members[i].host, views_[i].cpus); });
-    sample_ = {.anchor = roll.info.start, .hostname = roll.info.hostname, .driver = roll.info.driver};
+                             [&](std::size_t i) { return std::tie(index.members[i].host, views_[i].cpus); });
+    sample_ = {.anchor = index.info.start, .hostname = index.info.hostname, .driver = index.info.driver};
     sample_.host.fill(Reason::not_recorded);
-    for (const SharedGpu& gpu : roll.gpus) {
+    for (const SharedGpu& gpu : index.gpus) {
         sample_.gpus.push_back(gpu.blank);
     }
-    if (roll.gpus.empty() && !roll.info.driver_failure.empty()) {
-        sample_.failure = Failure{roll.info.driver_failure};
+    if (index.gpus.empty() && !index.info.driver_failure.empty()) {
+        sample_.failure = Failure{index.info.driver_failure};
     }
     find_crews();
 }
 
 // Tasks that use the same GPU are of one crew.
-void Blend::find_crews() {
-    std::vector<std::size_t> leaders(roll_.gpus.size());
+void SampleMerger::find_crews() {
+    std::vector<std::size_t> leaders(index_.gpus.size());
     std::iota(leaders.begin(), leaders.end(), 0);
     const auto leader = [&](std::size_t gpu) {
         while (leaders[gpu] != gpu) {
@@ -68,14 +69,14 @@ void Blend::find_crews() {
         }
         return gpu;
     };
-    for (const Member& member : roll_.members) {
+    for (const Member& member : index_.members) {
         for (const int gpu : member.task.gpus) {
             leaders[leader(static_cast<std::size_t>(gpu))] = leader(static_cast<std::size_t>(member.task.gpus.front()));
         }
     }
     std::map<std::size_t, std::size_t> places;
     for (const std::size_t member : everyone_) {
-        if (const std::vector<int>& gpus = roll_.members[member].task.gpus; !gpus.empty()) {
+        if (const std::vector<int>& gpus = index_.members[member].task.gpus; !gpus.empty()) {
             const std::size_t place =
                 places.emplace(leader(static_cast<std::size_t>(gpus.front())), crews_.size()).first->second;
             (place == crews_.size() ? crews_.emplace_back() : crews_[place]).push_back(member);
@@ -89,30 +90,30 @@ void Blend::find_crews() {
     }
 }
 
-void Blend::adopt(std::size_t member, std::shared_ptr<const ProcessIdentity>& identity) {
+void SampleMerger::adopt(std::size_t member, std::shared_ptr<const ProcessIdentity>& identity) {
     auto& known = views_[member].identities;
     if (known.size() >= most_identities) {
         known.clear();
     }
     std::shared_ptr<const ProcessIdentity>& adopted = known[identity];
     if (!adopted) {
-        const Member& from = roll_.members[member];
+        const Member& from = index_.members[member];
         auto copy = std::make_shared<ProcessIdentity>(*identity);
         copy->key.host = from.host;
-        copy->host = roll_.host_to_tell(from);
+        copy->host = index_.host_label(from);
         copy->rank = from.task.rank;
         adopted = std::move(copy);
     }
     identity = adopted;
 }
 
-void Blend::take_gpu(std::size_t member, const GpuSample& read, GpuSample& kept) {
-    const Member& from = roll_.members[member];
+void SampleMerger::take_gpu(std::size_t member, const GpuSample& read, GpuSample& kept) {
+    const Member& from = index_.members[member];
     const std::optional<Instant> read_at = moved(read.read_at, from);
     if (read_at == kept.read_at && read.status == kept.status) {
         return;
     }
-    // A reading that is overtaken before it was poured leaves its peak.
+    // If a newer reading arrives before this one was merged, the peak of the two is kept.
     std::optional<Point> peak;
     if (kept.read_at > sample_.time) {
         peak = kept.memory_spike.value_or(Point{*kept.read_at, kept.readings["memory_used_bytes"]});
@@ -132,8 +133,8 @@ void Blend::take_gpu(std::size_t member, const GpuSample& read, GpuSample& kept)
     }
 }
 
-void Blend::take(std::size_t member, const Sample& sample) {
-    const Member& from = roll_.members[member];
+void SampleMerger::take(std::size_t member, const Sample& sample) {
+    const Member& from = index_.members[member];
     View& view = views_[member];
     for (std::size_t i = 0; i < std::min(sample.gpus.size(), view.gpus.size()); ++i) {
         take_gpu(member, sample.gpus[i], view.gpus[i]);
@@ -152,10 +153,10 @@ void Blend::take(std::size_t member, const Sample& sample) {
 }
 
 // To each task the others' processes are strangers. One is a stranger to the job if none of the GPU's users claims it.
-void Blend::settle_owner(const SharedGpu& shared, const std::vector<Process>& before, Process& process) {
+void SampleMerger::settle_owner(const SharedGpu& shared, const std::vector<Process>& before, Process& process) {
     bool undecided = false;
     for (const auto& [member, own] : shared.watchers) {
-        if (!roll_.members[member].gpus[own].used_by_job) {
+        if (!index_.members[member].gpus[own].used_by_job) {
             break;
         }
         const GpuSample& seen = views_[member].gpus[own];
@@ -188,13 +189,13 @@ void Blend::settle_owner(const SharedGpu& shared, const std::vector<Process>& be
     }
 }
 
-void Blend::pour_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu) {
+void SampleMerger::merge_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu) {
     const GpuSample* source = nullptr;
     int best = 0;
     Reading count = gpu.read_at ? gpu.readings[energy_counter] : Reading(Reason::not_recorded);
     for (const auto& [member, own] : shared.watchers) {
         const GpuSample& seen = views_[member].gpus[own];
-        const bool fresh = seen.read_at >= time - (2 * roll_.info.interval) - 1s;
+        const bool fresh = seen.read_at >= time - (2 * index_.info.interval) - 1s;
         const int worth = seen.status != GpuStatus::ok ? 1 : fresh ? 2 : 0;
         if (views_[member].present && worth > best) {
             source = &seen;
@@ -224,7 +225,7 @@ void Blend::pour_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu) {
     }
 }
 
-std::optional<JobReadings> Blend::job_of(const Members& members) const {
+std::optional<JobReadings> SampleMerger::job_of(const Members& members) const {
     static constexpr auto metrics = JobMetric::all();
     std::optional<JobReadings> sum;
     const View* last = nullptr;
@@ -234,7 +235,7 @@ std::optional<JobReadings> Blend::job_of(const Members& members) const {
         if (!view.present || !view.job.read_at) {
             continue;
         }
-        const bool same_host = std::exchange(last_host, roll_.members[member].host) == roll_.members[member].host;
+        const bool same_host = std::exchange(last_host, index_.members[member].host) == index_.members[member].host;
         const bool same_cpus = same_host && last != nullptr && last->cpus == view.cpus;
         last = &view;
         if (!sum) {
@@ -253,7 +254,7 @@ std::optional<JobReadings> Blend::job_of(const Members& members) const {
     return sum;
 }
 
-std::optional<HostReadings> Blend::hosts_of(const Members& members) const {
+std::optional<HostReadings> SampleMerger::hosts_of(const Members& members) const {
     static constexpr auto metrics = HostMetric::all();
     HostReadings sum;
     sum.fill(Reason::not_recorded);
@@ -261,7 +262,7 @@ std::optional<HostReadings> Blend::hosts_of(const Members& members) const {
     int last_host = -1;
     for (const std::size_t member : members) {
         const View& view = views_[member];
-        const int host = roll_.members[member].host;
+        const int host = index_.members[member].host;
         if (view.present && view.host_read_at && std::exchange(last_host, host) != host) {
             for (const HostMetric metric : metrics) {
                 add(sum[metric], view.host[metric]);
@@ -275,10 +276,10 @@ std::optional<HostReadings> Blend::hosts_of(const Members& members) const {
     return last_host < 0 ? std::nullopt : std::optional(sum);
 }
 
-void Blend::pour_crews() {
+void SampleMerger::merge_crews() {
     std::map<std::pair<int, std::string_view>, double> used; // cores, by host and list of CPUs
     const auto key = [&](std::size_t member) {
-        return std::pair<int, std::string_view>(roll_.members[member].host, views_[member].cpus);
+        return std::pair<int, std::string_view>(index_.members[member].host, views_[member].cpus);
     };
     const auto cores = [&](std::size_t member) {
         return views_[member].present ? views_[member].job.readings["cpu_percent"].value_or(0) / 100 : 0;
@@ -302,19 +303,19 @@ void Blend::pour_crews() {
     }
 }
 
-void Blend::pour_memory_by_host() {
+void SampleMerger::merge_memory_by_host() {
     std::vector<HeldMemory>& hosts = sample_.job.memory_by_host;
-    hosts.assign(roll_.info.team->hosts.size(), {});
+    hosts.assign(index_.info.team->hosts.size(), {});
     for (std::size_t i = 0; i < views_.size(); ++i) {
         if (views_[i].present) {
-            HeldMemory& host = hosts[static_cast<std::size_t>(roll_.members[i].host)];
+            HeldMemory& host = hosts[static_cast<std::size_t>(index_.members[i].host)];
             add(host.bytes, views_[i].job.readings["host_memory_bytes"]);
             raise(host.limit_bytes, views_[i].job.readings["memory_limit_bytes"]);
         }
     }
 }
 
-void Blend::pour_processes(Instant time) {
+void SampleMerger::merge_processes(Instant time) {
     const auto before = std::exchange(sample_.job.processes_read_at, time);
     sample_.job.processes.clear();
     for (const View& view : views_) {
@@ -325,33 +326,33 @@ void Blend::pour_processes(Instant time) {
     }
 }
 
-const Sample& Blend::pour(Instant from, Instant time, bool with_all) {
+const Sample& SampleMerger::merge(Instant from, Instant time, bool with_all) {
     for (std::size_t i = 0; i < views_.size(); ++i) {
-        views_[i].present = roll_.members[i].task.start <= time && roll_.members[i].task.end > from;
+        views_[i].present = index_.members[i].task.start <= time && index_.members[i].task.end > from;
     }
     sample_.time = time;
-    for (std::size_t i = 0; i < roll_.gpus.size(); ++i) {
-        pour_gpu(roll_.gpus[i], time, sample_.gpus[i]);
+    for (std::size_t i = 0; i < index_.gpus.size(); ++i) {
+        merge_gpu(index_.gpus[i], time, sample_.gpus[i]);
     }
     if (const auto job = job_of(everyone_)) {
         sample_.job.read_at = time;
         sample_.job.readings = *job;
-        pour_crews();
-        pour_memory_by_host();
+        merge_crews();
+        merge_memory_by_host();
         if (with_all) {
-            pour_processes(time);
+            merge_processes(time);
         }
     }
     if (const auto hosts = with_all ? hosts_of(everyone_) : std::nullopt) {
         sample_.host_read_at = time;
         sample_.host = *hosts;
     }
-    const auto end = std::ranges::upper_bound(roll_.events, time, {}, &Event::time);
-    if (const auto seen = static_cast<std::size_t>(end - roll_.events.begin());
+    const auto end = std::ranges::upper_bound(index_.events, time, {}, &Event::time);
+    if (const auto seen = static_cast<std::size_t>(end - index_.events.begin());
         std::exchange(events_seen_, seen) != seen) {
         sample_.events.assign(end - static_cast<std::ptrdiff_t>(std::min(seen, most_events)), end);
     }
     return sample_;
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

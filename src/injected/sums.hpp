@@ -44,40 +44,40 @@ struct Totals {
     void add_timed(Nanos duration);
 };
 
-/// What a sum is of.
-struct Topic {
+/// What a sum counts.
+struct SumKey {
     TraceKind kind = TraceKind::budget;
     TextId name = 0;
     int gpu = trace::no_gpu;
 
-    bool operator==(const Topic&) const = default;
+    bool operator==(const SumKey&) const = default;
 };
 
 /// A number that changes with time. It forgets the oldest changes.
-class Track {
+class ValueHistory {
 public:
     /// A time before the last change counts as that of the last.
     void change(Nanos time, std::uint64_t value);
     /// The value at `time`. Narrows `around` to the span in which it holds.
-    std::uint64_t at(Nanos time, Span& around) const;
+    std::uint64_t at(Nanos time, Interval& around) const;
 
 private:
     std::deque<std::pair<Nanos, std::uint64_t>> changes_;
 };
 
-/// The sums of one round, apart by second and by the steps that were open.
-class Ledger {
+/// The sums of one round, kept separately for each second and each set of open steps.
+class Sums {
 public:
-    Track marks;
-    Track ranges;
+    ValueHistory marks;
+    ValueHistory ranges;
 
-    Totals& at(const Topic& topic, Nanos time);
+    Totals& at(const SumKey& what, Nanos time);
     /// Of something that belongs to no step.
-    Totals& loose(const Topic& topic, Nanos time);
+    Totals& outside_steps(const SumKey& what, Nanos time);
     /// Calls `add` with the totals of each piece of the span, and that piece's length.
-    void spread(const Topic& topic, Span span, const auto& add) {
+    void spread(const SumKey& what, Interval span, const auto& add) {
         while (span.from < span.to) {
-            Totals& totals = at(topic, span.from);
+            Totals& totals = at(what, span.from);
             const Nanos end = std::min(span.to, place_span_.to);
             add(totals, end - span.from);
             span.from = end;
@@ -94,14 +94,14 @@ private:
 
         bool operator==(const Place&) const = default;
     };
-    using Key = std::pair<Topic, Place>;
+    using Key = std::pair<SumKey, Place>;
     struct Hash {
         std::size_t operator()(const Key& key) const;
     };
 
     Place place_;
-    Span place_span_; ///< in which `place_` holds
-    std::unordered_map<Key, Totals, Hash> sums_;
+    Interval place_span_; ///< in which `place_` holds
+    std::unordered_map<Key, Totals, Hash> totals_;
 };
 
 } // namespace gpuscope::injected

@@ -11,10 +11,10 @@ namespace gpuscope {
 
 /// Finds the processes that are new on the machine. A listing of /proc takes up to milliseconds, and some thread or
 /// process is nearly always new. But PIDs are given out in order, so mostly it is enough to try the latest.
-class Newcomers {
+class NewProcessFinder {
 public:
     /// With `outer_pids`, the numbers in /proc are not those of our system calls, and only a listing can tell.
-    Newcomers(const HostRoot& root, bool outer_pids);
+    NewProcessFinder(const HostRoot& root, bool outer_pids);
 
     /// The PIDs that no earlier call gave: at first all. Where that needs a listing, some calls give none.
     std::vector<int> take(Instant time);

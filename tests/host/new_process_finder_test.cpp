@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "host/newcomers.hpp"
+#include "host/new_process_finder.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
 
@@ -26,16 +26,16 @@ protected:
 
     std::vector<int> look(int latest, Duration after = 200ms) {
         sandbox.write("/proc/loadavg", formatted("0.00 0.00 0.00 1/900 {}\n", latest));
-        if (!newcomers) {
-            newcomers.emplace(sandbox.root(), false);
+        if (!new_processes) {
+            new_processes.emplace(sandbox.root(), false);
         }
-        return newcomers->take(time += after);
+        return new_processes->take(time += after);
     }
 
     static constexpr int far = 5'000'000; // beyond any real PID
     const int own = getpid();
     Sandbox sandbox;
-    std::optional<Newcomers> newcomers;
+    std::optional<NewProcessFinder> new_processes;
     Instant time = start;
 };
 
@@ -78,7 +78,7 @@ TEST_F(NewPids, AListingThatMustWaitIsMadeUpFor) {
 
 TEST_F(NewPids, W4_AForgottenPidIsNewAgain) {
     look(0);
-    newcomers->forget(far);
+    new_processes->forget(far);
     EXPECT_THAT(look(0), ElementsAre(far));
 }
 

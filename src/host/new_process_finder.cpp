@@ -1,4 +1,4 @@
-#include "host/newcomers.hpp"
+#include "host/new_process_finder.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -21,16 +21,16 @@ bool is_process(int pid) {
 
 } // namespace
 
-Newcomers::Newcomers(const HostRoot& root, bool outer_pids)
+NewProcessFinder::NewProcessFinder(const HostRoot& root, bool outer_pids)
     : proc_(root / "/proc"), loadavg_(root / "/proc/loadavg"), outer_pids_(outer_pids) {}
 
 // It is of the reader's own namespace, whichever /proc shows, and 0 in a sandbox that keeps no count.
-int Newcomers::latest_pid() const {
+int NewProcessFinder::latest_pid() const {
     const std::string_view load = outer_pids_ ? "" : trim(loadavg_.read().value_or(""));
     return std::max(parse_number<int>(load.substr(load.rfind(' ') + 1)).value_or(0), 0);
 }
 
-std::vector<int> Newcomers::take(Instant time) {
+std::vector<int> NewProcessFinder::take(Instant time) {
     const int latest = latest_pid();
     const Duration age = listed_at_ ? time - *listed_at_ : Duration::max();
     // A try costs about as much as an entry of the listing.
@@ -51,7 +51,7 @@ std::vector<int> Newcomers::take(Instant time) {
     return found;
 }
 
-std::vector<int> Newcomers::list(Instant time) {
+std::vector<int> NewProcessFinder::list(Instant time) {
     std::vector<int> listed;
     for (const std::string& name : list_directory(proc_).value_or(std::vector<std::string>())) {
         if (const auto pid = parse_number<int>(name)) {
@@ -66,7 +66,7 @@ std::vector<int> Newcomers::list(Instant time) {
     return found;
 }
 
-std::vector<int> Newcomers::try_up_to(int latest) {
+std::vector<int> NewProcessFinder::try_up_to(int latest) {
     std::vector<int> found;
     for (int before = settled_; before < latest; ++before) {
         const int pid = before + 1;

@@ -1,4 +1,4 @@
-#include "inputs/tasks/roll.hpp"
+#include "inputs/tasks/task_index.hpp"
 
 #include <algorithm>
 #include <set>
@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "model/steps_builder.hpp"
 
-namespace gpuscope::store {
+namespace gpuscope::tasks {
 namespace {
 
 /// Recorders commit, and take in events, within this time of each other, besides their interval.
@@ -77,7 +77,7 @@ std::string Member::machine(const std::string& name) const {
     return found == info().machine.end() ? "" : found->second;
 }
 
-Roll::Roll(Collection collection) {
+TaskIndex::TaskIndex(Collection collection) {
     for (auto& [file, recording] : collection.parts) {
         const RecordingInfo& own = recording->info();
         const Assignment assignment = Assignment::of(own.environment);
@@ -103,22 +103,23 @@ Roll::Roll(Collection collection) {
     }
 }
 
-// Some launches have no id. A rank that comes a second time is then of the next one.
-void Roll::find_launches() {
-    std::ranges::stable_sort(members, {}, [](const Member& member) { return member.info().start.instant; });
-    std::map<std::tuple<std::string, int>, int> comings;
-    std::map<std::tuple<std::string, int>, std::size_t> places;
-    for (Member& member : members) {
-        const Assignment own = Assignment::of(member.info().environment);
-        const int coming = own.rank ? comings[{own.launch, *own.rank}]++ : -1;
-        member.task.launch = places.emplace(std::tuple(own.launch, coming), places.size()).first->second;
-        team_.launches.resize(places.size());
-        Launch& launch = team_.launches[member.task.launch];
-        launch.size = std::max(launch.size, own.size);
-        launch.id = own.launch;
-        launch.requeues = own.requeues;
-        launch.restarts.add(own.restart);
+std::size_t LaunchFinder::add(const Assignment& task) {
+    const int repeat = task.rank ? times_seen_[{task.job, task.launch, task.size, *task.rank}]++ : -1;
+    const auto [place, is_new] = places_.emplace(Key(task.job, task.launch, task.size, repeat), launches.size());
+    if (is_new) {
+        launches.push_back({.size = task.size, .id = task.launch, .requeues = task.requeues});
     }
+    launches[place->second].restarts.add(task.restart);
+    return place->second;
+}
+
+void TaskIndex::find_launches() {
+    std::ranges::stable_sort(members, {}, [](const Member& member) { return member.info().start.instant; });
+    LaunchFinder finder;
+    for (Member& member : members) {
+        member.task.launch = finder.add(Assignment::of(member.info().environment));
+    }
+    team_.launches = std::move(finder.launches);
     std::ranges::stable_sort(members, {}, [](const Member& member) {
         return std::tie(member.task.launch, member.task.rank, member.task.host);
     });
@@ -137,7 +138,7 @@ void Roll::find_launches() {
     }
 }
 
-void Roll::find_gpus() {
+void TaskIndex::find_gpus() {
     gpus.clear();
     std::map<std::string, std::size_t> places;
     for (std::size_t i = 0; i < members.size(); ++i) {
@@ -176,7 +177,7 @@ void Roll::find_gpus() {
     for (std::size_t place = 0; place < gpus.size(); ++place) {
         Device& device = gpus[place].blank.device;
         device.index = static_cast<int>(place);
-        device.host = host_to_tell(members[gpus[place].watchers.front().first]);
+        device.host = host_label(members[gpus[place].watchers.front().first]);
         std::set<int> ranks;
         for (const auto& watcher : gpus[place].watchers) {
             Member& member = members[watcher.first];
@@ -200,7 +201,7 @@ void Roll::find_gpus() {
     }
 }
 
-void Roll::gather_steps() {
+void TaskIndex::gather_steps() {
     StepsBuilder builder;
     std::map<std::string, std::size_t> tasks;
     for (std::size_t i = 0; i < members.size(); ++i) {
@@ -226,7 +227,7 @@ void Roll::gather_steps() {
 }
 
 // Every task that watches a GPU hears of its errors.
-void Roll::gather_events() {
+void TaskIndex::gather_events() {
     std::vector<std::pair<Event, std::size_t>> heard;
     for (std::size_t i = 0; i < members.size(); ++i) {
         const Member& member = members[i];
@@ -260,7 +261,7 @@ void Roll::gather_events() {
     }
 }
 
-void Roll::gather_facts() {
+void TaskIndex::gather_facts() {
     const Instant end_before = info.end;
     info = members.front().info();
     info.pid.reset();
@@ -302,7 +303,7 @@ void Roll::gather_facts() {
     info.notes.insert(info.notes.end(), lasting_notes_.begin(), lasting_notes_.end());
 }
 
-Result<void> Roll::call() {
+Result<void> TaskIndex::update() {
     for (Member& member : members) {
         auto own = gpus_of(*member.recording);
         if (!own) {
@@ -318,4 +319,4 @@ Result<void> Roll::call() {
     return {};
 }
 
-} // namespace gpuscope::store
+} // namespace gpuscope::tasks

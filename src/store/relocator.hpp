@@ -14,9 +14,9 @@ std::vector<std::string> spare_paths(const std::string& path);
 void leave_link(const std::string& path, const std::string& spare);
 
 /// Keeps a growing recording in a place where it can be written, whatever happens to its folder or its disk.
-class Placer {
+class Relocator {
 public:
-    explicit Placer(Writer& writer);
+    explicit Relocator(Writer& writer);
 
     /// Before each commit. False if the file has been removed and no folder takes it.
     /// A folder that is gone is made again only at the `last` one: before that, the job may want to make it itself.
@@ -29,12 +29,12 @@ public:
 
 private:
     bool copy_to_spare();
-    void go_home();
+    void move_back();
 
     Writer& writer_;
-    std::string home_;                ///< its first name, from the root
+    std::string original_path_;       ///< its first name, from the root
     std::vector<std::string> spares_; ///< that have not been tried
-    bool wants_home_ = false;
+    bool should_move_back_ = false;
     std::vector<std::string> moves_;
 };
 
