@@ -1,9 +1,11 @@
 # The system tests run programs in the same way.
 add_library(bench_support STATIC child.cpp process_tree.cpp)
 target_link_libraries(bench_support PUBLIC gpuscope_library util)
+compile_by_folder(bench_support)
 
 add_executable(gpuscope-bench floor.cpp main.cpp measure.cpp)
 target_link_libraries(gpuscope-bench PRIVATE bench_support)
+compile_by_folder(gpuscope-bench)
 # So that it can be copied to the machine that has the GPU.
 target_link_options(gpuscope-bench PRIVATE -static-libstdc++ -static-libgcc)
 

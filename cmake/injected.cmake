@@ -7,6 +7,7 @@ target_link_libraries(gpuscope-injected PRIVATE nvidia_headers Threads::Threads 
 target_link_options(gpuscope-injected PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${injected_exports},-z,nodelete,-z,defs)
 set_target_properties(gpuscope-injected PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${injected_exports})
+compile_by_folder(gpuscope-injected)
 add_dependencies(gpuscope gpuscope-injected)
 
 install(TARGETS gpuscope-injected LIBRARY DESTINATION lib/gpuscope)

@@ -1,6 +1,7 @@
 # Compiles each folder of a target as one file. Small files spend most of their time on the same headers and templates,
 # so this halves a build. In return, the files of one folder may not use the same name for different private things.
 option(GPUSCOPE_UNITY "Compile each folder as one file" ON)
+option(GPUSCOPE_UNITY_TESTS "Compile each folder of tests as one file too, as the presets do" OFF)
 
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${GPUSCOPE_UNITY} UNITY_BUILD_MODE GROUP)

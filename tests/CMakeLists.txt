@@ -4,6 +4,7 @@ include(GoogleTest)
 
 # Tests spend their time waiting, not computing, so they are built for a quick build.
 add_compile_options(-O0)
+set(GPUSCOPE_UNITY ${GPUSCOPE_UNITY_TESTS})
 
 add_subdirectory(fake_driver)
 
@@ -15,6 +16,7 @@ target_link_libraries(test_support PUBLIC gpuscope_library GTest::gmock GTest::g
 target_compile_definitions(test_support PUBLIC
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/fake_driver")
 target_precompile_headers(test_support PRIVATE ${GPUSCOPE_PRECOMPILED} <gmock/gmock.h> <nlohmann/json.hpp>)
+compile_by_folder(test_support)
 add_dependencies(test_support fake_driver)
 
 # Unit tests mirror src/, and run under the sanitizers.
@@ -23,6 +25,7 @@ list(FILTER unit_sources EXCLUDE REGEX "/tests/system/[^/]*$")
 add_executable(unit_tests ${unit_sources} fuzz/targets.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
 target_precompile_headers(unit_tests REUSE_FROM test_support)
+compile_by_folder(unit_tests)
 
 if(GPUSCOPE_SANITIZE)
   gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
@@ -39,4 +42,5 @@ target_compile_definitions(system_tests PRIVATE DIST_FOLDER="${GPUSCOPE_TESTED_F
   TMUX_PROGRAM="${TMUX_PROGRAM}" OBJDUMP_PROGRAM="${CMAKE_OBJDUMP}" BENCH_PROGRAM="$<TARGET_FILE:gpuscope-bench>")
 add_dependencies(system_tests traced_job)
 target_precompile_headers(system_tests REUSE_FROM test_support)
+compile_by_folder(system_tests)
 gtest_discover_tests(system_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

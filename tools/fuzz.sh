@@ -3,8 +3,8 @@
 
 build_fuzzer() {
     local tree=$build/fuzz/tree flags tools
-    make_environment environment.yml "$env"
-    make_environment environment-fuzz.yml "$build/env-fuzz"
+    make_environment main "$env"
+    make_environment fuzz "$build/env-fuzz"
     if ! [ "$tree/build.ninja" -nt "$env/made-from.yml" ] || ! [ "$tree/build.ninja" -nt "$build/env-fuzz/made-from.yml" ]; then
         rm -rf "$tree"
         mapfile -t flags < <(clang_flags)

@@ -5,7 +5,7 @@
 source_files() {
     local pattern
     for pattern in "$@"; do
-        find src tests bench docs -name "$pattern"
+        find src tests bench docs tools -name "$pattern"
         [ ! -d include ] || find include -name "$pattern"
     done | sort
 }
@@ -29,27 +29,21 @@ precompile() {
 # tidy [FILE...]
 tidy() {
     local files=("$@")
-    [ $# -gt 0 ] || mapfile -t files < <(source_files '*.cpp')
-    # clang cannot read GCC's precompiled headers, so this tree has none. It is never built.
-    configure lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DGPUSCOPE_UNITY=OFF
+    [ $# -gt 0 ] || mapfile -t files < <(echo --by-folder && source_files '*.cpp')
+    configure lint # clang cannot read GCC's precompiled headers, so this tree has none.
     compile lint build.ninja
-    local common flags file
+    local common flags program
     mapfile -t common < <(sed -n '/^set(GPUSCOPE_PRECOMPILED/,/)/p' cmake/flags.cmake | grep -o '<[^>]*>' | tr -d '<>')
     precompile product "${common[@]}"
     precompile tests "${common[@]}" gmock/gmock.h nlohmann/json.hpp
     # The analyser's deep mode would triple the time, mostly by following calls into the standard library.
     mapfile -t flags < <(clang_flags && printf '%s\n' -Xclang -analyzer-config -Xclang mode=shallow,max-nodes=10000)
-    for file in "${files[@]}"; do
-        case $file in
-        src/injected/* | tests/fake_driver/*) echo "$file" ;;
-        tests/*) echo "$file --extra-arg=-include-pch --extra-arg='$build/lint/tests.hpp.pch'" ;;
-        *) echo "$file --extra-arg=-include-pch --extra-arg='$build/lint/product.hpp.pch'" ;;
-        esac
-    done | xargs -L 1 -P "$(nproc)" "$lint_env/bin/clang-tidy" -p "$build/lint" --quiet "${flags[@]/#/--extra-arg=}"
+    program=("$lint_env/bin/clang-tidy" --quiet "${flags[@]/#/--extra-arg=}")
+    "$lint_env/bin/python" tools/tidy.py --command "${program[*]@Q}" "${files[@]}"
 }
 
 lint() {
-    make_environment environment-lint.yml "$lint_env"
+    make_environment lint "$lint_env"
     cd "$root" || exit
     if [ "${1-}" = --tidy ]; then
         tidy "${@:2}"
@@ -72,7 +66,7 @@ lint() {
 }
 
 format() {
-    make_environment environment-lint.yml "$lint_env"
+    make_environment lint "$lint_env"
     cd "$root" || exit
     source_files '*.cpp' '*.hpp' '*.h' | xargs "$lint_env/bin/clang-format" -i
     source_files '*.py' | xargs -r "$lint_env/bin/ruff" format --no-cache python

@@ -37,7 +37,7 @@ package_system() {
 }
 
 package() {
-    make_environment environment-package.yml "$package_env"
+    make_environment package "$package_env"
     umask 022
     rm -rf "$packages" "$build/packaging"
     mkdir -p "$packages" "$build/packaging"
@@ -64,13 +64,13 @@ package() {
 # test_packages [--from-source] [PYTEST ARGS]
 test_packages() {
     package
-    configure_release
+    configure release
     compile release --quiet fake_driver
     in_languages python -B -m pytest -p no:cacheprovider -q -rs "$root/tests/packages" "$@"
 }
 
 bench_marks() {
-    configure_release
+    configure release
     compile release --quiet marks-bench
     "$build/dist/bin/gpuscope" run --quiet --force -o "$build/marks-bench.gpuscope" -- "$build/release/bench/marks-bench"
 }

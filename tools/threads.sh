@@ -4,7 +4,7 @@
 # test_threads [CTEST ARGS]
 test_threads() {
     local tree=$build/threads status=0
-    configure threads -DGPUSCOPE_SANITIZE_THREADS=ON -DGPUSCOPE_TESTED_FOLDER="$tree/dist"
+    configure threads
     compile threads gpuscope system_tests
     quietly "$env/bin/cmake" --install "$tree" --prefix "$tree/dist"
     "$env/bin/patchelf" --force-rpath --add-rpath "$env/lib" "$tree/dist/bin/gpuscope" # for libtsan

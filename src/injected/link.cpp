@@ -11,7 +11,7 @@ namespace gpuscope::injected {
 namespace {
 
 constexpr Nanos timeout = second;
-constexpr Nanos exit_timeout = 200 * millisecond;
+constexpr Nanos last_send_timeout = 200 * millisecond;
 /// Rounds, not time: a job that was stopped together with its recorder goes on.
 constexpr int most_unanswered = 50;
 constexpr std::size_t most_unsent_bytes = std::size_t{16} << 20U;
@@ -78,7 +78,7 @@ Nanos Link::read_edges(ValueHistory& marks) {
 void Link::fetch_marks(ValueHistory& marks, Latch& exiting) {
     const Nanos asked = now();
     send("ask\n");
-    const auto limit = [&] { return asked + (!exiting.is_set() ? timeout : unanswered_ > 0 ? 0 : exit_timeout); };
+    const auto limit = [&] { return asked + (!exiting.is_set() ? timeout : unanswered_ > 0 ? 0 : last_send_timeout); };
     for (Nanos rest = millisecond; !dead_ && now() < limit(); rest = std::min(rest * 2, 16 * millisecond)) {
         std::this_thread::sleep_for(std::chrono::nanoseconds(rest));
         if (read_edges(marks) >= asked) {

@@ -18,13 +18,13 @@ namespace {
 constexpr auto library_domains =
     std::to_array<std::string_view>({"NCCL", "NVSHMEM", "CCCL", "CUB", "Thrust", "cuBLAS", "cuDNN", "cuFFT", "cuSOLVER",
                                      "cuSPARSE", "cuTENSOR", "TSL"});
-constexpr std::size_t longest_name = 400;
+constexpr std::size_t longest_message = 400;
 constexpr std::size_t most_kept = 65536;
 constexpr char ignored_domain = 0; ///< its address is their handle
 
 std::string narrow(const wchar_t* text) {
     std::string bytes;
-    for (; text != nullptr && *text != 0 && bytes.size() < longest_name; ++text) {
+    for (; text != nullptr && *text != 0 && bytes.size() < longest_message; ++text) {
         const auto code = std::bit_cast<std::uint32_t>(*text);
         const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
         bytes += static_cast<char>(more == 0 ? code : (0xFF80U >> more) | (code >> (6 * more)));
@@ -36,7 +36,7 @@ std::string narrow(const wchar_t* text) {
 }
 
 std::string_view narrow(const char* text) {
-    return text == nullptr ? std::string_view() : std::string_view(text, strnlen(text, longest_name));
+    return text == nullptr ? std::string_view() : std::string_view(text, strnlen(text, longest_message));
 }
 
 /// The handle of a domain or a registered string is its text, kept for good: also in a forked child, so without a lock.

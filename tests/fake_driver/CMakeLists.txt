@@ -5,6 +5,7 @@ add_library(fake_cuda_functions OBJECT cuda.cpp)
 foreach(part IN ITEMS fake_scenario fake_nvml_functions fake_cuda_functions)
   set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(${part} PUBLIC nvidia_headers nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads)
+  compile_by_folder(${part})
 endforeach()
 
 function(add_fake target name folder)

@@ -193,7 +193,7 @@ TEST_F(Folder, NeedsOnlyAnOldGlibcAndHoldsNoFake) {
 }
 
 TEST_F(Folder, DevSaysWhatToInstallWithoutAConda) {
-    sandbox.write("/clone/environment.yml", "");
+    sandbox.write("/clone/environments/main.yml", "");
     std::filesystem::copy(SOURCE_FOLDER "/dev", sandbox.path("/clone/dev"));
     std::filesystem::copy(SOURCE_FOLDER "/tools", sandbox.path("/clone/tools"));
     program = "sh";
