@@ -54,7 +54,7 @@ def main() -> int:
         )
         ratio = statistics.median(ours[kind]) / statistics.median(theirs[kind])
         print("{} {}: gpuscope {}, PyTorch {} GiB/s, ratio {:.3f}".format(*kind, *spans, ratio))
-    return 0 if free.returncode == 0 and busy.returncode == 1 and "Left alone" in busy.stderr else 1
+    return 0 if free.returncode == 0 and busy.returncode == 1 and "Skipped" in busy.stderr else 1
 
 
 if __name__ == "__main__":

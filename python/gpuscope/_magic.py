@@ -30,7 +30,7 @@ def _parser() -> _Parser:
     parser.add_argument("name", nargs="?", default="_gpuscope", help="the variable for the recording (_gpuscope)")
     parser.add_argument("-o", "--output", metavar="FILE", help="keep the recording in this file")
     parser.add_argument("--force", action="store_true", help="overwrite that file")
-    parser.add_argument("-g", "--gpu", metavar="LIST", help="the job's GPUs, where they cannot be told")
+    parser.add_argument("-g", "--gpu", metavar="LIST", help="the job's GPUs, if they are not detected correctly")
     parser.add_argument("-i", "--interval", metavar="TIME", default="200ms", help="between readings (200ms)")
     parser.add_argument("--sync", action="store_true", help="wait for the GPU at the edges of steps, and at the end")
     parser.add_argument("--show", choices=["report", "summary", "plot", "none"], default="report")

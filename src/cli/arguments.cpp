@@ -67,9 +67,9 @@ int own_words(std::span<const char* const> words, const Command& command) {
 
 std::string no_such_command(std::string_view word) {
     return formatted("There is no command '{}'. {}", word,
-                     word == "version"             ? "Give --version."
-                     : word.ends_with(".gpuscope") ? "Put `report` or `view` before a recording."
-                     : word == "help"              ? "It is an option."
+                     word == "version"             ? "Use --version."
+                     : word.ends_with(".gpuscope") ? "To open a recording, put `report` or `view` before its name."
+                     : word == "help"              ? "Help is an option, and not a command."
                                                    : "To record a program, put `run --` before it.");
 }
 

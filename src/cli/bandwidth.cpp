@@ -51,7 +51,7 @@ std::vector<GpuBandwidth> measure(const Sample& whole, const Sample& selected, c
 Failure nothing_measured(const Bandwidth& bandwidth) {
     std::vector<std::pair<std::string, std::vector<std::string>>> reasons;
     for (const GpuBandwidth& each : bandwidth.gpus) {
-        const std::string text = each.notices.empty() ? "Its clock timed no copy." : each.notices.front().text;
+        const std::string text = each.notices.empty() ? "No copy could be timed." : each.notices.front().text;
         if (reasons.empty() || reasons.back().first != text) {
             reasons.push_back({text, {}});
         }
@@ -97,20 +97,21 @@ Command bandwidth_command() {
     const auto set_size = [options](const std::string& text) {
         return parse_bytes(text).and_then([&](double bytes) -> Result<void> {
             if (bytes < kibibyte || bytes > 4 * gibibyte) {
-                return fail(formatted("{} is out of range.", text), "Give between 1KiB and 4GiB.");
+                return fail(formatted("{} is out of range.", text), "Give a size between 1KiB and 4GiB.");
             }
             options->plan.copy_bytes = static_cast<std::size_t>(bytes);
             return {};
         });
     };
     return {"bandwidth",
-            "Measure copies to and from each GPU, alone and all at once",
+            "Measure how fast data is copied to and from each GPU, alone and all at once",
             {json_option(options->json),
              gpu_option(options->scope),
-             flag("-f,--force", "Measure GPUs that are in use too, which slows the work on them", options->force),
-             {"--size", "SIZE", "Of one copy (256MiB)", set_size},
-             duration_option("--duration", "How long to copy for each figure (250ms)", options->plan.span, 1ms, 1min),
-             duration_option("--timeout", "How long the driver may take to start, or over one copy (10s)",
+             flag("-f,--force", "Also measure GPUs that are in use. This slows the jobs on them", options->force),
+             {"--size", "SIZE", "The size of each copy (default: 256MiB)", set_size},
+             duration_option("--duration", "How long each measurement lasts (default: 250ms)", options->plan.span, 1ms,
+                             1min),
+             duration_option("--timeout", "How long to wait for the driver to start, or for one copy (default: 10s)",
                              options->scope.sampler.start_timeout, 100ms, 10min)},
             [options] { return run_bandwidth(*options); }};
 }

@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "cli/output.hpp"
 #include "compare/gate.hpp"
+#include "health/doctor.hpp"
 #include "host/users.hpp"
 
 namespace gpuscope::cli {
@@ -32,7 +33,7 @@ Result<std::string> parse_gpu(const std::string& name) {
     if (parse_label(name) || lower.starts_with("gpu-") || lower.starts_with("mig-")) {
         return name;
     }
-    return fail(formatted("'{}' names no GPU.", name),
+    return fail(formatted("'{}' is not a GPU index or UUID.", name),
                 "Give indices or UUIDs, such as 0,1 or GPU-5e3c; a MIG slice is 0:2.");
 }
 
@@ -60,7 +61,7 @@ Option duration_option(std::string names, std::string help, Duration& target, Du
                 }
                 if (*duration < least || *duration > most) {
                     return fail(formatted("{} is out of range.", text),
-                                formatted("Give between {:g}s and {:g}s.", to_seconds(least), to_seconds(most)));
+                                formatted("Give a time between {:g}s and {:g}s.", to_seconds(least), to_seconds(most)));
                 }
                 target = *duration;
                 return {};
@@ -68,7 +69,7 @@ Option duration_option(std::string names, std::string help, Duration& target, Du
 }
 
 Option gpu_option(Scope& scope) {
-    return list_option("-g,--gpu", "LIST", "Only these GPUs: NVML's indices, or UUIDs", scope.selection.gpus,
+    return list_option("-g,--gpu", "LIST", "Only these GPUs, by index (as in nvidia-smi) or UUID", scope.selection.gpus,
                        parse_gpu);
 }
 
@@ -84,23 +85,31 @@ Option pid_option(Scope& scope) {
     return list_option("-p,--pid", "LIST", "Only these processes", scope.selection.pids, parse_pid);
 }
 
+Option interval_option(Scope& scope) {
+    Duration& interval = scope.sampler.interval;
+    return duration_option("-i,--interval", formatted("Time between readings (default: {:g}s)", to_seconds(interval)),
+                           interval, 50ms, 1h);
+}
+
 Option no_gpm_option(Scope& scope) {
-    return flag("--no-gpm", "Leave the GPU's performance counters alone, as for a profiler", scope.sampler.gpm, false);
+    return flag("--no-gpm", "Do not read the GPU's performance counters, so that a profiler can use them",
+                scope.sampler.gpm, false);
 }
 
 Option wake_option(Scope& scope) {
-    return flag("--wake", "Read a GPU that is asleep, which wakes it", scope.sampler.wake);
+    return flag("--wake", "Also read GPUs that are asleep to save power. This wakes them", scope.sampler.wake);
 }
 
 Option timeout_option(Scope& scope) {
-    return duration_option("--timeout", "How long the driver may take to start (10s)", scope.sampler.start_timeout,
-                           100ms, 10min);
+    return duration_option("--timeout", "How long to wait for the driver to start (default: 10s)",
+                           scope.sampler.start_timeout, 100ms, 10min);
 }
 
 Option fail_on_option(std::vector<std::string>& conditions) {
     return list_option("--fail-on", "LIST",
-                       "Exit with 3 on these findings or verdicts, or on any warning or critical finding", conditions,
-                       parse_condition);
+                       "Exit with status 3 on any of these finding or verdict ids, or on a finding of severity "
+                       "`warning` or `critical`",
+                       conditions, parse_condition);
 }
 
 Option json_option(bool& json) {
@@ -131,19 +140,20 @@ Result<Sample> look(const Scope& scope, Extras extras) {
     extras.cuda = extras.cuda || scope.selection.needs_cuda();
     Sample sample = take_single_look(scope.sampler, extras);
     if (sample.failure) {
-        return fail(sample.failure->cause, sample.failure->remedy + " `gpuscope doctor` says more.");
+        return fail(sample.failure->cause, sample.failure->remedy + doctor_hint);
     }
     if (scope.selection.needs_cuda() && sample.gpus.size() > 1 && (!sample.cuda || sample.cuda->failure) &&
         environment_variable("CUDA_DEVICE_ORDER") != "PCI_BUS_ID") {
-        const std::string cause = "The CUDA driver has not told its order, in which CUDA_VISIBLE_DEVICES counts.";
+        const std::string cause =
+            "The CUDA driver did not report its order of the GPUs, which the numbers in CUDA_VISIBLE_DEVICES refer to.";
         // CUDA puts the fastest first, and equal GPUs in the order of the bus.
         if (std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
                 return gpu.device.name != sample.gpus.front().device.name;
             })) {
-            return fail(
-                cause, "Put UUIDs in that variable, or set CUDA_DEVICE_ORDER=PCI_BUS_ID. `gpuscope doctor` says more.");
+            return fail(cause,
+                        std::string("Put UUIDs in that variable, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.") + doctor_hint);
         }
-        complain(cause + " The GPUs are all alike, so the order of the bus is assumed.");
+        complain(cause + " The GPUs are all the same model, so the order of the PCI bus is assumed.");
     }
     return sample;
 }
@@ -151,8 +161,8 @@ Result<Sample> look(const Scope& scope, Extras extras) {
 tl::unexpected<Failure> none_visible(const Selection& selection, std::string_view purpose) {
     return fail(formatted("CUDA_VISIBLE_DEVICES is '{}', which leaves no GPU {}{}.",
                           selection.cuda_visible_devices.value_or(""), purpose,
-                          selection.gpus.empty() ? "" : " among those of --gpu"),
-                "In a cluster job, ask for a GPU; elsewhere, change the variable.");
+                          selection.gpus.empty() ? "" : " among those named by --gpu"),
+                "In a cluster job, ask the scheduler for a GPU. Otherwise change or unset the variable.");
 }
 
 Result<Sample> look_at_selection(Scope scope, Extras extras) {

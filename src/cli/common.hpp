@@ -21,6 +21,8 @@ Option gpu_option(Scope& scope);
 Option visible_option(Scope& scope);
 Option user_option(Scope& scope);
 Option pid_option(Scope& scope);
+/// The help gives the interval that `scope` has now as the default.
+Option interval_option(Scope& scope);
 Option no_gpm_option(Scope& scope);
 Option wake_option(Scope& scope);
 Option timeout_option(Scope& scope);

@@ -60,16 +60,17 @@ Result<int> run_compare(const CompareArguments& options) {
 
 Command compare_command() {
     const auto options = std::make_shared<CompareArguments>();
-    Command command{"compare",
-                    "Say whether a run is faster and cheaper than an earlier one, step by step",
-                    {file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),
-                     file_option("AFTER", "The later run", options->files.after),
-                     json_option(options->json),
-                     {"--fail-if-slower", "PERCENT", "Exit with 3 if AFTER is slower by more than this, or failed",
-                      [options](const std::string& text) {
-                          return parse_slowdown(text).map([&](double most) { options->most_slowdown_percent = most; });
-                      }}},
-                    [options] { return run_compare(*options); }};
+    Command command{
+        "compare",
+        "Compare the time and energy of two runs, step by step",
+        {file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),
+         file_option("AFTER", "The later run", options->files.after),
+         json_option(options->json),
+         {"--fail-if-slower", "PERCENT", "Exit with status 3 if AFTER failed, or is slower by more than this",
+          [options](const std::string& text) {
+              return parse_slowdown(text).map([&](double most) { options->most_slowdown_percent = most; });
+          }}},
+        [options] { return run_compare(*options); }};
     command.check = [options] { return check_html_options(options->html, options->json); };
     std::ranges::move(html_options(options->html), std::back_inserter(command.options));
     std::ranges::move(log_options(options->log), std::back_inserter(command.options));

@@ -314,7 +314,7 @@ Command completion_command(const Command& main, const Commands& commands) {
         return {};
     };
     return {.name = "completion",
-            .summary = "Print the script that completes these commands in a shell",
+            .summary = "Print the tab-completion script for a shell",
             .options = {{"SHELL", "SHELL", "One of bash, zsh, fish", choose, true}},
             .run = [script, &main, &commands] { return print((*script)(main, commands)); }};
 }

@@ -18,7 +18,7 @@ Option demo_option(std::string& target) {
     for (const Demo& demo : demos()) {
         names.emplace_back(demo.name);
     }
-    return {"NAME", "NAME", formatted("One of {}; the first by default", join(names, ", ")),
+    return {"NAME", "NAME", formatted("One of {}. The default is the first", join(names, ", ")),
             [&target](std::string_view name) -> Result<void> {
                 target = name.substr(name.starts_with("demo:") ? name.find(':') + 1 : 0);
                 return {};
@@ -41,13 +41,13 @@ Result<int> list_demos() {
 
 Command demo_command() {
     const auto options = std::make_shared<DemoArguments>();
-    Command command{"demo",
-                    "Replay a real recording that comes with gpuscope; it needs no GPU",
-                    {demo_option(options->name), flag("-l,--list", "Say what each shows", options->list)},
-                    [options] {
-                        return options->list ? list_demos()
-                                             : run_view({.files = {"demo:" + options->name}}, options->display);
-                    }};
+    Command command{
+        "demo",
+        "Replay an example recording. No GPU is needed",
+        {demo_option(options->name), flag("-l,--list", "List the examples and what each shows", options->list)},
+        [options] {
+            return options->list ? list_demos() : run_view({.files = {"demo:" + options->name}}, options->display);
+        }};
     add_display_options(command.options, options->display);
     return command;
 }

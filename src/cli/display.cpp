@@ -11,7 +11,7 @@ namespace gpuscope::cli {
 namespace {
 
 Option theme_option(tui::Theme& theme) {
-    return {"--theme", "auto|dark|light", "Colours for a dark or a light terminal, or auto",
+    return {"--theme", "auto|dark|light", "Colours for a dark or a light background (default: auto)",
             [&theme](const std::string& name) -> Result<void> {
                 if (name != "auto" && name != "dark" && name != "light") {
                     return fail(formatted("There is no theme '{}'.", name), "Give auto, dark or light.");
@@ -25,10 +25,11 @@ Option theme_option(tui::Theme& theme) {
 } // namespace
 
 void add_display_options(std::vector<Option>& options, Display& display) {
-    options.insert(options.end(),
-                   {theme_option(display.appearance.theme),
-                    flag("--ascii", "Draw with ASCII only, for fonts without Braille", display.ascii),
-                    flag("--no-mouse", "Leave the mouse to the terminal", display.appearance.mouse, false)});
+    options.insert(
+        options.end(),
+        {theme_option(display.appearance.theme),
+         flag("--ascii", "Draw with ASCII only, for fonts that lack Braille characters", display.ascii),
+         flag("--no-mouse", "Do not capture the mouse, so that you can select text", display.appearance.mouse, false)});
 }
 
 bool prepare_display(const Display& display) {

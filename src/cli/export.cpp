@@ -9,7 +9,6 @@
 #include "platform/draft.hpp"
 #include "platform/signals.hpp"
 #include "present/export/export.hpp"
-#include "store/open.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -26,7 +25,8 @@ struct ExportArguments {
 };
 
 Option format_option(std::optional<Format>& format) {
-    return {"--format", "csv|json|perfetto|figure", "By default what the ending of -o says, or csv",
+    return {"--format", "csv|json|perfetto|figure",
+            "The output format (default: from the extension of -o, or else csv)",
             [&format](const std::string& name) -> Result<void> {
                 constexpr auto names = std::to_array<std::string_view>({"csv", "json", "perfetto", "figure"});
                 const auto* const found = std::ranges::find(names, name);
@@ -44,7 +44,7 @@ Option table_option(const exports::Table*& table) {
         names.emplace_back(each.name);
     }
     const std::string list = join(names, ", ");
-    return {"-t,--table", "NAME", formatted("One of {}. CSV has the first by default, and JSON all", list),
+    return {"-t,--table", "NAME", formatted("One of {}. By default CSV has the first table, and JSON has all", list),
             [&table, list](const std::string& name) -> Result<void> {
                 table = exports::find_table(name);
                 if (table == nullptr) {
@@ -60,7 +60,7 @@ Option names_option(std::string name, std::string help, std::vector<std::string>
                     names.emplace_back(trim(each));
                 }
                 if (names.empty() || std::ranges::count(names, "") > 0) {
-                    return fail("A name in the list is empty.", "Give names with commas between them.");
+                    return fail("A name in the list is empty.", "Separate the names with single commas.");
                 }
                 return {};
             }};
@@ -90,18 +90,13 @@ Result<void> export_to(const ExportArguments& options, Recording& recording, exp
 }
 
 Result<void> check_output(const ExportArguments& options) {
-    const auto is_output = [&](const std::string& file) { return same_file(file, options.output); };
-    if (std::ranges::any_of(options.input.files, is_output)) {
-        return fail(formatted("{} is the input too.", options.output), "Give -o another name.");
-    }
-    if (store::looks_like_recording(options.output)) {
-        return fail(formatted("{} names a recording, which an export is not.", options.output),
-                    "Give -o a name that ends in .csv or .json.");
+    if (auto checked = check_derived_output(options.output, "-o", options.input.files, ".csv or .json"); !checked) {
+        return checked;
     }
     const std::string name = lower_case(options.output);
     constexpr auto misleading = std::to_array({".xlsx", ".xls", ".parquet", ".html", ".pdf", ".png", ".svg"});
     if (std::ranges::any_of(misleading, [&](const char* ending) { return name.ends_with(ending); })) {
-        complain(formatted("{} will be {}, whatever its name says. `gpuscope report --html` writes a page with plots.",
+        complain(formatted("{} will be {}, despite its extension. For a page with plots, use `gpuscope report --html`.",
                            options.output, format_of(options) == Format::csv ? "CSV" : "JSON"));
     }
     return {};
@@ -121,8 +116,8 @@ Result<void> export_to_file(const ExportArguments& options, Recording& recording
             return fail("The export was interrupted.", "");
         }
         if (const int error = write_all(draft->fd(), text)) {
-            return fail(formatted("{} cannot be written: {}.", options.output, error_text(error)),
-                        "Make room, or export less with --from and --to.");
+            return write_failure(options.output, error_text(error),
+                                 "Free some disk space, or export less with --from and --to.");
         }
         return {};
     };
@@ -154,7 +149,8 @@ Result<void> check_export(const ExportArguments& options) {
     }
     const exports::FigureChoice& figure = options.figure;
     if (format != Format::figure && (!figure.panels.empty() || !figure.gpus.empty() || figure.every_reading)) {
-        return fail("--panels, --gpu and --every-reading shape a figure.", "Leave them out, or give --format figure.");
+        return fail("--panels, --gpu and --every-reading apply only to a figure.",
+                    "Leave them out, or give --format figure.");
     }
     return {};
 }
@@ -177,10 +173,12 @@ Command export_command() {
     command.options.insert(
         command.options.end(),
         {format_option(options->format), table_option(options->table),
-         names_option("--panels", "Of a figure: its panels", options->figure.panels),
-         names_option("--gpu", "Of a figure: these GPUs or all, in place of the job's", options->figure.gpus),
-         flag("--every-reading", "Of a figure: do not thin its curves", options->figure.every_reading),
-         text_option("-o,--output", "FILE", "The file to write, in place of standard output", options->output),
+         names_option("--panels", "With --format figure: the panels to include", options->figure.panels),
+         names_option("--gpu", "With --format figure: the GPUs to include, or `all` (default: the job's GPUs)",
+                      options->figure.gpus),
+         flag("--every-reading", "With --format figure: keep every reading, and do not reduce the number of points",
+              options->figure.every_reading),
+         text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
          force_option(options->force)});
     return command;
 }

@@ -43,7 +43,7 @@ Result<When> parse_when(const std::string& text) {
         }
     }
     return fail(formatted("'{}' is neither a duration nor a date.", text),
-                "Write one such as 90m, 6h, 7d, 2026-01-31, '2026-01-31 09:30' or 2026-01-31T09:30:00Z.");
+                "Give a value such as 90m, 6h, 7d, 2026-01-31, '2026-01-31 09:30' or 2026-01-31T09:30:00Z.");
 }
 
 Option name_option(std::string names, std::string value, std::string help, std::string& target) {
@@ -73,41 +73,46 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, ReportForm f
 std::vector<Option> fleet_options(FleetInput& fleet) {
     prometheus::Access& access = fleet.access;
     std::vector<Option> options{
-        {"--since", "TIME", "From so long ago (6h; for a job 7d), or from a date",
+        {"--since", "TIME", "The start of the range: a duration before now, or a date (default: 6h, or 7d with --job)",
          [&fleet](const std::string& text) {
              fleet.has_since = true;
              return parse_when(text).map([&](const When& when) { fleet.question.since = when; });
          }},
-        name_option("--prometheus-token-file", "FILE", "A bearer token, instead of GPUSCOPE_PROMETHEUS_TOKEN",
-                    access.token_file),
-        name_option("--prometheus-user", "NAME", "For basic authentication, instead of GPUSCOPE_PROMETHEUS_USER",
+        name_option("--prometheus-token-file", "FILE",
+                    "A file that holds a bearer token (or set GPUSCOPE_PROMETHEUS_TOKEN)", access.token_file),
+        name_option("--prometheus-user", "NAME", "The user for basic authentication (or set GPUSCOPE_PROMETHEUS_USER)",
                     access.user),
-        name_option("--prometheus-password-file", "FILE", "Its password, instead of GPUSCOPE_PROMETHEUS_PASSWORD",
+        name_option("--prometheus-password-file", "FILE",
+                    "A file that holds that user's password (or set GPUSCOPE_PROMETHEUS_PASSWORD)",
                     access.password_file),
-        name_option("--prometheus-ca-file", "FILE", "Trust these certificates, and not the system's", access.ca_file),
+        name_option("--prometheus-ca-file", "FILE", "Trust the certificates in this file instead of the system's",
+                    access.ca_file),
         name_option("--prometheus-match", "LABELS", R"(Only the series with these labels, as in 'cluster="a"')",
                     access.match),
-        duration_option("--prometheus-timeout", "How long one query may take (30s)", access.timeout, 100ms, 1h)};
+        duration_option("--prometheus-timeout", "How long one query may take (default: 30s)", access.timeout, 100ms,
+                        1h)};
     for (Option& option : options) {
         option = noted(option, fleet.option);
     }
-    options.insert(options.begin(), {"--prometheus", "URL", "Instead of a FILE, all GPUs that this Prometheus knows",
-                                     [&access](const std::string& text) {
-                                         return Url::parse(text).map([&](Url url) { access.url = std::move(url); });
-                                     }});
+    options.insert(options.begin(),
+                   {"--prometheus", "URL", "Read a fleet of GPUs from this Prometheus server, instead of a FILE",
+                    [&access](const std::string& text) {
+                        return Url::parse(text).map([&](Url url) { access.url = std::move(url); });
+                    }});
     return options;
 }
 
 std::vector<Option> fleet_report_options(FleetInput& fleet) {
     prometheus::Question& question = fleet.question;
     std::vector<Option> options = fleet_options(fleet);
-    const std::vector<Option> own{{"--until", "TIME", "Up to so long ago, or up to a date",
+    const std::vector<Option> own{{"--until", "TIME",
+                                   "The end of the range: a duration before now, or a date (default: now)",
                                    [&question](const std::string& text) {
                                        return parse_when(text).map([&](const When& when) { question.until = when; });
                                    }},
                                   name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
                                   name_option("--host", "NAME", "Only this host", question.host),
-                                  {"--step", "TIME", "The time between points, instead of one that suits the range",
+                                  {"--step", "TIME", "The time between data points (default: chosen to suit the range)",
                                    [&question](const std::string& text) {
                                        Duration step{};
                                        return duration_option("", "", step, 1s, 24h).set(text).map([&] {
@@ -122,16 +127,16 @@ std::vector<Option> fleet_report_options(FleetInput& fleet) {
 Result<void> check_fleet_options(const FleetInput& fleet, const Input& files) {
     if (!fleet.wanted()) {
         return fleet.option.empty() ? Result<void>()
-                                    : fail(formatted("{} is for --prometheus.", fleet.option), "Give its URL too.");
+                                    : fail(formatted("{} needs --prometheus.", fleet.option), "Add --prometheus URL.");
     }
     if (!files.files.empty()) {
-        return fail("--prometheus and a FILE exclude each other.", "Leave one out.");
+        return fail("--prometheus cannot be combined with a FILE.", "Leave one out.");
     }
     if (files.from || files.to) {
-        return fail("--from and --to are for a FILE.", "With --prometheus, give --since and --until.");
+        return fail("--from and --to apply only to a FILE.", "With --prometheus, give --since and --until.");
     }
     if (!fleet.access.ca_file.empty() && !fleet.access.url.secure) {
-        return fail("--prometheus-ca-file is for HTTPS.", "Begin the URL with https://.");
+        return fail("--prometheus-ca-file applies only to HTTPS.", "Begin the URL with https://.");
     }
     return {};
 }
@@ -139,7 +144,8 @@ Result<void> check_fleet_options(const FleetInput& fleet, const Input& files) {
 Result<void> check_access(const prometheus::Access& access) {
     return prometheus::http_options(access).and_then(HttpClient::create).map([&](const HttpClient& client) {
         if (!client.options().authorization.empty() && !access.url.secure && !access.url.is_loopback()) {
-            complain(formatted("The credentials travel to {} unencrypted. HTTPS is safer.", access.url.host));
+            complain(
+                formatted("The credentials are sent to {} unencrypted. Use HTTPS to protect them.", access.url.host));
         }
     });
 }

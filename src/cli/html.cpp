@@ -1,27 +1,22 @@
 #include "cli/html.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "cli/input.hpp"
 #include "cli/output.hpp"
 #include "platform/draft.hpp"
 #include "platform/signals.hpp"
 #include "present/html/page.hpp"
-#include "store/open.hpp"
 
 namespace gpuscope::cli {
 namespace {
 
 Result<void> check_path(const HtmlOutput& output, const std::vector<std::string>& inputs) {
     const std::string& path = output.path;
-    if (std::ranges::any_of(inputs, [&](const std::string& input) { return same_file(input, path); })) {
-        return fail(formatted("{} is an input too.", path), "Give --html another name.");
-    }
-    if (store::looks_like_recording(path)) {
-        return fail(formatted("{} names a recording, which a page is not.", path),
-                    "Give --html a name that ends in .html.");
+    if (auto checked = check_derived_output(path, "--html", inputs, ".html"); !checked) {
+        return checked;
     }
     std::error_code error;
     if (!output.force && std::filesystem::is_regular_file(path, error)) {
@@ -47,8 +42,7 @@ Result<void> write_file(const std::string& path, const std::string& page) {
     return Draft::create(path, Clash::replace)
         .and_then([&](Draft draft) -> Result<std::string> {
             if (const int error = write_all(draft.fd(), page)) {
-                return fail(formatted("{} cannot be written: {}.", path, error_text(error)),
-                            "Make room, or choose another place.");
+                return write_failure(path, error_text(error));
             }
             return draft.publish();
         })
@@ -59,7 +53,7 @@ Result<void> write_file(const std::string& path, const std::string& page) {
 } // namespace
 
 std::vector<Option> html_options(HtmlOutput& output) {
-    return {{"--html", "OUT", "Write one file that opens in a browser; - is standard output",
+    return {{"--html", "OUT", "Write a self-contained HTML page to OUT. Use - for standard output",
              [&output](const std::string& path) {
                  output.path = path;
                  return path.empty() ? fail("The name is empty.", "Give one such as report.html.") : Result<void>();
@@ -69,9 +63,10 @@ std::vector<Option> html_options(HtmlOutput& output) {
 
 Result<void> check_html_options(const HtmlOutput& output, bool json) {
     if (json && !output.path.empty()) {
-        return fail("--json and --html exclude each other.", "Run it once for each.");
+        return fail("--json cannot be combined with --html.", "Run it once for each.");
     }
-    return output.force && output.path.empty() ? fail("--force is for --html.", "Leave it out.") : Result<void>();
+    return output.force && output.path.empty() ? fail("--force applies only to --html.", "Leave it out.")
+                                               : Result<void>();
 }
 
 Result<void> write_html(const HtmlOutput& output, const std::vector<std::string>& inputs,

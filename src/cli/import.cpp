@@ -17,8 +17,8 @@ struct ImportArguments {
 
 Result<int> run_import(const ImportArguments& options) {
     const std::vector<std::string>& files = options.input.files;
-    if (std::ranges::any_of(files, [&](const std::string& file) { return same_file(file, options.output); })) {
-        return fail(formatted("{} is the input too.", options.output), "Give -o another name.");
+    if (const auto checked = check_not_an_input(options.output, "-o", files); !checked) {
+        return tl::unexpected(checked.error());
     }
     const bool salvage = files.size() == 1 && store::looks_like_recording(files.front());
     const store::Source source = salvage ? store::salvaged(files.front()) : log_source(options.input);
@@ -39,9 +39,10 @@ Result<int> run_import(const ImportArguments& options) {
 
 Command import_command() {
     const auto options = std::make_shared<ImportArguments>();
-    Command command{"import", "Make a recording of a log of nvidia-smi or CudaMon, or save a damaged recording",
+    Command command{"import", "Convert a log of nvidia-smi or CudaMon to a recording, or rescue a damaged recording",
                     log_options(options->input.log), [options] { return run_import(*options); }};
-    command.options.push_back(arguments("LOG", "The log, or any of CudaMon's three files", options->input.files));
+    command.options.push_back(
+        arguments("LOG", "The log file. For CudaMon, any one of its three files", options->input.files));
     command.options.push_back(text_option("-o,--output", "FILE", "The recording to write", options->output));
     command.options.back().required = true;
     command.options.push_back(force_option(options->force));

@@ -47,8 +47,8 @@ Command info_command() {
     const auto options = std::make_shared<InfoArguments>();
     return {"info",
             "Print the GPUs' properties and how they are connected",
-            {flag("-a,--all", "Every property", options->all), json_option(options->json), gpu_option(options->scope),
-             visible_option(options->scope), timeout_option(options->scope)},
+            {flag("-a,--all", "Print every property", options->all), json_option(options->json),
+             gpu_option(options->scope), visible_option(options->scope), timeout_option(options->scope)},
             [options] { return run_info(*options); }};
 }
 

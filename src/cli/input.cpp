@@ -8,6 +8,7 @@
 #include "cli/common.hpp"
 #include "inputs/tasks/team.hpp"
 #include "platform/clock.hpp"
+#include "store/open.hpp"
 #include "store/reader.hpp"
 
 namespace gpuscope::cli {
@@ -89,7 +90,7 @@ Result<Duration> parse_offset(std::string_view text) {
     const auto rest = parse_span(trim(text.substr(after_days)));
     if (!days || !rest) {
         return fail(formatted("'{}' is not a time since the start.", text),
-                    "Write one such as 90s, 5m, 1:30 or '2d 03:04:07'.");
+                    "Give a time such as 90s, 5m, 1:30 or '2d 03:04:07'.");
     }
     return *days + *rest;
 }
@@ -111,7 +112,7 @@ std::string Input::name() const {
 std::span<const Demo> demos() {
     static constexpr auto all = std::to_array<Demo>({
         {"analysis", "a multi-step analysis: load, normalise, PCA, neighbours, clustering"},
-        {"spin", "a CPU core that spins while the GPU works, and then waits properly"},
+        {"spin", "a job that wastes a CPU core while it waits for the GPU, and then waits without it"},
         {"starved", "training that waits for its data loader"},
         {"starved-fixed", "the same training with workers and pinned memory"},
     });
@@ -119,28 +120,29 @@ std::span<const Demo> demos() {
 }
 
 std::vector<Option> log_options(logs::Options& log) {
-    return {{"--columns", "LIST", "A log's columns, where it has no header: what --query-gpu was given",
+    return {{"--columns", "LIST", "For a log without a header: its columns, as they were given to --query-gpu",
              [&log](const std::string& list) -> Result<void> {
                  for (const std::string_view name : split(list, ',')) {
                      log.columns.emplace_back(trim(name));
                  }
                  return {};
              }},
-            time_option("--interval", "The time between a log's readings, where it has no time stamps", log.interval),
-            {"--date-order", "dmy|mdy", "Whether a log's 03/06/2025 has the day or the month first",
+            time_option("--interval", "For a log without timestamps: the time between its readings", log.interval),
+            {"--date-order", "dmy|mdy",
+             "For a log with dates such as 03/06/2025: whether the day or the month comes first",
              [&log](const std::string& order) -> Result<void> {
                  if (order != "dmy" && order != "mdy") {
-                     return fail(formatted("'{}' is no order of dates.", order), "Write dmy or mdy.");
+                     return fail(formatted("'{}' is not a date order.", order), "Write dmy or mdy.");
                  }
                  log.date_order = order == "dmy" ? logs::DateOrder::day_first : logs::DateOrder::month_first;
                  return {};
              }},
-            {"--gpu-count", "N", "How many GPUs take turns in a log whose rows do not name them",
+            {"--gpu-count", "N", "For a log whose rows do not name their GPU: the number of GPUs",
              [&log](const std::string& count) -> Result<void> {
                  log.gpu_count = parse_number<int>(count);
                  if (log.gpu_count < 1 || log.gpu_count > logs::most_gpus) {
-                     return fail(formatted("'{}' is no number of GPUs.", count),
-                                 formatted("Write one from 1 to {}.", logs::most_gpus));
+                     return fail(formatted("'{}' is not a valid number of GPUs.", count),
+                                 formatted("Give a number from 1 to {}.", logs::most_gpus));
                  }
                  return {};
              }}};
@@ -148,9 +150,10 @@ std::vector<Option> log_options(logs::Options& log) {
 
 std::vector<Option> input_options(Input& input) {
     std::vector<Option> options{
-        arguments("FILE", "Recordings that follow each other, a job's folder, a log, or demo:NAME", input.files),
-        time_option("--from", "Leave out what came before this time since the start", input.from),
-        time_option("--to", "Leave out what came after", input.to)};
+        arguments("FILE", "A recording, several consecutive recordings, a job's folder, a log, or demo:NAME",
+                  input.files),
+        time_option("--from", "Start at this time, counted from the start of the recording", input.from),
+        time_option("--to", "Stop at this time, counted from the start of the recording", input.to)};
     std::ranges::move(log_options(input.log), std::back_inserter(options));
     return options;
 }
@@ -172,7 +175,8 @@ store::Source log_source(const Input& input) {
 
 Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t most) {
     if (const std::string& first = input.files.front(); first.starts_with("http://") || first.starts_with("https://")) {
-        return fail("A URL is no recording.", "Download the file, or give a Prometheus server as --prometheus URL.");
+        return fail("A recording cannot be read from a URL.",
+                    "Download the file, or give a Prometheus server as --prometheus URL.");
     }
     const auto is_recording = [](const std::string& file) {
         return file.starts_with(demo_prefix) || is_folder(file) || store::looks_like_recording(file);
@@ -196,9 +200,27 @@ Opened open_input(const Input& input) {
         const RecordingInfo& info = (*opened)->info();
         return fail(
             formatted("The recording ends after {}, before --from.", duration_text(info.end - info.start.instant)),
-            "Give a time since its start.");
+            "Give a time counted from its start.");
     }
     return opened;
+}
+
+Result<void> check_not_an_input(const std::string& output, std::string_view option,
+                                const std::vector<std::string>& inputs) {
+    if (std::ranges::any_of(inputs, [&](const std::string& input) { return same_file(input, output); })) {
+        return fail(formatted("{} is an input too.", output), formatted("Give {} another name.", option));
+    }
+    return {};
+}
+
+Result<void> check_derived_output(const std::string& output, std::string_view option,
+                                  const std::vector<std::string>& inputs, std::string_view extensions) {
+    return check_not_an_input(output, option, inputs).and_then([&] {
+        return store::looks_like_recording(output)
+                   ? fail(formatted("{} is the name of a recording, but the output is not a recording.", output),
+                          formatted("Give {} a name that ends in {}.", option, extensions))
+                   : Result<void>();
+    });
 }
 
 } // namespace gpuscope::cli

@@ -49,4 +49,11 @@ using Readers = std::vector<std::unique_ptr<Recording>>;
 /// used, because a file may be moved, and because opening one drops the locks that this process has on it.
 Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t most);
 
+/// Fails if `output`, which was given to `option`, would overwrite one of the inputs.
+Result<void> check_not_an_input(const std::string& output, std::string_view option,
+                                const std::vector<std::string>& inputs);
+/// The same for a page or an export, which must not take the name of a recording either.
+Result<void> check_derived_output(const std::string& output, std::string_view option,
+                                  const std::vector<std::string>& inputs, std::string_view extensions);
+
 } // namespace gpuscope::cli

@@ -176,9 +176,10 @@ std::string manual(const Command& main, const std::vector<Command>& commands) {
     for (const Command& command : commands) {
         text += synopsis(main.name + " " + command.name, command);
     }
-    text += formatted("{}.SH OPTIONS\n{}{}.SH COMMANDS\n", description, option_list(main.options),
-                      option_list({{"-h,--help", "", "Print the help; after a command's name, that command's"},
-                                   {"-V,--version", "", "Print the version"}}));
+    text += formatted(
+        "{}.SH OPTIONS\n{}{}.SH COMMANDS\n", description, option_list(main.options),
+        option_list({{"-h,--help", "", "Print the help. After a command's name, print the help of that command"},
+                     {"-V,--version", "", "Print the version"}}));
     for (const Command& command : commands) {
         text += formatted(".SS {} {}\n{}.\n{}", main.name, roff(command.name), roff(command.summary),
                           option_list(command.options));
@@ -190,7 +191,7 @@ std::string manual(const Command& main, const std::vector<Command>& commands) {
 
 Command manual_command(const Command& main, const std::vector<Command>& commands) {
     return {.name = "manual",
-            .summary = "Print the man page, as for `gpuscope manual | man -l -`",
+            .summary = "Print the man page. To read it, run `gpuscope manual | man -l -`",
             .run = [&main, &commands] { return print(manual(main, commands)); }};
 }
 

@@ -41,11 +41,12 @@ Result<int> run_mark(const MarkArguments& options) {
     return store::peek_info(options.to).map([&](const RecordingInfo& info) {
         // A script must not die of a recorder that has.
         if (info.hostname != hostname()) {
-            complain(
-                formatted("Nothing was marked: {} is recorded on {}. Mark from there.", options.to, info.hostname));
+            complain(formatted("Nothing was marked: {} is recorded on {}. Run `gpuscope mark` on that host.",
+                               options.to, info.hostname));
         } else if (!base_name(info.marks_path).starts_with(marks::file_prefix) ||
                    !marks::append(info.marks_path, line(""))) {
-            complain(formatted("Nothing was marked: {} is not being recorded, or not by you.", options.to));
+            complain(formatted("Nothing was marked: {} is not being recorded, or another user is recording it.",
+                               options.to));
         }
         return exit_ok;
     });
@@ -57,13 +58,16 @@ Command mark_command() {
     const auto options = std::make_shared<MarkArguments>();
     return {
         .name = "mark",
-        .summary = "Name the step that a recorded job starts now. Outside a recording it does nothing",
-        .options = {text_option("NAME", "NAME", "Ends the last step and starts this one", options->name),
-                    text_option("--begin", "NAME", "Starts a step inside the present one", options->begin),
-                    flag("--end", "Ends the innermost step that --begin started, or else the present one",
+        .summary = "Start a named step in a recorded job. Outside a recording it does nothing",
+        .options = {text_option("NAME", "NAME", "End the current step, and start one with this name", options->name),
+                    text_option("--begin", "NAME", "Start a nested step inside the current one", options->begin),
+                    flag("--end", "End the innermost step that --begin started, or else the current step",
                          options->end),
-                    text_option("--to", "FILE", "The recording, to mark it from outside its job", options->to),
-                    text_option("--writer", "NAME", "Whose step it is, if not the calling script's", options->writer)},
+                    text_option("--to", "FILE", "The recording to mark, if this command runs outside the recorded job",
+                                options->to),
+                    text_option("--writer", "NAME",
+                                "The name of the worker that the step belongs to (default: the calling script)",
+                                options->writer)},
         .run = [options] { return run_mark(*options); },
         .check = [options]() -> Result<void> {
             const int names = (trim(options->name).empty() ? 0 : 1) + (trim(options->begin).empty() ? 0 : 1);

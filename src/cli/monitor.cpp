@@ -40,20 +40,19 @@ Result<int> run_monitor(const MonitorArguments& options) {
 Command monitor_command() {
     const auto options = std::make_shared<MonitorArguments>();
     Scope& scope = options->scope;
-    std::vector<Option> all{
-        gpu_option(scope),
-        visible_option(scope),
-        user_option(scope),
-        pid_option(scope),
-        duration_option("-i,--interval", "Time between readings (1s)", scope.sampler.interval, 50ms, 1h),
-        flag("--readonly", "Never send a signal", options->readonly),
-        no_gpm_option(scope),
-        wake_option(scope),
-        timeout_option(scope)};
+    std::vector<Option> all{gpu_option(scope),
+                            visible_option(scope),
+                            user_option(scope),
+                            pid_option(scope),
+                            interval_option(scope),
+                            flag("--readonly", "Disable the keys that send signals to processes", options->readonly),
+                            no_gpm_option(scope),
+                            wake_option(scope),
+                            timeout_option(scope)};
     add_display_options(all, options->display);
     return {"gpuscope",
-            "Shows what NVIDIA GPUs are doing. With no command it opens the live monitor, or prints a snapshot if the "
-            "output is no terminal.",
+            "Shows what NVIDIA GPUs are doing, records jobs, and says why they are slow. Without a command it opens "
+            "the live monitor, or prints a snapshot if the output is not a terminal.",
             std::move(all), [options] { return run_monitor(*options); }};
 }
 

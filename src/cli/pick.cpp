@@ -31,7 +31,8 @@ Result<int> run_pick(PickArguments options) {
     std::vector<std::string> names;
     for (const Picked& gpu : *picked) {
         if (gpu.shared) {
-            complain(formatted("GPU {} is idle and has room, but others hold memory on it.", gpu.gpu_index));
+            complain(formatted("GPU {} is idle and has enough free memory, but other processes hold memory on it.",
+                               gpu.gpu_index));
         }
         names.push_back(options.index && !gpu.is_slice ? std::to_string(gpu.gpu_index) : gpu.uuid);
     }
@@ -52,15 +53,16 @@ Command pick_command() {
     const auto set_memory = [options](const std::string& text) {
         return parse_bytes(text).map([&](double bytes) { options->request.memory_bytes = bytes; });
     };
-    return {"pick",
-            "Print free GPUs, as a value for CUDA_VISIBLE_DEVICES",
-            {{"-n,--count", "N", "How many (1)", set_count},
-             {"-m,--memory", "SIZE", "Free memory that each needs; an idle GPU with this much room may be shared",
-              set_memory},
-             flag("--index", "Print indices, for use with CUDA_DEVICE_ORDER=PCI_BUS_ID, and not UUIDs", options->index),
-             gpu_option(options->scope),
-             timeout_option(options->scope)},
-            [options] { return run_pick(*options); }};
+    return {
+        "pick",
+        "Print free GPUs, as a value for CUDA_VISIBLE_DEVICES",
+        {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
+         {"-m,--memory", "SIZE",
+          "The free memory needed on each GPU. With this, an idle GPU that others use may be picked", set_memory},
+         flag("--index", "Print indices instead of UUIDs. Use them with CUDA_DEVICE_ORDER=PCI_BUS_ID", options->index),
+         gpu_option(options->scope),
+         timeout_option(options->scope)},
+        [options] { return run_pick(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -26,18 +26,19 @@ struct RecordArguments {
 };
 
 Option keep_option(record::Rotation& rotation) {
-    return {"--keep", "N|TIME",
-            "Keep only so many parts, or those of the last 7d, say; they are an hour long without --rotate",
-            [&rotation](const std::string& text) -> Result<void> {
-                const auto count = parse_number<std::size_t>(text);
-                rotation.keep_count = count.value_or(0);
-                rotation.keep_age = count ? Duration() : parse_duration(text).value_or(Duration());
-                if (rotation.keep_count == 0 && rotation.keep_age == 0s) {
-                    return fail(formatted("'{}' keeps nothing.", text),
-                                "Give a number of files such as 24, or a time such as 7d.");
-                }
-                return {};
-            }};
+    return {
+        "--keep", "N|TIME",
+        "Keep only the last N files, or those newer than TIME (such as 7d). Without --rotate, each file covers an hour",
+        [&rotation](const std::string& text) -> Result<void> {
+            const auto count = parse_number<std::size_t>(text);
+            rotation.keep_count = count.value_or(0);
+            rotation.keep_age = count ? Duration() : parse_duration(text).value_or(Duration());
+            if (rotation.keep_count == 0 && rotation.keep_age == 0s) {
+                return fail(formatted("'{}' is not a number of files or a time above zero.", text),
+                            "Give a number of files such as 24, or a time such as 7d.");
+            }
+            return {};
+        }};
 }
 
 Result<record::Plan> make_plan(const RecordingOptions& options) {
@@ -49,8 +50,8 @@ Result<record::Plan> make_plan(const RecordingOptions& options) {
     if (const std::vector<int>& pids = options.scope.selection.pids; !pids.empty()) {
         const auto stat = read_proc_stat(plan.sampler.root, pids.front());
         if (!stat || (stat->state == 'Z' && stat->threads <= 1)) {
-            return fail(formatted("There is no process {} to be seen from here.", pids.front()),
-                        "`ps` lists those that there are.");
+            return fail(formatted("There is no process {}, or it is not visible from here.", pids.front()),
+                        "Look up the PID with `ps`.");
         }
         plan.subject = Subject::process;
         plan.root.pid = pids.front();
@@ -103,8 +104,9 @@ Result<std::string> carry_out(record::Plan& plan, const RecordArguments& options
             }
             options.control ? Controller::warn(news.text) : complain(news.text);
         } else if (news.kind == record::News::Kind::started && !quiet && std::exchange(first, false)) {
-            complain(formatted("Recording to {}. Ctrl-C stops it; `gpuscope mark --to {} NAME` names a step.",
-                               news.text, shell_quoted(news.text)));
+            complain(
+                formatted("Recording to {}. Press Ctrl-C to stop. To start a step, run `gpuscope mark --to {} NAME`.",
+                          news.text, shell_quoted(news.text)));
         }
     });
     if (!recorder) {
@@ -144,19 +146,20 @@ Command record_command() {
     RecordingOptions& recording = options->recording;
     Option pid = pid_option(recording.scope);
     pid.value = "PID";
-    pid.help = "Follow this process and its descendants, until they end";
+    pid.help = "Record this process and its descendants until they end";
     Command command{
         .name = "record",
-        .summary = "Record the machine, or a process that is running",
-        .options = {std::move(pid),
-                    duration_option("-d,--duration", "Stop after this time", options->duration, 1ms, longest),
-                    duration_option("--rotate", "Start a new file this often", recording.plan.rotation.period, 1s,
-                                    longest),
-                    keep_option(recording.plan.rotation),
-                    flag("--no-prompt", "The process runs code throughout: no pause of it is a wait for a person",
-                         recording.plan.no_prompt),
-                    flag("--control", "For programs: print events as JSON lines, and stop at any input or its end",
-                         options->control)},
+        .summary = "Record the whole machine, or a process that is already running",
+        .options =
+            {std::move(pid), duration_option("-d,--duration", "Stop after this time", options->duration, 1ms, longest),
+             duration_option("--rotate", "Start a new file this often", recording.plan.rotation.period, 1s, longest),
+             keep_option(recording.plan.rotation),
+             flag("--no-prompt", "The process is not interactive: never count its pauses as waiting for a person",
+                  recording.plan.no_prompt),
+             flag("--control",
+                  "For use by other programs: print events as JSON lines, and stop when standard input has data or is "
+                  "closed",
+                  options->control)},
         .run = [options] { return run_record(*options); },
         .check = [options]() -> Result<void> {
             return options->recording.scope.selection.pids.size() > 1
@@ -164,7 +167,8 @@ Command record_command() {
                        : Result<void>();
         }};
     std::ranges::move(
-        recording_options(recording, 1s, "Only these GPUs, or with --pid the job's: NVML's indices, or UUIDs"),
+        recording_options(recording, 1s,
+                          "Only these GPUs, by index (as in nvidia-smi) or UUID. With --pid: the job's GPUs"),
         std::back_inserter(command.options));
     return command;
 }

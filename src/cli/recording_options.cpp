@@ -21,18 +21,17 @@ std::vector<Option> recording_options(RecordingOptions& options, Duration interv
     scope.sampler.interval = interval;
     Option gpus = gpu_option(scope);
     gpus.help = std::move(gpu_help);
-    return {
-        text_option("-o,--output", "FILE",
-                    "The recording, or a folder for it; %j is the job's id. If it exists, the next free name is taken",
-                    options.plan.output),
-        force_option(options.plan.force),
-        duration_option("-i,--interval", formatted("Time between readings ({:g}s)", to_seconds(interval)),
-                        scope.sampler.interval, 50ms, 1h),
-        std::move(gpus),
-        flag("-q,--quiet", "Print only what goes wrong", options.quiet),
-        no_gpm_option(scope),
-        wake_option(scope),
-        timeout_option(scope)};
+    return {text_option("-o,--output", "FILE",
+                        "The file or folder to write to. %j stands for the job's id. If the file exists, the next free "
+                        "name is used",
+                        options.plan.output),
+            force_option(options.plan.force),
+            interval_option(scope),
+            std::move(gpus),
+            flag("-q,--quiet", "Print only warnings and errors", options.quiet),
+            no_gpm_option(scope),
+            wake_option(scope),
+            timeout_option(scope)};
 }
 
 int error_columns() {

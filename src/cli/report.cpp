@@ -84,7 +84,7 @@ Command report_command() {
         std::vector<std::string> fail_on;
     };
     const auto options = std::make_shared<Options>();
-    Command command{"report", "Say why a recorded job is slow and what to do, with its statistics",
+    Command command{"report", "Say why a recorded job is slow and how to fix it, and print its statistics",
                     input_options(options->input), [options] {
                         const ReportForm text = options->all ? ReportForm::all : ReportForm::text;
                         const ReportForm form = options->json ? ReportForm::json : text;
@@ -99,7 +99,7 @@ Command report_command() {
     command.options.front().required = false;
     command.options.push_back(json_option(options->json));
     std::ranges::move(html_options(options->html), std::back_inserter(command.options));
-    command.options.push_back(flag("-a,--all", "Every step, process and metric", options->all));
+    command.options.push_back(flag("-a,--all", "Show every step, process and metric", options->all));
     command.options.push_back(fail_on_option(options->fail_on));
     std::ranges::move(fleet_report_options(options->fleet), std::back_inserter(command.options));
     command.check = [options] {

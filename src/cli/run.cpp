@@ -37,7 +37,7 @@ void describe_job(record::Plan& plan, const std::vector<std::string>& command, c
     auto elsewhere = record::runs_elsewhere(command);
     if (!elsewhere && read_link(plan.sampler.root / "/proc/self") != std::to_string(getpid())) {
         elsewhere = "/proc does not show this PID namespace, so the job's processes cannot be followed, and the whole "
-                    "machine is recorded. Mount a /proc of its own.";
+                    "machine is recorded instead. Mount a new /proc in the namespace.";
     }
     if (elsewhere) {
         plan.subject = Subject::machine;
@@ -53,13 +53,13 @@ record::Ending follow(record::Supervisor& supervisor, record::Plan plan, bool qu
     const bool summary = !quiet && team_folder.empty();
     auto recorder = record::RecorderProcess::start(std::move(plan), summary ? error_columns() : 0, error_colour());
     if (!recorder) {
-        complain(recorder.error().message() + " The job goes on unrecorded.");
+        complain(recorder.error().message() + " The job continues, but is not recorded.");
     }
     std::optional<record::Ending> ending;
     const auto tell = [&](const record::News& news) {
         using enum record::News::Kind;
         if (news.kind == warning || news.kind == failed) {
-            complain(news.text + (news.kind == failed && !ending ? " The job goes on unrecorded." : ""));
+            complain(news.text + (news.kind == failed && !ending ? " The job continues, but is not recorded." : ""));
         } else if (news.kind == finished && summary) {
             print_next_steps(news.text, recorder->summary());
         } else if (news.kind == finished && !quiet && own.rank == 0) {
@@ -87,14 +87,14 @@ record::Ending follow(record::Supervisor& supervisor, record::Plan plan, bool qu
 std::string remedy_for_missing(const RunArguments& options) {
     const std::string& name = options.command.front();
     if (contains(name, " ")) {
-        return "Leave out the quotes, or give the line to `sh -c`.";
+        return "Remove the quotes around the command, or run it with `sh -c`.";
     }
     if (contains(name, "=")) {
-        return "Set a variable before `gpuscope`, or put `env` before it.";
+        return "To set a variable, put it before `gpuscope`, or put `env` in front of it.";
     }
     return !contains(name, "/") && exists(name)
-               ? "Put its interpreter, such as `python`, or ./ before that file's name."
-               : "Check its name, PATH, and a script's #! line.";
+               ? "To run that file, put ./ or its interpreter, such as `python`, before its name."
+               : "Check its spelling and PATH. If it is a script, check its #! line.";
 }
 
 /// --force would replace the job's script or its input before the job has read it.
@@ -103,7 +103,7 @@ Result<void> check_output(const RunArguments& options) {
     const auto is_output = [&](const std::string& word) { return same_file(word, plan.output); };
     if (plan.force && std::ranges::any_of(options.command, is_output) && !is_folder(plan.output) &&
         !store::looks_like_recording(plan.output)) {
-        return fail(formatted("{} is a file of the command too, and no recording.", plan.output),
+        return fail(formatted("{} is also a file that the command uses, and it is not a recording.", plan.output),
                     "Give -o another name.");
     }
     return {};
@@ -120,10 +120,11 @@ Result<int> run_run(const RunArguments& options) {
     plan.marks_path = marks->path();
     std::optional<record::Injector> injector(std::in_place, options.inside, plan, for_container);
     if (const int error = supervisor.start(options.command, plan.marks_path, injector->variables())) {
-        complain(error == ENOENT ? formatted("{}: command not found. {}", masked(options.command.front()),
-                                             remedy_for_missing(options))
-                                 : formatted("{} cannot be run: {}. Check that it is a program, and may be executed.",
-                                             options.command.front(), error_text(error)));
+        complain(
+            error == ENOENT
+                ? formatted("{}: command not found. {}", masked(options.command.front()), remedy_for_missing(options))
+                : formatted("{} cannot be run: {}. Check that it is a program and that it is executable.",
+                            options.command.front(), error_text(error)));
         return error == ENOENT ? exit_not_found : exit_not_runnable;
     }
     describe_job(plan, options.command, supervisor);
@@ -134,21 +135,24 @@ Result<int> run_run(const RunArguments& options) {
 }
 
 std::vector<Option> options_of(RunArguments& options) {
-    std::vector<Option> all = recording_options(options.recording, record::usual_interval(),
-                                                "The job's GPUs, where they cannot be told: NVML's indices, or UUIDs");
+    std::vector<Option> all =
+        recording_options(options.recording, record::usual_interval(),
+                          "The job's GPUs, if they are not detected correctly: indices (as in nvidia-smi) or UUIDs");
     record::Injector::Options& inside = options.inside;
     all.push_back({.names = "--trace",
                    .value = "[=full]",
-                   .help = "Time the job's kernels, copies and waits from inside. It slows a job of many short kernels",
+                   .help = "Time the job's kernels, copies and waits from inside the job. This slows a job that runs "
+                           "many short kernels",
                    .set = [&inside](const std::string& value) -> Result<void> {
                        inside.trace = true;
-                       return value.empty() || value == "full"
-                                  ? Result<void>()
-                                  : fail(formatted("'{}' is no way to trace.", value), "Give --trace or --trace=full.");
+                       return value.empty() || value == "full" ? Result<void>()
+                                                               : fail(formatted("'{}' is not a tracing mode.", value),
+                                                                      "Give --trace or --trace=full.");
                    }});
-    all.push_back(flag("--nvtx", "Take the job's NVTX ranges as steps, as --trace does too", inside.nvtx));
-    all.push_back(
-        flag("--blocking-sync", "Make threads that wait for the GPU sleep, and not spin", inside.blocking_sync));
+    all.push_back(flag("--nvtx", "Record the job's NVTX ranges as steps. --trace includes this", inside.nvtx));
+    all.push_back(flag("--blocking-sync",
+                       "Make threads sleep while they wait for the GPU, instead of keeping a CPU core busy",
+                       inside.blocking_sync));
     return all;
 }
 

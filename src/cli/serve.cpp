@@ -39,7 +39,7 @@ Result<std::string> token_in_file(const std::string& path, std::string_view opti
     const auto text = read_file(path);
     return text ? token_from(path, *text)
                 : fail(formatted("{} cannot be read.", path),
-                       formatted("Give {} an ordinary file that holds the token.", option));
+                       formatted("Give {} a regular file that holds the token.", option));
 }
 
 /// It is never an argument, because every user of the machine can read those.
@@ -68,18 +68,20 @@ Result<void> announce_metrics(const Address& bound) {
     return print(formatted("http://{}/metrics\n", called(bound))).map([&](int) {
         if (bound.is_loopback()) {
             complain(
-                formatted("Only this machine can scrape that. For a network, add --listen 0.0.0.0:{}.", bound.port));
+                formatted("Only this machine can reach that address. To allow other machines, add --listen 0.0.0.0:{}.",
+                          bound.port));
         }
     });
 }
 
 Result<void> announce(const Address& bound, const std::string& token) {
     return print(formatted("http://{}/?token={}\n", called(bound), token)).map([&](int) {
-        complain("Open that URL in a browser. Ctrl-C ends the server.");
-        complain(bound.is_loopback()
-                     ? formatted("From another machine, first run there: ssh -N -L {}:{} {}", bound.port, bound.text(),
-                                 hostname())
-                     : "Other machines can reach it, and the token travels unencrypted. An SSH tunnel is safer.");
+        complain("Open that URL in a browser. Press Ctrl-C to stop the server.");
+        complain(
+            bound.is_loopback()
+                ? formatted("To open it from another machine, first run this on that machine: ssh -N -L {}:{} {}",
+                            bound.port, bound.text(), hostname())
+                : "Other machines can reach the server, and the token is sent unencrypted. An SSH tunnel is safer.");
     });
 }
 
@@ -117,78 +119,85 @@ Result<int> run_serve(const ServeArguments& options) {
 }
 
 std::vector<Option> server_options(ServeArguments& options) {
-    Option files = arguments("FILE", "Recordings that follow each other, a log, or demo:NAME; with none, this machine",
-                             options.input.files);
+    Option files = arguments(
+        "FILE", "A recording, several consecutive recordings, a log, or demo:NAME (default: this machine, live)",
+        options.input.files);
     files.required = false;
-    Option interval =
-        duration_option("-i,--interval", "Time between readings (1s), or those of a log without time stamps",
-                        options.scope.sampler.interval, 50ms, 1h);
+    Option interval = interval_option(options.scope);
+    interval.help += ". Also used for a log without timestamps";
     interval.set = [set = interval.set, &options](const std::string& text) {
         return set(text).map([&] { options.input.log.interval = options.scope.sampler.interval; });
     };
     return {files,
-            {"-l,--listen", "HOST:PORT", "Where to listen (127.0.0.1:9477); port 0 takes any free one",
+            {"-l,--listen", "HOST:PORT",
+             "The address to listen on (default: 127.0.0.1:9477). Port 0 picks any free port",
              [&options](const std::string& text) {
                  return Address::parse(text).map([&](const Address& address) { options.serve.listen = address; });
              }},
-            {"--allow-host", "NAME", "Answer to this name too, such as a proxy's; may be repeated",
+            {"--allow-host", "NAME", "Also accept requests for this host name, such as a proxy's. May be repeated",
              [&options](const std::string& text) -> Result<void> {
                  if (options.serve.allowed_hosts.emplace_back(server::host_of(text)).empty()) {
-                     return fail(formatted("'{}' is no name of a host.", text), "Write one such as hub.example.org.");
+                     return fail(formatted("'{}' is not a host name.", text), "Give a name such as hub.example.org.");
                  }
                  return {};
              }},
-            text_option("--token-file", "FILE", "Take the token from this file, and not from GPUSCOPE_TOKEN or chance",
+            text_option("--token-file", "FILE",
+                        "Read the access token from this file (default: GPUSCOPE_TOKEN, or else a random token)",
                         options.token_file),
             interval};
 }
 
 std::vector<Option> metrics_options(ServeArguments& options) {
-    return {flag("--metrics-only", "Offer /metrics and nothing else, for use on a network", options.serve.metrics.only),
-            {"--dcgm-names", "[=VERSION]",
-             "Add dcgm-exporter's names to /metrics. VERSION is 4.8 (the default), 4.9 or both",
-             [&options](const std::string& text) -> Result<void> {
-                 prometheus::DcgmVersions& versions = options.metrics.dcgm_names;
-                 versions = {.older = text.empty() || text == "4.8" || text == "both",
-                             .newer = text == "4.9" || text == "both"};
-                 return versions.older || versions.newer
-                            ? Result<void>()
-                            : fail(formatted("'{}' is not a set of dcgm-exporter's names.", text),
-                                   "Write --dcgm-names=4.8, =4.9 or =both.");
-             }},
-            {"--process-metrics", "COUNT", "Give that many processes series of their own, those with most GPU memory",
-             [&options](const std::string& text) -> Result<void> {
-                 constexpr std::size_t most = 1000;
-                 options.metrics.most_processes = parse_number<std::size_t>(text).value_or(most + 1);
-                 if (options.metrics.most_processes > most) {
-                     return fail(formatted("'{}' is no count from 0 to {}.", text, most), "Write one such as 32.");
-                 }
-                 return {};
-             }},
-            {"--host-label", "NAME", "What /metrics calls this machine, if not by its own name",
-             [&options](const std::string& text) -> Result<void> {
-                 options.metrics.host = text;
-                 return text.empty() ? fail("The name is empty.", "Write one such as node17.") : Result<void>();
-             }},
-            {"--metrics-token-file", "FILE", "Have /metrics ask for the token in this file; otherwise it needs none",
-             [&options](const std::string& text) -> Result<void> {
-                 options.metrics_token_file = text; // An unset variable in a script must not leave it open.
-                 return text.empty() ? fail("The file's name is empty.", "Give a file that holds the token.")
-                                     : Result<void>();
-             }}};
+    return {
+        flag("--metrics-only", "Serve only /metrics, without the page, for use on a network",
+             options.serve.metrics.only),
+        {"--dcgm-names", "[=VERSION]",
+         "Add dcgm-exporter's names to /metrics. VERSION is 4.8 (the default), 4.9 or both",
+         [&options](const std::string& text) -> Result<void> {
+             prometheus::DcgmVersions& versions = options.metrics.dcgm_names;
+             versions = {.older = text.empty() || text == "4.8" || text == "both",
+                         .newer = text == "4.9" || text == "both"};
+             return versions.older || versions.newer
+                        ? Result<void>()
+                        : fail(formatted("'{}' is not a set of dcgm-exporter's names.", text),
+                               "Write --dcgm-names=4.8, =4.9 or =both.");
+         }},
+        {"--process-metrics", "COUNT", "Add series to /metrics for the COUNT processes that use the most GPU memory",
+         [&options](const std::string& text) -> Result<void> {
+             constexpr std::size_t most = 1000;
+             options.metrics.most_processes = parse_number<std::size_t>(text).value_or(most + 1);
+             if (options.metrics.most_processes > most) {
+                 return fail(formatted("'{}' is not a number from 0 to {}.", text, most), "Give a number such as 32.");
+             }
+             return {};
+         }},
+        {"--host-label", "NAME", "This machine's name in /metrics (default: its host name)",
+         [&options](const std::string& text) -> Result<void> {
+             options.metrics.host = text;
+             return text.empty() ? fail("The name is empty.", "Give a name such as node17.") : Result<void>();
+         }},
+        {"--metrics-token-file", "FILE", "Require the token in this file for /metrics (default: no token is needed)",
+         [&options](const std::string& text) -> Result<void> {
+             options.metrics_token_file = text; // An unset variable in a script must not leave it open.
+             return text.empty() ? fail("The file's name is empty.", "Give a file that holds the token.")
+                                 : Result<void>();
+         }}};
 }
 
 Result<void> check_serve(const ServeArguments& options) {
     if (options.fleet.wanted() && (!options.live_option.empty() || options.input.log.interval)) {
-        return fail(formatted("{} is for this machine, and not for --prometheus.",
+        return fail(formatted("{} applies only to this machine, and cannot be combined with --prometheus.",
                               options.live_option.empty() ? "--interval" : options.live_option),
                     "Leave one out.");
     }
     if (!options.input.files.empty() && !options.live_option.empty()) {
-        return fail(formatted("{} is for this machine, and not for a FILE.", options.live_option), "Leave one out.");
+        return fail(
+            formatted("{} applies only to this machine, and cannot be combined with a FILE.", options.live_option),
+            "Leave one out.");
     }
     if (options.input.files.empty() && !options.log_option.empty()) {
-        return fail(formatted("{} is for a log.", options.log_option), "Give one as FILE.");
+        return fail(formatted("{} applies only to a log.", options.log_option),
+                    "Give a log as FILE, or leave the option out.");
     }
     return check_fleet_options(options.fleet, options.input);
 }
@@ -198,7 +207,8 @@ Result<void> check_serve(const ServeArguments& options) {
 Command serve_command() {
     const auto options = std::make_shared<ServeArguments>();
     Command command{.name = "serve",
-                    .summary = "Show this machine, a recording or a fleet in a browser, and offer /metrics",
+                    .summary =
+                        "Show this machine, a recording or a fleet in a browser, and serve /metrics for Prometheus",
                     .options = server_options(*options),
                     .run = [options] { return run_serve(*options); },
                     .check = [options] { return check_serve(*options); }};

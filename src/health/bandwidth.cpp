@@ -4,15 +4,18 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "health/doctor.hpp"
 #include "health/link.hpp"
+#include "health/pick.hpp"
 #include "health/topology.hpp"
 
 namespace gpuscope {
 namespace {
 
-/// Of what is expected. Sound machines differ by a fifth, and the next slower link gives half.
+/// A speed below this share of the expected one is low. Healthy machines differ by a fifth, and the next slower link
+/// gives half.
 constexpr double low_share = 0.7;
-/// In a smaller copy, the time to start it counts.
+/// In a smaller copy, the time to start it distorts the speed.
 constexpr double least_judged_bytes = 16 * mebibyte;
 /// An old driver counts its own reserve as used memory, which stays below this share.
 constexpr double most_reserved_share = 0.05;
@@ -25,7 +28,7 @@ struct Pair {
 constexpr Pair pinned{0, 1};
 constexpr Pair pageable{2, 3};
 
-/// Why a GPU is taken to be somebody's; empty if it is free.
+/// Why a GPU counts as in use; empty if it is free.
 std::string use_of(const GpuSample& gpu) {
     if (!gpu.processes.empty()) {
         const Process& first = gpu.processes.front();
@@ -67,10 +70,9 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
     const Reading loaded = health::link_capacity(copies.pcie_generation, copies.pcie_width_lanes);
     const double fastest = std::max(copies.alone[pinned.to_gpu].value_or(0), copies.alone[pinned.from_gpu].value_or(0));
     if (each.gpu.memory_shared_with_host || (best.known() && fastest > best.value())) {
-        each.notices.push_back(
-            {"not-pcie", Severity::info, "not PCIe",
-             "Its copies do not go over the PCIe link that the driver names, as on Grace and on chips "
-             "that share the host's memory, so there is no figure to expect."});
+        each.notices.push_back({"not-pcie", Severity::info, "not PCIe",
+                                "Its copies do not use the PCIe link that the driver reports, as on Grace and on chips "
+                                "that share the host's memory. So there is no expected speed to compare with."});
         return;
     }
     each.expected = best.scaled(health::link_efficiency);
@@ -86,38 +88,37 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
     if (!low || copy_bytes < least_judged_bytes) {
         return;
     }
-    const char* cause =
-        "Something beyond the card's own link is slower: a switch or riser on the way to the CPU (`lspci "
-        "-tv` shows the way), address translation by an IOMMU or a virtual machine, or host memory that "
-        "other jobs keep busy.";
+    const char* cause = "Something other than the card's own link is slow. It may be a switch or riser on the path to "
+                        "the CPU (`lspci -tv` shows the path), address translation by an IOMMU or a virtual machine, "
+                        "or host memory that other jobs keep busy.";
     if (copies.shared) {
-        cause = "The other process may be why: measure again when the GPU is free.";
+        cause = "The other process may be the cause. Measure again when the GPU is free.";
     } else if (copies.near_cpus == 0.0) {
-        cause = "The distance from the allowed CPUs may be why.";
+        cause = "The cause may be that the allowed CPUs are far from this GPU.";
     }
-    each.notices.push_back(
-        {"slow-copies", Severity::warning, "slow copies",
-         formatted("Alone, {} that this link should give. {}", shortfall(copies.alone, should, *low), cause)});
+    each.notices.push_back({"slow-copies", Severity::warning, "slow copies",
+                            formatted("When it is measured alone, {} that this link should give. {}",
+                                      shortfall(copies.alone, should, *low), cause)});
 }
 
 void judge_together(GpuBandwidth& each, std::size_t gpus) {
     const CopyResult& copies = each.copies;
     if (const auto low = lowest(copies.together, copies.alone, pinned)) {
-        each.notices.push_back(
-            {"shared-path", Severity::warning, "shared path",
-             formatted(
-                 "With all GPUs at once, {} that they reach alone. It shares a PCIe switch (PIX or PXB in `gpuscope "
-                 "info`) or the host's memory with others: give a job that copies much GPUs that are far apart.",
-                 shortfall(copies.together, copies.alone, *low))});
+        each.notices.push_back({"shared-path", Severity::warning, "shared path",
+                                formatted("With all GPUs at once, {} that they reach alone. This GPU shares a PCIe "
+                                          "switch (PIX or PXB in `gpuscope info`) or the host's memory with others. "
+                                          "For a job that copies a lot of data, choose GPUs that do not share one.",
+                                          shortfall(copies.together, copies.alone, *low))});
     } else if (const auto staged = lowest(copies.together, copies.alone, pageable)) {
         const bool few_cpus = copies.allowed_cpus.known() && copies.allowed_cpus.value() < static_cast<double>(gpus);
         each.notices.push_back(
             {"host-limit", Severity::info, "host's limit",
-             formatted("With all GPUs at once, {} that they reach alone. {} Pinned memory avoids that.",
-                       shortfall(copies.together, copies.alone, *staged),
-                       few_cpus
-                           ? formatted("Each takes a core, and only {} may be used here.", copies.allowed_cpus.value())
-                           : "Each passes through a core and the host's memory, which is the limit.")});
+             formatted(
+                 "With all GPUs at once, {} that they reach alone. {} Pinned memory avoids that.",
+                 shortfall(copies.together, copies.alone, *staged),
+                 few_cpus ? formatted("Each such copy needs a CPU core, and only {} may be used here.",
+                                      copies.allowed_cpus.value())
+                          : "Each such copy passes through a CPU core and the host's memory, which limit its speed.")});
     }
 }
 
@@ -130,8 +131,8 @@ void judge_gpu(GpuBandwidth& each, double copy_bytes, std::size_t gpus_together)
     }
     each.copies.shared = each.copies.shared || !each.gpu.processes.empty();
     if (each.copies.shared) {
-        each.notices.push_back(
-            {"shared-gpu", Severity::info, "shared", "Another process was on it, so its figures may be too low."});
+        each.notices.push_back({"shared-gpu", Severity::info, "shared",
+                                "Another process was using this GPU, so the results may be too low."});
     }
     if (!each.gpu.slices.empty()) {
         const Slice& slice = each.gpu.slices.front();
@@ -141,10 +142,9 @@ void judge_gpu(GpuBandwidth& each, double copy_bytes, std::size_t gpus_together)
     if (each.copies.near_cpus == 0.0 && each.gpu.properties) {
         each.notices.push_back(
             {"far-cpus", Severity::info, "far CPUs",
-             formatted(
-                 "None of its nearest CPUs ({}) may be used here, so copies cross between NUMA nodes. Run jobs on "
-                 "those: `taskset -c`, or in Slurm `--gres-flags=enforce-binding`.",
-                 each.gpu.properties->local_cpus)});
+             formatted("None of its nearest CPUs ({}) may be used here, so copies cross between NUMA nodes. Run jobs "
+                       "on those CPUs, with `taskset -c` or with Slurm's `--gres-flags=enforce-binding`.",
+                       each.gpu.properties->local_cpus)});
     }
     judge_link(each, copy_bytes);
     judge_together(each, gpus_together);
@@ -167,15 +167,15 @@ std::string summarise(const Bandwidth& bandwidth) {
         sound = sound && !troubled && (!each.measured() || each.expected.known());
     }
     if (bandwidth.copy_bytes < least_judged_bytes) {
-        sentences.push_back(formatted("Copies of less than {} cannot fill a link, so they are not held against it.",
+        sentences.push_back(formatted("Copies of less than {} cannot saturate a link, so the links are not judged.",
                                       bytes_text(least_judged_bytes)));
     } else if (sound) {
         sentences.emplace_back("No link that was measured is slow.");
     }
     if (pageable_sum > 0 && pageable_sum < low_share * pinned_sum) {
         sentences.push_back(formatted(
-            "Pinned memory goes to the GPU {:.1f} times as fast as the pageable memory that programs use by default. "
-            "That is normal, and worth pinning for where `gpuscope run` finds `pageable-copies`.",
+            "Pinned memory is copied to the GPU {:.1f} times as fast as the pageable memory that programs use by "
+            "default. That is normal. Pinning is worth it if `gpuscope run` reports `pageable-copies`.",
             pinned_sum / pageable_sum));
     }
     return join(sentences, " ");
@@ -184,25 +184,13 @@ std::string summarise(const Bandwidth& bandwidth) {
 } // namespace
 
 std::optional<Notice> why_left_alone(const GpuSample& gpu, bool force) {
-    const auto unusable = [](std::string_view why) {
+    if (const auto why = why_no_compute(gpu); why || gpu.device.uuid.empty()) {
         return Notice{"unusable", Severity::warning, "unusable",
-                      formatted("Not measured: {}. `gpuscope doctor` says more.", why)};
-    };
-    if (gpu.status != GpuStatus::ok) {
-        return unusable(formatted("it is {}", status_id(gpu.status)));
-    }
-    if (gpu.device.uuid.empty()) {
-        return unusable("it does not tell its UUID");
-    }
-    if (gpu.properties && gpu.properties->compute_mode == ComputeMode::prohibited) {
-        return unusable("it prohibits compute");
-    }
-    if (gpu.mig && gpu.slices.empty()) {
-        return unusable("it is in MIG mode with no slice");
+                      formatted("Not measured: it {}.{}", why.value_or("does not report its UUID"), doctor_hint)};
     }
     if (const std::string use = use_of(gpu); !use.empty() && !force) {
         return Notice{"in-use", Severity::info, "in use",
-                      formatted("Left alone: {}. --force measures it anyway, which slows the work on it.", use)};
+                      formatted("Skipped: {}. --force measures it anyway, which slows the jobs on it.", use)};
     }
     return std::nullopt;
 }

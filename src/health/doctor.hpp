@@ -30,6 +30,9 @@ struct DoctorFacts {
     std::optional<std::string> cuda_visible_devices;
 };
 
+/// To append to a remedy.
+inline constexpr const char* doctor_hint = " Run `gpuscope doctor` for details.";
+
 /// "Not seeing a GPU?": from the hardware up to what a CUDA program would see.
 std::vector<Check> examine(const DoctorFacts& evidence);
 

@@ -103,14 +103,14 @@ CheckResult other_faults(const DoctorFacts& evidence) {
 CheckResult cuda(const DoctorFacts& evidence) {
     const auto& inventory = evidence.sample.cuda;
     if (!inventory) {
-        return {Outcome::skipped, "It has not been asked, or has not answered yet."};
+        return {Outcome::skipped, "It has not been queried, or has not answered yet."};
     }
     if (inventory->failure) {
         return {inventory->refused ? Outcome::failed : Outcome::warning, inventory->failure->cause,
                 inventory->failure->remedy};
     }
     return {Outcome::ok,
-            formatted("It starts, and counts {}.", counted(inventory->devices.size(), "device", "devices"))};
+            formatted("It starts, and finds {}.", counted(inventory->devices.size(), "device", "devices"))};
 }
 
 CheckResult visible_devices(const DoctorFacts& evidence) {
@@ -126,7 +126,8 @@ CheckResult visible_devices(const DoctorFacts& evidence) {
     const std::string remedy = "Unset it, or set it to UUIDs from `gpuscope pick` or `gpuscope info`.";
     if (!value) {
         if (renumbered) {
-            return {Outcome::note, formatted("Not set, but CUDA counts differently: {}.", join(mapping, ", ")),
+            return {Outcome::note,
+                    formatted("Not set, but CUDA numbers the GPUs differently: {}.", join(mapping, ", ")),
                     "Set CUDA_DEVICE_ORDER=PCI_BUS_ID to make the numbers agree."};
         }
         return {Outcome::ok, "Not set: programs see every GPU."};
@@ -136,7 +137,7 @@ CheckResult visible_devices(const DoctorFacts& evidence) {
     }
     if (visible.bad_entry) {
         return {Outcome::warning,
-                formatted("It is '{}', but '{}' names no GPU, and CUDA ignores the rest: {}.", *value,
+                formatted("It is '{}', but '{}' matches no GPU, so CUDA ignores the list from there on: {}.", *value,
                           *visible.bad_entry, join(mapping, ", ")),
                 remedy};
     }
@@ -149,10 +150,11 @@ CheckResult compute_mode(const DoctorFacts& evidence) {
         return {Outcome::failed, formatted("Prohibited on {}: no CUDA program can run there.", which), remedy};
     }
     if (const std::string which = gpus_in_mode(evidence.sample, ComputeMode::exclusive_process); !which.empty()) {
-        return {Outcome::note, formatted("Exclusive on {}: a second process is refused.", which), remedy};
+        return {Outcome::note, formatted("Exclusive on {}: only one process at a time can use each GPU.", which),
+                remedy};
     }
     if (gpus_in_mode(evidence.sample, ComputeMode::shared).empty()) {
-        return {Outcome::skipped, "The driver has not told it."};
+        return {Outcome::skipped, "The driver does not report it."};
     }
     return {Outcome::ok, "Default: processes can share a GPU."};
 }
@@ -174,7 +176,9 @@ CheckResult mig(const DoctorFacts& evidence) {
     }
     if (const std::string which = gpus_where(sample, [](const GpuSample& gpu) { return gpu.mig; }); !which.empty()) {
         return {Outcome::note,
-                formatted("On for {}: memory and SM activity are known by slice, and utilisation not at all.", which),
+                formatted(
+                    "On for {}: memory and SM activity are reported for each slice, and utilisation is not available.",
+                    which),
                 "Put one slice's UUID (MIG-...) in CUDA_VISIBLE_DEVICES."};
     }
     return {Outcome::ok, "Off."};
@@ -188,7 +192,7 @@ CheckResult ecc(const DoctorFacts& evidence) {
     if (const std::string which = gpus_with(sample, &Properties::ecc_enabled); !which.empty()) {
         return {Outcome::ok, formatted("On for {}, with no uncorrected errors.", which)};
     }
-    return {Outcome::skipped, "Off, or not offered: memory errors would go unnoticed."};
+    return {Outcome::skipped, "Off, or not supported. Memory errors would go unnoticed."};
 }
 
 CheckResult remapped_rows(const DoctorFacts& evidence) {
@@ -201,7 +205,7 @@ CheckResult remapped_rows(const DoctorFacts& evidence) {
                 "Nothing to do, unless the count in `gpuscope info --all` keeps growing."};
     }
     const auto tells = [](const GpuSample& gpu) { return gpu.properties && gpu.properties->repair_pending.known(); };
-    return gpus_where(sample, tells).empty() ? CheckResult{Outcome::skipped, "The driver has not told them."}
+    return gpus_where(sample, tells).empty() ? CheckResult{Outcome::skipped, "The driver does not report them."}
                                              : CheckResult{Outcome::ok, "None, and none pending."};
 }
 
@@ -253,7 +257,8 @@ CheckResult counters(const DoctorFacts& evidence) {
         const std::string missing = missing_counters(gpu);
         const std::string which =
             gpus_where(sample, [&](const GpuSample& each) { return missing_counters(each) == missing; });
-        const std::string line = formatted("{}: all{}{}.", which, missing.empty() ? "" : " but ", missing);
+        const std::string line =
+            formatted("{}: all are available{}{}.", which, missing.empty() ? "" : " except ", missing);
         if (gpu.status == GpuStatus::ok && std::ranges::count(lines, line) == 0) {
             lines.push_back(line);
         }
@@ -266,8 +271,8 @@ CheckResult counters(const DoctorFacts& evidence) {
         return {Outcome::ok, join(lines, " ")};
     }
     return {Outcome::note, join(lines, " "),
-            "SM activity needs a Hopper or newer data-centre GPU that allows profiling. Without it, power against its "
-            "limit is the best sign of how much of the chip works."};
+            "SM activity needs a Hopper or newer data-centre GPU that allows profiling. Without it, the best sign of "
+            "how much of the chip is in use is how close the power is to its limit."};
 }
 
 constexpr Rule<DoctorFacts> nvml_rule{"nvml", "NVML", nvml};
@@ -286,7 +291,7 @@ constexpr auto rules_for_working_gpus = std::to_array<Rule<DoctorFacts>>({
 } // namespace
 
 std::vector<Check> examine_gpus(const DoctorFacts& evidence) {
-    const CheckResult skipped{Outcome::skipped, "No GPU to ask."};
+    const CheckResult skipped{Outcome::skipped, "There is no working GPU to check."};
     std::vector<Check> checks{nvml_rule.with(nvml(evidence)),
                               gpus_rule.with(evidence.sample.gpus.empty() ? skipped : gpus(evidence))};
     const bool any_answers = std::ranges::count(evidence.sample.gpus, GpuStatus::ok, &GpuSample::status) > 0;

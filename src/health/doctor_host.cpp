@@ -20,20 +20,21 @@ CheckResult wsl(const Sample& /*sample*/, const HostFacts& host) {
     if (!host.wsl) {
         return {Outcome::ok, "Native Linux."};
     }
-    return {Outcome::note, "WSL: the driver is Windows's, and it tells no process's memory or utilisation.",
-            "Update the driver in Windows, and install none inside WSL."};
+    return {Outcome::note,
+            "WSL: the Windows driver is used, and it does not report memory or utilisation for each process.",
+            "Update the driver in Windows. Do not install one inside WSL."};
 }
 
 CheckResult container(const Sample& /*sample*/, const HostFacts& host) {
     if (host.container.empty() && (!host.own_pid_namespace || host.wsl)) {
-        return {Outcome::ok, "Not in one."};
+        return {Outcome::ok, "Not in a container."};
     }
     const std::string where =
         host.container.empty() ? "In a container" : formatted("In a {} container", host.container);
     if (!host.own_pid_namespace) {
         return {Outcome::ok, where + " that shares the host's PIDs."};
     }
-    return {Outcome::note, where + " with PIDs of its own: processes outside it cannot be named.",
+    return {Outcome::note, where + " with its own PIDs: the names of processes outside it are unknown.",
             "Start it with --pid=host to see them."};
 }
 
@@ -43,15 +44,16 @@ CheckResult hardware(const Sample& sample, const HostFacts& host) {
     }
     if (host.pci_gpus->empty()) {
         return {failed_unless_working(sample), "The PCI bus shows no NVIDIA GPU.",
-                driver_works(sample) ? ""
-                                     : "Use a machine, cluster job or virtual machine that has one; if this one "
-                                       "should, check the card's seating and the firmware's settings."};
+                driver_works(sample)
+                    ? ""
+                    : "Use a machine, cluster job or virtual machine that has a GPU. If this one should have one, "
+                      "check that the card is seated properly, and check the firmware settings."};
     }
     for (const PciGpu& gpu : *host.pci_gpus) {
         if (!gpu.driver.empty() && gpu.driver != "nvidia") {
             return {driver_works(sample) ? Outcome::warning : Outcome::failed,
                     formatted("The GPU at {} is bound to the driver {}.", gpu.address, gpu.driver),
-                    gpu.driver == "vfio-pci" ? "It is set aside for a virtual machine: unbind it to use it here."
+                    gpu.driver == "vfio-pci" ? "It is reserved for a virtual machine. Unbind it to use it here."
                                              : "Install NVIDIA's driver, blacklist that one, and reboot."};
         }
     }
@@ -79,7 +81,7 @@ CheckResult library(const Sample& sample, const HostFacts& /*host*/) {
         return {Outcome::ok, sample.driver.library_path};
     }
     if (!sample.failure || !contains(sample.failure->cause, "library")) {
-        return {Outcome::skipped, "It did not get as far as telling."};
+        return {Outcome::skipped, "Unknown, because NVML did not start."};
     }
     return {Outcome::failed, "libnvidia-ml.so.1 could not be loaded.", "It comes with the driver: see NVML below."};
 }
@@ -109,8 +111,9 @@ CheckResult device_nodes(const Sample& sample, const HostFacts& host) {
     }
     if (!host.wsl && !has("/dev/nvidiactl")) {
         return {failed_unless_working(sample), "/dev/nvidiactl is missing.",
-                host.container.empty() ? "With the driver loaded, `nvidia-modprobe -c 0 -u` creates the nodes."
-                                       : "Start the container with its GPUs (`--gpus all`, or Apptainer's `--nv`)."};
+                host.container.empty()
+                    ? "Load the driver, then run `nvidia-modprobe -c 0 -u` to create the device nodes."
+                    : "Start the container with its GPUs (`--gpus all`, or Apptainer's `--nv`)."};
     }
     if (!host.wsl && !has("/dev/nvidia-uvm")) {
         return {Outcome::warning, "/dev/nvidia-uvm is missing, and CUDA needs it.", "Run `nvidia-modprobe -c 0 -u`."};
@@ -129,11 +132,11 @@ CheckResult permissions(const Sample& sample, const HostFacts& host) {
         }
     }
     if (refused.empty()) {
-        return {Outcome::ok, "This user may read and write every node."};
+        return {Outcome::ok, "This user may read and write every device node."};
     }
-    return {
-        failed_unless_working(sample), formatted("This user may not use {}.", join(refused, ", ")),
-        "A cluster job gets only the GPUs that it asked for. Otherwise ask to join the nodes' group, often `video`."};
+    return {failed_unless_working(sample), formatted("This user may not use {}.", join(refused, ", ")),
+            "A cluster job gets only the GPUs that it asked for. Otherwise ask to be added to the group that owns the "
+            "device nodes, which is often `video`."};
 }
 
 CheckResult process_names(const Sample& /*sample*/, const HostFacts& host) {
@@ -141,7 +144,7 @@ CheckResult process_names(const Sample& /*sample*/, const HostFacts& host) {
         return {Outcome::ok, "/proc shows every user's processes."};
     }
     return {Outcome::note, "/proc is mounted with hidepid, so other users' processes are listed without names.",
-            "An administrator can add you to the group that the mount exempts."};
+            "An administrator can add you to the group that is exempt from hidepid (the mount's gid= option)."};
 }
 
 constexpr auto rules = std::to_array<Rule<Sample, HostFacts>>({
@@ -163,7 +166,7 @@ std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFa
     checks.reserve(rules.size());
     for (const auto& rule : rules) {
         checks.push_back(rule.with(host ? rule.answer(sample, *host)
-                                        : CheckResult{Outcome::skipped, "/proc and /sys have not answered."}));
+                                        : CheckResult{Outcome::skipped, "Reading /proc and /sys has not finished."}));
     }
     return checks;
 }

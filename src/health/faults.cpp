@@ -32,6 +32,8 @@ constexpr double last_working_state = 2;
 constexpr double stuck_clock_share = 0.35;
 constexpr double highest_clock_of_any_card_mhz = 3300;
 
+constexpr const char* reboot_remedy = "End the machine's jobs, and reboot it.";
+
 bool only_draws(const GpuSample& gpu) {
     return !gpu.processes.empty() && std::ranges::none_of(gpu.processes, &Process::compute);
 }
@@ -99,7 +101,8 @@ std::optional<Notice> bad_memory(const GpuSample& gpu, const Sample& /*sample*/)
                       "Take the card out of use, and have it replaced."};
     }
     if (gpu.properties && gpu.properties->repair_pending.value_or(0) > 0) {
-        return Notice{"bad-memory", Severity::warning, "needs reset", "Bad memory waits for a reset to be replaced.",
+        return Notice{"bad-memory", Severity::warning, "needs reset",
+                      "Bad memory was found. It will be replaced by spare rows at the next reset.",
                       std::string(reset_remedy)};
     }
     return std::nullopt;
@@ -112,7 +115,7 @@ std::optional<Notice> recovery(const GpuSample& gpu, const Sample& /*sample*/) {
     case 2:
     case 7:
         return Notice{"recovery", Severity::critical, "needs reboot",
-                      "The driver says that the machine needs a reboot.", "End the machine's jobs, and reboot it."};
+                      "The driver says that the machine needs a reboot.", reboot_remedy};
     case 3:
         return Notice{
             "recovery", Severity::critical, "needs drain",
@@ -125,8 +128,7 @@ std::optional<Notice> recovery(const GpuSample& gpu, const Sample& /*sample*/) {
                       "NVLink domain."};
     case 6:
         return Notice{"recovery", Severity::critical, "needs bus reset",
-                      "The driver says that the GPU's PCIe bus needs a reset.",
-                      "End the machine's jobs, and reboot it."};
+                      "The driver says that the GPU's PCIe bus needs a reset.", reboot_remedy};
     default:
         return Notice{"recovery", Severity::critical, "needs reset", "The driver says that the GPU needs a reset.",
                       std::string(reset_remedy)};
@@ -141,7 +143,7 @@ std::optional<Notice> failing_sensors(const GpuSample& gpu, const Sample& /*samp
         return std::nullopt;
     }
     return Notice{"sensors", Severity::warning, "sensor errors",
-                  "The driver answers with errors when it is asked for the GPU's load, temperature or power.",
+                  "The driver returns errors for the GPU's utilisation, temperature or power.",
                   remedy_for_driver_errors()};
 }
 
@@ -152,7 +154,7 @@ std::optional<Notice> fabric(const GpuSample& gpu, const Sample& /*sample*/) {
     }
     return Notice{"fabric", Severity::critical, state == 1 ? "no fabric" : "fabric error",
                   state == 1 ? "The GPU has not joined its NVLink fabric, so CUDA cannot start on it."
-                             : "The GPU's NVLink fabric is in error.",
+                             : "The GPU's NVLink fabric reports an error.",
                   "An administrator can check `systemctl status nvidia-fabricmanager` and its log. If that service is "
                   "running, end the machine's jobs and reboot it."};
 }
@@ -163,7 +165,7 @@ std::optional<Notice> unlicensed(const GpuSample& gpu, const Sample& /*sample*/)
     }
     return Notice{
         "unlicensed", Severity::critical, "no licence",
-        "This virtual GPU has no licence. Twenty minutes after the machine starts, the driver slows it to a crawl.",
+        "This virtual GPU has no licence. The driver slows it down severely 20 minutes after the machine starts.",
         "An administrator can check `systemctl status nvidia-gridd`, its token in "
         "/etc/nvidia/ClientConfigToken, and whether the licence server can be reached."};
 }
@@ -172,8 +174,9 @@ std::optional<Notice> not_ready(const GpuSample& gpu, const Sample& sample) {
     if (gpu.readings["confidential_not_ready"].value_or(0) > 0) {
         return Notice{
             "not-ready", Severity::critical, "not ready",
-            "The GPU is in confidential computing mode, and takes no work until it is set ready.",
-            "An administrator can run its attestation, and once that has passed, `nvidia-smi conf-compute -srs 1`."};
+            "The GPU is in confidential computing mode, and accepts no work until it is set to the ready state.",
+            "An administrator can run its attestation and, once that has passed, run `nvidia-smi conf-compute -srs "
+            "1`."};
     }
     if (sample.cuda && sample.cuda->not_ready && gpu.readings["fabric_state"].value_or(0) == 0) {
         return Notice{"not-ready", Severity::critical, "not ready", sample.cuda->failure.value().cause,
@@ -189,8 +192,7 @@ std::optional<Notice> throttled(const GpuSample& gpu, const Sample& /*sample*/) 
         slowing_reasons(gpu.readings["clock_reasons_mask"]) & ~(rests ? software_thermal_bit : 0);
     for (const ClockReason& reason : known_clock_reasons) {
         if ((reasons & reason.bit) != 0) {
-            return Notice{"throttled", Severity::warning, std::string(reason.text),
-                          formatted("Clocks are held down by: {}.", clock_reasons_text(reasons)),
+            return Notice{"throttled", Severity::warning, std::string(reason.text), lowered_clocks_text(reasons),
                           std::string(throttled_remedy)};
         }
     }
@@ -295,6 +297,10 @@ std::uint64_t slowing_reasons(Reading clock_reasons_mask) {
         reasons |= reason.alarming ? mask & reason.bit : 0;
     }
     return reasons;
+}
+
+std::string lowered_clocks_text(std::uint64_t reasons) {
+    return formatted("Clocks are held down by: {}.", clock_reasons_text(reasons));
 }
 
 bool may_have_stuck_clock(const GpuSample& gpu) {

@@ -34,6 +34,8 @@ Reading true_utilization(const GpuSample& gpu);
 bool is_loaded(const GpuSample& gpu);
 /// Those bits of its clock reasons that mean heat or a failing power supply.
 std::uint64_t slowing_reasons(Reading clock_reasons_mask);
+/// A sentence that names those clock reasons.
+std::string lowered_clocks_text(std::uint64_t reasons);
 /// It works at a fraction of its clock, and the driver gives no reason that the other readings bear out.
 bool has_stuck_clock(const GpuSample& gpu);
 /// The same, as far as can be told before its properties have been read.
@@ -46,7 +48,7 @@ LoadedLink loaded_link(const GpuSample& gpu);
 inline constexpr std::string_view throttled_remedy =
     "Have its cooling and power checked: fans, dust, airflow and cables. Until then, use another GPU.";
 inline constexpr std::string_view stuck_utilization_remedy =
-    "Nothing needs doing. The counter usually recovers when the next program runs.";
+    "No action is needed. The counter usually recovers when the next program runs.";
 inline constexpr std::string_view stuck_clock_remedy =
     "If somebody has locked the clock, an administrator can free it with `nvidia-smi --reset-gpu-clocks`. Otherwise "
     "shut the machine down, unplug its power for a minute, and have its power supply checked if that does not help.";

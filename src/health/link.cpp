@@ -39,8 +39,8 @@ std::optional<Notice> LoadedLink::fault() const {
         formatted("Under load the PCIe link runs at {} of a possible Gen{} x{}: {:.0f}% of its speed.", link,
                   properties->max_pcie_generation.value(), properties->max_pcie_width_lanes.value(),
                   100 * speed().value()),
-        "Have the slot checked: reseat the card, take out a riser, and look at the firmware's lane and speed settings. "
-        "Some slots are wired narrower than they look; `lspci -vv` shows LnkCap and LnkSta."};
+        "Have the slot checked: reseat the card, remove any riser, and check the firmware's lane and speed settings. "
+        "Some slots have fewer lanes than their size suggests; `lspci -vv` shows LnkCap and LnkSta."};
 }
 
 } // namespace gpuscope::health

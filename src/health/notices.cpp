@@ -9,22 +9,22 @@ namespace gpuscope {
 std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
     std::vector<Notice> all = health::faults(gpu, sample);
     if (gpu.status == GpuStatus::asleep) {
-        all.push_back({"asleep", Severity::info, "asleep", "Asleep to save power, and left so. --wake reads it anyway.",
+        all.push_back({"asleep", Severity::info, "asleep",
+                       "Asleep to save power, so it is not read. Use --wake to read it anyway.",
                        "It wakes when a program uses it."});
     } else if (is_unreached(gpu)) {
         all.push_back({"stale", Severity::info, "not read",
-                       formatted("Stale: {}. That says nothing about the GPU.", gpu.problem.cause)});
+                       formatted("Stale: {}. This does not mean that the GPU is faulty.", gpu.problem.cause)});
     }
     const auto mask = static_cast<std::uint64_t>(gpu.readings["clock_reasons_mask"].value_or(0));
     if ((mask & power_cap_bit) != 0 && health::slowing_reasons(gpu.readings["clock_reasons_mask"]) == 0 &&
         !health::has_stuck_clock(gpu)) {
-        all.push_back(
-            {"throttled", Severity::info, "power cap",
-             formatted("Clocks are held down by: {}. That is normal under heavy load.", clock_reasons_text(mask))});
+        all.push_back({"throttled", Severity::info, "power cap",
+                       health::lowered_clocks_text(mask) + " That is normal under heavy load."});
     }
     if (gpu.memory_shared_with_host) {
         all.push_back({"shared-memory", Severity::info, "host memory",
-                       "Memory is shared with the host: the figure is the sum of the GPU's processes."});
+                       "Memory is shared with the host. The used memory shown is the sum over the GPU's processes."});
     }
     if (gpu.processes_unknown != Reason::none && gpu.status == GpuStatus::ok && gpu.read_at) {
         all.push_back(
@@ -38,8 +38,9 @@ std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
         }
     }
     if (!dropped.empty()) {
-        all.push_back({"implausible", Severity::info, "bad reading",
-                       formatted("The driver gave impossible values, which were dropped: {}.", join(dropped, ", "))});
+        all.push_back(
+            {"implausible", Severity::info, "bad reading",
+             formatted("The driver reported impossible values, which were dropped: {}.", join(dropped, ", "))});
     }
 
     return all;

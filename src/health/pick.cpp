@@ -18,23 +18,17 @@ constexpr double occupied_share = 0.1;
 using Judgement = tl::expected<Picked, std::string>;
 
 std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& sample) {
-    if (gpu.status != GpuStatus::ok) {
-        return formatted("is {}", status_id(gpu.status));
-    }
-    if (gpu.properties && gpu.properties->compute_mode == ComputeMode::prohibited) {
-        return "prohibits compute";
+    if (auto why = why_no_compute(gpu)) {
+        return why;
     }
     if (const auto fault = health::reason_to_avoid(gpu, sample)) {
         return formatted("has a fault ({})", fault->brief);
     }
     if (gpu.processes_unknown != Reason::none && !gpu.readings["utilization_percent"].known()) {
-        return "tells neither its load nor its processes";
+        return "reports neither its utilisation nor its processes";
     }
     if (const double utilization = health::true_utilization(gpu).value_or(0); utilization > busy_percent) {
         return formatted("is {:.0f}% busy", utilization);
-    }
-    if (gpu.mig && gpu.slices.empty()) {
-        return "is in MIG mode with no slice";
     }
     return std::nullopt;
 }
@@ -44,7 +38,7 @@ Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, 
     const Reading total = slice != nullptr ? slice->memory_total_bytes : gpu.readings["memory_total_bytes"];
     const std::string& uuid = slice != nullptr ? slice->uuid : gpu.device.uuid;
     if (!used.known() || !total.known() || uuid.empty()) {
-        return tl::unexpected("does not tell its memory or UUID");
+        return tl::unexpected("does not report its memory or UUID");
     }
     const Reading taken = gpu.memory_shared_with_host ? sample.host["memory_used_bytes"] : used;
     const double free = (slice != nullptr ? Reading() : gpu.readings["memory_free_bytes"])
@@ -68,6 +62,19 @@ Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, 
 }
 
 } // namespace
+
+std::optional<std::string> why_no_compute(const GpuSample& gpu) {
+    if (gpu.status != GpuStatus::ok) {
+        return formatted("is {}", status_id(gpu.status));
+    }
+    if (gpu.properties && gpu.properties->compute_mode == ComputeMode::prohibited) {
+        return "prohibits compute";
+    }
+    if (gpu.mig && gpu.slices.empty()) {
+        return "is in MIG mode with no slice";
+    }
+    return std::nullopt;
+}
 
 Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request) {
     if (sample.cuda && sample.cuda->refused) {
@@ -99,13 +106,15 @@ Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& r
     if (candidates.size() < request.count) {
         const bool any_fault = std::ranges::any_of(
             sample.gpus, [&](const GpuSample& gpu) { return health::reason_to_avoid(gpu, sample).has_value(); });
-        return fail(formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"),
-                              candidates.size(), refusals.empty() ? "" : ": ", join(refusals, "; ")),
-                    formatted("{}{}",
-                              request.memory_bytes
-                                  ? "Ask for fewer or less, or wait."
-                                  : "Ask for fewer, wait, or give --memory to share an idle GPU that has room.",
-                              any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
+        return fail(
+            formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"), candidates.size(),
+                      refusals.empty() ? "" : ": ", join(refusals, "; ")),
+            formatted(
+                "{}{}",
+                request.memory_bytes
+                    ? "Ask for fewer GPUs or less memory, or wait."
+                    : "Ask for fewer GPUs, wait, or give --memory to share an idle GPU that has enough free memory.",
+                any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
     }
     // Differences of less than a GiB are no reason to leave the order of the indices.
     std::ranges::stable_sort(candidates, {}, [](const Picked& each) {

@@ -25,4 +25,7 @@ struct Picked {
 /// The best free GPUs: unshared ones first, then by free memory. A failure says why each is not free.
 Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request);
 
+/// Why no CUDA program can run on it, as in "prohibits compute". None if one can.
+std::optional<std::string> why_no_compute(const GpuSample& gpu);
+
 } // namespace gpuscope

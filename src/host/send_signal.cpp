@@ -37,7 +37,7 @@ Result<void> send_signal(ProcessKey process, int signal) {
     }
     if (error != 0) {
         return fail(formatted("Process {} could not be signalled: {}.", process.pid, error_text(error)),
-                    "Only its owner and root may.");
+                    "Only its owner and root can send it signals.");
     }
     return {};
 }

@@ -78,7 +78,7 @@ void Activity::take_back(CUcontext context, std::uint32_t stream, std::uint8_t* 
         RecordBatch batch = self.read(buffer, used);
         std::size_t dropped = 0;
         if (self.cupti_.dropped_records(context, stream, &dropped) == CUPTI_SUCCESS && dropped > 0) {
-            batch.drops["CUPTI had no room"] += static_cast<std::int64_t>(dropped);
+            batch.drops["CUPTI's buffers were full"] += static_cast<std::int64_t>(dropped);
         }
         const std::scoped_lock lock(self.mutex_);
         std::vector<Record>& waiting = self.batch_.records;
@@ -198,7 +198,8 @@ CUptiResult Activity::start() {
             return result;
         }
         if (result != CUPTI_SUCCESS) {
-            outbox_.note("Copies, memory or set-up are missing from the trace, because CUPTI refused to record them: " +
+            outbox_.note("Copies, allocations or set-up calls are missing from the trace, because CUPTI refused to "
+                         "record them: " +
                          cupti_.text(result) + ".");
         }
     }
@@ -285,7 +286,7 @@ bool Activity::collect(bool last) {
     all_returned_ = last && done;
     if (last && !done) {
         const std::scoped_lock lock(mutex_);
-        batch_.drops["buffers that a running kernel held when its process ended"] +=
+        batch_.drops["buffers still in use by a kernel when its process ended"] +=
             std::ranges::count_if(lent_, [&](const auto& entry) { return entry.second.lent_at < filled_at_; });
     }
     return true;
@@ -296,7 +297,7 @@ Activity::RecordBatch Activity::take() {
     const std::scoped_lock lock(mutex_);
     suitable_bytes_ = std::exchange(bytes_seen_, 0) / 64 * 8; // An eighth, and aligned.
     if (const std::int64_t unread = unread_buffers_.exchange(0); unread > 0) {
-        batch_.drops["buffers that there was no memory to read"] += unread;
+        batch_.drops["buffers that could not be read for lack of memory"] += unread;
     }
     batch_.complete_until = complete_until;
     return std::exchange(batch_, {});

@@ -38,16 +38,18 @@ public:
         cupti_ = traces || blocks ? Cupti::find(problem) : std::nullopt;
         if (!cupti_) {
             if (traces || blocks) {
-                outbox_.note((traces ? "A process is only polled: " : "--blocking-sync has no effect: ") + problem);
+                outbox_.note((traces ? "A process is not traced: " : "--blocking-sync has no effect: ") + problem);
             }
             return;
         }
         const CUptiResult blocking = blocks ? make_waits_block(*cupti_) : CUPTI_ERROR_NOT_INITIALIZED;
         if (blocks && blocking != CUPTI_SUCCESS) {
-            outbox_.note("--blocking-sync has no effect: " +
-                         (blocking == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                              ? "another profiler in the job has CUPTI's one subscriber slot. Run without it."
-                              : "CUPTI says " + cupti_->text(blocking) + ". Check that it fits the driver."));
+            outbox_.note(
+                "--blocking-sync has no effect: " +
+                (blocking == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                     ? "another profiler in the job is using CUPTI, which allows only one. Run the job without that "
+                       "profiler."
+                     : "CUPTI reports " + cupti_->text(blocking) + ". Check that its version matches the driver."));
         }
         if (traces) {
             tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, sums_, outbox_, exiting_);

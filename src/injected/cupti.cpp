@@ -162,8 +162,8 @@ std::optional<Cupti> Cupti::find(std::string& problem) {
     problem = library != nullptr ? "its CUPTI is older than CUDA 12. Run it with CUDA 12 or 13."
               : !variable(path_variable).empty()
                   ? variable(path_variable) + " cannot be loaded. Set GPUSCOPE_CUPTI to a libcupti.so, or unset it."
-                  : "NVIDIA's library CUPTI was not found. Install the package nvidia-cuda-cupti (pip; with -cu12 for "
-                    "CUDA 12) or cuda-cupti (conda), or set GPUSCOPE_CUPTI to a libcupti.so.";
+                  : "NVIDIA's CUPTI library was not found. Install nvidia-cuda-cupti with pip (nvidia-cuda-cupti-cu12 "
+                    "for CUDA 12) or cuda-cupti with conda, or set GPUSCOPE_CUPTI to the path of a libcupti.so.";
     return std::nullopt;
 }
 

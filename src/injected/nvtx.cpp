@@ -10,6 +10,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "injected/agent.hpp"
+#include "injected/ranges.hpp"
 
 namespace gpuscope::injected {
 namespace {
@@ -42,7 +43,7 @@ std::string_view narrow(const char* text) {
 /// The handle of a domain or a registered string is its text, kept for good: also in a forked child, so without a lock.
 const std::string* kept(std::string_view text) {
     static std::array<std::atomic<const std::string*>, most_kept> table{};
-    static const std::string* const surplus = new std::string("(other ranges)");
+    static const std::string* const surplus = new std::string(surplus_name);
     constexpr std::size_t most_tries = 64;
     const std::size_t hash = std::hash<std::string_view>()(text);
     for (std::size_t i = 0; i < most_tries; ++i) {

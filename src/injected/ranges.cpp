@@ -13,7 +13,6 @@ constexpr std::size_t most_names = 1000;
 constexpr std::size_t deepest = 64;
 constexpr std::size_t most_started = 4096;
 constexpr std::size_t most_waiting = std::size_t{1} << 18U;
-constexpr std::string_view surplus_name = "(other ranges)";
 
 constexpr int first_steps = 100; ///< of each name
 constexpr Nanos always_a_step = 250 * millisecond;

@@ -4,6 +4,9 @@
 
 namespace gpuscope::injected {
 
+/// The name that new ranges share once there are too many names.
+inline constexpr std::string_view surplus_name = "(other ranges)";
+
 /// A process's NVTX ranges. The first of each name and the long ones become steps, and the rest is summed.
 /// The job's threads call all but `report`.
 class Ranges {

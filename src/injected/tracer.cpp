@@ -11,8 +11,8 @@ namespace {
 /// A launch counts as lost only when CUPTI has also returned all records of this much time after it.
 constexpr Nanos late_record_timeout = second;
 constexpr std::int64_t notable_managed_bytes = 1 << 20;
-constexpr const char* displaced_note =
-    "Another profiler runs in the job, and only one can trace. From then on that process is only polled.";
+constexpr const char* displaced_note = "Another profiler runs in the job, and only one can trace. The process is not "
+                                       "traced from the time that profiler started.";
 
 /// The driver connects to an MPS server if it finds this file. It cannot be asked while it starts.
 bool uses_mps() {
@@ -26,13 +26,13 @@ Tracer::Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, 
     : cupti_(cupti), sums_(sums), outbox_(outbox), exiting_(exiting), aggregator_(sums, outbox, traced_until_),
       activity_(cupti, outbox), managed_name_(outbox.text("managed")) {
     if (!cupti.can_trace_under_mps() && uses_mps()) {
-        outbox_.note("A process is only polled, because CUPTI before CUDA 13 can hang a job that runs under MPS. "
-                     "To trace it, use CUDA 13 or run it without MPS.");
+        outbox_.note("A process is not traced, because CUPTI before CUDA 13 can hang a job that runs under MPS. To "
+                     "trace it, use CUDA 13 or run it without MPS.");
     } else if (!subscribed && cupti.taken()) {
         outbox_.note(displaced_note);
     } else if (const CUptiResult result = activity_.start(); result != CUPTI_SUCCESS) {
-        outbox_.note("A process is only polled, because CUPTI refused to trace it: " + cupti_.text(result) +
-                     ". Check that CUPTI fits the driver and the GPU; GPUSCOPE_CUPTI can name another.");
+        outbox_.note("A process is not traced, because CUPTI refused: " + cupti_.text(result) +
+                     ". Check that this CUPTI supports the driver and the GPU. Set GPUSCOPE_CUPTI to use another one.");
     } else {
         tracing_ = true;
     }
@@ -72,7 +72,7 @@ void Tracer::collect(bool last) {
 void Tracer::note_untraced_migration(const Record& record) {
     if (record.what.kind == TraceKind::memory && record.what.name == managed_name_ &&
         record.amount > notable_managed_bytes && migration_ != CUPTI_SUCCESS) {
-        outbox_.note("The migration of managed memory is not traced: CUPTI says " + cupti_.text(migration_) + ".");
+        outbox_.note("The migration of managed memory is not traced: CUPTI reports " + cupti_.text(migration_) + ".");
     }
 }
 

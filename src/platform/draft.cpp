@@ -18,8 +18,8 @@ tl::unexpected<Failure> cannot_write(const std::string& path, int error) {
     if (error == EEXIST) {
         return fail(formatted("{} exists.", path), "Choose another name, or overwrite it with --force.");
     }
-    return fail(formatted("{} cannot be written: {}.", path, error_text(error)),
-                "Give -o a file in a folder that exists, has room, and is yours to write in.");
+    return write_failure(path, error_text(error),
+                         "Give -o a file in a folder that exists, has free space, and that you may write to.");
 }
 
 /// SQLite would play a journal that another file left behind into ours.
@@ -28,6 +28,10 @@ std::string journal_of(const std::string& path) {
 }
 
 } // namespace
+
+tl::unexpected<Failure> write_failure(std::string_view path, std::string_view cause, std::string remedy) {
+    return fail(formatted("{} cannot be written: {}.", path, cause), std::move(remedy));
+}
 
 Result<Draft> Draft::create(const std::string& path, Clash clash) {
     if (struct stat status{}; stat(path.c_str(), &status) == 0) {

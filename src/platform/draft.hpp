@@ -43,6 +43,9 @@ private:
     Descriptor file_;
 };
 
+/// The failure of a write to `path`.
+tl::unexpected<Failure> write_failure(std::string_view path, std::string_view cause,
+                                      std::string remedy = "Free some disk space, or choose another place.");
 /// `path` with `infix` before its ending.
 std::string with_infix(const std::string& path, const std::string& infix);
 /// A name in the folder for temporary files.

@@ -17,18 +17,18 @@ Injector::Injector(Options wanted, Plan& plan, bool for_container) {
     }
     const std::string library = formatted("{}/lib/gpuscope/{}", install_prefix(), library_name);
     if (!exists(library)) {
-        plan.notes.push_back(formatted("The job is only polled: {} is missing. Install gpuscope again.", library));
+        plan.notes.push_back(formatted("The job is not traced: {} is missing. Reinstall gpuscope.", library));
         return;
     }
     if (sums_.emplace(for_container).path().empty() || edges_.emplace(for_container).path().empty()) {
-        plan.notes.emplace_back("The job is only polled: none of /tmp, /dev/shm and TMPDIR can be written to.");
+        plan.notes.emplace_back("The job is not traced: none of /tmp, /dev/shm and TMPDIR can be written to.");
         return;
     }
     const auto claim = [&](const char* variable, std::string_view loss) {
         const std::string tool = environment_variable(variable).value_or("");
         if (!tool.empty() && base_name(tool) != library_name) {
-            plan.notes.push_back(
-                formatted("{}, because {} names another tool, {}. Unset it to change that.", loss, variable, tool));
+            plan.notes.push_back(formatted(
+                "{}, because {} is set to another tool, {}. Unset that variable to fix this.", loss, variable, tool));
             return false;
         }
         variables_[variable] = library;
@@ -36,9 +36,9 @@ Injector::Injector(Options wanted, Plan& plan, bool for_container) {
     };
     const bool in_cuda =
         (wanted.trace || wanted.blocking_sync) &&
-        claim("CUDA_INJECTION64_PATH", wanted.trace ? "The job is only polled" : "--blocking-sync has no effect");
+        claim("CUDA_INJECTION64_PATH", wanted.trace ? "The job is not traced" : "--blocking-sync has no effect");
     const bool in_nvtx =
-        (wanted.trace || wanted.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges do not become steps");
+        (wanted.trace || wanted.nvtx) && claim("NVTX_INJECTION64_PATH", "NVTX ranges are not recorded as steps");
     std::string options = in_cuda && wanted.trace ? trace::trace_option : "";
     options += in_nvtx && options.empty() ? trace::nvtx_option : "";
     options += in_cuda && wanted.blocking_sync ? trace::blocking_option : "";

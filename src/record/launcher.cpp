@@ -33,9 +33,10 @@ std::optional<std::string> runs_elsewhere(const std::vector<std::string>& comman
         std::none_of(client, command.end(), among(verbs))) {
         return std::nullopt;
     }
-    return formatted("A daemon starts the containers of {}, so their processes cannot be followed, and the whole "
-                     "machine is recorded. For the job alone, and its steps, run gpuscope inside the container.",
-                     base_name(*client));
+    return formatted(
+        "The containers of {} are started by a daemon, so their processes cannot be followed, and the whole machine is "
+        "recorded instead. To record only the job, with its steps, run gpuscope inside the container.",
+        base_name(*client));
 }
 
 bool runs_apptainer(const std::vector<std::string>& command) {

@@ -67,8 +67,9 @@ Result<void> Output::open(const RecordingInfo& info) {
         std::filesystem::path(path).parent_path() == std::filesystem::path(wanted).parent_path()) {
         say_(
             {News::Kind::warning,
-             formatted("{} exists, so this recording is {}. --force would overwrite.{}", wanted, path,
-                       tasks_may_clash_ ? " If -o ends with a /, a job's tasks each get a file in that folder." : "")});
+             formatted("{} exists, so this recording is {}. Use --force to overwrite instead.{}", wanted, path,
+                       tasks_may_clash_ ? " If -o ends with a /, each task of the job gets its own file in that folder."
+                                        : "")});
     }
     if (rotates) {
         point_at_part(asked_path_, path);
@@ -98,14 +99,13 @@ void Output::flush(const RecordingInfo& info) {
     tell_of_moves(status);
     const bool in_trouble = status.refusal && (!status.refusal->by_reader || status.full);
     if (in_trouble && !std::exchange(warned_, true)) {
-        say_(
-            {News::Kind::warning,
-             status.refusal->by_reader
-                 ? formatted("A program has kept {} locked for so long that readings are being dropped. End its query.",
-                             path_)
-                 : formatted("{} cannot be written: {}. Readings wait in memory. Unless room comes back soon, the "
-                             "recording goes to another folder.",
-                             path_, status.refusal->cause)});
+        say_({News::Kind::warning, status.refusal->by_reader
+                                       ? formatted("Another program has kept {} locked for so long that readings are "
+                                                   "being dropped. Stop that program's query.",
+                                                   path_)
+                                       : formatted("{} cannot be written: {}. Readings are kept in memory for now. "
+                                                   "Unless space is freed soon, the recording moves to another folder.",
+                                                   path_, status.refusal->cause)});
     }
     writer_->add(encoder_.take(info));
 }
@@ -125,12 +125,14 @@ Result<void> Output::close(store::BackgroundWriter& writer) {
         }
         if (status.gave_up) {
             return fail(formatted("{} could not be finished: {}.", status.path, status.refusal->cause),
-                        exists(status.path) ? "No other folder had room. What was written before can be read."
+                        exists(status.path) ? "No other folder had free space. What was written before can be read."
                                             : "The recording is lost.");
         }
         if (status.refusal && status.refusal->by_reader && !std::exchange(told, true)) {
             say_({News::Kind::warning,
-                  formatted("A program is reading {}, which will be finished when its query ends.", status.path)});
+                  formatted(
+                      "Another program is reading {}. The recording will be finished when that program's query ends.",
+                      status.path)});
         }
     }
     return fail(formatted("{} stayed locked, and could not be finished.", writer.status().path),

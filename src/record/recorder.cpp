@@ -216,7 +216,7 @@ void Recorder::take_sample(Instant time, bool last) {
              info_.driver_failure);
     }
     if (!last && steps_.restore_file()) {
-        note("The file that takes the job's marks was removed. Any steps that were marked while it was gone are "
+        note("The file that the job writes its marks to was removed. Any steps that were marked while it was gone are "
              "missing.");
     }
     if (!plan_.gpus.empty()) {
@@ -247,8 +247,7 @@ void Recorder::take_sample(Instant time, bool last) {
         const bool anothers = !gpu.given_to_job && std::ranges::any_of(sample.gpus, &GpuSample::given_to_job);
         if (never_answered && !anothers && !sample.failure) {
             note(formatted(
-                "GPU {} is not being recorded, as long as the driver does not answer for it. `gpuscope doctor` "
-                "may say why.",
+                "GPU {} is not being recorded while the driver does not answer for it. `gpuscope doctor` may say why.",
                 gpu.device.index));
         }
     }
@@ -294,7 +293,7 @@ RecorderHealth Recorder::health_so_far() const {
 
 void Recorder::flush(Instant time) {
     if (steps_.reader().ran_out_of_room()) {
-        note(formatted("Steps may be missing: the disk of {} was full. Set TMPDIR to a folder that has room.",
+        note(formatted("Steps may be missing: the disk of {} was full. Set TMPDIR to a folder that has free space.",
                        plan_.marks_path.substr(0, plan_.marks_path.rfind('/'))));
     }
     if (trace_) {
@@ -318,7 +317,7 @@ void Recorder::start_next_file(Instant time) {
     next.machine.erase("uptime_seconds");
     next.health = {};
     if (const auto opened = output_.open(next); !opened) {
-        note(opened.error().message() + " The recording goes on in the last file.");
+        note(opened.error().message() + " The recording continues in the previous file.");
         return;
     }
     before_this_file_.add(info_.health);

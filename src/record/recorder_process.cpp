@@ -115,7 +115,7 @@ void RecorderProcess::wait(const std::function<void(const News&)>& take) {
         take(receive());
     }
     if (!std::exchange(stopped_, true)) {
-        take({News::Kind::warning, formatted("{} is not finished yet. Its recorder goes on trying in the background.",
+        take({News::Kind::warning, formatted("{} is not finished yet. The recorder keeps trying in the background.",
                                              path_.empty() ? "The recording" : path_)});
     }
 }

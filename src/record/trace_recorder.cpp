@@ -123,7 +123,7 @@ void TraceRecorder::answer(Instant time) {
         const auto part = rest.first(std::min<std::size_t>(rest.size(), trace::ring_size - place));
         const auto offset = static_cast<off_t>(sizeof(trace::Answer) + (place * sizeof(trace::Edge)));
         if (std::cmp_not_equal(pwrite(edges_file_.get(), part.data(), part.size_bytes(), offset), part.size_bytes())) {
-            note_("Some of what was traced is put to the wrong steps, because /tmp was full.");
+            note_("Part of the trace is assigned to the wrong steps, because /tmp was full.");
             break;
         }
         edges_written_ += part.size();
@@ -146,12 +146,13 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
     decoder_.finish(time);
     store(never);
     if (garbled_ > 0) {
-        note_(formatted("{} from the job's tracer could not be read, so sums are too low. Was /tmp full?",
+        note_(formatted("{} from the job's tracer could not be read, so the traced totals are too low. Check whether "
+                        "/tmp was full.",
                         counted(static_cast<std::size_t>(garbled_), "line", "lines")));
     }
     if (job_ended && !decoder_.heard_any()) {
-        note_(formatted("{} had no effect: no process of the job {}. A container must be given gpuscope's folder, /tmp "
-                        "and the environment.",
+        note_(formatted("{} had no effect: no process of the job {}. If the job runs in a container, give it "
+                        "gpuscope's folder, /tmp and the environment variables.",
                         trim(options_), options_ == trace::nvtx_option ? "made an NVTX range" : "started CUDA"));
     }
 }

@@ -16,8 +16,8 @@ Result<Address> Address::parse(std::string_view text) {
     const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
     const std::string host = has_host ? host_of(text) : Address().host;
     if (!port || host.empty()) {
-        return fail(formatted("'{}' is no address to listen on.", text),
-                    "Write one such as 127.0.0.1:9477, [::1]:9477 or 9477. Port 0 takes any free one.");
+        return fail(formatted("'{}' is not an address to listen on.", text),
+                    "Give an address such as 127.0.0.1:9477, [::1]:9477 or 9477. Port 0 picks any free port.");
     }
     return Address{host == "localhost" ? Address().host : host, *port};
 }
@@ -58,8 +58,7 @@ Failure cannot_listen(const Address& address, int error) {
                           Address{address.host, 0}.text())};
     }
     return {formatted("gpuscope cannot listen on {}: {}.", address.text(), error_text(error)),
-            error == EACCES ? "Give --listen a port above 1023."
-                            : "Give --listen an address of this machine, such as 127.0.0.1:9477."};
+            error == EACCES ? "Give --listen a port above 1023." : local_address_remedy};
 }
 
 } // namespace gpuscope::server

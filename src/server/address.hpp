@@ -27,4 +27,6 @@ bool is_ip_address(const std::string& host);
 
 Failure cannot_listen(const Address& address, int error);
 
+inline constexpr const char* local_address_remedy = "Give --listen an address of this machine, such as 127.0.0.1:9477.";
+
 } // namespace gpuscope::server

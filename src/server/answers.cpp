@@ -20,7 +20,7 @@ constexpr double most_points = 10000;
 constexpr double usual_window_seconds = 60;
 
 Result<void> still_wanted(const Reply& reply) {
-    return reply.gone() ? fail("The client has left.", "") : Result<void>();
+    return reply.gone() ? fail("The client has disconnected.", "") : Result<void>();
 }
 
 /// Stops reading once the client has left, as a page does with each zoom.
@@ -97,8 +97,8 @@ void send(const ApiRequest& question, Result<std::string> document) {
 /// Cut to what there is, such a range would be answered with the first or the last reading.
 bool refused_as_outside(const ApiRequest& question, const RequestedRange& part) {
     if (part.is_outside()) {
-        question.reply->send(error_response(
-            Status::not_found, {"There are no readings in this range.", "api/meta gives the range that has some."}));
+        question.reply->send(error_response(Status::not_found, {"There are no readings in this range.",
+                                                                "api/meta gives the range that has readings."}));
     }
     return part.is_outside();
 }
@@ -120,7 +120,7 @@ Result<std::set<int>> unwatched_of(const Target& target) {
     for (const std::string_view word : split(target["unwatched"], ',')) {
         const auto index = parse_number<std::uint8_t>(word);
         if (!index) {
-            return fail(formatted("'{}' in `unwatched` is no index of a GPU.", word), "Give a list such as 0,2.");
+            return fail(formatted("'{}' in `unwatched` is not a GPU index.", word), "Give a list such as 0,2.");
         }
         indices.insert(*index);
     }
@@ -222,7 +222,7 @@ void answer_report(const ApiRequest& question) {
 void answer_fleet(const ApiRequest& question) {
     auto response = question.source.fleet(question.target);
     question.reply->send(response ? std::move(*response)
-                                  : error_response(Status::not_found, {"This server shows no fleet.",
+                                  : error_response(Status::not_found, {"This server is not showing a fleet.",
                                                                        "Start one with --prometheus URL."}));
 }
 
@@ -250,9 +250,11 @@ void answer_csv(const ApiRequest& question) {
 
 void answer_metrics(const ApiRequest& question) {
     auto text = question.source.metrics_text();
-    question.reply->send(text ? Response{.type = std::string(prometheus::content_type), .body = std::move(*text)}
-                              : error_response(Status::not_found, {"Only a server of its own machine has /metrics.",
-                                                                   "Run `gpuscope serve --metrics-only` there."}));
+    question.reply->send(
+        text ? Response{.type = std::string(prometheus::content_type), .body = std::move(*text)}
+             : error_response(Status::not_found,
+                              {"/metrics is available only when the server shows the machine that it runs on.",
+                               "Run `gpuscope serve --metrics-only` on the machine that has the GPUs."}));
 }
 
 } // namespace gpuscope::server

@@ -141,7 +141,7 @@ private:
         unparsed_.erase(0, parser_.put(asio::buffer(unparsed_), error));
         const bool has_head = parser_.is_header_done();
         if (error == http::error::body_limit || (has_head && !parser_.is_done())) {
-            refuse(Status::content_too_large, {"This server takes no request with a body.", "Use GET."});
+            refuse(Status::content_too_large, {"This server does not accept requests with a body.", "Use GET."});
         } else if (error == http::error::header_limit || (!has_head && received_ > service_.limits.header_bytes)) {
             refuse(Status::headers_too_large, {"The request's headers are too long.", "Clear this host's cookies."});
         } else if (error && error != http::error::need_more) {

@@ -29,7 +29,7 @@ std::optional<Response> method_refusal(const Request& request) {
     if (request.method == "GET" || request.method == "HEAD") {
         return std::nullopt;
     }
-    Response response = error_response(Status::method_not_allowed, {"This server only reads.", "Use GET."});
+    Response response = error_response(Status::method_not_allowed, {"This server is read-only.", "Use GET."});
     response.headers = {{"Allow", "GET, HEAD"}};
     return response;
 }
@@ -39,8 +39,8 @@ std::optional<Response> method_refusal(const Request& request) {
 Result<std::string> make_token() {
     std::array<std::uint64_t, 3> bits{};
     if (getentropy(bits.data(), sizeof bits) != 0) {
-        return fail(formatted("The kernel gives no random numbers for a token: {}.", error_text(errno)),
-                    "Put one of your own in GPUSCOPE_TOKEN.");
+        return fail(formatted("A random token could not be generated: {}.", error_text(errno)),
+                    "Set GPUSCOPE_TOKEN to a token of your own.");
     }
     return formatted("{:016x}{:016x}{:016x}", bits[0], bits[1], bits[2]);
 }
@@ -49,9 +49,9 @@ Result<std::string> checked_token(std::string_view text) {
     std::string token(trim(text));
     if (token.size() < shortest_token || token.size() > longest_token ||
         lower_case(token).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-._~") != std::string::npos) {
-        return fail(
-            formatted("A token must be {} to {} letters, digits or the signs '-._~'.", shortest_token, longest_token),
-            "`openssl rand -hex 24` makes one.");
+        return fail(formatted("A token must be {} to {} letters, digits or the characters '-._~'.", shortest_token,
+                              longest_token),
+                    "`openssl rand -hex 24` makes one.");
     }
     return token;
 }
@@ -71,7 +71,7 @@ std::optional<Response> Guard::host_refusal(const Request& request) const {
     const std::string host = host_of(request.host);
     if (host.empty()) {
         return error_response(Status::bad_request,
-                              {"The request has no proper Host header.", "Send one, such as `Host: localhost`."});
+                              {"The request has no valid Host header.", "Send one, such as `Host: localhost`."});
     }
     if (!is_ours(host)) {
         return error_response(Status::forbidden,
@@ -103,8 +103,9 @@ std::optional<Response> Guard::scrape_refusal(const Request& request, const Targ
     const bool is_bearer = lower_case(take_word(credentials)) == "bearer";
     if (!token.empty() && !same_secret(is_bearer ? trim(credentials) : target["token"], token)) {
         Response response = error_response(
-            Status::unauthorized, {"The token of /metrics is missing or wrong.",
-                                   "Send `Authorization: Bearer TOKEN`: in Prometheus, that is `authorization`."});
+            Status::unauthorized,
+            {"The token for /metrics is missing or wrong.",
+             "Send `Authorization: Bearer TOKEN`. In Prometheus, set `authorization` in the scrape configuration."});
         response.headers = {{"WWW-Authenticate", "Bearer"}};
         return response;
     }

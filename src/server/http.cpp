@@ -31,8 +31,7 @@ public:
         const auto found = Tcp::resolver(service_.context)
                                .resolve(wanted.host, std::to_string(wanted.port), Tcp::resolver::passive, error);
         if (error || found.empty()) {
-            return fail(formatted("The name {} has no address.", wanted.host),
-                        "Give --listen an address of this machine, such as 127.0.0.1:9477.");
+            return fail(formatted("The name {} has no address.", wanted.host), local_address_remedy);
         }
         try {
             acceptor_ = Tcp::acceptor(service_.context, found.begin()->endpoint());

@@ -51,8 +51,8 @@ Result<double> Target::number(std::string_view name, double usual, double least,
     if (const auto value = parse_number<double>(text); value && *value >= least && *value <= most) {
         return *value;
     }
-    return fail(formatted("{}={} is no number, or out of range.", name, text),
-                formatted("Give one from {:g} to {:g}.", least, most));
+    return fail(formatted("{}={} is not a number, or is out of range.", name, text),
+                formatted("Give a number from {:g} to {:g}.", least, most));
 }
 
 } // namespace gpuscope::server

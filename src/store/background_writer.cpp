@@ -36,7 +36,7 @@ struct BackgroundWriter::Shared : std::enable_shared_from_this<Shared> {
         do {
             outcome = relocator.restore_if_gone(last)
                           ? writer.commit(taken)
-                          : Writer::Refusal{.cause = "it was removed, and no folder takes it"};
+                          : Writer::Refusal{.cause = "it was removed, and no other folder can be written to"};
             if (!outcome || outcome->by_reader) {
                 refused_since = never;
                 break;

@@ -47,8 +47,7 @@ Result<Writer> write_recording(const std::string& path, Clash clash, const Sourc
     }
     commit();
     if (refusal) {
-        return fail(formatted("{} cannot be written: {}.", path, refusal->cause),
-                    "Make room, or choose another place.");
+        return write_failure(path, refusal->cause);
     }
     return writer;
 }
@@ -57,7 +56,7 @@ Source salvaged(const std::string& path) {
     return [path](const Recording::Visitor& visit) -> Result<Remainder> {
         auto recording = open_recording(path, Damage::salvage);
         if (!recording) {
-            return fail(recording.error().cause, "Nothing of it can be saved.");
+            return fail(recording.error().cause, "No part of it can be recovered.");
         }
         Remainder remainder{.info = (*recording)->info()};
         RecordingInfo& info = remainder.info;

@@ -47,9 +47,9 @@ Result<Database> connect_to_recovered_copy(const std::string& path, Damage damag
                chmod((name + ending).c_str(), S_IRUSR | S_IWUSR) == 0;
     };
     if (!copy || !duplicate("") || !duplicate("-journal")) {
-        return fail(
-            formatted("{} was cut off in a write, and no copy could be made to mend it: {}.", path, error.message()),
-            "Point TMPDIR at a folder that has room for it.");
+        return fail(formatted("{} was cut off during a write, and the copy needed to repair it could not be made: {}.",
+                              path, error.message()),
+                    "Set TMPDIR to a folder that has enough free space for the copy.");
     }
     Database(name, Database::Access::write, 0s).execute("SELECT 1 FROM sqlite_master LIMIT 1");
     unlink((name + "-journal").c_str()); // An empty one is left.
@@ -60,15 +60,16 @@ Result<void> check_file(const std::string& path) {
     const auto start = PolledFile(path).read(magic.size());
     if (!start) {
         return fail(formatted("{} cannot be read: {}.", path, error_text(start.error())),
-                    start.error() == EACCES ? "Recordings are private: its owner can share it with `chmod a+r`."
-                                            : "Give the name of a recording.");
+                    start.error() == EACCES
+                        ? "Recordings are private by default. The owner can share this one with `chmod a+r`."
+                        : "Give the name of a recording.");
     }
     if (start->size() < magic.size() && magic.starts_with(*start)) {
         return fail(formatted("{} is {}.", path, start->empty() ? "empty" : "truncated"), "Copy it again.");
     }
     if (*start != magic) {
         return fail(formatted("{} is not a gpuscope recording.", path),
-                    "If it is a log, give it another ending than .gpuscope.");
+                    "If it is a log, rename it so that it does not end in .gpuscope.");
     }
     return {};
 }
@@ -105,7 +106,8 @@ Failure read_failure(const std::string& path, const DatabaseError& error) {
         return damaged(path);
     }
     return {formatted("{} cannot be read: {}.", path, error.what()),
-            error.busy() ? "Its recorder may be stopped in a write. Let it continue, and try again." : "Try again."};
+            error.busy() ? "Its recorder may have been suspended during a write. Resume the recorder, and try again."
+                         : "Try again."};
 }
 
 Result<Database> open_database(const std::string& path, Damage damage) {

@@ -88,8 +88,9 @@ bool Relocator::restore_if_gone(bool last) {
             }
             should_move_back_ = true;
         }
-        moves_.push_back(formatted("{} was moved or removed while it was being recorded. All of it goes on in {}.",
-                                   before, writer_.path()));
+        moves_.push_back(
+            formatted("{} was moved or removed while it was being recorded. The whole recording continues in {}.",
+                      before, writer_.path()));
     }
     if (last && std::exchange(should_move_back_, false)) {
         move_back();
@@ -108,7 +109,7 @@ bool Relocator::move_away(const std::string& cause) {
     }
     leave_link(original_path_, writer_.path());
     moves_.push_back(
-        formatted("{} cannot be written: {}. The whole recording goes on in {}.", before, cause, writer_.path()));
+        formatted("{} cannot be written: {}. The whole recording continues in {}.", before, cause, writer_.path()));
     return true;
 }
 

@@ -33,7 +33,7 @@ Result<Writer> Writer::create(const std::string& path, Clash clash, const Batch&
         writer.write(first);
         writer.database_->execute("COMMIT");
     } catch (const DatabaseError& error) {
-        return fail(formatted("{} cannot be written: {}.", path, error.what()), "Give -o a place that has room.");
+        return write_failure(path, error.what(), "Give -o a place that has free space.");
     }
     return writer;
 }

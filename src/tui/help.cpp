@@ -8,61 +8,63 @@ void write_help(Document& document, const State& state) {
     };
     if (state.replay) {
         document.heading("Replay");
-        key("p, Space", "pause, or play; in Devices, Space is the check box's");
-        key("← →", "back or forward by a twelfth of the plots' window");
-        key(",  .", "by a whole window");
-        key("<  >", "by a tenth of the recording");
-        key("g  G", "to the start or the end; Home and End too");
-        key("N  n", "to the previous or next step");
-        key("{  }", "the same, passing over steps inside others");
-        key("[  ]", "slower or faster");
-        key("R", "about this recording: its facts and its steps");
+        key("p, Space", "pause or play (in Devices, Space ticks the check box instead)");
+        key("← →", "go back or forward by a twelfth of the plotted time");
+        key(",  .", "go back or forward by the whole plotted time");
+        key("<  >", "go back or forward by a tenth of the recording");
+        key("g  G", "go to the start or the end (also Home and End)");
+        key("N  n", "go to the previous or next step");
+        key("{  }", "go to the previous or next step, skipping nested steps");
+        key("[  ]", "play slower or faster");
+        key("R", "show the recording's details and steps");
         key("mouse", "click the time bar to go there");
     }
     document.heading("Everywhere");
     key("q, F10", "quit");
-    key("w", "why it is slow: the verdict and findings for the plots' window");
-    key("Esc", "close what is open; clear the filter");
+    key("w", "why it is slow: the verdict and findings for the plotted time");
+    key("Esc", "close the open page or menu, or clear the filter");
     key("Tab", "next panel: Devices, Activity, Properties, Processes");
-    key("↑ ↓ PgUp PgDn",
-        state.replay ? "move or scroll; in Activity and Properties, select a GPU" : "move or scroll; Home and End too");
+    key("↑ ↓ PgUp PgDn", state.replay ? "move or scroll; in Activity and Properties, select a GPU"
+                                      : "move or scroll (also Home and End)");
     key("z", "enlarge the panel, or restore it");
     if (!state.replay) {
         key("← →", "select the previous or next GPU; in Activity, the plots");
-        key("p", "pause the screen; sampling goes on");
-        key("R", "record the whole machine to a file, or stop");
-        key("d", "\"Not seeing a GPU?\"");
+        key("p", "freeze the screen while sampling continues");
+        key("R", "start or stop recording the whole machine to a file");
+        key("d", "check why a GPU is missing, as `gpuscope doctor` does");
     }
-    key("i  e", "all properties; events");
-    key("b", "colours for a light or a dark background");
+    key("i  e", "show all properties (i) or the events (e)");
+    key("b", "switch between colours for a light and a dark background");
     key("Ctrl-L", "repaint the screen");
     key("mouse", "click rows, boxes, headings and hints; scroll with the wheel");
     document.heading("Devices");
-    key("Space", "watch the selected GPU, or stop");
-    key("o  a", "watch only the selected GPU; watch all");
+    key("Space", "start or stop watching the selected GPU");
+    key("o  a", "watch only the selected GPU (o), or all GPUs (a)");
     document.heading("Activity");
-    key("1 to 5", "load and memory, temperature and power, PCIe, NVLink, the chip's units");
+    key("1 to 5", "plot: 1 load and memory, 2 temperature and power, 3 PCIe, 4 NVLink, 5 compute units");
     if (state.has_job) {
-        key("6", "the job's CPU, memory, reading and writing");
+        key("6", "plot the job's CPU, memory, reads and writes");
     }
-    key("- +", "zoom out, up to an hour, and in");
+    key("- +", "zoom out (up to an hour) or in");
     document.heading("Processes");
-    key("Enter", "this process's history, or what unattributed memory is");
+    key("Enter", "show the selected process's history, or explain unattributed memory");
     key("/, F4", "filter by PID, user, name, command or job");
     key("F5, t", "tree");
-    key("F6, s  r", "choose the order; reverse it");
+    key("F6, s  r", "choose the sort order (F6, s), or reverse it (r)");
     if (!state.replay) {
         key("F9, k", "send a signal, after a confirmation");
     }
     document.heading("Reading the numbers");
-    key("Utilisation", "the share of time in which anything ran. One thread is enough for 100%.");
-    key("SM activity", "the share of the chip that had work. Far below utilisation, it means small kernels or copies.");
+    key("Utilisation", "the share of time in which the GPU ran anything. A single thread can make it 100%.");
+    key("SM activity",
+        "the share of the chip that had work. If it is far below utilisation, the GPU runs small kernels or copies.");
     key("Unattributed", "used memory that no listed process accounts for.");
     key("Type", "C for compute, G for graphics.");
     if (state.has_job) {
-        key("Owner", "job, or other for a stranger's process; job? where the PID was not visible and the timing fits.");
+        key("Owner", "`job` is part of the recorded job, and `other` is not. `job?` probably is: its PID was not "
+                     "visible, but its timing fits.");
     }
-    key("N/A", "the driver cannot say. The page of all properties gives each reading's reason.");
+    key("N/A", "the driver does not report this value. Press i to see the reason for each one.");
 }
 
 } // namespace gpuscope::tui

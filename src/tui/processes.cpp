@@ -59,7 +59,7 @@ Span name_cell(const ProcessRow& row) {
 
 Span command_cell(const ProcessRow& row) {
     if (row.id.kind == RowId::Kind::unattributed) {
-        return {"no listed process holds this: Enter says why", Tone::muted};
+        return {"no listed process holds this: press Enter to see why", Tone::muted};
     }
     return row.process != nullptr && row.process->identity ? Span{row.process->identity->command, Tone::muted} : Span{};
 }

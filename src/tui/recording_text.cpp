@@ -31,7 +31,8 @@ void write_facts(Document& document, const RecordingInfo& info) {
     write_fact(document, "Directory", {info.directory});
     write_fact(document, "PID", {info.pid ? std::to_string(*info.pid) : ""});
     write_fact(document, "Host", {info.hostname});
-    write_fact(document, "Start", {info.has_wall_clock ? utc_text(info.start.unix_time) : "unknown: it has no dates"});
+    write_fact(document, "Start",
+               {info.has_wall_clock ? utc_text(info.start.unix_time) : "unknown: the log has no dates"});
     write_fact(document, "Length", {duration_text(info.end - info.start.instant)});
     write_fact(document, "Interval", {duration_text(info.interval)});
     write_fact(document, "Ending", ending_text(info));
@@ -45,7 +46,7 @@ void write_facts(Document& document, const RecordingInfo& info) {
 void write_steps(Document& document, const RecordingInfo& info, const StepIndex& steps) {
     document.heading("Steps");
     if (steps.empty()) {
-        document.paragraph({"None was marked. `gpuscope mark NAME` marks one from inside a job.", Tone::muted},
+        document.paragraph({"No steps were marked. To mark one, run `gpuscope mark NAME` inside the job.", Tone::muted},
                            {{"  "}});
         return;
     }
@@ -53,7 +54,7 @@ void write_steps(Document& document, const RecordingInfo& info, const StepIndex&
     Table table({{},
                  {"First at", Align::right},
                  {"Count", Align::right},
-                 {"In all", Align::right},
+                 {"Total", Align::right},
                  {.title = "Name", .is_key = true}});
     for (const StepIndex::Total& total : listed) {
         const Steps::Occurrence& first = steps[total.first];

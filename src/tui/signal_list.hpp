@@ -14,13 +14,13 @@ struct SignalChoice {
 
 inline constexpr auto signal_choices = std::to_array<SignalChoice>({
     {SIGTERM, "SIGTERM", "ask it to end"},
-    {SIGINT, "SIGINT", "as Ctrl-C"},
+    {SIGINT, "SIGINT", "interrupt it, like Ctrl-C"},
     {SIGKILL, "SIGKILL", "end it at once"},
     {SIGHUP, "SIGHUP", "hang up"},
     {SIGSTOP, "SIGSTOP", "freeze it; it keeps its memory"},
-    {SIGCONT, "SIGCONT", "let it go on"},
-    {SIGUSR1, "SIGUSR1", "as the program defines"},
-    {SIGUSR2, "SIGUSR2", "as the program defines"},
+    {SIGCONT, "SIGCONT", "resume it"},
+    {SIGUSR1, "SIGUSR1", "defined by the program"},
+    {SIGUSR2, "SIGUSR2", "defined by the program"},
 });
 
 } // namespace gpuscope::tui

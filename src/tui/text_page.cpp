@@ -43,7 +43,7 @@ void write_events(Document& document, const Data& data) {
     }
     if (sample.events.empty()) {
         document.paragraph(
-            {formatted("No event {}. Xid errors, and GPUs that are lost, stop answering or return, are listed here.",
+            {formatted("No events {}. This page lists Xid errors, and GPUs that are lost, stop answering or come back.",
                        data.replay != nullptr ? "up to this moment" : "since gpuscope started"),
              Tone::muted});
     }

@@ -24,7 +24,7 @@ Span news(const Player& player) {
         return {player.paused() ? "Still being recorded." : "Following the recorder.", Tone::good};
     }
     if (player.at_end() && player.ends_early()) {
-        return {"The recording goes on after --to."};
+        return {"The recording continues after --to."};
     }
     if (player.at_end()) {
         const Span ending = ending_text(player.info());

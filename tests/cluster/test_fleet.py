@@ -260,7 +260,7 @@ def test_what_is_not_there_is_said(prometheus: Prometheus) -> None:
     assert "and 2020-01-02T00:00:00" in complaint(
         prometheus.url, "--since", "2020-01-01", "--until", "2020-01-02T01:00:00+01:00"
     )
-    assert "exclude each other" in complaint(prometheus.url, "demo:spin", status=2)
+    assert "cannot be combined" in complaint(prometheus.url, "demo:spin", status=2)
 
 
 def test_more_than_11000_points_come_in_pieces(gateway: Gateway, end: int) -> None:

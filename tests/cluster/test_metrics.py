@@ -348,7 +348,7 @@ def test_a_recording_has_no_metrics(cluster: Cluster) -> None:
         (["--process-metrics", "1001"], 2, "from 0 to 1000"),
         (["--host-label", ""], 2, "empty"),
         (["--metrics-token-file", ""], 2, "empty"),
-        (["--metrics-only", "demo:spin"], 2, "not for a FILE"),
+        (["--metrics-only", "demo:spin"], 2, "cannot be combined with a FILE"),
         (["--metrics-token-file", "absent"], 1, "cannot be read"),
         (["--metrics-token-file", "short"], 1, "16 to 1024"),
     ],

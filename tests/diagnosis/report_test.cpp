@@ -77,7 +77,7 @@ TEST_F(Reports, TheTimeBetweenTwoRecordingsHasNoEnergy) {
     }
     const Report result = make_report(*tasks::joined(std::move(parts)).value()).value();
     EXPECT_EQ(result.usage.energy_joules, 400);
-    EXPECT_THAT(result.info.notes, ElementsAre(HasSubstr("time between")));
+    EXPECT_THAT(result.info.notes, ElementsAre(HasSubstr("gaps between")));
 }
 
 TEST_F(Reports, WithoutPowerOrCounterEnergyIsUnknown) {

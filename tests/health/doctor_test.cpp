@@ -76,7 +76,7 @@ TEST_F(Doctor, W2_ReadsCudaVisibleDevices) {
     visible = "1";
     EXPECT_EQ(says("cuda-visible-devices"), "ok: It is '1': cuda:0 is GPU 1.");
     visible = "1,5,0";
-    EXPECT_THAT(says("cuda-visible-devices"), AllOf(starts("warning"), HasSubstr("'5' names no GPU")));
+    EXPECT_THAT(says("cuda-visible-devices"), AllOf(starts("warning"), HasSubstr("'5' matches no GPU")));
     visible = "";
     EXPECT_THAT(says("cuda-visible-devices"), AllOf(starts("failed"), HasSubstr("hides every GPU")));
 }

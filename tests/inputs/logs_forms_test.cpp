@@ -131,7 +131,8 @@ TEST_F(DamagedLog, SkipsAndNotesTheDriversMessages) {
     const Imported got = import_text("Failed to initialize NVML: Driver/library version mismatch\n" +
                                      replaced(clean, "90.00 W\n", "90.00 W\n" + message));
     EXPECT_EQ(got.digest(), import_text(clean).digest());
-    EXPECT_THAT(got.notes, HasSubstr("2 lines that are no rows were skipped (first at line 1 of gpu.csv: \"Failed to"));
+    EXPECT_THAT(got.notes,
+                HasSubstr("2 lines that are not data rows were skipped (first at line 1 of gpu.csv: \"Failed to"));
 }
 
 TEST_F(DamagedLog, GoesOnWhereALoggerWasStartedAgain) {
@@ -198,14 +199,14 @@ TEST_F(LogTimes, RunOnWhenSummerTimeBeginsAndEnds) {
     const Imported got = import_text(autumn);
     EXPECT_THAT(got.seconds(), ElementsAre(0, 5, 10));
     EXPECT_EQ(got.log.info.start.unix_time, 1761440395s);
-    EXPECT_THAT(got.notes, Not(HasSubstr("step back")));
+    EXPECT_THAT(got.notes, Not(HasSubstr("backward jump")));
     EXPECT_THAT(import_text(stamped({"2025/03/30 01:59:59", "2025/03/30 03:00:00"})).seconds(), ElementsAre(0, 1));
 }
 
 TEST_F(LogTimes, NeverGoBack) {
     const Imported joined = import_text(stamped({"10:00:10", "10:00:11", "10:00:00", "10:00:02", "10:01:00"}));
     EXPECT_THAT(joined.seconds(), ElementsAre(0, 1, 2, 4, 50));
-    EXPECT_THAT(joined.notes, HasSubstr("1 step back in time"));
+    EXPECT_THAT(joined.notes, HasSubstr("1 backward jump in time"));
     const Imported twice = import_text(stamped({"10:00:00.000", "10:00:00.000", "10:00:00.001"}));
     EXPECT_THAT(twice.seconds(), ElementsAre(0, 0.001));
     EXPECT_THAT(twice.notes, HasSubstr("less than a millisecond"));

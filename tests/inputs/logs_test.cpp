@@ -80,7 +80,8 @@ TEST_F(QueryLog, FollowsAHeaderThatChanges) {
                     "index, temperature.gpu, timestamp\n0, 44, 2025/06/13 10:00:05.000\n");
     EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(5, Reason::not_recorded));
     EXPECT_THAT(got.readings("temperature_celsius"), ElementsAre(Reason::not_recorded, 44));
-    EXPECT_THAT(got.notes, AllOf(HasSubstr("1 column was not used: \"serial\""), HasSubstr("1 row of another kind")));
+    EXPECT_THAT(got.notes,
+                AllOf(HasSubstr("1 column was not used: \"serial\""), HasSubstr("1 row from a different kind")));
 }
 
 TEST_F(QueryLog, WithoutAHeaderIsReadOnlyWhereItsUnitsLeaveNoDoubt) {

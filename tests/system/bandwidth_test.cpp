@@ -70,7 +70,7 @@ TEST_F(Bandwidth, W2_FiguresGoToTheGpuOfTheSameUuidAndKeepToTheVisibleOnes) {
     EXPECT_EQ(gpus[1]["index"], 2);
     EXPECT_THAT(rates(gpus[1]["alone"]), ElementsAre(45, 46, 12, 9));
     EXPECT_EQ(contexts(1), 0);
-    EXPECT_THAT(run(quick({"--gpu", "1"})).err, HasSubstr("leaves no GPU to measure among those of --gpu"));
+    EXPECT_THAT(run(quick({"--gpu", "1"})).err, HasSubstr("leaves no GPU to measure among those named by --gpu"));
 }
 
 TEST_F(Bandwidth, NoContextIsMadeOnAGpuThatCudaOffersInAnothersPlace) {
@@ -109,7 +109,7 @@ TEST_F(Bandwidth, G5_ALowFigureIsExplained) {
     EXPECT_EQ(gpus[3]["expected_bytes_per_second"], nullptr);
     EXPECT_EQ(gpus[4]["expected_bytes_per_second"], nullptr);
     EXPECT_THAT(output({"bandwidth", "--size", "4KiB", "--duration", "1ms", "--gpu", "1"}),
-                AllOf(HasSubstr("cannot fill a link"), Not(HasSubstr("should give"))));
+                AllOf(HasSubstr("cannot saturate a link"), Not(HasSubstr("should give"))));
 }
 
 TEST_F(Bandwidth, AGpuInUseIsLeftAloneUnlessForced) {

@@ -81,7 +81,7 @@ TEST_F(Commands, PickPrintsOnlyTheValueAndKeepsToTheJobsGpus) {
 TEST_F(Commands, W2_WithoutCudasOrderNumbersAreNotGuessedSilently) {
     environment["CUDA_VISIBLE_DEVICES"] = "0";
     play(R"({"gpus": [{}, {}], "cuda_error": 34})");
-    EXPECT_THAT(run({"pick"}).err, HasSubstr("order of the bus is assumed"));
+    EXPECT_THAT(run({"pick"}).err, HasSubstr("order of the PCI bus is assumed"));
     play(R"({"gpus": [{"name": "NVIDIA T400"}, {}], "cuda_error": 34})");
     EXPECT_EQ(run({"pick"}).status, 1);
     environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";

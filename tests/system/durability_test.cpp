@@ -98,7 +98,7 @@ TEST_F(Durability, ACommitThatAReaderBlocksIsRetried) {
         // `run` does not wait for the reader, and others can still read.
         const auto ending = job.finish(60s).value();
         EXPECT_EQ(ending.status, 0);
-        EXPECT_THAT(ending.err, HasSubstr("A program is reading"));
+        EXPECT_THAT(ending.err, HasSubstr("Another program is reading"));
         EXPECT_THAT(report()["steps"], IsEmpty());
     }
     ASSERT_TRUE(report_comes([](Json now) { return now["complete"] == true; }));

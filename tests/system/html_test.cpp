@@ -46,7 +46,8 @@ TEST_F(Html, OnlyAnEarlierPageIsReplacedWithoutForceAndAnInputNever) {
     EXPECT_THAT(run({"report", log, "--html", sandbox.path("/alias.html"), "-f"}).err, HasSubstr("is an input too"));
     EXPECT_THAT(run({"compare", "demo:spin", log, "--html", log, "-f"}).err, HasSubstr("is an input too"));
     EXPECT_THAT(run({"report", "demo:spin", "--html", log}).err, HasSubstr("--force"));
-    EXPECT_THAT(run({"report", log, "--html", sandbox.path("/a.gpuscope"), "-f"}).err, HasSubstr("names a recording"));
+    EXPECT_THAT(run({"report", log, "--html", sandbox.path("/a.gpuscope"), "-f"}).err,
+                HasSubstr("name of a recording"));
     EXPECT_THAT(run({"report", log, "--html", sandbox.path("/no/a.html")}).err, HasSubstr("Give --html a file"));
     EXPECT_EQ(run({"report", log, "--html", page, "--json"}).status, 2);
     EXPECT_EQ(read_value(log), before);

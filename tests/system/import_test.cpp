@@ -18,7 +18,7 @@ TEST_F(Import, GivesTheSameReportAsTheLogItself) {
     EXPECT_EQ(result["gpus"][0]["energy_joules"], 200);
     EXPECT_TRUE(result["gpus"][0]["metrics"]["temperature_celsius"]["mean"].is_null());
     EXPECT_THAT(run({"import", log, "-o", file}).err, HasSubstr("--force"));
-    EXPECT_THAT(run({"import", log, "-o", log, "--force"}).err, HasSubstr("is the input too"));
+    EXPECT_THAT(run({"import", log, "-o", log, "--force"}).err, HasSubstr("is an input too"));
 }
 
 TEST_F(Import, EveryDemoIsAWholeRecordingAndSaysThatItIsAReplay) {

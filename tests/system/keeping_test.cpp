@@ -61,7 +61,7 @@ TEST_F(Keeping, AFileThatTheJobEmptiesIsBegunAgainAndTheLossIsTold) {
 TEST_F(Keeping, ARecordingFollowsItsFolderToANewName) {
     const auto ending = run_later("mv $S/out $S/final");
     file = sandbox.path("/final/job.gpuscope");
-    EXPECT_THAT(ending.err, HasSubstr("goes on in " + file));
+    EXPECT_THAT(ending.err, HasSubstr("continues in " + file));
     expect_whole();
 }
 
@@ -71,7 +71,7 @@ TEST_F(Keeping, OnADiskThatStaysFullTheRecordingGoesElsewhereAndLeavesALink) {
     const std::string spare = sandbox.path("/work/job.gpuscope");
     // At the job's end it does not wait for room.
     for (const char* wait : {"await work/job.gpuscope", ":"}) {
-        EXPECT_THAT(run_later(formatted("touch $S/out/full; {}", wait)).err, HasSubstr("goes on in " + spare));
+        EXPECT_THAT(run_later(formatted("touch $S/out/full; {}", wait)).err, HasSubstr("continues in " + spare));
         EXPECT_EQ(read_link(file), spare);
         expect_whole();
         for (const char* name : {"/go", "/out/full", "/out/job.gpuscope", "/work/job.gpuscope"}) {
@@ -98,7 +98,7 @@ TEST_F(Keeping, TheMarksFileIsInTmpdirAndStaysSmall) {
 
 TEST_F(Keeping, AMarksFileThatTheJobRemovesIsMadeAgain) {
     const auto ending = run_later("rm $TMPDIR/*; until [ -e $GPUSCOPE_MARKS ]; do sleep 0.02; done");
-    EXPECT_THAT(ending.err, HasSubstr("marks was removed"));
+    EXPECT_THAT(ending.err, HasSubstr("marks to was removed"));
     expect_whole();
 }
 

@@ -51,7 +51,7 @@ TEST_F(Mishaps, AFullDiskLosesNothingIfRoomComesBack) {
     ASSERT_TRUE(report_comes(has_readings));
     sandbox.write("/full", "");
     let("mark");
-    ASSERT_TRUE(job.read_until("Readings wait in memory", 30s));
+    ASSERT_TRUE(job.read_until("Readings are kept in memory", 30s));
     await_readings(10);
     EXPECT_TRUE(has_readings(report())) << "what was written before can be read meanwhile";
     sandbox.remove("/full");
@@ -69,7 +69,7 @@ TEST_F(Mishaps, ADiskThatIsFullFromTheStartGetsNoHalfMadeFile) {
     sandbox.write("/full", "");
     const auto ending = run({"record", "-o", file, "--duration", "1s"});
     EXPECT_EQ(ending.status, 1);
-    EXPECT_THAT(ending.err, HasSubstr("a place that has room"));
+    EXPECT_THAT(ending.err, HasSubstr("a place that has free space"));
     EXPECT_THAT(list_directory(sandbox.path("")).value(), Not(testing::Contains(HasSubstr("job.gpuscope"))));
 }
 

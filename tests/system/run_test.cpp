@@ -56,7 +56,7 @@ TEST_F(Run, SaysWhyACommandCannotStart) {
     const auto missing = run({"run", "-o", file, "--", "no-such-program"});
     EXPECT_EQ(missing.status, 127);
     EXPECT_THAT(missing.err, HasSubstr("no-such-program: command not found"));
-    EXPECT_THAT(run({"run", "--", "python train.py"}).err, HasSubstr("Leave out the quotes"));
+    EXPECT_THAT(run({"run", "--", "python train.py"}).err, HasSubstr("Remove the quotes"));
     EXPECT_EQ(run({"run", "-o", file, "--", sandbox.path("/scenario.json")}).status, 126);
     EXPECT_EQ(run({"run", "-o", file}).status, 2);
     EXPECT_FALSE(exists(file));

@@ -71,9 +71,9 @@ TEST_F(Serve, MistakesAreToldBeforeAnyUrl) {
         {{"serve", "--listen", "0", "--gpu", "5"}, 1, "matches no GPU"},
         {{"serve", "--listen", "0", sandbox.path("/none.gpuscope")}, 1, "cannot be read"},
         {{"serve", "--listen", "0", "--token-file", sandbox.path("/none")}, 1, "cannot be read"},
-        {{"serve", "--listen", "nowhere"}, 2, "no address to listen on"},
-        {{"serve", "--allow-host", "https://hub.example/"}, 2, "no name of a host"},
-        {{"serve", "demo:spin", "--gpu", "0"}, 2, "--gpu is for this machine"}};
+        {{"serve", "--listen", "nowhere"}, 2, "not an address to listen on"},
+        {{"serve", "--allow-host", "https://hub.example/"}, 2, "not a host name"},
+        {{"serve", "demo:spin", "--gpu", "0"}, 2, "--gpu applies only to this machine"}};
     for (const auto& [arguments, status, words] : cases) {
         const Child::Ending ending = run(arguments);
         EXPECT_EQ(ending.status, status) << words;

@@ -199,7 +199,7 @@ TEST_P(TraceRelease, WhatARunningKernelHoldsAtTheEndIsRecordedOrReportedAsLost) 
 TEST_P(TraceRelease, AnEndlessKernelCannotUseUpTheMemory) {
     const bool can_only_deny = GetParam() >= cuda_12_9 && GetParam() <= cuda_13_0;
     EXPECT_EQ(trace({"init", "hold 1", "overflow", "hold 0"}).out, can_only_deny ? "denied a buffer\n" : "flushed\n");
-    EXPECT_EQ(total(TraceKind::dropped, "CUPTI had no room").count > 0, can_only_deny);
+    EXPECT_EQ(total(TraceKind::dropped, "CUPTI's buffers were full").count > 0, can_only_deny);
 }
 
 TEST_P(TraceRelease, UnderMpsOnlyAReleaseThatCannotHangThereTraces) {
@@ -223,7 +223,7 @@ TEST_F(Trace, LostRecordsAreCounted) {
            "kernel future 0 1 0 99999999", "kernel far 900 1 0 0", "spoil"});
     EXPECT_EQ(total(TraceKind::dropped, "not timed").count, 1);
     EXPECT_EQ(total(TraceKind::dropped, "unreadable, with the rest of its buffer").count, 1);
-    EXPECT_EQ(total(TraceKind::dropped, "CUPTI had no room").count, 7);
+    EXPECT_EQ(total(TraceKind::dropped, "CUPTI's buffers were full").count, 7);
     EXPECT_EQ(total(TraceKind::dropped, "implausible").count, 3);
     EXPECT_EQ(total(TraceKind::kernel, "").count, 0);
 }
@@ -283,7 +283,7 @@ TEST_F(Trace, SaysWhyItOnlyPolls) {
     environment["GPUSCOPE_CUPTI"] = std::nullopt;
     environment["FAKE_CUPTI_REFUSES"] = "1";
     trace({"init"});
-    EXPECT_THAT(notes(), HasSubstr("CUPTI refused to trace it: CUPTI_ERROR_NOT_SUPPORTED"));
+    EXPECT_THAT(notes(), HasSubstr("CUPTI refused: CUPTI_ERROR_NOT_SUPPORTED"));
     trace({});
     EXPECT_THAT(notes(), HasSubstr("no process of the job started CUDA"));
     EXPECT_THAT(run(job({"--trace=some"}, {})).err, HasSubstr("Give --trace or --trace=full"));
@@ -333,7 +333,7 @@ TEST_F(Trace, BlockingSyncSetsTheFlagsAndKeepsTheOthers) {
               "12 3\n");
     EXPECT_EQ(total(TraceKind::kernel, "a").count, 1);
     EXPECT_EQ(trace({"profiler", "init", "flags"}, {"--blocking-sync"}).out, "8 2\n");
-    EXPECT_THAT(notes(), HasSubstr("one subscriber slot"));
+    EXPECT_THAT(notes(), HasSubstr("which allows only one"));
 }
 
 TEST_F(Trace, TheLibraryShowsOnlyItsEntryPoints) {

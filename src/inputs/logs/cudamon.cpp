@@ -21,8 +21,8 @@ constexpr std::size_t most_rows_of_one_time = 65536;
 
 constexpr NoteKind stray_processes{"row of a process has no row of its GPU at that time, and was skipped",
                                    "rows of processes have no row of their GPU at that time, and were skipped"};
-constexpr NoteKind bad_memory{"process's memory is no plausible number, and was left out",
-                              "figures of processes' memory are no plausible numbers, and were left out"};
+constexpr NoteKind bad_memory{"implausible value for a process's memory was left out",
+                              "implausible values for processes' memory were left out"};
 
 /// CudaMon's files that go with `path`.
 std::vector<std::string> siblings_of(const std::string& path) {
@@ -70,14 +70,13 @@ Result<void> read_steps(Table& table, std::vector<Mark>& marks) {
             return more.map([](bool) {});
         }
         if (marks.size() == most_steps) {
-            return fail(
-                formatted("The event on {} is one more than the limit of {}.", table.place().text(), most_steps),
-                "Remove some, or move the file away.");
+            return fail(formatted("The event on {} exceeds the limit of {} events.", table.place().text(), most_steps),
+                        "Remove some events, or move the file to another folder.");
         }
         if (!table.moment()->dated) {
             return fail(formatted("The event on {} has no date, so it cannot be placed among the readings.",
                                   table.place().text()),
-                        "Restore the dates, or move the file away.");
+                        "Restore the dates, or move the file to another folder.");
         }
         marks.push_back({.time = Instant(table.moment()->time),
                          .name = masked_step(unescaped(table.cell(Role::step).substr(0, longest_step_name)))});
@@ -119,9 +118,9 @@ Result<void> ProcessLog::take(Table& table) {
         return {};
     }
     if (rows_.size() == most_rows_of_one_time) {
-        return fail(formatted("More rows than the limit of {} have the time of {}.", most_rows_of_one_time,
+        return fail(formatted("More than {} rows, which is the limit, have the same time as {}.", most_rows_of_one_time,
                               table.place().text()),
-                    "Move that file away to import the rest.");
+                    "Move that file to another folder to import the rest.");
     }
     const std::string_view memory = table.cell(Role::process_memory);
     const Quantity quantity = parse_quantity(memory, {Unit::bytes}, separator);

@@ -8,8 +8,8 @@
 namespace gpuscope::logs {
 namespace {
 
-constexpr NoteKind renumbered{"GPU has the index of another in the log, and was given a new one",
-                              "GPUs have the indices of others in the log, and were given new ones"};
+constexpr NoteKind renumbered{"GPU has the same index as another in the log, and was given a new one",
+                              "GPUs have the same indices as others in the log, and were given new ones"};
 
 /// nvidia-smi gives the domain eight digits, and sysfs four.
 std::string pci_address(std::string_view bus) {
@@ -38,8 +38,8 @@ Result<int> Devices::identify(const GpuRow& row, Notes& notes) {
     const auto found = find(row);
     const std::size_t index = found.value_or(known_.size());
     if (index >= static_cast<std::size_t>(most_gpus)) {
-        return fail(formatted("The GPU on {} is one more than the limit of {}.", row.place.text(), most_gpus),
-                    "Import each machine's rows by themselves.");
+        return fail(formatted("The GPU on {} exceeds the limit of {} GPUs.", row.place.text(), most_gpus),
+                    "Import each machine's rows separately.");
     }
     if (!found && row.index) {
         notes.count(renumbered, row.place, row.uuid);
@@ -47,8 +47,8 @@ Result<int> Devices::identify(const GpuRow& row, Notes& notes) {
     known_.resize(std::max(known_.size(), index + 1));
     Known& known = known_[index];
     if (!std::exchange(known.present, true) && row.moment && row.moment->stepped_back) {
-        return fail(formatted("The time starts again for another GPU on {}.", row.place.text()),
-                    "Sort the rows by time, or give each GPU's log as a file of its own.");
+        return fail(formatted("The time jumps back on {}, where the rows of another GPU begin.", row.place.text()),
+                    "Sort the rows by time, or put each GPU's rows in a separate file.");
     }
     known.device.index = static_cast<int>(index);
     if (known.device.uuid.empty()) {

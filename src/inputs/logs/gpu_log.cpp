@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t most_rows_ahead = 512;
 constexpr std::size_t longest_name = 128;
 
-constexpr NoteKind unreadable_cells{"cell that is no number was left out", "cells that are no numbers were left out"};
+constexpr NoteKind unreadable_cells{"cell that is not a number was left out",
+                                    "cells that are not numbers were left out"};
 constexpr NoteKind implausible_cells{"reading outside its metric's range was left out",
                                      "readings outside their metrics' ranges were left out"};
 
@@ -90,7 +91,7 @@ Result<bool> GpuLog::read_identity(GpuRow& row) {
     if (row.index >= most_gpus) {
         return fail(formatted("The GPU's index on {} is {}, and the limit is {}.", table_.place().text(), *row.index,
                               most_gpus - 1),
-                    "If that column holds something else, name the columns with --columns, with - for that one.");
+                    "If that column holds something else, name the columns with --columns, and write - for that one.");
     }
     return row.names_gpu() || !(layout.position(Role::index) || layout.position(Role::uuid));
 }
@@ -114,7 +115,7 @@ Result<bool> GpuLog::read_state(LoggedState& state) {
         if (quantity.form == Form::wrong_unit && table_.follows_header()) {
             return fail(formatted("{} on {} is in the wrong unit for the column {}.", excerpt(cell),
                                   table_.place().text(), excerpt(column.name)),
-                        "Name the columns in their true order with --columns.");
+                        "Name the columns in their actual order with --columns.");
         }
         // With no time to vouch for it, a line that starts with a word for a number is a title or a total.
         if (quantity.form == Form::wrong_unit || (position == 0 && !quantity.readable() && !table_.moment())) {
@@ -157,7 +158,8 @@ void GpuLog::read_clock_reasons(GpuReadings& readings) {
     }
     if (mask) {
         readings["clock_reasons_mask"] = static_cast<double>(*mask);
-        notes_->add("Of what holds the clocks down, only the reasons that have a column in the log are known.");
+        notes_->add(
+            "The log has columns for only some of the reasons that lower the clocks. The other reasons are unknown.");
     }
 }
 

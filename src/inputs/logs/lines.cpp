@@ -88,7 +88,7 @@ Result<void> LineReader::choose_encoding() {
     if (bytes_.starts_with("\xFF\xFE") || bytes_.starts_with("\xFE\xFF")) {
         iconv_t converter = iconv_open("UTF-8", "UTF-16");
         if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-            return fail(formatted("{} is in UTF-16, for which this system's C library has no converter.", path_),
+            return fail(formatted("{} is in UTF-16, which this system's C library cannot convert.", path_),
                         "Save it as UTF-8.");
         }
         converter_.reset(converter);

@@ -23,7 +23,7 @@ public:
         }
         if (gpu_logs_.empty()) {
             return fail(formatted("There are no readings of GPUs in {}.", join(files, " or ")),
-                        "CudaMon has them in the file whose name ends in _device_metrics.csv; name that too.");
+                        "CudaMon writes them to the file whose name ends in _device_metrics.csv. Give that file too.");
         }
         std::ranges::stable_sort(log_.marks, {}, &Mark::time);
         const auto earliest = log_.marks.empty() ? std::nullopt : std::optional(log_.marks[0].time.time_since_epoch());
@@ -64,9 +64,9 @@ private:
             }
             const bool dated = log.row().moment && log.row().moment->dated;
             if (!dated && (gpu_logs_.size() > 1 || !log_.marks.empty())) {
-                return fail(
-                    formatted("{} has no dates, so its place among the other files is unknown.", log.row().place.path),
-                    "Import it by itself; `cat` can join logs that follow one another.");
+                return fail(formatted("{} has no dates, so it cannot be put in order with the other files.",
+                                      log.row().place.path),
+                            "Import it separately, or join consecutive logs with `cat` first.");
             }
             open.push_back(&log);
         }

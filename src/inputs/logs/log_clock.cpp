@@ -11,9 +11,8 @@ constexpr Duration most_jitter = 1s;
 constexpr Duration most_shift = std::chrono::years(100);
 
 constexpr NoteKind steps_back{
-    "step back in time was taken out, so the rows after it are shown later than the log has them",
-    "steps back in time were taken out, so the rows after them are shown later than the log "
-    "has them"};
+    "backward jump in time was removed, so the rows after it are shown later than their timestamps",
+    "backward jumps in time were removed, so the rows after them are shown later than their timestamps"};
 
 Duration local_offset(Duration unix_time) {
     const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(unix_time).count();
@@ -75,9 +74,9 @@ Result<Stamp::Days> LogClock::choose_day(const Stamp& stamp, std::string_view te
     if (const auto day = day_first ? stamp.day : stamp.day_month_first) {
         return *day;
     }
-    return fail(
-        formatted("{} on {} is no date with the {} first.", excerpt(text), place.text(), day_first ? "day" : "month"),
-        formatted("Try --date-order {}.", day_first ? "mdy" : "dmy"));
+    return fail(formatted("{} on {} is not a valid date with the {} first.", excerpt(text), place.text(),
+                          day_first ? "day" : "month"),
+                formatted("Try --date-order {}.", day_first ? "mdy" : "dmy"));
 }
 
 Duration LogClock::from_local(Duration wall) {
@@ -85,7 +84,7 @@ Duration LogClock::from_local(Duration wall) {
     if (const std::int64_t quarter_hour = wall / 15min; quarter_hour != quarter_hour_) {
         quarter_hour_ = quarter_hour;
         offsets_ = local_offsets(wall);
-        notes_->add("The log's times were taken as this machine's local time; set TZ for another zone.");
+        notes_->add("The log's times were read as this machine's local time. Set TZ to use another time zone.");
     }
     const Duration first = wall - offsets_[0];
     return last_ && first < *last_ - most_jitter ? wall - offsets_[1] : first;
@@ -93,9 +92,9 @@ Duration LogClock::from_local(Duration wall) {
 
 Duration LogClock::unwound(const Stamp& stamp) {
     if (!last_) {
-        notes_->add(stamp.period == 1h ? "The log's times have only minutes and seconds, as a spreadsheet leaves them, "
-                                         "so whole hours without a row cannot be seen."
-                                       : "The log's times have no date, so whole days without a row cannot be seen.");
+        notes_->add(stamp.period == 1h ? "The log's times have only minutes and seconds, as often happens in a "
+                                         "spreadsheet, so gaps of whole hours cannot be detected."
+                                       : "The log's times have no date, so gaps of whole days cannot be detected.");
     } else if (rounds_ + stamp.time_of_day < *last_ - stamp.period / 2) {
         rounds_ += stamp.period;
     }

@@ -66,7 +66,7 @@ std::string excerpt(std::string_view text) {
 }
 
 tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy) {
-    constexpr std::string_view known = "The known logs are those of `nvidia-smi --query-gpu=... --format=csv`, "
+    constexpr std::string_view known = "gpuscope reads the logs of `nvidia-smi --query-gpu=... --format=csv`, "
                                        "`nvidia-smi dmon` and the R package CudaMon.";
     return fail(formatted("{} is neither a gpuscope recording nor a known log: {}.", path, why),
                 std::string(remedy.empty() ? known : remedy));

@@ -66,7 +66,7 @@ std::optional<Candidate> typical_row(const std::vector<Opening::HeldLine>& lines
 tl::unexpected<Failure> miscounted(const Options& options, Place place, std::size_t width) {
     return fail(formatted("--columns names {}, but {} has {}.", counted(options.columns.size(), "column", "columns"),
                           place.text(), width),
-                "Name each column in order, with - for one to leave out.");
+                "Name each column in order, and write - for a column to skip.");
 }
 
 Result<Layout> named_layout(const Candidate& row, const Options& options, Place place) {
@@ -75,8 +75,8 @@ Result<Layout> named_layout(const Candidate& row, const Options& options, Place 
         return miscounted(options, place, row.cells.filled());
     }
     if (layout.content() != Content::gpus) {
-        return fail(formatted("--columns names no reading that gpuscope knows, so {} has nothing to show.", place.path),
-                    "Use the names of nvidia-smi, such as utilization.gpu, or those of dmon.");
+        return fail(formatted("--columns names no metric that gpuscope knows, so {} has nothing to show.", place.path),
+                    "Use nvidia-smi's field names, such as utilization.gpu, or dmon's column names.");
     }
     return layout;
 }
@@ -85,14 +85,14 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
     const Guess guess = guess_columns(row.cells, row.separator);
     const std::string flag = "--columns " + join(guess.names, ",");
     if (!guess.looks_like_log) {
-        return no_log(place.path, "it has no header that names a reading of a GPU",
+        return no_log(place.path, "it has no header that names a GPU metric",
                       formatted("If it is a log without a header, name its {} as in {}.",
                                 counted(guess.names.size(), "column", "columns"), flag));
     }
     if (!guess.doubt.empty()) {
         return fail(formatted("{} has no header with known names, and line {} is ambiguous: {}.", place.path,
                               place.line, guess.doubt),
-                    formatted("Name the columns as nvidia-smi was asked for them{}, perhaps {}.",
+                    formatted("Name the columns as they were given to nvidia-smi{}, perhaps {}.",
                               contains(flag, "memory.total") ? " (memory.total and memory.free look alike)" : "",
                               flag));
     }
@@ -107,7 +107,8 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
                                                    : "clocks.sm or clocks.mem",
                             flag));
     }
-    notes.add(formatted("The log has no header, and from its units was read as with --columns {}.", join(names, ",")));
+    notes.add(formatted("The log has no header. Its columns were guessed from their units as --columns {}.",
+                        join(names, ",")));
     return Layout(names, row.separator);
 }
 
@@ -124,8 +125,8 @@ Result<Layout> headerless_layout(const std::string& path, const Opening& opening
     }
     const auto row = typical_row(opening.lines);
     if (!row) {
-        return no_log(path, formatted("no header or row is in its first {} lines, which begin {}", most_opening_lines,
-                                      excerpt(first->text)));
+        return no_log(path, formatted("there is no header or data row in its first {} lines, which begin {}",
+                                      most_opening_lines, excerpt(first->text)));
     }
     const Place place{path, row->line};
     if (row->cells.size() > most_columns) {
@@ -181,7 +182,9 @@ Result<Opening> read_opening(LineReader& reader, const Options& options, Notes& 
         return opening;
     }
     if (*lists_processes) {
-        return no_log(reader.path(), "it lists processes, as `nvidia-smi pmon` and --query-compute-apps do, not GPUs");
+        return no_log(
+            reader.path(),
+            "it lists processes instead of GPUs, like the output of `nvidia-smi pmon` or --query-compute-apps");
     }
     if (opening.lines.size() < most_opening_lines &&
         std::ranges::all_of(opening.lines, is_blank, &Opening::HeldLine::text)) {

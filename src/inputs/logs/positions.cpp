@@ -14,8 +14,8 @@ constexpr std::size_t most_guessed = 16;
 constexpr Duration longest_query = 500ms;
 constexpr Duration quick_query = 50ms;
 
-constexpr NoteKind short_ticks{"tick lacks a row, so its other rows may be shown for the wrong GPUs",
-                               "ticks lack a row, so their other rows may be shown for the wrong GPUs"};
+constexpr NoteKind short_ticks{"reading lacks a GPU's row, so its other rows may be shown for the wrong GPUs",
+                               "readings lack a GPU's row, so their other rows may be shown for the wrong GPUs"};
 
 /// Whether most rows come in runs of `count`. `starts[i]` says if row i + 1 starts a run.
 bool comes_in_runs(const std::vector<bool>& starts, std::size_t count) {
@@ -101,8 +101,8 @@ Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optiona
         count = count_by_headers(rows);
     }
     if (!count && !gaps.empty()) {
-        return fail(formatted("The rows from {} on name no GPU, and several have the same time, so they may be of one "
-                              "GPU or of several.",
+        return fail(formatted("The rows starting at {} do not name their GPU, and several have the same time, so the "
+                              "number of GPUs is unknown.",
                               rows.front().place.text()),
                     "Say how many GPUs the log has with --gpu-count.");
     }
@@ -110,8 +110,9 @@ Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optiona
     positions.count_ = count.value_or(1);
     positions.pause_ = positions.count_ > 1 ? find_pause(gaps, positions.count_) : std::nullopt;
     if (!gpu_count) {
-        notes.add(formatted("The log's rows name no GPU, and were taken to be of {}; --gpu-count says otherwise.",
-                            positions.count_ == 1 ? "one" : formatted("{} in turn", positions.count_)));
+        notes.add(formatted("The log's rows do not name their GPU, so they were assumed to come from {}. Use "
+                            "--gpu-count if that is wrong.",
+                            positions.count_ == 1 ? "one" : formatted("{} GPUs in turn", positions.count_)));
     }
     return positions;
 }

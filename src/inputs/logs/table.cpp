@@ -8,17 +8,17 @@
 namespace gpuscope::logs {
 namespace {
 
-constexpr NoteKind other_lines{"line that is no row was skipped", "lines that are no rows were skipped"};
+constexpr NoteKind other_lines{"line that is not a data row was skipped", "lines that are not data rows were skipped"};
 constexpr NoteKind cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
 constexpr NoteKind wide_lines{"row with too many cells was skipped", "rows with too many cells were skipped"};
 constexpr NoteKind timeless_rows{"row whose time cannot be read was skipped",
                                  "rows whose time cannot be read were skipped"};
-constexpr NoteKind foreign_rows{"row of another kind of table was skipped",
-                                "rows of another kind of table were skipped"};
-constexpr NoteKind early_rows{"row above the first header was read by that header",
-                              "rows above the first header were read by that header"};
-constexpr NoteKind doubtful_cells{"number was left out because its line has no end, so digits may be missing",
-                                  "numbers were left out because their lines have no end, so digits may be missing"};
+constexpr NoteKind foreign_rows{"row from a different kind of table was skipped",
+                                "rows from a different kind of table were skipped"};
+constexpr NoteKind early_rows{"row above the first header was read with that header's columns",
+                              "rows above the first header were read with that header's columns"};
+constexpr NoteKind doubtful_cells{"number was left out because its line is unfinished, so digits may be missing",
+                                  "numbers were left out because their lines are unfinished, so digits may be missing"};
 
 } // namespace
 
@@ -270,10 +270,11 @@ void Table::skip_row() {
 
 tl::unexpected<Failure> Table::without_rows() const {
     if (first_misfit_.empty()) {
-        return fail(formatted("{} has a header, but no row of readings.", path()), "Check that its logger ran.");
+        return fail(formatted("{} has a header, but no row of readings.", path()),
+                    "Check that the program that writes it was running.");
     }
     return fail(formatted("No row of {} can be read: {}.", path(), first_misfit_),
-                "If the columns are not what the header says, name them with --columns, with - for one to leave out.");
+                "If the header is wrong, name the columns with --columns, and write - for a column to skip.");
 }
 
 } // namespace gpuscope::logs

@@ -12,8 +12,8 @@ constexpr Duration shortest_gap = 1ms;
 constexpr Duration dmon_interval = 1s;
 constexpr std::size_t most_held_rows = 65536;
 
-constexpr NoteKind crowded_ticks{"tick that came less than a millisecond after the last was left out",
-                                 "ticks that came less than a millisecond after the last were left out"};
+constexpr NoteKind crowded_ticks{"reading that came less than a millisecond after the previous one was left out",
+                                 "readings that came less than a millisecond after the previous one were left out"};
 
 } // namespace
 
@@ -67,9 +67,9 @@ Result<void> Ticks::check_times(const GpuRow& row) const {
                     "Split the log there, and import the parts one at a time.");
     }
     if (held_.size() == most_held_rows) {
-        return fail(
-            formatted("More rows than the limit of {} have the time of {}.", most_held_rows, held_place_.text()),
-            "Leave the times out, with - in --columns, and give --interval.");
+        return fail(formatted("More than {} rows, which is the limit, have the same time as {}.", most_held_rows,
+                              held_place_.text()),
+                    "Skip the time column by writing - for it in --columns, and give --interval.");
     }
     return {};
 }
@@ -94,8 +94,8 @@ Result<Ticks::Spacing> Ticks::count_out() {
                 formatted("{} has no timestamp column, so the time between its rows is unknown.", held_place_.path),
                 "Give it with --interval, such as --interval 1s.");
         }
-        notes_->add("The log has no times, so dmon's default of 1 s between ticks was assumed; --interval says "
-                    "otherwise.");
+        notes_->add("The log has no times, so dmon's default of 1 s between readings was assumed. Use --interval if "
+                    "that is wrong.");
     }
     return Spacing{.first = released_ticks_ * std::max(options_->interval.value_or(dmon_interval), shortest_gap)};
 }
@@ -107,11 +107,11 @@ Result<Ticks::Spacing> Ticks::spread(std::optional<Duration> next_time) {
         return Spacing{.first = time};
     }
     if (resolution > 1s && !options_->interval) {
-        return fail(
-            formatted("{} ticks share the time of {}, which has lost its seconds.", held_ticks_, held_place_.text()),
-            "Give the time between them with --interval, such as --interval 1s.");
+        return fail(formatted("{} readings have the same time as {}, because the timestamps have no seconds.",
+                              held_ticks_, held_place_.text()),
+                    "Give the time between them with --interval, such as --interval 1s.");
     }
-    notes_->add("Some ticks share a time stamp, and were spread out over the span that it stands for.");
+    notes_->add("Some readings have the same timestamp. They were spread evenly over the time that it covers.");
     const Duration span = next_time > time ? std::min(resolution, *next_time - time) : resolution;
     const Duration step = std::min(span / held_ticks_, options_->interval.value_or(span));
     // A log starts somewhere within its first stamp, and runs on to the end of it.
@@ -187,7 +187,7 @@ Result<void> Ticks::finish() {
     info_->end = *last_shown_;
     info_->interval = typical_gap_.get().value_or(options_->interval.value_or(dmon_interval));
     if (options_->interval && held_moment_ && held_moment_->resolution < 1s) {
-        notes_->add("The log has times of its own, which --interval does not replace.");
+        notes_->add("The log has timestamps, so --interval does not change its times.");
     }
     return processes_->read_up_to(Duration::max());
 }

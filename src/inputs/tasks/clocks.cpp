@@ -148,8 +148,8 @@ void note_skews(const std::vector<Member>& members, std::vector<std::string>& no
     for (const Member& member : members) {
         const Task& task = member.task;
         if (task.clock_skew != 0s && hosts.insert(task.host).second && hosts.size() <= most_notes) {
-            notes.push_back(formatted("Clock skew: the clock of {} seems to be {} {} the others, and its times have "
-                                      "been moved by that. Have its time service checked.",
+            notes.push_back(formatted("Clock skew: the clock of {} seems to be {} {} the others, and its times were "
+                                      "corrected by that much. Have its time service checked.",
                                       task.name(), duration_text(abs(task.clock_skew)),
                                       task.clock_skew > 0s ? "ahead of" : "behind"));
         }
@@ -174,8 +174,8 @@ std::vector<std::string> set_clocks(std::vector<Member>& members) {
         const Offsets offsets(*representative, reference);
         const Duration skew = offsets.skew();
         if (skew == 0s && offsets.leaves_doubt() && representative->task.rank && notes.size() < most_notes) {
-            notes.push_back(formatted("By their own clocks, {} started {} {} {}. That is a slow launch or clock skew: "
-                                      "nothing tells which, so no time has been moved.",
+            notes.push_back(formatted("By their own clocks, {} started {} {} {}. This may be a slow launch or clock "
+                                      "skew. It is unknown which, so no time was corrected.",
                                       representative->task.name(), duration_text(abs(offsets.start)),
                                       offsets.start > 0s ? "after" : "before", reference.task.name()));
         }

@@ -16,10 +16,12 @@ void add_to(RecordingInfo& whole, const RecordingInfo& part) {
         }
     };
     if (part.start.instant - whole.end > 1s) {
-        note("There is time between these recordings. It is in the duration, and in no mean or energy.");
+        note("There are gaps between these recordings. They count towards the duration, but not towards means or "
+             "energy.");
     }
     if (part.command != whole.command) {
-        note("These recordings are of different commands. The first one is named, with the last one's end.");
+        note("These recordings are of different commands. The report shows the first command, and the exit status of "
+             "the last.");
     }
     std::ranges::for_each(part.notes, note);
     whole.end = part.end;
@@ -144,8 +146,8 @@ Result<std::unique_ptr<Recording>> joined(Parts parts) {
         if (!follows(before, after)) {
             return fail(formatted("{} and {} {}.", parts[i - 1].first, parts[i].first,
                                   before.hostname != after.hostname ? "are of different hosts" : "overlap in time"),
-                        "Only recordings of one host that follow each other are read as one, and the tasks of one job. "
-                        "Give one at a time, or their folder.");
+                        "Recordings can be combined only if they are consecutive and from one host, or are the tasks "
+                        "of one job. Give one at a time, or give their folder.");
         }
     }
     std::set<std::string> used;

@@ -101,10 +101,11 @@ Result<void> check_one_run(const Parts& parts, bool named_in_a_row) {
         listed.push_back(formatted("{} at {}", has_failed(run) ? "one that failed" : "one",
                                    utc_text(run.front().info->start.unix_time)));
     }
-    return fail(formatted("These recordings are of {} separate runs{} {}.", runs.size(),
-                          runs.size() > most_listed ? ". The latest are" : ":", join(listed, ", ")),
-                formatted("Give each run a folder of its own, or name the files of one. The last run's are: {}",
-                          files_of(runs.back(), parts)));
+    return fail(
+        formatted("These recordings are of {} separate runs{} {}.", runs.size(),
+                  runs.size() > most_listed ? ". The latest are" : ":", join(listed, ", ")),
+        formatted("Give each run a folder of its own, or name the files of one run. The files of the last run are: {}",
+                  files_of(runs.back(), parts)));
 }
 
 } // namespace gpuscope::tasks

@@ -50,10 +50,10 @@ bool follow_each_other(const Parts& parts) {
 void note_launch(const Team& team, std::size_t launch, std::vector<std::string>& notes) {
     const std::string of = team.launches.size() > 1 ? formatted(" in launch {}", launch + 1) : "";
     if (const auto& missing = team.launches[launch].missing_ranks; !missing.empty()) {
-        notes.push_back(formatted("The recording of {} is missing{}, so the totals are too low and the straggler may "
-                                  "be unseen.{}",
-                                  ranks_text(missing), of,
-                                  team.unreadable.empty() ? " See that every node writes to the same folder." : ""));
+        notes.push_back(formatted(
+            "The recording of {} is missing{}, so the totals are too low and the slowest rank may be missed.{}",
+            ranks_text(missing), of,
+            team.unreadable.empty() ? " Check that every node writes to the same folder." : ""));
     }
     std::vector<const Task*> incomplete;
     Instant start = never;
@@ -76,7 +76,7 @@ void note_launch(const Team& team, std::size_t launch, std::vector<std::string>&
     if (const Task* const first_failure = team.first_failure(launch)) {
         notes.push_back(formatted("The first to fail{} was {}, after {}, {} {}.", of, first_failure->name(),
                                   duration_text(first_failure->end - start),
-                                  first_failure->signal ? "of signal" : "with exit status",
+                                  first_failure->signal ? "killed by signal" : "with exit status",
                                   first_failure->signal.value_or(first_failure->exit_code.value_or(0))));
     }
 }
@@ -115,9 +115,10 @@ std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& m
                            "Name one file to see it alone.");
     }
     if (team.launches.size() > 1) {
-        notes.push_back(formatted("These are {} launches, such as the steps or restarts of one job. A failure counts "
-                                  "unless the job was restarted after it. Name the files of one to see it alone.",
-                                  team.launches.size()));
+        notes.push_back(
+            formatted("These are {} launches, such as the steps or restarts of one job. A failure counts as the job's "
+                      "result unless the job was restarted after it. To see one launch alone, name its files.",
+                      team.launches.size()));
     }
     for (std::size_t launch = team.launches.size(); launch-- > 0 && notes.size() < most_notes;) {
         note_launch(team, launch, notes);
@@ -130,7 +131,7 @@ std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& m
     }
     for (auto note = own.begin(); note != own.end() && notes.size() < most_notes; ++note) {
         const auto& [text, tasks] = *note;
-        notes.push_back(tasks.size() == members.size() ? text : formatted("Of {}: {}", names_of(tasks), text));
+        notes.push_back(tasks.size() == members.size() ? text : formatted("For {}: {}", names_of(tasks), text));
     }
     return notes;
 }

@@ -39,7 +39,7 @@ Span link_span(const CopyResult& copies) {
 
 void write_alone(Document& document, const Bandwidth& bandwidth) {
     document.heading(
-        formatted("GiB/s into and out of each GPU alone, in copies of {}", bytes_text(bandwidth.copy_bytes)));
+        formatted("GiB/s to and from each GPU, one GPU at a time, in copies of {}", bytes_text(bandwidth.copy_bytes)));
     Table table = rates_table({{"GPU", Align::right}, {"NAME"}, {"LINK"}, {"EXPECTED", Align::right}});
     for (const GpuBandwidth& each : bandwidth.gpus) {
         Line row{{each.gpu.device.label(), Tone::strong}, {each.gpu.device.display_name()}};

@@ -134,7 +134,7 @@ void write_waste(Document& document, const Fleet& fleet, const waste::Summary& s
         write_subtotals(
             document, "User", summary.users, most,
             [](const Subtotal& user) {
-                return user.holder.user.empty() ? Span{"not told", Tone::muted} : Span{user.holder.user};
+                return user.holder.user.empty() ? Span{"unknown", Tone::muted} : Span{user.holder.user};
             },
             [](const Subtotal& user) { return states_text(user.account.now); });
     }

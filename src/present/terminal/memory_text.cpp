@@ -31,7 +31,7 @@ void write_holders(Document& document, const std::vector<const GpuSample*>& gpus
                    const std::vector<DeviceHolder>& holders) {
     if (holders.empty()) {
         document.paragraph(
-            {"None that can be seen from here. Root on the host sees all, with `fuser -v /dev/nvidia*`."}, {{"  "}});
+            {"None is visible from here. Root on the host can list them all with `fuser -v /dev/nvidia*`."}, {{"  "}});
         return;
     }
     Table table({{}, {.align = Align::right}, {.most_width = 24}, {}, {}});
@@ -57,11 +57,11 @@ void write_unattributed_causes(Document& document, const std::vector<const GpuSa
     }
     document.heading("Possible causes");
     const auto cause = [&](const char* text) { document.paragraph({text}, {{"  - ", Tone::muted}}); };
-    cause("Managed (unified) memory, which the driver leaves out of a process's figure.");
+    cause("Managed (unified) memory, which the driver does not count in a process's memory.");
     cause("A process in another container or virtual machine, which the driver does not list here.");
-    cause("A child that outlived its job, such as a data loader's worker, and still has the device open.");
+    cause("A child process that outlived its job and still has the device open, such as a data loader's worker.");
     if (gpus.front()->readings["memory_reserved_bytes"].reason() == Reason::unsupported) {
-        cause("The driver's own reserve, which this driver counts as used.");
+        cause("Memory that the driver reserves for itself, which this driver version counts as used.");
     }
 }
 

@@ -201,7 +201,7 @@ void Decoder::forget(Processes::iterator process, Instant end) {
                    .from = gone.heard_at,
                    .to = gone.heard_at,
                    .lane = gone.lane,
-                   .name = "last round of a process that ended abruptly",
+                   .name = "the last records of a process that ended abruptly",
                    .totals = {.count = 1}},
                   0);
     }
