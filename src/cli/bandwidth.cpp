@@ -28,7 +28,7 @@ std::vector<GpuBandwidth> measure(const Sample& whole, const Sample& selected, c
         GpuBandwidth& each = gpus.emplace_back(GpuBandwidth{.gpu = gpu});
         // The slices that were not selected share the link, so their processes count too.
         each.gpu.processes = find_gpu(whole, gpu.device.index)->processes;
-        if (auto why = why_left_alone(each.gpu, options.force)) {
+        if (auto why = why_skipped(each.gpu, options.force)) {
             each.notices.push_back(std::move(*why));
         } else {
             free.push_back(gpu);

@@ -15,7 +15,7 @@ inline constexpr int exit_usage = 2;
 inline constexpr int exit_condition = 3; ///< of a --fail-* option
 
 struct Option {
-    std::string names; ///< such as "-g,--gpu"; without a dash, it takes the arguments that are no options
+    std::string names; ///< such as "-g,--gpu"; without a dash, it takes the positional arguments
     std::string value; ///< what the value is called in the help; empty for a flag, "[=WORD]" if optional
     std::string help;
     std::function<Result<void>(const std::string&)> set; ///< called each time it is given
@@ -33,7 +33,7 @@ struct Command {
     std::string summary;
     std::vector<Option> options;
     std::function<Result<int>()> run; ///< gives the exit status
-    /// Where it is set, the options end at `--` or at the first argument that is none, and the rest goes here
+    /// Where it is set, the options end at `--` or at the first argument that is not an option, and the rest goes here
     /// untouched.
     std::vector<std::string>* rest = nullptr;
     std::function<Result<void>()> check; ///< of the options together; a failure is one of usage

@@ -29,17 +29,17 @@ Option timeout_option(Scope& scope);
 Option fail_on_option(std::vector<std::string>& conditions);
 Option json_option(bool& json);
 Option force_option(bool& force);
-/// One that takes any text. Without a dash in `names` it is an argument.
+/// An option that takes any text. Without a dash in `names` it is a positional argument.
 Option text_option(std::string names, std::string value, std::string help, std::string& target);
-/// All the arguments that are no options: one at least.
+/// All the arguments that are not options. At least one is required.
 Option arguments(std::string name, std::string help, std::vector<std::string>& target);
 Option duration_option(std::string names, std::string help, Duration& target, Duration least, Duration most);
 
 /// One sample of every GPU; a failure if there is none.
 Result<Sample> look(const Scope& scope, Extras extras);
-/// The same, of what is selected.
+/// One sample of the selected GPUs and processes.
 Result<Sample> look_at_selection(Scope scope, Extras extras);
-/// For a command that keeps to CUDA_VISIBLE_DEVICES and is left with no GPU, such as "to measure".
+/// The failure when CUDA_VISIBLE_DEVICES leaves a command no GPU. `purpose` is a phrase such as "to measure".
 tl::unexpected<Failure> none_visible(const Selection& selection, std::string_view purpose);
 
 } // namespace gpuscope::cli

@@ -33,12 +33,12 @@ Controller::Controller() : parent_(getppid()), start_deadline_(now() + driver_ti
 
 void Controller::watch(PollSet& poll) const {
     poll.watch(STDIN_FILENO);
-    poll.wake_by(told_of_start_ ? now() + parent_period : start_deadline_);
+    poll.wake_by(reported_start_ ? now() + parent_period : start_deadline_);
 }
 
 bool Controller::advance(const PollSet& poll, record::Recorder& recorder, const std::string& marks_path) {
-    if (!told_of_start_ && (recorder.driver_answered() || now() >= start_deadline_)) {
-        told_of_start_ = true;
+    if (!reported_start_ && (recorder.driver_answered() || now() >= start_deadline_)) {
+        reported_start_ = true;
         std::ignore = print(control_line("started", {{"path", absolute(recorder.path())}, {"marks_path", marks_path}}));
     }
     if (getppid() != parent_) {
@@ -63,7 +63,7 @@ void Controller::warn(const std::string& message) {
     std::ignore = print(control_line("warning", {{"message", message}}));
 }
 
-void Controller::tell_of_end(const Result<std::string>& path) {
+void Controller::report_end(const Result<std::string>& path) {
     std::ignore = print(path ? control_line("finished", {{"path", absolute(*path)}})
                              : control_line("failed", {{"message", path.error().message()}}));
 }

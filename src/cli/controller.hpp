@@ -14,19 +14,19 @@ public:
     Controller();
 
     void watch(PollSet& poll) const;
-    /// Tells of the start once the driver has answered. False when the recording is to end.
+    /// Prints the start event once the driver has answered. Returns false when the recording should end.
     bool advance(const PollSet& poll, record::Recorder& recorder, const std::string& marks_path);
 
-    /// With the exit status that came as the word to stop, if any did.
+    /// Includes the exit status that the parent sent on standard input, if it sent one.
     [[nodiscard]] record::Ending ending(Instant time) const;
 
     static void warn(const std::string& message);
-    static void tell_of_end(const Result<std::string>& path);
+    static void report_end(const Result<std::string>& path);
 
 private:
     int parent_;
     Instant start_deadline_;
-    bool told_of_start_ = false;
+    bool reported_start_ = false;
     std::optional<int> status_;
 };
 

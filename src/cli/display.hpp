@@ -16,7 +16,7 @@ struct Display {
 
 void add_display_options(std::vector<Option>& options, Display& display);
 
-/// Adopts --ascii. False if there is no terminal to draw on.
+/// Applies --ascii. False if there is no terminal to draw on.
 bool prepare_display(const Display& display);
 
 } // namespace gpuscope::cli

@@ -22,11 +22,11 @@ struct FleetInput {
 
 /// The URL, the ways to authenticate, and --since.
 std::vector<Option> fleet_options(FleetInput& fleet);
-/// Those, and the ones that narrow a report.
+/// `fleet_options`, and the options that narrow a report.
 std::vector<Option> fleet_report_options(FleetInput& fleet);
 /// For Command::check. `files` are the command's own.
 Result<void> check_fleet_options(const FleetInput& fleet, const Input& files);
-/// Fails where asking would fail for the credentials' or certificates' sake, and warns if a secret would be readable.
+/// Fails if the credentials or certificates are unusable. Warns if a secret would be sent unencrypted.
 Result<void> check_access(const prometheus::Access& access);
 
 Result<int> report_fleet(const FleetInput& input, ReportForm form, const HtmlOutput& html,

@@ -16,7 +16,7 @@ struct HtmlOutput {
 std::vector<Option> html_options(HtmlOutput& output);
 /// For Command::check.
 Result<void> check_html_options(const HtmlOutput& output, bool json);
-/// It replaces an earlier page, but any other file only by force, and never an input or a recording.
+/// Replaces an earlier page. Any other file needs --force, and an input or a recording is never replaced.
 Result<void> write_html(const HtmlOutput& output, const std::vector<std::string>& inputs,
                         const std::function<Result<std::string>()>& make_page);
 

@@ -34,9 +34,9 @@ struct Demo {
 /// The recordings that ship with the product. The first is the default.
 std::span<const Demo> demos();
 
-/// The flags that settle what a log leaves open.
+/// The options that supply what a log does not say: columns, interval, date order and number of GPUs.
 std::vector<Option> log_options(logs::Options& log);
-/// Those, the files, --from and --to.
+/// `log_options`, the files, --from and --to.
 std::vector<Option> input_options(Input& input);
 
 store::Source log_source(const Input& input);

@@ -5,7 +5,7 @@
 
 namespace gpuscope::cli {
 
-/// Has the option put its name in `given`, so that a check can name one that does not belong.
+/// Makes the option store its name in `given` when it is used, so that an error can name a misplaced option.
 inline Option noted(Option option, std::string& given) {
     option.set = [set = option.set, name = std::string(split(option.names, ',').back()),
                   &given](const std::string& text) {

@@ -85,14 +85,14 @@ void record_until_stopped(record::Recorder& recorder, const SignalQueue& signals
 }
 
 /// Gives the file's name.
-Result<std::string> carry_out(record::Plan& plan, const RecordArguments& options) {
+Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options) {
     const bool quiet = options.recording.quiet || options.control;
     auto controller = options.control ? std::make_optional<Controller>() : std::nullopt;
     std::optional<SignalQueue> signals(std::in_place, std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
     std::optional<marks::File> marks(std::in_place);
     plan.marks_path = marks->path();
     const Instant end = options.duration > 0s ? plan.start.instant + options.duration : never;
-    const auto heed_signals = [&] {
+    const auto restore_signals = [&] {
         while (signals && signals->take()) { // `timeout` sends its signal twice.
         }
         signals.reset();
@@ -100,7 +100,7 @@ Result<std::string> carry_out(record::Plan& plan, const RecordArguments& options
     auto recorder = record::Recorder::start(plan, [&, first = true](const record::News& news) mutable {
         if (news.kind == record::News::Kind::warning) {
             if (!marks) {
-                heed_signals(); // The end may now take long, and another Ctrl-C gives up on it.
+                restore_signals(); // The end may now take long, and another Ctrl-C gives up on it.
             }
             options.control ? Controller::warn(news.text) : complain(news.text);
         } else if (news.kind == record::News::Kind::started && !quiet && std::exchange(first, false)) {
@@ -116,7 +116,7 @@ Result<std::string> carry_out(record::Plan& plan, const RecordArguments& options
     marks.reset();
     const Instant ended = std::min(now(), end);
     auto path = (*recorder)->finish(controller ? controller->ending(ended) : record::Ending{ended});
-    heed_signals();
+    restore_signals();
     if (path && !quiet && plan.rotation.period > 0s) {
         const std::string pattern = shell_quoted(with_infix(record::output_path(plan), ".2%"));
         const std::size_t at = pattern.rfind(".2%") + 2;
@@ -132,9 +132,9 @@ Result<int> run_record(const RecordArguments& options) {
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
     auto plan = make_plan(options.recording);
-    const auto path = plan.and_then([&](record::Plan& made) { return carry_out(made, options); });
+    const auto path = plan.and_then([&](record::Plan& made) { return run_plan(made, options); });
     if (options.control) {
-        Controller::tell_of_end(path);
+        Controller::report_end(path);
     }
     return path.map([](const std::string&) { return exit_ok; });
 }

@@ -131,7 +131,7 @@ Result<int> run_run(const RunArguments& options) {
     const record::Ending ending = follow(supervisor, std::move(plan), options.recording.quiet);
     marks.reset();
     injector.reset();
-    supervisor.end_alike(ending);
+    supervisor.exit_like_job(ending);
 }
 
 std::vector<Option> options_of(RunArguments& options) {

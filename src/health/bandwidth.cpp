@@ -183,7 +183,7 @@ std::string summarise(const Bandwidth& bandwidth) {
 
 } // namespace
 
-std::optional<Notice> why_left_alone(const GpuSample& gpu, bool force) {
+std::optional<Notice> why_skipped(const GpuSample& gpu, bool force) {
     if (const auto why = why_no_compute(gpu); why || gpu.device.uuid.empty()) {
         return Notice{"unusable", Severity::warning, "unusable",
                       formatted("Not measured: it {}.{}", why.value_or("does not report its UUID"), doctor_hint)};

@@ -26,8 +26,8 @@ struct Bandwidth {
     std::string summary; ///< sentences
 };
 
-/// Why no copies are to be made on a GPU. With `force`, other people's work is no reason.
-std::optional<Notice> why_left_alone(const GpuSample& gpu, bool force);
+/// Why a GPU must not be measured. With `force`, a GPU that is in use is measured too.
+std::optional<Notice> why_skipped(const GpuSample& gpu, bool force);
 
 /// Adds what each link should give, and what the figures mean.
 Bandwidth judge_bandwidth(std::vector<GpuBandwidth> gpus, double copy_bytes);

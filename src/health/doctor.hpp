@@ -23,7 +23,7 @@ struct Check {
     std::string remedy;
 };
 
-/// All that the doctor goes by.
+/// The facts that the doctor's checks read.
 struct DoctorFacts {
     const Sample& sample;                 ///< with properties, counters and CUDA's answer, as far as they came
     const std::optional<HostFacts>& host; ///< none if reading them ran out of time

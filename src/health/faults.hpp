@@ -19,7 +19,7 @@ inline constexpr std::string_view reset_remedy =
 
 /// All that is wrong with a GPU just now, the most serious first.
 std::vector<Notice> faults(const GpuSample& gpu, const Sample& sample);
-/// The part of those that does not come and go with the load, and that somebody has to repair.
+/// The faults that do not come and go with the load, and that somebody has to repair.
 std::vector<Notice> lasting_faults(const GpuSample& gpu, const Sample& sample);
 /// The fault for which no new job should be put on it, if it has one.
 std::optional<Notice> reason_to_avoid(const GpuSample& gpu, const Sample& sample);
@@ -36,13 +36,13 @@ bool is_loaded(const GpuSample& gpu);
 std::uint64_t slowing_reasons(Reading clock_reasons_mask);
 /// A sentence that names those clock reasons.
 std::string lowered_clocks_text(std::uint64_t reasons);
-/// It works at a fraction of its clock, and the driver gives no reason that the other readings bear out.
+/// Under load it runs at a fraction of its clock, and the driver gives no reason that the other readings confirm.
 bool has_stuck_clock(const GpuSample& gpu);
-/// The same, as far as can be told before its properties have been read.
+/// Like `has_stuck_clock`, but it also works before the GPU's properties have been read.
 bool may_have_stuck_clock(const GpuSample& gpu);
 /// It reads 100%, and nothing is on it.
 bool has_stuck_utilization(const GpuSample& gpu);
-/// It knows nothing unless the GPU is loaded.
+/// The result is empty unless the GPU is under load.
 LoadedLink loaded_link(const GpuSample& gpu);
 
 inline constexpr std::string_view throttled_remedy =

@@ -7,7 +7,7 @@
 
 namespace gpuscope {
 
-/// A GPU's faults, and what else is worth a word on its row. The most serious first.
+/// A GPU's faults, and the other notices for its row. The most serious first.
 std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample);
 
 } // namespace gpuscope

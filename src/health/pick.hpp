@@ -10,7 +10,7 @@ namespace gpuscope {
 
 struct PickRequest {
     std::size_t count = 1;
-    /// Free memory that each must have. With it, a GPU that idle processes hold can do too.
+    /// Free memory that each must have. If it is set, a GPU that holds only idle processes may be picked.
     std::optional<double> memory_bytes;
 };
 

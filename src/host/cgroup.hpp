@@ -10,7 +10,7 @@
 
 namespace gpuscope {
 
-/// The limits that a process's cgroup (v1 or v2) puts on it, and how they bite.
+/// The limits that a process's cgroup (v1 or v2) puts on it, and how often the process hits them.
 class CgroupReader {
 public:
     CgroupReader(const HostRoot& root, int pid);

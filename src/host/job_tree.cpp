@@ -67,11 +67,11 @@ template <class Key> void drop_implausible(PerMetric<Key, Reading>& readings) {
 
 } // namespace
 
-JobTree::Member::Member(const HostRoot& root, int pid, std::optional<Instant> unborn_at)
-    : stat_file(root.process(pid, "stat")), io_file(root.process(pid, "io")), cpu(unborn_at), threads(unborn_at) {
-    if (unborn_at) {
-        bytes_read.update(*unborn_at, 0.0);
-        bytes_written.update(*unborn_at, 0.0);
+JobTree::Member::Member(const HostRoot& root, int pid, std::optional<Instant> absent_at)
+    : stat_file(root.process(pid, "stat")), io_file(root.process(pid, "io")), cpu(absent_at), threads(absent_at) {
+    if (absent_at) {
+        bytes_read.update(*absent_at, 0.0);
+        bytes_written.update(*absent_at, 0.0);
     }
 }
 

@@ -16,7 +16,7 @@
 
 namespace gpuscope {
 
-/// Where a job's processes hang.
+/// The root of a job's process tree.
 struct JobRoot {
     int pid = 0;
     /// Its parent, if that started it at `start` and adopts its orphans; 0 if it was running before.
@@ -49,7 +49,7 @@ private:
     using Counters = std::array<Reading, counter_count>;
 
     struct Member {
-        Member(const HostRoot& root, int pid, std::optional<Instant> unborn_at);
+        Member(const HostRoot& root, int pid, std::optional<Instant> absent_at);
 
         PolledFile stat_file;
         PolledFile io_file;

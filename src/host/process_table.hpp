@@ -20,7 +20,7 @@ namespace gpuscope {
 /// listed now, and whatever can block (a stuck process's command line, LDAP) is read in the background.
 class ProcessTable {
 public:
-    /// The dearer things that it can read.
+    /// The optional, more expensive things to read.
     struct Scope {
         bool maps = true; ///< or only where a GPU has unattributed memory
         bool children = false;

@@ -14,10 +14,10 @@ constexpr std::size_t most_followed = 2048;
 
 } // namespace
 
-CpuRates::CpuRates(std::optional<Instant> unborn_at) {
-    if (unborn_at) {
-        all_.update(*unborn_at, 0.0);
-        system_.update(*unborn_at, 0.0);
+CpuRates::CpuRates(std::optional<Instant> absent_at) {
+    if (absent_at) {
+        all_.update(*absent_at, 0.0);
+        system_.update(*absent_at, 0.0);
     }
 }
 

@@ -13,8 +13,8 @@ namespace gpuscope {
 /// Turns the stats of a process or thread into its use of the CPU.
 class CpuRates {
 public:
-    /// `unborn_at` is a time at which it did not exist yet. With one, the first reading has a rate too.
-    explicit CpuRates(std::optional<Instant> unborn_at);
+    /// `absent_at` is a time at which it did not exist yet. With one, the first reading has a rate too.
+    explicit CpuRates(std::optional<Instant> absent_at);
     void update(Instant time, const ProcStat& stat, TaskReadings& readings);
 
 private:
@@ -30,7 +30,7 @@ public:
         int blocked = 0;
     };
 
-    explicit ThreadReader(std::optional<Instant> unborn_at) : read_at_(unborn_at) {}
+    explicit ThreadReader(std::optional<Instant> absent_at) : read_at_(absent_at) {}
     Summary read(const HostRoot& root, int pid, const ProcStat& process, Instant time);
 
 private:

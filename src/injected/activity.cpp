@@ -223,7 +223,7 @@ CUptiResult Activity::record_migration(int gpus) const {
     return result == CUPTI_SUCCESS ? cupti_.enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) : result;
 }
 
-void Activity::make_way() const {
+void Activity::yield_to_profiler() const {
     cupti_.disable(CUPTI_ACTIVITY_KIND_MEMORY2);
 }
 

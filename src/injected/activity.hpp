@@ -29,7 +29,7 @@ public:
     /// Returns what has come since the previous call.
     RecordBatch take();
     /// Stops the records that a profiler which has taken over would warn about.
-    void make_way() const;
+    void yield_to_profiler() const;
     /// Stops recording for good. Returns false if this CUPTI cannot do that safely: `collect` must then go on.
     [[nodiscard]] bool stop() const;
 

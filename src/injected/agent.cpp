@@ -90,7 +90,7 @@ private:
                 // Migration must be asked for before the first context is made, so a new tracer cuts the wait short.
                 exiting_.wait(has_news ? round_period : 0, [&] { return tracer != tracer_; });
                 if (tracer != tracer_) {
-                    (tracer = tracer_)->meet_gpus();
+                    (tracer = tracer_)->find_gpus();
                 }
                 last = exiting_.is_set() || !has_news;
                 round(tracer, last);

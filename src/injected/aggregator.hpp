@@ -39,7 +39,7 @@ public:
     Aggregator(Sums& sums, Outbox& outbox, Nanos start);
 
     void describe_gpu(int gpu, int multiprocessors) { multiprocessors_[gpu] = multiprocessors; }
-    /// Time has come this far. It is untraced until `traced` says otherwise.
+    /// Advances to this time. The new span counts as untraced until `traced` is called for it.
     void pass(Nanos time);
     void traced(Interval span);
     void add(const Record& record);

@@ -38,7 +38,7 @@ Tracer::Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, 
     }
 }
 
-void Tracer::meet_gpus() {
+void Tracer::find_gpus() {
     int count = 0;
     const Nanos limit = now() + (60 * second);
     while (cupti_.device_count(&count) == CUDA_ERROR_NOT_INITIALIZED && now() < limit && !exiting_.wait(millisecond)) {
@@ -63,7 +63,7 @@ void Tracer::meet_gpus() {
 void Tracer::collect(bool last) {
     if (tracing_ && !activity_.collect(last)) {
         outbox_.note(displaced_note);
-        activity_.make_way();
+        activity_.yield_to_profiler();
         tracing_ = false;
     }
     batch_ = activity_.take();

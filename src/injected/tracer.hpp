@@ -13,13 +13,13 @@ public:
     /// subscriber slot is ours.
     Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, Latch& exiting);
 
-    /// Waits for the driver's start to end.
-    void meet_gpus();
+    /// Waits until the driver has started.
+    void find_gpus();
     /// The first half of a round.
     void collect(bool last);
     /// The second half, once the steps up to `time` are known.
     void account(Nanos time);
-    /// For when nobody listens any more. If CUPTI cannot be stopped, this discards its records until the job ends.
+    /// For when the recorder is gone. If CUPTI cannot be stopped, this discards its records until the job ends.
     void stop();
 
 private:

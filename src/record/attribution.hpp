@@ -8,15 +8,15 @@
 
 namespace gpuscope::record {
 
-/// Decides which GPUs are a job's, and whose each of their processes is.
+/// Decides which GPUs a job uses, and which of the processes on them belong to it.
 class Attribution {
 public:
     /// `environment` has the job's CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.
     Attribution(HostRoot root, std::map<std::string, std::string> environment);
 
-    /// The user's word, which goes before anything that is observed.
+    /// The GPUs that the user named. They override what is detected.
     void override_gpus(VisibleDevices devices) { named_ = std::move(devices); }
-    /// As a trace shows, where the driver's lists may not.
+    /// Notes a use that the trace shows. The driver's process lists may miss it.
     void note_use(int gpu_index) { used_.insert(gpu_index); }
     /// Whether only the CUDA driver can tell what the variable's numbers mean.
     [[nodiscard]] bool needs_cuda(const Sample& sample) const;

@@ -32,7 +32,7 @@ std::string folder_of(const std::string& path) {
 }
 
 /// Fit to be a part of a file's name.
-std::string tamed(std::string text) {
+std::string sanitised(std::string text) {
     text.resize(std::min<std::size_t>(text.size(), 64));
     std::ranges::replace_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
     return text.erase(0, text.find_first_not_of('-'));
@@ -40,17 +40,17 @@ std::string tamed(std::string text) {
 
 std::string short_hostname() {
     const std::string name = hostname();
-    return tamed(environment_variable("SLURMD_NODENAME").value_or(name.substr(0, name.find('.'))));
+    return sanitised(environment_variable("SLURMD_NODENAME").value_or(name.substr(0, name.find('.'))));
 }
 
 /// The letters are those of Slurm's --output.
 std::optional<std::string> placeholder(char letter) {
     const auto variable = [](const char* name, const std::string& fallback) {
-        const std::string value = tamed(environment_variable(name).value_or(""));
+        const std::string value = sanitised(environment_variable(name).value_or(""));
         return value.empty() ? fallback : value;
     };
     const Assignment own = own_assignment();
-    std::string job = tamed(own.job).empty() ? "local" : tamed(own.job);
+    std::string job = sanitised(own.job).empty() ? "local" : sanitised(own.job);
     switch (letter) {
     case 'j':
         return job;
@@ -132,7 +132,7 @@ std::string output_path(const Plan& plan) {
     if (!plan.output.empty() && folder.empty()) {
         return filled_in(plan.output);
     }
-    const std::string name = tamed(plan.name.empty() ? hostname() : plan.name);
+    const std::string name = sanitised(plan.name.empty() ? hostname() : plan.name);
     const Assignment own = own_assignment();
     const std::string task = own.is_one_of_several() ? formatted("-{}-rank{}", short_hostname(), *own.rank) : "";
     // The parts of a rotation get their own times, and a restart must find them again.

@@ -19,7 +19,7 @@ public:
     /// Puts into the plan what will be done, and a note for what cannot be.
     Injector(Options wanted, Plan& plan, bool for_container);
 
-    /// For the job's environment. None without a wish.
+    /// The variables to add to the job's environment. Empty if nothing is to be injected.
     [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
 
 private:

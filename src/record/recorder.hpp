@@ -24,9 +24,9 @@ public:
     /// Whether the driver has shown its GPUs, or failed to.
     [[nodiscard]] bool driver_answered() const;
     [[nodiscard]] const std::string& path() const { return output_.path(); }
-    /// Says it, and keeps it in the recording.
+    /// Warns the user, and stores the text in the recording.
     void note(const std::string& text);
-    /// Takes the last readings and closes the file, whose name it gives. Without an ending that stays incomplete.
+    /// Takes the last readings and closes the file, whose name it gives. Without an ending the file stays incomplete.
     Result<std::string> finish(const std::optional<Ending>& ending);
 
 private:

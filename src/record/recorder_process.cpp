@@ -51,7 +51,7 @@ std::optional<Ending> record_until_stopped(Recorder& recorder, const Channel& ch
 }
 
 /// Gives the file's name, if it was finished.
-std::optional<std::string> carry_out(Plan plan, const Channel& channel) {
+std::optional<std::string> run_plan(Plan plan, const Channel& channel) {
     const auto say = [&](const News& news) { std::ignore = channel.send(encode(news)); };
     std::optional<marks::File> own_marks;
     if (plan.root.reaper_pid == 0) {
@@ -71,7 +71,7 @@ void recorder_main(const std::function<std::string(const std::string&, int, bool
     const Channel channel = become_helper(recorder_role);
     prctl(PR_SET_PDEATHSIG, 0); // The end of the channel tells of that, and leaves time for a last commit.
     if (const auto request = decode<StartRequest>(channel.receive().value_or(""))) {
-        if (const auto path = carry_out(request->plan, channel); path && request->summary_columns > 0) {
+        if (const auto path = run_plan(request->plan, channel); path && request->summary_columns > 0) {
             std::ignore = channel.send(summarise(*path, request->summary_columns, request->colour));
         }
     }
@@ -102,7 +102,7 @@ void RecorderProcess::finish(const Ending& ending) {
     std::ignore = helper_.channel().send(encode(ending));
 }
 
-bool RecorderProcess::speaks_within(Duration timeout) const {
+bool RecorderProcess::answers_within(Duration timeout) const {
     PollSet poll;
     poll.watch(helper_.channel().fd());
     poll.wake_by(now() + timeout);
@@ -111,7 +111,7 @@ bool RecorderProcess::speaks_within(Duration timeout) const {
 }
 
 void RecorderProcess::wait(const std::function<void(const News&)>& take) {
-    while (!stopped_ && speaks_within(silence_timeout)) {
+    while (!stopped_ && answers_within(silence_timeout)) {
         take(receive());
     }
     if (!std::exchange(stopped_, true)) {
@@ -121,7 +121,7 @@ void RecorderProcess::wait(const std::function<void(const News&)>& take) {
 }
 
 std::string RecorderProcess::summary() const {
-    return std::string(speaks_within(summary_timeout) ? helper_.channel().receive().value_or("") : "");
+    return std::string(answers_within(summary_timeout) ? helper_.channel().receive().value_or("") : "");
 }
 
 } // namespace gpuscope::record

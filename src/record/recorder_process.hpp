@@ -9,7 +9,7 @@ namespace gpuscope::record {
 
 inline constexpr const char* recorder_role = "gpuscope-record";
 
-/// A recorder in a process of its own, so that no fault of its, and no file system, can hold its parent up.
+/// A recorder in a process of its own, so that neither a crash nor a slow file system can block its parent.
 /// If the parent dies, it commits what it has and stops; the recording is then incomplete.
 class RecorderProcess {
 public:
@@ -35,7 +35,7 @@ public:
 private:
     explicit RecorderProcess(Helper helper) : helper_(std::move(helper)) {}
 
-    [[nodiscard]] bool speaks_within(Duration timeout) const;
+    [[nodiscard]] bool answers_within(Duration timeout) const;
 
     Helper helper_;
     std::string path_;

@@ -145,7 +145,7 @@ std::optional<Ending> Supervisor::advance(const PollSet& poll) {
     return ending;
 }
 
-void Supervisor::end_alike(const Ending& ending) {
+void Supervisor::exit_like_job(const Ending& ending) {
     // Our helpers end with their channels. Where the first process reaps nothing, they would stay as zombies.
     listener_.reset();
     for (const Instant limit = now() + 30ms; now() < limit && waitpid(-1, nullptr, WNOHANG) >= 0;) {

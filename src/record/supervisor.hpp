@@ -28,7 +28,7 @@ public:
     /// Has a value once the command has ended.
     std::optional<Ending> advance(const PollSet& poll);
     /// Ends this process as the command did: by its signal, or else with its status.
-    [[noreturn]] void end_alike(const Ending& ending);
+    [[noreturn]] void exit_like_job(const Ending& ending);
 
 private:
     SignalSet take_signals();

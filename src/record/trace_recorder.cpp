@@ -51,7 +51,7 @@ void TraceRecorder::take_sum(TraceSum sum, std::uint64_t marks) {
     }
     std::ranges::sort(sum.steps);
     sum.steps.erase(std::ranges::unique(sum.steps).begin(), sum.steps.end());
-    trace::Pool& pool = sum.kind == TraceKind::budget || sum.kind == TraceKind::memory ? fine_ : coarse_;
+    trace::SumMerger& pool = sum.kind == TraceKind::budget || sum.kind == TraceKind::memory ? fine_ : coarse_;
     pool.add(std::move(sum));
 }
 
@@ -63,7 +63,7 @@ void TraceRecorder::take_step(Step step, bool is_new) {
             {.kind = TraceKind::range,
              .from = step.start,
              .to = step.end,
-             .lane = {.pid = marks::pid_of_writer(step.writer).value_or(0), .process_name = decoder_.speaker()},
+             .lane = {.pid = marks::pid_of_writer(step.writer).value_or(0), .process_name = decoder_.process_name()},
              .name = step.name,
              .totals = {.count = 1, .seconds = to_seconds(length), .durations = DurationCounts::parse(its_class)}});
         return;
@@ -150,7 +150,7 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
                         "/tmp was full.",
                         counted(static_cast<std::size_t>(garbled_), "line", "lines")));
     }
-    if (job_ended && !decoder_.heard_any()) {
+    if (job_ended && !decoder_.received_any()) {
         note_(formatted("{} had no effect: no process of the job {}. If the job runs in a container, give it "
                         "gpuscope's folder, /tmp and the environment variables.",
                         trim(options_), options_ == trace::nvtx_option ? "made an NVTX range" : "started CUDA"));

@@ -5,7 +5,7 @@
 #include "platform/tail.hpp"
 #include "record/plan.hpp"
 #include "record/trace/decoder.hpp"
-#include "record/trace/pool.hpp"
+#include "record/trace/sum_merger.hpp"
 #include "store/encoder.hpp"
 
 namespace gpuscope::record {
@@ -31,7 +31,7 @@ public:
     void answer(Instant time);
     /// The UUIDs of the GPUs on which the job has run a kernel.
     [[nodiscard]] const std::set<std::string>& gpus_used() const { return gpus_used_; }
-    /// Gives the encoder the sums that are ripe.
+    /// Gives the encoder the sums whose period has ended.
     void store(Instant time);
     void finish(Instant time, bool job_ended);
 
@@ -49,8 +49,8 @@ private:
     Note note_;
     Tail tail_;
     trace::Decoder decoder_;
-    trace::Pool fine_;
-    trace::Pool coarse_;
+    trace::SumMerger fine_;
+    trace::SumMerger coarse_;
     Instant steps_paid_until_;
     std::int64_t garbled_ = 0;
     bool asked_ = false;

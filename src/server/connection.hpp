@@ -44,7 +44,7 @@ public:
         after(service_.limits.request_time, &Connection::time_out);
         receive();
     }
-    /// Answers without having heard the request out.
+    /// Answers before the whole request has arrived.
     void refuse(Status status, const Failure& failure) {
         asked_ = true;
         respond(error_response(status, failure));

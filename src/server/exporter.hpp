@@ -8,11 +8,11 @@
 
 namespace gpuscope::server {
 
-/// Keeps what /metrics tells. The sampling thread only hands samples over. Their text is made by the first scrape that
-/// wants it and kept for the others, so neither a flood of scrapes nor a lack of any costs that thread time.
+/// Holds the state behind /metrics. The sampling thread only hands samples over. Their text is made by the first scrape
+/// that wants it and kept for the others, so neither a flood of scrapes nor a lack of any costs that thread time.
 class MetricsExporter {
 public:
-    /// The sampler's account of itself.
+    /// The sampler's own statistics.
     struct SamplerStats {
         std::int64_t ticks = 0;
         std::int64_t late_ticks = 0;

@@ -7,7 +7,8 @@
 
 namespace gpuscope::server {
 
-/// This machine. Only the schedule asks the driver, so no request can. With `metrics_only` it keeps no history.
+/// This machine. The driver is read on a fixed schedule, and never because of a request. With `metrics_only` it keeps
+/// no history.
 std::unique_ptr<Source> live_source(const SamplerOptions& sampler, const Selection& selection,
                                     prometheus::Options metrics, bool metrics_only);
 

@@ -22,7 +22,7 @@ public:
     /// Does what `update` has left to the world outside the state.
     virtual void perform(Effect effect, Action action, State& state) = 0;
 
-    /// Told before and after each drawing, so that what is dear is fetched only while it is looked at.
+    /// Told before and after each drawing, so that expensive data is fetched only while it is on the screen.
     virtual void will_draw(const State& /*state*/) {}
     virtual void did_draw(const State& /*state*/, const Frame& /*frame*/) {}
 };

@@ -17,7 +17,8 @@ public:
     /// Stands at the first sample. The recording must outlive it.
     Player(const Excerpt& excerpt, std::string name);
 
-    /// Obeys a pause, a seek or a change of speed. The reading is left to `advance`, so that keys in a row cost one.
+    /// Applies a pause, a seek or a change of speed. `advance` does the reading, so several keys in a row cost one
+    /// read.
     void control(Action action, Duration window);
     /// Lets `elapsed` of real time pass, and reads a bounded part of what `window` lacks. True if it must be drawn.
     bool advance(Duration elapsed, Duration window);

@@ -6,7 +6,7 @@
 
 #include "fuzz/promises.hpp"
 #include "record/trace/decoder.hpp"
-#include "record/trace/pool.hpp"
+#include "record/trace/sum_merger.hpp"
 
 namespace gpuscope::test::fuzz {
 
@@ -27,7 +27,7 @@ inline void check_sum(const TraceSum& sum) {
 inline std::size_t run_trace(std::string_view input) {
     constexpr double bytes_a_second = 10; // So few that the period changes.
     Instant time(1s);
-    trace::Pool pool(time, 1s, bytes_a_second);
+    trace::SumMerger pool(time, 1s, bytes_a_second);
     double count_in = 0;
     double count_out = 0;
     const TraceVisitor take_pooled = [&](const TraceSum& sum) {

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "record/trace/decoder.hpp"
-#include "record/trace/pool.hpp"
+#include "record/trace/sum_merger.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test {
@@ -84,7 +84,7 @@ TEST(TraceDecoder, ANameTooLongToDemangleKeepsItsStart) {
 
 TEST(TracePool, AnHourOfManyKernelsStaysWithinItsRateAndLosesNothing) {
     constexpr double rate = 100;
-    trace::Pool pool(Instant(), 8s, rate);
+    trace::SumMerger pool(Instant(), 8s, rate);
     double count = 0;
     double rows = 0;
     const TraceVisitor take = [&](const TraceSum& sum) {

@@ -16,7 +16,7 @@ enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
 
 inline constexpr int most_gpus = 256;
 
-/// What settles a log that is ambiguous.
+/// What the user says about a log that is ambiguous.
 struct Options {
     std::vector<std::string> columns;          ///< --columns
     std::optional<Duration> interval;          ///< --interval, for a log without times

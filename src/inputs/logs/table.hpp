@@ -37,7 +37,7 @@ public:
         return position ? cell(*position) : "";
     }
 
-    /// For a row that its reader finds to be none after all.
+    /// For a line that the caller finds is not a data row after all.
     void skip_row();
     /// Why the file gave no row.
     [[nodiscard]] tl::unexpected<Failure> without_rows() const;

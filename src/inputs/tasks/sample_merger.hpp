@@ -1,6 +1,6 @@
 #pragma once
 
-// How what several tasks read at about the same time becomes one sample.
+// Merges the samples that several tasks took at about the same time into one sample.
 
 #include "inputs/tasks/task_index.hpp"
 

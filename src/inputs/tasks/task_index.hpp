@@ -76,7 +76,7 @@ std::vector<std::string> set_clocks(std::vector<Member>& members);
 /// Sentences on missing, incomplete and failed tasks, and the tasks' own notes.
 std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& members);
 
-/// Fails if they are of separate runs. Files that the user has named, and that follow each other, may be, as long as no
+/// Fails if they are of separate runs. That is allowed for consecutive files that the user has named, as long as no
 /// failure would be hidden behind a later run's exit status.
 Result<void> check_one_run(const Parts& parts, bool named_in_a_row);
 

@@ -7,7 +7,7 @@
 
 namespace gpuscope::trace {
 
-/// A kernel's name as its source has it, or as it came if that cannot be told.
+/// A kernel's name as its source has it, or unchanged if it cannot be demangled.
 std::string demangled(const std::string& name);
 
 /// Turns the lines of wire.hpp into the model. It trusts none of them. No I/O.
@@ -27,13 +27,13 @@ public:
 
     explicit Decoder(Sink sink) : sink_(std::move(sink)) {}
 
-    /// False if it makes no sense.
+    /// False if the line is malformed.
     bool take(std::string_view line);
-    /// Ends the steps of processes that left without a word. Their last sums are missing, which is counted.
+    /// Ends the steps of processes that did not send `bye`. Their last sums are missing, and count as dropped.
     void finish(Instant time);
-    [[nodiscard]] bool heard_any() const { return heard_any_; }
+    [[nodiscard]] bool received_any() const { return heard_any_; }
     /// The name of the process whose lines these are.
-    [[nodiscard]] std::string speaker() const {
+    [[nodiscard]] std::string process_name() const {
         return speaker_ == processes_.end() ? "" : speaker_->second.lane.process_name;
     }
 

@@ -3,7 +3,7 @@
 // All that the library in a job and the recorder know of each other. Both are of one release, so none of it is a
 // contract. They talk through two ordinary files, which neither block nor kill the job when the recorder is gone.
 //
-// To the first, each process appends rounds of lines, a round with one write. Tabs part the fields, and times are
+// To the first, each process appends rounds of lines, a round with one write. Tabs separate the fields, and times are
 // nanoseconds of CLOCK_BOOTTIME. Each number stands for what the same process has given it to before.
 //
 //     process TOKEN PID NOW NAME         opens a round; the token is needed since containers share PIDs

@@ -7,10 +7,11 @@
 
 namespace gpuscope::trace {
 
-/// Merges sums over a period, which it lengthens as far as it must to keep what it gives within a rate of bytes.
-class Pool {
+/// Merges sums over a period. It lengthens the period as needed to keep its output below a given number of bytes a
+/// second.
+class SumMerger {
 public:
-    Pool(Instant start, Duration least_period, double bytes_a_second);
+    SumMerger(Instant start, Duration least_period, double bytes_a_second);
 
     void add(TraceSum sum);
     /// Gives the sums of the periods that are over. At `never`, those are all.

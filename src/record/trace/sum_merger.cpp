@@ -1,4 +1,4 @@
-#include "record/trace/pool.hpp"
+#include "record/trace/sum_merger.hpp"
 
 #include <algorithm>
 
@@ -16,11 +16,11 @@ constexpr double row_bytes = 42;
 
 } // namespace
 
-Pool::Pool(Instant start, Duration least_period, double bytes_a_second)
+SumMerger::SumMerger(Instant start, Duration least_period, double bytes_a_second)
     : start_(std::chrono::floor<std::chrono::seconds>(start)), least_period_(least_period),
       bytes_a_second_(bytes_a_second), period_(least_period), changed_at_(start), paid_until_(start) {}
 
-void Pool::add(TraceSum sum) {
+void SumMerger::add(TraceSum sum) {
     const Instant end = start_ + (period_ * (1 + ((std::max(sum.from, start_) - start_) / period_)));
     Merged& merged =
         sums_
@@ -32,7 +32,7 @@ void Pool::add(TraceSum sum) {
     merged.totals.add(sum.kind, sum.totals);
 }
 
-void Pool::take(Instant time, const TraceVisitor& visit) {
+void SumMerger::take(Instant time, const TraceVisitor& visit) {
     double bytes = 0;
     while (!sums_.empty() && (std::get<0>(sums_.begin()->first) <= time - delay || sums_.size() > most_waiting)) {
         auto entry = sums_.extract(sums_.begin());
