@@ -107,8 +107,8 @@ Option timeout_option(Scope& scope) {
 
 Option fail_on_option(std::vector<std::string>& conditions) {
     return list_option("--fail-on", "LIST",
-                       "Exit with status 3 on any of these finding or verdict ids, or on a finding of severity "
-                       "`warning` or `critical`",
+                       "Exit with status 3 if the report has any of these: finding ids, verdict ids, or a severity "
+                       "(`warning` or `critical`) that a finding reaches",
                        conditions, parse_condition);
 }
 

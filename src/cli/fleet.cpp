@@ -73,7 +73,7 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, ReportForm f
 std::vector<Option> fleet_options(FleetInput& fleet) {
     prometheus::Access& access = fleet.access;
     std::vector<Option> options{
-        {"--since", "TIME", "The start of the range: a duration before now, or a date (default: 6h, or 7d with --job)",
+        {"--since", "TIME", "The start of the range: a duration before now, or a date (default: 6h, or 7d for a job)",
          [&fleet](const std::string& text) {
              fleet.has_since = true;
              return parse_when(text).map([&](const When& when) { fleet.question.since = when; });
