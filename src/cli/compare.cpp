@@ -3,7 +3,9 @@
 #include "cli/output.hpp"
 #include "cli/report.hpp"
 #include "compare/gate.hpp"
+#include "present/document/blocks_text.hpp"
 #include "present/json/comparison_json.hpp"
+#include "present/wording/comparison_words.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -27,7 +29,7 @@ Result<int> print_comparison(const Comparison& comparison, const CompareArgument
         return print(comparison_json(comparison, options.files));
     }
     Document document = output_document();
-    write_comparison(document, comparison, options.files);
+    write_document(document, doc::comparison_document(comparison, options.files), {.lists_all = "`--json`"});
     return print(document);
 }
 
@@ -44,7 +46,7 @@ Result<int> run_compare(const CompareArguments& options) {
     }
     const Comparison comparison = compare(before->report, after->report);
     const auto make_page = [&] {
-        return comparison_html(comparison_json_for_page(comparison, options.files), before->page_run(earlier),
+        return comparison_html(comparison, options.files, before->page_run(earlier),
                                after->page_run(later));
     };
     const Result<void> shown = options.html.path.empty()

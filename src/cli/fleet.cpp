@@ -7,8 +7,9 @@
 #include "cli/common.hpp"
 #include "cli/noted.hpp"
 #include "cli/output.hpp"
-#include "compare/gate.hpp"
-#include "present/document/report_text.hpp"
+#include "present/document/blocks_text.hpp"
+#include "present/document/report_document.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "present/json/report_json.hpp"
 #include "present/wording/fleet.hpp"
 
@@ -62,7 +63,7 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, ReportForm f
     if (fleet.is_whole()) {
         write_fleet(document, fleet, summary, form == ReportForm::all);
     } else {
-        write_report(document, report, form == ReportForm::all);
+        write_document(document, doc::report_document(report), {.all = form == ReportForm::all});
         write_waste(document, fleet, summary, form == ReportForm::all);
     }
     return print(document);

@@ -7,9 +7,12 @@
 #include "cli/fleet.hpp"
 #include "cli/html.hpp"
 #include "cli/output.hpp"
-#include "compare/gate.hpp"
 #include "model/command_line.hpp"
-#include "present/document/report_text.hpp"
+#include "present/document/blocks_text.hpp"
+#include "present/document/report_document.hpp"
+#include "present/document/run_summary.hpp"
+#include "present/wording/comparison_words.hpp"
+#include "present/wording/glyphs.hpp"
 #include "present/json/report_json.hpp"
 #include "store/reader.hpp"
 
@@ -21,14 +24,7 @@ Result<int> print_in_form(const Report& report, const Input& input, ReportForm f
         return print(report_json(report));
     }
     Document document = output_document();
-    if (input.files.front().starts_with("demo:")) {
-        document.paragraph(
-            {formatted("A replay of {}, a recording that ships with gpuscope. It is not of this machine.",
-                       input.files.front()),
-             Tone::warning});
-        document.add();
-    }
-    write_report(document, report, form == ReportForm::all);
+    write_document(document, doc::report_document(report, input.name()), {.all = form == ReportForm::all});
     return print(document);
 }
 
@@ -38,6 +34,10 @@ Result<int> write_report_page(const Input& input, const HtmlOutput& html, const 
             return gate_status("--fail-on", check_conditions(run.report.diagnosis, fail_on));
         });
     });
+}
+
+std::string full_report_hint(const std::string& path) {
+    return "Recorded. For the full report, run: gpuscope report " + shell_quoted(path.starts_with('-') ? "./" + path : path);
 }
 
 } // namespace
@@ -58,20 +58,21 @@ Result<int> print_report(const Input& input, ReportForm form, const std::vector<
 }
 
 std::string summary_text(const std::string& path, int columns, bool colour) {
-    Document document(columns);
+    constexpr int most_lines = 25;
+    // Output that is no terminal often ends up on one, through `tee` or a log, so it is wrapped too.
+    Document document(columns == Document::unlimited ? 80 : std::min(columns, 100));
+    const int hint_lines = 1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(document.width(), 1));
     const auto report = store::open_recording(path).and_then(
         [](const std::unique_ptr<Recording>& recording) { return make_report(*recording); });
     if (report) {
-        write_summary(document, *report);
+        write_summary(document, *report, most_lines - 1 - hint_lines);
     }
     return document.to_text(colour);
 }
 
 void print_next_steps(const std::string& path, const std::string& summary) {
-    const std::string word = shell_quoted(path.starts_with('-') ? "./" + path : path);
-    write_all(STDERR_FILENO, summary.empty() ? "" : "\n" + summary + "\n");
-    complain(
-        formatted("Recorded. Next: gpuscope report {}  (with --html OUT for a browser; or view, to replay it)", word));
+    write_all(STDERR_FILENO, summary.empty() ? "" : summary + "\n");
+    complain(full_report_hint(path));
 }
 
 Command report_command() {

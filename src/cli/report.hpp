@@ -23,9 +23,9 @@ Result<OpenReport> read_report(const Input& input);
 Result<int> print_report(const Input& input, ReportForm form = ReportForm::text,
                          const std::vector<std::string>& fail_on = {});
 
-/// The short table that `run` and `record` end with. Empty if the file cannot be read.
+/// The summary that `run` and `record` end with. Empty if the file cannot be read.
 std::string summary_text(const std::string& path, int columns, bool colour);
-/// To standard error: that table, the file's name and the next command.
+/// To standard error: that summary, and the command that gives the full report.
 void print_next_steps(const std::string& path, const std::string& summary);
 
 } // namespace gpuscope::cli

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
 #include "compare/comparison_caveats.hpp"
 
 namespace gpuscope {
 namespace {
 
-/// A stranger's mean utilisation from which the job's time can show it. A desktop stays below.
-constexpr double least_stranger_percent = 5;
+/// The mean utilisation from which other processes can slow the job. A desktop stays below it.
+constexpr double least_others_percent = 5;
 /// The share of a run that must be set aside before the work's own time is worth a mention.
 constexpr double least_share_aside = 0.1;
 
@@ -81,7 +80,7 @@ ComparedRun run_of(const Report& report) {
         if (report.gpus[i].counts) {
             run.gpus.push_back(report.gpus[i].device);
             const Reading others = report.usage.gpus[i].others_utilization_percent.mean;
-            run.shared = run.shared || others.value_or(0) >= least_stranger_percent;
+            run.shared = run.shared || others.value_or(0) >= least_others_percent;
         }
     }
     return run;
@@ -148,17 +147,13 @@ Reading ComparedPart::change_percent(Reading Cost::* figure) const {
     return percent_change((*before.*figure).value(), (*after.*figure).value());
 }
 
-std::string ComparedRun::shortfall() const {
-    if (!info.complete) {
-        return "is incomplete";
-    }
-    if (info.signal) {
-        return formatted("was killed by signal {}", *info.signal);
-    }
-    if (info.exit_code.value_or(0) != 0) {
-        return formatted("exited with status {}", *info.exit_code);
-    }
-    return died ? "died" : "";
+bool ComparedRun::fell_short() const {
+    return !info.complete || info.signal || info.exit_code.value_or(0) != 0 || died;
+}
+
+std::string ComparedRun::processor() const {
+    const auto found = info.machine.find("processor");
+    return found == info.machine.end() ? "" : found->second;
 }
 
 std::string_view pace_id(Pace outcome) {
@@ -168,7 +163,7 @@ std::string_view pace_id(Pace outcome) {
 
 Pace Comparison::pace() const {
     const Reading change = whole.change_percent(&Cost::seconds);
-    if (!change.known() || !before.shortfall().empty() || !after.shortfall().empty()) {
+    if (!change.known() || before.fell_short() || after.fell_short()) {
         return Pace::unknown;
     }
     if (std::abs(change.value()) < noise_percent) {

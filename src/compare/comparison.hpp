@@ -53,22 +53,55 @@ struct ComparedPart {
 struct ComparedRun {
     RecordingInfo info;
     std::vector<Device> gpus; ///< those that count
-    bool shared = false;      ///< a stranger loaded one of them
+    bool shared = false;      ///< another process kept one of them busy
     bool died = false;
     bool traced = false;            ///< `--trace` may have been given and yet have had no effect
     bool traced_in_windows = false; ///< as only older releases did
 
-    /// Why its time is not that of its whole work, such as "exited with status 1"; empty if it is.
-    [[nodiscard]] std::string shortfall() const;
+    /// It failed, or its recording is incomplete, so its time is not that of its whole work.
+    [[nodiscard]] bool fell_short() const;
+    /// The CPU's model; empty if it is unknown.
+    [[nodiscard]] std::string processor() const;
 };
 
-/// A reason not to take the figures at their word.
+enum class Side : std::uint8_t { before, after };
+
+/// One run did far less GPU work than the other.
+struct WorkGap {
+    bool by_sm_activity = false; ///< and not by the time for which the GPU was busy
+    double less_seconds = 0;
+    double more_seconds = 0;
+    bool explained = false; ///< The other run used the GPU wastefully, and this one does not.
+};
+
+/// A reason why the two runs may not be comparable.
 struct Caveat {
-    std::string_view id;
+    enum class Kind : std::uint8_t {
+        incomplete,
+        failed,
+        gpu_work,
+        missing_steps,
+        extra_steps,
+        step_counts,
+        other_gpus,
+        other_cpu,
+        other_driver,
+        contention,
+        other_command,
+        not_a_run,
+        trace_failed,
+        traced_in_windows,
+        other_injection,
+    };
+
+    Kind kind = Kind::incomplete;
+    Side side = Side::after;               ///< that it is about; of `gpu_work`, the one that did less
     Severity severity = Severity::warning; ///< `info` leaves the runs comparable
-    std::string text;                      ///< sentences, which may hold users' bytes
     bool whole_run = true;                 ///< false if it is only about some steps
     std::vector<std::string> steps;        ///< that it is about
+    WorkGap work;                          ///< of `gpu_work`: in the whole run, or else in the first of the steps
+
+    [[nodiscard]] std::string_view id() const;
 };
 
 enum class Pace : std::uint8_t { faster, slower, same, unknown };
@@ -83,12 +116,13 @@ struct Comparison {
     ComparedRun after;
     ComparedPart whole;
     std::vector<ComparedPart> steps; ///< in BEFORE's order, each of AFTER's own behind the one that it followed
-    std::vector<Caveat> caveats;     ///< the gravest first
+    std::vector<Caveat> caveats;     ///< the most severe first
 
+    [[nodiscard]] const ComparedRun& run(Side side) const { return side == Side::before ? before : after; }
     /// Unknown if a run fell short.
     [[nodiscard]] Pace pace() const;
     [[nodiscard]] bool comparable() const;
-    /// Enough of a run is start-up, or otherwise set aside, for the time of the work to tell another story.
+    /// So much of a run is start-up, or otherwise set aside, that the time of the work alone is worth showing.
     [[nodiscard]] bool startup_matters() const;
 };
 

@@ -6,7 +6,7 @@
 
 namespace gpuscope {
 
-/// Why two runs may not be comparable, the gravest reason first.
+/// Why two runs may not be comparable, the most severe reason first.
 std::vector<Caveat> find_caveats(const Comparison& comparison);
 
 } // namespace gpuscope

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 
 namespace gpuscope {
 namespace {
@@ -33,24 +32,24 @@ Result<std::string> parse_condition(const std::string& text) {
         std::ranges::count(severities, text, severity_id) > 0) {
         return text;
     }
-    return fail(formatted("'{}' is no finding, verdict or severity.", text),
+    return fail(formatted("'{}' is not a finding, a verdict or a severity.", text),
                 formatted("Findings: {}. Verdicts: {}. Severities: warning, critical.", join(findings, ", "),
                           join(verdicts, ", ")));
 }
 
-std::optional<std::string> check_conditions(const Diagnosis& diagnosis, const std::vector<std::string>& conditions) {
-    std::vector<std::string> met;
-    if (const Verdict verdict = diagnosis.assessment.verdict; std::ranges::count(conditions, verdict_id(verdict)) > 0) {
-        met.push_back(formatted("the verdict {} ({})", verdict_id(verdict), verdict_meaning(verdict)));
+MetConditions met_conditions(const Diagnosis& diagnosis, const std::vector<std::string>& conditions) {
+    MetConditions met;
+    if (std::ranges::count(conditions, verdict_id(diagnosis.assessment.verdict)) > 0) {
+        met.verdict = diagnosis.assessment.verdict;
     }
     for (const Finding& finding : diagnosis.findings) {
-        const std::string named = formatted("the finding {} ({})", finding.id, severity_id(finding.severity));
+        const std::pair<std::string_view, Severity> key(finding.id, finding.severity);
         if (std::ranges::any_of(conditions, [&](const std::string& each) { return meets(finding, each); }) &&
-            std::ranges::count(met, named) == 0) {
-            met.push_back(named);
+            std::ranges::count(met.findings, key) == 0) {
+            met.findings.push_back(key);
         }
     }
-    return met.empty() ? std::nullopt : std::optional(formatted("The report has {}.", join(met, " and ")));
+    return met;
 }
 
 Result<double> parse_slowdown(std::string_view text) {
@@ -62,20 +61,12 @@ Result<double> parse_slowdown(std::string_view text) {
     return *percent;
 }
 
-std::optional<std::string> check_slowdown(const Comparison& comparison, double most_percent) {
-    if (const std::string shortfall = comparison.after.shortfall(); !shortfall.empty()) {
-        return formatted("AFTER {}, so its time proves nothing.", shortfall);
-    }
+bool is_too_slow(const Comparison& comparison, double most_percent) {
     // In whole microseconds, so that exactly the limit passes.
     const Duration before = from_seconds(comparison.whole.before->seconds.value());
     const Duration after = from_seconds(comparison.whole.after->seconds.value());
-    if (100 * static_cast<double>((after - before).count()) <= most_percent * static_cast<double>(before.count())) {
-        return std::nullopt;
-    }
-    const Reading change = comparison.whole.change_percent(&Cost::seconds);
-    return formatted("AFTER took {} against {}{}, and only {:g}% more is allowed.", duration_text(after),
-                     duration_text(before), change.known() ? formatted(" ({:+.2f}%)", change.value()) : "",
-                     most_percent);
+    return comparison.after.fell_short() ||
+           100 * static_cast<double>((after - before).count()) > most_percent * static_cast<double>(before.count());
 }
 
 } // namespace gpuscope

@@ -7,18 +7,9 @@
 namespace gpuscope {
 namespace {
 
-struct ComparedKind {
-    TraceKind kind;
-    std::string_view label;
-    bool has_items;
-};
-
-/// Set-up is left out: its sums lie within each other.
-constexpr auto kinds = std::to_array<ComparedKind>({{TraceKind::kernel, "Kernels", true},
-                                                    {TraceKind::collective, "Collectives", true},
-                                                    {TraceKind::copy, "Copies", true},
-                                                    {TraceKind::migration, "Managed memory", true},
-                                                    {TraceKind::blocked, "Waits for the GPU", false}});
+/// Set-up is left out, because its sums lie within each other.
+constexpr std::array compared_kinds{TraceKind::kernel, TraceKind::collective, TraceKind::copy, TraceKind::migration,
+                                    TraceKind::blocked};
 
 double figure_of(const std::optional<TracedItem>& item, double TraceTotals::* figure) {
     return item ? item->totals.*figure : 0;
@@ -101,11 +92,6 @@ Reading TracedChange::change_percent(double TraceTotals::* figure) const {
     return percent_change(figure_of(before, figure), figure_of(after, figure));
 }
 
-std::string TracedChange::label() const {
-    return name.empty() ? std::string(std::ranges::find(kinds, kind, &ComparedKind::kind)->label)
-                        : trace_label(kind, name);
-}
-
 bool is_traced(const TraceSummary* trace) {
     return trace != nullptr && trace->figures.has(TraceKind::budget);
 }
@@ -115,11 +101,11 @@ std::optional<TraceComparison> compare_traces(const TraceSummary* before, const 
         return std::nullopt;
     }
     TraceComparison comparison;
-    for (const auto& [kind, label, has_items] : kinds) {
+    for (const TraceKind kind : compared_kinds) {
         if (before->figures.has(kind) || after->figures.has(kind)) {
             comparison.totals.push_back({kind, "", total_of(before->figures, kind), total_of(after->figures, kind)});
         }
-        if (has_items) {
+        if (kind != TraceKind::blocked) {
             match_items(kind, before->figures, after->figures, comparison.items);
         }
     }

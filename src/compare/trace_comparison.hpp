@@ -21,7 +21,6 @@ struct TracedChange {
 
     /// What was not seen counts as nothing. Unknown where a side is only a lower bound.
     [[nodiscard]] Reading change_percent(double TraceTotals::* figure) const;
-    [[nodiscard]] std::string label() const;
 };
 
 struct TraceComparison {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 
 #include "model/recording.hpp"
 
@@ -11,6 +12,7 @@ struct Excerpt {
     Recording& recording;
     Instant from = Instant::min();
     Instant to = never;
+    std::set<int> gpus_left_out; ///< of the exported tables, by Device::index
 
     [[nodiscard]] const RecordingInfo& info() const { return recording.info(); }
     [[nodiscard]] Instant start() const { return std::max(from, info().start.instant); }

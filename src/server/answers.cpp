@@ -118,7 +118,7 @@ Result<Range> range_of(const Target& target) {
 Result<std::set<int>> unwatched_of(const Target& target) {
     std::set<int> indices;
     for (const std::string_view word : split(target["unwatched"], ',')) {
-        const auto index = parse_number<std::uint8_t>(word);
+        const auto index = parse_number<std::uint16_t>(word);
         if (!index) {
             return fail(formatted("'{}' in `unwatched` is not a GPU index.", word), "Give a list such as 0,2.");
         }
@@ -215,7 +215,11 @@ void answer_report(const ApiRequest& question) {
                 return !question.source.lists({.pid = each.pid, .identity = each.identity});
             });
         }
-        send(question, report.map(report_json).map(api::one_line));
+        send(question, report.map([&](const Report& made) {
+            return api::one_line(question.target["document"].empty()
+                                     ? report_json(made)
+                                     : report_json_with_document(made, question.source.name()));
+        }));
     }
 }
 
@@ -229,7 +233,8 @@ void answer_fleet(const ApiRequest& question) {
 void answer_csv(const ApiRequest& question) {
     const auto range = range_of(question.target);
     const auto table = table_of(question.target);
-    if (refused(question, range, table)) {
+    const auto unwatched = unwatched_of(question.target);
+    if (refused(question, range, table, unwatched)) {
         return;
     }
     const RequestedRange part(question, *range);
@@ -245,7 +250,9 @@ void answer_csv(const ApiRequest& question) {
         reply.write(std::string(text));
         return still_wanted(reply);
     });
-    reply.finish(exports::write_csv(part.excerpt(), **table, output).has_value());
+    Excerpt excerpt = part.excerpt();
+    excerpt.gpus_left_out = *unwatched;
+    reply.finish(exports::write_csv(excerpt, **table, output).has_value());
 }
 
 void answer_metrics(const ApiRequest& question) {

@@ -65,14 +65,17 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
             error_response(Status::not_found, {"This server was started with --metrics-only.", "Get /metrics."}));
         return;
     }
-    if (auto refusal = guard_.refusal(request, target)) {
-        reply->send(std::move(*refusal));
-        return;
-    }
     const std::size_t name_at = target.path.rfind('/') + 1;
     const std::string name = target.path.substr(name_at);
-    if (name.empty() || !target.path.substr(0, name_at).ends_with("/api/")) {
-        reply->send({.type = "text/html; charset=utf-8", .body = page_html("null")});
+    const bool wants_page = name.empty() || !target.path.substr(0, name_at).ends_with("/api/");
+    auto refusal = guard_.refusal(request, target);
+    // The page holds no data. Without a token it is sent too, so that it can say what to do.
+    if (wants_page && (!refusal || refusal->status == Status::forbidden)) {
+        reply->send({.status = refusal ? Status::forbidden : Status::ok, .type = "text/html; charset=utf-8", .body = page_html("null")});
+        return;
+    }
+    if (refusal) {
+        reply->send(std::move(*refusal));
         return;
     }
     const auto* const route = std::ranges::find(routes, name, &Route::name);

@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/panels.hpp"
 
 namespace gpuscope::tui {
 namespace {
@@ -14,9 +15,18 @@ public:
           end_(gpu.status == GpuStatus::ok ? gpu.read_at.value_or(data.sample.time) : data.sample.time),
           window_(windows.at(state.window)), steps_(data.steps()) {}
 
-    [[nodiscard]] GpuPlot single(GpuMetric metric, const char* brief_label, Tone tone, double least_top) const {
+    /// One curve of a panel, filled.
+    [[nodiscard]] GpuPlot single(std::string_view panel_id, std::size_t place = 0) const {
+        const plots::Panel& panel = plots::panel(panel_id);
+        const plots::Curve& curve = panel.curves.at(place);
+        const double top = panel.limit ? last_known(*panel.limit).value_or(panel.least_top) : panel.least_top;
+        return single(curve, std::get<GpuMetric>(curve.metric), std::max(top, 1.0));
+    }
+
+    /// `metric` in the style of `curve`.
+    [[nodiscard]] GpuPlot single(const plots::Curve& curve, GpuMetric metric, double least_top) const {
         const Reading reading = gpu_.readings[metric];
-        GpuPlot result{.plot = {.area = trace(metric, tone),
+        GpuPlot result{.plot = {.area = trace(metric, curve.tone),
                                 .unit = metric.info().unit,
                                 .least_top = least_top,
                                 .excuse = excuse(reading),
@@ -24,59 +34,58 @@ public:
                                 .window = window_,
                                 .steps = steps_},
                        .value = reading_span(reading, metric.info().unit, Tone::strong)};
-        label(result, "■ ", brief_ ? brief_label : metric.info().label, tone, result.value);
+        label(result, "■ ", brief_ ? curve.short_label : metric.info().label, curve.tone, result.value);
         return result;
     }
 
-    /// `front` as a line, and `behind` filled.
-    [[nodiscard]] GpuPlot pair(GpuMetric front, const char* front_label, Tone front_tone, GpuMetric behind,
-                               const char* behind_label, Tone behind_tone) const {
-        GpuPlot result = single(front, front_label, front_tone, 100);
+    /// A panel's first curve as a line, and its second filled.
+    [[nodiscard]] GpuPlot pair(std::string_view panel_id) const {
+        const plots::Curve& curve = plots::panel(panel_id).curves.at(1);
+        const auto behind = std::get<GpuMetric>(curve.metric);
+        GpuPlot result = single(panel_id);
         result.plot.line = result.plot.area;
-        result.plot.area = trace(behind, behind_tone);
+        result.plot.area = trace(behind, curve.tone);
         result.plot.title.front().text = "━ ";
         result.key.front().text = "━ ";
-        label(result, brief_ ? " ■ " : "   ■ ", brief_ ? behind_label : behind.info().label, behind_tone,
+        label(result, brief_ ? " ■ " : "   ■ ", brief_ ? curve.short_label : behind.info().label, curve.tone,
               reading_span(gpu_.readings[behind], Unit::percent, Tone::strong));
         return result;
-    }
-
-    [[nodiscard]] GpuPlot power() const {
-        return single("power_watts", "power", Tone::power, std::max(last_known("power_limit_watts").value_or(50), 1.0));
     }
 
     [[nodiscard]] GpuPlot load() const {
         if (gpu_.readings["utilization_percent"].reason() == Reason::mig) {
             GpuPlot stand_in = ever_known("slice_sm_active_percent")
-                                   ? single("slice_sm_active_percent", "SM", Tone::sm, 100)
-                                   : power();
+                                   ? single(plots::panel("utilization").curves.at(1), "slice_sm_active_percent", 100)
+                                   : single("power");
             stand_in.plot.title.push_back({"  util n/a (MIG)", Tone::muted});
             return stand_in;
         }
         const Reason sm = gpu_.readings["sm_active_percent"].reason();
         if (sm == Reason::unsupported || sm == Reason::no_permission || sm == Reason::switched_off ||
             sm == Reason::not_recorded || (gpu_.status != GpuStatus::ok && !ever_known("sm_active_percent"))) {
-            return single("utilization_percent", "util", Tone::utilization, 100);
+            return single("utilization");
         }
-        return pair("utilization_percent", "util", Tone::utilization, "sm_active_percent", "SM", Tone::sm);
+        return pair("utilization");
     }
 
     [[nodiscard]] GpuPlot memory() const {
+        const plots::Panel& panel = plots::panel("memory");
+        const plots::Curve& curve = panel.curves.front();
         const bool of_slices = gpu_.readings["memory_used_bytes"].reason() == Reason::mig;
-        const GpuMetric metric = of_slices ? GpuMetric("slice_memory_used_bytes") : GpuMetric("memory_used_bytes");
+        const GpuMetric metric = of_slices ? GpuMetric("slice_memory_used_bytes") : std::get<GpuMetric>(curve.metric);
         const Reading used = gpu_.readings[metric];
         const Reading total =
-            last_known(of_slices ? GpuMetric("slice_memory_total_bytes") : GpuMetric("memory_total_bytes"));
+            last_known(of_slices ? GpuMetric("slice_memory_total_bytes") : *panel.limit);
         if (!total.known() && ever_known(metric)) { // Some logs do not give the card's size.
-            return single(metric, "memory", Tone::memory, gibibyte);
+            return single(curve, metric, panel.least_top);
         }
         GpuPlot result{.plot = {.excuse = excuse(used), .end = end_, .window = window_, .steps = steps_},
                        .value = reading_span(percent_of(used, total), Unit::percent, Tone::strong)};
         if (total.known()) {
-            result.plot.area = trace(metric, Tone::memory);
+            result.plot.area = trace(metric, curve.tone);
             result.plot.area.factor = 100 / total.value();
         }
-        label(result, "■ ", of_slices ? "slices" : (brief_ ? "memory" : "Memory"), Tone::memory, result.value);
+        label(result, "■ ", of_slices ? "slices" : (brief_ ? curve.short_label : panel.title), curve.tone, result.value);
         if (used.known() && total.known() && !brief_) {
             result.plot.title.insert(result.plot.title.end(),
                                      {{"  " + bytes_text(used.value()), Tone::muted},
@@ -128,20 +137,15 @@ private:
 
 std::array<GpuPlot, 2> gpu_plots(const GpuSample& gpu, const State& state, const Data& data, bool brief) {
     const Plotter plotter(gpu, state, data, brief);
-    constexpr double least_traffic = 64 * mebibyte; // Less than this is the driver's own chatter.
     switch (state.plots) {
     case Plots::thermal:
-        return {plotter.single("temperature_celsius", "temp", Tone::temperature, 100), plotter.power()};
+        return {plotter.single("temperature"), plotter.single("power")};
     case Plots::pcie:
-        return {plotter.single("pcie_rx_bytes_per_second", "in", Tone::utilization, least_traffic),
-                plotter.single("pcie_tx_bytes_per_second", "out", Tone::memory, least_traffic)};
+        return {plotter.single("pcie", 0), plotter.single("pcie", 1)};
     case Plots::nvlink:
-        return {plotter.single("nvlink_rx_bytes_per_second", "in", Tone::utilization, least_traffic),
-                plotter.single("nvlink_tx_bytes_per_second", "out", Tone::memory, least_traffic)};
+        return {plotter.single("nvlink", 0), plotter.single("nvlink", 1)};
     case Plots::units:
-        return {
-            plotter.pair("fp32_active_percent", "FP32", Tone::utilization, "tensor_active_percent", "tensor", Tone::sm),
-            plotter.single("dram_active_percent", "DRAM", Tone::memory, 100)};
+        return {plotter.pair("units"), plotter.single("units", 2)};
     case Plots::load:
     case Plots::job:
         break;

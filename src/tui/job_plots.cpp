@@ -1,5 +1,5 @@
-#include "base/units.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/panels.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/plot.hpp"
@@ -11,13 +11,16 @@ namespace {
 constexpr int plot_gap = 2;
 constexpr int least_height_for_traffic = 10;
 
-Plot job_plot(JobMetric metric, const char* label, Tone tone, double least_top, const State& state, const Data& data) {
+Plot job_plot(std::string_view panel_id, std::size_t place, const State& state, const Data& data) {
+    const plots::Panel& panel = plots::panel(panel_id);
+    const plots::Curve& curve = panel.curves.at(place);
+    const auto metric = std::get<JobMetric>(curve.metric);
     const MetricInfo& info = metric.info();
     const Reading reading = data.sample.job.readings[metric];
-    return {.title = {{"■ ", tone}, {label}, reading_span(reading, info.unit, Tone::strong)},
-            .area = {&data.timeline.job()[metric], info.kind, tone},
+    return {.title = {{"■ ", curve.tone}, {std::string(curve.short_label) + " "}, reading_span(reading, info.unit, Tone::strong)},
+            .area = {&data.timeline.job()[metric], info.kind, curve.tone},
             .unit = info.unit,
-            .least_top = least_top,
+            .least_top = panel.least_top,
             .excuse = std::string(reading.reason() == Reason::not_read ? "" : reason_text(reading.reason())),
             .end = data.sample.time,
             .window = windows.at(state.window),
@@ -33,14 +36,14 @@ void draw_job_plots(Grid& grid, Rect area, const State& state, const Data& data,
     if (with_traffic && area.height >= least_height_for_traffic) {
         const int half = area.height / 2;
         draw_plot(grid, left.take_bottom(half),
-                  job_plot("read_bytes_per_second", "Job's reading ", Tone::utilization, mebibyte, state, data));
+                  job_plot("job_io", 0, state, data));
         draw_plot(grid, area.take_bottom(half),
-                  job_plot("write_bytes_per_second", "Job's writing ", Tone::memory, mebibyte, state, data));
+                  job_plot("job_io", 1, state, data));
     }
-    Plot cpu = job_plot("cpu_percent", "Job's CPU ", Tone::temperature, 100, state, data);
+    Plot cpu = job_plot("cpu", 1, state, data);
     cpu.title.push_back({"  100% is one core", Tone::muted});
     draw_plot(grid, left, cpu);
-    draw_plot(grid, area, job_plot("host_memory_bytes", "Job's RAM ", Tone::power, 256 * mebibyte, state, data));
+    draw_plot(grid, area, job_plot("host_memory", 1, state, data));
 }
 
 void draw_without_gpus(Frame& frame, Rect area, const State& state, const Data& data) {

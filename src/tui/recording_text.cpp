@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "platform/clock.hpp"
-#include "present/document/report_text.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/labels.hpp"
 

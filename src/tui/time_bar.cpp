@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "present/document/report_text.hpp"
+#include "present/wording/labels.hpp"
 #include "present/wording/glyphs.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"

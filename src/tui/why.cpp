@@ -6,7 +6,8 @@
 
 #include "base/text.hpp"
 #include "diagnosis/diagnosis.hpp"
-#include "present/document/diagnosis_text.hpp"
+#include "present/document/blocks_text.hpp"
+#include "present/document/diagnosis_blocks.hpp"
 #include "present/wording/glyphs.hpp"
 #include "tui/rows.hpp"
 #include "tui/widgets.hpp"
@@ -37,7 +38,7 @@ std::vector<Span> titles(const Diagnosis& diagnosis, std::optional<int> shown_gp
             shown_gpu && !finding.gpus.empty() && std::ranges::count(finding.gpus, *shown_gpu, &Device::index) == 0;
         const std::string where = finding.gpus.size() == 1 ? formatted(" (GPU {})", finding.gpus.front().label())
                                                            : std::string(" (other GPUs)");
-        const std::string title = finding.title + (elsewhere ? where : "");
+        const std::string title = doc::entry_of(finding).title + (elsewhere ? where : "");
         if (std::ranges::count(all, title, &Span::text) == 0) {
             all.push_back({title, severity_tone(finding.severity)});
         }
@@ -66,12 +67,12 @@ Line findings_line(const std::vector<Span>& titles, int width) {
     return {};
 }
 
-/// Where `width` is short, the meaning gives way first, as the verdict's name half tells it.
+/// If `width` is short, the meaning is cut first, because the verdict's id says much the same.
 Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const std::vector<Span>& titles, int width) {
     constexpr int least_meaning_width = 20;
     Line line{{"w", Tone::accent},
               {gpu ? formatted(" GPU {} ", *gpu) : " ", Tone::strong},
-              {std::string(verdict_id(assessment.verdict)), verdict_span(assessment).tone}};
+              {std::string(verdict_id(assessment.verdict)), doc::verdict_cell(assessment).tone}};
     const auto room = [&] { return width - line_width(line); };
     if (const std::string confidence = formatted(" ({})", confidence_id(assessment.confidence));
         assessment.verdict != Verdict::unknown && text_width(confidence) <= room()) {
@@ -89,7 +90,7 @@ Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const st
 void write_gpu(Document& document, const Diagnosis& diagnosis, const GpuSample& gpu) {
     document.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
     if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
-        write_assessment(document, *assessment);
+        write_blocks(document, {{doc::answer_of(*assessment)}});
     } else {
         document.paragraph({"It has no readings in this window.", Tone::muted});
     }
@@ -134,7 +135,7 @@ void write_why(Document& document, const State& state, const Data& data) {
     std::vector<const GpuSample*> gpus = gpus_by_interest(state, data.sample);
     if (data.diagnosis == nullptr || (gpus.empty() && !state.has_job)) {
         document.paragraph({data.diagnosis == nullptr || data.sample.gpus.empty()
-                                ? "There are no readings to judge."
+                                ? "There are no readings to diagnose."
                                 : "No GPU is watched: press a to watch all.",
                             Tone::muted});
         return;
@@ -142,7 +143,7 @@ void write_why(Document& document, const State& state, const Data& data) {
     const Diagnosis& diagnosis = *data.diagnosis;
     if (state.has_job) {
         document.heading("The job");
-        write_assessment(document, diagnosis.assessment, diagnosis.beside);
+        write_blocks(document, {{doc::answer_of(diagnosis)}});
         gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
     } else {
         write_gpu(document, diagnosis, *gpus.front());
@@ -151,9 +152,13 @@ void write_why(Document& document, const State& state, const Data& data) {
     // Before the other GPUs, which may fill many screens.
     document.heading("Findings");
     if (diagnosis.findings.empty()) {
-        document.paragraph({"None in this window.", Tone::muted});
+        document.paragraph({"There are no findings in this window.", Tone::muted});
     }
-    write_findings(document, diagnosis.findings);
+    std::vector<doc::Block> entries;
+    for (const Finding& finding : diagnosis.findings) {
+        entries.emplace_back(doc::entry_of(finding));
+    }
+    write_blocks(document, entries);
     for (const GpuSample* gpu : gpus) {
         write_gpu(document, diagnosis, *gpu);
     }

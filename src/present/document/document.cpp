@@ -14,8 +14,6 @@ namespace {
 constexpr std::array<std::string_view, tone_count> ansi{"",   "1",  "2",  "2",  "36", "32", "33",
                                                         "31", "36", "32", "35", "33", "33"};
 
-/// Prose is hard to read in longer lines.
-constexpr int widest_paragraph = 120;
 constexpr int narrowest_paragraph = 12;
 constexpr int column_gap = 2;
 /// Of the text in a last column, less than this tells nothing.
@@ -48,9 +46,9 @@ void Document::heading(std::string text) {
     add({{std::move(text), Tone::strong}});
 }
 
-void Document::paragraph(const Span& body, const Line& lead) {
+void Document::paragraph(const Span& body, const Line& lead, int widest) {
     const int indent = line_width(lead);
-    const int room = std::max(std::min(width_, widest_paragraph) - indent, narrowest_paragraph);
+    const int room = std::max(std::min(width_, widest) - indent, narrowest_paragraph);
     std::string_view rest = body.text;
     for (bool first = true; first || !rest.empty(); first = false) {
         Line line = first ? lead : Line{{padded("", indent)}};
@@ -71,6 +69,17 @@ std::string Document::to_text(bool colour) const {
         text += '\n';
     }
     return text;
+}
+
+void write_labelled(Document& document, std::string_view label, const Span& text) {
+    if (text.text.empty()) {
+        return;
+    }
+    const bool fits = text_width(label) < label_width;
+    if (!fits) {
+        document.paragraph({std::string(label), Tone::muted});
+    }
+    document.paragraph(text, {{padded(fits ? label : "", label_width), Tone::muted}});
 }
 
 std::string padded(std::string_view text, int width, Align align) {

@@ -39,6 +39,8 @@ class Document {
 public:
     /// For output that is no terminal: a table's row stays one line.
     static constexpr int unlimited = 10000;
+    /// Prose is hard to read in longer lines.
+    static constexpr int widest_paragraph = 120;
 
     explicit Document(int width) : width_(width) {}
 
@@ -49,7 +51,7 @@ public:
     /// With a blank line before it, unless it comes first.
     void heading(std::string text);
     /// Wraps `body` at spaces. `lead` begins the first line, and the others are indented to match.
-    void paragraph(const Span& body, const Line& lead = {});
+    void paragraph(const Span& body, const Line& lead = {}, int widest = widest_paragraph);
 
     /// With ANSI colours, or plain.
     [[nodiscard]] std::string to_text(bool colour) const;
@@ -58,6 +60,11 @@ private:
     int width_;
     std::vector<Line> lines_;
 };
+
+/// The margin in which labels such as "Why" stand.
+inline constexpr int label_width = 10;
+/// A label in the margin, and a paragraph beside it. Nothing if the text is empty.
+void write_labelled(Document& document, std::string_view label, const Span& text);
 
 enum class Align : std::uint8_t { left, right };
 

@@ -12,6 +12,7 @@
 #include "present/json/api_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/wording/hosts.hpp"
+#include "present/wording/panels.hpp"
 #include "stats/alignment.hpp"
 #include "stats/series_reader.hpp"
 
@@ -20,22 +21,8 @@ namespace {
 
 using json::Json;
 
-enum class Part : std::uint8_t { gpus, host, job };
+using plots::Scope;
 constexpr auto table_names = std::to_array<std::string_view>({"gpus", "host", "job"});
-
-struct Source {
-    Part part = Part::gpus;
-    std::size_t row = 0; ///< of its part's metric table
-    std::string_view label;
-    bool is_area = false;
-
-    [[nodiscard]] const MetricInfo& metric() const {
-        if (part == Part::gpus) {
-            return gpu_metrics.at(row);
-        }
-        return part == Part::host ? host_metrics.at(row) : job_metrics.at(row);
-    }
-};
 
 struct Point {
     Instant time;
@@ -45,13 +32,13 @@ struct Point {
 
 /// The readings of one source. Of each slot of the axis it keeps the ends and the extremes, which draw the same
 /// picture.
-class Curve {
+class FigureCurve {
 public:
-    Source source;
+    plots::Curve source;
     const Device* gpu = nullptr;
     std::vector<Point> points;
 
-    Curve(Source of, const Device* device, Duration longest_wait, Duration slot)
+    FigureCurve(plots::Curve of, const Device* device, Duration longest_wait, Duration slot)
         : source(of), gpu(device), longest_wait_(longest_wait), slot_(slot) {}
 
     void add(Instant time, Reading reading) {
@@ -88,53 +75,38 @@ private:
     int segment_ = 0;
 };
 
-struct Panel {
+struct FigurePanel {
     std::string_view id;
     std::string title;
-    std::vector<Source> sources;
-    std::vector<Curve> curves;
+    std::vector<plots::Curve> sources;
+    std::vector<FigureCurve> curves;
 };
 
-std::vector<Panel> standard_panels() {
-    const auto gpu = [](GpuMetric metric, std::string_view label, bool is_area = false) {
-        return Source{Part::gpus, metric.row(), label, is_area};
-    };
-    const auto host = [](HostMetric metric, std::string_view label, bool is_area = false) {
-        return Source{Part::host, metric.row(), label, is_area};
-    };
-    const auto job = [](JobMetric metric) { return Source{Part::job, metric.row(), "this job", true}; };
-    const auto panel = [](std::string_view id, const char* title, std::vector<Source> sources) {
-        return Panel{.id = id, .title = title, .sources = std::move(sources)};
-    };
-    return {
-        panel("utilization", "GPU utilisation",
-              {gpu("utilization_percent", "any kernel"), gpu("sm_active_percent", "SM activity", true)}),
-        panel("memory", "GPU memory", {gpu("memory_used_bytes", "used")}),
-        panel("temperature", "GPU temperature", {gpu("temperature_celsius", "temperature")}),
-        panel("power", "GPU power", {gpu("power_watts", "power")}),
-        panel("cpu", "CPU", {host("cpu_percent", "whole host"), job("cpu_percent")}),
-        panel("host_memory", "Host memory", {host("memory_used_bytes", "whole host"), job("host_memory_bytes")}),
-        panel("disk", "Host disk",
-              {host("disk_read_bytes_per_second", "read"), host("disk_write_bytes_per_second", "written", true)}),
-        panel("network", "Host network",
-              {host("network_rx_bytes_per_second", "received"), host("network_tx_bytes_per_second", "sent", true)})};
+std::vector<FigurePanel> standard_panels() {
+    std::vector<FigurePanel> panels;
+    for (const plots::Panel& panel : plots::panels()) {
+        if (!panel.figure_title.empty()) {
+            panels.push_back({.id = panel.id, .title = std::string(panel.figure_title), .sources = panel.curves});
+        }
+    }
+    return panels;
 }
 
-Panel metric_panel(GpuMetric metric) {
+FigurePanel metric_panel(GpuMetric metric) {
     const std::string_view label = metric.info().label;
     // "Tensor cores" loses its capital, and "SM activity" and "P-state" keep theirs.
     const bool is_word = label[1] >= 'a' && label[1] <= 'z';
     const std::string words = is_word ? lower_case(label.substr(0, 1)).append(label.substr(1)) : std::string(label);
     return {.id = metric.info().name,
             .title = contains(label, "GPU") ? std::string(label) : "GPU " + words,
-            .sources = {{Part::gpus, metric.row(), label}}};
+            .sources = {{metric, label}}};
 }
 
 /// None if the name means none.
-std::vector<Panel> panels_named(std::string_view name) {
-    std::vector<Panel> panels = standard_panels();
-    std::erase_if(panels, [&](const Panel& panel) {
-        const std::string_view group = panel.sources.front().part == Part::gpus ? "gpu" : "host";
+std::vector<FigurePanel> panels_named(std::string_view name) {
+    std::vector<FigurePanel> panels = standard_panels();
+    std::erase_if(panels, [&](const FigurePanel& panel) {
+        const std::string_view group = panel.sources.front().scope() == Scope::gpu ? "gpu" : "host";
         return name != group && panel.id != (name == "utilisation" ? "utilization" : name);
     });
     for (const GpuMetric metric : GpuMetric::all()) {
@@ -145,26 +117,26 @@ std::vector<Panel> panels_named(std::string_view name) {
     return panels;
 }
 
-Result<std::vector<Panel>> chosen_panels(const std::vector<std::string>& names, bool several_gpus) {
-    std::vector<Panel> panels;
-    const auto add = [&](Panel panel) {
-        if (std::ranges::count(panels, panel.id, &Panel::id) == 0) {
+Result<std::vector<FigurePanel>> chosen_panels(const std::vector<std::string>& names, bool several_gpus) {
+    std::vector<FigurePanel> panels;
+    const auto add = [&](FigurePanel panel) {
+        if (std::ranges::count(panels, panel.id, &FigurePanel::id) == 0) {
             panels.push_back(std::move(panel));
         }
     };
     for (const std::string& name : names.empty() ? std::vector<std::string>{"gpu", "host"} : names) {
-        const std::vector<Panel> named = panels_named(name);
+        const std::vector<FigurePanel> named = panels_named(name);
         if (named.empty()) {
             std::string ids;
-            for (const Panel& panel : standard_panels()) {
+            for (const FigurePanel& panel : standard_panels()) {
                 ids += formatted("{}, ", panel.id);
             }
             return fail(formatted("There is no panel '{}'.", name),
                         formatted("Give {}gpu, host, or a GPU's metric.", ids));
         }
-        for (Panel panel : named) {
+        for (FigurePanel panel : named) {
             const bool apart = several_gpus && panel.id == "utilization"; // Their areas would hide each other.
-            panel.sources.resize(apart ? 1 : panel.sources.size());
+            panel.sources.erase(apart ? panel.sources.begin() + 1 : panel.sources.end(), panel.sources.end());
             add(std::move(panel));
             if (apart) {
                 add(metric_panel("sm_active_percent"));
@@ -191,7 +163,7 @@ Result<std::vector<Device>> chosen_gpus(const Report& report, const std::vector<
     }
     for (const std::string& name : names) {
         if (name != "all" && std::ranges::none_of(chosen, [&](const Device& gpu) { return is_called(gpu, name); })) {
-            return fail(formatted("'{}' is no GPU of this recording, which has: {}.", name,
+            return fail(formatted("'{}' is not a GPU of this recording. Its GPUs are: {}.", name,
                                   labels.empty() ? "none" : join(labels, ", ")),
                         "");
         }
@@ -199,34 +171,34 @@ Result<std::vector<Device>> chosen_gpus(const Report& report, const std::vector<
     return chosen;
 }
 
-void add_curves(Panel& panel, const std::vector<Device>& gpus, const RecordingInfo& info, Duration slot) {
-    for (const Source& source : panel.sources) {
-        if (source.part == Part::gpus) {
+void add_curves(FigurePanel& panel, const std::vector<Device>& gpus, const RecordingInfo& info, Duration slot) {
+    for (const plots::Curve& source : panel.sources) {
+        if (source.scope() == Scope::gpu) {
             for (const Device& gpu : gpus) {
                 panel.curves.emplace_back(source, &gpu, longest_wait(info.interval), slot);
             }
-        } else { // These are read more seldom.
+        } else { // These are read less often.
             const Duration hosts = longest_wait(std::max<Duration>(info.interval, 1s));
-            panel.curves.emplace_back(source, nullptr, source.part == Part::host ? hosts : series::reach(info), slot);
+            panel.curves.emplace_back(source, nullptr, source.scope() == Scope::host ? hosts : series::reach(info), slot);
         }
     }
 }
 
-Result<void> read_curves(const Excerpt& excerpt, std::vector<Panel>& panels, Output& output) {
+Result<void> read_curves(const Excerpt& excerpt, std::vector<FigurePanel>& panels, Output& output) {
     constexpr int host = -1;
     constexpr int job = -2;
-    std::map<int, std::vector<Curve*>> curves; // by GPU, or one of those two
-    for (Panel& panel : panels) {
-        for (Curve& curve : panel.curves) {
-            const int other = curve.source.part == Part::host ? host : job;
+    std::map<int, std::vector<FigureCurve*>> curves; // by GPU, or one of those two
+    for (FigurePanel& panel : panels) {
+        for (FigureCurve& curve : panel.curves) {
+            const int other = curve.source.scope() == Scope::host ? host : job;
             curves[curve.gpu != nullptr ? curve.gpu->index : other].push_back(&curve);
         }
     }
     Freshness freshness(excerpt.start());
     const auto take = [&](int part, std::optional<Instant> read_at, std::span<const Reading> readings) {
         if (read_at && freshness.is_new(part, read_at)) {
-            for (Curve* curve : curves[part]) {
-                curve->add(*read_at, readings[curve->source.row]);
+            for (FigureCurve* curve : curves[part]) {
+                curve->add(*read_at, readings[curve->source.row()]);
             }
         }
     };
@@ -237,29 +209,29 @@ Result<void> read_curves(const Excerpt& excerpt, std::vector<Panel>& panels, Out
             take(gpu.device.index, gpu.read_at, gpu.readings.items());
         }
     });
-    for (Panel& panel : panels) {
-        std::ranges::for_each(panel.curves, &Curve::close_slot);
+    for (FigurePanel& panel : panels) {
+        std::ranges::for_each(panel.curves, &FigureCurve::close_slot);
     }
     return result;
 }
 
 /// The host's 100% is all its cores, and the job's is one. NaN if it is unknown how many there are.
-double cores_per_percent(Part part, const RecordingInfo& info) {
+double cores_per_percent(Scope part, const RecordingInfo& info) {
     const auto cpus = info.machine.find("cpus");
     const double each = cpus == info.machine.end() ? NAN : parse_number<double>(cpus->second).value_or(NAN);
     const std::size_t hosts = info.team ? std::max<std::size_t>(info.team->hosts.size(), 1) : 1;
-    return (part == Part::host ? each * static_cast<double>(hosts) : 1) / 100;
+    return (part == Scope::host ? each * static_cast<double>(hosts) : 1) / 100;
 }
 
 /// Turns its values into the unit that it gives.
-std::string scale(Panel& panel, const RecordingInfo& info) {
+std::string scale(FigurePanel& panel, const RecordingInfo& info) {
     constexpr auto symbols = std::to_array<std::string_view>({"%", "B", "B/s", "°C", "W", "J", "MHz", "s", "", ""});
     static_assert(symbols.size() == static_cast<std::size_t>(Unit::clock_reasons) + 1);
-    std::string unit(symbols.at(static_cast<std::size_t>(panel.sources.front().metric().unit)));
+    std::string unit(symbols.at(static_cast<std::size_t>(panel.sources.front().info().unit)));
     double factor = 1;
     if (unit.starts_with('B')) {
         double most = 0x1p10;
-        for (const Curve& curve : panel.curves) {
+        for (const FigureCurve& curve : panel.curves) {
             for (const Point& point : curve.points) {
                 most = std::max(most, point.value);
             }
@@ -268,22 +240,22 @@ std::string scale(Panel& panel, const RecordingInfo& info) {
         factor = std::ldexp(1, -10 * power);
         unit = formatted("{}i{}", std::string_view("KMGT").at(static_cast<std::size_t>(power - 1)), unit);
     }
-    for (Curve& curve : panel.curves) {
-        const double own = panel.id == "cpu" ? cores_per_percent(curve.source.part, info) : factor;
+    for (FigureCurve& curve : panel.curves) {
+        const double own = panel.id == "cpu" ? cores_per_percent(curve.source.scope(), info) : factor;
         for (Point& point : curve.points) {
             point.value *= own;
         }
         std::erase_if(curve.points, [](const Point& point) { return std::isnan(point.value); });
     }
-    std::erase_if(panel.curves, [](const Curve& curve) { return curve.points.empty(); });
+    std::erase_if(panel.curves, [](const FigureCurve& curve) { return curve.points.empty(); });
     return panel.id == "cpu" ? "cores" : unit;
 }
 
 /// What the axis of values must reach.
-std::pair<double, double> range_of(const Panel& panel, std::string_view unit) {
+std::pair<double, double> range_of(const FigurePanel& panel, std::string_view unit) {
     double least = INFINITY;
     double most = 0;
-    for (const Curve& curve : panel.curves) {
+    for (const FigureCurve& curve : panel.curves) {
         for (const Point& point : curve.points) {
             least = std::min(least, point.value);
             most = std::max(most, point.value);
@@ -302,13 +274,13 @@ bool is_rate(std::string_view metric) {
     return std::ranges::any_of(endings, [&](const char* ending) { return metric.ends_with(ending); });
 }
 
-Json curve_json(const Curve& curve, const RecordingInfo& info) {
+Json curve_json(const FigureCurve& curve, const RecordingInfo& info) {
     const Device* const gpu = curve.gpu;
-    return {{"table", table_names.at(static_cast<std::size_t>(curve.source.part))},
-            {"metric", curve.source.metric().name},
+    return {{"table", table_names.at(static_cast<std::size_t>(curve.source.scope()))},
+            {"metric", curve.source.info().name},
             {"label", curve.source.label},
             {"style", curve.source.is_area ? "area" : "line"},
-            {"is_rate", is_rate(curve.source.metric().name)},
+            {"is_rate", is_rate(curve.source.info().name)},
             {"host", json::text(gpu != nullptr ? host_name(gpu->host, info) : info.hostname)},
             {"gpu_index", gpu != nullptr ? Json(gpu->index_on_host()) : Json()},
             {"gpu_label", gpu != nullptr ? Json(gpu->label()) : Json()},
@@ -325,12 +297,12 @@ Json time_unit_json(Duration length) {
     return length < 4 * 24h ? unit("h", 1h) : unit("days", 24h);
 }
 
-Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Panel>& panels, const FigureChoice& choice) {
+Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<FigurePanel>& panels, const FigureChoice& choice) {
     const RecordingInfo& info = excerpt.info();
     Json drawn = Json::array();
     Json absent = Json::array();
     bool shows_gpu = false;
-    for (Panel& panel : panels) {
+    for (FigurePanel& panel : panels) {
         const std::string unit = scale(panel, info);
         if (panel.curves.empty()) {
             if (std::ranges::count(choice.panels, panel.id) > 0) {
@@ -347,7 +319,7 @@ Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Panel
              {"least", least},
              {"most", most},
              {"has_key", panel.sources.size() > 1},
-             {"curves", json::array_of(panel.curves, [&](const Curve& curve) { return curve_json(curve, info); })}});
+             {"curves", json::array_of(panel.curves, [&](const FigureCurve& curve) { return curve_json(curve, info); })}});
     }
     const auto box_json = [&](const StepBox& box) {
         return Json{{"name", box.name},
@@ -356,12 +328,12 @@ Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Panel
                     {"start_seconds", info.seconds_at(box.start)},
                     {"end_seconds", info.seconds_at(box.end)}};
     };
-    const bool is_strangers = shows_gpu && std::ranges::none_of(report.gpus, &ReportedGpu::counts);
+    const bool is_of_others = shows_gpu && std::ranges::none_of(report.gpus, &ReportedGpu::counts);
     return {{"schema", json::schema},
             {"from_seconds", info.seconds_at(excerpt.start())},
             {"to_seconds", info.seconds_at(excerpt.end())},
             {"time_unit", time_unit_json(excerpt.end() - excerpt.start())},
-            {"caption", json::text(is_strangers ? "The job used no GPU: any load on them is that of others." : "")},
+            {"caption", json::text(is_of_others ? "The job used no GPU. Any load in these plots is from other processes." : "")},
             {"absent", std::move(absent)},
             {"steps", json::array_of(step_boxes(excerpt), box_json)},
             {"panels", std::move(drawn)}};
@@ -378,7 +350,7 @@ Result<void> write_figure(const Excerpt& excerpt, const FigureChoice& choice, Ou
     }
     constexpr int slots = 1500;
     const Duration slot = choice.every_reading ? Duration() : (excerpt.end() - excerpt.start()) / slots;
-    for (Panel& panel : *panels) {
+    for (FigurePanel& panel : *panels) {
         add_curves(panel, *gpus, excerpt.info(), slot);
     }
     return read_curves(excerpt, *panels, output).and_then([&] {

@@ -145,9 +145,14 @@ Result<void> Output::flush() {
 Result<void> read_all(const Excerpt& excerpt, Output& output, const Recording::Visitor& visit) {
     constexpr int parts = 1000;
     const Duration part = std::max<Duration>((excerpt.end() - excerpt.start()) / parts, 1min);
+    const Recording::Visitor visit_kept = [&](Sample sample) {
+        std::erase_if(sample.gpus, [&](const GpuSample& gpu) { return excerpt.gpus_left_out.contains(gpu.device.index); });
+        visit(sample);
+    };
+    const Recording::Visitor& chosen = excerpt.gpus_left_out.empty() ? visit : visit_kept;
     Result<void> result = output.flush();
     for (Instant from = excerpt.start(); result && from <= excerpt.end(); from += part) {
-        result = excerpt.recording.read(from, std::min(from + part - 1us, excerpt.end()), visit).and_then([&] {
+        result = excerpt.recording.read(from, std::min(from + part - 1us, excerpt.end()), chosen).and_then([&] {
             return output.flush();
         });
     }

@@ -1,15 +1,15 @@
 #include "present/html/report_html.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "present/document/report_document.hpp"
 #include "present/export/export_output.hpp"
 #include "present/html/page.hpp"
 #include "present/json/api_json.hpp"
-#include "present/json/json_values.hpp"
+#include "present/json/comparison_json.hpp"
+#include "present/json/document_json.hpp"
 #include "present/json/report_json.hpp"
 #include "present/json/series_json.hpp"
-#include "present/json/trace_json.hpp"
 #include "stats/series_reader.hpp"
 
 namespace gpuscope {
@@ -36,21 +36,25 @@ template <class Key> void keep_chosen(Json& part, const PerMetric<Key, bool>& ch
 }
 
 /// A thousand steps with every metric of eight GPUs would be 15 MB, so only the longest keep statistics, of a few.
+/// The parts of a trace are left to the document, which has them too.
 std::string slim_report_json(Report report, std::size_t detailed) {
-    std::vector<std::size_t> by_length(report.steps.size());
-    std::iota(by_length.begin(), by_length.end(), 0);
-    std::ranges::stable_sort(by_length, std::greater(), [&](std::size_t i) { return report.steps[i].duration; });
-    const auto short_steps = std::span(by_length).subspan(std::min(detailed, by_length.size()));
-    for (const std::size_t i : short_steps) {
-        report.steps[i].usage.gpus.clear();
-        report.steps[i].diagnosis.memory.clear();
-        report.steps[i].trace = nullptr;
+    const std::vector<bool> is_short = doc::beyond_the_top(report.steps, detailed, &StepReport::duration);
+    for (std::size_t i = 0; StepReport & step : report.steps) {
+        step.trace = nullptr;
+        if (is_short[i++]) {
+            step.usage.gpus.clear();
+            step.diagnosis.memory.clear();
+        }
     }
     Json document = Json::parse(report_json(report));
-    json::slim_trace(document);
+    if (Json& trace = document["trace"]; !trace.is_null()) {
+        trace["gpus"] = trace["processes"] = Json::array();
+    }
     Json& steps = document["steps"];
-    for (const std::size_t i : short_steps) {
-        steps[i]["host"] = steps[i]["job"] = nullptr;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        if (is_short[i]) {
+            steps[i]["host"] = steps[i]["job"] = nullptr;
+        }
     }
     const auto usual = series::Choice::usual();
     for (Json& step : steps) {
@@ -97,6 +101,10 @@ Result<std::string> with_run(JsonObject object, const PageRun& run, std::size_t 
     });
 }
 
+std::string document_line(const doc::Document& document) {
+    return api::one_line(json::serialised(json::document_json(document)));
+}
+
 std::size_t room_beside(const JsonObject& data) {
     return most_page_bytes - std::min(most_page_bytes, page_html(data.text()).size());
 }
@@ -104,15 +112,22 @@ std::size_t room_beside(const JsonObject& data) {
 } // namespace
 
 Result<std::string> report_html(const PageRun& run) {
-    const JsonObject data = JsonObject().add("kind", std::string_view("report"));
-    return with_run(data, run, detailed_steps, room_beside(data)).map(page_html);
+    JsonObject data;
+    data.add("kind", std::string_view("report"));
+    const std::size_t room = room_beside(data);
+    data.add_json("document", document_line(doc::report_document(run.report, run.name)));
+    return with_run(data, run, detailed_steps, room).map(page_html);
 }
 
-Result<std::string> comparison_html(std::string_view comparison, const PageRun& before, const PageRun& after) {
+Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before, const PageRun& after) {
+    for (ComparedPart& step : comparison.steps) {
+        step.trace.reset();
+    }
     JsonObject data;
     data.add("kind", std::string_view("comparison"))
         .add_json("meta", meta_of(after))
-        .add_json("comparison", api::one_line(comparison));
+        .add_json("comparison", api::one_line(comparison_json(comparison, files)))
+        .add_json("document", document_line(doc::comparison_document(comparison, files)));
     const std::size_t room = room_beside(data) / 2;
     return with_run({}, before, detailed_compared_steps, room).and_then([&](const std::string& earlier) {
         return with_run({}, after, detailed_compared_steps, room).map([&](const std::string& later) {

@@ -6,6 +6,7 @@
 
 #include "diagnosis/report.hpp"
 #include "model/excerpt.hpp"
+#include "present/document/comparison_document.hpp"
 
 namespace gpuscope {
 
@@ -16,7 +17,6 @@ struct PageRun {
 };
 
 Result<std::string> report_html(const PageRun& run);
-/// `comparison` is the JSON document of the two.
-Result<std::string> comparison_html(std::string_view comparison, const PageRun& before, const PageRun& after);
+Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before, const PageRun& after);
 
 } // namespace gpuscope

@@ -5,7 +5,9 @@
 #include "model/clock_reasons.hpp"
 #include "model/selection.hpp"
 #include "present/json/diagnosis_json.hpp"
+#include "present/json/document_json.hpp"
 #include "present/json/json.hpp"
+#include "present/wording/panels.hpp"
 #include "present/wording/property_list.hpp"
 #include "stats/series_reader.hpp"
 
@@ -42,6 +44,21 @@ template <class Enum> Json glossary(Enum first, Enum last, const auto& id, const
         object[id(static_cast<Enum>(value))] = words(static_cast<Enum>(value));
     }
     return object;
+}
+
+Json panel_json(const plots::Panel& panel) {
+    const auto curve_json = [](const plots::Curve& curve) {
+        constexpr auto scopes = std::to_array<std::string_view>({"gpu", "host", "job"});
+        constexpr auto colours = std::to_array<std::string_view>({"utilization", "sm", "memory", "temperature", "power"});
+        return Json{{"scope", scopes.at(static_cast<std::size_t>(curve.scope()))},
+                    {"metric", curve.info().name},
+                    {"colour", colours.at(static_cast<std::size_t>(curve.tone) - static_cast<std::size_t>(Tone::utilization))},
+                    {"is_area", curve.is_area}};
+    };
+    return {{"id", panel.id},
+            {"title", panel.title},
+            {"limit", panel.limit ? Json(panel.limit->info().name) : Json()},
+            {"curves", array_of(panel.curves, curve_json)}};
 }
 
 Json labelled(const std::vector<Property>& properties) {
@@ -85,6 +102,7 @@ std::string meta_json(const Excerpt& excerpt, Mode mode, std::string_view name) 
                       {"process", metrics_json(process_metrics)},
                       {"host", metrics_json(host_metrics)},
                       {"job", metrics_json(job_metrics)}}},
+                    {"panels", array_of(plots::panels(), panel_json)},
                     {"verdicts", glossary(Verdict::gpu_compute, Verdict::unknown, verdict_id, verdict_meaning)},
                     {"uses", array_of(uses, use_json)},
                     {"reasons", glossary(Reason::not_read, Reason::not_recorded, reason_id, reason_text)},
@@ -137,6 +155,7 @@ std::string window_json(const Diagnosis& diagnosis, const RecordingInfo& info, D
         object.update(gpu_diagnosis_json(gpu, info));
         return object;
     });
+    document["diagnosis_blocks"] = diagnosis_blocks_json(diagnosis, info.start.instant);
     return line_of(document);
 }
 

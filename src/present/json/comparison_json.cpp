@@ -1,9 +1,11 @@
 #include "present/json/comparison_json.hpp"
 
+#include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "present/json/diagnosis_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/json/trace_json.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "present/wording/hosts.hpp"
 
 namespace gpuscope {
@@ -78,10 +80,10 @@ Json part_json(const ComparedPart& part, const Comparison& comparison) {
             {"trace", trace_comparison_json(part.trace, &part != &comparison.whole)}};
 }
 
-Json caveat_json(const Caveat& caveat) {
-    return {{"id", caveat.id},
+Json caveat_json(const Caveat& caveat, const Comparison& comparison) {
+    return {{"id", caveat.id()},
             {"severity", severity_id(caveat.severity)},
-            {"text", caveat.text},
+            {"text", caveat_text(caveat, comparison)},
             {"whole_run", caveat.whole_run},
             {"steps", caveat.steps}};
 }
@@ -90,10 +92,10 @@ Json caveat_json(const Caveat& caveat) {
 
 std::string comparison_json(const Comparison& comparison, const ComparedFiles& files) {
     Json document{{"schema", schema},
-                  {"summary", comparison_summary(comparison)},
+                  {"summary", trim(comparison_headline(comparison) + ". " + comparison_figures(comparison))},
                   {"outcome", pace_id(comparison.pace())},
                   {"comparable", comparison.comparable()},
-                  {"warnings", array_of(comparison.caveats, caveat_json)},
+                  {"warnings", array_of(comparison.caveats, [&](const Caveat& each) { return caveat_json(each, comparison); })},
                   {"before", run_json(comparison.before, files.before)},
                   {"after", run_json(comparison.after, files.after)}};
     document.update(part_json(comparison.whole, comparison), true);
@@ -103,13 +105,6 @@ std::string comparison_json(const Comparison& comparison, const ComparedFiles& f
         return object;
     });
     return serialised(document);
-}
-
-std::string comparison_json_for_page(Comparison comparison, const ComparedFiles& files) {
-    for (ComparedPart& step : comparison.steps) {
-        step.trace.reset();
-    }
-    return comparison_json(comparison, files);
 }
 
 } // namespace gpuscope

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "present/document/diagnosis_text.hpp"
+#include "present/document/diagnosis_blocks.hpp"
 
 namespace gpuscope::json {
 namespace {

@@ -4,8 +4,10 @@
 
 #include "model/team.hpp"
 #include "platform/clock.hpp"
-#include "present/document/step_table.hpp"
+#include "present/document/figures.hpp"
+#include "present/document/report_document.hpp"
 #include "present/json/diagnosis_json.hpp"
+#include "present/json/document_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/json/trace_json.hpp"
 #include "present/wording/hosts.hpp"
@@ -151,13 +153,7 @@ Json facts_of(const RecordingInfo& info) {
               {"cpu_seconds", optional(health.cpu_seconds)}}}};
 }
 
-} // namespace
-
-std::string facts_json(const RecordingInfo& info) {
-    return serialised(facts_of(info));
-}
-
-std::string report_json(const Report& report) {
+Json report_object(const Report& report) {
     const RecordingInfo& info = report.info;
     Json document{{"schema", schema}};
     document.update(facts_of(info));
@@ -182,7 +178,24 @@ std::string report_json(const Report& report) {
                     {"xid", event.kind == EventKind::xid ? Json(event.xid) : Json()},
                     {"text", event_text(event)}};
     });
-    return serialised(document);
+    return document;
+}
+
+} // namespace
+
+std::string facts_json(const RecordingInfo& info) {
+    return serialised(facts_of(info));
+}
+
+std::string report_json(const Report& report) {
+    return serialised(report_object(report));
+}
+
+std::string report_json_with_document(const Report& report, std::string_view name) {
+    Json object = report_object(report);
+    object["document"] = document_json(doc::report_document(report, name));
+    object["diagnosis_blocks"] = diagnosis_blocks_json(report.diagnosis, report.info.start.instant);
+    return serialised(object);
 }
 
 } // namespace gpuscope

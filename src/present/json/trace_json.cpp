@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "present/document/trace_text.hpp"
+#include "present/document/trace_section.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "present/wording/hosts.hpp"
 #include "stats/trace_summary.hpp"
 
@@ -128,26 +129,12 @@ Json change_json(const TracedChange& change) {
     };
     return {{"kind", trace_kind_id(change.kind)},
             {"name", text(change.name.substr(0, longest_name))},
-            {"label", change.label().substr(0, longest_label)},
+            {"label", traced_change_label(change).substr(0, longest_label)},
             {"before", side(change.before)},
             {"after", side(change.after)},
             {"change",
              {{"seconds_percent", number(change.change_percent(&TraceTotals::seconds))},
               {"count_percent", number(change.change_percent(&TraceTotals::count))}}}};
-}
-
-void drop_lists(Json& object) {
-    for (const List& list : lists) {
-        object.erase(list.key);
-    }
-}
-
-void drop_long_names(Json& object) {
-    for (const char* key : {"kernels", "collectives"}) {
-        for (Json& item : object[key]) {
-            item["name"] = item["name"] == TracedItem::others ? item["name"] : item["label"];
-        }
-    }
 }
 
 } // namespace
@@ -182,22 +169,6 @@ Json trace_comparison_json(const std::optional<TraceComparison>& comparison, boo
     return {
         {"totals", array_of(comparison->totals, change_json)},
         {"items", array_of(items.first(std::min(items.size(), is_step ? most_in_part : most_in_run)), change_json)}};
-}
-
-void slim_trace(Json& report) {
-    if (Json& trace = report["trace"]; !trace.is_null()) {
-        std::ranges::for_each(trace["gpus"], drop_long_names);
-        for (Json& process : trace["processes"]) {
-            drop_long_names(process);
-            std::ranges::for_each(process["gpus"], drop_lists);
-        }
-    }
-    for (Json& step : report["steps"]) {
-        if (Json& trace = step["trace"]; !trace.is_null()) {
-            trace["gpus"] = trace["processes"] = Json::array();
-            drop_long_names(trace);
-        }
-    }
 }
 
 } // namespace gpuscope::json

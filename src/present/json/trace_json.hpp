@@ -12,7 +12,4 @@ Json trace_json(const TraceSummary* trace, const Report& report);
 /// Of two runs, or with `is_step` of their steps of one name; null unless both were traced.
 Json trace_comparison_json(const std::optional<TraceComparison>& comparison, bool is_step);
 
-/// Cuts the `trace` of a report's document down to what the page shows.
-void slim_trace(Json& report);
-
 } // namespace gpuscope::json

@@ -4,7 +4,6 @@
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
 #include "platform/clock.hpp"
-#include "present/document/diagnosis_text.hpp"
 #include "present/wording/fleet.hpp"
 
 namespace gpuscope {

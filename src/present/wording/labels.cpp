@@ -1,6 +1,8 @@
 #include "present/wording/labels.hpp"
 
 #include <cmath>
+#include <cstring>
+#include <map>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -30,6 +32,42 @@ std::string power_label(const GpuReadings& readings) {
         return reading_text(power, Unit::watts);
     }
     return std::to_string(std::lround(power.value())) + "/" + reading_text(limit, Unit::watts);
+}
+
+std::string joules_text(double joules, bool estimated) {
+    const char* const sign = estimated ? "~" : "";
+    if (joules < 999.5) {
+        return formatted("{}{} J", sign, std::lround(joules));
+    }
+    return joules < 999.95e3 ? formatted("{}{:.1f} kJ", sign, joules / 1e3)
+                             : formatted("{}{:.1f} MJ", sign, joules / 1e6);
+}
+
+Span ending_text(const RecordingInfo& info) {
+    if (!info.complete) {
+        return {info.team ? "incomplete: some tasks have no whole recording"
+                          : "incomplete: the job is still being recorded, or its recorder was killed",
+                Tone::warning};
+    }
+    if (info.signal) {
+        return {formatted("killed by signal {} ({})", *info.signal, strsignal(*info.signal)), Tone::bad};
+    }
+    return info.exit_code
+               ? Span{formatted("exit status {}", *info.exit_code), *info.exit_code == 0 ? Tone::plain : Tone::bad}
+               : Span();
+}
+
+std::string gpu_models_text(const std::vector<Device>& gpus) {
+    std::map<std::string, int> counts;
+    for (const Device& gpu : gpus) {
+        ++counts[gpu.name.empty() ? "unnamed GPU" : gpu.name];
+    }
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [name, count] : counts) {
+        parts.push_back(gpus.size() > 1 ? formatted("{} × {}", count, name) : name);
+    }
+    return parts.empty() ? "no GPU" : join(parts, " and ");
 }
 
 Tone tone_of(Severity severity) {

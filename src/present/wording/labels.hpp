@@ -6,7 +6,7 @@
 #include <string>
 
 #include "health/notices.hpp"
-#include "model/sample.hpp"
+#include "model/recording.hpp"
 #include "present/document/document.hpp"
 
 namespace gpuscope {
@@ -17,6 +17,13 @@ std::string device_label(int gpu_index, std::optional<int> slice);
 std::string driver_label(const DriverInfo& driver);
 /// "476/700 W".
 std::string power_label(const GpuReadings& readings);
+
+/// "812 J", "14.2 kJ"; with "~" before an estimate.
+std::string joules_text(double joules, bool estimated);
+/// "exit status 0", "killed by signal 9 (Killed)", that it is incomplete, or else empty.
+Span ending_text(const RecordingInfo& info);
+/// "2 × H200 and 1 × A100", the same in whatever order they come.
+std::string gpu_models_text(const std::vector<Device>& gpus);
 
 Tone tone_of(Severity severity);
 /// The value, or a muted "N/A" that names MIG where that is the reason.

@@ -1,13 +1,13 @@
 import { useMemo } from "preact/hooks";
+import { jobGpus } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
 import { gpuPlots, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
 import { plotsId } from "../plots/timeline.ts";
 import { PlotKeys, WholeRunButton, ZoomButtons } from "../plots/tools.tsx";
-import { jobGpus } from "../report/figures.tsx";
-import type { ReportData } from "../report/ReportPage.tsx";
+import type { RunData } from "../report/ReportPage.tsx";
 import { Card } from "../ui/layout.tsx";
 
-function plotsOf({ meta, series }: ReportData): PlotSpec[] {
+function plotsOf({ meta, series }: RunData): PlotSpec[] {
   const chosen = [...loadAndMemory, "power_watts", meta.has_job ? "job.cpu_percent" : "host.cpu_percent"];
   const gpus = jobGpus(series.gpus);
   return [
@@ -20,11 +20,11 @@ function plotsOf({ meta, series }: ReportData): PlotSpec[] {
 }
 
 /** The two runs on the same scales, so that what looks shorter or higher is. */
-export function ComparedPlots({ before, after }: { before: ReportData; after: ReportData }) {
+export function ComparedPlots({ before, after }: { before: RunData; after: RunData }) {
   const sides = useMemo(() => {
     const both = [
-      { title: "Before", series: before.series, plots: plotsOf(before) },
-      { title: "After", series: after.series, plots: plotsOf(after) },
+      { title: "BEFORE", series: before.series, plots: plotsOf(before) },
+      { title: "AFTER", series: after.series, plots: plotsOf(after) },
     ];
     const topOf = (key: string) =>
       Math.max(...both.flatMap(({ plots }) => plots.filter((plot) => plot.key === key).map(({ top }) => top)));

@@ -1,10 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { dayAndTime, type Fleet, type Holder, hours, sum } from "../model/fleet.ts";
-import { counted, duration, energy, joined, percent } from "../model/format.ts";
+import { PrintButton } from "../document/Sheet.tsx";
+import { dayAndTime, type Fleet, filterOf, hours, sum } from "../model/fleet.ts";
+import { counted, duration, energy, joined, percent, shortName, tidy } from "../model/format.ts";
 import { useMeta } from "../model/meta.ts";
-import { gpusText } from "../report/figures.tsx";
-import { PrintButton } from "../report/ReportPage.tsx";
 import { pageUrl } from "../server/api.ts";
 import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
@@ -24,6 +23,13 @@ const ranges = [
   [7 * 86400, "7 d"],
 ] as const;
 
+/** "8 × H200". */
+function gpusText(gpus: { name: string | null }[]): string {
+  const counts = new Map<string, number>();
+  for (const { name } of gpus) counts.set(shortName(name), (counts.get(shortName(name)) ?? 0) + 1);
+  return [...counts].map(([name, count]) => (count > 1 ? `${count} × ` : "") + tidy(name, 60)).join(", ");
+}
+
 function WasteCard({ fleet }: { fleet: Fleet }) {
   const { total } = fleet;
   const seen = sum(total.gpu_hours) - (total.gpu_hours.silent ?? 0);
@@ -33,14 +39,12 @@ function WasteCard({ fleet }: { fleet: Fleet }) {
   });
   return (
     <section class="card answer" aria-label="Waste">
-      <div class="answer-words">
         <h2 class="waste">
           {hours(total.wasted_gpu_hours)} of {hours(seen)} GPU-hours were wasted{" "}
           {seen > 0 && <span class="faint">{percent((100 * total.wasted_gpu_hours) / seen)}</span>}
         </h2>
         <Shares label="GPU-hours" shares={shares} />
         <StatesOverTime fleet={fleet} />
-      </div>
       <Facts
         kind="figures"
         facts={[
@@ -58,9 +62,7 @@ function WasteCard({ fleet }: { fleet: Fleet }) {
 /** What costs most first, then who it was, then everything. */
 function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChildren }) {
   const [filter, setFilter] = useState("");
-  const has = (...texts: (string | null | undefined)[]) =>
-    texts.some((text) => (text ?? "").toLowerCase().includes(filter.trim().toLowerCase()));
-  const holds = ({ user, job }: Holder) => has(user, job);
+  const { has, holds } = filterOf(filter);
   const matches = (place: number) => {
     const gpu = fleet.gpus[place];
     return has(gpu?.host, gpu?.name) || gpu?.holders.some(holds);
@@ -101,7 +103,7 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
         <>
           <TroublesCard fleet={fleet} troubles={troubles} />
           {filter.trim() === "" && <WasteCard fleet={fleet} />}
-          <UsersCard users={fleet.users.filter(({ user }) => has(user))} onPick={setFilter} />
+          <UsersCard users={fleet.users.filter(({ user }) => holds({ user, job: null }))} onPick={(user) => setFilter(`user:${user}`)} />
           <JobsCard jobs={fleet.jobs.filter((job) => holds(job) || has(job.where))} leftOut={fleet.jobs_left_out} />
           <HostsCard fleet={fleet} hosts={fleet.hosts.filter(({ gpus }) => gpus.some(matches))} />
           <FleetEventsCard fleet={fleet} events={fleet.events.filter(({ gpu }) => matches(gpu))} />

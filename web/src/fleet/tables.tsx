@@ -109,7 +109,7 @@ export function UsersCard({ users, onPick }: { users: User[]; onPick: (user: str
   const name = ({ user }: User) =>
     user === null ? (
       <span class="faint" title="The exporter did not say whose these were">
-        not told
+        unknown
       </span>
     ) : (
       <button type="button" class="opens" title="Show only this user’s" onClick={() => onPick(user)}>

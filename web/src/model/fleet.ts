@@ -79,3 +79,11 @@ export function dayAndTime(unixSeconds: number): string {
   const form = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
   return new Date(unixSeconds * 1000).toLocaleString("en", form);
 }
+
+/** `user:ann` matches that user alone. Any other text matches the names that contain it. */
+export function filterOf(text: string) {
+  const onlyUser = /^user:(.+)/s.exec(text)?.[1];
+  const has = (...names: (string | null | undefined)[]) =>
+    onlyUser === undefined && names.some((name) => (name ?? "").toLowerCase().includes(text.trim().toLowerCase()));
+  return { has, holds: ({ user, job }: Holder) => user === onlyUser || has(user, job) };
+}

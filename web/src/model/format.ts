@@ -77,16 +77,6 @@ export function timeOfDay(unixSeconds: number, step = 1): string {
   return [date.getHours(), date.getMinutes(), date.getSeconds()].map(twoDigits).join(":") + fraction;
 }
 
-export function date(utc: string): string {
-  return `${utc.slice(0, 10)} ${utc.slice(11, 16)} UTC`;
-}
-
-export function change(value: Reading): string {
-  if (value == null) return unknown;
-  const size = Math.abs(value).toFixed(Math.abs(value) < 9.95 ? 1 : 0);
-  return Number(size) === 0 ? "0%" : `${value < 0 ? "−" : "+"}${size}%`;
-}
-
 const formats: Record<Unit, (value: number) => string> = {
   percent,
   bytes,
@@ -118,3 +108,6 @@ export function tidy(text: string, longest = 200): string {
   const cut = text.length > longest ? `${text.slice(0, longest)}…` : text;
   return cut.replace(/[\n\t]/g, " ").replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
 }
+
+/** "…/python train.py". The long folder of a conda environment would push the script's name out of sight. */
+export const withoutFolders = (command: string) => command.replace(/(?<=^| )\/\S{20,}\/(?=[^\s/]+(?: |$))/g, "…/");

@@ -12,6 +12,14 @@ export interface Metric {
 
 export type Scope = "gpu" | "host" | "job";
 
+/** Metrics that share a plot. `limit` is the GPU's metric that they cannot pass. */
+export interface Panel {
+  id: string;
+  title: string;
+  limit: string | null;
+  curves: { scope: Scope; metric: string; colour: string; is_area: boolean }[];
+}
+
 /** What is shown, and the binary's words for everything: api/meta. */
 export interface Meta {
   gpuscope_version: string;
@@ -25,8 +33,7 @@ export interface Meta {
   complete: boolean;
   has_job: boolean;
   metrics: Record<Scope, Metric[]>;
-  verdicts: Partial<Record<string, string>>;
-  uses: { key: `${string}_seconds`; label: string; set_aside: boolean }[];
+  panels: Panel[];
   reasons: Partial<Record<string, string>>;
   clock_reasons: { bit: number; id: string; label: string }[];
 }

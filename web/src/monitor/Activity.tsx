@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { VerdictBadge } from "../diagnosis/verdict.tsx";
+import type { Diagnosis } from "../document/blocks.ts";
+import { CellView } from "../document/cells.tsx";
 import { gpuLabel } from "../model/format.ts";
 import type { Gpu } from "../model/machine.ts";
 import { useMeta } from "../model/meta.ts";
@@ -10,7 +11,6 @@ import { plotsId, useTimeline } from "../plots/timeline.ts";
 import { MetricPicker, PlotKeys, ZoomButtons } from "../plots/tools.tsx";
 import { apiUrl, type Refusal } from "../server/api.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
-import type { Diagnosis } from "../server/useEvents.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
 import { reasonText, type Watch } from "./Devices.tsx";
@@ -19,7 +19,7 @@ interface Props {
   series: Series;
   refusal: Refusal | undefined;
   gpus: Gpu[];
-  assessments: Diagnosis["gpus"];
+  assessments: Diagnosis["diagnosis_blocks"]["gpus"];
   noReadings: boolean;
   watch: Watch;
   chosen: readonly string[];
@@ -49,6 +49,7 @@ export function Activity({
     ...(meta.has_job ? hostPlots(meta, "job", chosen, series) : []),
     ...hostPlots(meta, "host", chosen, series),
   ];
+  const download = { from: Math.max(range.from, meta.first_seconds), to: range.to, unwatched: watch.unwatched.join() || undefined };
   const actions = (
     <>
       {controls}
@@ -59,8 +60,8 @@ export function Activity({
         role="link"
         download=""
         aria-disabled={noReadings}
-        href={noReadings ? undefined : apiUrl("csv", { from: Math.max(range.from, meta.first_seconds), to: range.to })}
-        title={noReadings ? "There are no readings in this range" : "Download the GPUs’ readings in this range"}
+        href={noReadings ? undefined : apiUrl("csv", download)}
+        title={noReadings ? "There are no readings in this range" : "Download the watched GPUs’ readings in this range"}
       >
         <Icon name="download" />
         CSV
@@ -77,18 +78,20 @@ export function Activity({
       );
       return reason && `No readings: ${reason}`;
     };
-    const heading = compact && (
+    const heading = series.gpus.length > 1 && (
       <>
         <button type="button" onClick={() => watch.select(gpu.index)}>
           GPU {gpuLabel(gpu)}
         </button>
-        {assessment && <VerdictBadge of={assessment} />}
+        {assessment && <CellView cell={assessment.badge} />}
       </>
     );
     return (
       <PlotGroup
         key={gpu.index}
         owner={`GPU ${gpuLabel(gpu)}`}
+        gpu={gpu.index}
+        onUse={() => watch.select(gpu.index)}
         lead={heading}
         plots={gpuPlots(meta, chosen, series, gpu, compact || meta.mode === "live")}
         steps={series.steps}

@@ -2,11 +2,10 @@ import { useState } from "preact/hooks";
 import type { Doctor } from "../model/machine.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
-import { Advice } from "../diagnosis/verdict.tsx";
 import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Dialog, Empty } from "../ui/layout.tsx";
-import { Prose } from "../ui/text.tsx";
+import { Advice, Prose } from "../ui/text.tsx";
 
 const tones = { ok: "good", note: "info", warning: "warning", failed: "critical", skipped: "neutral" } as const;
 

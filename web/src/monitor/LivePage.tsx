@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
+import type { Diagnosis, ServedReport } from "../document/blocks.ts";
 import { joined, tidy } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
-import type { Report } from "../model/report.ts";
 import type { Series } from "../model/series.ts";
 import { metricsToFetch } from "../plots/specs.ts";
 import { rangeText, TimelineContext, useZoom, withMargins } from "../plots/timeline.ts";
 import { ConnectionNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
-import { type Diagnosis, useEvents } from "../server/useEvents.ts";
+import { useEvents } from "../server/useEvents.ts";
 import { Button, Choice } from "../ui/controls.tsx";
 import { Card, Empty, TopBar } from "../ui/layout.tsx";
 import { Name, Prose } from "../ui/text.tsx";
@@ -81,7 +81,7 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   const beforeStart = zoomed && range.to <= meta.first_seconds;
   const held = zoomed && !beforeStart ? { from: Math.max(range.from, meta.first_seconds), to: range.to } : null;
   const past = useDocument<Series>("series", held && { ...withMargins(meta, held), metrics: metrics.join() }, openings);
-  const report = useDocument<Report>("report", held, openings);
+  const report = useDocument<ServedReport>("report", held && { ...held, document: 1 }, openings);
   const diagnosis = zoomed
     ? { ...report, document: report.loading ? (report.document ?? latest) : report.document }
     : { document: latest, refusal: undefined, loading: false };

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import type { Diagnosis } from "../document/blocks.ts";
 import { Holders } from "../fleet/PartOfFleet.tsx";
 import { bytes, gpuLabel, joined, percent } from "../model/format.ts";
 import type { Gpu, Snapshot } from "../model/machine.ts";
@@ -7,10 +8,10 @@ import { useMeta } from "../model/meta.ts";
 import type { Report } from "../model/report.ts";
 import type { Series } from "../model/series.ts";
 import { loadAndMemory } from "../plots/specs.ts";
-import { part, type Refusal } from "../server/api.ts";
+import { TimelineContext, useTimeline } from "../plots/timeline.ts";
+import { part, type Refusal, savedUnwatched, saveUnwatched } from "../server/api.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import type { Fetched } from "../server/useDocument.ts";
-import type { Diagnosis } from "../server/useEvents.ts";
 import { Button } from "../ui/controls.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
 import { useSize } from "../ui/useSize.ts";
@@ -30,7 +31,11 @@ export interface Choices {
 
 /** What the reader has chosen. Until then, the GPUs in `outside` are not watched, and few GPUs get more plots. */
 export function useChoices(gpus: readonly { index: number }[], outside: readonly number[], hasJob: boolean): Choices {
-  const [ticked, setUnwatched] = useState<number[] | null>(null);
+  const [ticked, setTicked] = useState(savedUnwatched);
+  const setUnwatched = (indices: number[]) => {
+    saveUnwatched(indices);
+    setTicked(indices);
+  };
   const [clicked, select] = useState<number | null>(null);
   const [picked, setChosen] = useState<string[] | null>(null);
   const unwatched = ticked ?? outside;
@@ -105,6 +110,7 @@ export function Monitor({
 }: Props) {
   const { watch, chosen } = choices;
   const { name } = useMeta();
+  const timeline = useTimeline();
   const [side, sideHeight] = useSize("height");
   const gpus = snapshot?.gpus ?? [];
   const selected = gpus.find(({ index }) => index === watch.selected);
@@ -113,7 +119,7 @@ export function Monitor({
   );
   // The window still remembers what a GPU did before it was lost, but that is no verdict on it now.
   const unread = isPresent ? gpus.filter(({ status }) => status !== "ok") : [];
-  const assessments = (diagnosis.document?.gpus ?? []).filter(
+  const assessments = (diagnosis.document?.diagnosis_blocks.gpus ?? []).filter(
     ({ number }) => !unread.some(({ index }) => index === number),
   );
   const noVerdict = noReadings
@@ -126,6 +132,11 @@ export function Monitor({
     : snapshot
       ? "No GPU was read at this moment."
       : "Loading…";
+  const showGpu = (index: number | undefined) => {
+    if (index === undefined) return;
+    watch.select(index);
+    if (watch.unwatched.includes(index)) watch.setUnwatched(watch.unwatched.filter((each) => each !== index));
+  };
   return (
     <main class="monitor">
       <h1 class="screen-reader-only">Monitor of {name}</h1>
@@ -165,7 +176,9 @@ export function Monitor({
         )}
       </div>
       <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
+        <TimelineContext.Provider value={{ ...timeline, showGpu }}>
         <DiagnosisCard fetched={diagnosis} watch={watch} label={label} noVerdict={noVerdict} period={period} />
+        </TimelineContext.Provider>
         {report && (
           <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />
         )}

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { bytes, duration, gpuLabel, joined, percent, tidy } from "../model/format.ts";
+import { bytes, duration, gpuLabel, joined, percent, tidy, withoutFolders } from "../model/format.ts";
 import type { Gpu, Process } from "../model/machine.ts";
 import { Card, Empty } from "../ui/layout.tsx";
 import { type Column, numeric, Table } from "../ui/Table.tsx";
@@ -23,7 +23,7 @@ function command(row: Row) {
   const text = row.command ?? row.name;
   const why = "The driver lists this PID, but it belongs to another container, /proc hides it, or it has just ended.";
   return text ? (
-    <Name text={text} />
+    <Name text={withoutFolders(text.slice(0, 1000))} whole={text} />
   ) : (
     <i class="muted name" title={why}>
       not visible

@@ -1,4 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { ServedReport } from "../document/blocks.ts";
+import { PrintButton } from "../document/Sheet.tsx";
 import { BackToFleet } from "../fleet/PartOfFleet.tsx";
 import { tidy } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
@@ -9,7 +11,7 @@ import { noSeries, type Series } from "../model/series.ts";
 import { metricsToFetch } from "../plots/specs.ts";
 import { rangeText, TimelineContext, useZoom, withMargins } from "../plots/timeline.ts";
 import { WholeRunButton } from "../plots/tools.tsx";
-import { PrintButton, ReportSheet } from "../report/ReportPage.tsx";
+import { ReportSheet } from "../report/ReportPage.tsx";
 import { reportMetrics } from "../report/ReportPlots.tsx";
 import { part as ofFleet } from "../server/api.ts";
 import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
@@ -61,8 +63,8 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const { range, zoomed, clock } = timeline;
   // A long recording's report takes the server far longer than its plots, so it waits until they have come.
   const [plotted, setPlotted] = useState<{ index: number; in_job: boolean }[]>();
-  const whole = useDocument<Report>("report", plotted ? {} : null, version);
-  const part = useDocument<Report>("report", zoomed && view === "monitor" ? { ...range } : null, rangeVersion);
+  const whole = useDocument<ServedReport>("report", plotted ? { document: 1 } : null, version);
+  const part = useDocument<ServedReport>("report", zoomed && view === "monitor" ? { ...range, document: 1 } : null, rangeVersion);
   const report = zoomed
     ? { ...part, document: part.loading ? (part.document ?? whole.document) : part.document }
     : whole;
@@ -104,7 +106,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
     </label>
   );
   const state =
-    status !== "open" ? "Offline" : ofFleet ? "From Prometheus" : complete ? "Recording" : "Unfinished recording";
+    status !== "open" ? "Offline" : ofFleet ? "From Prometheus" : complete ? "Finished" : "Unfinished recording";
   return (
     <TimelineContext.Provider value={view === "monitor" ? { ...timeline, moment, pick } : timeline}>
       <TopBar
@@ -142,6 +144,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
         />
       ) : whole.document ? (
         <ReportSheet
+          document={whole.document.document}
           report={whole.document}
           series={series.document ?? noSeries}
           chosen={reportChosen}

@@ -18,10 +18,10 @@ export function ServedPage() {
   const [tries, setTries] = useState(0);
   const first = useDocument<Meta>("meta", {}, tries);
   const [successor, setSuccessor] = useState<{ meta: Meta; told: boolean }>();
-  // A proxy whose server is away says 502 too, but with no remedy.
-  const noSuchPart = part && first.refusal?.remedy && first.refusal.status !== 403;
+  // Only gpuscope itself gives a remedy. A proxy whose server is away says 502 without one.
+  const isFinal = first.refusal?.status === 403 || Boolean(part && first.refusal?.remedy);
   useEffect(() => {
-    if (!first.refusal || first.refusal.status === 403 || noSuchPart) return;
+    if (!first.refusal || isFinal) return;
     const timer = setTimeout(() => setTries(tries + 1), retryMs);
     return () => clearTimeout(timer);
   }, [first.refusal]);
@@ -31,12 +31,12 @@ export function ServedPage() {
     return (
       <>
         <TopBar title="Connecting">{part && <BackToFleet />}</TopBar>
-        {noSuchPart ? (
+        {isFinal ? (
           <main class="sheet">
             <RefusalNotice refusal={first.refusal} />
           </main>
         ) : (
-          first.refusal && <ConnectionNotice status={first.refusal.status === 403 ? "refused" : "lost"} />
+          first.refusal && <ConnectionNotice status="lost" />
         )}
       </>
     );
@@ -52,7 +52,7 @@ export function ServedPage() {
         <div class="toast">
           <Notice tone="info" alert>
             <b>{meta.mode === "recording" ? "Another recording is served now," : "The server was restarted,"}</b> so the
-            page has begun afresh.{" "}
+            page has started again.{" "}
             <Button kind="link" onClick={() => setSuccessor({ meta, told: true })}>
               Dismiss
             </Button>

@@ -7,6 +7,9 @@ import type { PlotSpec } from "./specs.ts";
 interface Props {
   plots: PlotSpec[];
   owner?: string;
+  /** The GPU that all its plots are of. Using one of them calls `onUse`. */
+  gpu?: number;
+  onUse?: () => void;
   heading?: string;
   /** Stands before the first plot's title, and so needs no line of its own. */
   lead?: ComponentChildren;
@@ -23,6 +26,8 @@ interface Props {
 export function PlotGroup({
   plots,
   owner,
+  gpu,
+  onUse,
   heading,
   lead,
   steps,
@@ -34,7 +39,7 @@ export function PlotGroup({
 }: Props) {
   if (plots.length === 0) return null;
   return (
-    <div class="plot-group">
+    <div class="plot-group" data-gpu={gpu} onPointerDown={onUse} onKeyDown={(event) => event.key === "Enter" && onUse?.()}>
       {heading && <h3>{heading}</h3>}
       <div class={compact ? "plot-grid" : "plot-column"}>
         {plots.map((spec, index) => (

@@ -1,7 +1,7 @@
-// Which metrics share a plot, and how each is drawn.
+// Turns readings into plots. The binary says which metrics share one, in `meta.panels`.
 
 import { bytes, gpuLabel, shortName, tidy, type Unit } from "../model/format.ts";
-import { type Meta, type Metric, metricId, type Scope } from "../model/meta.ts";
+import { type Meta, type Metric, metricId, type Panel, type Scope } from "../model/meta.ts";
 import { type GpuSeries, largest, peakOf, type Series, type Track, type Tracks, type Values } from "../model/series.ts";
 import { topFor } from "./ticks.ts";
 
@@ -23,6 +23,7 @@ export interface PlotSpec {
   key: string;
   /** Whose it is, among the plots of several GPUs. */
   gpu?: number;
+  limit?: string | null;
   title: string;
   note?: string;
   help: string;
@@ -32,39 +33,9 @@ export interface PlotSpec {
   top: number;
 }
 
-const groups: Record<Scope, [title: string, names: string[]][]> = {
-  gpu: [
-    ["Load", ["utilization_percent", "sm_active_percent"]],
-    [
-      "Units",
-      [
-        "tensor_active_percent",
-        "fp64_active_percent",
-        "fp32_active_percent",
-        "fp16_active_percent",
-        "dram_active_percent",
-      ],
-    ],
-    ["Memory", ["memory_used_bytes"]],
-    ["PCIe", ["pcie_rx_bytes_per_second", "pcie_tx_bytes_per_second"]],
-    ["NVLink", ["nvlink_rx_bytes_per_second", "nvlink_tx_bytes_per_second"]],
-  ],
-  job: [
-    ["CPU", ["cpu_percent", "system_cpu_percent"]],
-    ["Memory", ["host_memory_bytes"]],
-    ["I/O", ["read_bytes_per_second", "write_bytes_per_second"]],
-    ["Disk", ["disk_read_bytes_per_second", "disk_write_bytes_per_second"]],
-  ],
-  host: [
-    ["Memory", ["memory_used_bytes"]],
-    ["Disk", ["disk_read_bytes_per_second", "disk_write_bytes_per_second"]],
-    ["Network", ["network_rx_bytes_per_second", "network_tx_bytes_per_second"]],
-    ["Pressure", ["cpu_pressure_percent", "io_pressure_percent", "memory_pressure_percent"]],
-  ],
-};
-
-/** A quantity keeps its colour on every page. */
-const colours: Partial<Record<Unit, number>> = { bytes: 2, celsius: 5, watts: 1, joules: 1 };
+/** From a panel's colours to the palette. */
+const colours: Partial<Record<string, number>> = { utilization: 0, power: 1, memory: 2, sm: 4, temperature: 5 };
+const hostColour = 3;
 const mostLayers = 5;
 
 export const loadAndMemory = ["utilization_percent", "sm_active_percent", "memory_used_bytes"];
@@ -92,41 +63,43 @@ function lineOf(metric: Metric, track: Track, style: Pick<Line, "shape" | "colou
 
 const peakOfLines = (lines: Line[]) => Math.max(0, ...lines.map((line) => peakOf(line.spread?.[1] ?? line.values)));
 
-function grouped(meta: Meta, scope: Scope, chosen: readonly string[]): Map<string, Metric[]> {
-  const plots = new Map<string, Metric[]>();
+/** The panels that have a chosen metric of this scope, each with those metrics. Any other metric gets its own. */
+function grouped(meta: Meta, scope: Scope, chosen: readonly string[]) {
+  const plots = new Map<string, { panel?: Panel; curves: { metric: Metric; colour: number; isArea: boolean }[] }>();
   for (const metric of meta.metrics[scope].filter(({ name }) => chosen.includes(metricId(scope, name)))) {
-    const title = groups[scope].find(([, names]) => names.includes(metric.name))?.[0] ?? metric.label;
-    plots.set(title, [...(plots.get(title) ?? []), metric]);
+    const isIts = (curve: Panel["curves"][number]) => curve.scope === scope && curve.metric === metric.name;
+    const panel = meta.panels.find(({ curves }) => curves.some(isIts));
+    const curve = panel?.curves.find(isIts);
+    const title = panel?.title ?? metric.label;
+    const own = { metric, colour: colours[curve?.colour ?? ""] ?? 0, isArea: curve?.is_area ?? false };
+    plots.set(title, { panel, curves: [...(plots.get(title)?.curves ?? []), own] });
   }
   return plots;
 }
 
 function plotsOf(meta: Meta, scope: Scope, chosen: readonly string[], seconds: number[], tracks: Tracks): PlotSpec[] {
-  return [...grouped(meta, scope, chosen)].flatMap(([title, metrics]) => {
-    const [first] = metrics;
+  return [...grouped(meta, scope, chosen)].flatMap(([title, { panel, curves }]) => {
+    const first = curves[0]?.metric;
     if (!first) return [];
-    const known = metrics.flatMap((metric) => {
-      const track = tracks[metric.name];
-      return track ? [{ metric, track }] : [];
+    const known = curves.flatMap((curve) => {
+      const track = tracks[curve.metric.name];
+      return track ? [{ ...curve, track }] : [];
     });
-    const lines = known.map(({ metric, track }, index) => {
-      if (known.length === 1)
-        return lineOf(metric, track, {
-          // Zero degrees is no natural floor, so an area under a temperature would mean nothing.
-          shape: metric.unit === "celsius" ? "line" : "area",
-          colour: scope === "gpu" ? (colours[metric.unit] ?? 0) : 3,
-          texture: 0,
-        });
-      // Between utilisation's line and the filled SM activity lies the chip that is busy on paper only.
-      if (title === "Load")
-        return lineOf(metric, track, { shape: index ? "area" : "line", colour: index ? 4 : 0, texture: 0 });
-      return lineOf(metric, track, { shape: "line", colour: index, texture: index });
+    const lines = known.map(({ metric, track, colour, isArea }, index) => {
+      const alone = known.length === 1;
+      // Zero degrees is no natural floor, so an area under a temperature would mean nothing.
+      const filled = alone ? metric.unit !== "celsius" : isArea;
+      return lineOf(metric, track, {
+        shape: filled ? "area" : "line",
+        colour: alone && scope !== "gpu" ? hostColour : colour,
+        texture: filled ? 0 : index,
+      });
     });
-    const help = metrics.map((metric) => `${metric.label}: ${metric.help}`).join("\n");
     return {
       key: metricId(scope, first.name),
+      limit: panel?.limit,
       title,
-      help,
+      help: curves.map(({ metric }) => `${metric.label}: ${metric.help}`).join("\n"),
       unit: first.unit,
       seconds,
       lines,
@@ -149,7 +122,7 @@ function withProcesses(plot: PlotSpec, gpu: GpuSeries, toCapacity: boolean): Plo
     colour: layers.length > 0 ? "grey" : line.colour,
   }));
   const lines = [...used, ...layers];
-  const capacity = peakOf((gpu.metrics.memory_total_bytes ?? gpu.metrics.slice_memory_total_bytes)?.mean ?? []);
+  const capacity = peakOf((gpu.metrics[plot.limit ?? ""] ?? gpu.metrics.slice_memory_total_bytes)?.mean ?? []);
   const fit = topFor(peakOfLines(lines), "bytes");
   if (capacity === 0) return { ...plot, lines, top: fit };
   return toCapacity || fit >= capacity
@@ -183,7 +156,7 @@ export function gpuPlots(
   const tracks = { memory_used_bytes: gpu.metrics.slice_memory_used_bytes, ...gpu.metrics };
   return plotsOf(meta, "gpu", ids, series.seconds, tracks).map((plot) => {
     if (plot.key === "memory_used_bytes") return withProcesses(plot, gpu, toCapacity);
-    return plot.key === "power_watts" ? withLimit(plot, gpu.metrics.power_limit_watts) : plot;
+    return withLimit(plot, gpu.metrics[plot.limit ?? ""]);
   });
 }
 

@@ -37,6 +37,8 @@ export interface Timeline {
   moment?: number;
   /** Where a click can choose that moment, which is then marked. */
   pick?: (seconds: number) => void;
+  /** Brings one GPU's plots into view; without one, those of the job. */
+  showGpu?: (index: number | undefined) => void;
 }
 
 /** `window` is the length that shows until the reader zooms, or Infinity for all. */
@@ -76,14 +78,23 @@ export function useTimeline(): Timeline {
 
 export const plotsId = "plots";
 
+/** A part of the run, and the GPU on which it happened if there is just one. */
+export type Place = Range & { gpu?: number };
+
 /** Shows a part of the run with some of what is around it, and brings the plots into view. */
-export function reveal(timeline: Timeline, part: Range): void {
+export function reveal(timeline: Timeline, part: Place): void {
   const margin = Math.max(0.08 * lengthOf(part), lengthOf(part) < 1 ? 2 : 0);
   timeline.zoomTo({ from: part.from - margin, to: part.to + margin });
   timeline.selection.set(part);
-  const plots = document.getElementById(plotsId);
-  plots?.querySelector<HTMLElement>(".plot-area")?.focus({ preventScroll: true });
-  plots?.scrollIntoView({ block: "start" });
+  timeline.showGpu?.(part.gpu);
+  // The GPU's plots may only be there after the next rendering.
+  setTimeout(() => {
+    const plots = document.getElementById(plotsId);
+    const own = plots?.querySelector(`[data-gpu="${part.gpu ?? ""}"]`);
+    (own ?? plots)?.querySelector<HTMLElement>(".plot-area")?.focus({ preventScroll: true });
+    plots?.scrollIntoView({ block: "start" });
+    own?.scrollIntoView({ block: "nearest" });
+  });
 }
 
 export function rangeText(clock: Clock, range: Range): string {

@@ -1,14 +1,13 @@
-import { useMemo, useState } from "preact/hooks";
-import { gpuLabel } from "../model/format.ts";
+import { useMemo } from "preact/hooks";
+import { gpuLabel, joined } from "../model/format.ts";
 import { type Meta, type Scope, useMeta } from "../model/meta.ts";
 import type { Phase } from "../model/report.ts";
-import type { Band, Series } from "../model/series.ts";
+import { type Band, jobGpus, type Series } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
-import { gpuPlots, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
+import { gpuPlots, gpuTitle, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
 import { plotsId, rangeText, useTimeline } from "../plots/timeline.ts";
 import { MetricPicker, PlotKeys, WholeRunButton, ZoomButtons } from "../plots/tools.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
-import { jobGpus } from "./figures.tsx";
 
 export const reportMetrics = (meta: Meta) => [
   ...loadAndMemory,
@@ -43,8 +42,8 @@ const isLoad = (id: string) => id === "utilization_percent" || id === "sm_active
 const hasLines = (plot: PlotSpec) => plot.lines.length > 0;
 
 /** One GPU has all its plots. Several each have a strip for their load, and share the others. */
-function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: number | null) {
-  const gpus = only === null ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
+function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: number | undefined) {
+  const gpus = only === undefined ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
   const host = [...hostPlots(meta, "job", chosen, series), ...hostPlots(meta, "host", chosen, series)];
   if (gpus.length <= 1) {
     const own = gpus.flatMap((gpu) => gpuPlots(meta, chosen, series, gpu, false));
@@ -67,19 +66,19 @@ function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: nu
   return { shown: gpus, strips, rest: [...shared, ...host].filter(hasLines) };
 }
 
-export function ReportPlots({ series, chosen, setChosen, offered, phases }: ReportPlotsProps & { phases: Phase[] }) {
+export function ReportPlots({ series, chosen, setChosen, offered, phases, only }: ReportPlotsProps & { phases: Phase[]; only: number | undefined }) {
   const meta = useMeta();
-  const { zoomed, clock, range } = useTimeline();
-  const [only, setOnly] = useState<number | null>(null);
+  const { zoomed, clock, range, showGpu } = useTimeline();
   const { shown, strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
   const steps = phases.length > 1 ? phases.map(bandOf) : series.steps;
+  const note = joined(shown.length === 1 && shown[0] && gpuTitle(shown[0]), zoomed && rangeText(clock, range));
   const actions = (
     <>
       {series.gpus.length > 1 && (
         <select
           aria-label="GPUs to plot"
           value={only ?? ""}
-          onChange={({ currentTarget: { value } }) => setOnly(value ? Number(value) : null)}
+          onChange={({ currentTarget: { value } }) => showGpu?.(value ? Number(value) : undefined)}
         >
           <option value="">{meta.has_job ? "The job’s GPUs" : "All GPUs"}</option>
           {series.gpus.map((gpu) => (
@@ -95,7 +94,7 @@ export function ReportPlots({ series, chosen, setChosen, offered, phases }: Repo
     </>
   );
   return (
-    <Card title="Timeline" class="long" id={plotsId} note={zoomed && rangeText(clock, range)} actions={actions}>
+    <Card title="Timeline" class="long" id={plotsId} note={note} actions={actions}>
       <PlotGroup plots={strips} steps={steps} events={series.events} height={44} />
       <PlotGroup
         plots={rest}

@@ -26,8 +26,17 @@ function withParameters(url: URL, parameters: Parameters): string {
 /** Another page of this server: a fleet, or a part of it. The token and the range's length are kept. */
 export function pageUrl(parameters: Parameters = {}): string {
   const url = new URL(location.href);
-  for (const key of ["host", "job", "until"]) url.searchParams.delete(key);
+  for (const key of ["host", "job", "until", "unwatched"]) url.searchParams.delete(key);
   return withParameters(url, parameters);
+}
+
+/** The GPUs that the reader has unticked. They are kept in the page's address, so that a reload keeps them too. */
+export function savedUnwatched(): number[] | null {
+  return new URLSearchParams(location.search).get("unwatched")?.match(/\d+|^$/g)?.filter(Boolean).map(Number) ?? null;
+}
+
+export function saveUnwatched(indices: number[]): void {
+  history.replaceState(null, "", withParameters(new URL(location.href), { unwatched: indices.join() }));
 }
 
 /** Relative to the page's own path, so that it works under whatever prefix a proxy gives it. */

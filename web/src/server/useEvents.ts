@@ -1,16 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import type { Diagnosis } from "../document/blocks.ts";
 import type { Snapshot } from "../model/machine.ts";
 import type { Meta } from "../model/meta.ts";
-import type { Assessment, Finding } from "../model/report.ts";
 import { apiUrl, get, type Parameters } from "./api.ts";
-
-/** What a report and a live diagnosis have in common. */
-export interface Diagnosis extends Assessment {
-  beside: string | null;
-  findings: Finding[];
-  /** `number` is the `index` of series and snapshots. A report's own `index` repeats on each host. */
-  gpus: (Assessment & { number: number })[];
-}
 
 interface Events {
   sample: Snapshot;

@@ -9,12 +9,12 @@ export interface Share {
   fill: string;
 }
 
-/** A whole and its parts, as one bar with a legend in the same order. `scale` shortens it, beside a longer one. */
+/** A whole and its parts, as one bar with a legend in the same order. `scale` shortens it, beside a longer one; 0 hides it. */
 export function Shares({ label, shares, scale = 1 }: { label: string; shares: Share[]; scale?: number }) {
   const total = shares.reduce((sum, share) => sum + share.value, 0);
   return (
     <div class="shares" role="group" aria-label={label}>
-      <div class="shares-bar" style={{ width: `${scale * 100}%` }} aria-hidden="true">
+      <div class="shares-bar" style={{ width: `${scale * 100}%`, height: scale ? undefined : 0 }} aria-hidden="true">
         {shares.map((share, index) => (
           <span
             key={index}
@@ -30,7 +30,7 @@ export function Shares({ label, shares, scale = 1 }: { label: string; shares: Sh
             <span class={`swatch fill ${share.fill}`} />
             <bdi class="name">{share.label}</bdi>
             <b>{share.text}</b>
-            <span class="faint">{share.value < total / 200 ? "<1%" : percent((100 * share.value) / total)}</span>
+            {scale > 0 && share.value > 0 && <span class="faint">{share.value < total / 200 ? "<1%" : percent((100 * share.value) / total)}</span>}
           </li>
         ))}
       </ul>

@@ -52,16 +52,20 @@ interface Props<Row> {
   sortable?: boolean;
   /** More rows than this wait behind a button. */
   most?: number;
+  /** In place of `most`: the rows that wait behind it, until the table is sorted. */
+  isExtra?: (row: Row) => boolean;
   /** What opens under a row. */
   detail?: (row: Row) => ComponentChildren;
 }
 
-export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }: Props<Row>) {
+export function Table<Row>({ label, columns, rows, sortable, most: limit = 40, isExtra, detail }: Props<Row>) {
   const [order, setOrder] = useState<Order | null>(null);
   const [all, setAll] = useState(false);
   const shown = columns.filter(({ value }) => !value || rows.some((row) => value(row) != null));
   const by = shown.find((column) => column.title === order?.title)?.value;
   const ordered = by && order ? sorted(rows, by, order.descending) : rows;
+  const usual = rows.filter((row, index) => (isExtra ? !isExtra(row) : index < limit));
+  const most = usual.length;
 
   const heading = (column: Column<Row>, index: number) => {
     const { title, help, kind, value } = column;
@@ -95,7 +99,7 @@ export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }
             <tr>{shown.map(heading)}</tr>
           </thead>
           <tbody>
-            {(all ? ordered : ordered.slice(0, most)).map((row) => {
+            {(all ? ordered : order ? ordered.slice(0, most) : usual).map((row) => {
               const more = detail?.(row);
               return (
                 <>
@@ -120,7 +124,7 @@ export function Table<Row>({ label, columns, rows, sortable, most = 40, detail }
       {rows.length > most && (
         <p class="table-more">
           <Button kind="link" expanded={all} onClick={() => setAll(!all)}>
-            {all ? `Show the first ${most} of ${rows.length}` : `Show ${rows.length - most} more`}
+            {all ? `Show only ${most} of ${rows.length}` : `Show ${rows.length - most} more`}
           </Button>
         </p>
       )}

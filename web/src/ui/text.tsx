@@ -15,9 +15,9 @@ export function Prose({ text }: { text: string }) {
 }
 
 /** A name that someone else chose. It is cut to the room that it has, and shown whole under the pointer. */
-export function Name({ text }: { text: string }) {
+export function Name({ text, whole = text }: { text: string; whole?: string }) {
   return (
-    <bdi class="name" title={tidy(text, 1000)}>
+    <bdi class="name" title={tidy(whole, 1000)}>
       {tidy(text)}
     </bdi>
   );
@@ -38,6 +38,18 @@ export function Notice({ tone, alert, children }: { tone: Tone; alert?: boolean;
       <Icon name={tone} />
       <div>{children}</div>
     </div>
+  );
+}
+
+export function Advice({ label = "Try", text }: { label?: string; text: string }) {
+  if (!text) return null;
+  return (
+    <p class="advice">
+      <b>{label}</b>
+      <span>
+        <Prose text={text} />
+      </span>
+    </p>
   );
 }
 

@@ -1,0 +1,54 @@
+#include "present/document/blocks.hpp"
+
+#include "base/text.hpp"
+
+namespace gpuscope::doc {
+
+void Facts::add(std::string label, Cell value) {
+    if (!value.text.empty()) {
+        items.emplace_back(std::move(label), std::move(value));
+    }
+}
+
+std::string Shares::text() const {
+    std::vector<std::string> texts(parts.size());
+    std::ranges::transform(parts, texts.begin(), [](const Part& part) { return part.label + " " + part.text; });
+    return join(texts, " · ");
+}
+
+void Table::drop_empty_columns() {
+    for (Row& row : rows) {
+        row.cells.resize(columns.size());
+    }
+    for (std::ptrdiff_t i = std::ssize(columns) - 1; i >= 0; --i) {
+        if (std::ranges::all_of(rows, [&](const Row& row) { return row.cells.begin()[i].text.empty(); })) {
+            columns.erase(columns.begin() + i);
+            for (Row& row : rows) {
+                row.cells.erase(row.cells.begin() + i);
+            }
+        }
+    }
+}
+
+bool Section::add(Block block) {
+    auto* const table = std::get_if<Table>(&block);
+    const auto* const shares = std::get_if<Shares>(&block);
+    const auto* const facts = std::get_if<Facts>(&block);
+    if (table != nullptr) {
+        table->drop_empty_columns();
+    }
+    if ((table != nullptr && table->rows.empty()) || (shares != nullptr && shares->parts.empty()) ||
+        (facts != nullptr && facts->items.empty())) {
+        return false;
+    }
+    blocks.push_back(std::move(block));
+    return true;
+}
+
+void Document::add(Section section) {
+    if (!section.blocks.empty() || !section.parts.empty() || section.style == Section::Style::plots) {
+        sections.push_back(std::move(section));
+    }
+}
+
+} // namespace gpuscope::doc

@@ -1,0 +1,22 @@
+#pragma once
+
+// Lays a document out for a terminal.
+
+#include <span>
+
+#include "present/document/blocks.hpp"
+
+namespace gpuscope {
+
+struct TextOptions {
+    bool all = false; ///< with the extra rows, and the parts of each section
+    std::string_view lists_all = "`gpuscope report --all`"; ///< named under a table that has more rows; empty for none
+};
+
+void write_blocks(Document& out, std::span<const doc::Block> blocks, TextOptions options = {});
+void write_document(Document& out, const doc::Document& document, TextOptions options = {});
+
+/// "The GPU waits for CPU work (host-cpu, likely)."
+Span headline_span(const doc::Answer& answer);
+
+} // namespace gpuscope

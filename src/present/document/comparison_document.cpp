@@ -1,0 +1,201 @@
+#include "present/document/comparison_document.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "present/document/diagnosis_blocks.hpp"
+#include "present/document/report_document.hpp"
+#include "present/document/step_section.hpp"
+#include "present/wording/comparison_words.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
+
+namespace gpuscope::doc {
+namespace {
+
+constexpr std::size_t usual_traced_changes = 10;
+
+Cell change_cell(Reading percent, bool less_is_better) {
+    if (!percent.known()) {
+        return {};
+    }
+    const bool judged = less_is_better && std::abs(percent.value()) >= Comparison::noise_percent;
+    const Tone tone = percent.value() < 0 ? Tone::good : Tone::warning;
+    return {change_text(percent.value()), judged ? tone : Tone::muted, Cell::Look::change, percent.value()};
+}
+
+Table change_table(std::string title, std::string first_column, Kind kind = Kind::name) {
+    return {std::move(title), {{std::move(first_column), kind}, {"BEFORE"}, {"AFTER"}, {"Change"}}};
+}
+
+/// Adds the figure before and after, and its change. Does nothing, and gives false, if neither run has it.
+bool add_change(Table& table, Table::Row row, const ComparedPart& part, CostFigure figure) {
+    for (const std::optional<Cost>* cost : {&part.before, &part.after}) {
+        const bool known = *cost && (**cost.*figure).known();
+        row.cells.push_back(known ? Cell{.text = cost_text(**cost, figure), .value = (**cost.*figure).value()} : Cell());
+    }
+    const bool is_work = figure == &Cost::gpu_busy_seconds || figure == &Cost::sm_active_seconds;
+    row.cells.push_back(change_cell(part.change_percent(figure), !is_work));
+    const bool known = row.cells[1].value || row.cells[2].value;
+    if (known) {
+        table.rows.push_back(std::move(row));
+    }
+    return known;
+}
+
+Section whole_run_section(const Comparison& comparison) {
+    Table table = change_table("Whole run", "Figure");
+    const auto add = [&](const char* label, CostFigure figure) {
+        add_change(table, {{{label}}}, comparison.whole, figure);
+    };
+    add("Time", &Cost::seconds);
+    if (comparison.startup_matters()) {
+        add("Time of the work alone", &Cost::work_seconds);
+    }
+    add("GPU busy", &Cost::gpu_busy_seconds);
+    add("SMs active", &Cost::sm_active_seconds);
+    add("GPU energy", &Cost::energy_joules);
+    add("GPU memory peak", &Cost::peak_gpu_memory_bytes);
+    add("CPU core time", &Cost::cpu_seconds);
+    Section section{"Whole run"};
+    section.add(std::move(table));
+    return section;
+}
+
+Section side_section(const Comparison& comparison, Side side, const std::string& file) {
+    const ComparedRun& run = comparison.run(side);
+    const ComparedPart& whole = comparison.whole;
+    const Cost& cost = side == Side::before ? *whole.before : *whole.after;
+    Facts facts;
+    facts.add("File", {file + (demo_note(file).empty() ? "" : " (an example, not of this machine)")});
+    facts.add("Command", {.text = run.info.has_job() ? shortened(run.info.command, 400) : "", .look = Cell::Look::code});
+    facts.add("Ran on", {gpu_models_text(run.gpus) + (run.info.hostname.empty() ? "" : " · " + run.info.hostname)});
+    facts.add("End", ending_cell(run.info));
+    Answer answer = answer_of(cost.assessment);
+    answer.budget.footnote.clear();
+    answer.budget.scale =
+        cost.seconds.value() / std::max({whole.before->seconds.value(), whole.after->seconds.value(), 1e-6});
+    return {std::string(side_name(side)), Section::Style::side, {std::move(facts), std::move(answer)}};
+}
+
+/// Each run's findings are in its own words: two runs can die for different reasons.
+Section compared_findings(const Comparison& comparison) {
+    Section section{"Findings"};
+    for (const FindingChange& change : comparison.whole.findings) {
+        const bool in_both = !change.before.empty() && !change.after.empty();
+        for (const Side side : {Side::before, Side::after}) {
+            for (const Finding& finding : side == Side::before ? change.before : change.after) {
+                FindingEntry entry = entry_of(finding, comparison.run(side).info.start.instant);
+                entry.mark = {formatted("{} {}", in_both ? "In" : "Only in", side_name(side)),
+                              in_both ? Tone::muted : (side == Side::before ? Tone::good : Tone::warning),
+                              Cell::Look::badge};
+                section.add(std::move(entry));
+            }
+        }
+    }
+    if (section.blocks.empty()) {
+        section.add(Footnote{"Neither run has a finding."});
+    }
+    return section;
+}
+
+Cell verdict_change(const ComparedPart& step) {
+    if (!step.before || !step.after) {
+        return {formatted("{}, only in {}", verdict_cell((step.before ? step.before : step.after)->assessment).text,
+                          side_name(step.before ? Side::before : Side::after)),
+                Tone::warning};
+    }
+    Cell cell = verdict_cell(step.after->assessment);
+    if (step.before->assessment.verdict != step.after->assessment.verdict) {
+        cell.text = verdict_cell(step.before->assessment).text + " → " + cell.text;
+    }
+    return cell;
+}
+
+Section compared_steps(const Comparison& comparison) {
+    Table times = change_table("Steps", "Time by step");
+    times.columns.push_back({"Verdict", Kind::text});
+    Table each = change_table("Time of one run of a step", "Time of one run");
+    each.columns.push_back({"Runs", Kind::text});
+    Table energy = change_table("GPU energy by step", "GPU energy by step");
+    Table memory = change_table("GPU memory peak by step", "GPU memory peak by step");
+    const std::vector<bool> extra = beyond_the_top(comparison.steps, usual_steps, [](const ComparedPart& step) {
+        return std::max(step.before ? step.before->seconds.value() : 0, step.after ? step.after->seconds.value() : 0);
+    });
+    for (std::size_t i = 0; const ComparedPart& step : comparison.steps) {
+        const Table::Row row{{{step.name}}, step.depth, extra[i++]};
+        if (add_change(times, row, step, &Cost::seconds)) {
+            times.rows.back().cells.push_back(verdict_change(step));
+        }
+        if (step.before && step.after && step.before->count != step.after->count &&
+            add_change(each, row, step, &Cost::seconds_each)) {
+            each.rows.back().cells.push_back({formatted("{}× → {}×", step.before->count, step.after->count)});
+        }
+        add_change(energy, row, step, &Cost::energy_joules);
+        add_change(memory, row, step, &Cost::peak_gpu_memory_bytes);
+    }
+    Section section{"Steps"};
+    for (Table* table : {&times, &each, &energy, &memory}) {
+        section.add(std::move(*table));
+    }
+    return section;
+}
+
+Table traced_changes(const char* title, const std::vector<TracedChange>& changes) {
+    const auto time = [](const std::optional<TracedItem>& item) {
+        return item ? Cell{.text = traced_time_text(item->totals.seconds, item->basis), .value = item->totals.seconds}
+                    : Cell{.text = "none", .tone = Tone::muted, .value = 0};
+    };
+    const auto count = [](const std::optional<TracedItem>& item) {
+        return item ? traced_count_text(item->totals.count, item->basis) : "0";
+    };
+    Table table = change_table(title, title, Kind::long_name);
+    table.columns.push_back({"Count"});
+    for (const TracedChange& change : changes) {
+        const std::string was = count(change.before);
+        const std::string is = count(change.after);
+        table.rows.push_back(
+            {.cells = {{.text = shortened(traced_change_label(change), 160), .tooltip = shortened(change.name, 1000)},
+                       time(change.before),
+                       time(change.after),
+                       change_cell(change.change_percent(&TraceTotals::seconds), change.kind != TraceKind::blocked),
+                       {was == is ? is : formatted("{} → {}", was, is)}},
+             .extra = table.rows.size() >= usual_traced_changes});
+    }
+    return table;
+}
+
+} // namespace
+
+Document comparison_document(const Comparison& comparison, const ComparedFiles& files) {
+    const Pace pace = comparison.pace();
+    const Answer answer{.badge = {std::string(pace_id(pace)),
+                                  pace == Pace::faster ? Tone::good : (pace == Pace::slower ? Tone::warning : Tone::muted),
+                                  Cell::Look::badge},
+                        .headline = comparison_headline(comparison),
+                        .evidence = comparison_figures(comparison)};
+    Section notes{"Notes", Section::Style::notes};
+    for (const Caveat& caveat : comparison.caveats) {
+        notes.add(Note{caveat_text(caveat, comparison), caveat.severity});
+    }
+    Section traced{"Traced inside the job"};
+    if (const std::optional<TraceComparison>& trace = comparison.whole.trace) {
+        if (traced.add(traced_changes("In all", trace->totals))) {
+            traced.add(Footnote{"These times are summed over GPUs and streams, even where they overlap."});
+        }
+        traced.add(traced_changes("Changed most", trace->items));
+    }
+    Document document{.title = {.text = files.before + " → " + files.after, .look = Cell::Look::code}};
+    document.add({"Result", Section::Style::answer, {answer}});
+    document.add(std::move(notes));
+    document.add(whole_run_section(comparison));
+    document.add(side_section(comparison, Side::before, files.before));
+    document.add(side_section(comparison, Side::after, files.after));
+    document.add(compared_findings(comparison));
+    document.add(compared_steps(comparison));
+    document.add(std::move(traced));
+    document.add({"Timeline", Section::Style::plots});
+    return document;
+}
+
+} // namespace gpuscope::doc

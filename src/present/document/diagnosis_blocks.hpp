@@ -1,0 +1,26 @@
+#pragma once
+
+// Verdicts and findings as blocks: for reports, comparisons, the monitor and the live page.
+
+#include "diagnosis/diagnosis.hpp"
+#include "present/document/blocks.hpp"
+
+namespace gpuscope {
+
+Tone severity_tone(Severity severity);
+/// "Removing the wait for the CPU could save …". Empty if no wait is worth removing.
+std::string gain_text(const Assessment& assessment);
+
+namespace doc {
+
+std::string severity_label(Severity severity);
+/// The verdict's id, with a question mark if it is only possible.
+Cell verdict_cell(const Assessment& assessment);
+Answer answer_of(const Assessment& assessment);
+/// Of the whole job, with what the verdict leaves out.
+Answer answer_of(const Diagnosis& diagnosis);
+/// Its place counts from `start`.
+FindingEntry entry_of(const Finding& finding, Instant start = {});
+
+} // namespace doc
+} // namespace gpuscope

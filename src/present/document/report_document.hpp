@@ -1,0 +1,20 @@
+#pragma once
+
+#include "diagnosis/report.hpp"
+#include "present/document/blocks.hpp"
+
+namespace gpuscope::doc {
+
+/// The answer first, then the figures, then where the job ran. `name` is the input's, as the user gave it.
+Document report_document(const Report& report, std::string_view name = "");
+
+/// The run's main figures.
+Facts totals_of(const Report& report);
+/// That the job left GPUs unused, or that others' work is in its figures; mostly none.
+std::vector<Note> gpu_warnings(const Report& report);
+/// How the run ended; empty if it has no end to tell of.
+Cell ending_cell(const RecordingInfo& info);
+/// Says that a demo is not of this machine; empty for any other input.
+std::string demo_note(std::string_view name);
+
+} // namespace gpuscope::doc

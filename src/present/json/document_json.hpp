@@ -1,0 +1,15 @@
+#pragma once
+
+// Documents for the page. web/src/document/blocks.ts has the types. They are not a contract.
+
+#include "diagnosis/diagnosis.hpp"
+#include "present/document/blocks.hpp"
+#include "present/json/json_values.hpp"
+
+namespace gpuscope::json {
+
+Json document_json(const doc::Document& document);
+/// What the page's Diagnosis card chooses from: the job's verdict, each GPU's, and the findings.
+Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start);
+
+} // namespace gpuscope::json

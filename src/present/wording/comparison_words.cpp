@@ -1,0 +1,255 @@
+#include "present/wording/comparison_words.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "compare/gate.hpp"
+#include "present/wording/labels.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// "AFTER exited with status 1", of a run that fell short.
+std::string shortfall_text(const Comparison& comparison, Side side) {
+    const RecordingInfo& info = comparison.run(side).info;
+    if (!info.complete) {
+        return formatted("The recording of {} is incomplete", side_name(side));
+    }
+    if (info.signal) {
+        return formatted("{} was killed by signal {}", side_name(side), *info.signal);
+    }
+    return info.exit_code.value_or(0) != 0 ? formatted("{} exited with status {}", side_name(side), *info.exit_code)
+                                           : formatted("{} died", side_name(side));
+}
+
+/// "12.0 s instead of 27.6 s (-57%)".
+std::string instead_of_text(const ComparedPart& part, CostFigure figure) {
+    const Reading change = part.change_percent(figure);
+    return formatted("{} instead of {}{}", cost_text(*part.after, figure), cost_text(*part.before, figure),
+                     change.known() ? " (" + change_text(change.value()) + ")" : "");
+}
+
+/// ", and used 41% less GPU energy and the same CPU time".
+std::string resources_text(const ComparedPart& whole) {
+    std::vector<std::string> parts;
+    for (const auto& [figure, name] :
+         {std::pair(&Cost::energy_joules, "GPU energy"), std::pair(&Cost::cpu_seconds, "CPU time")}) {
+        const Reading change = whole.change_percent(figure);
+        if (!change.known()) {
+            continue;
+        }
+        if (const double percent = change.value(); std::abs(percent) < Comparison::noise_percent) {
+            parts.push_back(formatted("the same {}", name));
+        } else if (percent >= 100) {
+            parts.push_back(formatted("{:.1f} times the {}", 1 + (percent / 100), name));
+        } else {
+            parts.push_back(
+                formatted("{:.0f}% {} {}", std::min(std::abs(percent), 99.0), percent < 0 ? "less" : "more", name));
+        }
+    }
+    return parts.empty() ? "" : ", and used " + join(parts, " and ");
+}
+
+/// "'load', 'test' and 3 more".
+std::string caveat_steps_text(const Caveat& caveat, const Comparison& comparison) {
+    constexpr std::size_t most_named = 4;
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < std::min(caveat.steps.size(), most_named); ++i) {
+        const ComparedPart& step = *std::ranges::find(comparison.steps, caveat.steps[i], &ComparedPart::name);
+        names.push_back(caveat.kind == Caveat::Kind::step_counts
+                            ? formatted("'{}' ({} → {})", step.name, step.before->count, step.after->count)
+                            : formatted("'{}'", step.name));
+    }
+    const std::size_t more = caveat.steps.size() - names.size();
+    return join(names, ", ") + (more > 0 ? formatted(" and {} more", more) : "");
+}
+
+/// The readings cannot tell skipped work from work done better, so the text names both.
+std::string gpu_work_text(const Caveat& caveat, const Comparison& comparison) {
+    const std::string_view less = side_name(caveat.side);
+    const std::string_view more = side_name(caveat.side == Side::after ? Side::before : Side::after);
+    const std::string steps = caveat_steps_text(caveat, comparison);
+    const std::string where = steps.empty() ? "" : (caveat.whole_run ? ", in the whole run and in " : " in ") + steps;
+    const std::string figures =
+        formatted("{}{} for {} instead of {}", caveat.whole_run ? "Its " : formatted("In '{}', its ", caveat.steps.front()),
+                  caveat.work.by_sm_activity ? "SMs were active" : "GPU was busy",
+                  duration_text(from_seconds(caveat.work.less_seconds)),
+                  duration_text(from_seconds(caveat.work.more_seconds)));
+    return caveat.severity == Severity::info
+               ? formatted("{0} needed far less GPU time than {1}{2}. {3}. That is expected, because {1} used the GPU "
+                           "poorly and {0} does not.",
+                           less, more, where, figures)
+               : formatted("{} did far less GPU work than {}{}. {}. A bigger batch, fused kernels or lower precision can "
+                           "cause that, but so can skipped work. Check that both runs gave the same results.",
+                           less, more, where, figures);
+}
+
+} // namespace
+
+std::string_view side_name(Side side) {
+    return side == Side::before ? "BEFORE" : "AFTER";
+}
+
+std::string cost_text(const Cost& cost, CostFigure figure) {
+    const double value = (cost.*figure).value();
+    if (figure == &Cost::energy_joules) {
+        return joules_text(value, cost.energy_estimated);
+    }
+    return figure == &Cost::peak_gpu_memory_bytes ? bytes_text(value) : duration_text(from_seconds(value));
+}
+
+std::string change_text(double percent) {
+    if (percent >= 900) {
+        return formatted("{:.0f}×", 1 + (percent / 100));
+    }
+    if (std::abs(percent) < 0.05) {
+        return "0%";
+    }
+    // Rounded to -100%, it would say that nothing is left.
+    const bool with_tenths = std::abs(percent) < 9.95 || (percent <= -99.5 && percent > -100);
+    return with_tenths ? formatted("{:+.1f}%", std::max(percent, -99.9)) : formatted("{:+.0f}%", percent);
+}
+
+std::string traced_change_label(const TracedChange& change) {
+    if (!change.name.empty()) {
+        return trace_label(change.kind, change.name);
+    }
+    switch (change.kind) {
+    case TraceKind::kernel:
+        return "Kernels";
+    case TraceKind::collective:
+        return "Collectives";
+    case TraceKind::copy:
+        return "Copies";
+    case TraceKind::migration:
+        return "Managed memory";
+    default:
+        return "Waits for the GPU";
+    }
+}
+
+std::string comparison_headline(const Comparison& comparison) {
+    const double factor = 1 + (comparison.whole.change_percent(&Cost::seconds).value_or(0) / 100);
+    switch (comparison.pace()) {
+    case Pace::faster:
+        return factor > 0 && factor <= 0.5 ? formatted("AFTER is faster, by a factor of {:.1f}", 1 / factor)
+                                           : "AFTER is faster";
+    case Pace::slower:
+        return factor >= 2 ? formatted("AFTER is slower, by a factor of {:.1f}", factor) : "AFTER is slower";
+    case Pace::same:
+        return "AFTER is as fast as BEFORE";
+    case Pace::unknown:
+        break;
+    }
+    std::vector<std::string> reasons;
+    for (const Side side : {Side::after, Side::before}) {
+        if (comparison.run(side).fell_short()) {
+            reasons.push_back(shortfall_text(comparison, side));
+        }
+    }
+    return (reasons.empty() ? "BEFORE took no measurable time" : reasons.front()) + ", so the times cannot be compared";
+}
+
+std::string comparison_figures(const Comparison& comparison) {
+    const ComparedPart& whole = comparison.whole;
+    if (comparison.pace() == Pace::unknown) {
+        return "";
+    }
+    std::string text = formatted("It took {}{}.", instead_of_text(whole, &Cost::seconds), resources_text(whole));
+    // Whoever reads only the answer must not miss this.
+    for (const Caveat& caveat : comparison.caveats) {
+        if (caveat.kind == Caveat::Kind::gpu_work && caveat.severity > Severity::info && caveat.whole_run) {
+            text += formatted(" But it did far {} GPU work.", caveat.side == Side::after ? "less" : "more");
+        }
+    }
+    if (comparison.startup_matters()) {
+        text += formatted(" Without start-up and shut-down, the work took {}.", instead_of_text(whole, &Cost::work_seconds));
+    }
+    return text;
+}
+
+std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
+    const std::string_view side = side_name(caveat.side);
+    const ComparedRun& before = comparison.before;
+    const ComparedRun& after = comparison.after;
+    const auto differ = [](std::string_view what, const std::string& was, const std::string& is) {
+        return formatted("The {} differ: BEFORE had {}, and AFTER had {}.", what, was, is);
+    };
+    const auto options = [](const ComparedRun& run) {
+        return run.info.injected.empty() ? "nothing loaded into the job" : formatted("`{}`", run.info.injected);
+    };
+    using enum Caveat::Kind;
+    switch (caveat.kind) {
+    case incomplete:
+        return formatted("The recording of {} is {}. So its true length is unknown.", side,
+                         ending_text(comparison.run(caveat.side).info).text);
+    case failed:
+        return shortfall_text(comparison, caveat.side) + ", so it may not have done all its work.";
+    case gpu_work:
+        return gpu_work_text(caveat, comparison);
+    case missing_steps:
+        return formatted("AFTER lacks steps that BEFORE has: {}.", caveat_steps_text(caveat, comparison));
+    case extra_steps:
+        return formatted("AFTER has steps that BEFORE lacks: {}.", caveat_steps_text(caveat, comparison));
+    case step_counts:
+        return formatted("Some steps ran a different number of times: {}.", caveat_steps_text(caveat, comparison));
+    case other_gpus:
+        return differ("GPUs", gpu_models_text(before.gpus), gpu_models_text(after.gpus));
+    case other_cpu:
+        return differ("processors", before.processor(), after.processor());
+    case other_driver:
+        return differ("drivers", before.info.driver.version, after.info.driver.version);
+    case contention:
+        return formatted("Another process kept one of {}'s GPUs busy. That affects its time and energy.", side);
+    case other_command:
+        return "The commands differ. Make sure that they do the same work.";
+    case not_a_run:
+        return formatted("{} did not come from `gpuscope run`. The time is how long the readings went on, which may "
+                         "not be how long a job took.",
+                         caveat.side == Side::before && after.info.subject != Subject::command ? "BEFORE and AFTER" : side);
+    case trace_failed:
+        return formatted("{} was run with `--trace`, but nothing was traced. So it lacks the findings that only a trace "
+                         "shows. The notes in its report say why.",
+                         side);
+    case traced_in_windows:
+        return formatted("An older gpuscope traced {0} in short windows. That could lose kernels, and can slow a job "
+                         "less than tracing all of them. Record {0} again.",
+                         side);
+    case other_injection:
+        break;
+    }
+    return formatted("BEFORE was recorded with {}, and AFTER with {}.{}", options(before), options(after),
+                     caveat.severity > Severity::info
+                         ? " Tracing slows a job that launches many kernels, so record both in the same way."
+                         : "");
+}
+
+std::optional<std::string> check_conditions(const Diagnosis& diagnosis, const std::vector<std::string>& conditions) {
+    const MetConditions met = met_conditions(diagnosis, conditions);
+    std::vector<std::string> parts;
+    if (met.verdict) {
+        parts.push_back(formatted("the verdict {} ({})", verdict_id(*met.verdict), verdict_meaning(*met.verdict)));
+    }
+    for (const auto& [id, severity] : met.findings) {
+        parts.push_back(formatted("the finding {} ({})", id, severity_id(severity)));
+    }
+    return parts.empty() ? std::nullopt : std::optional(formatted("The report has {}.", join(parts, " and ")));
+}
+
+std::optional<std::string> check_slowdown(const Comparison& comparison, double most_percent) {
+    if (!is_too_slow(comparison, most_percent)) {
+        return std::nullopt;
+    }
+    if (comparison.after.fell_short()) {
+        return shortfall_text(comparison, Side::after) + ", so its time does not show that it is fast enough.";
+    }
+    const ComparedPart& whole = comparison.whole;
+    const Reading change = whole.change_percent(&Cost::seconds);
+    return formatted("AFTER took {} instead of {}{}, and only {:g}% more is allowed.", cost_text(*whole.after, &Cost::seconds),
+                     cost_text(*whole.before, &Cost::seconds),
+                     change.known() ? formatted(" ({:+.2f}%)", change.value()) : "", most_percent);
+}
+
+} // namespace gpuscope

@@ -1,0 +1,184 @@
+import { useState } from "preact/hooks";
+import { capitalised, tidy } from "../model/format.ts";
+import { Icon } from "../ui/Icon.tsx";
+import { Shares as Bar } from "../ui/Shares.tsx";
+import { type Column, Table as SortableTable } from "../ui/Table.tsx";
+import { Advice, Facts, Notice, Prose } from "../ui/text.tsx";
+import type { Answer, Block, Finding, Row, Shares, Table } from "./blocks.ts";
+import { CellView, PlaceLink } from "./cells.tsx";
+
+/** Work is solid, waits are hatched, and what no verdict rests on is grey. */
+const fills: Partial<Record<string, string>> = {
+  working_seconds: "colour-0",
+  copying_seconds: "colour-3 hatch-2",
+  cpu_wait_seconds: "colour-1 hatch-1",
+  storage_wait_seconds: "colour-5 hatch-2",
+  nothing_seconds: "colour-6 hatch-3",
+  unknown_seconds: "colour-faint hatch-3",
+  startup_seconds: "colour-faint",
+  shutdown_seconds: "colour-grey",
+  prompt_seconds: "colour-faint hatch-1",
+  vacant_seconds: "colour-faint hatch-2",
+  kernels: "colour-0",
+  collectives: "colour-4 hatch-1",
+  copies_in: "colour-3 hatch-2",
+  copies_out: "colour-5 hatch-1",
+  device_copies: "colour-2",
+  setup: "colour-grey",
+  gaps: "colour-1 hatch-1",
+  untraced: "colour-faint hatch-3",
+  unattributed: "colour-5 hatch-3",
+  reserved: "colour-grey",
+  free: "colour-faint",
+};
+const otherFills = ["colour-2", "colour-3 hatch-1", "colour-1 hatch-2", "colour-4", "colour-6 hatch-1", "colour-7"];
+
+function Footnote({ text }: { text: string }) {
+  return text ? (
+    <p class="footnote">
+      <Prose text={text} />
+    </p>
+  ) : null;
+}
+
+function SharesView({ shares, titled }: { shares: Shares; titled?: boolean }) {
+  const { title, parts, place } = shares;
+  const bars = parts.map((part, index) => ({
+    ...part,
+    label: tidy(part.label),
+    fill: fills[part.key] ?? otherFills[index % otherFills.length] ?? "",
+  }));
+  return (
+    <div class="budget">
+      {titled && (
+        <h3>
+          <bdi>{tidy(title)}</bdi>
+          {place && <PlaceLink place={place} />}
+        </h3>
+      )}
+      <Bar label={tidy(title)} shares={bars} scale={shares.scale} />
+      <Footnote text={shares.footnote} />
+    </div>
+  );
+}
+
+export function AnswerView({ answer }: { answer: Answer }) {
+  return (
+    <>
+      <div class="verdict">
+        <p class="verdict-id">
+          <CellView cell={answer.badge} />
+          <span class="note">{answer.confidence}</span>
+          {answer.place && <PlaceLink place={answer.place} />}
+        </p>
+        <h3>
+          <Prose text={answer.headline} />
+        </h3>
+        <p>
+          <Prose text={answer.evidence} />
+        </p>
+      </div>
+      {answer.budget.parts.length > 0 && <SharesView shares={answer.budget} />}
+      <Advice label={answer.advice_label} text={answer.advice} />
+    </>
+  );
+}
+
+export function FindingBody({ finding }: { finding: Finding }) {
+  return (
+    <>
+      <p class="finding-tags">
+        <span class="note">{tidy([capitalised(finding.severity), ...finding.tags].join(" · "), 400)}</span>
+        <PlaceLink place={finding.place} />
+      </p>
+      <p>
+        <Prose text={finding.evidence} />
+      </p>
+      <Advice label="Fix" text={finding.advice} />
+    </>
+  );
+}
+
+function TableView({ table: { title, columns, rows } }: { table: Table }) {
+  const [open, setOpen] = useState<number | null>(null);
+  const firstCell = (row: Row, cell: Row["cells"][number]) => {
+    const [index, style] = [rows.indexOf(row), { paddingLeft: `${Math.min(row.depth ?? 0, 6)}rem` }];
+    if (!row.detail)
+      return (
+        <div style={style}>
+          <CellView cell={cell} />
+        </div>
+      );
+    const toggle = () => setOpen(open === index ? null : index);
+    return (
+      <button type="button" class="opener" style={style} aria-expanded={open === index} onClick={toggle}>
+        <Icon name="right" />
+        <CellView cell={cell} />
+      </button>
+    );
+  };
+  const shown = columns.map((column, index): Column<Row> => ({
+    ...column,
+    value: rows.some(({ cells }) => cells[index]?.value !== undefined) ? (row) => row.cells[index]?.value : undefined,
+    cell(row) {
+      const cell = row.cells[index] ?? {};
+      return index === 0 ? firstCell(row, cell) : <CellView cell={cell} />;
+    },
+  }));
+  const detail = (row: Row) =>
+    row.detail &&
+    row === rows[open ?? -1] && (
+      <div class="row-detail">
+        <AnswerView answer={row.detail} />
+      </div>
+    );
+  return (
+    <SortableTable
+      label={title}
+      columns={shown}
+      rows={rows}
+      sortable={rows.length > 1}
+      isExtra={(row) => row.extra ?? false}
+      detail={detail}
+    />
+  );
+}
+
+export function BlockView({ block }: { block: Block }) {
+  switch (block.type) {
+    case "footnote":
+      return <Footnote text={block.text} />;
+    case "note":
+      return (
+        <Notice tone={block.severity}>
+          <Prose text={block.text} />
+        </Notice>
+      );
+    case "facts":
+      return (
+        <Facts
+          kind={block.are_totals ? "figures" : "facts"}
+          facts={block.items.map(({ label, cell }) => [label, <CellView key={label} cell={cell} />])}
+        />
+      );
+    case "shares":
+      return <SharesView shares={block} titled />;
+    case "answer":
+      return <AnswerView answer={block} />;
+    case "finding":
+      return (
+        <article class={`finding ${block.severity}`}>
+          <Icon name={block.severity} />
+          <h3>
+            <span>
+              <Prose text={block.title} />
+            </span>{" "}
+            <CellView cell={block.mark} />
+          </h3>
+          <FindingBody finding={block} />
+        </article>
+      );
+    case "table":
+      return <TableView table={block} />;
+  }
+}

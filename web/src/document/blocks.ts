@@ -1,0 +1,97 @@
+// A report or a comparison as the binary words it. src/present/document/blocks.hpp explains each part.
+
+import type { Report, Severity } from "../model/report.ts";
+import type { Place } from "../plots/timeline.ts";
+import type { Tone } from "../ui/text.tsx";
+
+export interface Cell {
+  text?: string;
+  tone?: Tone | "strong";
+  look?: "badge" | "code" | "change";
+  value?: number;
+  share?: number;
+  tooltip?: string;
+  place?: Place;
+}
+
+export interface Shares {
+  type: "shares";
+  title: string;
+  parts: { key: string; label: string; text: string; value: number }[];
+  footnote: string;
+  scale: number;
+  place: Place | null;
+}
+
+export interface Answer {
+  type: "answer";
+  badge: Cell;
+  confidence: string;
+  headline: string;
+  evidence: string;
+  budget: Shares;
+  advice_label: string;
+  advice: string;
+  place: Place | null;
+}
+
+export interface Finding {
+  type: "finding";
+  severity: Severity;
+  title: string;
+  tags: string[];
+  gpus: string;
+  evidence: string;
+  advice: string;
+  mark: Cell;
+  place: Place;
+}
+
+export interface Row {
+  cells: Cell[];
+  depth?: number;
+  extra?: boolean;
+  detail?: Answer;
+}
+
+export interface Table {
+  type: "table";
+  title: string;
+  columns: { title: string; kind?: "number" | "name"; help?: string }[];
+  rows: Row[];
+}
+
+export type Block =
+  | { type: "footnote"; text: string }
+  | { type: "note"; text: string; severity: Severity }
+  | { type: "facts"; are_totals: boolean; items: { label: string; cell: Cell }[] }
+  | Shares
+  | Answer
+  | Finding
+  | Table;
+
+export interface Section {
+  title: string;
+  style: "card" | "side" | "alarm" | "answer" | "notes" | "plots";
+  blocks: Block[];
+  parts: Section[];
+}
+
+export interface Document {
+  title: Cell;
+  byline: string;
+  badge: Cell;
+  sections: Section[];
+}
+
+/** What a report and a live diagnosis have in common. A GPU's `number` is the `index` of series and snapshots. */
+export interface Diagnosis {
+  diagnosis_blocks: {
+    answer: Answer;
+    gpus: { number: number; badge: Cell; answer: Answer }[];
+    findings: { key: string; comes_first: boolean; gpus: number[]; finding: Finding }[];
+  };
+}
+
+/** api/report?document=1 */
+export type ServedReport = Report & Diagnosis & { document: Document };
