@@ -46,8 +46,7 @@ Result<int> run_compare(const CompareArguments& options) {
     }
     const Comparison comparison = compare(before->report, after->report);
     const auto make_page = [&] {
-        return comparison_html(comparison, options.files, before->page_run(earlier),
-                               after->page_run(later));
+        return comparison_html(comparison, options.files, before->page_run(earlier), after->page_run(later));
     };
     const Result<void> shown = options.html.path.empty()
                                    ? print_comparison(comparison, options).map([](int) {})

@@ -9,8 +9,8 @@
 #include "cli/output.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/report_document.hpp"
-#include "present/wording/comparison_words.hpp"
 #include "present/json/report_json.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "present/wording/fleet.hpp"
 
 namespace gpuscope::cli {

@@ -11,9 +11,9 @@
 #include "present/document/blocks_text.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/run_summary.hpp"
+#include "present/json/report_json.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/glyphs.hpp"
-#include "present/json/report_json.hpp"
 #include "store/reader.hpp"
 
 namespace gpuscope::cli {
@@ -37,7 +37,8 @@ Result<int> write_report_page(const Input& input, const HtmlOutput& html, const 
 }
 
 std::string full_report_hint(const std::string& path) {
-    return "Recorded. For the full report, run: gpuscope report " + shell_quoted(path.starts_with('-') ? "./" + path : path);
+    return "Recorded. For the full report, run: gpuscope report " +
+           shell_quoted(path.starts_with('-') ? "./" + path : path);
 }
 
 } // namespace
@@ -61,7 +62,8 @@ std::string summary_text(const std::string& path, int columns, bool colour) {
     constexpr int most_lines = 25;
     // Output that is no terminal often ends up on one, through `tee` or a log, so it is wrapped too.
     Document document(columns == Document::unlimited ? 80 : std::min(columns, 100));
-    const int hint_lines = 1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(document.width(), 1));
+    const int hint_lines =
+        1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(document.width(), 1));
     const auto report = store::open_recording(path).and_then(
         [](const std::unique_ptr<Recording>& recording) { return make_report(*recording); });
     if (report) {

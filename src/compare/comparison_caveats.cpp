@@ -82,8 +82,9 @@ void check_steps(Caveats& caveats, const Comparison& comparison) {
     };
     check(missing_steps, [](const ComparedPart& step) { return !step.after; });
     check(extra_steps, [](const ComparedPart& step) { return !step.before; });
-    check(step_counts,
-          [](const ComparedPart& step) { return step.before && step.after && step.before->count != step.after->count; });
+    check(step_counts, [](const ComparedPart& step) {
+        return step.before && step.after && step.before->count != step.after->count;
+    });
 }
 
 /// What a log does not say is no difference.
@@ -134,7 +135,8 @@ void check_injection(Caveats& caveats, const Comparison& comparison) {
             caveats.push_back({trace_failed, side});
             return;
         }
-        if (run.traced_in_windows && before.traced && after.traced && before.traced_in_windows != after.traced_in_windows) {
+        if (run.traced_in_windows && before.traced && after.traced &&
+            before.traced_in_windows != after.traced_in_windows) {
             caveats.push_back({traced_in_windows, side});
             return;
         }
@@ -143,17 +145,18 @@ void check_injection(Caveats& caveats, const Comparison& comparison) {
         return std::pair(contains(run.info.injected, "--trace"), contains(run.info.injected, "--trace=full"));
     };
     if (before.info.injected != after.info.injected) {
-        caveats.push_back(
-            {.kind = other_injection, .severity = tracing(before) != tracing(after) ? Severity::warning : Severity::info});
+        caveats.push_back({.kind = other_injection,
+                           .severity = tracing(before) != tracing(after) ? Severity::warning : Severity::info});
     }
 }
 
 } // namespace
 
 std::string_view Caveat::id() const {
-    constexpr auto ids = std::to_array<std::string_view>(
-        {"incomplete", "failed", "less-gpu-work", "missing-steps", "extra-steps", "step-counts", "other-gpus", "other-cpu",
-         "other-driver", "contention", "other-command", "not-a-run", "other-injection", "other-injection", "other-injection"});
+    constexpr auto ids = std::to_array<std::string_view>({"incomplete", "failed", "less-gpu-work", "missing-steps",
+                                                          "extra-steps", "step-counts", "other-gpus", "other-cpu",
+                                                          "other-driver", "contention", "other-command", "not-a-run",
+                                                          "other-injection", "other-injection", "other-injection"});
     return kind == gpu_work && side == Side::before ? "more-gpu-work" : ids.at(static_cast<std::size_t>(kind));
 }
 

@@ -154,7 +154,8 @@ private:
             ++turn_;
             service_.handler({std::string(request.method_string()), std::string(request.target()),
                               request.count(http::field::host) == 1 ? std::string(request[http::field::host]) : "",
-                              std::string(request[http::field::authorization])},
+                              std::string(request[http::field::authorization]),
+                              std::string(request[http::field::accept])},
                              shared_from_this());
         }
     }

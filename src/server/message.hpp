@@ -31,6 +31,7 @@ struct Request {
     std::string target;
     std::string host; ///< empty unless it has exactly one such header
     std::string authorization;
+    std::string accept;
 };
 
 struct Response {

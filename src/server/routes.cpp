@@ -69,9 +69,11 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
     const std::string name = target.path.substr(name_at);
     const bool wants_page = name.empty() || !target.path.substr(0, name_at).ends_with("/api/");
     auto refusal = guard_.refusal(request, target);
-    // The page holds no data. Without a token it is sent too, so that it can say what to do.
-    if (wants_page && (!refusal || refusal->status == Status::forbidden)) {
-        reply->send({.status = refusal ? Status::forbidden : Status::ok, .type = "text/html; charset=utf-8", .body = page_html("null")});
+    // The page holds no data. A browser that is refused gets it too, so that it can say what to do.
+    if (wants_page && (!refusal || (refusal->status == Status::forbidden && contains(request.accept, "text/html")))) {
+        reply->send({.status = refusal ? Status::forbidden : Status::ok,
+                     .type = "text/html; charset=utf-8",
+                     .body = page_html("null")});
         return;
     }
     if (refusal) {

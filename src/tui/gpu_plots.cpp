@@ -74,8 +74,7 @@ public:
         const bool of_slices = gpu_.readings["memory_used_bytes"].reason() == Reason::mig;
         const GpuMetric metric = of_slices ? GpuMetric("slice_memory_used_bytes") : std::get<GpuMetric>(curve.metric);
         const Reading used = gpu_.readings[metric];
-        const Reading total =
-            last_known(of_slices ? GpuMetric("slice_memory_total_bytes") : *panel.limit);
+        const Reading total = last_known(of_slices ? GpuMetric("slice_memory_total_bytes") : *panel.limit);
         if (!total.known() && ever_known(metric)) { // Some logs do not give the card's size.
             return single(curve, metric, panel.least_top);
         }
@@ -85,7 +84,8 @@ public:
             result.plot.area = trace(metric, curve.tone);
             result.plot.area.factor = 100 / total.value();
         }
-        label(result, "■ ", of_slices ? "slices" : (brief_ ? curve.short_label : panel.title), curve.tone, result.value);
+        label(result, "■ ", of_slices ? "slices" : (brief_ ? curve.short_label : panel.title), curve.tone,
+              result.value);
         if (used.known() && total.known() && !brief_) {
             result.plot.title.insert(result.plot.title.end(),
                                      {{"  " + bytes_text(used.value()), Tone::muted},

@@ -17,7 +17,9 @@ Plot job_plot(std::string_view panel_id, std::size_t place, const State& state, 
     const auto metric = std::get<JobMetric>(curve.metric);
     const MetricInfo& info = metric.info();
     const Reading reading = data.sample.job.readings[metric];
-    return {.title = {{"■ ", curve.tone}, {std::string(curve.short_label) + " "}, reading_span(reading, info.unit, Tone::strong)},
+    return {.title = {{"■ ", curve.tone},
+                      {std::string(curve.short_label) + " "},
+                      reading_span(reading, info.unit, Tone::strong)},
             .area = {&data.timeline.job()[metric], info.kind, curve.tone},
             .unit = info.unit,
             .least_top = panel.least_top,
@@ -35,10 +37,8 @@ void draw_job_plots(Grid& grid, Rect area, const State& state, const Data& data,
     area.take_left(plot_gap);
     if (with_traffic && area.height >= least_height_for_traffic) {
         const int half = area.height / 2;
-        draw_plot(grid, left.take_bottom(half),
-                  job_plot("job_io", 0, state, data));
-        draw_plot(grid, area.take_bottom(half),
-                  job_plot("job_io", 1, state, data));
+        draw_plot(grid, left.take_bottom(half), job_plot("job_io", 0, state, data));
+        draw_plot(grid, area.take_bottom(half), job_plot("job_io", 1, state, data));
     }
     Plot cpu = job_plot("cpu", 1, state, data);
     cpu.title.push_back({"  100% is one core", Tone::muted});

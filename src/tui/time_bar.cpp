@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "present/wording/labels.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/labels.hpp"
 #include "tui/panels.hpp"
 #include "tui/player.hpp"
 #include "tui/recording_text.hpp"

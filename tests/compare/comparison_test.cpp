@@ -1,5 +1,6 @@
 #include "compare/comparison.hpp"
 #include "compare/gate.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "support/reports.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -16,7 +17,7 @@ protected:
     [[nodiscard]] std::vector<std::string_view> caveats() const {
         std::vector<std::string_view> ids;
         for (const Caveat& caveat : result().caveats) {
-            ids.push_back(caveat.id);
+            ids.push_back(caveat.id());
         }
         return ids;
     }
@@ -69,7 +70,7 @@ TEST_F(Compared, StepsAreMatchedByNameAndKeepTheirOrder) {
     EXPECT_EQ(comparison.steps[2].change_percent(&Cost::seconds_each), 100);
     ASSERT_THAT(caveats(), ElementsAre("missing-steps", "extra-steps", "step-counts"));
     EXPECT_THAT(comparison.caveats[0].steps, ElementsAre("test"));
-    EXPECT_THAT(comparison.caveats[2].text, HasSubstr("'epoch' (10 → 5)"));
+    EXPECT_THAT(caveat_text(comparison.caveats[2], comparison), HasSubstr("'epoch' (10 → 5)"));
 }
 
 TEST_F(Compared, FindingsComeGoAndStay) {
@@ -106,7 +107,7 @@ TEST_F(Compared, TracingOneSideIsWarnedOfAndBlockingWaitsAreANote) {
         return result().comparable();
     };
     EXPECT_FALSE(comparable("", "--trace"));
-    EXPECT_THAT(result().caveats.at(0).text, HasSubstr("AFTER with `--trace`"));
+    EXPECT_THAT(caveat_text(result().caveats.at(0), result()), HasSubstr("AFTER with `--trace`"));
     EXPECT_FALSE(comparable("--trace=full", "--trace"));
     EXPECT_TRUE(comparable("--trace", "--trace --blocking-sync"));
     EXPECT_TRUE(comparable("--nvtx", ""));
@@ -132,10 +133,11 @@ TEST_F(Compared, LogsAreComparableWhateverTheirNames) {
 TEST_F(Compared, SkippedWorkIsSeenWithAndWithoutCounters) {
     after = made_up_report(20s);
     ASSERT_THAT(caveats(), ElementsAre("less-gpu-work"));
-    EXPECT_THAT(result().caveats[0].text, HasSubstr("SMs active for 16.0 s against 80.0 s"));
-    EXPECT_EQ(compare(after, before).caveats.at(0).id, "more-gpu-work");
+    EXPECT_THAT(result().caveats[0].work, testing::FieldsAre(true, 16, 80, false));
+    EXPECT_THAT(caveat_text(result().caveats[0], result()), HasSubstr("active for 16.0 s instead of 80.0 s"));
+    EXPECT_EQ(compare(after, before).caveats.at(0).id(), "more-gpu-work");
     set_load(after.usage, 90, Reason::unsupported);
-    EXPECT_THAT(result().caveats.at(0).text, HasSubstr("busy for 18.0 s against 90.0 s"));
+    EXPECT_THAT(result().caveats.at(0).work, testing::FieldsAre(false, 18, 90, false));
     set_load(before.usage, 90, 0);
     set_load(after.usage, 90, 0);
     EXPECT_THAT(caveats(), ElementsAre("less-gpu-work")) << "kernels too small to count as SM activity";

@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "present/document/blocks_text.hpp"
 #include "present/json/comparison_json.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "support/sandbox.hpp"
 #include "support/traced.hpp"
 
@@ -38,7 +40,7 @@ protected:
 
     static std::vector<std::string> names(const std::vector<TracedChange>& changes) {
         std::vector<std::string> all;
-        std::ranges::transform(changes, std::back_inserter(all), &TracedChange::label);
+        std::ranges::transform(changes, std::back_inserter(all), traced_change_label);
         return all;
     }
 };
@@ -58,13 +60,11 @@ TEST_F(TracesCompared, IsInTheTextAndInTheJsonOfEachStep) {
     const Locale locale("C.UTF-8");
     const Comparison comparison = fused();
     Document document(80);
-    write_comparison(document, comparison, {});
+    write_document(document, doc::comparison_document(comparison, {}));
     EXPECT_THAT(document.to_text(false), AllOf(ContainsRegex("20.0 s +13.0 s +-35% +6,100 → 3,100 +Kernels"),
                                                ContainsRegex("none +3.00 s +0 → 3,000 +add_relu")));
     const auto json = nlohmann::json::parse(comparison_json(comparison, {}));
     EXPECT_EQ(json.at("trace"), json.at("steps").at(0).at("trace"));
-    EXPECT_TRUE(
-        nlohmann::json::parse(comparison_json_for_page(comparison, {})).at("steps").at(0).at("trace").is_null());
     EXPECT_EQ(json.at("trace").at("items").at(1), nlohmann::json::parse(R"({
         "kind": "copy", "name": "in_pageable", "label": "to the GPU, pageable",
         "before": {"count": 10, "seconds": 5, "bytes": 21474836480, "basis": "exact"}, "after": null,
@@ -108,7 +108,8 @@ TEST_F(TracesCompared, ATraceThatFailedIsWarnedOf) {
     const Comparison comparison =
         compare(traced([](Trace& trace) { trace.launch("gemm", 100, 10); }), traced([](Trace&) {}));
     EXPECT_FALSE(comparison.comparable());
-    EXPECT_THAT(comparison.caveats, ElementsAre(Field(&Caveat::text, HasSubstr("Nothing of AFTER was traced"))));
+    EXPECT_THAT(comparison.caveats, ElementsAre(AllOf(Field(&Caveat::kind, Caveat::Kind::trace_failed),
+                                                      Field(&Caveat::side, Side::after))));
 }
 
 TEST_F(TracesCompared, LongNamesAreWrappedAndNotCut) {
@@ -117,7 +118,7 @@ TEST_F(TracesCompared, LongNamesAreWrappedAndNotCut) {
     });
     for (const int width : {50, 80}) {
         Document document(width);
-        write_comparison(document, compare(run, run), {});
+        write_document(document, doc::comparison_document(compare(run, run), {}));
         EXPECT_THAT(document.to_text(false), HasSubstr("MulFunctor<float>>>"));
         EXPECT_THAT(document.lines(), Each(ResultOf(line_width, Le(width))));
     }

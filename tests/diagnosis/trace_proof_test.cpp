@@ -226,13 +226,13 @@ TEST(TracedRecordings, OneThatWasTracedInWindowsSaysThatKernelsMayBeMissing) {
 TEST(TracedRecordings, OneThatWasTracedInWindowsIsNoBaselineForAWholeTrace) {
     const Report in_windows = report_of_traced("finetune-in-windows");
     const Report whole = report_of_traced("cuda");
-    const auto warns = [](const char* text) {
-        return Contains(AllOf(Field(&Caveat::severity, Severity::warning), Field(&Caveat::text, HasSubstr(text))));
+    const auto warns = [](auto side) {
+        return Contains(AllOf(Field(&Caveat::kind, Caveat::Kind::traced_in_windows), Field(&Caveat::side, side)));
     };
-    EXPECT_THAT(compare(in_windows, whole).caveats, warns("traced BEFORE in short windows"));
-    EXPECT_THAT(compare(whole, in_windows).caveats, warns("traced AFTER in short windows"));
-    EXPECT_THAT(compare(in_windows, in_windows).caveats, Not(warns("windows")));
-    EXPECT_THAT(compare(whole, whole).caveats, Not(warns("windows")));
+    EXPECT_THAT(compare(in_windows, whole).caveats, warns(Side::before));
+    EXPECT_THAT(compare(whole, in_windows).caveats, warns(Side::after));
+    EXPECT_THAT(compare(in_windows, in_windows).caveats, Not(warns(testing::_)));
+    EXPECT_THAT(compare(whole, whole).caveats, Not(warns(testing::_)));
 }
 
 TEST_F(TraceProof, ATraceWithHolesRefutesNothing) {

@@ -2,7 +2,7 @@
 
 #include "model/team.hpp"
 
-#include "present/document/step_table.hpp"
+#include "present/document/figures.hpp"
 #include "support/tasks.hpp"
 
 namespace gpuscope::test {

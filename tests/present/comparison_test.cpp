@@ -1,3 +1,4 @@
+#include "present/document/blocks_text.hpp"
 #include "present/json/comparison_json.hpp"
 #include "support/reports.hpp"
 #include "support/sandbox.hpp"
@@ -9,11 +10,13 @@ using testing::ContainsRegex;
 
 class ComparisonViews : public testing::Test {
 protected:
-    [[nodiscard]] std::string summary() const { return comparison_summary(compare(before, after)); }
+    [[nodiscard]] std::string summary() const {
+        return Json::parse(comparison_json(compare(before, after), {}))["summary"];
+    }
 
     [[nodiscard]] Document document() const {
         Document document(80);
-        write_comparison(document, compare(before, after), {"old.gpuscope", "new.gpuscope"});
+        write_document(document, doc::comparison_document(compare(before, after), {"old.gpuscope", "new.gpuscope"}));
         return document;
     }
 
@@ -22,16 +25,16 @@ protected:
     Report after = made_up_report(60s);
 };
 
-TEST_F(ComparisonViews, TheAnswerIsOneSentence) {
-    EXPECT_EQ(summary(),
-              "AFTER is faster: 60.0 s against 100.0 s (-40%), with 40% less GPU energy and 40% less CPU time.");
+TEST_F(ComparisonViews, TheAnswerComesFirst) {
+    EXPECT_EQ(summary(), "AFTER is faster. It took 60.0 s instead of 100.0 s (-40%), and used 40% less GPU energy and "
+                         "40% less CPU time.");
     after = made_up_report(100s);
     after.usage.job["cpu_percent"].mean = 5;
     EXPECT_THAT(summary(), AllOf(HasSubstr("as fast as BEFORE"), HasSubstr("same GPU energy and 95% less CPU time")));
     after = made_up_report(10s);
-    EXPECT_THAT(summary(), AllOf(HasSubstr("factor of 10.0"), HasSubstr("but it did far less GPU work")));
+    EXPECT_THAT(summary(), AllOf(HasSubstr("factor of 10.0"), HasSubstr("But it did far less GPU work")));
     after.info.exit_code = 1;
-    EXPECT_EQ(summary(), "AFTER exited with status 1, so there is no telling which is faster.");
+    EXPECT_EQ(summary(), "AFTER exited with status 1, so the times cannot be compared.");
 }
 
 TEST_F(ComparisonViews, TheWorkIsGivenApartOnlyWhereStartUpMatters) {
@@ -40,7 +43,7 @@ TEST_F(ComparisonViews, TheWorkIsGivenApartOnlyWhereStartUpMatters) {
     EXPECT_THAT(summary(), Not(HasSubstr("start-up")));
     before.diagnosis.assessment.budget[Use::working] = 50;
     after.diagnosis.assessment.budget[Use::working] = 10;
-    EXPECT_THAT(summary(), HasSubstr("the work took 10.0 s against 50.0 s (-80%)"));
+    EXPECT_THAT(summary(), HasSubstr("the work took 10.0 s instead of 50.0 s (-80%)"));
 }
 
 TEST_F(ComparisonViews, StepsAndFindingsStandSideBySide) {
@@ -48,12 +51,24 @@ TEST_F(ComparisonViews, StepsAndFindingsStandSideBySide) {
     add_step(before, "test", 20s);
     add_step(after, "epoch", 60s, 5);
     before.diagnosis.findings = {made_up_finding("cpu-spin", Severity::info, "A CPU core spins")};
-    EXPECT_THAT(document().to_text(false), AllOf(ContainsRegex("Warning +AFTER lacks steps that BEFORE has: 'test'"),
-                                                 ContainsRegex("epoch +80.0 s +60.0 s +-25% +host-cpu → gpu-compute"),
-                                                 ContainsRegex("each +8.0 s +12.0 s +\\+50% +ran 10× → 5×"),
-                                                 ContainsRegex("test +20.0 s +gpu-compute, only in BEFORE"),
-                                                 ContainsRegex("epoch +32.0 kJ +24.0 kJ +-25% +10.0 GiB +10.0 GiB +0%"),
-                                                 ContainsRegex("went +A CPU core spins")));
+    EXPECT_THAT(document().to_text(false),
+                AllOf(ContainsRegex("Warning +AFTER lacks steps that BEFORE has: 'test'"),
+                      ContainsRegex("epoch +80.0 s +60.0 s +-25% +host-cpu → gpu-compute"),
+                      ContainsRegex("epoch +8.0 s +12.0 s +\\+50% +10× → 5×"),
+                      ContainsRegex("test +20.0 s +gpu-compute, only in BEFORE"),
+                      ContainsRegex("epoch +32.0 kJ +24.0 kJ +-25%"), ContainsRegex("epoch +10.0 GiB +10.0 GiB +0%"),
+                      ContainsRegex("Only in BEFORE: .*cpu-spin")));
+}
+
+TEST_F(ComparisonViews, TwoRunsThatDiedDifferentlyEachHaveTheirOwnFinding) {
+    before.info.signal = 9;
+    after.info.exit_code = 1;
+    before.diagnosis.findings = {made_up_finding("job-died", Severity::critical, "Out of memory")};
+    after.diagnosis.findings = {made_up_finding("job-died", Severity::warning, "It failed")};
+    EXPECT_THAT(document().to_text(false),
+                AllOf(ContainsRegex("Critical +In BEFORE: Out of memory"),
+                      ContainsRegex("Warning +In AFTER: It failed"),
+                      ContainsRegex("BEFORE\n.*End +killed by signal 9.*\nAFTER\n.*End +exit status 1")));
 }
 
 TEST_F(ComparisonViews, AnyNamesFitEightyColumnsAndAreInert) {
@@ -75,7 +90,7 @@ TEST_F(ComparisonViews, JsonHasEveryStepThoughTheTextHasOnlyTheLongest) {
         add_step(before, "step" + std::to_string(i), 1s * i);
     }
     after.diagnosis.findings = {made_up_finding("throttled", Severity::warning)};
-    EXPECT_THAT(document().to_text(false), AllOf(HasSubstr("step50"), HasSubstr("10 shorter steps")));
+    EXPECT_THAT(document().to_text(false), AllOf(HasSubstr("step50"), HasSubstr("10 more rows")));
     Json json = Json::parse(comparison_json(compare(before, after), {"old", "new"}));
     EXPECT_EQ(json["schema"], 1);
     EXPECT_EQ(json["outcome"], "faster");

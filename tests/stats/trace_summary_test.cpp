@@ -1,9 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "present/document/report_text.hpp"
+#include "present/document/run_summary.hpp"
 #include "present/export/export.hpp"
 #include "present/html/report_html.hpp"
 #include "present/json/report_json.hpp"
+#include "support/sandbox.hpp"
 #include "support/traced.hpp"
 
 namespace gpuscope::test {
@@ -260,18 +261,20 @@ TEST_F(TraceSums, TheTextHasEveryKind) {
     EXPECT_THAT(text_of(report), AllOf(HasSubstr("dropped: 17 (buffers were full)"), HasSubstr(">1,000")));
     std::erase_if(traced.sums, [](const TraceSum& sum) { return sum.kind == dropped; });
     summarise();
+    const Locale locale("C.UTF-8");
     const std::string text = text_of(report);
     for (const char* line :
-         {R"(GPU 0, python \(PID 100\) +23.0 s +4.00 s +2.00 s +1.00 s +10.0 s +18.0 s)",
-          "20.0 s +87% +1,000 +20.0 ms +1,000 +100% +gemm", "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n",
+         {"GPU 0 +Kernels 23.0 s · Collectives 4.00 s · Copies in 2.00 s · Set-up 1.00 s · Gaps 10.0 s",
+          "blocked for 18.0 s", "20.0 s +87% +1,000 +20.0 ms +1,000 +100% +gemm",
+          "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n",
           "4.00 s +100% +50 +16 +16% +ncclDevKernel_AllReduce\n",
           "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned", "99 +page faults on the GPU",
           "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
         EXPECT_THAT(text, ContainsRegex(line));
     }
     Document summary(Document::unlimited);
-    write_summary(summary, report);
-    EXPECT_THAT(summary.to_text(false), AllOf(HasSubstr("kernels 23.0 s"), HasSubstr("gemm")));
+    write_summary(summary, report, 25);
+    EXPECT_THAT(summary.to_text(false), ContainsRegex("20.0 s +87% +1,000 +gemm"));
 }
 
 TEST_F(TraceSums, JsonHasThemForTheRunAndEachStepProcessAndGpu) {

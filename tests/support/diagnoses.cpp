@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "present/document/report_text.hpp"
+#include "present/document/blocks_text.hpp"
+#include "present/document/report_document.hpp"
 
 namespace gpuscope {
 
@@ -52,7 +53,7 @@ const StepReport& step_named(const Report& report, std::string_view name) {
 
 std::string text_of(const Report& report) {
     Document document(Document::unlimited);
-    write_report(document, report, false);
+    write_document(document, doc::report_document(report));
     return document.to_text(false);
 }
 

@@ -27,9 +27,12 @@ TEST_F(Diagnosed, RunEndsWithTheCauseAndTheFix) {
     sandbox.write("/done", "");
     const Child::Ending ending = job.finish(60s).value();
     EXPECT_EQ(ending.out, "");
-    EXPECT_THAT(ending.err, AllOf(HasSubstr("Verdict   underfilled"), HasSubstr("Give each kernel more to do")));
-
     Json found = report();
+    std::string said = ending.err;
+    std::ranges::replace(said, '\n', ' ');
+    EXPECT_THAT(said, AllOf(HasSubstr("(underfilled,"), HasSubstr(found["advice"].get<std::string>()),
+                            HasSubstr("gpuscope report " + file)));
+    EXPECT_LE(std::ranges::count(ending.err, '\n'), 25);
     EXPECT_EQ(found["verdict"], "underfilled");
     EXPECT_THAT(found["confidence"].get<std::string>(), AnyOf("likely", "confirmed"));
     EXPECT_EQ(found["steps"][0]["verdict"], "underfilled");

@@ -35,6 +35,9 @@ TEST_F(Serve, NothingIsGivenWithoutTheTokenOrUnderAStrangeName) {
         EXPECT_THAT(get(served.port, path + "?token=" + std::string(48, '0')).body, HasSubstr("token is missing"));
         EXPECT_THAT(get(served.port, with_token(path), "other.example").body, HasSubstr("--allow-host other.example"));
     }
+    const auto in_browser = ask(served.port, "GET / HTTP/1.1\r\nHost: localhost\r\nAccept: text/html\r\n\r\n");
+    EXPECT_EQ(in_browser.status, 403);
+    EXPECT_TRUE(data_of(in_browser.body).is_null()) << "a page with no data, which says what to do";
     EXPECT_EQ(get(served.port, with_token("/"), "hub.example:8443").status, 200);
     EXPECT_EQ(ask(served.port, formatted("DELETE {} HTTP/1.1\r\nHost: localhost\r\n\r\n", with_token("/"))).status,
               405);

@@ -73,9 +73,11 @@ test("begins afresh with a server that came back with the same token", async (t)
   await counts(page.getByRole("alert"), 0);
 });
 
-test("a wrong token gets an explanation, and no readings", async (t) => {
+test("a wrong token, or none, gets a page that says what to do, and no readings", async (t) => {
   const server = await new Machine(t, one).serve(fast);
-  const { page } = await open(t, server.url.replace(/token=.*/, "token=wrong"), { outages: true });
-  await shows(page.locator("body"), /token/);
-  assert.doesNotMatch(await page.content(), /H200/);
+  for (const query of ["?token=wrong", ""]) {
+    const { page } = await open(t, server.url.replace(/\?.*/, query), { outages: true });
+    await shows(page.getByRole("alert"), /token.*gpuscope serve/);
+    assert.doesNotMatch(await page.content(), /H200/);
+  }
 });

@@ -168,3 +168,35 @@ test("a range before the server's start has no readings, statistics or download"
   await counts(card(page, "Statistics"), 0);
   assert.equal(await link.getAttribute("href"), null);
 });
+
+const eight = (fifth: Scenario = {}) => ({
+  gpus: Array.from({ length: 8 }, (_, index) => busy(unusedPid + index, index === 5 ? fifth : {})),
+});
+
+test("Show on a finding and a drag on a plot each lead to that GPU", async (t) => {
+  const { page } = await live(t, eight({ temperature: 90, sm_clock: 1110, clock_reasons: 32 }));
+  const diagnosis = card(page, "Diagnosis");
+  const finding = diagnosis.locator("details", { hasText: "throttled" });
+  await finding.locator("summary").click();
+  await button(finding, /^Show \d/).click();
+  await shows(diagnosis.locator("header"), /GPU 5/);
+  await shows(page.locator("figure:has(:focus)"), /^GPU 5/);
+  await drag(plot(page, "GPU 3: Load"), 0.3, 0.7);
+  await shows(diagnosis.locator("header"), /GPU 3/);
+  await shows(card(page, "Statistics"), /GPU 3/);
+});
+
+test("the ticked GPUs are the ones that download, and stay ticked after a reload", async (t) => {
+  const { page } = await live(t, eight());
+  await button(page, "Watch only GPU 0").click();
+  await page.getByLabel("Watch GPU 6").check();
+  await page.reload();
+  await counts(page.getByRole("checkbox", { checked: true }), 2);
+  await paints(plot(page, "GPU 6: Load"), /#/);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "CSV" }).click(),
+  ]);
+  const [, ...lines] = (await readFile(await download.path(), "utf8")).trim().split("\n");
+  assert.deepEqual(new Set(lines.map((line) => line.split(",")[3])), new Set(["0", "6"]));
+});

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bytes, change, duration, elapsed, percent } from "../src/model/format.ts";
+import { filterOf } from "../src/model/fleet.ts";
+import { bytes, duration, elapsed, percent, withoutFolders } from "../src/model/format.ts";
 import type { Snapshot } from "../src/model/machine.ts";
 import { fitted } from "../src/model/range.ts";
 import { appended, noSeries } from "../src/model/series.ts";
@@ -37,7 +38,6 @@ test("figures round into the next unit, and unknown is not zero", () => {
   assert.deepEqual([999, 1000, 2 ** 30 - 1, null].map(bytes), ["999 B", "1 KiB", "1.0 GiB", "–"]);
   assert.deepEqual([0, 0.9996, 125, 3599.9, 86_399].map(duration), ["0 s", "1.0 s", "2 min 5 s", "1 h", "23 h 59 min"]);
   assert.deepEqual([elapsed(59.96, 0.1), elapsed(3661), elapsed(-5)], ["1:00.0", "1:01:01", "−0:05"]);
-  assert.deepEqual([-56.2, 2.34, 0.01, null].map(change), ["−56%", "+2.3%", "0%", "–"]);
   assert.equal(percent(null), "–");
 });
 
@@ -51,4 +51,15 @@ test("scales and ticks are round", () => {
 test("a range keeps its length at the edge of the data", () => {
   assert.deepEqual(fitted({ from: 95, to: 105 }, { from: 0, to: 100 }, 1), { from: 90, to: 100 });
   assert.deepEqual(fitted({ from: 50, to: 50 }, { from: 0, to: 100 }, 2), { from: 49, to: 51 });
+});
+
+test("a picked user matches only that user, and typed text matches any part of a name", () => {
+  const matching = (text: string) => ["ann", "anna", null].filter((user) => filterOf(text).holds({ user, job: "7" }));
+  assert.deepEqual(matching("user:ann"), ["ann"]);
+  assert.deepEqual(matching("ANN"), ["ann", "anna"]);
+  assert.equal(filterOf("user:ann").has("ann-node"), false);
+});
+
+test("a command loses its long folders, and keeps its program and script", () => {
+  assert.equal(withoutFolders("/home/ada/miniconda3/envs/llm/bin/python /tmp/a.py"), "…/python /tmp/a.py");
 });

@@ -1,4 +1,4 @@
-// Process, step and device names come from strangers, and must stay text on one line.
+// Process, step and device names come from strangers, and must stay text.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -19,13 +19,14 @@ async function startStranger(machine: Machine): Promise<number> {
   return child.pid;
 }
 
-async function assertInert(page: Page, table: string): Promise<void> {
+/** A report wraps long names, and the monitor keeps them on one line. */
+async function assertInert(page: Page, table: string, tallestRow = 160): Promise<void> {
   await shows(rows(page, table).filter({ hasText: markup }).first(), /漢字 =1\+1 a\) b/);
   assert.equal(await page.locator("img").count(), 0);
   assert.equal(await page.locator("script").count(), 2);
   for (const unsafe of ["\x1b", "\u202e"]) assert.ok(!(await page.getByRole("main").innerText()).includes(unsafe));
   const heights = await rows(page, table).evaluateAll((all) => all.map((row) => row.clientHeight));
-  assert.ok(Math.max(...heights) < 48, `rows of ${heights.join()} pixels`);
+  assert.ok(Math.max(...heights) < tallestRow, `rows of ${heights.join()} pixels`);
   await fitsWidth(page);
   await page.setViewportSize({ width: 360, height: 740 });
   await fitsWidth(page);
@@ -39,7 +40,7 @@ test("in the live monitor", async (t) => {
   await shows(card(page, "Activity"), /<img src=x>\ufffd \d+/);
   await button(page, "Show all").click();
   await shows(card(page, "Properties"), /Name <\/script>/);
-  await assertInert(page, "Processes");
+  await assertInert(page, "Processes", 48);
 });
 
 test("in a recording, its report and a comparison", async (t) => {

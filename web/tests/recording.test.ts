@@ -44,7 +44,7 @@ test("a drag gives the verdict and the statistics that `report` gives for that r
     drag(plot(page, "GPU 0: Load"), 0.49, 0.56),
   ]);
   const range = ["from", "to"].flatMap((end) => [`--${end}`, `${new URL(request.url()).searchParams.get(end) ?? ""}s`]);
-  const report = JSON.parse(machine.run("report", "demo:analysis", "--json", ...range)) as Report;
+  const report = JSON.parse(machine.run("report", "demo:analysis", "--json", ...range)) as Report & { verdict: string };
   assert.notEqual(report.verdict, "host-cpu");
   await shows(card(page, "Diagnosis"), new RegExp(`0:13\\.\\d – 0:15\\.\\d ${report.verdict}`));
   await shows(
@@ -85,7 +85,7 @@ test("the keyboard moves the cursor, selects, zooms and pans", async (t) => {
 test("the report is a click away", async (t) => {
   const { page } = await demo(t);
   await button(page, "Report").click();
-  await shows(card(page, "Verdict"), /The GPU waits for CPU work/);
+  await shows(card(page, "Verdict"), /^host-cpu/);
   await paints(plot(page, "Temperature"), /#/);
 });
 
@@ -104,7 +104,7 @@ test("follows a recording that grows, to its end", async (t) => {
   await shows(lanes, /second$/);
   await shows(rows(page, "Devices"), /321 W/);
   job.child.stdin.end();
-  await shows(page.getByRole("status"), /^Recording$/);
+  await shows(page.getByRole("status"), /^Finished$/);
   await button(page, "Report").click();
   await counts(rows(page, "Steps"), 2);
   await shows(page.getByRole("main"), /exit status 0/);

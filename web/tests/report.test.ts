@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
-import type { Comparison, Report } from "../src/model/report.ts";
 import { binary, busy, Machine, unusedPid } from "./support/gpuscope.ts";
 import { button, card, counts, drag, open, paints, plot, rows, shows, textOf } from "./support/page.ts";
 
@@ -9,7 +8,11 @@ const sectionsOf = (main: Element) => [...main.querySelectorAll("section")].map(
 
 test("the report opens offline, and gives the answer first", async (t) => {
   const machine = new Machine(t);
-  const report = JSON.parse(machine.run("report", "demo:analysis", "--json")) as Report;
+  const report = JSON.parse(machine.run("report", "demo:analysis", "--json")) as {
+    evidence: string;
+    advice: string;
+    steps: unknown[];
+  };
   const url = machine.html("report", "demo:analysis");
   const { page, requests } = await open(t, url, { offline: true });
 
@@ -18,26 +21,69 @@ test("the report opens offline, and gives the answer first", async (t) => {
     "Findings",
     "Steps",
     "Timeline",
-    "Memory at its fullest",
+    "GPU memory at its fullest",
     "GPUs",
     "Processes",
-    "Where it ran",
+    "Statistics",
+    "About this run",
   ]);
   const verdict = await textOf(card(page, "Verdict"));
-  assert.ok(verdict.includes(report.evidence) && verdict.includes(report.advice.replaceAll("`", "")), verdict);
-  assert.match(verdict, /GPU worked [\d.]+ s .*Start-up [\d.]+ s/);
-  assert.deepEqual(await card(page, "Verdict").locator("code").allInnerTexts(), [
-    "py-spy top",
-    "DataLoader(num_workers=8, pin_memory=True)",
-  ]);
+  assert.ok(
+    verdict.includes(report.evidence.replaceAll("`", "")) && verdict.includes(report.advice.replaceAll("`", "")),
+    verdict,
+  );
+  assert.match(verdict, /[\d.]+ s \d+% .*[\d.]+ s \d+%/, "the time budget");
+  assert.deepEqual(
+    await card(page, "Verdict").locator(".advice code").allInnerTexts(),
+    report.advice.split("`").filter((_, index) => index % 2 === 1),
+  );
   await counts(rows(page, "Steps"), report.steps.length);
-  await shows(rows(page, "Steps").nth(3), /^neighbours .* 9\d% \d+% [\d.]+ GiB/);
+  await shows(rows(page, "Figures by step").nth(3), /^neighbours .* 9\d% \d+% [\d.]+ GiB/);
   assert.match(verdict, /Mean utilisation \d+% .*Peak GPU memory 24\.5 GiB/i);
   for (const name of ["Load", "Memory", "Temperature", "Power", "Job CPU", "Host CPU"])
     await paints(plot(page, name), /#/);
-  await shows(card(page, "Memory at its fullest"), /python 1127 24\.5 GiB.*Free 54\.7 GiB/);
-  await shows(card(page, "Where it ran"), /H100.*driver 580\.178\.04.*python analysis\.py/);
+  await shows(card(page, "GPU memory at its fullest"), /python \(PID 1127\) 24\.5 GiB.*Free 54\.7 GiB/);
+  await shows(card(page, "About this run"), /python analysis\.py.*H100.*driver 580\.178\.04/);
   assert.deepEqual(requests, [url]);
+});
+
+test("the page shows all that the terminal says of a part of a run", async (t) => {
+  const machine = new Machine(t);
+  const command = ["report", "demo:analysis", "--from", "10s"];
+  const { page } = await open(t, machine.html(...command));
+  const shown = await textOf(page.getByRole("main"));
+  const phrases = machine
+    .run(...command)
+    .replace(/^`gpuscope report --all` lists .*/gm, "") // The page has a button for that.
+    .replaceAll("`", "")
+    .replace(/[^\n -~]/g, "\n")
+    .split(/ {2,}|\n| \. |[()]|[,:.] |\.$/m)
+    .map((phrase) => phrase.trim())
+    .filter((phrase) => !["Why", "Totals", "Note"].includes(phrase));
+  assert.ok(phrases.some((phrase) => phrase.includes("only the part from 10.0 s")));
+  assert.deepEqual(
+    phrases.filter((phrase) => !shown.includes(phrase)),
+    [],
+  );
+});
+
+test("a table sorts by its figures, and keeps the total last", async (t) => {
+  const { page } = await open(t, new Machine(t).html("report", "demo:analysis"));
+  await button(page.getByRole("table", { name: "Figures by step" }), "GPU peak").click();
+  await shows(rows(page, "Figures by step").first(), /^normalise/);
+  await shows(rows(page, "Figures by step").last(), /^all/);
+});
+
+test("Show on one GPU's finding plots that GPU, and a print names it", async (t) => {
+  const hot = { temperature: 90, sm_clock: 1110, clock_reasons: 32 };
+  const gpus = Array.from({ length: 8 }, (_, index) => busy(unusedPid + index, index === 5 ? hot : {}));
+  const machine = new Machine(t, { gpus });
+  machine.run("record", "-q", "-o", "hot.gpuscope", "--interval", "200ms", "--duration", "5s");
+  const { page } = await open(t, machine.html("report", "hot.gpuscope"));
+  await button(page.getByRole("article").filter({ hasText: "throttled" }), /^Show/).click();
+  await shows(plot(page, "Temperature"), /90°C/);
+  await page.emulateMedia({ media: "print" });
+  await shows(card(page, "Timeline").locator("header"), /^Timeline GPU 5 · H200/);
 });
 
 test("a finding and a step lead to their moments in the plots", async (t) => {
@@ -48,7 +94,7 @@ test("a finding and a step lead to their moments in the plots", async (t) => {
   await button(page, "Whole run").click();
 
   await button(card(page, "Steps"), "load").click();
-  await shows(card(page, "Steps"), /The GPU was busy 1% of the time/);
+  await shows(card(page, "Steps").locator(".verdict"), /^host-cpu/);
   await button(card(page, "Steps"), /^Show/).click();
   await shows(card(page, "Timeline").locator("header"), /0:04\.0 – 0:12\.0/);
 });
@@ -86,29 +132,41 @@ test("a log of several GPUs has phases, a strip for each GPU, and its gap", asyn
 test("the comparison opens offline, with both runs on one time axis", async (t) => {
   const machine = new Machine(t);
   const runs = ["demo:starved", "demo:starved-fixed"];
-  const comparison = JSON.parse(machine.run("compare", ...runs, "--json")) as Comparison;
+  const comparison = JSON.parse(machine.run("compare", ...runs, "--json")) as { warnings: { text: string }[] };
   const url = machine.html("compare", ...runs);
   const { page, requests } = await open(t, url, { offline: true });
 
-  await shows(page.getByRole("heading", { level: 1 }), /^After is faster, by a factor of 3\.1$/);
+  await shows(card(page, "Result").getByRole("heading"), /^AFTER is faster, by a factor of 3\.1$/);
   const text = await textOf(page.getByRole("main"));
   assert.deepEqual(
     comparison.warnings.map((warning) => text.includes(warning.text)),
     [true],
   );
-  await shows(card(page, "After"), /--workers 12.*gpu-busy/);
-  await shows(rows(page, "Whole run").first(), /Time 69\.5 s 22\.4 s −68%/);
-  await shows(rows(page, "Steps").last(), /epoch.*57\.6 s.*10\.3 s −82%/);
-  await paints(plot(page, "After: Power"), /^\.?#\.$/);
-  await drag(plot(page, "Before: Load"), 0.1, 0.3);
-  await paints(plot(page, "After: Power"), /^#$/);
+  await shows(card(page, "AFTER"), /--workers 12.*gpu-busy/);
+  await shows(rows(page, "Whole run").first(), /Time 69\.5 s 22\.4 s -68%/);
+  await shows(rows(page, "Steps").last(), /epoch.*57\.6 s.*10\.3 s -82%/);
+  await paints(plot(page, "AFTER: Power"), /^\.?#\.$/);
+  await drag(plot(page, "BEFORE: Load"), 0.1, 0.3);
+  await paints(plot(page, "AFTER: Power"), /^#$/);
   assert.deepEqual(requests, [url]);
 });
 
 test("the comparison tells which findings came and went", async (t) => {
   const machine = new Machine(t);
   const gone = await open(t, machine.html("compare", "demo:spin", "demo:starved"));
-  await shows(card(gone.page, "Findings"), /spin.* gone /);
+  await shows(card(gone.page, "Findings"), /Only in BEFORE .*cpu-spin/);
   const come = await open(t, machine.html("compare", "demo:starved", "demo:spin"));
-  await shows(card(come.page, "Findings"), /spin.* new /);
+  await shows(card(come.page, "Findings"), /Only in AFTER .*cpu-spin/);
+});
+
+test("two runs that died differently each have their own ending and finding", async (t) => {
+  const machine = new Machine(t, { gpus: [busy(unusedPid)] });
+  for (const [file, script] of Object.entries({ "a.gpuscope": "kill -SEGV $$", "b.gpuscope": "exit 7" }))
+    await machine.start(binary, ["run", "-q", "-o", file, "--", "sh", "-c", script]).exited;
+  const { page } = await open(t, machine.html("compare", "a.gpuscope", "b.gpuscope"));
+  await shows(card(page, "BEFORE"), /killed by signal 11/);
+  await shows(card(page, "AFTER"), /exit status 7/);
+  const deaths = page.getByRole("article").filter({ hasText: "job-died" });
+  await shows(deaths.first(), /In BEFORE .*signal 11/);
+  await shows(deaths.last(), /In AFTER .*status 7/);
 });

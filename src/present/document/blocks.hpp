@@ -91,7 +91,7 @@ struct FindingEntry {
     Severity severity = Severity::info;
     std::string title;
     std::vector<std::string> tags; ///< its id, confidence, GPUs, step and cost
-    std::string gpus; ///< "GPU 5", as among the tags
+    std::string gpus;              ///< "GPU 5", as among the tags
     std::string evidence;
     std::string advice;
     Cell mark; ///< in a comparison, the run that it belongs to
@@ -111,9 +111,9 @@ struct Table {
     };
 
     struct Row {
-        std::vector<Cell> cells; ///< Missing ones at the end are empty.
-        int depth = 0;           ///< by which its first cell is indented
-        bool extra = false;      ///< shown only with `--all`, or on the page after a click
+        std::vector<Cell> cells;      ///< Missing ones at the end are empty.
+        int depth = 0;                ///< by which its first cell is indented
+        bool extra = false;           ///< shown only with `--all`, or on the page after a click
         std::optional<Answer> detail; ///< what the page opens under it
     };
 

@@ -143,15 +143,15 @@ private:
 } // namespace
 
 Span headline_span(const doc::Answer& answer) {
-    const std::string tags = answer.confidence.empty() ? "" : formatted(" ({}, {})", answer.badge.text, answer.confidence);
+    const std::string tags =
+        answer.confidence.empty() ? "" : formatted(" ({}, {})", answer.badge.text, answer.confidence);
     return {answer.headline + tags + ".", Tone::strong};
 }
 
 void write_blocks(Document& out, std::span<const doc::Block> blocks, TextOptions options) {
     for (const doc::Block* last = nullptr; const doc::Block& block : blocks) {
-        const bool follows_closely =
-            last == nullptr || std::holds_alternative<doc::Footnote>(block) ||
-            (block.index() == last->index() && std::holds_alternative<doc::Note>(block));
+        const bool follows_closely = last == nullptr || std::holds_alternative<doc::Footnote>(block) ||
+                                     (block.index() == last->index() && std::holds_alternative<doc::Note>(block));
         if (!follows_closely) {
             out.add();
         }

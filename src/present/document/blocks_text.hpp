@@ -9,7 +9,7 @@
 namespace gpuscope {
 
 struct TextOptions {
-    bool all = false; ///< with the extra rows, and the parts of each section
+    bool all = false;                                       ///< with the extra rows, and the parts of each section
     std::string_view lists_all = "`gpuscope report --all`"; ///< named under a table that has more rows; empty for none
 };
 

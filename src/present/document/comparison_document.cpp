@@ -32,7 +32,8 @@ Table change_table(std::string title, std::string first_column, Kind kind = Kind
 bool add_change(Table& table, Table::Row row, const ComparedPart& part, CostFigure figure) {
     for (const std::optional<Cost>* cost : {&part.before, &part.after}) {
         const bool known = *cost && (**cost.*figure).known();
-        row.cells.push_back(known ? Cell{.text = cost_text(**cost, figure), .value = (**cost.*figure).value()} : Cell());
+        row.cells.push_back(known ? Cell{.text = cost_text(**cost, figure), .value = (**cost.*figure).value()}
+                                  : Cell());
     }
     const bool is_work = figure == &Cost::gpu_busy_seconds || figure == &Cost::sm_active_seconds;
     row.cells.push_back(change_cell(part.change_percent(figure), !is_work));
@@ -68,7 +69,8 @@ Section side_section(const Comparison& comparison, Side side, const std::string&
     const Cost& cost = side == Side::before ? *whole.before : *whole.after;
     Facts facts;
     facts.add("File", {file + (demo_note(file).empty() ? "" : " (an example, not of this machine)")});
-    facts.add("Command", {.text = run.info.has_job() ? shortened(run.info.command, 400) : "", .look = Cell::Look::code});
+    facts.add("Command",
+              {.text = run.info.has_job() ? shortened(run.info.command, 400) : "", .look = Cell::Look::code});
     facts.add("Ran on", {gpu_models_text(run.gpus) + (run.info.hostname.empty() ? "" : " · " + run.info.hostname)});
     facts.add("End", ending_cell(run.info));
     Answer answer = answer_of(cost.assessment);
@@ -169,11 +171,12 @@ Table traced_changes(const char* title, const std::vector<TracedChange>& changes
 
 Document comparison_document(const Comparison& comparison, const ComparedFiles& files) {
     const Pace pace = comparison.pace();
-    const Answer answer{.badge = {std::string(pace_id(pace)),
-                                  pace == Pace::faster ? Tone::good : (pace == Pace::slower ? Tone::warning : Tone::muted),
-                                  Cell::Look::badge},
-                        .headline = comparison_headline(comparison),
-                        .evidence = comparison_figures(comparison)};
+    const Answer answer{
+        .badge = {std::string(pace_id(pace)),
+                  pace == Pace::faster ? Tone::good : (pace == Pace::slower ? Tone::warning : Tone::muted),
+                  Cell::Look::badge},
+        .headline = comparison_headline(comparison),
+        .evidence = comparison_figures(comparison)};
     Section notes{"Notes", Section::Style::notes};
     for (const Caveat& caveat : comparison.caveats) {
         notes.add(Note{caveat_text(caveat, comparison), caveat.severity});

@@ -80,13 +80,14 @@ Cell verdict_cell(const Assessment& assessment) {
 
 Answer answer_of(const Assessment& assessment) {
     const bool known = assessment.verdict != Verdict::unknown;
-    Answer answer{.badge = {std::string(verdict_id(assessment.verdict)), verdict_cell(assessment).tone, Cell::Look::badge},
-                  .confidence = std::string(known ? confidence_id(assessment.confidence) : ""),
-                  .headline = headline(assessment),
-                  .evidence = assessment.evidence,
-                  .budget = budget_shares(assessment.budget),
-                  .advice_label = known ? "Try" : "Next",
-                  .advice = assessment.advice};
+    Answer answer{
+        .badge = {std::string(verdict_id(assessment.verdict)), verdict_cell(assessment).tone, Cell::Look::badge},
+        .confidence = std::string(known ? confidence_id(assessment.confidence) : ""),
+        .headline = headline(assessment),
+        .evidence = assessment.evidence,
+        .budget = budget_shares(assessment.budget),
+        .advice_label = known ? "Try" : "Next",
+        .advice = assessment.advice};
     answer.budget.footnote = gain_text(assessment);
     return answer;
 }
@@ -99,17 +100,17 @@ Answer answer_of(const Diagnosis& diagnosis) {
 
 FindingEntry entry_of(const Finding& finding, Instant start) {
     const double cost = finding.cost_seconds.value_or(0);
-    FindingEntry entry{
-        .severity = finding.severity,
-        .title = finding.title,
-        .tags = {std::string(finding.id), std::string(confidence_id(finding.confidence)), gpus_tag(finding.gpus),
-                 finding.step.empty() ? "" : "step " + finding.step,
-                 cost >= least_cost_seconds ? "costs about " + phrase::seconds(cost) : ""},
-        .gpus = gpus_tag(finding.gpus),
-        .evidence = finding.evidence,
-        .advice = finding.advice,
-        .place = {std::max(to_seconds(finding.from - start), 0.0), std::max(to_seconds(finding.to - start), 0.0),
-                  finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt}};
+    FindingEntry entry{.severity = finding.severity,
+                       .title = finding.title,
+                       .tags = {std::string(finding.id), std::string(confidence_id(finding.confidence)),
+                                gpus_tag(finding.gpus), finding.step.empty() ? "" : "step " + finding.step,
+                                cost >= least_cost_seconds ? "costs about " + phrase::seconds(cost) : ""},
+                       .gpus = gpus_tag(finding.gpus),
+                       .evidence = finding.evidence,
+                       .advice = finding.advice,
+                       .place = {std::max(to_seconds(finding.from - start), 0.0),
+                                 std::max(to_seconds(finding.to - start), 0.0),
+                                 finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt}};
     std::erase(entry.tags, "");
     return entry;
 }

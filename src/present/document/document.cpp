@@ -19,16 +19,26 @@ constexpr int column_gap = 2;
 /// Of the text in a last column, less than this tells nothing.
 constexpr int narrowest_cut = 8;
 
-/// Removes as many whole words as fit `width`, or the part that fits of a word that does not.
+/// Whether the space at `place` stands between a number and its unit.
+bool is_before_unit(std::string_view text, std::size_t place) {
+    const std::string_view word = text.substr(place + 1, text.find_first_of(" .,;)/", place + 1) - place - 1);
+    return place > 0 && text[place - 1] >= '0' && text[place - 1] <= '9' &&
+           is_one_of(word, "s ms µs min h B KiB MiB GiB TiB W J kJ MJ MHz");
+}
+
+/// Removes as many whole words as fit `width`, or the part that fits of a word that does not. Of a list with dots
+/// between its items, it takes whole items.
 std::string_view take_line(std::string_view& text, int width) {
+    constexpr std::string_view dot = " · ";
     std::size_t end = 0;
     std::size_t last_space = 0;
     int used = 0;
     for (std::string_view rest = text; !rest.empty(); end = text.size() - rest.size()) {
-        last_space = rest.front() == ' ' ? end : last_space;
+        last_space = rest.front() == ' ' && !is_before_unit(text, end) ? end : last_space;
         used += take_glyph(rest).width;
         if (used > width) {
-            end = last_space > 0 ? last_space : end;
+            const std::size_t last_dot = text.substr(0, end + 1).rfind(dot);
+            end = last_dot != std::string_view::npos ? last_dot + dot.size() - 1 : (last_space > 0 ? last_space : end);
             break;
         }
     }
@@ -138,22 +148,22 @@ void Table::write_to(Document& document) const {
     }
     const bool may_split = line_width(titles()) > 0;
     std::vector<int> part = keys;
-    bool sequel = false;
+    bool continued = false;
     for (std::size_t i = 0; i < all.size(); ++i) {
         std::vector<int> wider = part;
         wider[i] = all[i];
         if (may_split && part != keys && part != wider && least_width(wider) > document.width()) {
-            write_columns(document, part, keys, std::exchange(sequel, true));
+            write_columns(document, part, keys, std::exchange(continued, true));
             document.add();
             part = keys;
         }
         part[i] = all[i];
     }
-    write_columns(document, part, keys, sequel);
+    write_columns(document, part, keys, continued);
 }
 
 void Table::write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
-                          bool sequel) const {
+                          bool continued) const {
     const auto write = [&](const Line& row) {
         Line line;
         int room = document.width();
@@ -177,11 +187,11 @@ void Table::write_columns(Document& document, const std::vector<int>& widths, co
         write(heading);
     }
     for (const Line& row : rows_) {
-        bool tells = !sequel;
+        bool has_content = !continued;
         for (std::size_t i = 0; i < row.size(); ++i) {
-            tells = tells || (widths[i] > keys[i] && !row[i].text.empty());
+            has_content = has_content || (widths[i] > keys[i] && !row[i].text.empty());
         }
-        if (tells) {
+        if (has_content) {
             write(row);
         }
     }

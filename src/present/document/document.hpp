@@ -93,9 +93,9 @@ public:
 private:
     /// 0 for a column that is empty.
     [[nodiscard]] std::vector<int> widths() const;
-    /// Those of width 0 are left out, and in a `sequel` the rows that would have nothing but their keys.
+    /// Those of width 0 are left out, and in a `continued` table the rows that would have nothing but their keys.
     void write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
-                       bool sequel) const;
+                       bool continued) const;
     [[nodiscard]] Line titles() const;
 
     std::vector<Column> columns_;

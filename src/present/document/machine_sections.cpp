@@ -104,7 +104,8 @@ Section task_section(const Report& report) {
                        {shortened(join(gpus, ","), 24)},
                        {.text = formatted("{:.1f} s", start), .value = start},
                        time_cell(to_seconds(task.end - task.start)),
-                       {task.clock_skew == 0s ? "" : formatted("{:+.1f} s", to_seconds(task.clock_skew)), Tone::warning},
+                       {task.clock_skew == 0s ? "" : formatted("{:+.1f} s", to_seconds(task.clock_skew)),
+                        Tone::warning},
                        ending_cell({.complete = task.complete, .exit_code = task.exit_code, .signal = task.signal}),
                        {std::string(base_name(task.file)), Tone::muted}},
              .extra = extra[table.rows.size()]});
@@ -133,7 +134,8 @@ Section gpu_section(const Report& report) {
     const std::size_t count = report.gpus.size();
     const bool are_many = count > 4 * gpus_at_each_end;
     const std::vector<bool> below_busiest = beyond_the_top(report.usage.gpus, gpus_at_each_end, load);
-    const std::vector<bool> least_busy = beyond_the_top(report.usage.gpus, are_many ? count - gpus_at_each_end : 0, load);
+    const std::vector<bool> least_busy =
+        beyond_the_top(report.usage.gpus, are_many ? count - gpus_at_each_end : 0, load);
     std::vector<std::string> modules;
     for (std::size_t i = 0; i < count; ++i) {
         const ReportedGpu& gpu = report.gpus[i];
@@ -192,8 +194,9 @@ Section process_section(const Report& report) {
         processes.rows.push_back(
             {.cells = {pid,
                        identity != nullptr ? whole_number_cell(identity->rank) : Cell(),
-                       identity != nullptr ? command_cell(identity->command.empty() ? identity->name : identity->command)
-                                           : Cell{"not visible", Tone::muted},
+                       identity != nullptr
+                           ? command_cell(identity->command.empty() ? identity->name : identity->command)
+                           : Cell{"not visible", Tone::muted},
                        {identity != nullptr ? shortened(identity->user, 16) : ""},
                        {process.owner == Owner::stranger       ? "not the job's"
                         : process.owner == Owner::presumed_job ? "likely the job's"
@@ -204,10 +207,12 @@ Section process_section(const Report& report) {
                        reading_cell(process.peak_host_memory_bytes, Unit::bytes)},
              .extra = extra});
         // One thread says no more than its process.
-        for (std::size_t i = 0; process.threads.size() > 1 && i < std::min(process.threads.size(), threads_of_each); ++i) {
+        for (std::size_t i = 0; process.threads.size() > 1 && i < std::min(process.threads.size(), threads_of_each);
+             ++i) {
             const ThreadReport& thread = process.threads[i];
-            threads.rows.push_back({.cells = {pid, {std::to_string(thread.tid)}, {thread.name}, time_cell(thread.cpu_seconds)},
-                                    .extra = extra || threads.rows.size() >= usual_processes});
+            threads.rows.push_back(
+                {.cells = {pid, {std::to_string(thread.tid)}, {thread.name}, time_cell(thread.cpu_seconds)},
+                 .extra = extra || threads.rows.size() >= usual_processes});
         }
     }
     Section section{"Processes"};

@@ -101,8 +101,8 @@ Section memory_section(const Report& report) {
         }
     }
     Section section{"GPU memory at its fullest"};
-    const std::vector<bool> extra =
-        beyond_the_top(gpus, usual_memory_bars, [](const GpuDiagnosis* gpu) { return gpu->memory.peak_bytes.value_or(0); });
+    const std::vector<bool> extra = beyond_the_top(
+        gpus, usual_memory_bars, [](const GpuDiagnosis* gpu) { return gpu->memory.peak_bytes.value_or(0); });
     for (std::size_t i = 0; i < gpus.size(); ++i) {
         const Shares shares = memory_shares(*gpus[i], report);
         (extra[i] ? section.parts.emplace_back(shares.title) : section).add(shares);

@@ -93,8 +93,9 @@ Section notes_section(const Report& report, std::string_view name) {
                                    duration_text(info.end - info.start.instant))});
     }
     if (!info.complete) {
-        section.add(Note{formatted("The recording is {}. The figures cover only what was recorded.", ending_text(info).text),
-                         Severity::warning});
+        section.add(
+            Note{formatted("The recording is {}. The figures cover only what was recorded.", ending_text(info).text),
+                 Severity::warning});
     }
     for (Note& note : gpu_warnings(report)) {
         section.add(std::move(note));
@@ -113,22 +114,23 @@ std::string readings_text(const RecordingInfo& info) {
     const auto trouble = [](std::int64_t count, std::string_view one, std::string_view many) {
         return count > 0 ? counted(static_cast<std::size_t>(count), one, many) : "";
     };
-    return dotted({"every " + duration_text(info.interval),
-                   health.cpu_seconds && info.end > info.start.instant
-                       ? formatted("the recorder used {:.2f}% of a core",
-                                   100 * *health.cpu_seconds / info.seconds_at(info.end))
-                       : "",
-                   trouble(health.late_ticks, "reading was late", "readings were late"),
-                   trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
-                   trouble(health.dropped_samples, "sample was not written", "samples were not written"),
-                   trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
+    return dotted(
+        {"every " + duration_text(info.interval),
+         health.cpu_seconds && info.end > info.start.instant
+             ? formatted("the recorder used {:.2f}% of a core", 100 * *health.cpu_seconds / info.seconds_at(info.end))
+             : "",
+         trouble(health.late_ticks, "reading was late", "readings were late"),
+         trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
+         trouble(health.dropped_samples, "sample was not written", "samples were not written"),
+         trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
 }
 
 Section about_section(const Report& report) {
     const RecordingInfo& info = report.info;
     const auto machine = [&](const char* key, std::string_view before = "", std::string_view after = "") {
         const auto found = info.machine.find(key);
-        return found == info.machine.end() || found->second.empty() ? "" : formatted("{}{}{}", before, found->second, after);
+        return found == info.machine.end() || found->second.empty() ? ""
+                                                                    : formatted("{}{}{}", before, found->second, after);
     };
     std::vector<std::string> variables;
     variables.reserve(info.environment.size());
@@ -153,8 +155,9 @@ Section about_section(const Report& report) {
     facts.add("Host", {dotted({info.hostname, machine("processor"), machine("cpus", "", " CPUs"),
                                memory.known() ? bytes_text(memory.value()) + " of memory" : ""})});
     facts.add("System", {dotted({machine("system"), machine("kernel", "Linux "), machine("architecture")})});
-    facts.add("Software", {dotted({driver_label(info.driver), report.diagnosis.frameworks.text(),
+    facts.add("Software", {dotted({driver_label(info.driver),
                                    info.gpuscope_version.empty() ? "" : "gpuscope " + info.gpuscope_version})});
+    facts.add("Libraries", {report.diagnosis.frameworks.text()});
     facts.add("Variables", {.text = dotted(variables), .look = Cell::Look::code});
     facts.add("Readings", {readings_text(info)});
     return {.title = "About this run", .blocks = {std::move(facts)}};
@@ -187,8 +190,9 @@ std::vector<Note> gpu_warnings(const Report& report) {
         notes.push_back({formatted("The job was also given {}, but was never seen there.", unused), Severity::warning});
     }
     if (!shared.empty()) {
-        notes.push_back({formatted("Other processes used {} too. The GPU figures include their memory and work.", shared),
-                         Severity::warning});
+        notes.push_back(
+            {formatted("Other processes used {} too. The GPU figures include their memory and work.", shared),
+             Severity::warning});
     }
     return notes;
 }

@@ -76,7 +76,8 @@ private:
 std::string title_text(const Finding& finding, const Report& report, int width) {
     const bool names_gpu = finding.gpus.size() == 1 && report.gpus.size() > 1;
     const std::string tags = formatted(" ({}{})", finding.id, names_gpu ? ", GPU " + finding.gpus.front().label() : "");
-    return shortened(shortened(doc::entry_of(finding).title, std::max(width - text_width(tags), width / 2)) + tags, width);
+    return shortened(shortened(doc::entry_of(finding).title, std::max(width - text_width(tags), width / 2)) + tags,
+                     width);
 }
 
 void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number, int width) {
@@ -145,7 +146,8 @@ void write_summary(Document& out, const Report& report, int most_lines) {
         brief.add({{"Note: " + title_text(*info, report, out.width() - 6), Tone::muted}});
     }
     if (more > 0) {
-        brief.paragraph({formatted("The full report has {}.", counted(more, "more finding", "more findings")), Tone::muted});
+        brief.paragraph(
+            {formatted("The full report has {}.", counted(more, "more finding", "more findings")), Tone::muted});
     }
     std::vector<std::string> warnings = report.trace ? trace_caveats(*report.trace) : std::vector<std::string>();
     std::ranges::transform(doc::gpu_warnings(report), std::back_inserter(warnings), &doc::Note::text);
@@ -153,8 +155,9 @@ void write_summary(Document& out, const Report& report, int most_lines) {
         summary.add(Priority::warning, true).paragraph({join(warnings, " "), Tone::warning});
     }
     constexpr int figures_width = 32;
-    for (const doc::Block& table :
-         report.trace ? doc::brief_trace_section(*report.trace, out.width() - figures_width).blocks : std::vector<doc::Block>()) {
+    for (const doc::Block& table : report.trace
+                                       ? doc::brief_trace_section(*report.trace, out.width() - figures_width).blocks
+                                       : std::vector<doc::Block>()) {
         write_blocks(summary.add(Priority::figures, true), {&table, 1});
     }
     write_figures(out, report, summary.write_to(out, most_lines));

@@ -17,16 +17,15 @@ const Table::Column peak_column{.title = "GPU peak", .help = "The most memory in
 
 void add_figures(Table::Row& row, std::int64_t count, Duration duration, const Usage& usage, const Report& report) {
     const GpuFigures gpus = gpu_figures(usage, report);
-    row.cells.insert(row.cells.end(),
-                     {{count > 1 ? formatted("{}×", count) : ""},
-                      time_cell(to_seconds(duration)),
-                      reading_cell(gpus.utilization_percent, Unit::percent),
-                      reading_cell(gpus.sm_active_percent, Unit::percent),
-                      reading_cell(gpus.peak_memory_bytes, Unit::bytes),
-                      reading_cell(gpus.power_watts, Unit::watts),
-                      energy_cell(usage, report),
-                      reading_cell(usage.job["cpu_percent"].mean, Unit::percent),
-                      reading_cell(usage.job["host_memory_bytes"].max, Unit::bytes)});
+    row.cells.insert(row.cells.end(), {{count > 1 ? formatted("{}×", count) : ""},
+                                       time_cell(to_seconds(duration)),
+                                       reading_cell(gpus.utilization_percent, Unit::percent),
+                                       reading_cell(gpus.sm_active_percent, Unit::percent),
+                                       reading_cell(gpus.peak_memory_bytes, Unit::bytes),
+                                       reading_cell(gpus.power_watts, Unit::watts),
+                                       energy_cell(usage, report),
+                                       reading_cell(usage.job["cpu_percent"].mean, Unit::percent),
+                                       reading_cell(usage.job["host_memory_bytes"].max, Unit::bytes)});
 }
 
 void add_verdict(Table::Row& row, const Assessment& assessment, Duration duration, const Report& report) {
@@ -122,7 +121,8 @@ Section step_section(const Report& report) {
         Table::Row& row = rows[i++];
         add_verdict(row, step.diagnosis.assessment, step.duration, report);
         if (step.count == 1) {
-            row.detail->place = {report.info.seconds_at(step.start), report.info.seconds_at(step.start + step.duration)};
+            row.detail->place = {report.info.seconds_at(step.start),
+                                 report.info.seconds_at(step.start + step.duration)};
         }
     }
     Section section{"Steps"};

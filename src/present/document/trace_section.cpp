@@ -156,8 +156,9 @@ Table item_table(TraceKind kind, const char* title, const TraceFigures& figures,
         const bool has_bytes = (kind == TraceKind::copy || kind == TraceKind::migration) && item.totals.amount > 0;
         const bool is_rest = item.name == TracedItem::others; // A mean over unlike things would say nothing.
         const auto cell = [&](bool wanted, Reading reading, const auto& format) {
-            return wanted && reading.known() && !is_rest ? Cell{.text = format(reading.value()), .value = reading.value()}
-                                                         : Cell();
+            return wanted && reading.known() && !is_rest
+                       ? Cell{.text = format(reading.value()), .value = reading.value()}
+                       : Cell();
         };
         Cell time = traced_time_cell(item);
         if (all_seconds > 0) {
@@ -231,7 +232,8 @@ void add_traced_parts(Section& section, const Report& report) {
     }
     for (const TracedProcess& process :
          std::span(trace.processes).first(trace.processes.size() > 1 ? trace.processes.size() : 0)) {
-        section.parts.push_back(traced_part(process.label(), process.figures, busiest_gpu_shares(process.gpus, report)));
+        section.parts.push_back(
+            traced_part(process.label(), process.figures, busiest_gpu_shares(process.gpus, report)));
     }
 }
 
@@ -252,7 +254,8 @@ Section trace_section(const Report& report) {
     for (const TracedProcess& process : trace.processes) {
         add_process(processes, process.label(), process.figures);
         for (const TracedGpu& gpu : process.gpus) {
-            add_process(processes_on_gpus, traced_gpu_label(gpu.uuid, report.gpus) + ", " + process.label(), gpu.figures);
+            add_process(processes_on_gpus, traced_gpu_label(gpu.uuid, report.gpus) + ", " + process.label(),
+                        gpu.figures);
         }
         if (process.gpus.empty()) {
             add_process(processes_on_gpus, process.label(), process.figures);

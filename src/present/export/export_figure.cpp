@@ -179,7 +179,8 @@ void add_curves(FigurePanel& panel, const std::vector<Device>& gpus, const Recor
             }
         } else { // These are read less often.
             const Duration hosts = longest_wait(std::max<Duration>(info.interval, 1s));
-            panel.curves.emplace_back(source, nullptr, source.scope() == Scope::host ? hosts : series::reach(info), slot);
+            panel.curves.emplace_back(source, nullptr, source.scope() == Scope::host ? hosts : series::reach(info),
+                                      slot);
         }
     }
 }
@@ -297,7 +298,8 @@ Json time_unit_json(Duration length) {
     return length < 4 * 24h ? unit("h", 1h) : unit("days", 24h);
 }
 
-Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<FigurePanel>& panels, const FigureChoice& choice) {
+Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<FigurePanel>& panels,
+                 const FigureChoice& choice) {
     const RecordingInfo& info = excerpt.info();
     Json drawn = Json::array();
     Json absent = Json::array();
@@ -312,14 +314,15 @@ Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Figur
         }
         shows_gpu = shows_gpu || panel.curves.front().gpu != nullptr;
         const auto [least, most] = range_of(panel, unit);
-        drawn.push_back(
-            {{"id", panel.id},
-             {"title", unit.empty() ? panel.title : formatted("{} ({})", panel.title, unit)},
-             {"unit", unit},
-             {"least", least},
-             {"most", most},
-             {"has_key", panel.sources.size() > 1},
-             {"curves", json::array_of(panel.curves, [&](const FigureCurve& curve) { return curve_json(curve, info); })}});
+        drawn.push_back({{"id", panel.id},
+                         {"title", unit.empty() ? panel.title : formatted("{} ({})", panel.title, unit)},
+                         {"unit", unit},
+                         {"least", least},
+                         {"most", most},
+                         {"has_key", panel.sources.size() > 1},
+                         {"curves", json::array_of(panel.curves, [&](const FigureCurve& curve) {
+                              return curve_json(curve, info);
+                          })}});
     }
     const auto box_json = [&](const StepBox& box) {
         return Json{{"name", box.name},
@@ -333,7 +336,8 @@ Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Figur
             {"from_seconds", info.seconds_at(excerpt.start())},
             {"to_seconds", info.seconds_at(excerpt.end())},
             {"time_unit", time_unit_json(excerpt.end() - excerpt.start())},
-            {"caption", json::text(is_of_others ? "The job used no GPU. Any load in these plots is from other processes." : "")},
+            {"caption",
+             json::text(is_of_others ? "The job used no GPU. Any load in these plots is from other processes." : "")},
             {"absent", std::move(absent)},
             {"steps", json::array_of(step_boxes(excerpt), box_json)},
             {"panels", std::move(drawn)}};

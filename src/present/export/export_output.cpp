@@ -146,7 +146,8 @@ Result<void> read_all(const Excerpt& excerpt, Output& output, const Recording::V
     constexpr int parts = 1000;
     const Duration part = std::max<Duration>((excerpt.end() - excerpt.start()) / parts, 1min);
     const Recording::Visitor visit_kept = [&](Sample sample) {
-        std::erase_if(sample.gpus, [&](const GpuSample& gpu) { return excerpt.gpus_left_out.contains(gpu.device.index); });
+        std::erase_if(sample.gpus,
+                      [&](const GpuSample& gpu) { return excerpt.gpus_left_out.contains(gpu.device.index); });
         visit(sample);
     };
     const Recording::Visitor& chosen = excerpt.gpus_left_out.empty() ? visit : visit_kept;

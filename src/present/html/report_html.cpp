@@ -39,7 +39,7 @@ template <class Key> void keep_chosen(Json& part, const PerMetric<Key, bool>& ch
 /// The parts of a trace are left to the document, which has them too.
 std::string slim_report_json(Report report, std::size_t detailed) {
     const std::vector<bool> is_short = doc::beyond_the_top(report.steps, detailed, &StepReport::duration);
-    for (std::size_t i = 0; StepReport & step : report.steps) {
+    for (std::size_t i = 0; StepReport& step : report.steps) {
         step.trace = nullptr;
         if (is_short[i++]) {
             step.usage.gpus.clear();
@@ -119,7 +119,8 @@ Result<std::string> report_html(const PageRun& run) {
     return with_run(data, run, detailed_steps, room).map(page_html);
 }
 
-Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before, const PageRun& after) {
+Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before,
+                                    const PageRun& after) {
     for (ComparedPart& step : comparison.steps) {
         step.trace.reset();
     }

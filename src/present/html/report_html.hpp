@@ -17,6 +17,7 @@ struct PageRun {
 };
 
 Result<std::string> report_html(const PageRun& run);
-Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before, const PageRun& after);
+Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before,
+                                    const PageRun& after);
 
 } // namespace gpuscope

@@ -49,11 +49,13 @@ template <class Enum> Json glossary(Enum first, Enum last, const auto& id, const
 Json panel_json(const plots::Panel& panel) {
     const auto curve_json = [](const plots::Curve& curve) {
         constexpr auto scopes = std::to_array<std::string_view>({"gpu", "host", "job"});
-        constexpr auto colours = std::to_array<std::string_view>({"utilization", "sm", "memory", "temperature", "power"});
-        return Json{{"scope", scopes.at(static_cast<std::size_t>(curve.scope()))},
-                    {"metric", curve.info().name},
-                    {"colour", colours.at(static_cast<std::size_t>(curve.tone) - static_cast<std::size_t>(Tone::utilization))},
-                    {"is_area", curve.is_area}};
+        constexpr auto colours =
+            std::to_array<std::string_view>({"utilization", "sm", "memory", "temperature", "power"});
+        return Json{
+            {"scope", scopes.at(static_cast<std::size_t>(curve.scope()))},
+            {"metric", curve.info().name},
+            {"colour", colours.at(static_cast<std::size_t>(curve.tone) - static_cast<std::size_t>(Tone::utilization))},
+            {"is_area", curve.is_area}};
     };
     return {{"id", panel.id},
             {"title", panel.title},

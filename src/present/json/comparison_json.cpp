@@ -91,13 +91,14 @@ Json caveat_json(const Caveat& caveat, const Comparison& comparison) {
 } // namespace
 
 std::string comparison_json(const Comparison& comparison, const ComparedFiles& files) {
-    Json document{{"schema", schema},
-                  {"summary", trim(comparison_headline(comparison) + ". " + comparison_figures(comparison))},
-                  {"outcome", pace_id(comparison.pace())},
-                  {"comparable", comparison.comparable()},
-                  {"warnings", array_of(comparison.caveats, [&](const Caveat& each) { return caveat_json(each, comparison); })},
-                  {"before", run_json(comparison.before, files.before)},
-                  {"after", run_json(comparison.after, files.after)}};
+    Json document{
+        {"schema", schema},
+        {"summary", trim(comparison_headline(comparison) + ". " + comparison_figures(comparison))},
+        {"outcome", pace_id(comparison.pace())},
+        {"comparable", comparison.comparable()},
+        {"warnings", array_of(comparison.caveats, [&](const Caveat& each) { return caveat_json(each, comparison); })},
+        {"before", run_json(comparison.before, files.before)},
+        {"after", run_json(comparison.after, files.after)}};
     document.update(part_json(comparison.whole, comparison), true);
     document["steps"] = array_of(comparison.steps, [&](const ComparedPart& step) {
         Json object{{"name", step.name}, {"depth", step.depth}};

@@ -22,8 +22,9 @@ Json without_defaults(const Json& object) {
 }
 
 Json place_json(const std::optional<doc::Place>& place) {
-    return place ? without_defaults(
-                       {{"from", number(place->from_seconds)}, {"to", number(place->to_seconds)}, {"gpu", optional(place->gpu)}})
+    return place ? without_defaults({{"from", number(place->from_seconds)},
+                                     {"to", number(place->to_seconds)},
+                                     {"gpu", optional(place->gpu)}})
                  : Json();
 }
 
@@ -48,8 +49,9 @@ Json block_json(const doc::Note& note) {
 
 Json block_json(const doc::Facts& facts) {
     return {{"type", "facts"}, {"are_totals", facts.are_totals}, {"items", array_of(facts.items, [](const auto& item) {
-                return Json{{"label", item.first}, {"cell", cell_json(item.second)}};
-            })}};
+                                                                      return Json{{"label", item.first},
+                                                                                  {"cell", cell_json(item.second)}};
+                                                                  })}};
 }
 
 Json block_json(const doc::Shares& shares) {

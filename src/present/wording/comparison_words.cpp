@@ -72,18 +72,18 @@ std::string gpu_work_text(const Caveat& caveat, const Comparison& comparison) {
     const std::string_view more = side_name(caveat.side == Side::after ? Side::before : Side::after);
     const std::string steps = caveat_steps_text(caveat, comparison);
     const std::string where = steps.empty() ? "" : (caveat.whole_run ? ", in the whole run and in " : " in ") + steps;
-    const std::string figures =
-        formatted("{}{} for {} instead of {}", caveat.whole_run ? "Its " : formatted("In '{}', its ", caveat.steps.front()),
-                  caveat.work.by_sm_activity ? "SMs were active" : "GPU was busy",
-                  duration_text(from_seconds(caveat.work.less_seconds)),
-                  duration_text(from_seconds(caveat.work.more_seconds)));
+    const std::string figures = formatted(
+        "{}{} for {} instead of {}", caveat.whole_run ? "Its " : formatted("In '{}', its ", caveat.steps.front()),
+        caveat.work.by_sm_activity ? "SMs were active" : "GPU was busy",
+        duration_text(from_seconds(caveat.work.less_seconds)), duration_text(from_seconds(caveat.work.more_seconds)));
     return caveat.severity == Severity::info
                ? formatted("{0} needed far less GPU time than {1}{2}. {3}. That is expected, because {1} used the GPU "
                            "poorly and {0} does not.",
                            less, more, where, figures)
-               : formatted("{} did far less GPU work than {}{}. {}. A bigger batch, fused kernels or lower precision can "
-                           "cause that, but so can skipped work. Check that both runs gave the same results.",
-                           less, more, where, figures);
+               : formatted(
+                     "{} did far less GPU work than {}{}. {}. A bigger batch, fused kernels or lower precision can "
+                     "cause that, but so can skipped work. Check that both runs gave the same results.",
+                     less, more, where, figures);
 }
 
 } // namespace
@@ -165,7 +165,8 @@ std::string comparison_figures(const Comparison& comparison) {
         }
     }
     if (comparison.startup_matters()) {
-        text += formatted(" Without start-up and shut-down, the work took {}.", instead_of_text(whole, &Cost::work_seconds));
+        text += formatted(" Without start-up and shut-down, the work took {}.",
+                          instead_of_text(whole, &Cost::work_seconds));
     }
     return text;
 }
@@ -208,11 +209,13 @@ std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
     case not_a_run:
         return formatted("{} did not come from `gpuscope run`. The time is how long the readings went on, which may "
                          "not be how long a job took.",
-                         caveat.side == Side::before && after.info.subject != Subject::command ? "BEFORE and AFTER" : side);
+                         caveat.side == Side::before && after.info.subject != Subject::command ? "BEFORE and AFTER"
+                                                                                               : side);
     case trace_failed:
-        return formatted("{} was run with `--trace`, but nothing was traced. So it lacks the findings that only a trace "
-                         "shows. The notes in its report say why.",
-                         side);
+        return formatted(
+            "{} was run with `--trace`, but nothing was traced. So it lacks the findings that only a trace "
+            "shows. The notes in its report say why.",
+            side);
     case traced_in_windows:
         return formatted("An older gpuscope traced {0} in short windows. That could lose kernels, and can slow a job "
                          "less than tracing all of them. Record {0} again.",
@@ -247,8 +250,8 @@ std::optional<std::string> check_slowdown(const Comparison& comparison, double m
     }
     const ComparedPart& whole = comparison.whole;
     const Reading change = whole.change_percent(&Cost::seconds);
-    return formatted("AFTER took {} instead of {}{}, and only {:g}% more is allowed.", cost_text(*whole.after, &Cost::seconds),
-                     cost_text(*whole.before, &Cost::seconds),
+    return formatted("AFTER took {} instead of {}{}, and only {:g}% more is allowed.",
+                     cost_text(*whole.after, &Cost::seconds), cost_text(*whole.before, &Cost::seconds),
                      change.known() ? formatted(" ({:+.2f}%)", change.value()) : "", most_percent);
 }
 

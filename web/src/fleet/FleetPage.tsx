@@ -39,12 +39,12 @@ function WasteCard({ fleet }: { fleet: Fleet }) {
   });
   return (
     <section class="card answer" aria-label="Waste">
-        <h2 class="waste">
-          {hours(total.wasted_gpu_hours)} of {hours(seen)} GPU-hours were wasted{" "}
-          {seen > 0 && <span class="faint">{percent((100 * total.wasted_gpu_hours) / seen)}</span>}
-        </h2>
-        <Shares label="GPU-hours" shares={shares} />
-        <StatesOverTime fleet={fleet} />
+      <h2 class="waste">
+        {hours(total.wasted_gpu_hours)} of {hours(seen)} GPU-hours were wasted{" "}
+        {seen > 0 && <span class="faint">{percent((100 * total.wasted_gpu_hours) / seen)}</span>}
+      </h2>
+      <Shares label="GPU-hours" shares={shares} />
+      <StatesOverTime fleet={fleet} />
       <Facts
         kind="figures"
         facts={[
@@ -103,7 +103,10 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
         <>
           <TroublesCard fleet={fleet} troubles={troubles} />
           {filter.trim() === "" && <WasteCard fleet={fleet} />}
-          <UsersCard users={fleet.users.filter(({ user }) => holds({ user, job: null }))} onPick={(user) => setFilter(`user:${user}`)} />
+          <UsersCard
+            users={fleet.users.filter(({ user }) => holds({ user, job: null }))}
+            onPick={(user) => setFilter(`user:${user}`)}
+          />
           <JobsCard jobs={fleet.jobs.filter((job) => holds(job) || has(job.where))} leftOut={fleet.jobs_left_out} />
           <HostsCard fleet={fleet} hosts={fleet.hosts.filter(({ gpus }) => gpus.some(matches))} />
           <FleetEventsCard fleet={fleet} events={fleet.events.filter(({ gpu }) => matches(gpu))} />

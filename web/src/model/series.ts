@@ -46,7 +46,8 @@ export interface Series {
 export const noSeries: Series = { thinned: false, seconds: [], gpus: [], host: {}, job: {}, steps: [], events: [] };
 
 /** The job's GPUs, or all if it had none. */
-export const jobGpus = (gpus: GpuSeries[]) => (gpus.some((gpu) => gpu.in_job) ? gpus.filter((gpu) => gpu.in_job) : gpus);
+export const jobGpus = (gpus: GpuSeries[]) =>
+  gpus.some((gpu) => gpu.in_job) ? gpus.filter((gpu) => gpu.in_job) : gpus;
 
 /** The first point at or after a moment, which is the one that stands for it. */
 export function indexAt(seconds: readonly number[], moment: number): number {

@@ -49,7 +49,11 @@ export function Activity({
     ...(meta.has_job ? hostPlots(meta, "job", chosen, series) : []),
     ...hostPlots(meta, "host", chosen, series),
   ];
-  const download = { from: Math.max(range.from, meta.first_seconds), to: range.to, unwatched: watch.unwatched.join() || undefined };
+  const download = {
+    from: Math.max(range.from, meta.first_seconds),
+    to: range.to,
+    unwatched: watch.unwatched.join() || undefined,
+  };
   const actions = (
     <>
       {controls}

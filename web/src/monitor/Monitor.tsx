@@ -177,7 +177,7 @@ export function Monitor({
       </div>
       <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
         <TimelineContext.Provider value={{ ...timeline, showGpu }}>
-        <DiagnosisCard fetched={diagnosis} watch={watch} label={label} noVerdict={noVerdict} period={period} />
+          <DiagnosisCard fetched={diagnosis} watch={watch} label={label} noVerdict={noVerdict} period={period} />
         </TimelineContext.Provider>
         {report && (
           <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />

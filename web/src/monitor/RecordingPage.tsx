@@ -64,7 +64,11 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   // A long recording's report takes the server far longer than its plots, so it waits until they have come.
   const [plotted, setPlotted] = useState<{ index: number; in_job: boolean }[]>();
   const whole = useDocument<ServedReport>("report", plotted ? { document: 1 } : null, version);
-  const part = useDocument<ServedReport>("report", zoomed && view === "monitor" ? { ...range, document: 1 } : null, rangeVersion);
+  const part = useDocument<ServedReport>(
+    "report",
+    zoomed && view === "monitor" ? { ...range, document: 1 } : null,
+    rangeVersion,
+  );
   const report = zoomed
     ? { ...part, document: part.loading ? (part.document ?? whole.document) : part.document }
     : whole;

@@ -38,7 +38,8 @@ export function Plot({ spec, owner, lead, height, steps, events = [], lanes, abs
       <figcaption>
         <span class="plot-title" title={spec.help}>
           {lead} {/* The legend says as much as "Load". */}
-          {!(lead && spec.key === "utilization_percent") && spec.title} {spec.note && <span class="note">{spec.note}</span>}
+          {!(lead && spec.key === "utilization_percent") && spec.title}{" "}
+          {spec.note && <span class="note">{spec.note}</span>}
         </span>
         <Legend spec={spec} spoken={active && document.activeElement === element.current} />
       </figcaption>

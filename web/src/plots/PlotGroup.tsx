@@ -39,7 +39,12 @@ export function PlotGroup({
 }: Props) {
   if (plots.length === 0) return null;
   return (
-    <div class="plot-group" data-gpu={gpu} onPointerDown={onUse} onKeyDown={(event) => event.key === "Enter" && onUse?.()}>
+    <div
+      class="plot-group"
+      data-gpu={gpu}
+      onPointerDown={onUse}
+      onKeyDown={(event) => event.key === "Enter" && onUse?.()}
+    >
       {heading && <h3>{heading}</h3>}
       <div class={compact ? "plot-grid" : "plot-column"}>
         {plots.map((spec, index) => (

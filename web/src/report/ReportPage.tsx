@@ -15,7 +15,11 @@ export interface RunData {
 
 export type ReportData = RunData & { document: Document };
 
-export function ReportSheet({ document, report, ...plots }: Pick<ReportData, "document" | "report"> & ReportPlotsProps) {
+export function ReportSheet({
+  document,
+  report,
+  ...plots
+}: Pick<ReportData, "document" | "report"> & ReportPlotsProps) {
   const [only, setOnly] = useState<number>();
   return (
     <TimelineContext.Provider value={{ ...useTimeline(), showGpu: setOnly }}>

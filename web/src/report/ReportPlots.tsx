@@ -66,7 +66,14 @@ function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: nu
   return { shown: gpus, strips, rest: [...shared, ...host].filter(hasLines) };
 }
 
-export function ReportPlots({ series, chosen, setChosen, offered, phases, only }: ReportPlotsProps & { phases: Phase[]; only: number | undefined }) {
+export function ReportPlots({
+  series,
+  chosen,
+  setChosen,
+  offered,
+  phases,
+  only,
+}: ReportPlotsProps & { phases: Phase[]; only: number | undefined }) {
   const meta = useMeta();
   const { zoomed, clock, range, showGpu } = useTimeline();
   const { shown, strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);

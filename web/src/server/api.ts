@@ -32,7 +32,13 @@ export function pageUrl(parameters: Parameters = {}): string {
 
 /** The GPUs that the reader has unticked. They are kept in the page's address, so that a reload keeps them too. */
 export function savedUnwatched(): number[] | null {
-  return new URLSearchParams(location.search).get("unwatched")?.match(/\d+|^$/g)?.filter(Boolean).map(Number) ?? null;
+  return (
+    new URLSearchParams(location.search)
+      .get("unwatched")
+      ?.match(/\d+|^$/g)
+      ?.filter(Boolean)
+      .map(Number) ?? null
+  );
 }
 
 export function saveUnwatched(indices: number[]): void {

@@ -30,7 +30,9 @@ export function Shares({ label, shares, scale = 1 }: { label: string; shares: Sh
             <span class={`swatch fill ${share.fill}`} />
             <bdi class="name">{share.label}</bdi>
             <b>{share.text}</b>
-            {scale > 0 && share.value > 0 && <span class="faint">{share.value < total / 200 ? "<1%" : percent((100 * share.value) / total)}</span>}
+            {scale > 0 && share.value > 0 && (
+              <span class="faint">{share.value < total / 200 ? "<1%" : percent((100 * share.value) / total)}</span>
+            )}
           </li>
         ))}
       </ul>
