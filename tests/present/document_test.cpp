@@ -92,7 +92,7 @@ TEST_F(Documents, ThePageHasAllThatTheTerminalSaysOfARealRecording) {
 TEST_F(Documents, ThePageSaysWhatQualifiesItsFigures) {
     add_step(report, "train", 50s).usage.gpus[0].energy_estimated = true;
     const auto qualifiers = {"Other processes used GPU 0 too", "is estimated from power", "~40.0 kJ",
-                             "its recorder was killed", "covers only the part from 0 s to 100.0 s"};
+                             "its recorder was killed", "covers only the part from 0 ms to 100.0 s"};
     for (const char* qualifier : qualifiers) {
         EXPECT_THAT(page_text(report), Not(HasSubstr(qualifier)));
     }

@@ -165,7 +165,7 @@ TEST_F(TraceSums, ATasksProcessHasItsHostAndRankInEveryForm) {
     EXPECT_EQ(processes[1]["host"], "b");
     EXPECT_EQ(processes[1]["rank"], 1);
     EXPECT_EQ(processes[1]["gpus"].size(), 2U);
-    EXPECT_THAT(text_of(report), HasSubstr("rank 1: "));
+    EXPECT_THAT(text_of(report), HasSubstr("rank 1)"));
     EXPECT_THAT(written([&](auto& output) { return exports::write_perfetto({traced}, output); }),
                 HasSubstr("Traced: python (PID 100 on b, rank 1)"));
     const json rows = json::parse(written([&](auto& output) {

@@ -50,7 +50,7 @@ Table metric_table(const std::string& title, const PerMetric<Key, Statistics>& m
         if (const Statistics& each = metrics[metric];
             each.mean.known() && info.unit != Unit::clock_reasons && info.unit != Unit::joules) {
             table.rows.push_back({.cells = {{std::string(info.label)}, cell(each.mean), cell(each.min), cell(each.max)},
-                                  .extra = hide_idle && each.max.value_or(0) < 1});
+                                  .extra = hide_idle && each.max.value_or(1) < 1});
         }
     }
     return table;

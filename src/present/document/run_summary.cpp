@@ -20,7 +20,16 @@ constexpr std::size_t most_summary_infos = 2;
 constexpr std::size_t most_summary_steps = 12;
 
 /// When there is not room for everything, the earlier ones get it.
-enum class Priority : std::uint8_t { headline, title, alarm_detail, verdict_detail, warning, finding_detail, figures };
+enum class Priority : std::uint8_t {
+    headline,
+    title,
+    alarm_detail,
+    verdict_detail,
+    warning,
+    finding_detail,
+    budget,
+    figures
+};
 
 /// Lines that are shown whole or not at all, because half a piece of advice can do harm.
 struct Passage {
@@ -137,6 +146,7 @@ void write_summary(Document& out, const Report& report, int most_lines) {
     const doc::Answer answer = doc::answer_of(report.diagnosis);
     summary.add(Priority::headline, true).paragraph(headline_span(answer));
     summary.add_detail(Priority::verdict_detail, "", "", answer.evidence);
+    summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
     summary.add_detail(Priority::verdict_detail, "", answer.advice_label, answer.advice);
     for (std::size_t i = 0; i < findings.size(); ++i) {
         add_finding(summary, *findings[i], report, i + 1, out.width());
