@@ -1,46 +1,45 @@
 #include "floor.hpp"
 
-#include <deque>
 #include <thread>
 
-#include "gpu/nvml/gpu_reader.hpp"
-#include "gpu/nvml/start.hpp"
+#include "gpu/backend.hpp"
 #include "platform/clock.hpp"
 #include "sampler/gpu_tracker.hpp"
 
 namespace gpuscope::bench {
 
 Failure call_the_driver_for_ever(Duration interval) {
-    const nvml::Started started = nvml::start();
-    if (!started.api) {
-        return started.hello.failure.value_or(Failure{"The driver did not start."});
+    const gpu::Driver driver = gpu::backends().front().load();
+    if (driver.hello.failure) {
+        return *driver.hello.failure;
     }
     struct Gpu {
-        Gpu(const nvml::Api& api, nvmlDevice_t handle) : reader(api, handle), tracker({}) {}
-
-        nvml::GpuReader reader;
-        GpuTracker tracker;
-        Duration glance_span{};
+        std::unique_ptr<gpu::DeviceReader> reader;
+        GpuTracker tracker{Device()};
+        Duration utilization_span{};
     };
-    std::deque<Gpu> gpus;
-    for (int index = 0; index < started.hello.gpu_count; ++index) {
-        if (nvmlDevice_t handle = nullptr; started.api->handle(static_cast<unsigned>(index), &handle) == NVML_SUCCESS) {
-            gpus.emplace_back(*started.api, handle);
+    std::vector<Gpu> gpus;
+    for (int index = 0; index < driver.hello.gpu_count; ++index) {
+        auto reader = driver.open(index);
+        if (!reader) {
+            return reader.error();
         }
+        gpus.push_back({std::move(*reader)});
     }
+    const Duration period = gpus.front().reader->utilization_period();
     const Demand demand{.continuous = true, .interval = interval, .xids = true};
     for (Instant tick = now();; tick += interval) {
         std::this_thread::sleep_for(tick - now());
         for (Gpu& gpu : gpus) {
-            const nvml::Wanted wanted = gpu.tracker.plan(tick, demand);
-            gpu.tracker.accept(gpu.reader.read(wanted), wanted, Reason::not_read);
-            gpu.glance_span = wanted.glance_span;
+            const gpu::ReadPlan wanted = gpu.tracker.plan(tick, demand);
+            gpu.tracker.accept(gpu.reader->read(wanted), wanted, Reason::not_read);
+            gpu.utilization_span = wanted.utilization_span;
         }
-        for (Duration after = nvml::glance_period; after < interval; after += nvml::glance_period) {
+        for (Duration after = period; after < interval; after += period) {
             for (Gpu& gpu : gpus) {
-                if (after <= gpu.glance_span) {
+                if (after <= gpu.utilization_span) {
                     std::this_thread::sleep_for(tick + after - now());
-                    gpu.reader.glance();
+                    gpu.reader->sample_utilization();
                 }
             }
         }

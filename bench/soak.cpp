@@ -93,7 +93,7 @@ private:
         if (about_every(1min)) {
             gpu.processes.push_back(new_process());
         }
-        nvml::Report report{.time = time, .processes_unknown = Reason::none, .xids_unknown = Reason::none};
+        gpu::ReadResult report{.time = time, .processes_unknown = Reason::none, .errors_unknown = Reason::none};
         double used = 0;
         for (Process& process : gpu.processes) {
             process.readings["memory_bytes"] = (1000 + below(100)) * mebibyte;
@@ -112,7 +112,7 @@ private:
         readings["memory_used_bytes"] = used;
         readings["memory_total_bytes"] = 140 * gibibyte;
         if (about_every(6h)) {
-            report.xids = {{.code = 31}};
+            report.errors = {{.code = 31}};
         }
         gpu.tracker.accept(std::move(report), {}, Reading());
     }
@@ -137,7 +137,7 @@ Part recorder(const Sample& blank, Duration interval) {
     const auto kept = std::make_shared<Kept>();
     kept->info = {.start = blank.anchor, .end = origin, .interval = interval};
     kept->writer.emplace(
-        store::Writer::create(temporary_name("soak.gpuscope"), Clash::next_free, kept->encoder.take(kept->info))
+        store::Writer::create(temporary_name("soak.gpuscope"), IfExists::next_free, kept->encoder.take(kept->info))
             .value());
     return [kept](const Sample& sample) {
         kept->steps.add({.time = sample.time, .name = formatted("step {}", (sample.time - origin) / 1ms)});

@@ -3,6 +3,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 find_path(BOOST_INCLUDE boost/beast/version.hpp REQUIRED)
+find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
+find_path(CURL_INCLUDE curl/curl.h REQUIRED) # only the header: the system's library is loaded at run time
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(NCURSESW_LIBRARY ncursesw REQUIRED)
 find_library(TINFOW_LIBRARY tinfow REQUIRED)

@@ -3,6 +3,7 @@ file(GLOB injected_sources CONFIGURE_DEPENDS src/injected/*.cpp)
 set(injected_exports ${PROJECT_SOURCE_DIR}/src/injected/exports.map)
 add_library(gpuscope-injected MODULE ${injected_sources})
 target_include_directories(gpuscope-injected PRIVATE src)
+target_include_directories(gpuscope-injected SYSTEM PRIVATE ${UTFCPP_INCLUDE})
 target_link_libraries(gpuscope-injected PRIVATE nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(gpuscope-injected PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${injected_exports},-z,nodelete,-z,defs)

@@ -21,7 +21,7 @@ install_output(share/fish/vendor_completions.d/gpuscope.fish completion fish)
 # it is saved while that is there. `./dev package` refuses to do without; a build for oneself can.
 set(licences ${PROJECT_BINARY_DIR}/licences)
 file(MAKE_DIRECTORY ${licences})
-foreach(package IN ITEMS cli11 cpp-expected libboost-headers ncurses nlohmann_json)
+foreach(package IN ITEMS cli11 cpp-expected libboost-headers ncurses nlohmann_json utfcpp)
   file(GLOB records ${CMAKE_PREFIX_PATH}/conda-meta/${package}-[0-9]*.json)
   foreach(record IN LISTS records)
     file(READ ${record} json)

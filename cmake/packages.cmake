@@ -16,15 +16,14 @@ set(CPACK_PACKAGING_INSTALL_PREFIX /usr)
 # Neither depends on a driver, whose package has many names, and without which recordings can still be read.
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE $ENV{DEBIAN_ARCHITECTURE})
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libssl3 | libssl1.1")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28), libcurl4 | libcurl4t64 | libcurl3-gnutls | libcurl3t64-gnutls")
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
 set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_LICENSE MIT)
 set(CPACK_RPM_PACKAGE_GROUP Applications/System)
-set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28")
+set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28, libcurl.so.4()(64bit)") # The package that has it varies.
 set(CPACK_RPM_PACKAGE_RELOCATABLE ON)
 set(CPACK_RPM_COMPRESSION_TYPE gzip)
 # Our private ncurses and SQLite must not be offered to other packages.

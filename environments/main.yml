@@ -20,8 +20,10 @@ dependencies:
   - cuda-crt-dev_linux-64=13.1
   - cuda-cupti-dev=13.1
   - cuda-nvtx-dev=13.1
-  - openssl=3
+  - utfcpp=4
+  - libcurl>=7.87 # only its header: the product loads the system's library
   # Tests only.
+  - openssl=3 # makes their certificates
   - gtest=1.17
   - zlib
   - tmux

@@ -42,7 +42,7 @@ Result<Duration> parse_duration(std::string_view text) {
     constexpr double longest_seconds = 1e9;
     const auto seconds = parse_quantity(trim(text), suffixes);
     if (!seconds || *seconds > longest_seconds) {
-        return fail(formatted("'{}' is not a duration.", text), "Write one such as 200ms, 2s, 5m or 1h.");
+        return fail(formatted("'{}' is not a duration.", text), "Give one such as 200ms, 2s, 5m or 1h.");
     }
     return from_seconds(*seconds);
 }
@@ -59,7 +59,7 @@ Result<double> parse_bytes(std::string_view text) {
     // clang-format on
     const auto bytes = parse_quantity(trim(text), suffixes);
     if (!bytes || *bytes > most_bytes) {
-        return fail(formatted("'{}' is not a size.", text), "Write one with its unit, such as 20GiB or 500MiB.");
+        return fail(formatted("'{}' is not a size.", text), "Give a number and a unit, such as 20GiB or 500MiB.");
     }
     return *bytes;
 }

@@ -136,9 +136,9 @@ Option arguments(std::string name, std::string help, std::vector<std::string>& t
             true};
 }
 
-Result<Sample> look(const Scope& scope, Extras extras) {
+Result<Sample> look(const Scope& scope, SnapshotExtras extras) {
     extras.cuda = extras.cuda || scope.selection.needs_cuda();
-    Sample sample = take_single_look(scope.sampler, extras);
+    Sample sample = take_snapshot(scope.sampler, extras);
     if (sample.failure) {
         return fail(sample.failure->cause, sample.failure->remedy + doctor_hint);
     }
@@ -165,7 +165,7 @@ tl::unexpected<Failure> none_visible(const Selection& selection, std::string_vie
                 "In a cluster job, ask the scheduler for a GPU. Otherwise change or unset the variable.");
 }
 
-Result<Sample> look_at_selection(Scope scope, Extras extras) {
+Result<Sample> look_at_selection(Scope scope, SnapshotExtras extras) {
     // GPUs that are named by index can be read without waiting for the others.
     for (const std::string& name : scope.selection.gpus) {
         scope.sampler.only_gpus.push_back(parse_number<int>(name).value_or(-1));

@@ -7,7 +7,7 @@
 #include "cli/command.hpp"
 #include "model/selection.hpp"
 #include "sampler/options.hpp"
-#include "sampler/single_look.hpp"
+#include "sampler/snapshot.hpp"
 
 namespace gpuscope::cli {
 
@@ -36,9 +36,9 @@ Option arguments(std::string name, std::string help, std::vector<std::string>& t
 Option duration_option(std::string names, std::string help, Duration& target, Duration least, Duration most);
 
 /// One sample of every GPU; a failure if there is none.
-Result<Sample> look(const Scope& scope, Extras extras);
+Result<Sample> look(const Scope& scope, SnapshotExtras extras);
 /// One sample of the selected GPUs and processes.
-Result<Sample> look_at_selection(Scope scope, Extras extras);
+Result<Sample> look_at_selection(Scope scope, SnapshotExtras extras);
 /// The failure when CUDA_VISIBLE_DEVICES leaves a command no GPU. `purpose` is a phrase such as "to measure".
 tl::unexpected<Failure> none_visible(const Selection& selection, std::string_view purpose);
 

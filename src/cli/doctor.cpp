@@ -20,8 +20,8 @@ struct DoctorArguments {
 Result<int> run_doctor(DoctorArguments options) {
     options.scope.sampler.wake = true;
     Pending<HostFacts> host([root = options.scope.sampler.root] { return read_host_facts(root); });
-    const Sample sample = take_single_look(options.scope.sampler,
-                                           {.counters = true, .properties = true, .cuda = true, .xid_support = true});
+    const Sample sample =
+        take_snapshot(options.scope.sampler, {.counters = true, .properties = true, .cuda = true, .xid_support = true});
     const std::vector<Check> checks = examine({sample, host.take(2s), options.scope.selection.cuda_visible_devices});
     Document document = output_document();
     write_doctor(document, checks);

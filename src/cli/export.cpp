@@ -106,7 +106,7 @@ Result<void> check_output(const ExportArguments& options) {
 Result<void> export_to_file(const ExportArguments& options, Recording& recording, int& signal) {
     std::signal(SIGXFSZ, SIG_IGN);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP};
-    auto draft = Draft::create(options.output, options.force ? Clash::replace : Clash::refuse);
+    auto draft = Draft::create(options.output, options.force ? IfExists::replace : IfExists::refuse);
     if (!draft) {
         return tl::unexpected(draft.error());
     }

@@ -16,7 +16,7 @@
 namespace gpuscope::cli {
 namespace {
 
-using prometheus::When;
+using prometheus::TimeSpec;
 
 /// `zone` is what follows the time: nothing for the local one, "Z", or "+01:00". None for a day such as 31 February.
 std::optional<Instant> instant_of(std::tm parts, const char* zone) {
@@ -30,17 +30,17 @@ std::optional<Instant> instant_of(std::tm parts, const char* zone) {
     return parts.tm_mday == day ? std::optional(Instant(std::chrono::seconds(seconds))) : std::nullopt;
 }
 
-Result<When> parse_when(const std::string& text) {
+Result<TimeSpec> parse_when(const std::string& text) {
     // A bare 6 is more likely meant as hours than as seconds.
     if (const auto ago = parse_duration(text); ago && (*ago == 0s || !parse_number<double>(trim(text)))) {
-        return When{.ago = *ago};
+        return TimeSpec{.ago = *ago};
     }
     for (const char* form :
          {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
         std::tm parts{.tm_isdst = -1};
         const char* const zone = strptime(text.c_str(), form, &parts);
         if (const auto at = zone != nullptr ? instant_of(parts, zone) : std::nullopt) {
-            return When{.at = at};
+            return TimeSpec{.at = at};
         }
     }
     return fail(formatted("'{}' is neither a duration nor a date.", text),
@@ -77,7 +77,7 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
         {"--since", "TIME", "The start of the range: a duration before now, or a date (default: 6h, or 7d for a job)",
          [&fleet](const std::string& text) {
              fleet.has_since = true;
-             return parse_when(text).map([&](const When& when) { fleet.question.since = when; });
+             return parse_when(text).map([&](const TimeSpec& when) { fleet.question.since = when; });
          }},
         name_option("--prometheus-token-file", "FILE",
                     "A file that holds a bearer token (or set GPUSCOPE_PROMETHEUS_TOKEN)", access.token_file),
@@ -87,7 +87,10 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
                     "A file that holds that user's password (or set GPUSCOPE_PROMETHEUS_PASSWORD)",
                     access.password_file),
         name_option("--prometheus-ca-file", "FILE", "Trust the certificates in this file instead of the system's",
-                    access.ca_file),
+                    access.tls.ca),
+        name_option("--prometheus-cert-file", "FILE", "A client certificate, if the server requires one",
+                    access.tls.certificate),
+        name_option("--prometheus-key-file", "FILE", "Its private key, if that is in a separate file", access.tls.key),
         name_option("--prometheus-match", "LABELS", R"(Only the series with these labels, as in 'cluster="a"')",
                     access.match),
         duration_option("--prometheus-timeout", "How long one query may take (default: 30s)", access.timeout, 100ms,
@@ -104,22 +107,22 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
 }
 
 std::vector<Option> fleet_report_options(FleetInput& fleet) {
-    prometheus::Question& question = fleet.question;
+    prometheus::FleetQuery& question = fleet.question;
     std::vector<Option> options = fleet_options(fleet);
-    const std::vector<Option> own{{"--until", "TIME",
-                                   "The end of the range: a duration before now, or a date (default: now)",
-                                   [&question](const std::string& text) {
-                                       return parse_when(text).map([&](const When& when) { question.until = when; });
-                                   }},
-                                  name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
-                                  name_option("--host", "NAME", "Only this host", question.host),
-                                  {"--step", "TIME", "The time between data points (default: chosen to suit the range)",
-                                   [&question](const std::string& text) {
-                                       Duration step{};
-                                       return duration_option("", "", step, 1s, 24h).set(text).map([&] {
-                                           question.step = std::chrono::round<std::chrono::seconds>(step);
-                                       });
-                                   }}};
+    const std::vector<Option> own{
+        {"--until", "TIME", "The end of the range: a duration before now, or a date (default: now)",
+         [&question](const std::string& text) {
+             return parse_when(text).map([&](const TimeSpec& when) { question.until = when; });
+         }},
+        name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
+        name_option("--host", "NAME", "Only this host", question.host),
+        {"--step", "TIME", "The time between data points (default: chosen to suit the range)",
+         [&question](const std::string& text) {
+             Duration step{};
+             return duration_option("", "", step, 1s, 24h).set(text).map([&] {
+                 question.step = std::chrono::round<std::chrono::seconds>(step);
+             });
+         }}};
     std::ranges::transform(own, std::inserter(options, options.begin() + 2),
                            [&](const Option& option) { return noted(option, fleet.option); });
     return options;
@@ -136,26 +139,29 @@ Result<void> check_fleet_options(const FleetInput& fleet, const Input& files) {
     if (files.from || files.to) {
         return fail("--from and --to apply only to a FILE.", "With --prometheus, give --since and --until.");
     }
-    if (!fleet.access.ca_file.empty() && !fleet.access.url.secure) {
-        return fail("--prometheus-ca-file applies only to HTTPS.", "Begin the URL with https://.");
+    if (fleet.access.tls != TlsFiles() && !fleet.access.url.is_https()) {
+        return fail("Certificate and key files are only used with HTTPS.", "Begin the URL with https://.");
+    }
+    if (!fleet.access.tls.key.empty() && fleet.access.tls.certificate.empty()) {
+        return fail("--prometheus-key-file needs a certificate.", "Give --prometheus-cert-file too.");
     }
     return {};
 }
 
 Result<void> check_access(const prometheus::Access& access) {
     return prometheus::http_options(access).and_then(HttpClient::create).map([&](const HttpClient& client) {
-        if (!client.options().authorization.empty() && !access.url.secure && !access.url.is_loopback()) {
+        if (!client.options().authorization.empty() && !access.url.is_https() && !access.url.is_loopback()) {
             complain(
-                formatted("The credentials are sent to {} unencrypted. Use HTTPS to protect them.", access.url.host));
+                formatted("The credentials are sent to {} unencrypted. Use HTTPS to protect them.", access.url.origin));
         }
     });
 }
 
 Result<int> report_fleet(const FleetInput& input, ReportForm form, const HtmlOutput& html,
                          const std::vector<std::string>& fail_on) {
-    prometheus::Question question = input.question;
+    prometheus::FleetQuery question = input.question;
     if (!input.has_since) {
-        const When& until = question.until;
+        const TimeSpec& until = question.until;
         const Duration length = question.job.empty() ? question.since.ago : prometheus::usual_job_since;
         question.since = {until.ago + length, until.at ? std::optional(*until.at - length) : std::nullopt};
     }

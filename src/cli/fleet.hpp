@@ -13,11 +13,11 @@ namespace gpuscope::cli {
 
 struct FleetInput {
     prometheus::Access access;
-    prometheus::Question question;
+    prometheus::FleetQuery question;
     std::string option; ///< the last that was given of those that need --prometheus
     bool has_since = false;
 
-    [[nodiscard]] bool wanted() const { return access.url.port != 0; }
+    [[nodiscard]] bool wanted() const { return !access.url.origin.empty(); }
 };
 
 /// The URL, the ways to authenticate, and --since.

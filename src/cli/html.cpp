@@ -39,7 +39,7 @@ Failure reworded(Failure failure) {
 Result<void> write_file(const std::string& path, const std::string& page) {
     std::signal(SIGXFSZ, SIG_IGN);
     const SignalQueue held{SIGINT, SIGTERM, SIGHUP}; // They come once the draft has its name, or is gone.
-    return Draft::create(path, Clash::replace)
+    return Draft::create(path, IfExists::replace)
         .and_then([&](Draft draft) -> Result<std::string> {
             if (const int error = write_all(draft.fd(), page)) {
                 return write_failure(path, error_text(error));

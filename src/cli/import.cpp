@@ -27,7 +27,7 @@ Result<int> run_import(const ImportArguments& options) {
         std::ranges::for_each(remainder ? remainder->info.notes : std::vector<std::string>(), complain);
         return remainder;
     };
-    return store::write_recording(options.output, options.force ? Clash::replace : Clash::refuse, with_notes)
+    return store::write_recording(options.output, options.force ? IfExists::replace : IfExists::refuse, with_notes)
         .and_then([](store::Writer writer) { return writer.publish(); })
         .map([](const std::string& path) {
             print_next_steps(path, "");

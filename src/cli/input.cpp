@@ -185,7 +185,7 @@ Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t
         return open_often([&] { return open_recordings(input); }, fewest, most);
     }
     // By way of a recording without a name, so that a log of any length can be read like one.
-    return store::write_recording(temporary_name("log.gpuscope"), Clash::replace, log_source(input))
+    return store::write_recording(temporary_name("log.gpuscope"), IfExists::replace, log_source(input))
         .and_then([&](const store::Writer& writer) {
             return open_often([&] { return store::open_recording(writer.path()); }, fewest, most);
         });

@@ -6,8 +6,7 @@
 #include "gpu/cuda/copier.hpp"
 #include "gpu/cuda/helper_main.hpp"
 #include "gpu/cuda/protocol.hpp"
-#include "gpu/nvml/helper_main.hpp"
-#include "gpu/nvml/protocol.hpp"
+#include "gpu/helper_main.hpp"
 #include "platform/environment.hpp"
 #include "platform/helper.hpp"
 #include "record/recorder_process.hpp"
@@ -16,8 +15,10 @@
 int main(int argc, char** argv) {
     using namespace gpuscope;
     const std::string_view role = argc > 0 ? argv[0] : "";
-    if (role == nvml::helper_role) {
-        nvml::helper_main();
+    for (const gpu::Backend& backend : gpu::backends()) {
+        if (role == backend.helper_role) {
+            gpu::helper_main(backend);
+        }
     }
     if (role == cuda::helper_role) {
         cuda::helper_main();

@@ -38,7 +38,7 @@ public:
     explicit SummaryBuilder(const Fleet& fleet)
         : fleet_(fleet), points_(fleet.axis.size()), per_period_((points_ + most_periods - 1) / most_periods) {
         summary_.timeline.resize(points_ == 0 ? 0 : (points_ + per_period_ - 1) / per_period_);
-        // The last is for GPUs whose holder is not told.
+        // The last is for GPUs whose holder is unknown.
         for (std::size_t i = 0; i <= fleet.holders.size(); ++i) {
             const Holder holder = i < fleet.holders.size() ? fleet.holders[i] : Holder();
             Subtotal& user =
@@ -53,22 +53,22 @@ public:
         }
     }
 
-    void add_gpu(std::size_t index, const Course& course) {
+    void add_gpu(std::size_t index, const StateHistory& history) {
         const FleetGpu& gpu = fleet_.gpus[index];
         if (summary_.hosts.empty() || summary_.hosts.back().host != gpu.device.host) {
             summary_.hosts.push_back({.host = gpu.device.host});
         }
         summary_.hosts.back().gpus.push_back(index);
-        summary_.gpus.push_back({.now = course[points_], .since = course.since()});
-        const IdleTime idle(fleet_, gpu, course);
+        summary_.gpus.push_back({.now = history[points_], .since = history.since()});
+        const IdleTime idle(fleet_, gpu, history);
         for (std::size_t point = 0; point <= points_; ++point) {
-            if (course[point]) {
-                add_point(index, course, idle, point);
+            if (history[point]) {
+                add_point(index, history, idle, point);
             }
         }
-        if (const auto now = course[points_];
+        if (const auto now = history[points_];
             now && *now != State::working && *now != State::free && *now != State::unknown) {
-            add_trouble(index, course);
+            add_trouble(index, history);
         }
     }
 
@@ -106,15 +106,15 @@ private:
     }
 
     /// `idle` is the holder's idle time in the step, which may also have work in it.
-    static Account account_of(const Course& course, std::size_t point, const FleetGpu& gpu, const Holding& holding,
-                              double idle) {
+    static Account account_of(const StateHistory& history, std::size_t point, const FleetGpu& gpu,
+                              const Holding& holding, double idle) {
         Account account;
-        const State state = *course[point];
-        const double seconds = holding.share * course.seconds(point);
+        const State state = *history[point];
+        const double seconds = holding.share * history.seconds(point);
         const bool is_split = state == State::working || state == State::idle;
         account.seconds[State::idle] += idle;
         account.seconds[is_split ? State::working : state] += seconds - idle;
-        account.wasted_seconds = is_split ? idle : course.wasted(point) * seconds;
+        account.wasted_seconds = is_split ? idle : history.wasted(point) * seconds;
         if (const Reading watts = gpu.metrics["power_watts"][point]; watts.known()) {
             const double resting = is_split && (state == State::working || idle < seconds)
                                        ? gpu.of_tiles(OfTiles::least_watts)[point].value_or(watts.value())
@@ -131,16 +131,16 @@ private:
         return account;
     }
 
-    void add_point(std::size_t index, const Course& course, const IdleTime& idle, std::size_t point) {
+    void add_point(std::size_t index, const StateHistory& history, const IdleTime& idle, std::size_t point) {
         const FleetGpu& gpu = fleet_.gpus[index];
-        const State state = *course[point];
-        const double seconds = course.seconds(point);
-        const std::vector<Holding> held = course.holdings(point);
+        const State state = *history[point];
+        const double seconds = history.seconds(point);
+        const std::vector<Holding> held = history.holdings(point);
         Account all;
         double rest = seconds;
         counted_.clear();
         for (const Holding& holding : held) {
-            const Account own = account_of(course, point, gpu, holding, idle.seconds(point, holding));
+            const Account own = account_of(history, point, gpu, holding, idle.seconds(point, holding));
             add(all, own);
             rest = std::max(rest - (holding.share * seconds), 0.0);
             for (Subtotal* subtotal : subtotals_[holding.holder]) {
@@ -157,9 +157,9 @@ private:
             }
         }
         all.seconds[held.empty() ? state : State::free] += rest;
-        all.wasted_seconds += held.empty() ? course.wasted(point) * seconds : 0;
-        if (point > 0 && point < points_ && course[point - 1] && course[point + 1]) {
-            all.seconds[State::silent] += to_seconds(course.seen_from(point) - course.start(point));
+        all.wasted_seconds += held.empty() ? history.wasted(point) * seconds : 0;
+        if (point > 0 && point < points_ && history[point - 1] && history[point + 1]) {
+            all.seconds[State::silent] += to_seconds(history.seen_from(point) - history.start(point));
         }
         all.now[state] = point == points_ ? 1 : 0;
         for (Account* account : {&summary_.total, &summary_.hosts.back().account, &summary_.gpus.back().account}) {
@@ -170,12 +170,12 @@ private:
         }
     }
 
-    void add_trouble(std::size_t index, const Course& course) {
+    void add_trouble(std::size_t index, const StateHistory& history) {
         const FleetGpu& gpu = fleet_.gpus[index];
-        const State state = *course[points_];
+        const State state = *history[points_];
         const bool is_holders = state == State::idle || state == State::stalled;
         const auto holdings_at = [&](std::size_t point) {
-            return is_holders ? course.holdings(point) : std::vector<Holding>{{fleet_.holders.size(), 1}};
+            return is_holders ? history.holdings(point) : std::vector<Holding>{{fleet_.holders.size(), 1}};
         };
         for (const Holding& holding : holdings_at(points_)) {
             const Holder holder = holding.holder < fleet_.holders.size() ? fleet_.holders[holding.holder] : Holder();
@@ -186,14 +186,14 @@ private:
                 trouble.gpus.push_back(index);
             }
             // Whoever joined others on an idle GPU answers only for the time since.
-            const std::size_t onset = course.onset();
+            const std::size_t onset = history.onset();
             Instant since = never;
             for (std::size_t point = onset; point <= points_; ++point) {
-                const Instant from = point == onset ? course.step_since() : course.seen_from(point);
-                const Instant end = point < points_ ? course.start(point + 1) : fleet_.present;
+                const Instant from = point == onset ? history.step_since() : history.seen_from(point);
+                const Instant end = point < points_ ? history.start(point + 1) : fleet_.present;
                 const double lost = state == State::silent
                                         ? to_seconds(end - from)
-                                        : to_seconds(end - course.seen_from(point)) * course.wasted(point);
+                                        : to_seconds(end - history.seen_from(point)) * history.wasted(point);
                 for (const Holding& then : holdings_at(point)) {
                     if (then.holder == holding.holder) {
                         since = std::min(since, from);
@@ -202,7 +202,7 @@ private:
                 }
             }
             // An idle spell may have begun within a step that also had work.
-            const Instant began = std::min(since, course.idle_since(holding.holder).value_or(never));
+            const Instant began = std::min(since, history.idle_since(holding.holder).value_or(never));
             trouble.wasted_seconds += to_seconds(since - began) * holding.share;
             trouble.since = std::min(trouble.since, began);
             if (state == State::throttled) {
@@ -228,10 +228,10 @@ private:
 } // namespace
 
 Summary summarise(const Fleet& fleet) {
-    const std::map<std::string, Best> models = best_of_models(fleet);
+    const std::map<std::string, ModelPeaks> models = peaks_of_models(fleet);
     SummaryBuilder builder(fleet);
     for (std::size_t i = 0; i < fleet.gpus.size(); ++i) {
-        builder.add_gpu(i, Course(fleet, fleet.gpus[i], models.at(fleet.gpus[i].device.name)));
+        builder.add_gpu(i, StateHistory(fleet, fleet.gpus[i], models.at(fleet.gpus[i].device.name)));
     }
     return builder.finish();
 }

@@ -21,14 +21,16 @@ struct StateInfo {
 
 /// In the order of State.
 inline constexpr auto states = std::to_array<StateInfo>({
-    {"working", "Working", "Someone has it, and it runs kernels or pauses briefly."},
-    {"idle", "Held but idle", "Someone has it, and it has run nothing for five minutes or more."},
-    {"stalled", "Stalled", "It reads 100% busy at low, flat power and moves no data, as when a job hangs."},
-    {"throttled", "Throttled", "It is under load, and heat or its power supply holds its clocks down."},
-    {"lost", "Lost", "Its host answers, but the driver cannot read it."},
-    {"free", "Free", "Nobody has it."},
-    {"silent", "Not reporting", "Prometheus has nothing from its host: that or its exporter is down."},
-    {"unknown", "Unknown", "Its utilisation is not reported, as under MIG."},
+    {"working", "Working", "The GPU is in use, and is running kernels or pausing briefly."},
+    {"idle", "Held but idle", "A job or process holds the GPU, but has run nothing on it for five minutes or more."},
+    {"stalled", "Stalled",
+     "The GPU reports 100% utilisation, but draws low, constant power and moves no data. The job may be hanging."},
+    {"throttled", "Throttled",
+     "The GPU is under load, and its clocks are lowered because of heat or its power supply."},
+    {"lost", "Lost", "The host responds, but its driver cannot read this GPU."},
+    {"free", "Free", "No job or process is using the GPU."},
+    {"silent", "Not reporting", "Prometheus has no data from this host. The host or its exporter is down."},
+    {"unknown", "Unknown", "The GPU does not report its utilisation, for example because MIG is on."},
 });
 
 constexpr const StateInfo& info(State state) {
@@ -93,7 +95,7 @@ struct Period {
 
 struct Summary {
     Account total;
-    std::vector<Trouble> troubles; ///< the dearest first, and silent hosts last
+    std::vector<Trouble> troubles; ///< the costliest first, and silent hosts last
     std::vector<Subtotal> users;   ///< the most wasteful first
     std::vector<Subtotal> jobs;    ///< likewise
     std::vector<Subtotal> hosts;   ///< in the fleet's order

@@ -5,14 +5,14 @@
 #include <map>
 #include <optional>
 
-#include "fleet/waste_course.hpp"
+#include "fleet/waste_history.hpp"
 
 namespace gpuscope::waste {
 
 class IdleTime {
 public:
-    IdleTime(const Fleet& fleet, const FleetGpu& gpu, const Course& course)
-        : axis_(fleet.axis), course_(course), slack_((fleet.idle_grain / 2) + usual_scrape_interval) {
+    IdleTime(const Fleet& fleet, const FleetGpu& gpu, const StateHistory& history)
+        : axis_(fleet.axis), history_(history), slack_((fleet.idle_grain / 2) + usual_scrape_interval) {
         count_sharers(gpu);
         for (const auto& [holder, spells] : gpu.idle_spells) {
             for (const IdleSpell& spell : spells) {
@@ -23,9 +23,9 @@ public:
 
     /// In GPU-seconds. An idle step counts in full, and a working one for as long as spells reach into it.
     [[nodiscard]] double seconds(std::size_t point, const Holding& holding) const {
-        const double held = holding.share * course_.seconds(point);
+        const double held = holding.share * history_.seconds(point);
         const auto found = seconds_.find({point, holding.holder});
-        return course_[point] == State::idle ? held : found != seconds_.end() ? std::min(found->second, held) : 0;
+        return history_[point] == State::idle ? held : found != seconds_.end() ? std::min(found->second, held) : 0;
     }
 
 private:
@@ -64,12 +64,12 @@ private:
     /// The most idle time that the holder can have in the point.
     [[nodiscard]] double room(std::size_t point, std::size_t holder) const {
         double share = 0;
-        if (course_[point] == State::idle || course_[point] == State::working) {
-            for (const Holding& holding : course_.holdings(point)) {
+        if (history_[point] == State::idle || history_[point] == State::working) {
+            for (const Holding& holding : history_.holdings(point)) {
                 share += holding.holder == holder ? holding.share : 0;
             }
         }
-        return share * course_.seconds(point);
+        return share * history_.seconds(point);
     }
 
     /// A spell's length is known better than its place. So where it juts out of the holder's time, or falls short of
@@ -81,7 +81,7 @@ private:
             return std::max(room(point, holder) - seconds_[{point, holder}], 0.0);
         };
         each_point({spell.from - slack_, spell.to + slack_}, [&](std::size_t point, double /*seconds*/) {
-            if (course_[point] == State::working) {
+            if (history_[point] == State::working) {
                 parts[point] = 0;
             } else {
                 difference -= room(point, holder);
@@ -107,7 +107,7 @@ private:
     };
 
     const FleetAxis& axis_;
-    const Course& course_;
+    const StateHistory& history_;
     Duration slack_;                                                ///< by how much a spell's place can be out
     std::map<std::size_t, Sharers> sharers_;                        ///< by point
     std::map<std::pair<std::size_t, std::size_t>, double> seconds_; ///< in working steps, by point and holder

@@ -8,6 +8,7 @@
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
+#include <utf8/unchecked.h>
 
 #include "injected/agent.hpp"
 #include "injected/ranges.hpp"
@@ -26,12 +27,7 @@ constexpr char ignored_domain = 0; ///< its address is their handle
 std::string narrow(const wchar_t* text) {
     std::string bytes;
     for (; text != nullptr && *text != 0 && bytes.size() < longest_message; ++text) {
-        const auto code = std::bit_cast<std::uint32_t>(*text);
-        const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        bytes += static_cast<char>(more == 0 ? code : (0xFF80U >> more) | (code >> (6 * more)));
-        for (unsigned i = more; i > 0; --i) {
-            bytes += static_cast<char>(0x80U | ((code >> (6 * (i - 1))) & 0x3FU));
-        }
+        utf8::unchecked::append(std::bit_cast<char32_t>(*text), std::back_inserter(bytes));
     }
     return bytes;
 }

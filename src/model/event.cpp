@@ -8,12 +8,12 @@
 namespace gpuscope {
 namespace {
 
-struct Xid {
+struct XidMeaning {
     std::uint64_t code;
     std::string_view meaning;
 };
 
-constexpr auto xids = std::to_array<Xid>({
+constexpr auto xids = std::to_array<XidMeaning>({
     {8, "the GPU stopped working on a task, often at a display's time limit for kernels"},
     {11, "a program sent the GPU an invalid command, usually because of a bug in it"},
     {13, "a kernel faulted, usually a bug in the program; try compute-sanitizer"},
@@ -21,7 +21,7 @@ constexpr auto xids = std::to_array<Xid>({
     {31, "memory page fault: a kernel used a bad address, usually a bug in the program; try compute-sanitizer"},
     {32, "a program's commands reached the GPU corrupted, usually because of a bug in it"},
     {38, "driver firmware error; it needs no action"},
-    {43, "a program's work was stopped after its own fault; the GPU is sound"},
+    {43, "a program's work was stopped after its own fault; the GPU is not faulty"},
     {45, "the driver cleaned up after a killed program or an earlier error"},
     {48, "uncorrectable (double-bit) memory error; the GPU needs a reset"},
     {61, "the GPU's internal micro-controller raised a warning"},
@@ -33,7 +33,7 @@ constexpr auto xids = std::to_array<Xid>({
     {74, "NVLink error; have the link checked"},
     {79, "the GPU fell off the bus; check its power and cooling, and restart the machine"},
     {92, "many memory errors, which were all corrected"},
-    {93, "the card's own log memory is wearing; programs are not affected"},
+    {93, "the card's own log memory is wearing out; programs are not affected"},
     {94, "uncorrectable memory error, contained in one program; restart that program"},
     {95, "uncorrectable memory error, not contained; the GPU needs a reset"},
     {106, "a test message from the machine's management controller"},
@@ -42,7 +42,7 @@ constexpr auto xids = std::to_array<Xid>({
     {119, "the GPU's system processor (GSP) timed out; the GPU needs a reset"},
     {120, "error in the GPU's system processor (GSP); the GPU needs a reset"},
     {121, "corrected errors on the link to the Grace CPU; programs are not affected"},
-    {137, "a remote GPU refused an access over NVLink; the link is sound"},
+    {137, "a remote GPU refused an access over NVLink; the link is not faulty"},
     {140, "unrecovered memory error; the GPU needs a reset"},
     {154, "the driver asks for a recovery action; the kernel log says which"},
     {999, "the driver does not know this error; the kernel log has its number"},
@@ -66,8 +66,8 @@ std::string event_text(const Event& event) {
     case EventKind::xid:
         break;
     }
-    const auto* const xid = std::ranges::find(xids, event.xid, &Xid::code);
-    return formatted("Xid {}: {}", event.xid,
+    const auto* const xid = std::ranges::find(xids, event.xid, &XidMeaning::code);
+    return formatted("XidMeaning {}: {}", event.xid,
                      xid != xids.end() ? xid->meaning : "look it up in NVIDIA's Xid catalogue");
 }
 

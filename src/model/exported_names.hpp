@@ -74,7 +74,7 @@ struct Family {
 };
 
 // clang-format off
-inline constexpr Family driver_up{"gpuscope_driver_up", "1 if the driver shows GPUs, and 0 if it fails to. Absent while it starts."};
+inline constexpr Family driver_up{"gpuscope_driver_up", "1 if the driver lists GPUs, and 0 if it has failed. Absent while it starts."};
 /// With `model`, `pci_address` and `driver_version`. It stays while the GPU is lost.
 inline constexpr Family gpu_info{"gpuscope_gpu_info", "Always 1. The labels say which GPU this is."};
 /// With `status`: one series for each status_id.
@@ -82,18 +82,18 @@ inline constexpr Family gpu_status{"gpuscope_gpu_status", "1 for the GPU's statu
 /// With `reason`: one series for each row of known_clock_reasons.
 inline constexpr Family clock_held{"gpuscope_gpu_clock_held", "1 while this reason holds the clocks down, else 0."};
 /// With `verdict`.
-inline constexpr Family verdict{"gpuscope_gpu_verdict", "1 for what has limited this GPU of late. The other verdicts are absent."};
+inline constexpr Family verdict{"gpuscope_gpu_verdict", "1 for what has recently limited this GPU. The other verdicts are absent."};
 /// With `finding` and `severity`. One that names no GPU has no `gpu` and `uuid`.
-inline constexpr Family finding{"gpuscope_finding", "1 while there is this to act on. Otherwise it is absent."};
+inline constexpr Family finding{"gpuscope_finding", "1 while this finding applies. Otherwise it is absent."};
 /// With `xid`.
 inline constexpr Family xid_errors{"gpuscope_gpu_xid_errors_total", "Xid errors of this code since the exporter started."};
-inline constexpr Family last_xid{"gpuscope_gpu_last_xid_timestamp_seconds", "When the last Xid error of this code came."};
+inline constexpr Family last_xid{"gpuscope_gpu_last_xid_timestamp_seconds", "Time of the last Xid error with this code."};
 
 // One series for each GPU and holder: a `user` with a `slurm_job`. They are there while it has a process on the GPU.
 inline constexpr Family usage_processes{"gpuscope_usage_processes", "Processes of this user and Slurm job on this GPU."};
-inline constexpr Family usage_gpus{"gpuscope_usage_gpus", "The part of this GPU that they hold. Those who share one hold equal parts."};
-inline constexpr Family usage_memory{"gpuscope_usage_memory_bytes", "Their memory on this GPU."};
-inline constexpr Family usage_utilization{"gpuscope_usage_utilization_ratio", "Share of the last seconds in which this GPU ran their kernels."};
+inline constexpr Family usage_gpus{"gpuscope_usage_gpus", "Share of this GPU that this user and Slurm job hold. Those who share a GPU get equal parts."};
+inline constexpr Family usage_memory{"gpuscope_usage_memory_bytes", "Memory that this user and Slurm job use on this GPU."};
+inline constexpr Family usage_utilization{"gpuscope_usage_utilization_ratio", "Share of the last few seconds in which this GPU ran kernels of this user and Slurm job."};
 // clang-format on
 
 /// The labels of dcgm-exporter.

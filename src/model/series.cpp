@@ -9,9 +9,9 @@ namespace {
 constexpr int points_per_window = 300;
 
 /// Folds the known readings of a span into one.
-class Fold {
+class Aggregate {
 public:
-    explicit Fold(Kind kind) : kind_(kind) {}
+    explicit Aggregate(Kind kind) : kind_(kind) {}
 
     void add(Reading reading, Duration span) {
         if (!reading.known()) {
@@ -58,7 +58,7 @@ void Series::thin(Instant now, Duration horizon, Kind kind) {
             kept = 0; // It ends before the horizon, so it can only mark the beginning.
         } else if (kept >= 2 && readings_[i].known() == readings_[kept - 1].known() &&
                    times_[i] - times_[kept - 2] <= (now - times_[i]) / points_per_window) {
-            Fold fold(kind);
+            Aggregate fold(kind);
             fold.add(readings_[kept - 1], times_[kept - 1] - times_[kept - 2]);
             fold.add(readings_[i], times_[i] - times_[kept - 1]);
             readings_[i] = fold.result();
@@ -79,7 +79,7 @@ std::vector<Reading> Series::resample(Instant end, Duration width, std::size_t c
         std::max<std::size_t>(1, static_cast<std::size_t>(std::ranges::upper_bound(times_, from) - times_.begin()));
     for (Reading& span : spans) {
         const Instant to = from + width;
-        Fold fold(kind);
+        Aggregate fold(kind);
         for (; i < size() && times_[i - 1] < to; ++i) {
             fold.add(readings_[i], std::min(times_[i], to) - std::max(times_[i - 1], from));
             if (times_[i] > to) {

@@ -12,8 +12,9 @@
 
 namespace gpuscope {
 
-/// In a crowd, a task reads the GPUs of the others this often, and so learns of their errors this much later.
-inline constexpr Duration neglected_period = 10s;
+/// On a host with many tasks, each reads the GPUs of the others this often, and so learns of their errors this much
+/// later.
+inline constexpr Duration rare_read_period = 10s;
 
 /// What a launcher has told a task through its environment. Unknown text is empty.
 struct Assignment {
@@ -30,7 +31,7 @@ struct Assignment {
     static Assignment of(const std::map<std::string, std::string>& environment);
     [[nodiscard]] bool is_one_of_several() const { return rank && (rank > 0 || size > 1); }
     /// So many recorders run on its host that each should do less.
-    [[nodiscard]] bool is_in_a_crowd() const { return neighbours > 4; }
+    [[nodiscard]] bool has_many_neighbours() const { return neighbours > 4; }
 };
 
 /// One recording of a team.

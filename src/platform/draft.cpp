@@ -33,12 +33,12 @@ tl::unexpected<Failure> write_failure(std::string_view path, std::string_view ca
     return fail(formatted("{} cannot be written: {}.", path, cause), std::move(remedy));
 }
 
-Result<Draft> Draft::create(const std::string& path, Clash clash) {
+Result<Draft> Draft::create(const std::string& path, IfExists if_exists) {
     if (struct stat status{}; stat(path.c_str(), &status) == 0) {
         if (!S_ISREG(status.st_mode)) {
-            return fail(formatted("{} is not an ordinary file.", path), "Give -o the name of a file.");
+            return fail(formatted("{} is not a regular file.", path), "Give -o the name of a file.");
         }
-        if (clash == Clash::refuse) {
+        if (if_exists == IfExists::refuse) {
             return cannot_write(path, EEXIST);
         }
     }
@@ -47,7 +47,7 @@ Result<Draft> Draft::create(const std::string& path, Clash clash) {
     if (!file.valid()) {
         return cannot_write(path, errno);
     }
-    return Draft(path, clash, std::move(temporary), std::move(file));
+    return Draft(path, if_exists, std::move(temporary), std::move(file));
 }
 
 Draft::~Draft() {
@@ -57,7 +57,7 @@ Draft::~Draft() {
 }
 
 int Draft::claim(const std::string& name) const {
-    if (clash_ == Clash::replace) {
+    if (if_exists_ == IfExists::replace) {
         unlink(journal_of(name).c_str());
     } else if (exists(journal_of(name))) {
         return EEXIST;
@@ -75,7 +75,7 @@ int Draft::claim(const std::string& name) const {
 Result<std::string> Draft::publish() {
     std::string name = path_;
     int error = claim(name);
-    for (int number = 2; error == EEXIST && clash_ == Clash::next_free; ++number) {
+    for (int number = 2; error == EEXIST && if_exists_ == IfExists::next_free; ++number) {
         name = with_infix(path_, formatted("-{}", number));
         error = claim(name);
     }

@@ -10,15 +10,15 @@
 namespace gpuscope {
 
 /// What to do if a file's name is taken.
-enum class Clash : std::uint8_t { refuse, replace, next_free };
+enum class IfExists : std::uint8_t { refuse, replace, next_free };
 
 /// A private file that gets its name only once it is whole. Unless it is published, it is removed.
 class Draft {
 public:
-    /// In the folder of `path`. With `Clash::refuse` a taken name fails at once, before any work is done.
-    static Result<Draft> create(const std::string& path, Clash clash);
+    /// In the folder of `path`. With `IfExists::refuse` a taken name fails at once, before any work is done.
+    static Result<Draft> create(const std::string& path, IfExists if_exists);
     Draft(Draft&& other) noexcept
-        : path_(std::move(other.path_)), clash_(other.clash_), temporary_(std::exchange(other.temporary_, {})),
+        : path_(std::move(other.path_)), if_exists_(other.if_exists_), temporary_(std::exchange(other.temporary_, {})),
           file_(std::move(other.file_)) {}
     Draft& operator=(Draft&&) = delete;
     Draft(const Draft&) = delete;
@@ -31,14 +31,14 @@ public:
     Result<std::string> publish();
 
 private:
-    Draft(std::string path, Clash clash, std::string temporary, Descriptor file)
-        : path_(std::move(path)), clash_(clash), temporary_(std::move(temporary)), file_(std::move(file)) {}
+    Draft(std::string path, IfExists if_exists, std::string temporary, Descriptor file)
+        : path_(std::move(path)), if_exists_(if_exists), temporary_(std::move(temporary)), file_(std::move(file)) {}
 
     /// Returns 0, or the errno.
     [[nodiscard]] int claim(const std::string& name) const;
 
     std::string path_;
-    Clash clash_;
+    IfExists if_exists_;
     std::string temporary_;
     Descriptor file_;
 };

@@ -1,271 +1,264 @@
 #include "platform/http_client.hpp"
 
-#include <netdb.h>
-#include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/socket.h>
+#include <algorithm>
+#include <array>
+#include <mutex>
 
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
+#include <curl/curl.h>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "base/version.hpp"
-#include "platform/background.hpp"
 #include "platform/clock.hpp"
-#include "platform/file.hpp"
+#include "platform/environment.hpp"
+#include "platform/library.hpp"
+#include "platform/signals.hpp"
 
 namespace gpuscope {
 namespace {
 
-namespace http = boost::beast::http;
-
-/// Proxies take a request line of 8 kB.
+/// Proxies accept a request line of 8 kB.
 constexpr std::size_t longest_query = 4000;
-constexpr std::uint32_t most_header_bytes = 64 * 1024;
 constexpr int most_redirects = 3;
-/// How soon a wish to stop is noticed.
-constexpr Duration patience = 50ms;
 
-/// One request and its response, on a connection of their own.
-class Exchange {
-public:
-    Exchange(const HttpOptions& options, Instant deadline, std::stop_token stop)
-        : options_(options), deadline_(deadline), stop_(std::move(stop)) {
-        parser_.header_limit(most_header_bytes);
-        parser_.body_limit(options.most_bytes);
-        parser_.eager(true);
-    }
+/// Every libcurl.so.4 has these functions.
+struct Curl {
+    SharedLibrary library;
 
-    Result<http::response<http::string_body>> run(const std::optional<TlsTrust>& trust, const std::string& request) {
-        Result<void> result = connect().and_then([&] {
-            return !trust ? send(request) : trust->begin(options_.url.host, request).and_then([&](TlsSession session) {
-                tls_ = std::move(session);
-                return take({});
-            });
-        });
-        while (result && !parser_.is_done()) {
-            result = receive();
-        }
-        return result.map([&] { return parser_.release(); });
-    }
-
-private:
-    [[nodiscard]] std::string name() const { return options_.url.text(); }
-
-    [[nodiscard]] Result<void> in_time() const {
-        if (stop_.stop_requested()) {
-            return fail("The request was given up.", "");
-        }
-        if (now() >= deadline_) {
-            return fail(
-                formatted("{} timed out: it did not answer within {}.", name(), duration_text(options_.timeout)),
-                "Check that it can be reached from here, or allow it longer with --prometheus-timeout.");
-        }
-        return {};
-    }
-
-    /// It also returns at `until`.
-    [[nodiscard]] Result<bool> wait(short events, Instant until = never) const {
-        pollfd watched{.fd = socket_.get(), .events = events};
-        Result<void> result;
-        while ((result = in_time()) && now() < until) {
-            if (poll(&watched, 1, patience / 1ms) > 0) {
-                return true;
-            }
-        }
-        return result.map([] { return false; });
-    }
-
-    [[nodiscard]] Result<std::shared_ptr<addrinfo>> look_up() const {
-        Pending<std::shared_ptr<addrinfo>> pending([host = options_.url.host, port = options_.url.port] {
-            const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-            addrinfo* found = nullptr;
-            const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
-            return error == 0 ? std::shared_ptr<addrinfo>(found, freeaddrinfo) : nullptr;
-        });
-        Result<void> result;
-        while ((result = in_time())) {
-            if (const auto found = pending.take(patience); found && *found) {
-                return *found;
-            }
-            if (!pending.open()) {
-                return fail(formatted("The name {} has no address.", options_.url.host), "Check the URL.");
-            }
-        }
-        return tl::unexpected(result.error());
-    }
-
-    Result<void> connect() {
-        return look_up().and_then([&](const std::shared_ptr<addrinfo>& addresses) -> Result<void> {
-            int error = 0;
-            for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
-                socket_ = Descriptor(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-                error =
-                    socket_.valid() && ::connect(socket_.get(), address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-                if (error == EINPROGRESS) {
-                    // An address that swallows packets must leave time for the next.
-                    const auto ready =
-                        wait(POLLOUT, address->ai_next != nullptr ? now() + options_.timeout / 10 : never);
-                    if (!ready) {
-                        return tl::unexpected(ready.error());
-                    }
-                    socklen_t size = sizeof error;
-                    error = !*ready || getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size) != 0 ? ETIMEDOUT
-                                                                                                           : error;
-                }
-                if (error == 0) {
-                    const int on = 1;
-                    setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-                    return {};
-                }
-            }
-            return fail(formatted("{} cannot be reached: {}.", name(), error_text(error)),
-                        "Check the URL and its port, and that the server runs.");
-        });
-    }
-
-    [[nodiscard]] tl::unexpected<Failure> broken() const {
-        return fail(formatted("{} closed the connection before its answer was whole.", name()),
-                    options_.url.secure || parser_.got_some() ? "Try again, and look at the server's log."
-                                                              : "If that port speaks HTTPS, write https://.");
-    }
-
-    [[nodiscard]] Result<void> send(std::string_view bytes) const {
-        while (!bytes.empty()) {
-            if (const auto ready = wait(POLLOUT); !ready) {
-                return tl::unexpected(ready.error());
-            }
-            const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-            if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-                return broken();
-            }
-            bytes.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
-        }
-        return {};
-    }
-
-    Result<void> receive() {
-        return wait(POLLIN).and_then([&](bool) -> Result<void> {
-            const ssize_t size = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
-            if (size < 0) {
-                return errno == EAGAIN || errno == EINTR ? Result<void>() : broken();
-            }
-            return size == 0 ? end() : take({buffer_.data(), static_cast<std::size_t>(size)});
-        });
-    }
-
-    Result<void> take(std::string_view bytes) {
-        if (!tls_) {
-            return parse(bytes);
-        }
-        return tls_->advance(bytes).and_then([&](const std::string& text) { return parse(text); }).and_then([&] {
-            if (parser_.is_done()) {
-                return Result<void>();
-            }
-            return tls_->ended() ? end() : send(tls_->take_output());
-        });
-    }
-
-    Result<void> parse(std::string_view bytes) {
-        unparsed_ += bytes;
-        boost::system::error_code error;
-        while (!unparsed_.empty() && !error && !parser_.is_done()) {
-            unparsed_.erase(0, parser_.put(boost::asio::buffer(unparsed_), error));
-        }
-        if (error == http::error::body_limit) {
-            return fail(formatted("The answer of {} is longer than {}.", name(),
-                                  bytes_text(static_cast<double>(options_.most_bytes))),
-                        "Ask for less at a time.");
-        }
-        // Beast has no limit for the line that begins a chunk.
-        if ((error && error != http::error::need_more) || (error && unparsed_.size() > most_header_bytes)) {
-            return fail(formatted("What {} sends is not HTTP.", name()), "Check the URL's scheme and port.");
-        }
-        return {};
-    }
-
-    Result<void> end() {
-        boost::system::error_code error;
-        if (parser_.is_header_done()) {
-            parser_.put_eof(error);
-        }
-        return parser_.is_done() ? Result<void>() : broken();
-    }
-
-    const HttpOptions& options_;
-    Instant deadline_;
-    std::stop_token stop_;
-    Descriptor socket_;
-    std::optional<TlsSession> tls_;
-    std::string buffer_ = std::string(std::size_t{128} << 10U, '\0');
-    std::string unparsed_;
-    http::response_parser<http::string_body> parser_;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
+#define GPUSCOPE_CURL(name) decltype(&curl_##name) name = library.find<decltype(curl_##name)>("curl_" #name)
+    GPUSCOPE_CURL(global_init);
+    GPUSCOPE_CURL(easy_init);
+    GPUSCOPE_CURL(easy_cleanup);
+    GPUSCOPE_CURL(easy_setopt);
+    GPUSCOPE_CURL(easy_perform);
+    GPUSCOPE_CURL(easy_getinfo);
+    GPUSCOPE_CURL(easy_escape);
+    GPUSCOPE_CURL(easy_strerror);
+    GPUSCOPE_CURL(slist_append);
+    GPUSCOPE_CURL(slist_free_all);
+    GPUSCOPE_CURL(free);
+#undef GPUSCOPE_CURL
 };
 
-std::string request_text(const HttpOptions& options, std::string_view path, std::string_view form) {
-    const bool posts = form.size() > longest_query;
-    std::string text =
-        posts ? formatted("POST {}", path) : formatted("GET {}{}{}", path, form.empty() ? "" : "?", form);
-    text += formatted(" HTTP/1.1\r\nHost: {}\r\nUser-Agent: gpuscope/{}\r\nAccept: application/json\r\n"
-                      "Accept-Encoding: identity\r\nConnection: close\r\n",
-                      options.url.authority(), version());
-    if (!options.authorization.empty()) {
-        text += formatted("Authorization: {}\r\n", options.authorization);
-    }
-    return posts ? text + formatted("Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {}\r\n\r\n{}",
-                                    form.size(), form)
-                 : text + "\r\n";
+const tl::expected<Curl, std::string>& curl() {
+    // On Debian and Ubuntu, a machine that has git but not curl has only the second.
+    static const auto loaded =
+        SharedLibrary::open({"libcurl.so.4", "libcurl-gnutls.so.4"}).map([](const SharedLibrary& library) {
+            const Curl functions{library};
+            functions.global_init(CURL_GLOBAL_DEFAULT);
+            return functions;
+        });
+    return loaded;
 }
 
-/// The path that a redirect leads to. Its query is not shown or used: a login page's may hold anything.
-Result<std::string> redirected_path(const Url& from, std::string_view location) {
-    location = location.substr(0, location.find_first_of("?#"));
-    const std::string origin = Url{from.secure, from.host, from.port}.text();
-    const auto to = Url::parse(location.starts_with('/') && !location.starts_with("//") ? origin + std::string(location)
-                                                                                        : std::string(location));
-    if (to && to->same_origin(from)) {
-        return to->path.empty() ? "/" : to->path;
+using CurlHandle = std::shared_ptr<CURL>;
+
+/// What libcurl's callbacks share during one request.
+struct Download {
+    std::size_t most_bytes;
+    std::stop_token stop;
+    std::string body;
+
+    static std::size_t append(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
+        Download& download = *static_cast<Download*>(self);
+        return download.body.append(bytes, size).size() <= download.most_bytes ? size : 0;
     }
-    return fail(formatted("{} redirects to {}, and a redirect to another server is not followed.", from.text(),
-                          to ? Url{to->secure, to->host, to->port}.text() : "somewhere else"),
-                "If that is the right one, give its URL. If it is a login page, a token may be wanted.");
+    static int is_stopped(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+        return static_cast<Download*>(self)->stop.stop_requested() ? 1 : 0;
+    }
+};
+
+CurlHandle new_handle(const HttpOptions& options, curl_slist* headers) {
+    CurlHandle handle(curl()->easy_init(), curl()->easy_cleanup);
+    const auto set = [&](CURLoption option, auto value) { curl()->easy_setopt(handle.get(), option, value); };
+    const auto set_file = [&](CURLoption option, const std::string& path) {
+        if (!path.empty()) {
+            set(option, path.c_str());
+        }
+    };
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_QUICK_EXIT, 1L); // After a time-out, do not wait for a name lookup that hangs.
+    set(CURLOPT_HTTPHEADER, headers);
+    set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options.most_bytes));
+    set(CURLOPT_WRITEFUNCTION, &Download::append);
+    set(CURLOPT_XFERINFOFUNCTION, &Download::is_stopped);
+    set(CURLOPT_NOPROGRESS, 0L);
+    if (options.url.is_loopback()) {
+        set(CURLOPT_PROXY, ""); // A proxy would connect to its own machine.
+    }
+    set(CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+    if (options.tls.ca.empty()) {
+        set_file(CURLOPT_CAINFO, environment_variable("SSL_CERT_FILE").value_or(""));
+        set_file(CURLOPT_CAPATH, environment_variable("SSL_CERT_DIR").value_or(""));
+    } else {
+        set_file(CURLOPT_CAINFO, options.tls.ca);
+        set(CURLOPT_CAPATH, nullptr);
+    }
+    set_file(CURLOPT_SSLCERT, options.tls.certificate);
+    set_file(CURLOPT_SSLKEY, options.tls.key);
+    set(CURLOPT_KEYPASSWD, ""); // Otherwise OpenSSL would ask for it on the terminal.
+    return handle;
+}
+
+std::string form_text(CURL* handle, const HttpForm& form) {
+    std::vector<std::string> fields;
+    for (const auto& [name, value] : form) {
+        const std::shared_ptr<char> escaped(curl()->easy_escape(handle, value.c_str(), 0), curl()->free);
+        fields.push_back(formatted("{}={}", name, escaped ? escaped.get() : ""));
+    }
+    return join(fields, "&");
+}
+
+Failure transfer_failure(CURLcode code, std::string_view detail, const HttpOptions& options) {
+    const std::string url = options.url.text();
+    // libcurl may quote a proxy's URL, password included.
+    const std::string_view reason =
+        detail.empty() || contains(detail, "@") ? curl()->easy_strerror(code) : trim(detail);
+    const auto with_reason = [&](std::string_view what) {
+        return formatted("{}: {}.", what, reason.substr(0, reason.find_last_not_of('.') + 1));
+    };
+    switch (code) {
+    case CURLE_OPERATION_TIMEDOUT:
+        return {formatted("{} timed out: it did not answer within {}.", url, duration_text(options.timeout)),
+                "Check that it can be reached from this machine, or raise --prometheus-timeout."};
+    case CURLE_WRITE_ERROR:
+    case CURLE_FILESIZE_EXCEEDED:
+        return {formatted("The answer from {} is longer than {}.", url,
+                          bytes_text(static_cast<double>(options.most_bytes))),
+                "Ask for a shorter time, one host or one job."};
+    case CURLE_URL_MALFORMAT:
+        return {with_reason("The URL is not valid"), "Give one such as http://monitor:9090."};
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_CONNECT:
+        return {with_reason(url + " cannot be reached"), "Check the URL and its port, and that the server is running."};
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return {with_reason(formatted("The certificate of {} is not trusted", url)),
+                "Use the host name that is in the certificate. If your site has its own certificate authority, give "
+                "its certificate with --prometheus-ca-file."};
+    case CURLE_SSL_CACERT_BADFILE:
+        return {with_reason("The trusted certificates cannot be read"),
+                "Give a PEM file with --prometheus-ca-file, or check SSL_CERT_FILE and SSL_CERT_DIR."};
+    case CURLE_SSL_CERTPROBLEM:
+        return {with_reason("The client certificate cannot be used"),
+                "Give PEM files with --prometheus-cert-file and --prometheus-key-file. The key must not be encrypted."};
+    default:
+        return {with_reason(formatted("The request to {} failed", url)),
+                options.url.is_https()
+                    ? "Check that this port uses HTTPS. If the server requires a client "
+                      "certificate, give one with --prometheus-cert-file."
+                    : "Check the port and the server's log. If the port uses HTTPS, write https://."};
+    }
 }
 
 } // namespace
 
+/// The handles that no request is using. Each keeps its connection, which saves a TLS handshake for each query.
+struct HttpClient::Pool {
+    std::shared_ptr<curl_slist> headers;
+    std::mutex mutex;
+    std::vector<CurlHandle> handles;
+};
+
 Result<HttpClient> HttpClient::create(HttpOptions options) {
     if (std::ranges::any_of(options.authorization, [](unsigned char c) { return c < ' ' || c > '~'; })) {
-        return fail("The token has a line break, or another character that HTTP cannot carry.",
-                    "Give the token alone, on one line.");
+        return fail("The token contains a line break, or another character that HTTP does not allow.",
+                    "Give only the token, on one line.");
+    }
+    if (!curl()) {
+        return fail(formatted("Reading from Prometheus needs libcurl, which could not be loaded: {}.", curl().error()),
+                    "Install it (`apt install libcurl4` or `dnf install libcurl`). Without root, install libcurl with "
+                    "conda, and add that environment's lib folder to LD_LIBRARY_PATH.");
+    }
+    curl_slist* headers = nullptr;
+    // libcurl does not send a header that has no value.
+    for (const std::string& header :
+         {formatted("User-Agent: gpuscope/{}", version()), std::string("Accept: application/json"),
+          std::string("Expect:"), std::string(trim("Authorization: " + options.authorization))}) {
+        headers = curl()->slist_append(headers, header.c_str());
     }
     HttpClient client;
     client.options_ = std::move(options);
-    if (!client.options_.url.secure) {
-        return client;
-    }
-    return TlsTrust::load(client.options_.ca_file).map([&](TlsTrust trust) {
-        client.trust_ = std::move(trust);
-        return client;
-    });
+    client.pool_ = std::make_shared<Pool>();
+    client.pool_->headers.reset(headers, curl()->slist_free_all);
+    return client;
 }
 
-Result<HttpResponse> HttpClient::ask(std::string_view path, std::string_view form, const std::stop_token& stop) const {
-    const Instant deadline = now() + options_.timeout;
-    Result<std::string> target = options_.url.path + std::string(path);
-    for (int redirects = 0; target && redirects <= most_redirects; ++redirects) {
-        auto response = Exchange(options_, deadline, stop).run(trust_, request_text(options_, *target, form));
-        if (!response) {
-            return tl::unexpected(response.error());
+std::string HttpClient::proxy_hint() const {
+    const bool https = options_.url.is_https();
+    for (const char* name :
+         {https ? "https_proxy" : "http_proxy", https ? "HTTPS_PROXY" : "http_proxy", "all_proxy", "ALL_PROXY"}) {
+        if (!options_.url.is_loopback() && !environment_variable(name).value_or("").empty()) {
+            return formatted(" {} is set: check that proxy too, or add this host to no_proxy.", name);
         }
-        const auto location = (*response)[http::field::location];
-        if (response->result_int() / 100 != 3 || location.empty()) {
-            return HttpResponse{response->result_int(), std::move(response->body())};
-        }
-        target = redirected_path(options_.url, {location.data(), location.size()});
     }
-    return target ? fail(formatted("{} redirects again and again.", options_.url.text()), "Check the URL's path.")
-                  : tl::unexpected(target.error());
+    return "";
+}
+
+Result<HttpResponse> HttpClient::request(std::string_view path, const HttpForm& form,
+                                         const std::stop_token& stop) const {
+    std::unique_lock lock(pool_->mutex);
+    if (pool_->handles.empty()) {
+        pool_->handles.push_back(new_handle(options_, pool_->headers.get()));
+    }
+    CurlHandle handle = std::move(pool_->handles.back());
+    pool_->handles.pop_back();
+    lock.unlock();
+
+    // Under an older libcurl, OpenSSL raises SIGPIPE when the server has closed the connection.
+    const SignalQueue broken_pipes{SIGPIPE};
+    auto response = follow(handle.get(), options_.url.text().append(path), form_text(handle.get(), form), stop);
+    static_cast<void>(broken_pipes.take());
+
+    lock.lock();
+    pool_->handles.push_back(std::move(handle));
+    return response;
+}
+
+// libcurl would follow a redirect to any server, so redirects are followed here.
+Result<HttpResponse> HttpClient::follow(void* handle, std::string url, const std::string& form,
+                                        const std::stop_token& stop) const {
+    const auto set = [&](CURLoption option, auto value) { curl()->easy_setopt(handle, option, value); };
+    const Instant deadline = now() + options_.timeout;
+    for (int redirects = 0; redirects <= most_redirects; ++redirects) {
+        Download download{options_.most_bytes, stop};
+        std::array<char, CURL_ERROR_SIZE> detail{};
+        if (form.size() > longest_query) {
+            set(CURLOPT_COPYPOSTFIELDS, form.c_str());
+        } else {
+            set(CURLOPT_HTTPGET, 1L);
+            url.append("?").append(form);
+        }
+        set(CURLOPT_URL, url.c_str());
+        set(CURLOPT_TIMEOUT_MS, std::max<long>((deadline - now()) / 1ms, 1));
+        set(CURLOPT_WRITEDATA, &download);
+        set(CURLOPT_XFERINFODATA, &download);
+        set(CURLOPT_ERRORBUFFER, detail.data());
+        const CURLcode code = stop.stop_requested() ? CURLE_ABORTED_BY_CALLBACK : curl()->easy_perform(handle);
+        set(CURLOPT_ERRORBUFFER, nullptr);
+        if (code != CURLE_OK) {
+            const Failure failure = transfer_failure(code, detail.data(), options_);
+            return fail(failure.cause, failure.remedy + proxy_hint());
+        }
+        HttpResponse response{.body = std::move(download.body)};
+        const char* location = nullptr;
+        curl()->easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &response.status);
+        curl()->easy_getinfo(handle, CURLINFO_REDIRECT_URL, &location);
+        if (location == nullptr) {
+            return response;
+        }
+        // The query is neither shown nor used: that of a login page may contain secrets.
+        const std::string_view target = location;
+        const auto to = Url::parse(target.substr(0, target.find_first_of("?#")));
+        if (!to || to->origin != options_.url.origin) {
+            return fail(formatted("{} redirects to {}, and a redirect to another server is not followed.",
+                                  options_.url.text(), to ? to->origin : "another address"),
+                        "If Prometheus is there, give that URL. If it is a login page, you may need a token.");
+        }
+        url = to->text();
+    }
+    return fail(formatted("{} redirects too many times.", options_.url.text()), "Check the path in the URL.");
 }
 
 } // namespace gpuscope

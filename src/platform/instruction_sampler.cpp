@@ -20,7 +20,7 @@ namespace gpuscope {
 namespace {
 
 /// What follows a sample's header.
-struct Record {
+struct PerfSample {
     std::uint64_t address;
     std::uint64_t abi;
     std::uint64_t rcx;
@@ -35,11 +35,11 @@ std::size_t page_bytes() {
 
 std::size_t data_bytes() {
     return std::max(page_bytes(),
-                    std::bit_ceil(InstructionSampler::capacity * (sizeof(perf_event_header) + sizeof(Record))));
+                    std::bit_ceil(InstructionSampler::capacity * (sizeof(perf_event_header) + sizeof(PerfSample))));
 }
 
 /// On x86-64 `syscall` leaves its own address in rcx, and a stub such as sched_yield's pushes nothing.
-std::uint64_t caller_of_stub(const Record& record) {
+std::uint64_t caller_of_stub(const PerfSample& record) {
     constexpr std::uint64_t stub_bytes = 16;
     const bool in_stub = std::max(record.address, record.rcx) - std::min(record.address, record.rcx) <= stub_bytes;
     return in_stub && record.abi == PERF_SAMPLE_REGS_ABI_64 && record.stack_bytes > 0 ? record.top_of_stack : 0;
@@ -77,7 +77,7 @@ tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration
 #ifdef __x86_64__
     wanted.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     wanted.sample_regs_user = 1U << PERF_REG_X86_CX;
-    wanted.sample_stack_user = sizeof(Record::top_of_stack);
+    wanted.sample_stack_user = sizeof(PerfSample::top_of_stack);
 #endif
     const Descriptor event(static_cast<int>(syscall(SYS_perf_event_open, &wanted, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
     if (!event.valid()) {
@@ -105,7 +105,7 @@ std::vector<InstructionSampler::Hit> InstructionSampler::take() {
     for (std::uint64_t at = control.data_tail; at < head; at += std::max<std::size_t>(header.size, sizeof header)) {
         copy(&header, at, sizeof header);
         if (header.type == PERF_RECORD_SAMPLE && header.size > sizeof header) {
-            Record record{};
+            PerfSample record{};
             copy(&record, at + sizeof header, std::min(sizeof record, header.size - sizeof header));
             hits.push_back({record.address, caller_of_stub(record)});
         }

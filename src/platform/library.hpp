@@ -1,28 +1,28 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <tl/expected.hpp>
 
 namespace gpuscope {
 
-/// One of NVIDIA's libraries. It is never unloaded: a thread may be stuck inside it.
-class DriverLibrary {
+/// A library that is loaded at run time. It is never unloaded, because a thread may be stuck inside it.
+class SharedLibrary {
 public:
-    /// Looks on the ordinary search path, then where WSL and container runtimes put the driver.
-    /// The error is the loader's own.
-    static tl::expected<DriverLibrary, std::string> open(const std::string& name);
+    /// Loads the first of these names or paths that can be loaded. The error is the loader's message for the first.
+    static tl::expected<SharedLibrary, std::string> open(const std::vector<std::string>& candidates);
 
     /// Null if this release lacks it.
     template <class Function> [[nodiscard]] Function* find(const char* name) const {
         return reinterpret_cast<Function*>(symbol(name));
     }
 
-    /// The file behind all symbolic links. Its name ends in the driver's version.
+    /// The file behind all symbolic links.
     [[nodiscard]] std::string path() const;
 
 private:
-    explicit DriverLibrary(void* handle) : handle_(handle) {}
+    explicit SharedLibrary(void* handle) : handle_(handle) {}
     [[nodiscard]] void* symbol(const char* name) const;
 
     void* handle_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,28 +7,18 @@
 
 namespace gpuscope {
 
-/// Where an HTTP service is. It never holds a secret, so messages may show it.
+/// The address of an HTTP service. It never holds a secret, so messages may show it.
+/// libcurl checks the host and the port when it connects. Its URL functions are newer than RHEL 8, and are not used.
 struct Url {
-    bool secure = false;
-    std::string host; ///< in lower case, without brackets
-    std::uint16_t port = 0;
-    std::string path; ///< without a slash at its end
+    std::string origin; ///< such as http://monitor:9090: in lower case, and without a default port
+    std::string path;   ///< without a slash at its end
 
-    /// Without a scheme it is http. A password or a query is refused, and the failure does not repeat the text.
+    /// The default scheme is http. A password or a query is refused, and the failure does not repeat the text.
     static Result<Url> parse(std::string_view text);
 
-    /// As in a Host header.
-    [[nodiscard]] std::string authority() const;
-    [[nodiscard]] std::string text() const;
+    [[nodiscard]] std::string text() const { return origin + path; }
+    [[nodiscard]] bool is_https() const { return origin.starts_with("https:"); }
     [[nodiscard]] bool is_loopback() const;
-    [[nodiscard]] bool same_origin(const Url& other) const {
-        return secure == other.secure && host == other.host && port == other.port;
-    }
 };
-
-/// For a value in a query or a form.
-std::string percent_encoded(std::string_view text);
-/// The value of an Authorization header.
-std::string basic_authorization(std::string_view user, std::string_view password);
 
 } // namespace gpuscope

@@ -85,7 +85,7 @@ Assignment own_assignment() {
 
 Duration usual_interval() {
     const Assignment own = own_assignment();
-    if (!own.is_in_a_crowd()) {
+    if (!own.has_many_neighbours()) {
         return 200ms;
     }
     return own.neighbours > 8 ? 1s : 500ms;
@@ -158,7 +158,7 @@ void prune_parts(const std::string& path, const std::string& part, const Rotatio
     const std::string marked = with_infix(std::string(base_name(path)), "/");
     const std::string stem = marked.substr(0, marked.find('/')) + ".";
     const std::string ending = marked.substr(marked.find('/') + 1);
-    std::vector<std::pair<std::string, std::string>> parts; // The time, with the number of a clash, and the name.
+    std::vector<std::pair<std::string, std::string>> parts; // The time, with the number of a if_exists, and the name.
     for (const std::string& name : list_directory(folder + ".").value_or(std::vector<std::string>())) {
         if (name.size() >= stem.size() + stamp_length + ending.size() && name.starts_with(stem) &&
             name.ends_with(ending)) {

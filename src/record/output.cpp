@@ -25,23 +25,23 @@ Output::Output(const Plan& plan, Say say)
 Result<store::Writer> Output::create(const std::string& path, const RecordingInfo& info) {
     const bool rotates = rotation_.period > 0s;
     const store::Batch first = store::Encoder(info.start.instant).take(info);
-    const auto at = [&](const std::string& place, Clash clash) -> Result<store::Writer> {
-        auto writer = store::Writer::create(place, clash, first);
+    const auto at = [&](const std::string& place, IfExists if_exists) -> Result<store::Writer> {
+        auto writer = store::Writer::create(place, if_exists, first);
         if (const auto published = writer.and_then([](store::Writer& made) { return made.publish(); }); !published) {
             return tl::unexpected(published.error());
         }
         return writer;
     };
-    auto writer = at(path, force_ && !rotates && !writer_ ? Clash::replace : Clash::next_free);
+    auto writer = at(path, force_ && !rotates && !writer_ ? IfExists::replace : IfExists::next_free);
     if (!writer && rotates) { // The disk may be full of parts, one of which is about to be surplus.
         const std::size_t keep = rotation_.keep_count - (rotation_.keep_count > 1 ? 1 : 0);
         prune_parts(asked_path_, path_, {.keep_count = keep, .keep_age = rotation_.keep_age}, info.start.unix_time);
-        return at(path, Clash::next_free);
+        return at(path, IfExists::next_free);
     }
     // A job that is already running cannot wait for a better -o. Whoever gives /dev/null wants no recording.
     if (!writer && job_is_running_ && path != "/dev/null") {
         for (const std::string& spare : store::spare_paths(path)) {
-            if (auto elsewhere = at(spare, Clash::next_free)) {
+            if (auto elsewhere = at(spare, IfExists::next_free)) {
                 say_({News::Kind::warning,
                       formatted("{} The recording goes to {}.", writer.error().cause, elsewhere->path())});
                 store::leave_link(path, elsewhere->path());

@@ -38,7 +38,7 @@ RecordingInfo describe(const Plan& plan) {
 std::vector<int> left_to_others(const Sample& sample) {
     static const Assignment own = own_assignment();
     std::vector<int> gpus;
-    if (!own.is_in_a_crowd() || own.rank.value_or(0) % own.neighbours == 0) {
+    if (!own.has_many_neighbours() || own.rank.value_or(0) % own.neighbours == 0) {
         return gpus;
     }
     const auto is_own =
@@ -236,7 +236,7 @@ void Recorder::take_sample(Instant time, bool last) {
             }
         }
         attribution_->apply(sample, *tree_);
-        sampler_.neglect(left_to_others(sample));
+        sampler_.read_rarely(left_to_others(sample));
         steps_.follow_processes(time);
         if (attribution_->needs_cuda(sample)) {
             sampler_.want_cuda();
@@ -328,7 +328,7 @@ void Recorder::start_next_file(Instant time) {
 void Recorder::take_last_sample(Instant end) {
     const auto is_behind = [&](const GpuSample& gpu) { return gpu.status == GpuStatus::ok && gpu.read_at < end; };
     const Instant limit = now() + last_sample_timeout;
-    sampler_.neglect({});
+    sampler_.read_rarely({});
     sampler_.want_energy(end);
     sampler_.next_tick_after(0s);
     // An answer to an earlier request may come first, without the energy counter.

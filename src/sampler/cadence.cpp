@@ -6,7 +6,7 @@
 namespace gpuscope {
 namespace {
 
-// These readings are dear. The costs are in docs/performance.md.
+// These readings are expensive. The costs are in docs/performance.md.
 constexpr Duration slow_period = 10s;
 constexpr Duration replays_period = 60s;
 constexpr Duration idle_pcie_period = 10s;
@@ -31,9 +31,9 @@ bool take_due(std::optional<Instant>& last, Instant tick, Duration period) {
 
 } // namespace
 
-nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& demand) {
+gpu::ReadPlan Cadence::plan(Instant tick, const GpuSample& last, const Demand& demand) {
     if (last.status == GpuStatus::lost || last.status == GpuStatus::asleep) {
-        *this = {}; // Whatever was held from before is void.
+        *this = {}; // The readings from before are no longer valid.
     }
     const bool first = !last.read_at;
     const double utilization = last.readings["utilization_percent"].value_or(0);
@@ -41,7 +41,7 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         (utilization > 0 && utilization < 100 - steady_margin_percent)) {
         unsteady_at_ = tick;
     }
-    const bool glance = demand.continuous && !first && tick - unsteady_at_ < unsteady_span;
+    const bool averages = demand.continuous && !first && tick - unsteady_at_ < unsteady_span;
     if (energy_at_ < demand.energy_since) {
         energy_at_.reset();
     }
@@ -55,7 +55,7 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         !last.processes.empty() || last.processes_unknown != Reason::none || has_unattributed_memory(last);
     const Duration memory_period = std::clamp<Duration>(demand.interval / 4, 50ms, 200ms);
     return {
-        .without_gpm = demand.without_gpm,
+        .without_counters = demand.without_gpm,
         .extras = demand.extras,
         .slow = take_due(slow_at_, tick, slow_period),
         .replays = take_due(replays_at_, tick, replays_period),
@@ -63,10 +63,10 @@ nvml::Wanted Cadence::plan(Instant tick, const GpuSample& last, const Demand& de
         // It blocks for 40 ms, which the first screen should not wait for.
         .pcie_spot_check =
             !first && (demand.pcie || (demand.continuous && take_pcie_due(tick, utilization > 0, demand.recording))),
-        .xids = demand.xids,
+        .errors = demand.xids,
         .backfill = demand.continuous && !demand.recording && first,
         .process_window = plan_process_window(tick, last, demand.recording),
-        .glance_span = glance ? demand.interval - 100ms : 0s,
+        .utilization_span = averages ? demand.interval - 100ms : 0s,
         .memory_span = demand.recording && in_use ? demand.interval - (memory_period / 2) : 0s,
         .memory_period = memory_period,
     };
@@ -86,14 +86,14 @@ bool Cadence::take_pcie_due(Instant tick, bool loaded, bool recording) {
 Duration Cadence::plan_process_window(Instant tick, const GpuSample& last, bool recording) {
     const double utilization = last.readings["utilization_percent"].value_or(0);
     const Duration age = processes_at_ ? tick - *processes_at_ : Duration::max();
-    const bool has_newcomer = std::ranges::any_of(last.processes, [](const Process& process) {
+    const bool has_new_process = std::ranges::any_of(last.processes, [](const Process& process) {
         return process.readings["utilization_percent"].reason() == Reason::not_read;
     });
     const bool changed = std::abs(utilization - utilization_at_processes_) >= notable_change_percent;
-    // On a GPU that is full throughout, only the shares show when a recorded job begins to work beside a stranger.
+    // On a GPU that is always full, only the shares show when a recorded job starts to work beside another process.
     const bool contested = recording && last.processes.size() > 1 && utilization > 0;
     const bool early =
-        !processes_at_ || (has_newcomer && age >= 1s) || ((changed || contested) && age >= shortest_process_window);
+        !processes_at_ || (has_new_process && age >= 1s) || ((changed || contested) && age >= shortest_process_window);
     // The last shares are a mean over a window, all of which must have been steady.
     const bool steady =
         unsteady_at_ + process_period <= processes_at_ && (utilization == 0 || last.processes.size() == 1);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "gpu/nvml/protocol.hpp"
+#include "gpu/protocol.hpp"
 #include "model/sample.hpp"
 
 namespace gpuscope {
@@ -11,7 +11,7 @@ namespace gpuscope {
 /// What the sampler's user needs just now.
 struct Demand {
     Reason without_gpm = Reason::none; ///< why GPM is to be left alone; `none` reads it
-    bool continuous = false;           ///< a monitor, not a single look
+    bool continuous = false;           ///< a monitor, not a snapshot
     bool recording = false;            ///< continuous too, with a closer watch on memory and the host
     bool follows_job = false;          ///< whose processes are read by other means
     Duration interval{};
@@ -20,15 +20,15 @@ struct Demand {
     Duration energy_period = 60s; ///< Power bridges the time between two readings of the counter.
     Instant energy_since;         ///< the counter is read early unless it has been since
     bool xids = false;
-    bool pcie = false;          ///< PCIe traffic at every tick, even where that is dear
-    std::vector<int> neglected; ///< GPUs that are read only now and then
+    bool pcie = false;            ///< PCIe traffic at every tick, even where that is expensive
+    std::vector<int> rarely_read; ///< GPUs that are read only now and then
 };
 
-/// Decides which of one GPU's dear readings are due at a tick.
+/// Decides which of one GPU's expensive readings are due at a tick.
 class Cadence {
 public:
     /// `last` is what the GPU said before.
-    nvml::Wanted plan(Instant tick, const GpuSample& last, const Demand& demand);
+    gpu::ReadPlan plan(Instant tick, const GpuSample& last, const Demand& demand);
 
 private:
     Duration plan_process_window(Instant tick, const GpuSample& last, bool recording);

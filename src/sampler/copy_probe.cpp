@@ -9,12 +9,12 @@
 #include "platform/clock.hpp"
 #include "platform/helper.hpp"
 #include "platform/poll_set.hpp"
-#include "sampler/single_look.hpp"
+#include "sampler/snapshot.hpp"
 
 namespace gpuscope {
 namespace {
 
-using Verb = cuda::CopierOrder::Verb;
+using Action = cuda::CopierOrder::Action;
 
 /// An idle GPU lowers its link and its clocks, and the driver makes its staging buffers at the first pageable copy.
 constexpr Duration warm_up = 100ms;
@@ -76,7 +76,7 @@ void await(std::span<Worker> workers, Duration patience) {
                 deadline = now() + patience;
             } else if (worker.awaited && overdue) {
                 worker.fail({"The CUDA driver did not answer in time.",
-                             "Raise --timeout if it is only slow, or look for Xid lines in `dmesg`."});
+                             "If it is only slow, raise --timeout. Otherwise look for Xid lines in `dmesg`."});
             }
         }
     }
@@ -91,8 +91,8 @@ void order(std::span<Worker> workers, const cuda::CopierOrder& what, Duration ti
 
 void measure(std::span<Worker> workers, CopyRates CopyResult::* rates, Duration span, Duration timeout) {
     for (std::size_t i = 0; i < copy_kinds.size(); ++i) {
-        order(workers, {Verb::start, copy_kinds[i], std::min(warm_up, span)}, timeout);
-        order(workers, {Verb::measure, copy_kinds[i], span}, timeout);
+        order(workers, {Action::start, copy_kinds[i], std::min(warm_up, span)}, timeout);
+        order(workers, {Action::measure, copy_kinds[i], span}, timeout);
         for (Worker& worker : workers) {
             (worker.result.*rates)[i] = worker.answer.bytes_per_second;
         }
@@ -102,8 +102,8 @@ void measure(std::span<Worker> workers, CopyRates CopyResult::* rates, Duration 
 
 /// A link shows its real speed and width only under load.
 void read_links(std::span<Worker> workers, const SamplerOptions& options) {
-    order(workers, {Verb::start, copy_kinds.front(), warm_up}, options.start_timeout);
-    const Sample sample = take_single_look(options, {});
+    order(workers, {Action::start, copy_kinds.front(), warm_up}, options.start_timeout);
+    const Sample sample = take_snapshot(options, {});
     order(workers, {}, options.start_timeout);
     for (Worker& worker : workers) {
         const auto gpu =

@@ -28,9 +28,9 @@ bool CudaProbe::advance(const PollSet& poll, Instant time) {
     if (!helper_ || (!poll.ready(helper_->channel().fd()) && time < deadline_)) {
         return false;
     }
-    CudaInventory inventory{.failure =
-                                Failure{"The CUDA driver did not answer in time.",
-                                        "Raise --timeout if it is only slow, or look for Xid lines in `dmesg`."}};
+    CudaInventory inventory{
+        .failure = Failure{"The CUDA driver did not answer in time.",
+                           "If it is only slow, raise --timeout. Otherwise look for Xid lines in `dmesg`."}};
     if (poll.ready(helper_->channel().fd())) {
         inventory = decode<CudaInventory>(helper_->channel().receive().value_or(""))
                         .value_or(CudaInventory{.failure = Failure{"The CUDA driver crashed while starting.",

@@ -20,14 +20,15 @@ constexpr Duration proven_after = 15s;
 constexpr std::size_t most_events = 200;
 
 bool can_wait(const GpuSample& gpu, Instant tick, const Demand& demand) {
-    return gpu.status == GpuStatus::ok && gpu.properties && gpu.read_at > tick - neglected_period &&
-           std::ranges::count(demand.neglected, gpu.device.index) > 0;
+    return gpu.status == GpuStatus::ok && gpu.properties && gpu.read_at > tick - rare_read_period &&
+           std::ranges::count(demand.rarely_read, gpu.device.index) > 0;
 }
 
 } // namespace
 
-DriverLink::DriverLink(SamplerOptions options)
-    : options_(std::move(options)), pci_gpus_(options_.wake ? std::vector<PciGpu>() : driven_gpus(options_.root)) {}
+DriverLink::DriverLink(const gpu::Backend& backend, SamplerOptions options)
+    : backend_(backend), options_(std::move(options)),
+      pci_gpus_(options_.wake ? std::vector<PciGpu>() : driven_gpus(options_.root)) {}
 
 bool DriverLink::sleeps(const std::string& pci_address) const {
     const auto gpu = std::ranges::find(pci_gpus_, pci_address, &PciGpu::address);
@@ -36,8 +37,8 @@ bool DriverLink::sleeps(const std::string& pci_address) const {
 
 void DriverLink::want_properties() {
     properties_wanted_ = true;
-    for (Roster::Member& member : roster_.members()) {
-        member.tracker.want_properties();
+    for (TrackedGpu& tracked : gpus_.all()) {
+        tracked.tracker.want_properties();
     }
 }
 
@@ -48,44 +49,44 @@ void DriverLink::ask(Instant tick, const Demand& demand) {
     // A helper that could not be killed is stuck in the kernel, and so would each successor be.
     if (needs_restart(time) && restarts_.allows(time) && collect_helpers() == 0) {
         start_helper(time);
-    } else if (greeted_) {
+    } else if (has_hello_) {
         send_requests(time);
     }
 }
 
-// While any GPU answers, the helper stays: starting NVML again beside a broken GPU can fail or hang for all.
+// While any GPU answers, the helper stays: starting the driver again beside a broken GPU can fail or hang for all.
 bool DriverLink::needs_restart(Instant time) const {
     if (!helper_) {
         return true;
     }
-    if (!greeted_) {
+    if (!has_hello_) {
         return time - progress_at_ > options_.start_timeout + abandon_after;
     }
-    return std::ranges::all_of(roster_.members(), [&](const Roster::Member& member) {
-        if (member.seat && member.seat->asked_at) {
-            return time - *member.seat->asked_at > abandon_after;
+    return std::ranges::all_of(gpus_.all(), [&](const TrackedGpu& tracked) {
+        if (tracked.slot && tracked.slot->asked_at) {
+            return time - *tracked.slot->asked_at > abandon_after;
         }
-        return member.tracker.sample().status == GpuStatus::lost;
+        return tracked.tracker.sample().status == GpuStatus::lost;
     });
 }
 
 void DriverLink::start_helper(Instant time) {
     helper_.reset();
-    greeted_ = false;
-    roster_.unseat_all();
+    has_hello_ = false;
+    gpus_.clear_slots();
     if (!pci_gpus_.empty() && std::ranges::all_of(pci_gpus_, [&](const PciGpu& gpu) { return sleeps(gpu.address); })) {
-        // Starting NVML would wake them.
-        for (std::size_t i = roster_.members().size(); i < pci_gpus_.size(); ++i) {
-            roster_.add(pci_gpus_[i].address);
+        // Starting the driver would wake them.
+        for (std::size_t i = gpus_.all().size(); i < pci_gpus_.size(); ++i) {
+            gpus_.add(pci_gpus_[i].address);
         }
-        for (Roster::Member& member : roster_.members()) {
-            member.tracker.mark_asleep(time);
+        for (TrackedGpu& tracked : gpus_.all()) {
+            tracked.tracker.mark_asleep(time);
         }
         failure_.reset();
         return;
     }
     restarts_.attempted(time);
-    auto helper = Helper::start(nvml::helper_role);
+    auto helper = Helper::start(backend_.helper_role);
     if (!helper) {
         lose_helper(time, helper.error());
         return;
@@ -97,52 +98,52 @@ void DriverLink::start_helper(Instant time) {
 
 void DriverLink::lose_helper(Instant time, Failure failure) {
     helper_.reset();
-    greeted_ = false;
-    roster_.unseat_all();
+    has_hello_ = false;
+    gpus_.clear_slots();
     failure_ = std::move(failure);
-    for (Roster::Member& member : roster_.members()) {
-        member.tracker.mark_unreached(time);
+    for (TrackedGpu& tracked : gpus_.all()) {
+        tracked.tracker.mark_unreached(time);
     }
 }
 
 void DriverLink::send_requests(Instant time) {
-    for (auto& [tracker, seat] : roster_.members()) {
-        if (!seat) {
+    for (auto& [tracker, slot] : gpus_.all()) {
+        if (!slot) {
             tracker.mark_lost(time, {"the driver no longer lists it"});
-        } else if (seat->asked_at || can_wait(tracker.sample(), tick_, demand_) ||
+        } else if (slot->asked_at || can_wait(tracker.sample(), tick_, demand_) ||
                    (!options_.only_gpus.empty() &&
                     std::ranges::count(options_.only_gpus, tracker.sample().device.index) == 0)) {
             continue;
         } else if (sleeps(tracker.sample().device.pci_address)) {
             tracker.mark_asleep(time);
         } else {
-            seat->wanted = tracker.plan(tick_, demand_);
+            slot->plan = tracker.plan(tick_, demand_);
             // If the helper has died, the end of its channel will say so.
-            if (helper_ && helper_->channel().send(encode(nvml::Request{seat->nvml_index, seat->wanted}))) {
-                seat->asked_at = time;
+            if (helper_ && helper_->channel().send(encode(gpu::ReadRequest{slot->driver_index, slot->plan}))) {
+                slot->asked_at = time;
             }
         }
     }
 }
 
-Instant DriverLink::deadline_of(const Roster::Member& member) const {
-    const GpuSample& gpu = member.tracker.sample();
-    if (!member.seat || !member.seat->asked_at || (gpu.status == GpuStatus::stale && !is_unreached(gpu))) {
+Instant DriverLink::deadline_of(const TrackedGpu& tracked) const {
+    const GpuSample& gpu = tracked.tracker.sample();
+    if (!tracked.slot || !tracked.slot->asked_at || (gpu.status == GpuStatus::stale && !is_unreached(gpu))) {
         return never;
     }
     // The driver opens GPUs one after another, and may hold up the others' readings meanwhile.
-    const bool opening = std::ranges::any_of(roster_.members(), [](const Roster::Member& each) {
+    const bool opening = std::ranges::any_of(gpus_.all(), [](const TrackedGpu& each) {
         const GpuSample& other = each.tracker.sample();
-        return each.seat && each.seat->asked_at && !each.seat->opened &&
+        return each.slot && each.slot->asked_at && !each.slot->opened &&
                (other.status == GpuStatus::ok || is_unreached(other));
     });
-    return std::max(*member.seat->asked_at, progress_at_) + (opening ? options_.start_timeout : stale_after);
+    return std::max(*tracked.slot->asked_at, progress_at_) + (opening ? options_.start_timeout : stale_after);
 }
 
 Instant DriverLink::next_deadline() const {
-    Instant deadline = helper_ && !greeted_ && !start_overdue_ ? progress_at_ + options_.start_timeout : never;
-    for (const Roster::Member& member : roster_.members()) {
-        deadline = std::min(deadline, deadline_of(member));
+    Instant deadline = helper_ && !has_hello_ && !start_overdue_ ? progress_at_ + options_.start_timeout : never;
+    for (const TrackedGpu& tracked : gpus_.all()) {
+        deadline = std::min(deadline, deadline_of(tracked));
     }
     return deadline;
 }
@@ -166,15 +167,15 @@ bool DriverLink::advance(const PollSet& poll, Instant time, Reading host_memory_
         progress_at_ = time; // We were suspended, and so may the helper have been. Its time starts anew.
         return false;
     }
-    if (!greeted_) {
+    if (!has_hello_) {
         start_overdue_ = true;
-        failure_ = {formatted("The NVIDIA driver has not answered for {:g} s.", to_seconds(options_.start_timeout)),
-                    "If it is only slow to start, raise --timeout or turn persistence mode on. If it hangs, look for "
-                    "Xid lines in `dmesg`: it may need a reboot."};
+        failure_ = {formatted("The {} driver has not answered for {:g} s.", backend_.vendor,
+                              to_seconds(options_.start_timeout)),
+                    std::string(backend_.hang_remedy)};
     }
-    for (Roster::Member& member : roster_.members()) {
-        if (time >= deadline_of(member) && member.seat) {
-            member.tracker.mark_stale(time, member.seat->asked_at.value_or(time));
+    for (TrackedGpu& tracked : gpus_.all()) {
+        if (time >= deadline_of(tracked) && tracked.slot) {
+            tracked.tracker.mark_stale(time, tracked.slot->asked_at.value_or(time));
         }
     }
     return true;
@@ -182,45 +183,46 @@ bool DriverLink::advance(const PollSet& poll, Instant time, Reading host_memory_
 
 void DriverLink::receive(Instant time, Reading host_memory_bytes) {
     const auto bytes = helper_ ? helper_->channel().receive() : std::nullopt;
-    auto message = bytes ? decode<nvml::Message>(*bytes) : std::nullopt;
+    auto message = bytes ? decode<gpu::HelperMessage>(*bytes) : std::nullopt;
     if (!message) {
-        lose_helper(time, {"The helper process that reads the NVIDIA driver crashed or was killed.",
-                           "If that happens again, see whether `nvidia-smi` works, and reinstall the driver if not."});
-    } else if (auto* hello = std::get_if<nvml::Hello>(&*message)) {
-        greet(std::move(*hello), time);
-    } else if (const auto* identified = std::get_if<nvml::Identified>(&*message)) {
+        lose_helper(time,
+                    {formatted("The helper process that reads the {} driver crashed or was killed.", backend_.vendor),
+                     std::string(backend_.crash_remedy)});
+    } else if (auto* hello = std::get_if<gpu::Hello>(&*message)) {
+        accept_hello(std::move(*hello), time);
+    } else if (const auto* identified = std::get_if<gpu::Identified>(&*message)) {
         progress_at_ = time;
-        roster_.identify(identified->nvml_index, identified->device);
+        gpus_.identify(identified->driver_index, identified->device);
     } else {
-        auto& report = std::get<nvml::Report>(*message);
-        Roster::Member* const member = roster_.at_seat(report.nvml_index);
-        if (member != nullptr && member->seat) {
+        auto& result = std::get<gpu::ReadResult>(*message);
+        TrackedGpu* const tracked = gpus_.at_slot(result.driver_index);
+        if (tracked != nullptr && tracked->slot) {
             // Not at once: a driver that crashes the helper at every start still answers for other GPUs first.
-            if (!report.problem && time - progress_at_ > proven_after) {
+            if (!result.problem && time - progress_at_ > proven_after) {
                 restarts_.succeeded();
             }
-            member->seat->asked_at.reset();
-            member->tracker.accept(std::move(report), member->seat->wanted, host_memory_bytes);
+            tracked->slot->asked_at.reset();
+            tracked->tracker.accept(std::move(result), tracked->slot->plan, host_memory_bytes);
         }
     }
 }
 
-void DriverLink::greet(nvml::Hello hello, Instant time) {
+void DriverLink::accept_hello(gpu::Hello hello, Instant time) {
     driver_ = std::move(hello.driver);
     if (hello.failure) {
         lose_helper(time, std::move(*hello.failure));
         return;
     }
-    greeted_ = true;
+    has_hello_ = true;
     failure_.reset();
     progress_at_ = time;
     // When the driver counts as many as sysfs, they are the same ones, and each has an address without being woken.
-    if (roster_.members().empty() && std::ssize(pci_gpus_) == hello.gpu_count) {
+    if (gpus_.all().empty() && std::ssize(pci_gpus_) == hello.gpu_count) {
         for (const PciGpu& gpu : pci_gpus_) {
-            roster_.add(gpu.address);
+            gpus_.add(gpu.address);
         }
     }
-    roster_.seat(hello.gpu_count);
+    gpus_.assign_slots(hello.gpu_count);
     if (properties_wanted_) {
         want_properties();
     }
@@ -235,9 +237,9 @@ void DriverLink::publish(Sample& sample) {
     sample.driver = driver_;
     sample.failure = failure_;
     sample.gpus.clear();
-    for (Roster::Member& member : roster_.members()) {
-        sample.gpus.push_back(member.tracker.publish());
-        for (const Event& event : member.tracker.take_events()) {
+    for (TrackedGpu& tracked : gpus_.all()) {
+        sample.gpus.push_back(tracked.tracker.publish());
+        for (const Event& event : tracked.tracker.take_events()) {
             sample.events.insert(std::ranges::upper_bound(sample.events, event.time, {}, &Event::time), event);
         }
     }

@@ -3,21 +3,22 @@
 #include <optional>
 #include <vector>
 
+#include "gpu/backend.hpp"
 #include "model/host_facts.hpp"
 #include "model/sample.hpp"
 #include "platform/helper.hpp"
 #include "platform/poll_set.hpp"
+#include "sampler/gpu_list.hpp"
 #include "sampler/options.hpp"
-#include "sampler/roster.hpp"
 #include "sampler/schedule.hpp"
 
 namespace gpuscope {
 
-/// Keeps an NVML helper running, asks it for readings, and is the watchdog on its answers.
+/// Keeps a back end's helper process running, asks it for readings, and is the watchdog on its answers.
 /// No call here ever waits for the driver.
 class DriverLink {
 public:
-    explicit DriverLink(SamplerOptions options);
+    DriverLink(const gpu::Backend& backend, SamplerOptions options);
 
     /// Asks every GPU that is awake and has answered its last request.
     void ask(Instant tick, const Demand& demand);
@@ -36,21 +37,22 @@ public:
 private:
     [[nodiscard]] bool sleeps(const std::string& pci_address) const;
     [[nodiscard]] bool needs_restart(Instant time) const;
-    [[nodiscard]] Instant deadline_of(const Roster::Member& member) const;
+    [[nodiscard]] Instant deadline_of(const TrackedGpu& tracked) const;
     [[nodiscard]] Instant next_deadline() const;
     void start_helper(Instant time);
     void lose_helper(Instant time, Failure failure);
     void send_requests(Instant time);
     void receive(Instant time, Reading host_memory_bytes);
-    void greet(nvml::Hello hello, Instant time);
+    void accept_hello(gpu::Hello hello, Instant time);
 
+    const gpu::Backend& backend_;
     SamplerOptions options_;
     std::vector<PciGpu> pci_gpus_;
     std::optional<Helper> helper_;
-    bool greeted_ = false;
+    bool has_hello_ = false;
     Instant progress_at_; ///< when the helper last got further with starting up
     BackOff restarts_;
-    Roster roster_;
+    GpuList gpus_;
     DriverInfo driver_;
     std::optional<Failure> failure_;
     bool start_overdue_ = false;

@@ -35,40 +35,40 @@ void GpuTracker::identify(const Device& device) {
     cadence_ = {}; // A new helper holds nothing.
 }
 
-nvml::Wanted GpuTracker::plan(Instant tick, const Demand& demand) {
-    nvml::Wanted wanted = cadence_.plan(tick, gpu_, demand);
+gpu::ReadPlan GpuTracker::plan(Instant tick, const Demand& demand) {
+    gpu::ReadPlan wanted = cadence_.plan(tick, gpu_, demand);
     // Not at the first reading: the topology needs the other GPUs open, and the first screen should not wait.
     wanted.properties = properties_wanted_ && gpu_.read_at;
     return wanted;
 }
 
-void GpuTracker::accept(nvml::Report report, const nvml::Wanted& wanted, Reading host_memory_bytes) {
-    for (const nvml::Xid& xid : report.xids) {
-        events_.push_back({report.time, gpu_.device.index, EventKind::xid, xid.code, xid.gpu_instance});
+void GpuTracker::accept(gpu::ReadResult result, const gpu::ReadPlan& wanted, Reading host_memory_bytes) {
+    for (const gpu::DeviceError& xid : result.errors) {
+        events_.push_back({result.time, gpu_.device.index, EventKind::xid, xid.code, xid.gpu_instance});
     }
-    gpu_.xids_unknown = report.xids_unknown;
-    if (report.problem) {
-        mark_lost(report.time, std::move(*report.problem));
+    gpu_.xids_unknown = result.errors_unknown;
+    if (result.problem) {
+        mark_lost(result.time, std::move(*result.problem));
         return;
     }
-    change_status(GpuStatus::ok, report.time);
-    gpu_.read_at = report.time;
-    gpu_.readings = report.readings;
-    gpu_.memory_spike = report.memory_spike;
-    gpu_.earlier_utilization = std::move(report.backfill);
-    gpu_.processes = std::move(report.processes);
-    gpu_.processes_unknown = report.processes_unknown;
-    gpu_.mig = report.mig;
-    gpu_.slices = std::move(report.slices);
-    gpu_.dropped_readings += report.dropped_readings;
-    if (report.properties) {
-        gpu_.properties = std::make_shared<const Properties>(std::move(*report.properties));
+    change_status(GpuStatus::ok, result.time);
+    gpu_.read_at = result.time;
+    gpu_.readings = result.readings;
+    gpu_.memory_spike = result.memory_spike;
+    gpu_.earlier_utilization = std::move(result.backfill);
+    gpu_.processes = std::move(result.processes);
+    gpu_.processes_unknown = result.processes_unknown;
+    gpu_.mig = result.partitioned;
+    gpu_.slices = std::move(result.slices);
+    gpu_.dropped_readings += result.dropped_readings;
+    if (result.properties) {
+        gpu_.properties = std::make_shared<const Properties>(std::move(*result.properties));
         properties_wanted_ = false;
     }
     properties_wanted_ =
-        properties_wanted_ || (gpu_.properties && !report.xids.empty()); // A repair may now be pending.
+        properties_wanted_ || (gpu_.properties && !result.errors.empty()); // A repair may now be pending.
     derive_memory(host_memory_bytes);
-    energy_.add(report.time, gpu_.readings["power_watts"],
+    energy_.add(result.time, gpu_.readings["power_watts"],
                 wanted.energy && !gpu_.device.counts_module_energy() ? gpu_.readings["energy_counter_joules"]
                                                                      : Reason::not_read);
     gpu_.readings["energy_joules"] = energy_.joules();
@@ -124,7 +124,7 @@ void GpuTracker::mark_unreached(Instant time) {
     if (gpu_.status == GpuStatus::ok) {
         change_status(GpuStatus::stale, time, false);
         gpu_.silent_since = time;
-        gpu_.problem = {"gpuscope cannot reach the driver just now"};
+        gpu_.problem = {"gpuscope cannot reach the driver at the moment"};
     }
 }
 

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "gpu/nvml/protocol.hpp"
+#include "gpu/protocol.hpp"
 #include "model/energy_meter.hpp"
 #include "model/sample.hpp"
 #include "sampler/cadence.hpp"
 
 namespace gpuscope {
 
-/// Follows one GPU through its reports and silences, and derives what takes several readings.
+/// Follows one GPU through its results and silences, and derives what takes several readings.
 class GpuTracker {
 public:
     explicit GpuTracker(Device device) { gpu_.device = std::move(device); }
@@ -22,10 +22,10 @@ public:
     /// Keeps the index.
     void identify(const Device& device);
     void want_properties() { properties_wanted_ = true; }
-    nvml::Wanted plan(Instant tick, const Demand& demand);
+    gpu::ReadPlan plan(Instant tick, const Demand& demand);
 
-    /// `wanted` is what the report answers.
-    void accept(nvml::Report report, const nvml::Wanted& wanted, Reading host_memory_bytes);
+    /// `wanted` is what the result answers.
+    void accept(gpu::ReadResult result, const gpu::ReadPlan& wanted, Reading host_memory_bytes);
     void mark_lost(Instant time, Failure problem);
     void mark_stale(Instant time, Instant silent_since);
     /// Our helper has died, which says nothing about the GPU.

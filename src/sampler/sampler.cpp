@@ -15,15 +15,15 @@ constexpr Duration machine_period = 2s;
 constexpr Duration recorded_machine_period = 1s;
 /// How long a sample waits for a new process's command line and user name. A monitor must get back to its keys.
 constexpr Duration monitor_patience = 10ms;
-constexpr Duration single_look_patience = 500ms;
-/// A single look has no second chance, and on a busy machine each process's command takes a few milliseconds.
+constexpr Duration snapshot_patience = 500ms;
+/// A snapshot has no second chance, and on a busy machine each process's command takes a few milliseconds.
 constexpr Duration patience_per_process = 5ms;
 
 } // namespace
 
 Sampler::Sampler(const SamplerOptions& options, Demand demand, MapReaders maps)
-    : options_(options), demand_(std::move(demand)), schedule_(now(), options.interval), driver_(options),
-      machine_(options.root),
+    : options_(options), demand_(std::move(demand)), schedule_(now(), options.interval),
+      driver_(gpu::backends().front(), options), machine_(options.root),
       processes_(options.root, {.maps = demand_.extras, .children = demand_.continuous && !demand_.follows_job},
                  std::move(maps)) {
     demand_.interval = options.interval;
@@ -99,7 +99,7 @@ void Sampler::publish(Instant time) {
     publish_by_.reset();
     sample_.time = time;
     driver_.publish(sample_);
-    Duration patience = single_look_patience;
+    Duration patience = snapshot_patience;
     for (const GpuSample& gpu : sample_.gpus) {
         patience += patience_per_process * std::ssize(gpu.processes);
     }

@@ -35,7 +35,7 @@ public:
     void next_tick_after(Duration delay);
     void want_pcie(bool wanted) { demand_.pcie = wanted; }
     /// Has those GPUs read only now and then.
-    void neglect(std::vector<int> gpus) { demand_.neglected = std::move(gpus); }
+    void read_rarely(std::vector<int> gpus) { demand_.rarely_read = std::move(gpus); }
     /// Has the energy counters read at the first tick from `time` on.
     void want_energy(Instant time) { demand_.energy_since = time; }
     /// Has the GPUs' properties read afresh.

@@ -10,7 +10,7 @@ namespace gpuscope::server {
 namespace {
 
 using FleetPointer = std::shared_ptr<const Fleet>;
-using prometheus::When;
+using prometheus::TimeSpec;
 
 constexpr std::size_t most_kept = 8;
 /// A script's requests for the same part then agree on when it begins.
@@ -42,7 +42,7 @@ private:
 
 class FleetSource : public Part {
 public:
-    FleetSource(prometheus::Access access, When since)
+    FleetSource(prometheus::Access access, TimeSpec since)
         : Part(std::make_shared<const Fleet>()), access_(std::move(access)), since_(since) {}
 
     void stop() override { stop_.request_stop(); }
@@ -70,23 +70,23 @@ public:
 
 private:
     struct Kept {
-        prometheus::Question question;
+        prometheus::FleetQuery question;
         std::mutex mutex; ///< for the rest
         prometheus::RangeCache cache;
         Result<FleetPointer> last;
         Instant read_at; ///< when that ended
     };
 
-    [[nodiscard]] Result<prometheus::Question> question_of(const Target& target, bool all_metrics) const {
+    [[nodiscard]] Result<prometheus::FleetQuery> question_of(const Target& target, bool all_metrics) const {
         const auto since = target.number("since", 0, 1, most_since_seconds);
         const auto until = target.number("until", 0, 1, latest_seconds);
         if (!since || !until) {
             return tl::unexpected(since ? until.error() : since.error());
         }
-        prometheus::Question question{.since = *since > 0 ? When{from_seconds(*since)} : since_,
-                                      .host = std::string(target["host"]),
-                                      .job = std::string(target["job"]),
-                                      .all_metrics = all_metrics};
+        prometheus::FleetQuery question{.since = *since > 0 ? TimeSpec{from_seconds(*since)} : since_,
+                                        .host = std::string(target["host"]),
+                                        .job = std::string(target["job"]),
+                                        .all_metrics = all_metrics};
         question.since.ago = std::max(question.since.ago, question.job.empty() ? 0s : prometheus::usual_job_since);
         if (*until > 0) {
             question.until.at = Instant(from_seconds(*until));
@@ -95,7 +95,7 @@ private:
         return question;
     }
 
-    std::shared_ptr<Kept> kept_for(const prometheus::Question& question) {
+    std::shared_ptr<Kept> kept_for(const prometheus::FleetQuery& question) {
         const std::scoped_lock lock(mutex_);
         const auto found = std::ranges::find(kept_, question, [](const auto& each) { return each->question; });
         if (found != kept_.end()) {
@@ -129,7 +129,7 @@ private:
     }
 
     const prometheus::Access access_;
-    const When since_;
+    const TimeSpec since_;
     std::stop_source stop_;
     std::mutex mutex_;                      ///< for the next
     std::list<std::shared_ptr<Kept>> kept_; ///< the last used first
@@ -137,7 +137,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Source> fleet_source(prometheus::Access access, prometheus::When since) {
+std::unique_ptr<Source> fleet_source(prometheus::Access access, prometheus::TimeSpec since) {
     return std::make_unique<FleetSource>(std::move(access), since);
 }
 

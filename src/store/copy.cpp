@@ -8,9 +8,9 @@
 
 namespace gpuscope::store {
 
-Result<Writer> write_recording(const std::string& path, Clash clash, const Source& source) {
+Result<Writer> write_recording(const std::string& path, IfExists if_exists, const Source& source) {
     constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
-    auto writer = Writer::create(path, clash, {});
+    auto writer = Writer::create(path, if_exists, {});
     if (!writer) {
         return writer;
     }

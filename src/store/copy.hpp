@@ -18,7 +18,7 @@ struct Remainder {
 using Source = std::function<Result<Remainder>(const Recording::Visitor&)>;
 
 /// Writes all of a source, in bounded memory, to a recording that is not published yet.
-Result<Writer> write_recording(const std::string& path, Clash clash, const Source& source);
+Result<Writer> write_recording(const std::string& path, IfExists if_exists, const Source& source);
 
 /// All that can be read of a recording, however damaged. If some cannot, it says so and is not complete.
 Source salvaged(const std::string& path);

@@ -38,7 +38,7 @@ Database connect(const std::string& path, Damage damage) {
 /// place may not allow, and which would do harm if the recorder lived on another host. So it is done on a copy.
 Result<Database> connect_to_recovered_copy(const std::string& path, Damage damage) {
     namespace fs = std::filesystem;
-    const auto copy = Draft::create(temporary_name("copy"), Clash::replace);
+    const auto copy = Draft::create(temporary_name("copy"), IfExists::replace);
     std::error_code error = std::make_error_code(std::errc::permission_denied);
     const std::string name = copy ? copy->temporary_path() : "";
     const auto duplicate = [&](const char* ending) {

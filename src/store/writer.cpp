@@ -21,8 +21,8 @@ constexpr Duration reader_timeout = 150ms;
 
 } // namespace
 
-Result<Writer> Writer::create(const std::string& path, Clash clash, const Batch& first) {
-    auto draft = Draft::create(path, clash);
+Result<Writer> Writer::create(const std::string& path, IfExists if_exists, const Batch& first) {
+    auto draft = Draft::create(path, if_exists);
     if (!draft) {
         return tl::unexpected(draft.error());
     }
@@ -91,7 +91,7 @@ bool Writer::follow_rename() {
 
 bool Writer::copy_to(const std::string& path) {
     disconnect();
-    auto copy = Draft::create(path, Clash::next_free);
+    auto copy = Draft::create(path, IfExists::next_free);
     struct stat ours{};
     if (!copy || fstat(draft_.fd(), &ours) != 0) {
         return false;

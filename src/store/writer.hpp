@@ -18,7 +18,7 @@ public:
     };
 
     /// Makes a recording under a temporary name, so that no half-made one is ever seen.
-    static Result<Writer> create(const std::string& path, Clash clash, const Batch& first);
+    static Result<Writer> create(const std::string& path, IfExists if_exists, const Batch& first);
     /// Gives it its name, and returns that.
     Result<std::string> publish();
     /// The file's present name.

@@ -169,15 +169,6 @@ void watch(State& state, Action action, const Sample& sample) {
     select_gpu(state, index, sample); // Slices have come or gone above the cursor.
 }
 
-void erase_character(std::string& text) {
-    while (!text.empty() && (static_cast<unsigned char>(text.back()) & 0xC0U) == 0x80U) {
-        text.pop_back();
-    }
-    if (!text.empty()) {
-        text.pop_back();
-    }
-}
-
 void show(State& state, Panel panel) {
     state.page = Page::none;
     state.focus = panel;
@@ -270,7 +261,7 @@ Effect update(State& state, Action action, const Sample& sample) {
         break;
     case Verb::erase:
         for (int i = 0; i < argument && !state.filter.empty(); ++i) {
-            erase_character(state.filter);
+            remove_last_code_point(state.filter);
         }
         break;
     case Verb::toggle_tree:

@@ -1,5 +1,8 @@
 """Small HTTP servers on loopback: a proxy in front of Prometheus, as sites have, and whatever else a test needs."""
 
+import select
+import socket
+import ssl
 import threading
 import urllib.parse
 from collections.abc import Callable
@@ -31,12 +34,17 @@ class Response:
 class Gateway(ThreadingHTTPServer):
     """`answer` gives a Response, or bytes that are sent as they are. `requests` are all that came."""
 
-    def __init__(self, answer: Callable[[Request], Response | bytes]) -> None:
+    tunnel_to: "Gateway"
+    """Where CONNECT leads, whatever it asks for."""
+
+    def __init__(self, answer: Callable[[Request], Response | bytes], tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answer = answer
         self.requests: list[Request] = []
         self.address = f"127.0.0.1:{self.server_port}"
-        self.url = f"http://{self.address}"
+        self.url = f"{'https' if tls else 'http'}://{self.address}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, *_: Any) -> None:
@@ -59,11 +67,22 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(response.status)
             for name, value in response.headers.items():
                 self.send_header(name, value)
-            self.end_headers()  # With no length, so the body ends with the connection.
+            if "Content-Length" not in response.headers:
+                self.send_header("Content-Length", str(len(response.body.encode())))
+            self.end_headers()
             response = response.body.encode()
         self.wfile.write(response)
 
     do_POST = do_GET
+
+    def do_CONNECT(self) -> None:
+        self.server.requests.append(Request(self.command, self.path, "", self.headers.get("Authorization")))
+        with socket.create_connection(("127.0.0.1", self.server.tunnel_to.server_port)) as target:
+            self.send_response(200)
+            self.end_headers()
+            other = {self.connection: target, target: self.connection}
+            while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[ready].sendall(data)
 
     def log_message(self, *_: Any) -> None:
         pass

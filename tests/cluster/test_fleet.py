@@ -226,7 +226,7 @@ def test_a_long_step_keeps_its_holders_apart_and_invents_no_hours(prometheus: Pr
     means = [gpu["metrics"]["utilization_percent"]["mean"] for gpu in coarse["gpus"] if gpu["index"] == 0]
     assert means[:2] == approx([92 / 3, 92 / 3], abs=1)
     assert jobs["205"]["held_gpu_hours"] == approx(0.25, abs=0.1)
-    assert any("shorter may be missed" in note for note in coarse["notes"])
+    assert any("shorter stalls and throttling may be missed" in note for note in coarse["notes"])
     assert document(prometheus.url, *day, "--job", "201")["gpus"][0]["metrics"]["utilization_percent"]["mean"] < 2
 
 
@@ -250,10 +250,10 @@ def test_a_host_is_found_by_its_short_name(prometheus: Prometheus) -> None:
 def test_what_is_not_there_is_said(prometheus: Prometheus) -> None:
     assert "It knows a1, a10" in complaint(prometheus.url, "--host", "a.*")
     assert "no GPU of job 10" in complaint(prometheus.url, "--job", "10")
-    assert "knows no GPU between" in complaint(prometheus.url, "--since", "3d", "--until", "2d")
-    assert "--since must be before" in complaint(prometheus.url, "--since", "1h", "--until", "2h")
+    assert "has no data on GPUs between" in complaint(prometheus.url, "--since", "3d", "--until", "2d")
+    assert "--since must be in the past" in complaint(prometheus.url, "--since", "1h", "--until", "2h")
     assert "--prometheus-match" in complaint(prometheus.url, "--prometheus-match", "a=b")
-    assert "does not answer as Prometheus" in complaint(prometheus.url + "/graph")
+    assert "not from the Prometheus API" in complaint(prometheus.url + "/graph")
     assert "Check --prometheus-match" in complaint(prometheus.url, "--prometheus-match", 'cluster="none"')
     for when in ("yesterday", "6", "2026-02-31"):
         assert "neither a duration nor a date" in complaint(prometheus.url, "--since", when, status=2)
@@ -351,7 +351,7 @@ def test_the_server_outlives_an_outage_and_ends_during_one(
     server = cluster.serve(cluster.node({"gpus": []}), "--prometheus", gateway.url, "--prometheus-timeout", "1h")
     gateway.answer = lambda _: Response(503, "starting")
     status, body = server.get(f"/api/fleet?token={server.token}")
-    assert (status, "cannot answer just now" in json.loads(body)["error"]) == (502, True)
+    assert (status, "not available at the moment" in json.loads(body)["error"]) == (502, True)
     gateway.answer = lambda request: forward(request, prometheus.url)
     assert len(server.api("fleet")["gpus"]) == len(GPUS)
 

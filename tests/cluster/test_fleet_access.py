@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -10,13 +11,15 @@ from pathlib import Path
 
 import pytest
 from conftest import Cluster
-from gateway import Gateway, Response
+from gateway import Gateway, Request, Response
 from rig import GPUSCOPE, ROOT, Json, eventually
 from test_fleet import by, complaint, document, report
 
 PASSWORD = "c0rrect horse:battery"
 HASHED = "$2b$04$SR3UxKThd8vwdPM/QmpYXeVvhfLj8L0eedXla2pNtQvyXw0HGNRSi"
 LOGIN = {"GPUSCOPE_PROMETHEUS_USER": "reader", "GPUSCOPE_PROMETHEUS_PASSWORD": PASSWORD}
+# gpuscope does not know that this is loopback, so it uses a proxy. libcurl 7.85 and later resolve it without DNS.
+NAME = "prometheus.localhost"
 TOKEN = "t0ken-of-the-tests"
 EMPTY = json.dumps({"status": "success", "data": {"resultType": "vector", "result": []}})
 
@@ -42,6 +45,24 @@ def dcgm_text(shared_uuid: str) -> str:
             ("PROF_PIPE_TENSOR_ACTIVE", twin, 0.25),
         )
     )
+
+
+def self_signed(folder: Path, name: str) -> tuple[str, str]:
+    """The paths of a new certificate and of its key."""
+    certificate, key = str(folder / f"{name}.pem"), str(folder / f"{name}.key")
+    making = ["req", "-x509", "-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:127.0.0.1,DNS:{NAME}"]
+    command = [ROOT / "build/env/bin/openssl", *making, "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
+def server_tls(certificate: str, key: str, client: str | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    if client:
+        context.load_verify_locations(client)
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
 
 
 @dataclass
@@ -75,9 +96,8 @@ def site(shared_cluster: Cluster) -> Iterator[Site]:
     for server in servers:
         server.scrape_when(lambda scrape: scrape.find("gpuscope_usage_gpus", user="root"))
 
-    key, certificate, config = (str(shared_cluster.folder / name) for name in ("key.pem", "cert.pem", "web.yml"))
-    making = ["req", "-x509", "-nodes", "-subj", "/CN=tests", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([ROOT / "build/env/bin/openssl", *making, "-keyout", key, "-out", certificate], check=True)
+    certificate, key = self_signed(shared_cluster.folder, "server")
+    config = str(shared_cluster.folder / "web.yml")
     tls = {"cert_file": certificate, "key_file": key}
     Path(config).write_text(json.dumps({"tls_server_config": tls, "basic_auth_users": {"reader": HASHED}}))
     with Gateway(lambda _: Response(200, dcgm_text("GPU-twin"), {"Content-Type": "text/plain"})) as dcgm:
@@ -125,9 +145,9 @@ def test_the_certificate_is_checked(site: Site, tmp_path: Path) -> None:
     assert "is not trusted" in complaint(site.url, **LOGIN)
     assert report(site.url, SSL_CERT_FILE=site.certificate, **LOGIN).returncode == 0
     by_name = site.url.replace("127.0.0.1", "localhost")
-    assert "is not for localhost" in complaint(by_name, "--prometheus-ca-file", site.certificate, **LOGIN)
-    assert "holds no certificate" in complaint(site.url, "--prometheus-ca-file", str(tmp_path / "none"))
-    assert "Write https://" in complaint(site.url.replace("https", "http"))
+    assert "name 'localhost'" in complaint(by_name, "--prometheus-ca-file", site.certificate, **LOGIN)
+    assert "certificates cannot be read" in complaint(site.url, "--prometheus-ca-file", str(tmp_path / "none"))
+    assert "expects HTTPS" in complaint(site.url.replace("https", "http"))
 
 
 def test_the_password_comes_from_a_file_and_is_never_shown(site: Site, tmp_path: Path) -> None:
@@ -135,7 +155,7 @@ def test_the_password_comes_from_a_file_and_is_never_shown(site: Site, tmp_path:
     (file := tmp_path / "password").write_text(PASSWORD + "\n")
     ending = report(site.url, *arguments, "--prometheus-password-file", str(file), "--html", "-")
     assert ending.returncode == 0 and "node2" in ending.stdout and "horse" not in ending.stdout
-    assert "wants authentication" in complaint(site.url, *arguments[:2])
+    assert "requires authentication" in complaint(site.url, *arguments[:2])
     assert "needs a password" in complaint(site.url, *arguments)
     for message in (
         complaint(site.url, *arguments, GPUSCOPE_PROMETHEUS_PASSWORD="wrong horse"),
@@ -154,6 +174,7 @@ def test_a_token_is_sent_and_never_shown(tmp_path: Path) -> None:
         assert "saw Bearer ***" in complaint(echo.url, GPUSCOPE_PROMETHEUS_TOKEN=TOKEN)
         assert TOKEN not in complaint(echo.url, "--prometheus-token-file", str(file), **LOGIN)
         assert [request.authorization for request in echo.requests] == [f"Bearer {TOKEN}"] * 2
+        assert "saw Basic ***" in complaint(echo.url, **LOGIN)
         assert "line break" in complaint(echo.url, GPUSCOPE_PROMETHEUS_TOKEN="one\ntwo")
         assert "Both a token and" in complaint(echo.url, GPUSCOPE_PROMETHEUS_TOKEN=TOKEN, **LOGIN)
 
@@ -164,7 +185,7 @@ def test_a_server_takes_up_a_renewed_token(cluster: Cluster, tmp_path: Path) -> 
         arguments = ["--prometheus", empty.url, "--prometheus-token-file", str(file)]
         server = cluster.serve(cluster.node({"gpus": []}), *arguments)
         file.write_text("second")
-        assert "knows no GPU" in server.api("fleet")["notes"][0]
+        assert "has no data on GPUs" in server.api("fleet")["notes"][0]
         assert (empty.requests[0].authorization, empty.requests[-1].authorization) == ("Bearer first", "Bearer second")
 
 
@@ -173,29 +194,31 @@ def test_a_redirect_stays_on_its_server() -> None:
         first.answer = lambda request: Response(302, headers={"Location": other.url + request.path})
         assert "is not followed" in complaint(first.url, GPUSCOPE_PROMETHEUS_TOKEN=TOKEN)
         assert other.requests == []
+        first.answer = lambda _: Response(302, headers={"Location": "file:///dev/null"})
+        assert "is not followed" in complaint(first.url)
         first.answer = lambda request: Response(302, headers={"Location": request.path})
-        assert "again and again" in complaint(first.url)
+        assert "too many times" in complaint(first.url)
         first.answer = lambda request: (
             Response(200, EMPTY)
             if "/moved" in request.path
             else Response(307, "", {"Location": "/moved" + request.path})
         )
-        assert "knows no GPU" in complaint(first.url)
+        assert "has no data on GPUs" in complaint(first.url)
 
 
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (Response(200, "<html>Sign in</html>"), "does not answer as Prometheus"),
-        (Response(200, EMPTY[:-9]), "does not answer as Prometheus"),
+        (Response(200, "<html>Sign in</html>"), "not from the Prometheus API"),
+        (Response(200, EMPTY[:-9]), "not from the Prometheus API"),
         (Response(503, '{"status":"error","errorType":"timeout","error":"query timed out"}'), "--query.timeout"),
-        (Response(429), "cannot answer just now"),
-        (Response(200, EMPTY, {"Content-Length": "999"}), "before its answer was whole"),
+        (Response(429), "not available at the moment"),
+        (Response(200, EMPTY, {"Content-Length": "999"}), "request to http://127.0.0.1"),
         (Response(200, EMPTY, {"Content-Length": "9999999999"}), "longer than 256 MiB"),
-        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n", "longer than 256 MiB"),
-        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;" + b"x" * 300_000, "is not HTTP"),
-        (b"SSH-2.0-server\r\n\r\n", "is not HTTP"),
-        (b"", "closed the connection"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n", "request to http://127.0.0.1"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;" + b"x" * 300_000, "request to http://127.0.0.1"),
+        (b"SSH-2.0-server\r\n\r\n", "request to http://127.0.0.1"),
+        (b"", "write https://"),
     ],
     ids=range(10),
 )
@@ -217,7 +240,59 @@ def test_silence_and_absence_are_explained() -> None:
         assert (serving.returncode, serving.stdout) == (1, b"")
 
 
-def test_only_https_loads_openssl(site: Site) -> None:
-    with Gateway(lambda _: Response(200, EMPTY)) as plain:
-        assert "libssl" not in report(plain.url, LD_DEBUG="files").stderr
-    assert "libssl" in report(site.url, LD_DEBUG="files").stderr
+def test_an_answer_without_a_length_is_limited_too() -> None:
+    with Gateway(lambda _: b"HTTP/1.0 200 OK\r\n\r\n" + bytes(257 << 20)) as server:
+        assert "longer than 256 MiB" in complaint(server.url)
+
+
+def test_a_client_certificate_is_sent(tmp_path: Path) -> None:
+    server, (certificate, key) = self_signed(tmp_path, "server"), self_signed(tmp_path, "client")
+    (both := tmp_path / "both.pem").write_text(Path(certificate).read_text() + Path(key).read_text())
+    with Gateway(lambda _: Response(200, EMPTY), server_tls(*server, client=certificate)) as guarded:
+        arguments = [guarded.url, "--prometheus-ca-file", server[0]]
+        assert "--prometheus-cert-file" in complaint(*arguments)
+        assert "needs a certificate" in complaint(*arguments, "--prometheus-key-file", key, status=2)
+        arguments.append("--prometheus-cert-file")
+        assert "client certificate cannot be used" in complaint(*arguments, certificate)
+        assert guarded.requests == []
+        assert "has no data on GPUs" in complaint(*arguments, certificate, "--prometheus-key-file", key)
+        assert "has no data on GPUs" in complaint(*arguments, str(both))
+
+
+def test_http_goes_through_a_proxy_unless_it_is_exempt() -> None:
+    with Gateway(lambda _: Response(200, EMPTY)) as server, Gateway(lambda _: Response(200, EMPTY)) as proxy:
+        url = server.url.replace("127.0.0.1", NAME)
+        assert "has no data on GPUs" in complaint(url, http_proxy=proxy.url)
+        assert proxy.requests[0].path == url + "/api/v1/query" and server.requests == []
+        proxy.requests.clear()
+        assert "has no data on GPUs" in complaint(url, http_proxy=proxy.url, no_proxy=NAME)
+        assert "has no data on GPUs" in complaint(server.url, http_proxy=proxy.url)
+        assert proxy.requests == []
+        proxy.answer = lambda _: Response(502)
+        assert "http_proxy is set" in complaint(url, http_proxy=proxy.url)
+        for scheme in ("http", "unknown"):
+            message = complaint(url, http_proxy=f"{scheme}://me:horse@{proxy.address}")
+            assert "no_proxy" in message and "horse" not in message
+
+
+def test_https_goes_through_a_proxy_that_never_sees_the_token(tmp_path: Path) -> None:
+    certificate, key = self_signed(tmp_path, "server")
+    with (
+        Gateway(lambda _: Response(200, EMPTY), server_tls(certificate, key)) as server,
+        Gateway(lambda _: b"") as proxy,
+    ):
+        proxy.tunnel_to = server
+        url = server.url.replace("127.0.0.1", NAME)
+        variables = {"https_proxy": proxy.url, "GPUSCOPE_PROMETHEUS_TOKEN": TOKEN}
+        assert "has no data on GPUs" in complaint(url, "--prometheus-ca-file", certificate, status=1, **variables)
+        assert server.requests[0].authorization == f"Bearer {TOKEN}"
+        assert proxy.requests == [Request("CONNECT", url.removeprefix("https://"), "", None)] * len(server.requests)
+
+
+def test_only_prometheus_needs_libcurl(tmp_path: Path) -> None:
+    demo = subprocess.run([GPUSCOPE, "report", "demo:spin"], env={"LD_DEBUG": "files"}, capture_output=True, check=True)
+    assert b"libsqlite3" in demo.stderr and b"libcurl" not in demo.stderr
+    for name in ("libcurl.so.4", "libcurl-gnutls.so.4"):
+        (tmp_path / name).write_text("not a library")
+    with Gateway(lambda _: Response(200, EMPTY)) as server:
+        assert "apt install libcurl4" in complaint(server.url, LD_LIBRARY_PATH=str(tmp_path))

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "fleet/prometheus/api.hpp"
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 #include "fleet/waste.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -68,7 +68,7 @@ TEST(PrometheusReply, KeepsItsPromisesWhateverTheBytes) {
         const auto reply = parse_reply(text);
         parsed += reply ? 1 : 0;
         for (const TimeSeries& series : reply.value_or(Reply()).series) {
-            EXPECT_TRUE(std::ranges::all_of(series.values, [](const Value& each) { return each.seconds >= 0; }));
+            EXPECT_TRUE(std::ranges::all_of(series.values, [](const TimedValue& each) { return each.seconds >= 0; }));
         }
     }
     EXPECT_GT(parsed, 100);
@@ -80,19 +80,18 @@ TEST(Url, IsParsedAndWrittenAlike) {
         EXPECT_EQ(Url::parse(text).value().text(), text);
     }
     EXPECT_EQ(Url::parse("Monitor:9090//").value().text(), "http://monitor:9090");
-    EXPECT_EQ(Url::parse("HTTPS://a").value().port, 443);
+    EXPECT_EQ(Url::parse("HTTPS://a:443/b").value().origin, "https://a");
+    for (const char* text : {"localhost", "https://127.0.0.2:9090/a", "[::1]:81"}) {
+        EXPECT_TRUE(Url::parse(text).value().is_loopback()) << text;
+    }
     EXPECT_FALSE(Url::parse("http://127.example.org").value().is_loopback());
-    for (const char* text : {"", "ftp://a", "http://", "a:0", "a:65536", "::1", "a/b c", "a/\r\n", "u:pw@a", "a?pw"}) {
+    for (const char* text : {"", "ftp://a", "http://", "file:///a", "a/b c", "a/\r\n", "u:pw@a", "a?pw"}) {
         ASSERT_FALSE(Url::parse(text)) << text;
         EXPECT_THAT(Url::parse(text).error().message(), Not(HasSubstr("pw")));
     }
 }
 
-TEST(Url, TextIsEncodedForEachPlace) {
-    EXPECT_EQ(percent_encoded("a b&é~"), "a%20b%26%C3%A9~");
-    EXPECT_EQ(basic_authorization("a", "b"), "Basic YTpi");
-    EXPECT_EQ(basic_authorization("a", "bc"), "Basic YTpiYw==");
-    EXPECT_EQ(basic_authorization("a", "b\xff\xfe"), "Basic YTpi//4=");
+TEST(PromQl, TextIsQuoted) {
     EXPECT_EQ(prometheus::string_literal("a\"\\\n"), R"("a\x22\x5c\x0a")");
 }
 
@@ -100,25 +99,27 @@ TEST(Url, TextIsEncodedForEachPlace) {
 class Folded : public testing::Test {
 protected:
     /// A character for each point and then for the present: a digit is so many `unit`s, and a space no sample.
-    void add(Role role, GpuMetric metric, std::string_view values, double unit, LabelSet labels = {}) {
+    void add(SeriesRole role, GpuMetric metric, std::string_view values, double unit, LabelSet labels = {}) {
         labels.insert({{"UUID", "GPU-a"}, {"Hostname", "n1"}, {"gpu", "0"}});
         for (std::size_t point = 0; point < values.size(); ++point) {
             if (values[point] != ' ') {
-                const Value value{60 * static_cast<double>(point + 1), (values[point] - '0') * unit};
-                folder.add({Exporter::dcgm, role, "", metric.row()}, {labels, {value}}, point == 20);
+                const TimedValue value{60 * static_cast<double>(point + 1), (values[point] - '0') * unit};
+                builder.add({Exporter::dcgm, role, "", metric.row()}, {labels, {value}}, point == 20);
             }
         }
     }
     void scraped(std::string_view counts, LabelSet labels = {}) {
-        add(Role::scrapes, "power_watts", counts, 1, std::move(labels));
+        add(SeriesRole::scrapes, "power_watts", counts, 1, std::move(labels));
     }
-    void read(GpuMetric metric, std::string_view values, double unit) { add(Role::gpu_metric, metric, values, unit); }
+    void read(GpuMetric metric, std::string_view values, double unit) {
+        add(SeriesRole::gpu_metric, metric, values, unit);
+    }
     waste::Summary summary() {
-        fleet = folder.finish();
+        fleet = builder.finish();
         return waste::summarise(fleet);
     }
 
-    Folder folder{{.axis = {Instant(), Instant(20min), 1min, Instant(20min)}, .present = Instant(20min)}};
+    FleetBuilder builder{{.axis = {Instant(), Instant(20min), 1min, Instant(20min)}, .present = Instant(20min)}};
     Fleet fleet;
 };
 
@@ -144,9 +145,9 @@ TEST_F(Folded, ASpellLastsThroughAnOutageIfItsHolderDoes) {
 TEST_F(Folded, SlicesThatAddUpToNonsenseGiveNoReading) {
     scraped("44");
     for (const char* slice : {"1", "2"}) {
-        add(Role::gpu_metric, "memory_used_bytes", "19", most_bytes / 16, {{"GPU_I_ID", slice}});
+        add(SeriesRole::gpu_metric, "memory_used_bytes", "19", most_bytes / 16, {{"GPU_I_ID", slice}});
     }
-    const FleetColumn used = folder.finish().gpus.at(0).metrics["memory_used_bytes"];
+    const FleetColumn used = builder.finish().gpus.at(0).metrics["memory_used_bytes"];
     EXPECT_EQ(used[0], most_bytes / 8);
     EXPECT_FALSE(used[1].known());
 }
@@ -196,7 +197,7 @@ TEST_F(Folded, ThePowerCapIsNoThrottlingAndAnOldXidNoEvent) {
     read("utilization_percent", "999999999999999999999", 10);
     read("clock_reasons_mask", "444444444444444888888", 1);
     read("sm_clock_mhz", "888888888888888222222", 200);
-    add(Role::xid, "power_watts", "1111122222222222222222", 31);
+    add(SeriesRole::xid, "power_watts", "1111122222222222222222", 31);
     const waste::Summary made = summary();
     EXPECT_EQ(made.total.seconds[State::throttled], 5 * 60);
     EXPECT_DOUBLE_EQ(made.total.wasted_seconds, 0.75 * 5 * 60);

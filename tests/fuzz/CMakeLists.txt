@@ -9,11 +9,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
+find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
 
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
 set(patterns
   inputs/logs/* record/trace/* record/marks/line record/marks/script
-  fleet/prometheus/folding fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/settling
+  fleet/prometheus/fleet_builder fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/fleet_builder_finish
   host/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
   platform/url
@@ -25,6 +26,7 @@ list(REMOVE_ITEM sources ${source}/base/version.cpp) # It needs a definition fro
 set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_library(parsers STATIC ${sources})
 target_include_directories(parsers PUBLIC ${source})
+target_include_directories(parsers SYSTEM PRIVATE ${UTFCPP_INCLUDE})
 target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(parsers PUBLIC -O1 -g1 ${sanitizers})
 target_link_options(parsers PUBLIC ${sanitizers})

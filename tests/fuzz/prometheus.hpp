@@ -3,8 +3,8 @@
 // The input is a reply, and if it is none a URL. Each series is folded as what its name says, over the first twenty
 // minutes of 1970; one with the label "present" is the latest value. The first warning narrows the fleet to that job.
 
+#include "fleet/prometheus/queries.hpp"
 #include "fleet/prometheus/reader.hpp"
-#include "fleet/prometheus/wanted.hpp"
 #include "fuzz/promises.hpp"
 
 namespace gpuscope::test::fuzz {
@@ -19,15 +19,16 @@ inline std::size_t run_url(std::string_view input) {
     require(std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~' && c != '@'; }),
             "a URL can stand in a request, and has no user");
     const auto again = Url::parse(text);
-    require(again && again->same_origin(*url) && again->path == url->path, "a URL reads back the same");
+    require(again && again->origin == url->origin && again->path == url->path, "a URL reads back the same");
     return 1;
 }
 
 inline Fleet folded(const prometheus::Reply& reply) {
     using namespace prometheus;
-    static const std::vector<Wanted> wanted = [] {
-        std::vector<Wanted> all{{Exporter::gpuscope, Role::scrapes, std::string(exported::gpu_info.name)},
-                                {Exporter::dcgm, Role::scrapes, std::string(exported::dcgm_engine_active.older.name)}};
+    static const std::vector<SeriesSpec> wanted = [] {
+        std::vector<SeriesSpec> all{
+            {Exporter::gpuscope, SeriesRole::scrapes, std::string(exported::gpu_info.name)},
+            {Exporter::dcgm, SeriesRole::scrapes, std::string(exported::dcgm_engine_active.older.name)}};
         const auto lists = wanted_series(all, {.all_metrics = true, .host_metrics = true});
         all.insert(all.end(), lists[0].begin(), lists[0].end());
         for (const Exporter exporter : {Exporter::gpuscope, Exporter::dcgm}) {
@@ -41,20 +42,20 @@ inline Fleet folded(const prometheus::Reply& reply) {
         }
         return all;
     }();
-    Folder folder({.job = reply.warnings.empty() ? "" : reply.warnings.front(),
-                   .axis = {Instant(10s), Instant(1190s), 1min, Instant(20min)},
-                   .idle_grain = 15s,
-                   .present = Instant(20min)});
+    FleetBuilder builder({.job = reply.warnings.empty() ? "" : reply.warnings.front(),
+                          .axis = {Instant(10s), Instant(1190s), 1min, Instant(20min)},
+                          .idle_grain = 15s,
+                          .present = Instant(20min)});
     for (const TimeSeries& series : reply.series) {
-        for (const Value& value : series.values) {
+        for (const TimedValue& value : series.values) {
             require(std::isfinite(value.seconds) && value.seconds >= 0, "a value has a time");
         }
-        if (const auto found = std::ranges::find(wanted, series.label("__name__"), &Wanted::name);
+        if (const auto found = std::ranges::find(wanted, series.label("__name__"), &SeriesSpec::name);
             found != wanted.end()) {
-            folder.add(*found, series, series.labels.contains("present"));
+            builder.add(*found, series, series.labels.contains("present"));
         }
     }
-    return folder.finish();
+    return builder.finish();
 }
 
 inline void check_fleet(const Fleet& fleet) {

@@ -18,9 +18,9 @@ protected:
     void play(const std::string& gpu) { play_json(Json::parse(gpu)); }
     void play_json(const Json& gpu) { sandbox.play({{"gpus", {gpu}}}); }
 
-    nvml::Report read(nvml::Wanted wanted = {.slow = true, .energy = true, .process_window = 2s}) {
+    gpu::ReadResult read(gpu::ReadPlan wanted = {.slow = true, .energy = true, .process_window = 2s}) {
         if (!reader) {
-            api.emplace(DriverLibrary::open(FAKE_DRIVER_FOLDER "/" + release + "/libnvidia-ml.so.1").value());
+            api.emplace(open_nvidia_library(FAKE_DRIVER_FOLDER "/" + release + "/libnvidia-ml.so.1").value());
             nvmlDevice_t device{};
             api->handle(0, &device);
             reader.emplace(*api, device);
@@ -28,7 +28,7 @@ protected:
         return reader->read(wanted);
     }
 
-    nvml::Report read_counters() {
+    gpu::ReadResult read_counters() {
         read();
         std::this_thread::sleep_for(160ms);
         return read({.pcie_spot_check = true});
@@ -118,10 +118,10 @@ TEST_F(Reader, GpmsZerosWithANanAreNoReading) {
     EXPECT_EQ(readings["tensor_active_percent"], Reading(Reason::failed));
 }
 
-TEST_F(Reader, GlancesAverageUtilization) {
+TEST_F(Reader, UtilizationSumsAverageUtilization) {
     play(R"({"utilization": 100})");
     read();
-    reader.value().glance();
+    reader.value().sample_utilization();
     play(R"({"utilization": 20})");
     EXPECT_EQ(read().readings["utilization_percent"], Reading(60));
     EXPECT_EQ(read().readings["utilization_percent"], Reading(20));
@@ -143,7 +143,7 @@ TEST_F(Reader, D1_LostAndUnknownMeanLostButOneFailedCallDoesNot) {
         EXPECT_TRUE(read().problem) << fault;
     }
     play(R"({"faults": {"nvmlDeviceGetTemperature": "unknown"}})");
-    const nvml::Report report = read();
+    const gpu::ReadResult report = read();
     EXPECT_FALSE(report.problem);
     EXPECT_EQ(report.readings["temperature_celsius"], Reading(Reason::failed));
 }
@@ -197,19 +197,19 @@ TEST_F(Reader, D5_ProcessRecordsOfEveryLengthAndNumber) {
 TEST_F(Reader, D5_AnOldDriverFallsBackOnOlderCalls) {
     release = "old";
     play(R"({"clock_reasons": 4, "processes": [{"pid": 7, "memory_mib": 10}, {"pid": 8, "memory_mib": 20}]})");
-    const nvml::Report report = read({.slow = true, .energy = true, .xids = true, .process_window = 2s});
+    const gpu::ReadResult report = read({.slow = true, .energy = true, .errors = true, .process_window = 2s});
     EXPECT_EQ(report.readings["memory_used_bytes"], Reading(645 * mebibyte));
     EXPECT_EQ(report.readings["memory_reserved_bytes"], Reading(Reason::unsupported));
     EXPECT_EQ(report.readings["clock_reasons_mask"], Reading(4));
     EXPECT_EQ(report.processes.at(1).readings["memory_bytes"], Reading(20 * mebibyte));
     EXPECT_EQ(report.processes.at(1).readings["utilization_percent"], Reading(Reason::unsupported));
-    EXPECT_EQ(report.xids_unknown, Reason::unsupported);
+    EXPECT_EQ(report.errors_unknown, Reason::unsupported);
 }
 
 TEST_F(Reader, D6_NonsenseIsDroppedAndCounted) {
     play(R"({"utilization": 37100, "power_w": 752, "power_limit_w": 160,
              "processes": [{"pid": 0, "memory_mib": 1}, {"pid": 7, "memory_mib": 1, "utilization": 900}]})");
-    const nvml::Report report = read();
+    const gpu::ReadResult report = read();
     EXPECT_EQ(report.readings["utilization_percent"], Reading(Reason::implausible));
     EXPECT_EQ(report.readings["power_watts"], Reading(Reason::implausible));
     ASSERT_EQ(report.processes.size(), 1U);
@@ -223,22 +223,22 @@ TEST_F(Reader, D6_NonsenseIsDroppedAndCounted) {
 
 TEST_F(Reader, D9_XidsComeOnceAndInOrder) {
     play(R"({"xids": [31, 31, 62]})");
-    const auto is = [](std::uint64_t code) { return testing::Field(&nvml::Xid::code, code); };
-    EXPECT_THAT(read({.xids = true}).xids, ElementsAre(is(31), is(31), is(62)));
-    EXPECT_THAT(read({.xids = true}).xids, IsEmpty());
+    const auto is = [](std::uint64_t code) { return testing::Field(&gpu::DeviceError::code, code); };
+    EXPECT_THAT(read({.errors = true}).errors, ElementsAre(is(31), is(31), is(62)));
+    EXPECT_THAT(read({.errors = true}).errors, IsEmpty());
 }
 
 TEST_F(Reader, D9_WatchingIsTriedAgainAfterAnErrorButNotAfterARefusal) {
     play(R"({"faults": {"nvmlDeviceRegisterEvents": "unknown"}})");
-    EXPECT_EQ(read({.xids = true}).xids_unknown, Reason::failed);
+    EXPECT_EQ(read({.errors = true}).errors_unknown, Reason::failed);
     play(R"({"xids": [999]})");
-    EXPECT_THAT(read({.slow = true, .xids = true}).xids, ElementsAre(testing::Field(&nvml::Xid::code, 999)));
+    EXPECT_THAT(read({.slow = true, .errors = true}).errors, ElementsAre(testing::Field(&gpu::DeviceError::code, 999)));
     EXPECT_THAT(event_text({.kind = EventKind::xid, .xid = 999}), HasSubstr("does not know"));
 
     reader.reset();
     play(R"({"faults": {"nvmlDeviceRegisterEvents": "not_supported"}})");
-    read({.slow = true, .xids = true});
-    EXPECT_EQ(read({.slow = true, .xids = true}).xids_unknown, Reason::unsupported);
+    read({.slow = true, .errors = true});
+    EXPECT_EQ(read({.slow = true, .errors = true}).errors_unknown, Reason::unsupported);
     EXPECT_EQ(sandbox.calls("nvmlDeviceRegisterEvents 0"), 3);
 }
 
@@ -276,7 +276,7 @@ TEST(Nvml, APciAddressHasItsFunction) {
 TEST_F(Reader, G1_MigIsReadBySlice) {
     play(
         R"({"power_w": 434, "encoder": null, "slices": [{}, {"profile": "3g.71gb", "processes": [{"pid": 7, "memory_mib": 500}]}]})");
-    const nvml::Report report = read();
+    const gpu::ReadResult report = read();
     EXPECT_EQ(report.readings["utilization_percent"], Reading(Reason::mig));
     EXPECT_EQ(report.readings["memory_used_bytes"], Reading(Reason::mig));
     EXPECT_EQ(report.readings["encoder_percent"], Reading(Reason::mig));
@@ -405,11 +405,11 @@ TEST_F(Reader, TellsWhetherAGpuCanTakeWork) {
 
 TEST_F(Reader, EachSliceHasItsOwnSmActivityAndXids) {
     play(R"({"slices": [{"profile": "3g.71gb", "gpm": {"sm": 80}}, {"gpm": {"sm": 20}}], "xids": [[31, 8], 79]})");
-    const nvml::Report first = read({.slow = true, .xids = true});
-    ASSERT_EQ(first.xids.size(), 2);
-    EXPECT_EQ(first.xids[0].gpu_instance, 8);
-    EXPECT_EQ(first.xids[1].gpu_instance, std::nullopt);
-    const nvml::Report report = read_counters();
+    const gpu::ReadResult first = read({.slow = true, .errors = true});
+    ASSERT_EQ(first.errors.size(), 2);
+    EXPECT_EQ(first.errors[0].gpu_instance, 8);
+    EXPECT_EQ(first.errors[1].gpu_instance, std::nullopt);
+    const gpu::ReadResult report = read_counters();
     EXPECT_EQ(report.slices.at(0).sm_active_percent, 80.0);
     EXPECT_EQ(report.slices.at(1).sm_active_percent, 20.0);
     EXPECT_EQ(report.readings["slice_sm_active_percent"], 65.0);

@@ -117,6 +117,7 @@ def test_the_deb(place: Place, product: Path) -> None:
     assert {*ONLY_IN_SYSTEM_PACKAGES, "share/zsh/vendor-completions/_gpuscope"} <= files
     assert "MIT License" in (root / "usr/share/doc/gpuscope/copyright").read_text()
     assert {line.split()[1] for line in place.run("dpkg-deb", "-c", package("*.deb")).splitlines()} == {"root/root"}
+    assert "libcurl4" in place.run("dpkg-deb", "--field", package("*.deb"), "Depends")
     place.run(*dpkg, "--purge", "gpuscope")
     assert files_in(root / "usr") == set()
 
@@ -130,7 +131,8 @@ def test_the_rpm(place: Place, product: Path) -> None:
     assert files_in(prefix) >= ONLY_IN_SYSTEM_PACKAGES
     assert (prefix / "bin/gpuscope").read_bytes() == (product / "bin/gpuscope").read_bytes()
     assert "glibc >= 2.28" in place.run(*rpm, "--query", "--requires", "gpuscope")
-    assert ".so" not in place.run(*rpm, "--query", "--requires", "--provides", "gpuscope")
+    related = place.run(*rpm, "--query", "--requires", "--provides", "gpuscope").split()
+    assert [name for name in related if ".so" in name] == ["libcurl.so.4()(64bit)"]
     # A folder that the system owns too can conflict with it.
     owned = place.run(*rpm, "--query", "--list", "--package", package("*.rpm")).splitlines()
     assert [path for path in owned if "gpuscope" not in path] == []

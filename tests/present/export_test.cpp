@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "present/export/column_types.hpp"
 #include "present/export/export.hpp"
 #include "present/wording/glyphs.hpp"
 #include "support/memory_recording.hpp"
@@ -46,6 +47,26 @@ std::string cell(const Field& value) {
     std::string text;
     append_csv(text, value);
     return text;
+}
+
+TEST_F(Export, EveryValueHasTheTypeThatItsColumnIsListedWith) {
+    recording.add_step("load", 0s, 2s);
+    std::set<std::string_view> seen;
+    const Json all = Json::parse(json());
+    for (const Table& table : all_tables()) {
+        for (const Json& row : all[std::string(table.key)]) {
+            for (const auto& [column, value] : row.items()) {
+                const std::string_view type = column_type(column);
+                if (!value.is_null()) {
+                    seen.insert(type);
+                    EXPECT_EQ(value.is_string(), type == "text" || type == "time") << column;
+                    EXPECT_EQ(value.is_boolean(), type == "boolean") << column;
+                }
+            }
+        }
+    }
+    EXPECT_THAT(seen, testing::IsSupersetOf({"text", "time", "integer", "number"}));
+    EXPECT_EQ(Json::parse(column_types_json())["column_types"]["pid"], "integer");
 }
 
 TEST_F(Export, CsvHasARowForEachGpuAndReadingWithUnknownEmpty) {

@@ -18,7 +18,7 @@ std::string snapshot_of(const Sample& sample, int width) {
 TEST(Glyphs, T1_MakeAnyBytesInert) {
     const Locale locale("C.UTF-8");
     EXPECT_EQ(printable("a\x1b[2J\nb\x7f"), "a�[2J b�");
-    EXPECT_EQ(printable("\xff\xc3(\xc0\xaf\xed\xa0\x80\xc2\x9b"), "��(���");
+    EXPECT_EQ(printable("\xff\xc3(\xc0\xaf\xed\xa0\x80\xc2\x9b"), "��(������");
     EXPECT_EQ(printable("訓練 😀"), "訓練 😀");
     EXPECT_EQ(printable("a\xe2\x80\x8f"
                         "b"),

@@ -1,4 +1,4 @@
-#include "sampler/roster.hpp"
+#include "sampler/gpu_list.hpp"
 #include "sampler/schedule.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -6,8 +6,8 @@
 namespace gpuscope::test {
 namespace {
 
-nvml::Report report_of(Reading used_gib, Reading process_gib) {
-    nvml::Report report{.time = start, .processes = {{.pid = 7}}, .processes_unknown = Reason::none};
+gpu::ReadResult report_of(Reading used_gib, Reading process_gib) {
+    gpu::ReadResult report{.time = start, .processes = {{.pid = 7}}, .processes_unknown = Reason::none};
     report.readings["memory_used_bytes"] = used_gib.scaled(gibibyte);
     report.processes[0].readings["memory_bytes"] = process_gib.scaled(gibibyte);
     return report;
@@ -30,7 +30,7 @@ TEST(GpuTracker, W3_OnlyAGapThatLastsIsUnattributed) {
 
 TEST(GpuTracker, W3_TheBookkeepingOfManyProcessesIsNoHiddenOne) {
     const auto hides = [](int processes, double gap_mib) {
-        nvml::Report report{.time = start, .processes_unknown = Reason::none};
+        gpu::ReadResult report{.time = start, .processes_unknown = Reason::none};
         for (int pid = 1; pid <= processes; ++pid) {
             report.processes.push_back(make_process(pid, "python", 0));
             report.processes.back().readings["memory_bytes"] = 500 * mebibyte;
@@ -72,21 +72,21 @@ TEST(GpuTracker, D4_AFailureIsAGapWithAnEventAtEachEnd) {
                                                    testing::Field(&Event::kind, EventKind::recovered)));
 }
 
-TEST(Roster, D1_GpusKeepTheirIndicesWhenTheDriverRenumbers) {
-    Roster roster;
+TEST(GpuList, D1_GpusKeepTheirIndicesWhenTheDriverRenumbers) {
+    GpuList list;
     const auto start_helper = [&](const std::vector<std::string>& uuids) {
-        roster.unseat_all();
-        roster.seat(static_cast<int>(uuids.size()));
+        list.clear_slots();
+        list.assign_slots(static_cast<int>(uuids.size()));
         std::vector<int> indices;
         for (int i = 0; i < std::ssize(uuids); ++i) {
-            roster.identify(i, {.uuid = uuids[static_cast<std::size_t>(i)]});
-            indices.push_back(roster.at_seat(i)->tracker.sample().device.index);
+            list.identify(i, {.uuid = uuids[static_cast<std::size_t>(i)]});
+            indices.push_back(list.at_slot(i)->tracker.sample().device.index);
         }
         return indices;
     };
     EXPECT_THAT(start_helper({"a", "b", "c", "d"}), ElementsAre(0, 1, 2, 3));
     EXPECT_THAT(start_helper({"a", "c", "d"}), ElementsAre(0, 2, 3));
-    EXPECT_FALSE(roster.members()[1].seat);
+    EXPECT_FALSE(list.all()[1].slot);
     EXPECT_THAT(start_helper({"new", "d", "b", "a"}), ElementsAre(4, 3, 1, 0));
 }
 
@@ -119,11 +119,11 @@ std::array<int, 3> dear_readings(double utilization) {
     Cadence cadence;
     std::array<int, 3> counts{};
     for (int second = 0; second < 120; ++second) {
-        const nvml::Wanted wanted =
+        const gpu::ReadPlan wanted =
             cadence.plan(start + std::chrono::seconds(second), gpu, {.continuous = true, .interval = 1s});
         counts[0] += second >= 60 && wanted.energy ? 1 : 0;
         counts[1] += second >= 60 && wanted.process_window >= 2s ? 1 : 0;
-        counts[2] += second >= 60 && wanted.glance_span > 0s ? 1 : 0;
+        counts[2] += second >= 60 && wanted.utilization_span > 0s ? 1 : 0;
     }
     return counts;
 }

@@ -110,7 +110,7 @@ TEST_F(Store, ItsViewsGiveRealUnits) {
 TEST_F(Store, AReaderFollowsAGrowingFileAndARefusedCommitCanBeRepeated) {
     info.complete = false;
     store::Encoder encoder(start);
-    auto writer = store::Writer::create(file, Clash::refuse, encoder.take(info)).value();
+    auto writer = store::Writer::create(file, IfExists::refuse, encoder.take(info)).value();
     ASSERT_TRUE(writer.publish());
     const auto recording = store::open_recording(file).value();
     EXPECT_THAT(samples_of(*recording), IsEmpty());
@@ -136,7 +136,7 @@ TEST_F(Store, ASampleAtTheEarliestTimeLeftEndsTheRecordingThere) {
     encoder.add(tick(1s + 400us));
     info.end = encoder.earliest_sample_time();
     encoder.add(tick(info.end - start));
-    ASSERT_TRUE(store::Writer::create(file, Clash::refuse, encoder.take(info)).value().publish());
+    ASSERT_TRUE(store::Writer::create(file, IfExists::refuse, encoder.take(info)).value().publish());
     const auto recording = store::open_recording(file).value();
     EXPECT_EQ(recording->info().end - recording->info().start.instant, 1001ms);
     EXPECT_EQ(samples_of(*recording).at(1).time, recording->info().end);
@@ -149,7 +149,7 @@ TEST_F(Store, AProcessGainsFrameworksFromBothItsDescriptionsAlsoForAReaderThatFo
     };
     info.complete = false;
     store::Encoder encoder(start);
-    auto writer = store::Writer::create(file, Clash::refuse, encoder.take(info)).value();
+    auto writer = store::Writer::create(file, IfExists::refuse, encoder.take(info)).value();
     ASSERT_TRUE(writer.publish());
     const auto recording = store::open_recording(file).value();
     const auto read_after = [&](const Sample& sample) {
@@ -167,7 +167,7 @@ TEST_F(Store, AProcessGainsFrameworksFromBothItsDescriptionsAlsoForAReaderThatFo
     EXPECT_EQ(read_after(tick(3s)).command, "train");
 
     const std::string copy = sandbox.path("/copy.gpuscope");
-    ASSERT_TRUE(store::write_recording(copy, Clash::refuse, store::salvaged(file)).value().publish());
+    ASSERT_TRUE(store::write_recording(copy, IfExists::refuse, store::salvaged(file)).value().publish());
     EXPECT_EQ(
         samples_of(*store::open_recording(copy).value()).at(0).gpus[0].processes.at(0).identity->frameworks.text(),
         "pytorch cuda");
@@ -221,7 +221,7 @@ TEST_F(Store, TheStartOfATruncatedFileCanBeSaved) {
     add_ticks(6000);
     write();
     fs::resize_file(file, fs::file_size(file) * 3 / 4);
-    const auto path = store::write_recording(file, Clash::next_free, store::salvaged(file)).value().publish();
+    const auto path = store::write_recording(file, IfExists::next_free, store::salvaged(file)).value().publish();
     const auto saved = store::open_recording(path.value()).value();
     const std::vector<Sample> read = samples_of(*saved);
     ASSERT_THAT(read.size(), AllOf(testing::Gt(3000), testing::Lt(6000)));
@@ -242,7 +242,7 @@ TEST_F(Store, AllBeforeAHalfDoneSyncCanBeSaved) {
         }
         return encoder.take(info);
     };
-    auto writer = store::Writer::create(file, Clash::refuse, take(std::span(samples).first(synced))).value();
+    auto writer = store::Writer::create(file, IfExists::refuse, take(std::span(samples).first(synced))).value();
     ASSERT_TRUE(writer.publish());
     const std::string before = read_file(file, SIZE_MAX).value();
     ASSERT_FALSE(writer.commit(std::array{take(std::span(samples).subspan(synced))}));
@@ -251,7 +251,7 @@ TEST_F(Store, AllBeforeAHalfDoneSyncCanBeSaved) {
     for (std::size_t written = page_bytes; written < after.size(); written += page_bytes) {
         sandbox.write("/torn.gpuscope", after.substr(0, written) + before.substr(std::min(written, before.size())));
         const std::string copy = sandbox.path("/saved.gpuscope");
-        ASSERT_TRUE(store::write_recording(copy, Clash::replace, store::salvaged(sandbox.path("/torn.gpuscope")))
+        ASSERT_TRUE(store::write_recording(copy, IfExists::replace, store::salvaged(sandbox.path("/torn.gpuscope")))
                         .value()
                         .publish());
         EXPECT_GE(samples_of(*store::open_recording(copy).value()).size(), synced) << written;
@@ -270,7 +270,7 @@ TEST_F(Store, ATracedSumNamesItsStepsAsTheStepsThemselvesAreNamed) {
         visit(samples.front());
         return store::Remainder{info, steps, read_trace};
     };
-    ASSERT_TRUE(store::write_recording(file, Clash::refuse, source).value().publish());
+    ASSERT_TRUE(store::write_recording(file, IfExists::refuse, source).value().publish());
     const auto recording = store::open_recording(file).value();
     std::vector<std::string> names;
     ASSERT_TRUE(recording->read_trace([&](const TraceSum& sum) { names = sum.steps; }));

@@ -33,7 +33,7 @@ void Stored::write() {
         std::ranges::for_each(samples, visit);
         return store::Remainder{info, steps};
     };
-    file = store::write_recording(file, Clash::replace, source).value().publish().value();
+    file = store::write_recording(file, IfExists::replace, source).value().publish().value();
 }
 
 std::unique_ptr<Recording> Stored::stored() {

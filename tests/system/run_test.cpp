@@ -140,7 +140,7 @@ TEST_F(Run, TheJobGoesOnWithoutAPlaceToRecord) {
     const auto ending = run(running("gpuscope mark a && echo b >>$GPUSCOPE_MARKS && echo done; exit 5"));
     EXPECT_EQ(ending.status, 5);
     EXPECT_EQ(ending.out, "done\n");
-    EXPECT_THAT(ending.err, HasSubstr("/dev/null is not an ordinary file"));
+    EXPECT_THAT(ending.err, HasSubstr("/dev/null is not a regular file"));
 }
 
 TEST_F(Run, TheJobGoesOnWhenTheDiskFills) {

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "platform/library.hpp"
+#include "gpu/nvidia_library.hpp"
 #include "product.hpp"
 #include "support/samples.hpp"
 
@@ -125,7 +125,7 @@ TEST_F(Snapshot, D3_EachFailureToStartNamesCauseAndRemedy) {
 class WithoutLibrary : public Product {
 protected:
     void SetUp() override {
-        if (DriverLibrary::open("libnvidia-ml.so.1")) {
+        if (open_nvidia_library("libnvidia-ml.so.1")) {
             GTEST_SKIP() << "this machine has a real driver";
         }
         environment["LD_LIBRARY_PATH"] = std::nullopt;

@@ -60,5 +60,5 @@ test("a file has the same, filters by user, and keeps names inert", async (t) =>
 test("a job that Prometheus does not know is said to be so", async (t) => {
   const server = await new Machine(t).serve(prometheus);
   const { page } = await open(t, `${server.url}&job=999`, { outages: true });
-  await shows(page.getByRole("alert"), /knows no GPU of job 999/);
+  await shows(page.getByRole("alert"), /has no data on GPUs of job 999/);
 });

@@ -16,7 +16,7 @@ std::string any_of(const std::set<std::string>& texts) {
     return string_literal(pattern);
 }
 
-std::string other_than(const Answer& known) {
+std::string other_than(const SeriesList& known) {
     constexpr Exporter exporter = Exporter::dcgm;
     std::set<std::string> uuids;
     for (const TimeSeries& series : known) {
@@ -27,13 +27,13 @@ std::string other_than(const Answer& known) {
     return uuids.empty() ? "" : formatted("{}!~{}", uuid_label(exporter), any_of(uuids));
 }
 
-std::vector<Wanted> anchors_of(const Answer& surveyed) {
-    std::vector<Wanted> anchors;
+std::vector<SeriesSpec> anchors_of(const SeriesList& surveyed) {
+    std::vector<SeriesSpec> anchors;
     std::map<std::string, std::set<std::string>> names_by_gpu;
     for (const TimeSeries& series : surveyed) {
         const std::string_view name = series.label("__name__");
         if (name == exported::gpu_info.name && anchors.empty()) {
-            anchors.push_back({Exporter::gpuscope, Role::scrapes, std::string(name)});
+            anchors.push_back({Exporter::gpuscope, SeriesRole::scrapes, std::string(name)});
         } else if (exporter_of(series) == Exporter::dcgm &&
                    name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos) {
             names_by_gpu[key_of(device_of(series, Exporter::dcgm))].emplace(name);
@@ -43,8 +43,8 @@ std::vector<Wanted> anchors_of(const Answer& surveyed) {
         return anchors;
     }
     // The memory comes first, because it is there under MIG too.
-    Wanted anchor = wanted_metric(Exporter::dcgm, "memory_used_bytes");
-    anchor.role = Role::scrapes;
+    SeriesSpec anchor = wanted_metric(Exporter::dcgm, "memory_used_bytes");
+    anchor.role = SeriesRole::scrapes;
     for (const auto& [key, names] : names_by_gpu) {
         if (std::ranges::none_of(anchor.names(),
                                  [&](const exported::Name& each) { return names.contains(each.name); })) {

@@ -5,15 +5,15 @@
 #include <set>
 
 #include "fleet/prometheus/api.hpp"
-#include "fleet/prometheus/wanted.hpp"
+#include "fleet/prometheus/queries.hpp"
 
 namespace gpuscope::prometheus {
 
 /// A regular expression for just these texts.
 std::string any_of(const std::set<std::string>& texts);
 /// A matcher for dcgm-exporter's series that leaves out the GPUs among `known`.
-std::string other_than(const Answer& known);
+std::string other_than(const SeriesList& known);
 /// For each exporter, as few names as it takes for every GPU to have one of them.
-std::vector<Wanted> anchors_of(const Answer& surveyed);
+std::vector<SeriesSpec> anchors_of(const SeriesList& surveyed);
 
 } // namespace gpuscope::prometheus

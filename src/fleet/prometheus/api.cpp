@@ -3,6 +3,8 @@
 #include <atomic>
 #include <thread>
 
+#include <boost/beast/core/detail/base64.hpp>
+
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
@@ -18,13 +20,22 @@ constexpr Duration settling_time = 2min;
 constexpr std::size_t longest_message = 300;
 constexpr std::size_t most_warnings = 5;
 
-Result<std::string> secret(const std::string& file, const char* variable) {
+Result<std::string> secret(const char* kind, const std::string& file, const char* variable) {
     const auto text = file.empty() ? environment_variable(variable).value_or("") : read_file(file);
     if (!text || (!file.empty() && trim(*text).empty())) {
-        return fail(formatted("The file that stands for {} cannot be read, or is empty.", variable),
-                    "Give the name of an ordinary file that holds the secret, and not the secret itself.");
+        return fail(formatted("The {} file for Prometheus cannot be read, or is empty.", kind),
+                    "Give the path of a file that contains the secret, not the secret itself.");
     }
     return text->substr(0, text->find_last_not_of("\r\n") + 1);
+}
+
+/// libcurl could make this header, but then `server_text` could not hide it when a server repeats it.
+std::string basic_authorization(const std::string& user, const std::string& password) {
+    namespace base64 = boost::beast::detail::base64;
+    const std::string plain = user + ':' + password;
+    std::string encoded(base64::encoded_size(plain.size()), '\0');
+    base64::encode(encoded.data(), plain.data(), plain.size());
+    return "Basic " + encoded;
 }
 
 std::string seconds_text(Duration time) {
@@ -36,7 +47,7 @@ std::string seconds_text(Instant time) {
 }
 
 /// A server's own words, fit to be shown. A proxy may repeat the request's headers in them.
-std::string their_words(std::string text, std::string_view authorization) {
+std::string server_text(std::string text, std::string_view authorization) {
     take_until(authorization, ' ');
     for (std::size_t at = 0; !authorization.empty() && (at = text.find(authorization, at)) != std::string::npos;) {
         text.replace(at, authorization.size(), "***");
@@ -48,38 +59,40 @@ std::string their_words(std::string text, std::string_view authorization) {
 Failure failure_of(const HttpResponse& response, const std::optional<Reply>& reply, const HttpOptions& options) {
     const std::string url = options.url.text();
     if (response.status == 401 || response.status == 403) {
-        return {formatted("{} {} (HTTP {}).", url,
-                          options.authorization.empty() ? "wants authentication" : "does not accept these credentials",
-                          response.status),
-                "Give a token with --prometheus-token-file or GPUSCOPE_PROMETHEUS_TOKEN, or --prometheus-user with "
-                "--prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD."};
+        return {
+            formatted("{} {} (HTTP {}).", url,
+                      options.authorization.empty() ? "requires authentication" : "does not accept these credentials",
+                      response.status),
+            "Give a token with --prometheus-token-file or GPUSCOPE_PROMETHEUS_TOKEN, or --prometheus-user with "
+            "--prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD."};
     }
     if (reply && !reply->success) {
         const std::string cause = formatted("Prometheus at {} refused a query ({}): {}.", url,
-                                            their_words(reply->error_type, options.authorization),
-                                            their_words(reply->error, options.authorization));
+                                            server_text(reply->error_type, options.authorization),
+                                            server_text(reply->error, options.authorization));
         if (reply->error_type == "timeout") {
-            return {cause, "Ask for a shorter time, or raise --prometheus-timeout and its own --query.timeout."};
+            return {cause,
+                    "Ask for a shorter time, or raise --prometheus-timeout and Prometheus's own --query.timeout."};
         }
         if (reply->error_type == "execution") {
             return {cause, "Ask for a shorter time, one host or one job."};
         }
         return {cause, reply->error_type == "bad_data" ? "If you gave --prometheus-match, check that."
-                                                       : "Try again, and look at its log."};
+                                                       : "Try again, and check Prometheus's log."};
     }
-    if (response.status == 400 && !options.url.secure && contains(response.body, "HTTPS")) {
-        return {formatted("{} speaks HTTPS.", url), "Write https://."};
+    if (response.status == 400 && !options.url.is_https() && contains(response.body, "HTTPS")) {
+        return {formatted("{} expects HTTPS.", url), "Begin the URL with https://."};
     }
     if (response.status >= 500 || response.status == 429) {
-        return {formatted("{} cannot answer just now (HTTP {}).", url, response.status),
-                "Try again: it may be starting, or overloaded."};
+        return {formatted("{} is not available at the moment (HTTP {}).", url, response.status),
+                "Try again later: it may be starting or overloaded."};
     }
-    return {formatted("{} does not answer as Prometheus does (HTTP {}).", url, response.status),
-            "Give the URL under which /api/v1/query is, such as http://monitor:9090."};
+    return {formatted("The answer from {} is not from the Prometheus API (HTTP {}).", url, response.status),
+            "Give the base URL of Prometheus, without /api/v1/query, such as http://monitor:9090."};
 }
 
 /// Adds the later values of the same query.
-void extend(Answer& answer, Answer later) {
+void extend(SeriesList& answer, SeriesList later) {
     std::map<LabelSet, std::size_t> places;
     for (std::size_t i = 0; i < answer.size(); ++i) {
         places.emplace(answer[i].labels, i);
@@ -93,9 +106,9 @@ void extend(Answer& answer, Answer later) {
     }
 }
 
-void keep_between(Answer& answer, Instant first, Instant last) {
+void keep_between(SeriesList& answer, Instant first, Instant last) {
     for (TimeSeries& series : answer) {
-        std::erase_if(series.values, [&](const Value& value) {
+        std::erase_if(series.values, [&](const TimedValue& value) {
             const Instant time(from_seconds(value.seconds));
             return time < first || time > last;
         });
@@ -106,15 +119,15 @@ void keep_between(Answer& answer, Instant first, Instant last) {
 } // namespace
 
 Result<HttpOptions> http_options(const Access& access) {
-    const auto token = secret(access.token_file, "GPUSCOPE_PROMETHEUS_TOKEN");
-    const auto password = secret(access.password_file, "GPUSCOPE_PROMETHEUS_PASSWORD");
+    const auto token = secret("token", access.token_file, "GPUSCOPE_PROMETHEUS_TOKEN");
+    const auto password = secret("password", access.password_file, "GPUSCOPE_PROMETHEUS_PASSWORD");
     if (!token || !password) {
         return tl::unexpected(token ? password.error() : token.error());
     }
     const std::string user =
         access.user.empty() ? environment_variable("GPUSCOPE_PROMETHEUS_USER").value_or("") : access.user;
     if (contains(user, ":")) {
-        return fail("The user's name has a colon.",
+        return fail("The user name contains a colon.",
                     "Give the password with --prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD.");
     }
     // What the command line asks for goes before what the environment has.
@@ -123,14 +136,14 @@ Result<HttpOptions> http_options(const Access& access) {
     const bool bearer = asks_bearer || (!asks_basic && !token->empty());
     const bool basic = asks_basic || (!asks_bearer && (!user.empty() || !password->empty()));
     if (bearer && basic) {
-        return fail("Both a token and a user or password are given for Prometheus.", "Leave one out.");
+        return fail("Both a token and a user or password are given for Prometheus.", "Give only one of them.");
     }
     if (basic && (user.empty() || password->empty())) {
         return fail(formatted("Basic authentication needs a {} too.", user.empty() ? "user" : "password"),
                     user.empty() ? "Give --prometheus-user or GPUSCOPE_PROMETHEUS_USER."
                                  : "Give --prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD.");
     }
-    HttpOptions options{.url = access.url, .ca_file = access.ca_file, .timeout = access.timeout};
+    HttpOptions options{.url = access.url, .tls = access.tls, .timeout = access.timeout};
     if (bearer || basic) {
         options.authorization = bearer ? formatted("Bearer {}", trim(*token)) : basic_authorization(user, *password);
     }
@@ -146,34 +159,36 @@ std::string string_literal(std::string_view text) {
     return word + '"';
 }
 
-Result<Reply> Api::ask(std::string_view route, const std::string& form, const std::stop_token& stop) {
+Result<Reply> QueryApi::ask(std::string_view route, HttpForm form, const std::stop_token& stop) {
     const HttpOptions& options = client_.options();
-    // Prometheus then stops working on what nobody waits for.
-    const std::string limit = route == "series" ? "" : "&timeout=" + seconds_text(options.timeout);
-    return client_.ask(formatted("/api/v1/{}", route), form + limit, stop)
+    if (route != "series") { // Prometheus then stops working on a query that nobody waits for.
+        form.emplace_back("timeout", seconds_text(options.timeout));
+    }
+    return client_.request(formatted("/api/v1/{}", route), form, stop)
         .and_then([&](const HttpResponse& response) -> Result<Reply> {
             std::optional<Reply> reply = parse_reply(response.body);
             if (!reply || !reply->success || response.status / 100 != 2) {
-                return tl::unexpected(failure_of(response, reply, options));
+                const Failure failure = failure_of(response, reply, options);
+                return fail(failure.cause, failure.remedy + (reply ? "" : client_.proxy_hint()));
             }
             const std::scoped_lock lock(mutex_);
             ++queries_;
             for (std::size_t i = 0; i < reply->warnings.size() && warnings_.size() < most_warnings; ++i) {
-                warnings_.insert(their_words(reply->warnings[i], options.authorization));
+                warnings_.insert(server_text(reply->warnings[i], options.authorization));
             }
             return std::move(*reply);
         });
 }
 
-Result<std::vector<Answer>> Api::side_by_side(std::size_t count, const auto& work) {
-    std::vector<Answer> answers(count);
+Result<std::vector<SeriesList>> QueryApi::in_parallel(std::size_t count, const auto& work) {
+    std::vector<SeriesList> answers(count);
     std::optional<Failure> failure;
     std::stop_source stop;
     const std::stop_callback pass_on(stop_, [&] { stop.request_stop(); });
     std::atomic<std::size_t> next = 0;
-    const auto take_turns = [&] {
+    const auto run_queries = [&] {
         for (std::size_t i = next++; i < count; i = next++) {
-            if (Result<Answer> answer = work(i, stop.get_token())) {
+            if (Result<SeriesList> answer = work(i, stop.get_token())) {
                 answers[i] = std::move(*answer);
             } else {
                 const std::scoped_lock lock(mutex_);
@@ -186,39 +201,40 @@ Result<std::vector<Answer>> Api::side_by_side(std::size_t count, const auto& wor
     std::vector<std::jthread> helpers;
     try {
         while (helpers.size() + 1 < std::min(count, most_at_once)) {
-            helpers.emplace_back(take_turns);
+            helpers.emplace_back(run_queries);
         }
     } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
     }
-    take_turns();
+    run_queries();
     helpers.clear();
-    return failure ? tl::unexpected(*failure) : Result<std::vector<Answer>>(std::move(answers));
+    return failure ? tl::unexpected(*failure) : Result<std::vector<SeriesList>>(std::move(answers));
 }
 
-Result<Instant> Api::time() {
-    return ask("query", "query=" + percent_encoded("time()"), stop_).map([](const Reply& reply) {
+Result<Instant> QueryApi::time() {
+    return ask("query", {{"query", "time()"}}, stop_).map([](const Reply& reply) {
         const bool told = !reply.series.empty() && !reply.series.front().values.empty();
         return Instant(told ? from_seconds(reply.series.front().values.front().seconds) : anchor_now().unix_time);
     });
 }
 
-Result<Answer> Api::label_sets(const std::vector<std::string>& selectors, Instant from, Instant to) {
-    std::string form = formatted("start={}&end={}", seconds_text(from), seconds_text(to));
+Result<SeriesList> QueryApi::label_sets(const std::vector<std::string>& selectors, Instant from, Instant to) {
+    HttpForm form{{"start", seconds_text(from)}, {"end", seconds_text(to)}};
     for (const std::string& selector : selectors) {
-        form += "&match%5B%5D=" + percent_encoded(selector);
+        form.emplace_back("match%5B%5D", selector);
     }
     return ask("series", form, stop_).map([](Reply reply) { return std::move(reply.series); });
 }
 
-Result<std::vector<Answer>> Api::instants(const std::vector<std::string>& expressions, Instant at) {
-    return side_by_side(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
-        return ask("query", formatted("query={}&time={}", percent_encoded(expressions[i]), seconds_text(at)), stop)
-            .map([](Reply reply) { return std::move(reply.series); });
+Result<std::vector<SeriesList>> QueryApi::instants(const std::vector<std::string>& expressions, Instant at) {
+    return in_parallel(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
+        return ask("query", {{"query", expressions[i]}, {"time", seconds_text(at)}}, stop).map([](Reply reply) {
+            return std::move(reply.series);
+        });
     });
 }
 
-Result<Answer> Api::range(const std::string& expression, const FleetAxis& axis, RangeCache::Entry& kept,
-                          const std::stop_token& stop) {
+Result<SeriesList> QueryApi::range(const std::string& expression, const FleetAxis& axis, RangeCache::CachedRange& kept,
+                                   const std::stop_token& stop) {
     const Instant first = axis.time(0);
     const bool goes_on = kept.first <= first && kept.settled >= first && kept.settled < axis.last;
     Instant start = goes_on ? kept.settled + axis.step : first;
@@ -228,8 +244,10 @@ Result<Answer> Api::range(const std::string& expression, const FleetAxis& axis, 
     for (bool whole = true; start <= axis.last; start += most_points * axis.step) {
         const Instant end = std::min(axis.last, start + ((most_points - 1) * axis.step));
         auto reply = ask("query_range",
-                         formatted("query={}&start={}&end={}&step={}", percent_encoded(expression), seconds_text(start),
-                                   seconds_text(end), seconds_text(axis.step)),
+                         {{"query", expression},
+                          {"start", seconds_text(start)},
+                          {"end", seconds_text(end)},
+                          {"step", seconds_text(axis.step)}},
                          stop);
         if (!reply) {
             return tl::unexpected(reply.error());
@@ -239,16 +257,16 @@ Result<Answer> Api::range(const std::string& expression, const FleetAxis& axis, 
         const Instant settled = Instant((axis.to - settling_time).time_since_epoch() / axis.step * axis.step);
         kept.settled = whole ? std::min(end, settled) : kept.settled;
     }
-    return kept.used ? Answer(kept.answer) : Answer(std::move(kept.answer));
+    return kept.used ? SeriesList(kept.answer) : SeriesList(std::move(kept.answer));
 }
 
-Result<std::vector<Answer>> Api::ranges(const std::vector<std::string>& expressions, const FleetAxis& axis,
-                                        RangeCache* cache) {
+Result<std::vector<SeriesList>> QueryApi::ranges(const std::vector<std::string>& expressions, const FleetAxis& axis,
+                                                 RangeCache* cache) {
     for (std::size_t i = 0; cache != nullptr && i < expressions.size(); ++i) {
         cache->entries_[expressions[i]].used = true;
     }
-    return side_by_side(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
-        RangeCache::Entry own;
+    return in_parallel(expressions.size(), [&](std::size_t i, const std::stop_token& stop) {
+        RangeCache::CachedRange own;
         return range(expressions[i], axis, cache != nullptr ? cache->entries_.at(expressions[i]) : own, stop);
     });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Prometheus's HTTP API: who may ask, how much at once, and what its errors mean.
+// Prometheus's HTTP API: authentication, parallel queries, and error messages.
 
 #include <map>
 #include <mutex>
@@ -20,7 +20,7 @@ struct Access {
     std::string token_file;
     std::string user;
     std::string password_file;
-    std::string ca_file;
+    TlsFiles tls;
     std::string match; ///< label matchers for every query, such as cluster="a"
     Duration timeout = 30s;
 };
@@ -31,7 +31,7 @@ Result<HttpOptions> http_options(const Access& access);
 /// Text in quotes, as PromQL wants it.
 std::string string_literal(std::string_view text);
 
-using Answer = std::vector<TimeSeries>;
+using SeriesList = std::vector<TimeSeries>;
 
 /// The past does not change, so whoever asks again for a window that has moved on needs only its end.
 class RangeCache {
@@ -42,43 +42,43 @@ public:
     }
 
 private:
-    friend class Api;
-    struct Entry {
+    friend class QueryApi;
+    struct CachedRange {
         Instant first;
         Instant settled; ///< No later point is to be trusted.
-        Answer answer;
+        SeriesList answer;
         bool used = false;
     };
-    std::map<std::string, Entry> entries_; ///< by the expression, which has the step in it
+    std::map<std::string, CachedRange> entries_; ///< by the expression, which has the step in it
 };
 
-class Api {
+class QueryApi {
 public:
     /// The most points that Prometheus gives for a series in one answer.
     static constexpr std::int64_t most_points = 11'000;
 
-    Api(HttpClient client, std::stop_token stop) : client_(std::move(client)), stop_(std::move(stop)) {}
+    QueryApi(HttpClient client, std::stop_token stop) : client_(std::move(client)), stop_(std::move(stop)) {}
 
     /// By its clock, which is the one that the samples have.
     Result<Instant> time();
     /// The label sets of what may have samples in that time. It reads no samples, so it is quick for any range.
-    Result<Answer> label_sets(const std::vector<std::string>& selectors, Instant from, Instant to);
+    Result<SeriesList> label_sets(const std::vector<std::string>& selectors, Instant from, Instant to);
     /// An answer for each expression. Several are asked at once.
-    Result<std::vector<Answer>> instants(const std::vector<std::string>& expressions, Instant at);
+    Result<std::vector<SeriesList>> instants(const std::vector<std::string>& expressions, Instant at);
     /// Likewise. With a cache, the axis's times must be multiples of its step.
-    Result<std::vector<Answer>> ranges(const std::vector<std::string>& expressions, const FleetAxis& axis,
-                                       RangeCache* cache);
+    Result<std::vector<SeriesList>> ranges(const std::vector<std::string>& expressions, const FleetAxis& axis,
+                                           RangeCache* cache);
 
     [[nodiscard]] std::size_t queries() const { return queries_; }
     /// Of all answers so far. With one, data may be missing.
     [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
 private:
-    Result<Reply> ask(std::string_view route, const std::string& form, const std::stop_token& stop);
-    Result<Answer> range(const std::string& expression, const FleetAxis& axis, RangeCache::Entry& kept,
-                         const std::stop_token& stop);
+    Result<Reply> ask(std::string_view route, HttpForm form, const std::stop_token& stop);
+    Result<SeriesList> range(const std::string& expression, const FleetAxis& axis, RangeCache::CachedRange& kept,
+                             const std::stop_token& stop);
     /// Stops the others at the first failure.
-    Result<std::vector<Answer>> side_by_side(std::size_t count, const auto& work);
+    Result<std::vector<SeriesList>> in_parallel(std::size_t count, const auto& work);
 
     HttpClient client_;
     std::stop_token stop_;

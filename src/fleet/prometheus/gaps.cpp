@@ -1,7 +1,7 @@
 #include "fleet/prometheus/gaps.hpp"
 
 #include "base/text.hpp"
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 
 namespace gpuscope::prometheus {
 namespace {
@@ -15,7 +15,7 @@ std::string first_few(const std::set<std::string>& names) {
 
 } // namespace
 
-std::vector<std::string> gap_notes(const Fleet& fleet, const Answer& seen, const Answer& down) {
+std::vector<std::string> gap_notes(const Fleet& fleet, const SeriesList& seen, const SeriesList& down) {
     const auto is_asked_for = [&](const Device& device) {
         return fleet.host.empty() || short_name(device.host) == short_name(fleet.host);
     };
@@ -49,9 +49,10 @@ std::vector<std::string> gap_notes(const Fleet& fleet, const Answer& seen, const
 
     std::vector<std::string> notes;
     if (!unreadable.empty()) {
-        notes.push_back(formatted("dcgm-exporter on {} gives no utilisation that gpuscope can read, so waste there is "
-                                  "unknown. Have it export DCGM_FI_DEV_GPU_UTIL or DCGM_FI_DEV_GPU_UTIL_RATIO.",
-                                  first_few(unreadable)));
+        notes.push_back(
+            formatted("dcgm-exporter on {} reports no utilisation metric that gpuscope knows, so waste there is "
+                      "unknown. Configure it to export DCGM_FI_DEV_GPU_UTIL or DCGM_FI_DEV_GPU_UTIL_RATIO.",
+                      first_few(unreadable)));
     }
     if (!vanished.empty()) {
         notes.push_back(

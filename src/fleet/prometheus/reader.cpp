@@ -7,8 +7,8 @@
 #include "base/units.hpp"
 #include "fleet/prometheus/anchors.hpp"
 #include "fleet/prometheus/gaps.hpp"
+#include "fleet/prometheus/queries.hpp"
 #include "fleet/prometheus/time_range.hpp"
-#include "fleet/prometheus/wanted.hpp"
 #include "model/exported_names.hpp"
 #include "platform/clock.hpp"
 
@@ -25,9 +25,9 @@ constexpr std::size_t most_detailed_gpus = 256;
 /// A GPU that stopped reporting this long before the range is still mentioned.
 constexpr Duration missing_gpus_memory = 7 * 24h;
 
-class Reader {
+class FleetReader {
 public:
-    Reader(Api& api, const Access& access, const Question& question, RangeCache* cache)
+    FleetReader(QueryApi& api, const Access& access, const FleetQuery& question, RangeCache* cache)
         : api_(api), access_(access), question_(question), cache_(cache) {
         fleet_ = {.source = access.url.text(), .host = question.host, .job = question.job};
     }
@@ -43,7 +43,7 @@ public:
 private:
     Result<void> choose_range(Instant time) {
         // Whole seconds are quicker to write and to parse.
-        const auto fixed = [&](const When& when) {
+        const auto fixed = [&](const TimeSpec& when) {
             return Instant(std::chrono::ceil<std::chrono::seconds>(
                 std::clamp(when.at.value_or(time - when.ago), Instant(), time)));
         };
@@ -51,9 +51,9 @@ private:
         fleet_.present = range_.to = fixed(question_.until);
         asked_ = formatted("between {} and {}", utc_text(range_.from.time_since_epoch()),
                            utc_text(range_.to.time_since_epoch()));
-        return range_.from < range_.to
-                   ? Result<void>()
-                   : fail(formatted("There is no time {}.", asked_), "--since must be before --until, and past.");
+        return range_.from < range_.to ? Result<void>()
+                                       : fail(formatted("The time range {} is empty.", asked_),
+                                              "--since must be in the past, and before --until.");
     }
 
     [[nodiscard]] std::string selector(std::string_view name, std::vector<std::string> matchers = {}) const {
@@ -77,17 +77,17 @@ private:
 
     /// A range function sees only real samples. A bare selector would repeat the last for five minutes, and miss all
     /// between two points.
-    [[nodiscard]] std::string over_step(const Wanted& wanted, const std::string& matcher = "") const {
-        const std::string own = wanted.role == Role::host_metric ? host_matcher_ : gpu_matcher(wanted.exporter);
-        const bool is_status = wanted.role == Role::status;
+    [[nodiscard]] std::string over_step(const SeriesSpec& wanted, const std::string& matcher = "") const {
+        const std::string own = wanted.role == SeriesRole::host_metric ? host_matcher_ : gpu_matcher(wanted.exporter);
+        const bool is_status = wanted.role == SeriesRole::status;
         return under_any_name(wanted,
                               select({matcher.empty() ? own : matcher, is_status ? R"(status=~"lost|stale")" : ""}),
                               function_for(wanted), range_of(fleet_.axis.step)) +
-               (is_status || wanted.role == Role::xid ? " > 0" : "");
+               (is_status || wanted.role == SeriesRole::xid ? " > 0" : "");
     }
 
     /// Selectors for the series by which GPUs are usually found. Those of GPUs in `known` may be left out.
-    [[nodiscard]] std::vector<std::string> usual_anchors(const Answer& known = {}) const {
+    [[nodiscard]] std::vector<std::string> usual_anchors(const SeriesList& known = {}) const {
         std::vector<std::string> all{selector(exported::gpu_info.name)}; // It has only one series for each GPU.
         const std::string others = other_than(known);
         for (const GpuMetric metric : {GpuMetric("memory_used_bytes"), GpuMetric("utilization_percent")}) {
@@ -100,14 +100,14 @@ private:
 
     /// Finds the GPUs, also those whose dcgm-exporter has none of the usual series.
     Result<void> survey() {
-        const auto add_unusual = [&](Answer usual) {
+        const auto add_unusual = [&](SeriesList usual) {
             surveyed_ = std::move(usual);
             return api_.label_sets({selector("", {R"(__name__=~"DCGM_FI_[A-Z0-9_]+",gpu!="")", other_than(surveyed_)})},
                                    range_.from, range_.to);
         };
         return api_.label_sets(usual_anchors(), range_.from, range_.to)
             .and_then(add_unusual)
-            .and_then([&](Answer unusual) {
+            .and_then([&](SeriesList unusual) {
                 std::ranges::move(unusual, std::back_inserter(surveyed_));
                 anchors_ = anchors_of(surveyed_);
                 return choose_gpus(surveyed_);
@@ -127,15 +127,15 @@ private:
         const std::string failing = formatted("{} == 0 or {} == 0", selector("up", {"job=~" + any_of(scrape_jobs)}),
                                               selector(exported::driver_up.name));
         auto earlier = api_.label_sets(usual_anchors(surveyed_), std::max(from - missing_gpus_memory, Instant()), from);
-        const auto down = earlier.and_then([&](const Answer&) { return api_.instants({failing}, fleet.present); });
-        return down.map([&](const std::vector<Answer>& answers) {
+        const auto down = earlier.and_then([&](const SeriesList&) { return api_.instants({failing}, fleet.present); });
+        return down.map([&](const std::vector<SeriesList>& answers) {
             earlier->insert(earlier->end(), surveyed_.begin(), surveyed_.end());
             std::ranges::move(gap_notes(fleet, *earlier, answers.front()), std::back_inserter(fleet.notes));
             return std::move(fleet);
         });
     }
 
-    Result<void> choose_gpus(const Answer& answer) {
+    Result<void> choose_gpus(const SeriesList& answer) {
         std::set<std::string> hosts;
         for (const TimeSeries& series : answer) {
             hosts.insert(device_of(series, exporter_of(series)).host);
@@ -158,18 +158,18 @@ private:
         }
         std::vector<std::string> some(hosts.begin(), hosts.end());
         some.resize(std::min<std::size_t>(some.size(), 8));
-        return fail(formatted("{} knows no GPU on a host '{}' {}.", fleet_.source, question_.host, asked_),
-                    formatted("It knows {}{}.", join(some, ", "), hosts.size() > some.size() ? " and more" : ""));
+        return fail(formatted("{} has no data on GPUs of a host named '{}' {}.", fleet_.source, question_.host, asked_),
+                    formatted("It has data on {}{}.", join(some, ", "), hosts.size() > some.size() ? " and more" : ""));
     }
 
     [[nodiscard]] FleetAxis plan() const { return range_.axis(gpus_.size(), question_.step, cache_ != nullptr); }
 
     /// Asks until the axis suits what there is: `--since 6h` may find a minute of samples, or a job of an hour.
-    Result<std::vector<Answer>> home_in(const auto& expressions, const auto& take) {
+    Result<std::vector<SeriesList>> home_in(const auto& expressions, const auto& take) {
         for (int round = 1;; ++round) {
             fleet_.axis = plan();
             if (fleet_.axis.size() * std::max<std::size_t>(gpus_.size(), 1) > most_values && question_.step) {
-                return fail(formatted("{} points for each of {} are too many.", fleet_.axis.size(),
+                return fail(formatted("The query is too large: {} points for each of {}.", fleet_.axis.size(),
                                       counted(gpus_.size(), "GPU", "GPUs")),
                             "Give a longer --step, a shorter time, or one host or job.");
             }
@@ -193,16 +193,16 @@ private:
         const std::string id = question_.job.substr(question_.job.rfind('/') + 1);
         std::set<std::string> full_names;
         const auto expressions = [&] {
-            const auto of = [&](const Wanted& wanted, std::string_view label) {
+            const auto of = [&](const SeriesSpec& wanted, std::string_view label) {
                 return over_step(wanted, formatted("{}={}", label, string_literal(id)));
             };
-            const Wanted ours{.role = Role::scrapes, .name = std::string(exported::usage_gpus.name)};
-            const Wanted& theirs = anchors_.empty() ? ours : anchors_.back();
+            const SeriesSpec ours{.role = SeriesRole::scrapes, .name = std::string(exported::usage_gpus.name)};
+            const SeriesSpec& theirs = anchors_.empty() ? ours : anchors_.back();
             return std::vector{of(ours, exported::label::slurm_job),
                                formatted("{} or {} or {}", of(theirs, exported::dcgm_label::slurm_job),
                                          of(theirs, exported::dcgm_label::pod), of(theirs, "exported_pod"))};
         };
-        const auto take = [&](std::vector<Answer>& answers) {
+        const auto take = [&](std::vector<SeriesList>& answers) {
             for (const Exporter exporter : {Exporter::gpuscope, Exporter::dcgm}) {
                 std::erase_if(answers.at(static_cast<std::size_t>(exporter)), [&](const TimeSeries& series) {
                     const auto found = known.find(key_of(device_of(series, exporter)));
@@ -219,11 +219,11 @@ private:
             }
             range_.narrow(fleet_.axis, answers, [] { return true; });
         };
-        return home_in(expressions, take).and_then([&](const std::vector<Answer>&) -> Result<void> {
+        return home_in(expressions, take).and_then([&](const std::vector<SeriesList>&) -> Result<void> {
             if (gpus_.empty()) {
-                return fail(formatted("{} knows no GPU of {} {}.", fleet_.source, fleet_.name(), asked_),
-                            "Check the ID, or look further back with --since. dcgm-exporter knows a job only with its "
-                            "mapping of jobs or pods.");
+                return fail(formatted("{} has no data on GPUs of {} {}.", fleet_.source, fleet_.name(), asked_),
+                            "Check the ID, or look further back with --since. dcgm-exporter reports jobs only if its "
+                            "job or pod mapping is turned on.");
             }
             if (full_names.size() > 1) {
                 return fail(
@@ -231,30 +231,32 @@ private:
                     formatted("Give one of: {}.", join(std::vector(full_names.begin(), full_names.end()), ", ")));
             }
             if (range_.from == asked_from) {
-                fleet_.notes.emplace_back("The job may have begun earlier than this: --since looks further back.");
+                fleet_.notes.emplace_back(
+                    "The job may have started before this time range. Use --since to look further back.");
             }
             return {};
         });
     }
 
-    [[nodiscard]] std::vector<std::string> over_steps(const std::vector<Wanted>& list) const {
+    [[nodiscard]] std::vector<std::string> over_steps(const std::vector<SeriesSpec>& list) const {
         std::vector<std::string> expressions(list.size());
-        std::ranges::transform(list, expressions.begin(), [&](const Wanted& each) { return over_step(each); });
+        std::ranges::transform(list, expressions.begin(), [&](const SeriesSpec& each) { return over_step(each); });
         return expressions;
     }
 
     /// The present is asked with bare selectors, so a series that Prometheus has marked stale is absent at once.
     /// It is the largest answer of a refresh, so it is fetched beside the others.
-    std::shared_future<Result<Answer>> ask_present(const std::vector<Wanted>& list) {
+    std::shared_future<Result<SeriesList>> ask_present(const std::vector<SeriesSpec>& list) {
         std::vector<std::string> expressions;
-        for (const Wanted& anchor : anchors_) {
+        for (const SeriesSpec& anchor : anchors_) {
             std::set<std::string> names;
-            const auto add = [&](const Wanted& wanted) {
+            const auto add = [&](const SeriesSpec& wanted) {
                 std::ranges::transform(wanted.names(), std::inserter(names, names.end()), &exported::Name::name);
             };
             add(anchor);
-            for (const Wanted& each : list) {
-                if (each.exporter == anchor.exporter && each.role != Role::host_metric && each.role != Role::xid) {
+            for (const SeriesSpec& each : list) {
+                if (each.exporter == anchor.exporter && each.role != SeriesRole::host_metric &&
+                    each.role != SeriesRole::xid) {
                     add(each);
                 }
             }
@@ -262,35 +264,36 @@ private:
                 selector("", {"__name__=~" + any_of(names), gpu_matcher(anchor.exporter), R"(status!~"ok|asleep")"}));
         }
         return std::async([&api = api_, expressions, at = fleet_.present] {
-            return api.instants(expressions, at).map([](std::vector<Answer> answers) {
-                Answer all;
-                std::ranges::for_each(answers, [&](Answer& each) { std::ranges::move(each, std::back_inserter(all)); });
+            return api.instants(expressions, at).map([](std::vector<SeriesList> answers) {
+                SeriesList all;
+                std::ranges::for_each(answers,
+                                      [&](SeriesList& each) { std::ranges::move(each, std::back_inserter(all)); });
                 return all;
             });
         });
     }
 
     /// The series of `list` for each step, and what is asked of the time within the steps.
-    Result<std::vector<std::pair<Wanted, Answer>>> ask_past(const std::vector<Wanted>& list) {
+    Result<std::vector<std::pair<SeriesSpec, SeriesList>>> ask_past(const std::vector<SeriesSpec>& list) {
         const FleetAxis& axis = fleet_.axis;
         const Duration grain = fleet_.idle_grain = idle_grain(axis.to - axis.from, gpus_.size());
         const Duration bits_step = std::clamp<std::int64_t>(axis.step / grain, 1, most_idle_bits) * grain;
         Queries by_step;
         Queries by_bits;
-        for (const Wanted& each : list) {
+        for (const SeriesSpec& each : list) {
             by_step.emplace_back(each, over_step(each));
         }
-        for (const Wanted& anchor : axis.step > finest_idle_grain ? anchors_ : std::vector<Wanted>()) {
+        for (const SeriesSpec& anchor : axis.step > finest_idle_grain ? anchors_ : std::vector<SeriesSpec>()) {
             const Select chosen = select({gpu_matcher(anchor.exporter)});
             std::ranges::move(wanted_within_steps(anchor, axis, chosen), std::back_inserter(by_step));
             std::ranges::move(wanted_idle_spells(anchor.exporter, grain, bits_step, chosen),
                               std::back_inserter(by_bits));
         }
-        std::vector<std::pair<Wanted, Answer>> all;
+        std::vector<std::pair<SeriesSpec, SeriesList>> all;
         const auto ask = [&](const Queries& queries, const FleetAxis& on) {
             std::vector<std::string> expressions(queries.size());
             std::ranges::transform(queries, expressions.begin(), &Queries::value_type::second);
-            return api_.ranges(expressions, on, cache_).map([&](std::vector<Answer> answers) {
+            return api_.ranges(expressions, on, cache_).map([&](std::vector<SeriesList> answers) {
                 for (std::size_t i = 0; i < answers.size(); ++i) {
                     all.emplace_back(queries[i].first, std::move(answers[i]));
                 }
@@ -312,15 +315,15 @@ private:
             wanted_series(anchors_, {.all_metrics = question_.all_metrics && gpus_.size() <= most_detailed_gpus,
                                      .past_limits = question_.all_metrics,
                                      .host_metrics = question_.all_metrics && !fleet_.is_whole()});
-        std::vector<Wanted> all = list;
+        std::vector<SeriesSpec> all = list;
         all.insert(all.end(), limits.begin(), limits.end());
         const auto asked = ask_present(all);
         const auto is_gone = [&] { return asked.get() && asked.get()->empty(); };
         const auto scrapes =
             home_in([&] { return over_steps(anchors_); },
-                    [&](const std::vector<Answer>& answers) { range_.narrow(fleet_.axis, answers, is_gone); });
+                    [&](const std::vector<SeriesList>& answers) { range_.narrow(fleet_.axis, answers, is_gone); });
         const auto ranges = scrapes.and_then([&](const auto&) { return ask_past(list); });
-        const Result<Answer>& present = asked.get();
+        const Result<SeriesList>& present = asked.get();
         if (!present || !ranges) {
             return tl::unexpected(present ? ranges.error() : present.error());
         }
@@ -328,17 +331,17 @@ private:
         for (const TimeSeries& series : *present) {
             latest[std::string(series.label("__name__"))].push_back(&series);
         }
-        Folder folder(fleet_);
-        const auto fold = [&](const Wanted& each, const Answer& past) {
-            const auto add = [&](const Wanted& wanted, const TimeSeries& series, bool is_present) {
-                if (each.role != Role::scrapes || gpus_.contains(key_of(device_of(series, each.exporter)))) {
-                    folder.add(wanted, series, is_present);
+        FleetBuilder builder(fleet_);
+        const auto fold = [&](const SeriesSpec& each, const SeriesList& past) {
+            const auto add = [&](const SeriesSpec& wanted, const TimeSeries& series, bool is_present) {
+                if (each.role != SeriesRole::scrapes || gpus_.contains(key_of(device_of(series, each.exporter)))) {
+                    builder.add(wanted, series, is_present);
                 }
             };
             std::ranges::for_each(past, [&](const TimeSeries& series) { add(each, series, false); });
             // The past came in one unit, but the present has each name's own.
             for (const exported::Name& name : each.names()) {
-                const Wanted own{each.exporter, each.role, name.name, each.row, name.factor};
+                const SeriesSpec own{each.exporter, each.role, name.name, each.row, name.factor};
                 std::ranges::for_each(latest[name.name], [&](const TimeSeries* series) { add(own, *series, true); });
             }
         };
@@ -348,49 +351,50 @@ private:
         for (const auto& [wanted, answer] : *ranges) {
             fold(wanted, answer);
         }
-        for (const Wanted& limit : limits) {
+        for (const SeriesSpec& limit : limits) {
             fold(limit, {});
         }
-        return with_gaps_noted(folder.finish()).and_then([&](Fleet fleet) { return finished(std::move(fleet)); });
+        return with_gaps_noted(builder.finish()).and_then([&](Fleet fleet) { return finished(std::move(fleet)); });
     }
 
     [[nodiscard]] Result<Fleet> finished(Fleet fleet) const {
         fleet.queries = api_.queries();
         for (const std::string& warning : api_.warnings()) {
-            fleet.notes.push_back(formatted("Prometheus warned, so data may be missing: {}", warning));
+            fleet.notes.push_back(formatted("Prometheus gave a warning, so data may be missing: {}", warning));
         }
         if (fleet.gpus.empty()) {
-            Failure none{
-                formatted("{} knows no GPU{} {}.", fleet.source, fleet.is_whole() ? "" : " of " + fleet.name(), asked_),
-                access_.match.empty() ? "Have it scrape `gpuscope serve --metrics-only` or dcgm-exporter, or look "
-                                        "further back with --since."
-                                      : "Check --prometheus-match, or look further back with --since."};
+            Failure none{formatted("{} has no data on GPUs{} {}.", fleet.source,
+                                   fleet.is_whole() ? "" : " of " + fleet.name(), asked_),
+                         access_.match.empty()
+                             ? "Configure it to scrape `gpuscope serve --metrics-only` or dcgm-exporter, or look "
+                               "further back with --since."
+                             : "Check --prometheus-match, or look further back with --since."};
             fleet.notes.insert(fleet.notes.begin(), none.message());
             return fleet.is_whole() ? Result<Fleet>(std::move(fleet)) : tl::unexpected(Failure{join(fleet.notes, " ")});
         }
         if (fleet.axis.step > fleet_tile) {
-            fleet.notes.push_back(formatted("A point stands for {}, so stalls and throttling that are shorter may be "
-                                            "missed. A shorter time, one host or "
-                                            "one job has finer points.",
+            fleet.notes.push_back(formatted("Each point covers {}, so shorter stalls and throttling may be "
+                                            "missed. For more detail, choose a shorter time, one host or "
+                                            "one job.",
                                             duration_text(fleet.axis.step)));
         }
         if (question_.all_metrics && gpus_.size() > most_detailed_gpus) {
             fleet.notes.push_back(
-                formatted("Of more than {} GPUs, only the main metrics are read.", most_detailed_gpus));
+                formatted("There are more than {} GPUs, so only the main metrics were read.", most_detailed_gpus));
         }
         return fleet;
     }
 
-    Api& api_;
+    QueryApi& api_;
     const Access& access_;
-    const Question& question_;
+    const FleetQuery& question_;
     RangeCache* cache_;
 
     Fleet fleet_;
     std::string asked_; ///< the range, in words
     TimeRange range_;
-    Answer surveyed_;                              ///< the labels of at least one series of every GPU, chosen or not
-    std::vector<Wanted> anchors_;                  ///< for each exporter that there is, a series that every GPU has
+    SeriesList surveyed_;                          ///< the labels of at least one series of every GPU, chosen or not
+    std::vector<SeriesSpec> anchors_;              ///< for each exporter that there is, a series that every GPU has
     std::map<std::string, Device> gpus_;           ///< the chosen ones, by key_of
     std::map<std::string, std::string> instances_; ///< by that key, the matchers of our exporter that has it
     std::string host_matcher_;
@@ -400,15 +404,15 @@ private:
 
 Result<void> try_access(const Access& access) {
     return http_options(access).and_then(HttpClient::create).and_then([](HttpClient client) {
-        return Api(std::move(client), {}).time().map([](Instant) {});
+        return QueryApi(std::move(client), {}).time().map([](Instant) {});
     });
 }
 
-Result<Fleet> read_fleet(const Access& access, const Question& question, RangeCache* cache,
+Result<Fleet> read_fleet(const Access& access, const FleetQuery& question, RangeCache* cache,
                          const std::stop_token& stop) {
     return http_options(access).and_then(HttpClient::create).and_then([&](HttpClient client) {
-        Api api(std::move(client), stop);
-        Result<Fleet> fleet = Reader(api, access, question, cache).read();
+        QueryApi api(std::move(client), stop);
+        Result<Fleet> fleet = FleetReader(api, access, question, cache).read();
         if (cache != nullptr && fleet) {
             cache->sweep();
         }

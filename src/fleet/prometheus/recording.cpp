@@ -20,7 +20,7 @@ void add_outages(const Fleet& fleet, std::vector<std::string>& notes) {
         labels.insert(labels.end(), steps > 0 ? 1 : 0, gpu.device.label());
     }
     if (!labels.empty()) {
-        notes.push_back(formatted("Prometheus has no samples of {} for up to {}. That time cannot be judged, and "
+        notes.push_back(formatted("Prometheus has no samples of {} for up to {}. That time is not diagnosed, and "
                                   "does not count as work.",
                                   gpus_text(labels), duration_text(longest)));
     }
@@ -51,12 +51,13 @@ RecordingInfo info_of(const Fleet& fleet) {
                        .complete = true,
                        .health = {.dropped_readings = fleet.dropped_readings},
                        .notes = fleet.notes};
-    info.notes.push_back(formatted("Read from Prometheus at {}. A reading is the mean of {}, or for memory its peak. "
-                                   "Processes and their CPU time are not known.",
-                                   fleet.source, duration_text(axis.step)));
+    info.notes.push_back(
+        formatted("Read from Prometheus at {}. Each reading is the mean over {} (for memory, the peak). "
+                  "Processes and their CPU time are not known.",
+                  fleet.source, duration_text(axis.step)));
     if (!others.empty()) {
         info.notes.push_back(
-            formatted("The job shared {} with others, whose load is in these readings.", gpus_text(others)));
+            formatted("The job shared {} with other jobs, and these readings include their load.", gpus_text(others)));
     }
     if (!fleet.is_whole()) { // The whole fleet's summary lists them itself.
         add_outages(fleet, info.notes);

@@ -15,7 +15,7 @@ constexpr double latest_seconds = 1e11;
 constexpr std::size_t most_series = 1'000'000;
 
 /// A fleet's answers are many megabytes, so no tree is built.
-class Parser final : public nlohmann::json_sax<Json> {
+class ReplyParser final : public nlohmann::json_sax<Json> {
 public:
     std::optional<Reply> take() {
         return has_status_ && (has_data_ || !reply_.success) ? std::optional(std::move(reply_)) : std::nullopt;
@@ -39,46 +39,46 @@ public:
         if (in_value()) {
             return value(text);
         }
-        if (place() == Place::labels) {
+        if (place() == JsonLevel::labels) {
             reply_.series.back().labels[key_] = text;
-        } else if (place() == Place::warnings) {
+        } else if (place() == JsonLevel::warnings) {
             reply_.warnings.push_back(text);
-        } else if (place() == Place::envelope && key_ == "status") {
+        } else if (place() == JsonLevel::envelope && key_ == "status") {
             reply_.success = text == "success";
             has_status_ = reply_.success || text == "error";
-        } else if (place() == Place::envelope && (key_ == "error" || key_ == "errorType")) {
+        } else if (place() == JsonLevel::envelope && (key_ == "error" || key_ == "errorType")) {
             (key_ == "error" ? reply_.error : reply_.error_type) = text;
         }
         return true;
     }
 
     bool start_object(std::size_t /*size*/) override {
-        if (place() == Place::result || place() == Place::label_sets) {
+        if (place() == JsonLevel::result || place() == JsonLevel::label_sets) {
             reply_.series.emplace_back();
             return reply_.series.size() <= most_series &&
-                   enter(place() == Place::result ? Place::series : Place::labels);
+                   enter(place() == JsonLevel::result ? JsonLevel::series : JsonLevel::labels);
         }
-        if (place() == Place::outside) {
-            return enter(Place::envelope);
+        if (place() == JsonLevel::outside) {
+            return enter(JsonLevel::envelope);
         }
-        if (is(Place::envelope, "data")) {
-            return enter(Place::data);
+        if (is(JsonLevel::envelope, "data")) {
+            return enter(JsonLevel::data);
         }
-        return !in_value() && enter(is(Place::series, "metric") ? Place::labels : Place::other);
+        return !in_value() && enter(is(JsonLevel::series, "metric") ? JsonLevel::labels : JsonLevel::other);
     }
 
     bool start_array(std::size_t /*size*/) override {
-        if (place() == Place::values || is(Place::series, "value")) {
-            return enter(Place::value);
+        if (place() == JsonLevel::values || is(JsonLevel::series, "value")) {
+            return enter(JsonLevel::value);
         }
-        if (is(Place::envelope, "data") || is(Place::data, "result")) {
+        if (is(JsonLevel::envelope, "data") || is(JsonLevel::data, "result")) {
             has_data_ = true;
-            return enter(place() == Place::data ? Place::result : Place::label_sets);
+            return enter(place() == JsonLevel::data ? JsonLevel::result : JsonLevel::label_sets);
         }
-        if (is(Place::envelope, "warnings")) {
-            return enter(Place::warnings);
+        if (is(JsonLevel::envelope, "warnings")) {
+            return enter(JsonLevel::warnings);
         }
-        return !in_value() && enter(is(Place::series, "values") ? Place::values : Place::other);
+        return !in_value() && enter(is(JsonLevel::series, "values") ? JsonLevel::values : JsonLevel::other);
     }
 
     bool end_object() override { return end_array(); }
@@ -88,7 +88,7 @@ public:
     }
 
 private:
-    enum class Place : std::uint8_t {
+    enum class JsonLevel : std::uint8_t {
         outside,
         envelope,
         warnings,
@@ -102,11 +102,11 @@ private:
         other,
     };
 
-    [[nodiscard]] Place place() const { return places_.back(); }
-    [[nodiscard]] bool is(Place where, std::string_view name) const { return place() == where && key_ == name; }
+    [[nodiscard]] JsonLevel place() const { return places_.back(); }
+    [[nodiscard]] bool is(JsonLevel where, std::string_view name) const { return place() == where && key_ == name; }
     /// A scalar's result is itself a time and a value.
-    [[nodiscard]] bool in_value() const { return place() == Place::value || place() == Place::result; }
-    bool enter(Place where) {
+    [[nodiscard]] bool in_value() const { return place() == JsonLevel::value || place() == JsonLevel::result; }
+    bool enter(JsonLevel where) {
         places_.push_back(where);
         return places_.size() <= deepest && !seconds_;
     }
@@ -117,16 +117,16 @@ private:
 
     bool value(std::string_view text) {
         const auto number = parse_number<double>(text.substr(text == "+Inf" ? 1 : 0));
-        if (!number || !seconds_ || (place() == Place::result && !reply_.series.empty())) {
+        if (!number || !seconds_ || (place() == JsonLevel::result && !reply_.series.empty())) {
             return false;
         }
-        TimeSeries& series = place() == Place::result ? reply_.series.emplace_back() : reply_.series.back();
+        TimeSeries& series = place() == JsonLevel::result ? reply_.series.emplace_back() : reply_.series.back();
         series.values.push_back({*std::exchange(seconds_, std::nullopt), *number});
         return true;
     }
 
     Reply reply_;
-    std::vector<Place> places_{Place::outside};
+    std::vector<JsonLevel> places_{JsonLevel::outside};
     std::string key_;
     std::optional<double> seconds_; ///< a time that waits for its value
     bool has_status_ = false;
@@ -142,7 +142,7 @@ std::string_view TimeSeries::label(std::string_view name) const {
 }
 
 std::optional<Reply> parse_reply(std::string_view bytes) {
-    Parser parser;
+    ReplyParser parser;
     return Json::sax_parse(bytes, &parser) ? parser.take() : std::nullopt;
 }
 

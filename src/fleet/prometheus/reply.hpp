@@ -12,14 +12,14 @@ namespace gpuscope::prometheus {
 
 using LabelSet = std::map<std::string, std::string, std::less<>>;
 
-struct Value {
+struct TimedValue {
     double seconds = 0; ///< since 1970; finite and not negative
     double value = 0;   ///< may be NaN or infinite
 };
 
 struct TimeSeries {
     LabelSet labels;
-    std::vector<Value> values;
+    std::vector<TimedValue> values;
 
     /// Empty if it has none. Where a target has a label of the same name, Prometheus keeps the exporter's as
     /// `exported_NAME`, so that goes first.

@@ -1,6 +1,6 @@
 #include "fleet/prometheus/time_range.hpp"
 
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 
 namespace gpuscope::prometheus {
 namespace {
@@ -44,12 +44,12 @@ FleetAxis TimeRange::axis(std::size_t gpu_count, std::optional<Duration> chosen_
     return planned;
 }
 
-void TimeRange::narrow(const FleetAxis& asked, const std::vector<Answer>& answers,
+void TimeRange::narrow(const FleetAxis& asked, const std::vector<SeriesList>& answers,
                        const std::function<bool()>& has_ended) {
     Instant first = never;
     Instant last;
     std::vector<std::size_t> gaps;
-    for (const Answer& answer : answers) {
+    for (const SeriesList& answer : answers) {
         for (const TimeSeries& series : answer) {
             for (std::size_t i = 0; i < series.values.size(); ++i) {
                 const Instant time(from_seconds(series.values[i].seconds));

@@ -24,7 +24,7 @@ struct TimeRange {
     [[nodiscard]] FleetAxis axis(std::size_t gpu_count, std::optional<Duration> chosen_step, bool repeated) const;
     /// Narrows the range to where the answers have values, and notes how far apart those are. `has_ended` is asked
     /// only if they stop early.
-    void narrow(const FleetAxis& asked, const std::vector<Answer>& answers, const std::function<bool()>& has_ended);
+    void narrow(const FleetAxis& asked, const std::vector<SeriesList>& answers, const std::function<bool()>& has_ended);
 };
 
 } // namespace gpuscope::prometheus

@@ -23,8 +23,8 @@ namespace {
     decltype(function)* member = find<decltype(function)>(GPUSCOPE_SYMBOL(function), #function)
 // NOLINTEND(bugprone-macro-parentheses)
 
-struct Api {
-    DriverLibrary library;
+struct CopyApi {
+    SharedLibrary library;
     const char* missing = nullptr;
 
     template <class Function> Function* find(const char* latest, const char* plain) {
@@ -87,7 +87,7 @@ CopierAnswer move_near(std::string_view local_cpus) {
 /// Any error ends the process, and that frees all that it holds.
 class Copier {
 public:
-    Copier(const Channel& channel, const Api& api, const CopierSetup& setup)
+    Copier(const Channel& channel, const CopyApi& api, const CopierSetup& setup)
         : channel_(channel), api_(api), bytes_(setup.copy_bytes) {
         const CUdevice device = find_device(setup.uuid);
         CUcontext context = nullptr;
@@ -95,7 +95,7 @@ public:
         check(api_.set_flags(device, CU_CTX_SCHED_YIELD), "create a context");
         check(api_.retain(&context, device), "create a context");
         check(api_.set_current(context), "create a context");
-        check(api_.allocate(&on_gpu_, bytes_), formatted("take {} of GPU memory", size_text()));
+        check(api_.allocate(&on_gpu_, bytes_), formatted("allocate {} of GPU memory", size_text()));
         check(api_.allocate_pinned(&pinned_, bytes_), formatted("pin {} of host memory", size_text()));
         // Written, or all its pages would be the kernel's one page of zeros, which the cache holds.
         pageable_.assign(bytes_, 1);
@@ -143,8 +143,8 @@ private:
         check(api_.uuid(&uuid, device), "find the GPU");
         // Which UUID a slice answers with depends on the release.
         if (!wanted.starts_with("MIG-") && lower_case(uuid_text(uuid.bytes)) != lower_case(wanted)) {
-            give_up(channel_, {formatted("The CUDA driver offered {} in its place.", uuid_text(uuid.bytes)),
-                               "Look in LD_PRELOAD and LD_LIBRARY_PATH for a library that stands in for it."});
+            give_up(channel_, {formatted("The CUDA driver selected a different GPU, {}.", uuid_text(uuid.bytes)),
+                               "Check LD_PRELOAD and LD_LIBRARY_PATH for a library that replaces the driver."});
         }
         return device;
     }
@@ -161,13 +161,13 @@ private:
         if (status == CUDA_ERROR_OUT_OF_MEMORY) {
             failure.remedy = "Free some memory, or give a smaller --size.";
         } else if (status == CUDA_ERROR_DEVICE_UNAVAILABLE) {
-            failure.remedy = "Its compute mode admits no further process: wait until it is free.";
+            failure.remedy = "The GPU's compute mode does not allow another process. Wait until the GPU is free.";
         }
         give_up(channel_, std::move(failure));
     }
 
     const Channel& channel_;
-    const Api& api_;
+    const CopyApi& api_;
     std::size_t bytes_;
     CUdeviceptr on_gpu_ = 0;
     void* pinned_ = nullptr;
@@ -196,14 +196,14 @@ void copier_main() {
     if (!library) {
         give_up(channel, library.error());
     }
-    const Api api{*library};
+    const CopyApi api{*library};
     if (api.missing != nullptr) {
         give_up(channel, {formatted("{} lacks {}.", library->path(), api.missing), "Update the NVIDIA driver."});
     }
     Copier copier(channel, api, *setup);
     CopierOrder order;
     for (CopierAnswer answer = placed; channel.send(encode(answer));) {
-        while (order.verb != CopierOrder::Verb::rest && !has_message(channel)) {
+        while (order.action != CopierOrder::Action::rest && !has_message(channel)) {
             copier.copy(order.kind);
         }
         const auto next = decode<CopierOrder>(channel.receive().value_or(""));
@@ -211,7 +211,7 @@ void copier_main() {
             break;
         }
         order = *next;
-        if (order.verb == CopierOrder::Verb::rest) {
+        if (order.action == CopierOrder::Action::rest) {
             copier.rest();
         } else {
             answer.bytes_per_second = copier.copy_for(order.kind, order.span);

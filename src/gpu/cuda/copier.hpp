@@ -26,9 +26,9 @@ struct CopierSetup {
 
 /// After `start` and `measure` it copies on until the next order, so that the GPUs' spans overlap whatever the timing.
 struct CopierOrder {
-    enum class Verb : std::uint8_t { start, measure, rest };
+    enum class Action : std::uint8_t { start, measure, rest };
 
-    Verb verb = Verb::rest;
+    Action action = Action::rest;
     CopyKind kind;
     Duration span{}; ///< how long to copy before answering
 };

@@ -9,15 +9,15 @@
 
 #include "base/failure.hpp"
 #include "base/text.hpp"
-#include "platform/library.hpp"
+#include "gpu/nvidia_library.hpp"
 
 namespace gpuscope::cuda {
 
-inline Result<DriverLibrary> open_driver() {
+inline Result<SharedLibrary> open_driver() {
     // Stay out of the user's profiler, and away from an MPS daemon, which would start a server for us.
     unsetenv("CUDA_INJECTION64_PATH");
     setenv("CUDA_MPS_PIPE_DIRECTORY", "/nonexistent", 1);
-    if (const auto library = DriverLibrary::open("libcuda.so.1")) {
+    if (const auto library = open_nvidia_library("libcuda.so.1")) {
         return *library;
     }
     return fail("The CUDA driver's library, libcuda.so.1, was not found.",
@@ -31,7 +31,7 @@ inline Failure init_failure(CUresult status) {
     case CUDA_ERROR_STUB_LIBRARY:
         return {cause + ": libcuda.so.1 is the toolkit's stub.", "Take the stubs folder out of LD_LIBRARY_PATH."};
     case CUDA_ERROR_NO_DEVICE:
-        return {cause + ": it sees no GPU.", "Under MIG, create a slice; in a job or container, ask for a GPU."};
+        return {cause + ": it found no GPU.", "Under MIG, create a slice; in a job or container, ask for a GPU."};
     case CUDA_ERROR_SYSTEM_NOT_READY:
         return {
             cause + ": the system is not ready.",

@@ -52,8 +52,8 @@ CudaInventory take_inventory() {
     get_uuid = get_uuid != nullptr ? get_uuid : library->find<decltype(cuDeviceGetUuid_v2)>("cuDeviceGetUuid_v2");
     if (init == nullptr || get_count == nullptr || get_device == nullptr || get_attribute == nullptr ||
         get_uuid == nullptr) {
-        return {.failure = Failure{formatted("{} lacks functions that CUDA 9.2 has.", library->path()),
-                                   "Update the NVIDIA driver."}};
+        return {.failure =
+                    Failure{formatted("{} is older than CUDA 9.2.", library->path()), "Update the NVIDIA driver."}};
     }
     int count = 0;
     CUresult status = init(0);

@@ -34,7 +34,7 @@ std::string status_text(nvmlReturn_t status) {
     case NVML_ERROR_NO_PERMISSION:
         return "this user has no permission to use it";
     case NVML_ERROR_OPERATING_SYSTEM:
-        return "the operating system blocks access to it, as a cgroup does";
+        return "the operating system blocks access to it, probably through a cgroup";
     case NVML_ERROR_INSUFFICIENT_POWER:
         return "its power cables are not connected properly";
     case NVML_ERROR_IRQ_ISSUE:
@@ -42,9 +42,9 @@ std::string status_text(nvmlReturn_t status) {
     case NVML_ERROR_DRIVER_NOT_LOADED:
         return "the driver is not loaded";
     case NVML_ERROR_FUNCTION_NOT_FOUND:
-        return "the library lacks a function that every release has";
+        return "the driver's library is missing a basic function";
     case NVML_ERROR_NOT_SUPPORTED:
-        return "the driver refuses readings that it gave before";
+        return "the driver no longer gives readings that it gave before";
     case NVML_ERROR_UNKNOWN:
         return "the driver reports an unknown error";
     default:

@@ -14,8 +14,8 @@
 #include <string>
 
 #include "base/failure.hpp"
+#include "gpu/nvidia_library.hpp"
 #include "model/reading.hpp"
-#include "platform/library.hpp"
 
 namespace gpuscope::nvml {
 
@@ -25,7 +25,7 @@ template <class Signature> class Function;
 template <class... Args> class Function<nvmlReturn_t(Args...)> {
 public:
     /// Takes the first of `names` that the library has.
-    Function(const DriverLibrary& library, std::initializer_list<const char*> names) {
+    Function(const SharedLibrary& library, std::initializer_list<const char*> names) {
         for (const char* name : names) {
             if (function_ == nullptr) {
                 function_ = library.find<nvmlReturn_t(Args...)>(name);
@@ -55,7 +55,7 @@ private:
 
 /// Only functions that read. Nothing here sets a clock, a mode or a limit.
 struct Api {
-    DriverLibrary library;
+    SharedLibrary library;
 
     GPUSCOPE_NVML(init, nvmlInit_v2, "nvmlInit");
     GPUSCOPE_NVML(driver_version, nvmlSystemGetDriverVersion);

@@ -30,7 +30,7 @@ Reading read_field(const Api& api, nvmlDevice_t device, unsigned field_id, unsig
 }
 
 /// Whether the list has one process, and no room in the memory for another that it does not show.
-bool has_one_tenant(const ProcessList& list, Reading used_bytes) {
+bool has_only_one_process(const ProcessList& list, Reading used_bytes) {
     if (list.unknown != Reason::none || list.processes.size() != 1 || list.processes.front().mps_client) {
         return false;
     }
@@ -54,84 +54,93 @@ void GpuReader::ask(GpuMetric metric, const auto& question) {
     }
 }
 
-Report GpuReader::read(const Wanted& wanted) {
-    Report report;
+gpu::ReadResult GpuReader::read(const gpu::ReadPlan& plan) {
+    gpu::ReadResult result;
     dropped_ = 0;
     // After an unknown error an event set is in no defined state, so the next attempt takes a new one.
-    if (wanted.xids && (!xids_ || (wanted.slow && xids_->refusal() != Reason::none && !is_lasting(xids_->refusal())))) {
+    if (plan.errors && (!xids_ || (plan.slow && xids_->refusal() != Reason::none && !is_lasting(xids_->refusal())))) {
         xids_.emplace(api_, device_);
     }
     // A GPU under MIG has no utilisation, so one that gives it need not be asked.
-    if (wanted.slow && (mig_.enabled() || !readings_["utilization_percent"].known()) && mig_.refresh(api_, device_)) {
+    if (plan.slow && (mig_.enabled() || !readings_["utilization_percent"].known()) && mig_.refresh(api_, device_)) {
         readings_ = {};
         has_worked_ = {};
     }
     const double memory_before = readings_["memory_used_bytes"].value_or(0);
     const bool was_idle = readings_["utilization_percent"] == 0.0;
-    report.problem = read_vital_signs();
-    report.time = now();
+    result.problem = read_basic_metrics();
+    result.time = now();
     if (const Point peak = std::exchange(memory_peak_, {});
         peak.reading.value_or(0) > std::max(memory_before, readings_["memory_used_bytes"].value_or(most_bytes))) {
-        report.memory_spike = peak;
+        result.memory_spike = peak;
     }
     if (xids_) { // Also of a lost GPU: the Xid says why it is lost.
-        report.xids_unknown = xids_->refusal();
-        report.xids = xids_->take();
+        result.errors_unknown = xids_->refusal();
+        result.errors = xids_->take();
     }
     if (!mig_.enabled()) {
-        std::ranges::for_each(report.xids, [](Xid& xid) { xid.gpu_instance.reset(); });
+        std::ranges::for_each(result.errors, [](gpu::DeviceError& xid) { xid.gpu_instance.reset(); });
     }
-    if (report.problem) {
+    if (result.problem) {
         readings_ = {};
-        return report;
+        return result;
     }
-    average_glances();
-    read_processes_into(report, wanted.process_window);
-    readings_["slice_sm_active_percent"] = mig_.read_activity(report.slices, wanted.without_gpm, report.time);
-    read_health(wanted.slow || !report.xids.empty());
-    if (wanted.extras || mig_.enabled() || readings_["utilization_percent"].value_or(0) > 0) { // It may be stuck.
+    average_utilization();
+    read_processes_into(result, plan.process_window);
+    readings_["slice_sm_active_percent"] = mig_.read_activity(result.slices, plan.without_counters, result.time);
+    read_health(plan.slow || !result.errors.empty());
+    if (plan.extras || mig_.enabled() || readings_["utilization_percent"].value_or(0) > 0) { // It may be stuck.
         ask("sm_clock_mhz", [&] { return number(api_.clock, device_, NVML_CLOCK_SM); });
     }
-    if (wanted.extras) {
+    if (plan.extras) {
         read_extras();
     }
     read_power();
-    read_gpm(wanted, now());
+    read_gpm(plan, now());
     read_nvlink(now());
-    if (wanted.slow && wanted.extras) {
+    if (plan.slow && plan.extras) {
         ask("fan_percent", [&] { return number(api_.fan, device_); });
     }
     // A link may narrow while it is idle, which must not be taken for its width under load.
-    if (wanted.extras && (wanted.slow || (was_idle && readings_["utilization_percent"].value_or(0) > 0))) {
+    if (plan.extras && (plan.slow || (was_idle && readings_["utilization_percent"].value_or(0) > 0))) {
         ask("pcie_width_lanes", [&] { return number(api_.pcie_width, device_); });
     }
-    if (wanted.replays && wanted.extras) {
+    if (plan.replays && plan.extras) {
         ask("pcie_replays", [&] { return read_field(api_, device_, NVML_FI_DEV_PCIE_REPLAY_COUNTER); });
     }
-    if (wanted.energy) {
+    if (plan.energy) {
         ask("energy_counter_joules", [&] { return number<unsigned long long>(api_.energy, device_).scaled(milli); });
     }
-    if (wanted.pcie_spot_check && !gpm_gives_pcie_) {
+    if (plan.pcie_spot_check && !gpm_gives_pcie_) {
         read_pcie_spot_check();
     }
-    if (wanted.backfill) {
-        report.backfill = read_backfill(report.time);
+    if (plan.backfill) {
+        result.backfill = read_backfill(result.time);
     }
-    report.readings = readings_;
-    report.mig = mig_.enabled();
-    report.dropped_readings = dropped_;
-    if (report.mig) {
+    result.readings = readings_;
+    result.partitioned = mig_.enabled();
+    result.dropped_readings = dropped_;
+    if (result.partitioned) {
         for (const GpuMetric metric :
              {GpuMetric("utilization_percent"), GpuMetric("memory_utilization_percent"), GpuMetric("memory_used_bytes"),
               GpuMetric("memory_free_bytes"), GpuMetric("memory_reserved_bytes"), GpuMetric("memory_total_bytes"),
               GpuMetric("encoder_percent"), GpuMetric("decoder_percent")}) {
-            report.readings[metric] = is_lasting(readings_[metric].reason()) ? Reason::mig : readings_[metric];
+            result.readings[metric] = is_lasting(readings_[metric].reason()) ? Reason::mig : readings_[metric];
         }
     }
-    return report;
+    return result;
 }
 
-std::optional<Failure> GpuReader::read_vital_signs() {
+Properties GpuReader::properties(std::span<const DeviceReader* const> peers) const {
+    std::vector<OpenGpu> open_peers;
+    for (const DeviceReader* each : peers) {
+        const auto& peer = static_cast<const GpuReader&>(*each);
+        open_peers.push_back({peer.device_, peer.identity_});
+    }
+    return describe(api_, {device_, identity_}, open_peers);
+}
+
+std::optional<Failure> GpuReader::read_basic_metrics() {
     nvmlReturn_t status = NVML_ERROR_UNKNOWN;
     ask("utilization_percent", [&]() -> Reading {
         nvmlUtilization_t rates{};
@@ -165,29 +174,30 @@ std::optional<Failure> GpuReader::read_vital_signs() {
     return denied ? std::optional(gpu_problem(NVML_ERROR_NO_PERMISSION)) : std::nullopt;
 }
 
-void GpuReader::glance() {
+void GpuReader::sample_utilization() {
     nvmlUtilization_t rates{};
     if (api_.utilization(device_, &rates) == NVML_SUCCESS && rates.gpu <= 100 && rates.memory <= 100) {
-        glances_ = {now(), glances_.count + 1, glances_.gpu_sum + rates.gpu, glances_.memory_sum + rates.memory};
+        utilization_sums_ = {now(), utilization_sums_.count + 1, utilization_sums_.gpu_sum + rates.gpu,
+                             utilization_sums_.memory_sum + rates.memory};
     }
 }
 
-void GpuReader::glance_at_memory() {
+void GpuReader::sample_memory() {
     const Reading used = readings_["memory_used_bytes"].known() ? read_memory(api_, device_).used : Reading();
     if (used.value_or(0) > memory_peak_.reading.value_or(0)) {
         memory_peak_ = {now(), used};
     }
 }
 
-void GpuReader::average_glances() {
-    const Glances glances = std::exchange(glances_, {});
+void GpuReader::average_utilization() {
+    const UtilizationSums sums = std::exchange(utilization_sums_, {});
     const auto average = [&](Reading& reading, double sum) {
-        if (reading.known() && now() - glances.last < 1s) {
-            reading = (sum + reading.value()) / (glances.count + 1);
+        if (reading.known() && now() - sums.last < 1s) {
+            reading = (sum + reading.value()) / (sums.count + 1);
         }
     };
-    average(readings_["utilization_percent"], glances.gpu_sum);
-    average(readings_["memory_utilization_percent"], glances.memory_sum);
+    average(readings_["utilization_percent"], sums.gpu_sum);
+    average(readings_["memory_utilization_percent"], sums.memory_sum);
 }
 
 void GpuReader::read_extras() {
@@ -233,12 +243,12 @@ void GpuReader::read_power() {
     });
 }
 
-void GpuReader::read_gpm(const Wanted& wanted, Instant time) {
+void GpuReader::read_gpm(const gpu::ReadPlan& plan, Instant time) {
     std::optional<GpmReadings> readings = GpmReadings();
-    if (wanted.without_gpm == Reason::none && !mig_.enabled()) {
+    if (plan.without_counters == Reason::none && !mig_.enabled()) {
         readings = gpm_.read(time);
     } else {
-        readings->fill(mig_.enabled() ? Reason::mig : wanted.without_gpm);
+        readings->fill(mig_.enabled() ? Reason::mig : plan.without_counters);
     }
     for (std::size_t i = 0; readings && i < gpm_counters.size(); ++i) {
         const Reading reading = (*readings)[i];
@@ -284,27 +294,27 @@ bool GpuReader::process_list_is_due(Instant time) {
            time - listed_.at > longest_hold;
 }
 
-void GpuReader::read_processes_into(Report& report, Duration window) {
+void GpuReader::read_processes_into(gpu::ReadResult& result, Duration window) {
     ProcessList list;
     if (mig_.enabled()) {
-        report.slices = mig_.read(api_, list);
+        result.slices = mig_.read(api_, list);
     } else {
-        if (process_list_is_due(report.time)) {
+        if (process_list_is_due(result.time)) {
             listed_.list = read_processes(api_, device_, readings_["memory_total_bytes"]);
-            listed_.at = report.time;
+            listed_.at = result.time;
         }
         list = listed_.list;
         listed_.list.dropped = 0;
         process_utilization_.notice(readings_["utilization_percent"], list.processes,
-                                    has_one_tenant(list, readings_["memory_used_bytes"]));
+                                    has_only_one_process(list, readings_["memory_used_bytes"]));
         if (window > 0s) {
             dropped_ += process_utilization_.read(api_, device_, window, list.processes);
         }
         process_utilization_.apply(list.processes);
     }
     dropped_ += list.dropped;
-    report.processes = std::move(list.processes);
-    report.processes_unknown = list.unknown;
+    result.processes = std::move(list.processes);
+    result.processes_unknown = list.unknown;
 }
 
 std::vector<Point> GpuReader::read_backfill(Instant time) const {

@@ -48,7 +48,7 @@ bool MigLayout::refresh(const Api& api, nvmlDevice_t device) {
         }
     }
     std::map<unsigned, Instance> before = std::exchange(instances_, {});
-    for (const Entry& entry : entries_) {
+    for (const SliceHandle& entry : entries_) {
         const auto id = static_cast<unsigned>(entry.slice.gpu_instance.value_or(0));
         if (entry.slice.gpu_instance.known() && !instances_.contains(id)) {
             instances_[id] =
@@ -60,7 +60,7 @@ bool MigLayout::refresh(const Api& api, nvmlDevice_t device) {
 
 std::vector<Slice> MigLayout::read(const Api& api, ProcessList& processes) const {
     std::vector<Slice> slices;
-    for (const Entry& entry : entries_) {
+    for (const SliceHandle& entry : entries_) {
         Slice& slice = slices.emplace_back(entry.slice);
         const Memory memory = read_memory(api, entry.handle);
         slice.memory_used_bytes = memory.used;

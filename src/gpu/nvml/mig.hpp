@@ -25,7 +25,7 @@ public:
     Reading read_activity(std::vector<Slice>& slices, Reason without_gpm, Instant time);
 
 private:
-    struct Entry {
+    struct SliceHandle {
         nvmlDevice_t handle;
         Slice slice;
     };
@@ -37,7 +37,7 @@ private:
 
     bool supported_ = true;
     bool enabled_ = false;
-    std::vector<Entry> entries_;
+    std::vector<SliceHandle> entries_;
     std::map<unsigned, Instance> instances_;
 };
 

@@ -16,7 +16,7 @@ constexpr std::size_t record_step = 8;
 constexpr std::size_t longest_record = 32;
 constexpr std::uint64_t untouched = 0xa5a5'a5a5'a5a5'a5a5;
 constexpr unsigned first_list_capacity = 128;
-constexpr unsigned most_processes = 2048; // The report must fit one message.
+constexpr unsigned most_processes = 2048; // The result must fit one message.
 constexpr auto not_available = static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE);
 constexpr unsigned highest_pid = 1U << 22U;
 

@@ -80,7 +80,7 @@ bool ProcessUtilization::stays_idle(const std::vector<Process>& processes) const
 std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Duration window,
                                        const std::vector<Process>& processes) {
     const bool settled = follows_gpu_ || stays_idle(processes);
-    const Load load = std::exchange(load_, {});
+    const ProcessLoad load = std::exchange(load_, {});
     if (refusal_ != Reason::none || processes.empty() || settled) {
         return 0;
     }

@@ -36,7 +36,7 @@ private:
     std::optional<Instant> left_at_; ///< when a process last went, listed or hidden
     bool agrees_ = false;            ///< a working process that was alone has had the GPU's utilisation for its share
     bool follows_gpu_ = false;
-    struct Load {
+    struct ProcessLoad {
         double sum = 0;
         double count = 0;
         bool idle = true;

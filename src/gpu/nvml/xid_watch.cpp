@@ -16,9 +16,9 @@ XidWatch::~XidWatch() {
     }
 }
 
-std::vector<Xid> XidWatch::take() const {
+std::vector<gpu::DeviceError> XidWatch::take() const {
     constexpr std::size_t most_at_once = 64; // The rest of a storm waits for the next tick.
-    std::vector<Xid> xids;
+    std::vector<gpu::DeviceError> xids;
     for (std::size_t i = 0; i < most_at_once && refusal_ == Reason::none; ++i) {
         nvmlEventData_t event{.gpuInstanceId = UINT_MAX}; // Older drivers leave it so.
         if (api_.event_wait(set_, &event, 0) != NVML_SUCCESS) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gpu/nvml/api.hpp"
-#include "gpu/nvml/protocol.hpp"
+#include "gpu/protocol.hpp"
 
 namespace gpuscope::nvml {
 
@@ -19,7 +19,7 @@ public:
     /// Why they cannot be watched; `none` if they are.
     [[nodiscard]] Reason refusal() const { return refusal_; }
     /// Those since the last call, in order.
-    [[nodiscard]] std::vector<Xid> take() const;
+    [[nodiscard]] std::vector<gpu::DeviceError> take() const;
 
 private:
     const Api& api_;

@@ -250,7 +250,7 @@ void TaskIndex::gather_events() {
     events.clear();
     for (const auto& [event, member] : heard) {
         Kept& kept = kinds[{event.gpu_index, event.kind, event.xid}];
-        const Instant earliest = event.time - lag - info.interval - neglected_period;
+        const Instant earliest = event.time - lag - info.interval - rare_read_period;
         const auto recent = std::ranges::lower_bound(kept.times, earliest) - kept.times.begin();
         std::size_t& matched = kept.matched[member];
         matched = std::max(matched, static_cast<std::size_t>(recent)) + 1;

@@ -37,12 +37,8 @@ void append_csv_text(std::string& text, std::string_view value) {
 }
 
 void append_escape(std::string& text, char32_t code) {
-    constexpr char32_t first_of_two_units = 0x10000;
-    if (code < first_of_two_units) {
-        text += formatted("\\u{:04x}", static_cast<unsigned>(code));
-    } else {
-        const unsigned rest = code - first_of_two_units;
-        text += formatted("\\u{:04x}\\u{:04x}", 0xD800 + (rest >> 10U), 0xDC00 + (rest & 0x3FFU));
+    for (const char16_t unit : utf16_units(code)) {
+        text += formatted("\\u{:04x}", static_cast<unsigned>(unit));
     }
 }
 

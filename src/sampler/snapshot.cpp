@@ -1,4 +1,4 @@
-#include "sampler/single_look.hpp"
+#include "sampler/snapshot.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ bool gap_is_unconfirmed(const GpuSample& gpu) {
 
 } // namespace
 
-Sample take_single_look(const SamplerOptions& options, Extras extras) {
+Sample take_snapshot(const SamplerOptions& options, SnapshotExtras extras) {
     Sampler sampler(options, {.without_gpm = extras.counters ? Reason::none : Reason::not_read,
                               .extras = extras.every_metric,
                               .energy = extras.counters,

@@ -5,8 +5,8 @@
 
 namespace gpuscope {
 
-/// What a single look includes. Counters, properties and CUDA take a second reading.
-struct Extras {
+/// What a snapshot includes. Counters, properties and CUDA take a second reading.
+struct SnapshotExtras {
     bool every_metric = true; ///< or only those of the short table, which is 4 ms quicker
     bool counters = false;    ///< all that is measured between two readings, and the energy counter
     bool properties = false;
@@ -15,6 +15,6 @@ struct Extras {
 };
 
 /// One sample, within a time limit whatever the driver does.
-Sample take_single_look(const SamplerOptions& options, Extras extras);
+Sample take_snapshot(const SamplerOptions& options, SnapshotExtras extras);
 
 } // namespace gpuscope

@@ -21,7 +21,7 @@ inline constexpr double most_desktop_load = 0.2;
 inline constexpr double most_desktop_overhead_bytes = 0x1p30;
 
 /// The most that cards of one model were seen to do. It stands in for limits that are not exported.
-struct Best {
+struct ModelPeaks {
     double power_watts = 0;
     double sm_clock_mhz = 0;
 };
@@ -30,15 +30,15 @@ inline std::uint64_t slowing_reasons(const FleetGpu& gpu, std::size_t point) {
     return health::slowing_reasons(gpu.metrics["clock_reasons_mask"][point]);
 }
 
-inline std::map<std::string, Best> best_of_models(const Fleet& fleet) {
-    std::map<std::string, Best> models;
+inline std::map<std::string, ModelPeaks> peaks_of_models(const Fleet& fleet) {
+    std::map<std::string, ModelPeaks> models;
     for (const FleetGpu& gpu : fleet.gpus) {
-        Best& best = models[gpu.device.name];
+        ModelPeaks& peaks = models[gpu.device.name];
         for (std::size_t point = 0; point < gpu.presence.size(); ++point) {
-            best.power_watts = std::max(best.power_watts, gpu.metrics["power_watts"][point].value_or(0));
+            peaks.power_watts = std::max(peaks.power_watts, gpu.metrics["power_watts"][point].value_or(0));
             if (gpu.metrics["utilization_percent"][point].value_or(0) * percent >= threshold::loaded &&
                 slowing_reasons(gpu, point) == 0) {
-                best.sm_clock_mhz = std::max(best.sm_clock_mhz, gpu.metrics["sm_clock_mhz"][point].value_or(0));
+                peaks.sm_clock_mhz = std::max(peaks.sm_clock_mhz, gpu.metrics["sm_clock_mhz"][point].value_or(0));
             }
         }
     }
@@ -46,10 +46,10 @@ inline std::map<std::string, Best> best_of_models(const Fleet& fleet) {
 }
 
 /// One GPU's state at each point, and at present.
-class Course {
+class StateHistory {
 public:
-    Course(const Fleet& fleet, const FleetGpu& gpu, const Best& best)
-        : fleet_(fleet), gpu_(gpu), best_(best), points_(fleet.axis.size()) {
+    StateHistory(const Fleet& fleet, const FleetGpu& gpu, const ModelPeaks& peaks)
+        : fleet_(fleet), gpu_(gpu), peaks_(peaks), points_(fleet.axis.size()) {
         for (std::size_t point = 0; point <= points_; ++point) {
             states_.push_back(state_at(point));
         }
@@ -89,10 +89,10 @@ public:
     [[nodiscard]] Instant seen_from(std::size_t point) const { return start(point + 1) - from_seconds(seconds(point)); }
     /// The first point of the present state.
     [[nodiscard]] std::size_t onset() const {
-        const bool is_nobodys = states_[points_] == State::lost || states_[points_] == State::silent;
+        const bool has_no_holder = states_[points_] == State::lost || states_[points_] == State::silent;
         std::size_t first = points_;
         for (std::size_t point = points_; point-- > 0;) {
-            if (states_[point] == states_[points_] && (is_nobodys || same_holder(point, points_))) {
+            if (states_[point] == states_[points_] && (has_no_holder || same_holder(point, points_))) {
                 first = point;
             } else if (!may_hide(states_[points_], point)) {
                 break;
@@ -124,7 +124,7 @@ public:
                    ? std::optional(std::max(spells->second.back().from, fleet_.axis.from))
                    : std::nullopt;
     }
-    /// None for a GPU that is not held. The holder is one past Fleet::holders where it is not told.
+    /// None for a GPU that is not held. The holder is one past Fleet::holders where it is unknown.
     [[nodiscard]] std::vector<Holding> holdings(std::size_t point) const {
         if (!held(point)) {
             return {};
@@ -155,7 +155,7 @@ public:
     /// The part of the point's time that is wasted.
     [[nodiscard]] double wasted(std::size_t point) const {
         if (states_[point] == State::throttled) {
-            const Reading clock = percent_of(gpu_.metrics["sm_clock_mhz"][point], best_.sm_clock_mhz);
+            const Reading clock = percent_of(gpu_.metrics["sm_clock_mhz"][point], peaks_.sm_clock_mhz);
             return std::max(0.0, 1 - clock.scaled(percent).value_or(1));
         }
         return states_[point] == State::idle || states_[point] == State::stalled || states_[point] == State::lost ? 1
@@ -180,7 +180,7 @@ private:
     }
     [[nodiscard]] Reading power(std::size_t point) const {
         const Reading limit = gpu_.metrics["power_limit_watts"][points_];
-        return percent_of(gpu_.metrics["power_watts"][point], limit.value_or(best_.power_watts)).scaled(percent);
+        return percent_of(gpu_.metrics["power_watts"][point], limit.value_or(peaks_.power_watts)).scaled(percent);
     }
     [[nodiscard]] bool same_holder(std::size_t one, std::size_t other) const {
         return (gpu_.holdings[one].empty() && gpu_.holdings[other].empty()) ||
@@ -230,7 +230,7 @@ private:
 
     const Fleet& fleet_;
     const FleetGpu& gpu_;
-    const Best& best_;
+    const ModelPeaks& peaks_;
     std::size_t points_;
     std::vector<std::optional<State>> states_;
 };

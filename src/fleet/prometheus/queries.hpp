@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "base/text.hpp"
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 #include "model/exported_names.hpp"
 
 namespace gpuscope::prometheus {
@@ -24,8 +24,8 @@ struct Detail {
     bool host_metrics = false;
 };
 
-inline Wanted dcgm_wanted(Role role, const exported::DcgmField& field, std::size_t row = 0) {
-    Wanted wanted{Exporter::dcgm, role, std::string(field.older.name), row, field.older.factor};
+inline SeriesSpec dcgm_wanted(SeriesRole role, const exported::DcgmField& field, std::size_t row = 0) {
+    SeriesSpec wanted{Exporter::dcgm, role, std::string(field.older.name), row, field.older.factor};
     if (field.newer.name != field.older.name) {
         wanted.aliases.push_back({std::string(field.newer.name), field.newer.factor});
     }
@@ -33,9 +33,9 @@ inline Wanted dcgm_wanted(Role role, const exported::DcgmField& field, std::size
 }
 
 /// The metric must be one that the exporter has.
-inline Wanted wanted_metric(Exporter exporter, GpuMetric metric) {
+inline SeriesSpec wanted_metric(Exporter exporter, GpuMetric metric) {
     if (exporter == Exporter::dcgm) {
-        return dcgm_wanted(Role::gpu_metric,
+        return dcgm_wanted(SeriesRole::gpu_metric,
                            std::ranges::find(exported::dcgm_names, metric, &exported::DcgmName::metric)->field,
                            metric.row());
     }
@@ -48,7 +48,7 @@ using Select = std::function<std::string(std::string_view)>;
 
 /// PromQL for a series under all its names, in the unit of the first. `function` is such as "avg", and `suffix` its
 /// range. Without a function, `suffix` follows the bare selector.
-inline std::string under_any_name(const Wanted& wanted, const Select& select, std::string_view function,
+inline std::string under_any_name(const SeriesSpec& wanted, const Select& select, std::string_view function,
                                   std::string_view suffix = "") {
     std::vector<std::string> parts;
     for (const exported::Name& each : wanted.names()) {
@@ -67,12 +67,13 @@ inline std::string range_of(Duration length) {
 }
 
 /// The first word of its range function, as in avg_over_time.
-inline std::string_view function_for(const Wanted& wanted) {
-    if (wanted.role != Role::gpu_metric && wanted.role != Role::host_metric) {
+inline std::string_view function_for(const SeriesSpec& wanted) {
+    if (wanted.role != SeriesRole::gpu_metric && wanted.role != SeriesRole::host_metric) {
         return std::to_array<std::string_view>({"count", "sum", "avg", "last", "max"})
             .at(static_cast<std::size_t>(wanted.role));
     }
-    const MetricInfo& info = wanted.role == Role::gpu_metric ? gpu_metrics.at(wanted.row) : host_metrics.at(wanted.row);
+    const MetricInfo& info =
+        wanted.role == SeriesRole::gpu_metric ? gpu_metrics.at(wanted.row) : host_metrics.at(wanted.row);
     if (info.name == "memory_free_bytes") {
         return "min"; // It then adds up with the peak of the used memory.
     }
@@ -80,9 +81,9 @@ inline std::string_view function_for(const Wanted& wanted) {
 }
 
 /// For the exporters of `anchors`, in the order of trust: gpuscope's first. The second list is only for the present.
-inline std::array<std::vector<Wanted>, 2> wanted_series(const std::vector<Wanted>& anchors, Detail detail) {
-    std::array<std::vector<Wanted>, 2> lists;
-    const auto add = [&](GpuMetric metric, Wanted each) {
+inline std::array<std::vector<SeriesSpec>, 2> wanted_series(const std::vector<SeriesSpec>& anchors, Detail detail) {
+    std::array<std::vector<SeriesSpec>, 2> lists;
+    const auto add = [&](GpuMetric metric, SeriesSpec each) {
         if (detail.all_metrics || std::ranges::count(waste_metrics, metric) > 0) {
             lists[0].push_back(std::move(each));
         } else if (std::ranges::count(limit_metrics, metric) > 0) {
@@ -90,20 +91,20 @@ inline std::array<std::vector<Wanted>, 2> wanted_series(const std::vector<Wanted
         }
     };
     if (!anchors.empty() && anchors.front().exporter == Exporter::gpuscope) {
-        lists[0] = {{.role = Role::usage, .name = std::string(exported::usage_gpus.name)},
-                    {.role = Role::usage_memory, .name = std::string(exported::usage_memory.name)},
-                    {.role = Role::status, .name = std::string(exported::gpu_status.name)},
-                    {.role = Role::xid, .name = std::string(exported::last_xid.name)}};
+        lists[0] = {{.role = SeriesRole::usage, .name = std::string(exported::usage_gpus.name)},
+                    {.role = SeriesRole::usage_memory, .name = std::string(exported::usage_memory.name)},
+                    {.role = SeriesRole::status, .name = std::string(exported::gpu_status.name)},
+                    {.role = SeriesRole::xid, .name = std::string(exported::last_xid.name)}};
         for (const GpuMetric metric : GpuMetric::all()) {
             add(metric, wanted_metric(Exporter::gpuscope, metric));
         }
         for (std::size_t row = 0; detail.host_metrics && row < host_metrics.size(); ++row) {
             const exported::Name native = exported::native_name(HostMetric::all().at(row));
-            lists[0].push_back({Exporter::gpuscope, Role::host_metric, native.name, row, native.factor});
+            lists[0].push_back({Exporter::gpuscope, SeriesRole::host_metric, native.name, row, native.factor});
         }
     }
     if (!anchors.empty() && anchors.back().exporter == Exporter::dcgm) {
-        lists[0].push_back(dcgm_wanted(Role::xid, exported::dcgm_last_xid));
+        lists[0].push_back(dcgm_wanted(SeriesRole::xid, exported::dcgm_last_xid));
         for (const exported::DcgmName& each : exported::dcgm_names) {
             add(each.metric, wanted_metric(Exporter::dcgm, each.metric));
         }
@@ -111,7 +112,7 @@ inline std::array<std::vector<Wanted>, 2> wanted_series(const std::vector<Wanted
     return lists;
 }
 
-using Queries = std::vector<std::pair<Wanted, std::string>>;
+using Queries = std::vector<std::pair<SeriesSpec, std::string>>;
 
 /// A GPU has several series if its labels change, as dcgm-exporter's do with each job. A lost one may have no UUID.
 inline std::string by_gpu(Exporter exporter, std::string_view function, std::string_view inner) {
@@ -124,16 +125,18 @@ inline std::string_view uuid_label(Exporter exporter) {
 }
 
 /// What is asked of the time within each step, so that a long step does not blur it.
-inline Queries wanted_within_steps(const Wanted& anchor, const FleetAxis& axis, const Select& select) {
+inline Queries wanted_within_steps(const SeriesSpec& anchor, const FleetAxis& axis, const Select& select) {
     const Exporter exporter = anchor.exporter;
-    const auto of = [&](OfTiles what) { return Wanted{exporter, Role::tiles, "", static_cast<std::size_t>(what)}; };
+    const auto of = [&](OfTiles what) {
+        return SeriesSpec{exporter, SeriesRole::tiles, "", static_cast<std::size_t>(what)};
+    };
     Queries list{{of(OfTiles::least_watts),
                   by_gpu(exporter, "min",
                          under_any_name(wanted_metric(exporter, "power_watts"), select, "min", range_of(axis.step)))}};
     if (!axis.has_tiles()) {
         return list;
     }
-    const auto tile = [&](std::string_view function, const Wanted& wanted) {
+    const auto tile = [&](std::string_view function, const SeriesSpec& wanted) {
         return under_any_name(wanted, select, function, range_of(fleet_tile));
     };
     const auto over_tiles = [&](std::string_view function, const std::string& inner) {
@@ -141,7 +144,7 @@ inline Queries wanted_within_steps(const Wanted& anchor, const FleetAxis& axis, 
     };
     list.emplace_back(of(OfTiles::scraped), over_tiles("count", by_gpu(exporter, "max", tile("count", anchor))));
 
-    const Wanted use = wanted_metric(exporter, "utilization_percent");
+    const SeriesSpec use = wanted_metric(exporter, "utilization_percent");
     // dcgm-exporter's readings name their holder themselves.
     std::string held = tile("count", use);
     std::string used = tile("sum", use);
@@ -150,12 +153,12 @@ inline Queries wanted_within_steps(const Wanted& anchor, const FleetAxis& axis, 
         held = tile("sum", {.name = std::string(exported::usage_gpus.name)});
         used = formatted("{} * on(uuid) group_left() ({})", held, mean);
     } else {
-        const Wanted memory = wanted_metric(exporter, "memory_used_bytes");
+        const SeriesSpec memory = wanted_metric(exporter, "memory_used_bytes");
         list.emplace_back(of(OfTiles::filled),
                           over_tiles("avg", formatted("{} >= bool {}", by_gpu(exporter, "max", tile("max", memory)),
                                                       held_from_bytes * memory.factor)));
     }
-    list.emplace_back(Wanted{exporter, Role::holders_use, "", 0, use.factor},
+    list.emplace_back(SeriesSpec{exporter, SeriesRole::holders_use, "", 0, use.factor},
                       over_tiles("sum", used) + " / " + over_tiles("sum", held));
     return list;
 }
@@ -168,27 +171,27 @@ inline constexpr std::int64_t most_idle_bits = 48;
 /// bit `t / grain % (step / grain)`.
 inline Queries wanted_idle_spells(Exporter exporter, Duration grain, Duration step, const Select& select) {
     const std::string earlier = formatted(" offset {}ms", least_idle_time / 1ms);
-    const Wanted use = wanted_metric(exporter, "utilization_percent");
+    const SeriesSpec use = wanted_metric(exporter, "utilization_percent");
     const std::string idle = formatted("({0} < {3} and {1} < {3} and {2} < {3})", under_any_name(use, select, ""),
                                        under_any_name(use, select, "avg", range_of(least_idle_time)),
                                        under_any_name(use, select, "", earlier), idle_below_percent * use.factor);
     const auto while_idle = [&](const std::string& held) {
         return formatted("({}) and on({}) {}", held, uuid_label(exporter), idle);
     };
-    const auto query = [&](Role role, const std::string& check) {
-        return std::pair(Wanted{exporter, role, "", static_cast<std::size_t>(step / grain)},
+    const auto query = [&](SeriesRole role, const std::string& check) {
+        return std::pair(SeriesSpec{exporter, role, "", static_cast<std::size_t>(step / grain)},
                          formatted("sum_over_time((({}) * 0 + 2 ^ (time() / {} % {}))[{}ms:{}ms])", check, grain / 1s,
                                    step / grain, (step / 1ms) - 1, grain / 1ms));
     };
-    const Wanted memory = wanted_metric(exporter, "memory_used_bytes");
+    const SeriesSpec memory = wanted_metric(exporter, "memory_used_bytes");
     const std::string filled = formatted("{} >= {}", under_any_name(memory, select, "min", range_of(least_idle_time)),
                                          held_from_bytes * memory.factor);
     if (exporter == Exporter::dcgm) { // Its readings name their holder themselves.
-        return {query(Role::holders_idle, idle), query(Role::unnamed_idle, while_idle(filled))};
+        return {query(SeriesRole::holders_idle, idle), query(SeriesRole::unnamed_idle, while_idle(filled))};
     }
     // One query does for both roles, which saves Prometheus half the work.
     const std::string usage = select(exported::usage_gpus.name);
-    return {query(Role::holders_idle,
+    return {query(SeriesRole::holders_idle,
                   while_idle(formatted("({0} and {0}{1}) or ({2} unless on(uuid) {0})", usage, earlier, filled)))};
 }
 

@@ -1,8 +1,9 @@
-#include "gpu/nvml/start.hpp"
+#include "gpu/nvml/backend.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "gpu/nvml/gpu_reader.hpp"
 #include "host/host_facts.hpp"
 #include "platform/file.hpp"
 
@@ -14,7 +15,7 @@ constexpr double most_gpus = 256;
 constexpr const char* container_remedy =
     "Start the container with its GPUs: `docker run --gpus all`, `podman run --device nvidia.com/gpu=all` or "
     "`apptainer run --nv`.";
-constexpr const char* cluster_remedy = "On a cluster, run this inside a job that has one (`srun --gpus=1`).";
+constexpr const char* cluster_remedy = "On a cluster, run this inside a job that has a GPU (`srun --gpus=1`).";
 
 /// libnvidia-ml.so.580.178.04 is of release 580.178.04.
 std::string library_version(const std::string& path) {
@@ -34,12 +35,12 @@ Failure missing_library(const std::string& loader_error, const HostFacts& host) 
                 "Reinstall the NVIDIA driver, or take that file's folder out of LD_LIBRARY_PATH."};
     }
     if (host.wsl) {
-        return {cause + ", not in /usr/lib/wsl/lib either.",
+        return {cause + ", and is not in /usr/lib/wsl/lib either.",
                 "Install or update the NVIDIA driver in Windows, not inside WSL, and run `wsl --shutdown`."};
     }
     if (has_no_gpu(host)) {
         return {cause + ", and the PCI bus shows no NVIDIA GPU.",
-                formatted("Use a machine that has one and its driver installed. {}", cluster_remedy)};
+                formatted("Use a machine that has an NVIDIA GPU and its driver. {}", cluster_remedy)};
     }
     if (!host.container.empty()) {
         return {cause + " in this container.", container_remedy};
@@ -48,7 +49,7 @@ Failure missing_library(const std::string& loader_error, const HostFacts& host) 
             "Install the NVIDIA driver with its utilities, or add the library's folder to LD_LIBRARY_PATH."};
 }
 
-Failure driver_not_loaded(const Hello& hello, const HostFacts& host) {
+Failure driver_not_loaded(const gpu::Hello& hello, const HostFacts& host) {
     if (contains(hello.driver.library_path, "/stubs/")) {
         return {formatted("{} is the CUDA toolkit's stub, not the driver's library.", hello.driver.library_path),
                 "Take that folder out of LD_LIBRARY_PATH."};
@@ -70,7 +71,7 @@ Failure no_gpu_shown() {
             formatted("{} {}", cluster_remedy, container_remedy)};
 }
 
-Failure init_failure(nvmlReturn_t status, const Hello& hello) {
+Failure init_failure(nvmlReturn_t status, const gpu::Hello& hello) {
     const HostFacts host = read_host_facts(HostRoot::from_environment());
     const auto or_unknown = [](const std::string& version) { return version.empty() ? "unknown" : version; };
     switch (status) {
@@ -87,7 +88,7 @@ Failure init_failure(nvmlReturn_t status, const Hello& hello) {
         return {"This user has no permission to open the NVIDIA devices (/dev/nvidia*).",
                 formatted("Ask to join the group that owns them, often `video`. {}", cluster_remedy)};
     case NVML_ERROR_OPERATING_SYSTEM:
-        return {"The operating system blocks this process's access to the NVIDIA devices, as a cgroup does.",
+        return {"The operating system blocks this process's access to the NVIDIA devices, probably through a cgroup.",
                 formatted("{} {}", cluster_remedy, container_remedy)};
     case NVML_ERROR_GPU_NOT_FOUND:
         return no_gpu_shown();
@@ -105,9 +106,9 @@ std::string cuda_version(const Api& api) {
 
 } // namespace
 
-Started start() {
-    Hello hello;
-    const auto library = DriverLibrary::open(std::string(library_stem) + "1");
+gpu::Driver load_driver() {
+    gpu::Hello hello;
+    const auto library = open_nvidia_library(std::string(library_stem) + "1");
     if (!library) {
         hello.failure = missing_library(library.error(), read_host_facts(HostRoot::from_environment()));
         return {.hello = hello};
@@ -131,7 +132,14 @@ Started start() {
         hello.failure = no_gpu_shown();
         return {.hello = hello};
     }
-    return {api, hello};
+    return {hello, [api](int index) -> Result<std::unique_ptr<gpu::DeviceReader>> {
+                nvmlDevice_t handle = nullptr;
+                if (const nvmlReturn_t opened = api.handle(static_cast<unsigned>(index), &handle);
+                    opened != NVML_SUCCESS) {
+                    return tl::unexpected(gpu_problem(opened));
+                }
+                return std::make_unique<GpuReader>(api, handle);
+            }};
 }
 
 } // namespace gpuscope::nvml

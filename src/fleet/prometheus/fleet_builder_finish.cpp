@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 
 namespace gpuscope::prometheus {
 namespace {
@@ -49,7 +49,7 @@ void repeat(FleetColumn& column, std::size_t point) {
 }
 
 /// Jobs that have the same ID, in different clusters or namespaces, get their full names.
-void tell_jobs_apart(std::vector<Holder>& holders) {
+void qualify_repeated_job_ids(std::vector<Holder>& holders) {
     std::map<std::string, std::set<std::string>> scopes;
     for (const Holder& holder : holders) {
         if (!holder.scope.empty()) {
@@ -75,7 +75,7 @@ bool in_natural_order(const Device& one, const Device& other) {
 } // namespace
 
 /// dcgm-exporter knows a job without its user, which gpuscope may have told.
-std::vector<std::size_t> Folder::holders_with_users() {
+std::vector<std::size_t> FleetBuilder::holders_with_users() {
     std::multimap<std::string, std::size_t> named;
     for (const auto& [holder, number] : holders_) {
         if (!holder.user.empty() && !holder.job.empty()) {
@@ -94,11 +94,11 @@ std::vector<std::size_t> Folder::holders_with_users() {
     return numbers;
 }
 
-void Folder::settle_holdings(Draft& draft, const std::vector<std::size_t>& named_holders) const {
-    draft.gpu.holdings.resize(points_ + 1);
-    for (ExporterData& reported : draft.by_exporter) {
+void FleetBuilder::finish_holdings(PartialGpu& partial, const std::vector<std::size_t>& named_holders) const {
+    partial.gpu.holdings.resize(points_ + 1);
+    for (ExporterData& reported : partial.by_exporter) {
         for (std::size_t point = 0; point < reported.holdings.size(); ++point) {
-            std::vector<Holding>& holdings = draft.gpu.holdings[point];
+            std::vector<Holding>& holdings = partial.gpu.holdings[point];
             if (!holdings.empty()) {
                 continue;
             }
@@ -115,18 +115,18 @@ void Folder::settle_holdings(Draft& draft, const std::vector<std::size_t>& named
     }
 }
 
-void Folder::settle_idle_spells(Draft& draft, const std::vector<std::size_t>& named_holders) const {
-    for (const auto& [holder, spells] : std::exchange(draft.gpu.idle_spells, {})) {
-        std::vector<IdleSpell>& all = draft.gpu.idle_spells[named_holders[holder]];
+void FleetBuilder::finish_idle_spells(PartialGpu& partial, const std::vector<std::size_t>& named_holders) const {
+    for (const auto& [holder, spells] : std::exchange(partial.gpu.idle_spells, {})) {
+        std::vector<IdleSpell>& all = partial.gpu.idle_spells[named_holders[holder]];
         all.insert(all.end(), spells.begin(), spells.end());
         join_spells(all);
     }
-    draft.gpu.idle_spells[fleet_.holders.size()] = std::move(draft.unnamed_spells);
+    partial.gpu.idle_spells[fleet_.holders.size()] = std::move(partial.unnamed_spells);
 }
 
-void Folder::settle_blends(Draft& draft) {
-    for (auto& [row, mean] : draft.means) {
-        FleetColumn& ours = draft.gpu.metrics.items().at(row);
+void FleetBuilder::finish_weighted_means(PartialGpu& partial) {
+    for (auto& [row, mean] : partial.means) {
+        FleetColumn& ours = partial.gpu.metrics.items().at(row);
         for (std::size_t point = 0; point < ours.values.size(); ++point) {
             mean.column.values[point] = ours[point].value_or(mean.column.values[point]);
         }
@@ -135,16 +135,16 @@ void Folder::settle_blends(Draft& draft) {
 }
 
 /// Scrapes after the last whole tile count as one. Where they come less often than tiles, the count tells nothing.
-void Folder::settle_tiles(Draft& draft) const {
+void FleetBuilder::finish_tiles(PartialGpu& partial) const {
     constexpr double telling_tiles = 4;
     constexpr double least_scrapes_a_tile = 1.1;
-    FleetColumn& tiles = draft.gpu.of_tiles(OfTiles::scraped);
+    FleetColumn& tiles = partial.gpu.of_tiles(OfTiles::scraped);
     tiles.values.resize(points_ + 1, unknown);
     double all_tiles = 0;
     double all_scrapes = 0;
     for (std::size_t point = 0; point < points_; ++point) {
         double scrapes = 0;
-        for (const ExporterData& reported : draft.by_exporter) {
+        for (const ExporterData& reported : partial.by_exporter) {
             scrapes = std::max(scrapes, reported.scrapes.empty() ? 0 : reported.scrapes[point]);
         }
         tiles.values[point] = scrapes > 0 ? tiles[point].value_or(1) : unknown;
@@ -157,18 +157,18 @@ void Folder::settle_tiles(Draft& draft) const {
 }
 
 /// Where the steps are no longer than the time between scrapes, some have none, and the last scrape stands for them.
-void Folder::settle_presence(Draft& draft) const {
-    FleetGpu& gpu = draft.gpu;
+void FleetBuilder::finish_presence(PartialGpu& partial) const {
+    FleetGpu& gpu = partial.gpu;
     gpu.presence.assign(points_ + 1, Presence::absent);
     bool dense = false;
-    for (const ExporterData& reported : draft.by_exporter) {
+    for (const ExporterData& reported : partial.by_exporter) {
         for (std::size_t point = 0; point < reported.scrapes.size(); ++point) {
             gpu.presence[point] = reported.scrapes[point] > 0 ? Presence::reported : gpu.presence[point];
             dense = dense || reported.scrapes[point] >=
-                                 dense_scrapes * std::max<double>(1, static_cast<double>(draft.slices.size()));
+                                 dense_scrapes * std::max<double>(1, static_cast<double>(partial.slices.size()));
         }
     }
-    for (const auto& [point, fault] : draft.faults) {
+    for (const auto& [point, fault] : partial.faults) {
         gpu.presence[point] = fault;
     }
     std::vector<std::size_t> seen;
@@ -198,10 +198,10 @@ void Folder::settle_presence(Draft& draft) const {
 }
 
 /// dcgm-exporter drops a GPU that has fallen off the bus, and goes on with the others.
-void Folder::tell_lost_from_silent() {
+void FleetBuilder::separate_lost_from_silent() {
     std::map<std::string, std::vector<FleetGpu*>> instances;
-    for (auto& [key, draft] : drafts_) {
-        instances[draft.instance].push_back(&draft.gpu);
+    for (auto& [key, partial] : partial_gpus_) {
+        instances[partial.instance].push_back(&partial.gpu);
     }
     for (const auto& [instance, gpus] : instances) {
         for (std::size_t point = 0; point <= points_; ++point) {
@@ -226,19 +226,19 @@ void Folder::tell_lost_from_silent() {
 
 /// What a GPU did before the job had it, after, and for other jobs in between, is not the job's. A fault that ended
 /// its hold is.
-void Folder::keep_to_job(FleetGpu& gpu) const {
+void FleetBuilder::keep_to_job(FleetGpu& gpu) const {
     const auto job_of = [&](const Holding& each) -> const std::string& { return fleet_.holders[each.holder].job; };
-    const auto is_the_jobs = [&](std::size_t point) {
+    const auto belongs_to_job = [&](std::size_t point) {
         return std::ranges::any_of(gpu.holdings[point],
                                    [&](const Holding& each) { return fleet_.holders[each.holder].is_job(fleet_.job); });
     };
-    const auto is_anothers = [&](std::size_t point) {
-        return !is_the_jobs(point) && !std::ranges::all_of(gpu.holdings[point], &std::string::empty, job_of);
+    const auto belongs_to_other_job = [&](std::size_t point) {
+        return !belongs_to_job(point) && !std::ranges::all_of(gpu.holdings[point], &std::string::empty, job_of);
     };
     std::size_t first = points_ + 1;
     std::size_t last = 0;
     for (std::size_t point = 0; point <= points_; ++point) {
-        if (is_the_jobs(point)) {
+        if (belongs_to_job(point)) {
             first = std::min(first, point);
             last = point;
         }
@@ -247,31 +247,31 @@ void Folder::keep_to_job(FleetGpu& gpu) const {
         ++last;
     }
     for (std::size_t point = 0; point <= points_; ++point) {
-        if (point < first || point > last || is_anothers(point)) {
+        if (point < first || point > last || belongs_to_other_job(point)) {
             gpu.presence[point] = Presence::absent;
             gpu.holdings[point].clear();
         }
     }
 }
 
-void Folder::add_events(const Draft& draft) {
-    const FleetGpu& gpu = draft.gpu;
+void FleetBuilder::add_events(const PartialGpu& partial) {
+    const FleetGpu& gpu = partial.gpu;
     const FleetAxis& axis = fleet_.axis;
     const auto presence_at = [&](Instant time) {
         const bool within = time > axis.from && time <= axis.to;
         return within ? gpu.presence[points_ - 1 - static_cast<std::size_t>((axis.last - time) / axis.step)]
                       : Presence::absent;
     };
-    const std::set<std::pair<Instant, std::uint64_t>> ours(draft.by_exporter[0].xids.begin(),
-                                                           draft.by_exporter[0].xids.end());
+    const std::set<std::pair<Instant, std::uint64_t>> ours(partial.by_exporter[0].xids.begin(),
+                                                           partial.by_exporter[0].xids.end());
     for (const auto& [time, xid] : ours) {
         if (presence_at(time) != Presence::absent) {
             fleet_.events.push_back({time, gpu.device.index, EventKind::xid, xid});
         }
     }
     // dcgm-exporter repeats the last code for good, so only one that the step before did not have is news.
-    const std::set<std::pair<Instant, std::uint64_t>> theirs(draft.by_exporter[1].xids.begin(),
-                                                             draft.by_exporter[1].xids.end());
+    const std::set<std::pair<Instant, std::uint64_t>> theirs(partial.by_exporter[1].xids.begin(),
+                                                             partial.by_exporter[1].xids.end());
     std::set<std::uint64_t> known;
     for (const auto& [time, xid] : theirs) {
         if (known.insert(xid).second && !gpu.by_gpuscope && presence_at(time - axis.step) != Presence::absent) {
@@ -288,37 +288,38 @@ void Folder::add_events(const Draft& draft) {
     }
 }
 
-Fleet Folder::finish() {
+Fleet FleetBuilder::finish() {
     const std::vector<std::size_t> named_holders = holders_with_users();
-    std::vector<Draft*> order;
-    for (auto& [key, draft] : drafts_) {
-        settle_holdings(draft, named_holders);
-        settle_idle_spells(draft, named_holders);
-        draft.gpu.presence.resize(points_ + 1);
-        settle_blends(draft);
+    std::vector<PartialGpu*> order;
+    for (auto& [key, partial] : partial_gpus_) {
+        finish_holdings(partial, named_holders);
+        finish_idle_spells(partial, named_holders);
+        partial.gpu.presence.resize(points_ + 1);
+        finish_weighted_means(partial);
         if (fleet_.axis.has_tiles()) {
-            settle_tiles(draft);
+            finish_tiles(partial);
         }
-        add_up_memory(draft.gpu, draft.slices);
-        settle_presence(draft);
-        order.push_back(&draft);
+        add_up_memory(partial.gpu, partial.slices);
+        finish_presence(partial);
+        order.push_back(&partial);
     }
-    tell_lost_from_silent();
-    std::erase_if(order, [&](Draft* draft) {
+    separate_lost_from_silent();
+    std::erase_if(order, [&](PartialGpu* partial) {
         if (!fleet_.job.empty()) {
-            keep_to_job(draft->gpu);
+            keep_to_job(partial->gpu);
         }
-        return std::ranges::all_of(draft->gpu.presence, [](Presence each) { return each == Presence::absent; });
+        return std::ranges::all_of(partial->gpu.presence, [](Presence each) { return each == Presence::absent; });
     });
-    std::ranges::sort(order, in_natural_order, [](const Draft* draft) -> const Device& { return draft->gpu.device; });
+    std::ranges::sort(order, in_natural_order,
+                      [](const PartialGpu* partial) -> const Device& { return partial->gpu.device; });
     std::set<std::string> drivers;
-    for (Draft* draft : order) {
-        draft->gpu.device.index = static_cast<int>(fleet_.gpus.size());
-        add_events(*draft);
-        drivers.insert(draft->driver_version);
-        fleet_.gpus.push_back(std::move(draft->gpu));
+    for (PartialGpu* partial : order) {
+        partial->gpu.device.index = static_cast<int>(fleet_.gpus.size());
+        add_events(*partial);
+        drivers.insert(partial->driver_version);
+        fleet_.gpus.push_back(std::move(partial->gpu));
     }
-    tell_jobs_apart(fleet_.holders);
+    qualify_repeated_job_ids(fleet_.holders);
     fleet_.driver_version = drivers.size() == 1 ? *drivers.begin() : "";
     for (std::size_t point = 1; point < points_ && !order.empty() && fleet_.gpus.front().by_gpuscope; ++point) {
         if (fleet_.gpus.front().presence[point] >= Presence::reported &&

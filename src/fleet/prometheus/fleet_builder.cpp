@@ -1,13 +1,13 @@
 // The half of folding.hpp that takes series in.
 
-#include "fleet/prometheus/folding.hpp"
+#include "fleet/prometheus/fleet_builder.hpp"
 
 #include <cmath>
 #include <limits>
 #include <span>
 
 #include "base/text.hpp"
-#include "fleet/prometheus/wanted.hpp"
+#include "fleet/prometheus/queries.hpp"
 #include "model/exported_names.hpp"
 
 namespace gpuscope::prometheus {
@@ -89,11 +89,11 @@ std::size_t usual_gap(std::vector<std::size_t> gaps) {
     return gaps.empty() ? 1 : gaps[(gaps.size() - 1) / 2];
 }
 
-Folder::Points Folder::placed(const TimeSeries& series, bool present) const {
+FleetBuilder::Points FleetBuilder::placed(const TimeSeries& series, bool present) const {
     const double first = to_seconds(fleet_.axis.time(0).time_since_epoch());
     Points points;
     points.reserve(series.values.size());
-    for (const Value& value : series.values) {
+    for (const TimedValue& value : series.values) {
         // A caching proxy may have moved the times to multiples of the step.
         const double place = std::floor(((value.seconds - first) / to_seconds(fleet_.axis.step)) + 0.99);
         if (!std::isnan(value.value) && (present || (place >= 0 && place < static_cast<double>(points_)))) {
@@ -103,7 +103,7 @@ Folder::Points Folder::placed(const TimeSeries& series, bool present) const {
     return points;
 }
 
-void Folder::put(FleetColumn& column, const MetricInfo& info, const Points& points, double factor) {
+void FleetBuilder::put(FleetColumn& column, const MetricInfo& info, const Points& points, double factor) {
     // Prometheus's mean of many ones can be a rounding error above one.
     constexpr double slack = 1e-9;
     for (const auto& [point, raw] : points) {
@@ -117,7 +117,7 @@ void Folder::put(FleetColumn& column, const MetricInfo& info, const Points& poin
     }
 }
 
-std::size_t Folder::number_of(const Holder& holder) {
+std::size_t FleetBuilder::number_of(const Holder& holder) {
     const auto [place, is_new] = holders_.emplace(holder, holders_.size());
     if (is_new) {
         fleet_.holders.push_back(holder);
@@ -125,20 +125,20 @@ std::size_t Folder::number_of(const Holder& holder) {
     return place->second;
 }
 
-void Folder::add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) {
+void FleetBuilder::add_scrapes(PartialGpu& partial, Exporter exporter, const TimeSeries& series, const Points& points) {
     const bool ours = exporter == Exporter::gpuscope;
     // `--dcgm-names` aside, the two may differ on a host's name. A card that was moved is where it was last.
-    if (const std::pair named(ours, points.back().first + 1); named > draft.named) {
-        draft.named = named;
-        draft.gpu.device = device_of(series, exporter);
-        draft.instance = formatted("{} {}", draft.gpu.device.host, series.label("instance"));
-        draft.driver_version = series.label(ours ? label::driver_version : dcgm_label::driver_version);
-        if (draft.driver_version.empty()) {
-            draft.driver_version = series.label(dcgm_label::newer_driver_version);
+    if (const std::pair named(ours, points.back().first + 1); named > partial.named) {
+        partial.named = named;
+        partial.gpu.device = device_of(series, exporter);
+        partial.instance = formatted("{} {}", partial.gpu.device.host, series.label("instance"));
+        partial.driver_version = series.label(ours ? label::driver_version : dcgm_label::driver_version);
+        if (partial.driver_version.empty()) {
+            partial.driver_version = series.label(dcgm_label::newer_driver_version);
         }
     }
-    (ours ? draft.gpu.by_gpuscope : draft.gpu.by_dcgm) = true;
-    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(exporter));
+    (ours ? partial.gpu.by_gpuscope : partial.gpu.by_dcgm) = true;
+    ExporterData& reported = partial.by_exporter.at(static_cast<std::size_t>(exporter));
     reported.scrapes.resize(points_ + 1);
     reported.holdings.resize(points_ + 1);
     const Holder holder = ours ? Holder() : holder_of(series, exporter);
@@ -155,10 +155,11 @@ void Folder::add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& seri
     }
 }
 
-void Folder::add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) {
+void FleetBuilder::add_to_mean(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series,
+                               const Points& points) {
     FleetColumn own;
     put(own, gpu_metrics.at(wanted.row), points, wanted.factor);
-    const ExporterData& reported = draft.by_exporter.back();
+    const ExporterData& reported = partial.by_exporter.back();
     const auto holder = holders_.find(holder_of(series, Exporter::dcgm));
     const auto scrapes_at = [&](std::size_t point) {
         double scrapes = reported.scrapes.empty() ? 1 : reported.scrapes[point];
@@ -172,7 +173,7 @@ void Folder::add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& s
         return std::max(scrapes, 1.0);
     };
     const std::string_view function = function_for(wanted);
-    WeightedMean& all = draft.means[wanted.row];
+    WeightedMean& all = partial.means[wanted.row];
     all.column.values.resize(points_ + 1, std::numeric_limits<double>::quiet_NaN());
     all.scrapes.resize(points_ + 1);
     for (const auto& [point, raw] : points) {
@@ -188,23 +189,25 @@ void Folder::add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& s
     }
 }
 
-void Folder::add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) {
+void FleetBuilder::add_metric(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series,
+                              const Points& points) {
     const MetricInfo& info = gpu_metrics.at(wanted.row);
     const std::string slice(wanted.exporter == Exporter::dcgm ? series.label(dcgm_label::slice_id) : "");
-    draft.gpu.mig = draft.gpu.mig || !slice.empty();
+    partial.gpu.mig = partial.gpu.mig || !slice.empty();
     if (wanted.exporter == Exporter::dcgm && slice.empty() && function_for(wanted) != "last") {
-        add_to_mean(draft, wanted, series, points);
+        add_to_mean(partial, wanted, series, points);
         return;
     }
     // A slice's memory adds up to the card's. Its activity does not, and the rest is the card's own.
     if (slice.empty() || (info.unit != Unit::percent && info.unit != Unit::bytes_per_second)) {
-        auto& columns = !slice.empty() && info.unit == Unit::bytes ? draft.slices[slice] : draft.gpu.metrics;
+        auto& columns = !slice.empty() && info.unit == Unit::bytes ? partial.slices[slice] : partial.gpu.metrics;
         put(columns.items().at(wanted.row), info, points, wanted.factor);
     }
 }
 
-void Folder::add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const {
-    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(exporter));
+void FleetBuilder::add_xids(PartialGpu& partial, Exporter exporter, const TimeSeries& series,
+                            const Points& points) const {
+    ExporterData& reported = partial.by_exporter.at(static_cast<std::size_t>(exporter));
     for (const auto& [point, value] : points) {
         if (point == points_ || value <= 0 || value > 1e11) {
             continue;
@@ -218,8 +221,9 @@ void Folder::add_xids(Draft& draft, Exporter exporter, const TimeSeries& series,
     }
 }
 
-void Folder::add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const {
-    ExporterData& reported = draft.by_exporter.at(static_cast<std::size_t>(wanted.exporter));
+void FleetBuilder::add_holders_use(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series,
+                                   const Points& points) const {
+    ExporterData& reported = partial.by_exporter.at(static_cast<std::size_t>(wanted.exporter));
     const auto holder = holders_.find(holder_of(series, wanted.exporter));
     if (holder == holders_.end() || reported.holdings.empty()) {
         return;
@@ -234,10 +238,10 @@ void Folder::add_holders_use(Draft& draft, const Wanted& wanted, const TimeSerie
 }
 
 /// Memory of someone who has no share of the GPU is a desktop's.
-void Folder::add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const {
-    const std::vector<std::vector<Holding>>& holdings = draft.by_exporter.front().holdings;
+void FleetBuilder::add_desktop(PartialGpu& partial, const TimeSeries& series, const Points& points) const {
+    const std::vector<std::vector<Holding>>& holdings = partial.by_exporter.front().holdings;
     const auto holder = holders_.find(holder_of(series, Exporter::gpuscope));
-    FleetColumn& desktop = draft.gpu.desktop_bytes;
+    FleetColumn& desktop = partial.gpu.desktop_bytes;
     for (const auto& [point, bytes] : points) {
         if (holder == holders_.end() || holdings.empty() ||
             std::ranges::count(holdings[point], holder->second, &Holding::holder) == 0) {
@@ -248,20 +252,20 @@ void Folder::add_desktop(Draft& draft, const TimeSeries& series, const Points& p
 }
 
 /// Reads the bits that `wanted_idle_spells` asks for.
-void Folder::add_idle_spells(const Wanted& wanted, const TimeSeries& series) {
-    const auto draft = drafts_.find(key_of(device_of(series, wanted.exporter)));
+void FleetBuilder::add_idle_spells(const SeriesSpec& wanted, const TimeSeries& series) {
+    const auto partial = partial_gpus_.find(key_of(device_of(series, wanted.exporter)));
     const auto holder = holders_.find(holder_of(series, wanted.exporter));
-    const bool named = wanted.role == Role::holders_idle;
+    const bool named = wanted.role == SeriesRole::holders_idle;
     // dcgm-exporter has a series for a GPU that nobody holds, too.
-    if (draft == drafts_.end() ||
+    if (partial == partial_gpus_.end() ||
         (named && (holder == holders_.end() || (wanted.exporter == Exporter::dcgm && holder->first == Holder())))) {
         return;
     }
     std::vector<IdleSpell>& spells =
-        named ? draft->second.gpu.idle_spells[holder->second] : draft->second.unnamed_spells;
+        named ? partial->second.gpu.idle_spells[holder->second] : partial->second.unnamed_spells;
     const Duration grain = fleet_.idle_grain;
     const Instant end = fleet_.axis.to;
-    for (const Value& value : series.values) {
+    for (const TimedValue& value : series.values) {
         const auto bits = value.value >= 0 && value.value < 0x1p53 ? static_cast<std::uint64_t>(value.value) : 0;
         for (std::size_t bit = 0; bit < wanted.row; ++bit) {
             const auto grains_ago = static_cast<std::int64_t>((wanted.row - bit) % wanted.row);
@@ -276,55 +280,55 @@ void Folder::add_idle_spells(const Wanted& wanted, const TimeSeries& series) {
     spells.shrink_to_fit();
 }
 
-void Folder::add(const Wanted& wanted, const TimeSeries& series, bool present) {
-    if (wanted.role == Role::holders_idle || wanted.role == Role::unnamed_idle) {
+void FleetBuilder::add(const SeriesSpec& wanted, const TimeSeries& series, bool present) {
+    if (wanted.role == SeriesRole::holders_idle || wanted.role == SeriesRole::unnamed_idle) {
         add_idle_spells(wanted, series);
         if (wanted.exporter == Exporter::gpuscope && holder_of(series, wanted.exporter) == Holder()) {
-            add_idle_spells({wanted.exporter, Role::unnamed_idle, "", wanted.row}, series);
+            add_idle_spells({wanted.exporter, SeriesRole::unnamed_idle, "", wanted.row}, series);
         }
         return;
     }
     Points points = placed(series, present);
     if (wanted.exporter == Exporter::dcgm &&
-        (wanted.role == Role::holders_use ||
-         (wanted.role == Role::gpu_metric && wanted.row == GpuMetric("utilization_percent").row()))) {
+        (wanted.role == SeriesRole::holders_use ||
+         (wanted.role == SeriesRole::gpu_metric && wanted.row == GpuMetric("utilization_percent").row()))) {
         mend_utilization(points, wanted.factor);
     }
     if (points.empty()) {
         return;
     }
-    if (wanted.role == Role::host_metric) {
+    if (wanted.role == SeriesRole::host_metric) {
         put(fleet_.host_metrics.items().at(wanted.row), host_metrics.at(wanted.row), points, wanted.factor);
         return;
     }
     const std::string key = key_of(device_of(series, wanted.exporter));
-    if (wanted.role == Role::scrapes) {
-        add_scrapes(drafts_[key], wanted.exporter, series, points);
+    if (wanted.role == SeriesRole::scrapes) {
+        add_scrapes(partial_gpus_[key], wanted.exporter, series, points);
         return;
     }
-    const auto found = drafts_.find(key);
-    if (found == drafts_.end()) {
+    const auto found = partial_gpus_.find(key);
+    if (found == partial_gpus_.end()) {
         return;
     }
-    Draft& draft = found->second;
-    if (wanted.role == Role::gpu_metric) {
-        add_metric(draft, wanted, series, points);
-    } else if (wanted.role == Role::xid) {
-        add_xids(draft, wanted.exporter, series, points);
-    } else if (wanted.role == Role::tiles) {
-        put(draft.gpu.tiles.at(wanted.row), {.max = most_counted}, points, 1);
-    } else if (wanted.role == Role::holders_use) {
-        add_holders_use(draft, wanted, series, points);
-    } else if (wanted.role == Role::usage_memory) {
-        add_desktop(draft, series, points);
-    } else if (wanted.role == Role::status) {
+    PartialGpu& partial = found->second;
+    if (wanted.role == SeriesRole::gpu_metric) {
+        add_metric(partial, wanted, series, points);
+    } else if (wanted.role == SeriesRole::xid) {
+        add_xids(partial, wanted.exporter, series, points);
+    } else if (wanted.role == SeriesRole::tiles) {
+        put(partial.gpu.tiles.at(wanted.row), {.max = most_counted}, points, 1);
+    } else if (wanted.role == SeriesRole::holders_use) {
+        add_holders_use(partial, wanted, series, points);
+    } else if (wanted.role == SeriesRole::usage_memory) {
+        add_desktop(partial, series, points);
+    } else if (wanted.role == SeriesRole::status) {
         const Presence fault = series.label(label::status) == "lost" ? Presence::lost : Presence::stale;
         for (const auto& [point, share] : points) {
             if (share >= 0.5) {
-                draft.faults.emplace_back(point, fault);
+                partial.faults.emplace_back(point, fault);
             }
         }
-    } else if (ExporterData& reported = draft.by_exporter.front(); !reported.holdings.empty()) {
+    } else if (ExporterData& reported = partial.by_exporter.front(); !reported.holdings.empty()) {
         const std::size_t holder = number_of(holder_of(series, wanted.exporter));
         for (const auto& [point, sum] : points) {
             if (sum > 0) {

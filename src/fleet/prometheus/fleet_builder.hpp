@@ -16,7 +16,7 @@ namespace gpuscope::prometheus {
 enum class Exporter : std::uint8_t { gpuscope, dcgm };
 
 /// What a series is read for.
-enum class Role : std::uint8_t {
+enum class SeriesRole : std::uint8_t {
     scrapes, ///< how often its GPU was reported in each step; dcgm-exporter's labels say who had it
     usage,   ///< a holder's shares, summed over those scrapes
     status,  ///< the share of the step in which it was lost, or stale
@@ -30,9 +30,9 @@ enum class Role : std::uint8_t {
     unnamed_idle, ///< the same, for a GPU whose memory is in use though no holder is named
 };
 
-struct Wanted {
+struct SeriesSpec {
     Exporter exporter = Exporter::gpuscope;
-    Role role = Role::gpu_metric;
+    SeriesRole role = SeriesRole::gpu_metric;
     std::string name;
     std::size_t row = 0;                 ///< of the metric in its table
     double factor = 1;                   ///< The series is the metric times this.
@@ -58,13 +58,13 @@ Holder holder_of(const TimeSeries& series, Exporter exporter);
 /// The usual number of steps from one value to the next, by the median; 1 if there are too few.
 std::size_t usual_gap(std::vector<std::size_t> gaps);
 
-class Folder {
+class FleetBuilder {
 public:
     /// `fleet` has its axis, and the job that it is narrowed to. What comes first for a GPU and time stays.
-    explicit Folder(Fleet fleet) : fleet_(std::move(fleet)), points_(fleet_.axis.size()) {}
+    explicit FleetBuilder(Fleet fleet) : fleet_(std::move(fleet)), points_(fleet_.axis.size()) {}
 
-    /// Only one of Role::scrapes makes a GPU known. With `present`, its value is that after the last point.
-    void add(const Wanted& wanted, const TimeSeries& series, bool present);
+    /// Only one of SeriesRole::scrapes makes a GPU known. With `present`, its value is that after the last point.
+    void add(const SeriesSpec& wanted, const TimeSeries& series, bool present);
     Fleet finish();
 
 private:
@@ -79,7 +79,7 @@ private:
         FleetColumn column;
         std::vector<double> scrapes;
     };
-    struct Draft {
+    struct PartialGpu {
         FleetGpu gpu;
         std::array<ExporterData, 2> by_exporter;
         std::pair<bool, std::size_t> named; ///< whether by gpuscope, and at which point
@@ -94,28 +94,29 @@ private:
 
     [[nodiscard]] Points placed(const TimeSeries& series, bool present) const;
     void put(FleetColumn& column, const MetricInfo& info, const Points& points, double factor);
-    void add_scrapes(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points);
-    void add_metric(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
-    void add_to_mean(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points);
-    void add_xids(Draft& draft, Exporter exporter, const TimeSeries& series, const Points& points) const;
-    void add_holders_use(Draft& draft, const Wanted& wanted, const TimeSeries& series, const Points& points) const;
-    void add_desktop(Draft& draft, const TimeSeries& series, const Points& points) const;
-    void add_idle_spells(const Wanted& wanted, const TimeSeries& series);
+    void add_scrapes(PartialGpu& partial, Exporter exporter, const TimeSeries& series, const Points& points);
+    void add_metric(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series, const Points& points);
+    void add_to_mean(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series, const Points& points);
+    void add_xids(PartialGpu& partial, Exporter exporter, const TimeSeries& series, const Points& points) const;
+    void add_holders_use(PartialGpu& partial, const SeriesSpec& wanted, const TimeSeries& series,
+                         const Points& points) const;
+    void add_desktop(PartialGpu& partial, const TimeSeries& series, const Points& points) const;
+    void add_idle_spells(const SeriesSpec& wanted, const TimeSeries& series);
     std::size_t number_of(const Holder& holder);
 
-    void settle_holdings(Draft& draft, const std::vector<std::size_t>& named_holders) const;
-    void settle_idle_spells(Draft& draft, const std::vector<std::size_t>& named_holders) const;
-    static void settle_blends(Draft& draft);
-    void settle_tiles(Draft& draft) const;
-    void settle_presence(Draft& draft) const;
+    void finish_holdings(PartialGpu& partial, const std::vector<std::size_t>& named_holders) const;
+    void finish_idle_spells(PartialGpu& partial, const std::vector<std::size_t>& named_holders) const;
+    static void finish_weighted_means(PartialGpu& partial);
+    void finish_tiles(PartialGpu& partial) const;
+    void finish_presence(PartialGpu& partial) const;
     std::vector<std::size_t> holders_with_users();
-    void tell_lost_from_silent();
+    void separate_lost_from_silent();
     void keep_to_job(FleetGpu& gpu) const;
-    void add_events(const Draft& draft);
+    void add_events(const PartialGpu& partial);
 
     Fleet fleet_;
     std::size_t points_;
-    std::map<std::string, Draft> drafts_;
+    std::map<std::string, PartialGpu> partial_gpus_;
     std::map<Holder, std::size_t> holders_;
 };
 

@@ -1,0 +1,16 @@
+#pragma once
+
+// The types of the columns in the export's tables, and in those that the R and Python packages make from JSON.
+// A column's name decides its type, so the type does not depend on its values or on whether it has any.
+
+#include <string>
+#include <string_view>
+
+namespace gpuscope::exports {
+
+/// "text", "time", "integer", "count", "boolean" or "list"; and "number" for every other column.
+std::string_view column_type(std::string_view column);
+/// What `gpuscope metrics --column-types` prints. docs/export.md describes it.
+std::string column_types_json();
+
+} // namespace gpuscope::exports
