@@ -126,7 +126,7 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     listing = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, check=False)
     if listing.returncode or not listing.stdout:
-        raise SystemExit("A source package is made of the files that git tracks. Build it in a clone.")
+        raise SystemExit("A source package contains the files that git tracks, so it must be built in a git clone.")
     path = Path(sdist_directory, f"{_stem()}.tar.gz")
     with tarfile.open(path, "w:gz") as archive:
         for name in os.fsdecode(listing.stdout).split("\0")[:-1]:

@@ -51,7 +51,7 @@ def _file_of(side: Recording | PathLike) -> str:
         return file_argument(side)
     side._check_file()
     if not side._is_one_whole_file():
-        raise Error("compare() takes one whole file a side. Read it without options; save() makes one of a log.")
+        raise Error("compare() needs one whole file for each run. Read it without options, or save() a log first.")
     return side._files[0]
 
 

@@ -32,7 +32,7 @@ def _parser() -> _Parser:
     parser.add_argument("--force", action="store_true", help="overwrite that file")
     parser.add_argument("-g", "--gpu", metavar="LIST", help="the job's GPUs, if they are not detected correctly")
     parser.add_argument("-i", "--interval", metavar="TIME", default="200ms", help="between readings (200ms)")
-    parser.add_argument("--sync", action="store_true", help="wait for the GPU at the edges of steps, and at the end")
+    parser.add_argument("--sync", action="store_true", help="wait for the GPU around each step, and at the end")
     parser.add_argument("--show", choices=["report", "summary", "plot", "none"], default="report")
     return parser
 
@@ -68,7 +68,7 @@ def _record_cell(shell: Any, line: str, cell: str) -> object:
     except ValueError as error:
         parser.error(str(error))
     if not options.name.isidentifier():
-        parser.error(f"{options.name!r} cannot name a variable; a file goes after -o")
+        parser.error(f"{options.name!r} is not a variable name; to name a file, use -o")
     if options.output is None and not _folders:
         _folders.append(tempfile.TemporaryDirectory(prefix="gpuscope-"))
     path = options.output or _folders[0].name

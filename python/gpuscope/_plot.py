@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import matplotlib
@@ -16,11 +15,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import TextToPath
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
-from ._figure import points_of, read_figure
 from ._labels import Box, Note, name_boxes
-from ._program import Gpus, Json
-from ._recording import Recording
+from ._program import Json
 from ._table import shortened
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 3.8, 1.4, 0.6, 3.8
@@ -49,8 +47,15 @@ def _is_zero(panel: Json) -> bool:
     return not any(any(curve["values"]) for curve in panel["curves"])
 
 
+def _points_of(curve: Json) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Its seconds and values, with NaN between its segments, so that no line is drawn across."""
+    seconds, values = np.array(curve["seconds"], float), np.array(curve["values"], float)
+    starts = np.flatnonzero(np.diff(curve["segments"])) + 1
+    return np.insert(seconds, starts, seconds[starts]), np.insert(values, starts, np.nan)
+
+
 def _draw_curve(axes: Axes, curve: Json, unit: float, owner_style: dict[str, Any] | None) -> None:
-    seconds, values = points_of(curve)
+    seconds, values = _points_of(curve)
     times, is_area = seconds / unit, curve["style"] == "area"
     line, area = _GPU_INKS if curve["table"] == "gpus" else _HOST_INKS
     label = "_" if owner_style else curve["label"]
@@ -152,18 +157,10 @@ def _new_figure(inches: tuple[float, float], for_file: bool) -> Figure:
     return figure
 
 
-def draw(
-    recording: Recording,
-    path: str | None,
-    names: str | Iterable[str] | None,
-    gpus: Gpus | None,
-    with_steps: bool,
-    width: float,
-    size: float,
-) -> Figure:
+def draw(shown: Json, path: str | None, with_steps: bool, width: float, size: float) -> Figure:
+    """`shown` is the output of `gpuscope export --format figure`. docs/export.md lists its keys."""
     if not (size > 0 and 72 * width >= 20 * size):
-        raise ValueError("`width` is in inches and `font_size` in points. 7 and 8 suit a page, and 3.4 and 6 a column.")
-    shown = read_figure(recording, names, gpus)
+        raise ValueError("Give `width` in inches and `font_size` in points, such as 7 and 8, or 3.4 and 6.")
     panels, first, unit = shown["panels"], shown["from_seconds"], shown["time_unit"]["seconds"]
     span = max(shown["to_seconds"] - first, 1e-3)
     across = 72 * width / size

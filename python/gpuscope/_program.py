@@ -40,7 +40,7 @@ def binary() -> str:
     if found:
         return os.path.abspath(found)
     if chosen:
-        raise Error(f"GPUSCOPE_BIN is {chosen!r}, which is no program. Set it to the path of gpuscope, or unset it.")
+        raise Error(f"GPUSCOPE_BIN is {chosen!r}, which is not a program. Set it to the path of gpuscope, or unset it.")
     raise Error("The gpuscope program was not found. Install the wheel, put gpuscope on PATH, or set GPUSCOPE_BIN.")
 
 
@@ -57,14 +57,14 @@ def time_option(name: str, time: Time | None) -> list[str]:
     if isinstance(time, timedelta):
         time = time.total_seconds()
     elif time is not None and not isinstance(time, (str, float, Real)):
-        raise TypeError(f"{time!r:.40} is no time. Give seconds, a timedelta, or text such as '200ms'.")
+        raise TypeError(f"{time!r:.40} is not a time. Give seconds, a timedelta, or text such as '200ms'.")
     return option(name, time if time is None or isinstance(time, str) else f"{time:.6f}".rstrip("0").rstrip(".") + "s")
 
 
 def gpu_names(gpus: Gpus) -> list[str]:
     names = gpus.split(",") if isinstance(gpus, str) else list(gpus) if isinstance(gpus, Iterable) else [gpus]
     if not names or "" in names:
-        raise ValueError("No GPU is named. Give indices or UUIDs, or None for all.")
+        raise ValueError("The list of GPUs is empty. Give indices or UUIDs, or None for all.")
     return [str(name).strip() for name in names]
 
 
@@ -75,7 +75,7 @@ def gpu_option(gpus: Gpus | None) -> list[str]:
 def absolute(path: PathLike) -> str:
     """So that it holds after a change of directory. A last slash, which asks for a folder, stays."""
     if not os.fspath(path):
-        raise ValueError("The path is empty. Give that of a file or a folder.")
+        raise ValueError("The path is empty. Give the path of a file or a folder.")
     return os.path.join(os.getcwd(), os.path.expanduser(path)) if not os.path.isabs(path) else os.fspath(path)
 
 
@@ -144,5 +144,5 @@ def document(output: bytes) -> Json:
     except ValueError:
         found = None
     if not isinstance(found, dict) or found.get("schema") != 1:
-        raise Error(f"The answer of {binary()} is not what this package reads. Install the two in the same version.")
+        raise Error(f"This package cannot read the output of {binary()}. Install the same version of both.")
     return found

@@ -50,7 +50,9 @@ class Recorder:
     def _await_start(self, name_was_chosen: bool) -> None:
         if not self._answered.wait(_START_SECONDS):
             self._process.kill()
-            raise RecorderError(f"The recorder did not start within {_START_SECONDS} s. Is {self._program} gpuscope?")
+            raise RecorderError(
+                f"The recorder did not start within {_START_SECONDS} s. Check that {self._program} is gpuscope."
+            )
         if not self.path:
             raise RecorderError(f"The recorder did not start. {self.failure}")
         for message in self._early_warnings:
@@ -98,7 +100,7 @@ class Recorder:
             if self.failure and self.path and not self._asked_to_stop:
                 _tell(self.failure)
             elif self._finished and not (self._asked_to_stop or self.ends_by_itself):
-                _tell(f"A signal from outside stopped the recorder. {self.path} is whole, and ends here.")
+                _tell(f"A signal from outside stopped the recorder. {self.path} is complete up to this point.")
         finally:
             self._ended.set()
             self._answered.set()
@@ -122,7 +124,7 @@ class Recorder:
             self.failure = said or f"{self._program} {ending(status)}."
         elif self.failure is None:
             self.failure = f"The recorder {ending(status)}. {said + ' ' if said else ''}"
-            self.failure += f"{self.path} has what it had written until then, and can be read."
+            self.failure += f"{self.path} contains what was recorded until then, and can be read."
         with contextlib.suppress(OSError):
             os.unlink(self.marks_path)  # Or the job's marks would pile up there.
 

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from . import _program
 from ._display import Text, framed
-from ._errors import Error, require
-from ._program import Gpus, Json, PathLike, Time, absolute, option, stamp_of, time_option
+from ._errors import Error, require, warn
+from ._program import Gpus, Json, PathLike, Time, absolute, document, gpu_option, option, run, stamp_of, time_option
 from ._table import Table, from_csv, from_records, value_at
 
 if TYPE_CHECKING:
@@ -52,13 +51,13 @@ class Recording:
         """A finished recording never changes, so a file that does is another run's."""
         if self._stamp and stamp_of(self._files[0]) not in (None, self._stamp):
             raise Error(
-                f"{self.path} has been replaced or touched since. gpuscope.read() opens it as it is now. "
+                f"{self.path} has been replaced or changed since it was read. Open it again with gpuscope.read(). "
                 "To keep both runs, give each a file of its own."
             )
 
     def _ask(self, command: str, *arguments: str) -> bytes:
         self._check_file()
-        return _program.run([command, *arguments, *self._options, *self._files], variables=self._variables)
+        return run([command, *arguments, *self._options, *self._files], variables=self._variables)
 
     def _is_one_whole_file(self) -> bool:
         return len(self._files) == 1 and not self._options and not self._variables
@@ -72,7 +71,7 @@ class Recording:
     def report(self) -> Json:
         """All of `gpuscope report --json`. Until the recording is complete, each use reads it again."""
         if self._report is None or not self._report["complete"]:
-            self._report = _program.document(self._ask("report", "--json"))
+            self._report = document(self._ask("report", "--json"))
             if self._report["complete"] and self._report["subject"] != "log":
                 self._stamp = self._stamp or stamp_of(self._files[0])
         return self._report
@@ -94,7 +93,7 @@ class Recording:
         return from_records(self.report["steps"], _STEP.split())
 
     def findings(self) -> Table:
-        """A row for each thing to act on, the weightiest first."""
+        """A row for each thing to act on, the most important first."""
         return from_records(self.report["findings"], _FINDING.split())
 
     def gpus(self) -> Table:
@@ -160,13 +159,13 @@ class Recording:
         if os.path.isdir(target) or (os.path.exists(target) and not overwrite):
             raise Error(f"{target} exists. Choose another name, or replace a file with overwrite=True.")
         if self._files[0].startswith("demo:"):
-            raise Error("A demo comes with the program, and needs no saving. export() writes its readings.")
+            raise Error("A demo is part of the program, and cannot be saved. Use export() to write its readings.")
         if os.path.exists(target) and self.path.exists() and self.path.samefile(target):
             raise Error(f"{target} is this recording itself. Choose another name.")
         is_log = self.report["subject"] == "log" and not self._files[0].endswith(".gpuscope")
         is_part = any(each.startswith(("--from=", "--to=")) for each in self._options)
         if is_part or not (is_log or (self._is_one_whole_file() and self.path.is_file())):
-            raise Error("Only one whole recording or log can be saved. Read it without a part, or use export().")
+            raise Error("Only one whole recording or log can be saved. For a part, use export().")
         # An unfinished one may be in the middle of a commit, which only the program can see past.
         if is_log or not self.report["complete"]:
             self._ask("import", *option("output", target), *option("force", bool(overwrite)))
@@ -194,7 +193,13 @@ class Recording:
         require("matplotlib", "A plot")
         from ._plot import draw
 
-        return draw(self, None if path is None else absolute(path), panels, gpus, steps, width, font_size)
+        names = panels if panels is None or isinstance(panels, str) else ",".join(map(str, panels))
+        shown = document(self._ask("export", "--format=figure", *option("panels", names), *gpu_option(gpus)))
+        if not shown["panels"]:
+            raise Error("The recording has no readings to plot. It may be too short, or lack these panels.")
+        for name in shown["absent"]:
+            warn(f"The recording has no readings for {name!r}.")
+        return draw(shown, None if path is None else absolute(path), steps, width, font_size)
 
     def __repr__(self) -> str:
         return f"<gpuscope.Recording {', '.join(map(repr, self._files))}>"
@@ -239,4 +244,4 @@ def read(
 def _check_timezone(name: str) -> None:
     """The C library would take an unknown zone for UTC, and say nothing."""
     if name != "UTC" and not Path(os.environ.get("TZDIR", "/usr/share/zoneinfo"), name).is_file():
-        raise ValueError(f"This machine knows no time zone {name!r}. Give one such as 'Europe/Rome'.")
+        raise ValueError(f"{name!r} is not a time zone on this machine. Give one such as 'Europe/Rome'.")

@@ -7,10 +7,10 @@ import operator
 import os
 from typing import Literal
 
-from . import _program
 from ._destinations import recordings
 from ._errors import Error, RecorderError, warn
 from ._program import Gpus, PathLike, Time, absolute, gpu_option, option, time_option
+from ._program import run as run_program
 from ._recorder import Recorder
 from ._recording import Recording
 from ._sync import synchronize
@@ -97,7 +97,7 @@ class Run(Recording):
 
     def _checked(self) -> Run:
         if self.running:
-            raise RecorderError(f"The recorder has not finished {self.path} in {_STOP_SECONDS} s. Is that disk stuck?")
+            raise RecorderError(f"The recorder has not finished {self.path} in {_STOP_SECONDS} s. Check its disk.")
         if self.failure:
             raise RecorderError(self.failure)
         return self
@@ -140,10 +140,10 @@ def _launch(
         raise ValueError(f"pid is {pid!r}. Give the number of a process, 'self' or 'machine'.")
     number = None if pid == "machine" else os.getpid() if pid == "self" else operator.index(pid)
     if path is not None and any("\ud800" <= letter <= "\udfff" for letter in absolute(path)):
-        raise ValueError(f"The recorder can tell only of a path that is UTF-8, and not of {path!r}. Give another.")
+        raise ValueError(f"The path {path!r} is not valid UTF-8. Give another.")
     chosen = gpu_option(gpus)
     if chosen:
-        _program.run(["snapshot", "--brief", *chosen])  # The recorder would go on without a GPU that is not there.
+        run_program(["snapshot", "--brief", *chosen])  # The recorder would go on without a GPU that is not there.
     arguments = [
         *option("output", None if path is None else absolute(path)),
         *option("pid", number),
@@ -177,7 +177,7 @@ def record(
     path: the file, or a folder for it. By default it is named by the program and the time, in the working directory.
         If it exists, the next free name is taken, unless `overwrite`. `run.path` says which.
     pid: the process to follow with its descendants, or "machine" for all that runs here.
-    gpus: the job's GPUs, where they cannot be told; for the machine, the only ones to record.
+    gpus: the job's GPUs, if they are not detected correctly; for the machine, the only ones to record.
     interval: between readings, in seconds or as text such as "200ms".
     duration: after this time the recording ends by itself.
     sync: whether steps wait for the GPU at their edges, unless they say otherwise.

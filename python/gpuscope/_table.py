@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import functools
 import html
 import io
 import itertools
@@ -13,18 +14,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from ._errors import require
-from ._program import Json
+from ._program import Json, document, run
 
 if TYPE_CHECKING:
     import pandas
 
-# By name, so that a column's type depends neither on its values nor on whether it has any.
-_TEXT = re.compile(
-    "time|host|uuid|name|step|user|type|owner|slurm_job|container|command|writer|parent|kind|text|status|verdict.*|"
-    "confidence|evidence|advice|id|severity|title|detail|remedy|change|source|metric|notices|clock_reasons|process|steps"
-)
-_WHOLE = re.compile("gpu_index|cuda_index|pid|parent_pid|tid|slice|depth|xid|writers|rank|count.*|clock_reasons_mask")
-_FLAG = re.compile("in_job|used_by_job|energy_estimated|visible|sampled")
+_DTYPES = {
+    "text": "string",
+    "time": "string",
+    "integer": "Int64",
+    "count": "Int64",
+    "boolean": "boolean",
+    "list": "object",
+}
 _SHOWN_ROWS = 20
 _SHOWN_CHARACTERS = 48
 
@@ -118,15 +120,17 @@ def _check_columns(wanted: Iterable[str], names: Sequence[str]) -> None:
             raise KeyError(f"There is no column {name!r}. There are: {', '.join(names)}.")
 
 
+@functools.cache
+def _column_types() -> Json:
+    """By column name, so that a type depends neither on the values nor on whether there are any."""
+    return dict(document(run(["metrics", "--column-types"]))["column_types"])
+
+
 def _dtype(name: str, cells: list[Any]) -> str:
+    """For a column that the program does not list, the values decide."""
     kinds = set(map(type, cells)) - {type(None)}
-    if _TEXT.fullmatch(name) or kinds == {str}:
-        return "string"
-    if _FLAG.fullmatch(name) or kinds == {bool}:
-        return "boolean"
-    if kinds <= {int, float} and name != "gpus":
-        return "Int64" if _WHOLE.fullmatch(name) and float not in kinds else "float64"
-    return "object"
+    by_values = "float64" if kinds <= {int, float} else "string" if kinds == {str} else "object"
+    return _DTYPES.get(_column_types().get(name, ""), by_values)
 
 
 def shortened(text: str, most: int) -> str:
@@ -162,7 +166,7 @@ class _Cells(dict[str, Any]):
 
     def __init__(self, name: str) -> None:
         super().__init__({"": None})
-        self._is_text = _TEXT.fullmatch(name) is not None
+        self._is_text = _column_types().get(name) in ("text", "time")
         if not self._is_text:
             self.update(true=True, false=False)
 

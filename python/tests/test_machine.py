@@ -56,7 +56,7 @@ def test_a_driver_fault_is_an_error_with_its_cause(capsys: pytest.CaptureFixture
 def test_gpus_that_are_not_there_are_refused() -> None:
     with pytest.raises(gpuscope.Error, match="7"):
         gpuscope.metrics([0, 7])
-    with pytest.raises(ValueError, match="No GPU is named"):
+    with pytest.raises(ValueError, match="list of GPUs is empty"):
         gpuscope.metrics([])
 
 
@@ -67,7 +67,7 @@ def test_the_program_is_looked_for_in_order(monkeypatch: pytest.MonkeyPatch) -> 
     monkeypatch.setattr(_program, "BUNDLED", bundled)
     assert gpuscope.binary() == chosen
     Path(chosen).unlink()
-    with pytest.raises(gpuscope.Error, match="GPUSCOPE_BIN is './chosen', which is no program"):
+    with pytest.raises(gpuscope.Error, match="GPUSCOPE_BIN is './chosen', which is not a program"):
         gpuscope.binary()
     monkeypatch.delenv("GPUSCOPE_BIN")
     assert gpuscope.binary() == bundled

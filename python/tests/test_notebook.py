@@ -66,7 +66,7 @@ def test_a_notebook(outputs: Outputs) -> None:
     assert error.ename == "ZeroDivisionError" and "answer" in error.traceback[-2]
     assert "Verdict" in printed(outputs["error"])
     assert printed(outputs["kept"]) == "kept here.gpuscope True\n"
-    assert "a file goes after -o" in printed(outputs["usage"]) and "ran" not in printed(outputs["usage"])
+    assert "to name a file, use -o" in printed(outputs["usage"]) and "ran" not in printed(outputs["usage"])
 
     assert "neighbours" in page_in(outputs["recording"][0])
     for name in ("plot", "assigned"):

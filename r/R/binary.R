@@ -55,7 +55,7 @@ binary_in <- function(folder) {
 named_binary <- function(path, source) {
   found <- if (is_string(path)) Find(is_program, c(path, binary_in(path), file.path(path, "gpuscope")))
   if (is.null(found)) {
-    fail(source, " is ", quoted(path), ", which is no program. Give it the path of gpuscope, or remove it.")
+    fail(source, " is ", quoted(path), ", which is not a program. Give it the path of gpuscope, or remove it.")
   }
   normalizePath(found)
 }

@@ -4,7 +4,7 @@
 starting <- function(program, start) {
   tryCatch(start, error = function(error) {
     cause <- sub(".*system error [0-9]+, ([^)]*)\\).*", "\\1", conditionMessage(error))
-    fail(program, " could not be started: ", cause, ". Is it whole, and built for this machine?")
+    fail(program, " could not be started: ", cause, ". Check that it is complete and was built for this machine.")
   })
 }
 
@@ -56,7 +56,7 @@ as_document <- function(text) {
   force(text) # Or the program's own complaint would be caught below.
   document <- tryCatch(jsonlite::parse_json(text), error = function(error) NULL)
   if (!is.list(document) || !identical(document[["schema"]], 1L)) {
-    fail(gs_binary(), " does not answer as this package expects. Install both from the same release of gpuscope.")
+    fail(gs_binary(), " gave output that this package cannot read. Install both from the same release of gpuscope.")
   }
   document
 }

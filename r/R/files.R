@@ -20,7 +20,7 @@ gs_save <- function(x, file, overwrite = FALSE) {
     fail(quoted(file), " is a folder. Give the name of a file in it.")
   }
   if (startsWith(x$files[1], "demo:")) {
-    fail("A demo comes with the program, and needs no saving. gs_export() writes its readings.")
+    fail("A demo is part of the program, and cannot be saved. Use gs_export() to write its readings.")
   }
   if (x$report$subject != "log" && !is_one_file(x$files)) {
     fail("gs_save() takes one recording, or a log. Copy the parts of a recording with file.copy().")
@@ -50,7 +50,7 @@ copy_recording <- function(x, file) {
     warning = conditionMessage
   )
   if (!is.null(problem)) {
-    fail(quoted(x$files), " cannot be copied to ", quoted(file), ": ", problem, ". Check the folder and its room.")
+    fail(quoted(x$files), " cannot be copied to ", quoted(file), ": ", problem, ". Check for free space.")
   }
 }
 

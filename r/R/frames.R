@@ -1,27 +1,11 @@
 # The program's JSON and CSV as data frames. A column's type never depends on its values, or on whether it has any.
 
-text_columns <- c(
-  "time", "host", "uuid", "name", "step", "user", "type", "owner", "slurm_job", "container", "command", "writer",
-  "parent", "kind", "text", "status", "verdict", "confidence", "evidence", "advice", "gain", "id", "severity", "title",
-  "detail", "remedy", "change", "verdict_before", "verdict_after", "compute_capability", "compute_mode", "driver_model",
-  "pci_address", "local_cpus", "vbios", "driver_version", "cuda_version", "notices", "clock_reasons",
-  "source", "metric", "panel", "series", "gpu_label", "unit", "style"
-)
-integer_columns <- c("gpu_index", "cuda_index", "pid", "parent_pid", "tid", "slice", "depth", "xid", "writers", "rank")
-logical_columns <- c(
-  "in_job", "used_by_job", "energy_estimated", "visible", "overlaps_copies", "kernel_timeout", "can_map_host_memory",
-  "ecc_enabled", "persistence_mode", "mig"
-)
-unit_pattern <- "(seconds?|_percent|_bytes|_celsius|_watts|_joules|_mhz)$"
-
-# NA for a column that is known neither by name nor by unit.
+# The program lists the types by column name. NA stands for numbers, and for a column that it does not list.
 column_type <- function(columns) {
-  type <- rep(NA_character_, length(columns))
-  type[grepl(unit_pattern, columns)] <- "double"
-  type[columns %in% text_columns] <- "character"
-  type[columns %in% integer_columns] <- "integer"
-  type[columns %in% logical_columns] <- "logical"
-  type
+  session$column_types <- session$column_types %||%
+    unlist(as_document(run_gpuscope(c("metrics", "--column-types")))$column_types)
+  modes <- c(text = "character", time = "character", integer = "integer", boolean = "logical")
+  unname(modes[session$column_types[columns]])
 }
 
 as_column <- function(values, name) {
@@ -65,6 +49,7 @@ children_of <- function(parents, key) {
 # CSV and not JSON, which R parses many times as slowly.
 csv_frame <- function(path) {
   types <- column_type(strsplit(readLines(path, n = 1), ",", fixed = TRUE)[[1]])
+  types[is.na(types)] <- "double"
   frame <- utils::read.csv(path, colClasses = types, na.strings = "", encoding = "UTF-8", check.names = FALSE)
   as_frame(lapply(frame, function(column) if (is.character(column)) without_guard(column) else column))
 }

@@ -26,7 +26,7 @@ install_gpuscope <- function(source, ref = NULL, folder = tools::R_user_dir("gpu
   check_string(folder)
   check_flag(quiet)
   if (Sys.info()[["sysname"]] != "Linux") {
-    fail("gpuscope runs on Linux only, which includes WSL2.")
+    fail("gpuscope runs only on Linux, including WSL2.")
   }
   folder <- absolute_path(folder)
   # Inside the folder, so that moving a file into place is a rename, which a running recorder survives.
@@ -48,7 +48,7 @@ install_gpuscope <- function(source, ref = NULL, folder = tools::R_user_dir("gpu
     message("Installed ", trimws(version), " as ", binary, ".")
   }
   if (!identical(tryCatch(gs_binary(), gpuscope_error = function(error) NULL), binary)) {
-    warn("Another setting comes first: see ?gs_binary. To use this one: options(gpuscope.bin = ", quoted(binary), ")")
+    warn("R will use another gpuscope: see ?gs_binary. To use this one: options(gpuscope.bin = ", quoted(binary), ")")
   }
   invisible(binary)
 }
@@ -105,7 +105,7 @@ build_from_git <- function(source, ref, work, quiet) {
   product <- file.path(work, "product")
   run_tool(file.path(clone, "dev"), c("install", product), "The build failed.", wd = clone, echo = !quiet)
   if (!is_program(binary_in(product))) {
-    fail("The build made no bin/gpuscope. Is ", quoted(source), " the repository of gpuscope?")
+    fail("The build did not produce bin/gpuscope. Check that ", quoted(source), " is the repository of gpuscope.")
   }
   product
 }

@@ -39,7 +39,7 @@ gs_start <- function(file = NULL, pid = Sys.getpid(), gpus = NULL, interval = 0.
   check_string(file)
   file <- absolute_path(file)
   if (!validUTF8(file)) {
-    fail("The recorder can tell only of a path that is UTF-8, which ", quoted(file), " is not. Give another `file`.")
+    fail("The path ", quoted(file), " is not valid UTF-8. Give another `file`.")
   }
   check_flag(overwrite)
   check_flag(prompt)
@@ -85,7 +85,7 @@ chosen_recorder <- function(recorder) {
   }
   check_recorder(recorder)
   if (!is_own(recorder)) {
-    fail("Only the R process that started a recording can end it. From here, gs_read() can read it.")
+    fail("Only the R process that started a recording can end it. Other processes can read it with gs_read().")
   }
   recorder
 }

@@ -1,6 +1,6 @@
 # The life of `gpuscope record --control`, whose protocol docs/json.md describes.
 
-# What this session is recording.
+# What this session is recording, and the column types once the program has given them.
 session <- new.env(parent = emptyenv())
 session$recorders <- list()
 
@@ -44,7 +44,7 @@ launch_recorder <- function(args, pid, endless) {
   await(recorder, "starting", seconds = 60)
   if (recorder$state == "starting") {
     recorder$process$kill()
-    fail("The recorder did not start within a minute. Is the file's folder on a disk that does not answer?")
+    fail("The recorder did not start within a minute. Check that the disk of its file responds.")
   }
   if (is.null(recorder$path)) {
     fail("The recorder did not start. ", recorder$failure)

@@ -71,7 +71,7 @@ check_file <- function(recording) {
   stamp <- recording[["stamp"]]
   if (!is.null(stamp) && !identical(stamp, stamp_of(recording$files[1]) %||% stamp)) {
     fail(
-      quoted(recording$files[1]), " has been replaced or touched since. gs_read() of that path opens it anew. ",
+      quoted(recording$files[1]), " has been replaced or changed since it was read. Open it again with gs_read(). ",
       "To keep both runs, give each a file of its own."
     )
   }
@@ -106,7 +106,7 @@ chosen_gpus <- function(recording, gpus) {
     found <- c(which(known$gpu_index == gpu | gpu_keys(known) == gpu), if (length(by_uuid) == 1) by_uuid)
     if (length(found) == 0) {
       has <- listed(unique(known$gpu_index))
-      fail(quoted(gpu), " is not one GPU of this recording, which has: ", has, ". gs_gpus() lists them.")
+      fail(quoted(gpu), " does not match exactly one GPU of this recording, which has: ", has, ". See gs_gpus().")
     }
     found
   })
@@ -164,7 +164,7 @@ print_fields <- function(...) {
 #' | `transfer`, `communication` | copies between host and GPU; collectives between GPUs |
 #' | `host-cpu`, `host-io` | the GPU waits for CPU work, or for storage |
 #' | `host-wait` | the GPU works at times, and in between the job sleeps |
-#' | `idle` | nothing works |
+#' | `idle` | neither the GPU nor the CPU is doing anything |
 #' | `unknown` | too short, or too little evidence |
 #'
 #' @param object A [recording][gs_read].

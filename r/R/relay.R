@@ -14,7 +14,7 @@ exec 3<&0
       *'"event":"finished"'*) exit ;;
     esac
   done
-  [ -z "$path" ] || printf 'gpuscope: the recorder of "%s" has died, and R goes on. %s\n' "$path" "$cause" >&2
+  [ -z "$path" ] || printf 'gpuscope: the recorder of "%s" has died, but R continues. %s\n' "$path" "$cause" >&2
 } <&3 &
 )---"
 

@@ -6,7 +6,7 @@
 #'   advice, its GPU energy, and the job's CPU use and peak memory. Of the GPUs that the job used, it has the mean of
 #'   the loads, the highest of the peaks and the sum of power, and `NA` if it used none. For each occurrence, see
 #'   `gs_samples(x, "steps")`.
-#' - `gs_findings()` has a row for each thing to act on, the gravest first. `gpus` and `uuids` are lists of its GPUs.
+#' - `gs_findings()` has a row for each thing to act on, the worst first. `gpus` and `uuids` are lists of its GPUs.
 #' - `gs_gpus()` has a row for each recorded GPU. `in_job` says whether it is the job's.
 #' - `gs_processes()` has a row for each of the 100 processes with most GPU memory, and then most CPU time. `owner` is
 #'   `"job"`, `"presumed_job"` or `"stranger"`.

@@ -33,7 +33,7 @@ Means are weighted by time, and leave gaps and unknown readings out. Times count
 advice, its GPU energy, and the job's CPU use and peak memory. Of the GPUs that the job used, it has the mean of
 the loads, the highest of the peaks and the sum of power, and \code{NA} if it used none. For each occurrence, see
 \code{gs_samples(x, "steps")}.
-\item \code{gs_findings()} has a row for each thing to act on, the gravest first. \code{gpus} and \code{uuids} are lists of its GPUs.
+\item \code{gs_findings()} has a row for each thing to act on, the worst first. \code{gpus} and \code{uuids} are lists of its GPUs.
 \item \code{gs_gpus()} has a row for each recorded GPU. \code{in_job} says whether it is the job's.
 \item \code{gs_processes()} has a row for each of the 100 processes with most GPU memory, and then most CPU time. \code{owner} is
 \code{"job"}, \code{"presumed_job"} or \code{"stranger"}.

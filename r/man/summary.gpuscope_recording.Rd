@@ -31,7 +31,7 @@ Prints the report: what limits the run and each step, the evidence, what to chan
    \code{transfer}, \code{communication} \tab copies between host and GPU; collectives between GPUs \cr
    \code{host-cpu}, \code{host-io} \tab the GPU waits for CPU work, or for storage \cr
    \code{host-wait} \tab the GPU works at times, and in between the job sleeps \cr
-   \code{idle} \tab nothing works \cr
+   \code{idle} \tab neither the GPU nor the CPU is doing anything \cr
    \code{unknown} \tab too short, or too little evidence \cr
 }
 }

@@ -29,7 +29,7 @@ test_that("the option comes first, then the variable, then PATH", {
   program <- program_in("option")
   withr::local_options(gpuscope.bin = file.path(home, "option"))
   expect_identical(gs_binary(), program)
-  expect_refusal(gs_devices(), "does not answer as this package expects")
+  expect_refusal(gs_devices(), "output that this package cannot read")
   withr::local_options(gpuscope.bin = home)
   expect_refusal(gs_binary(), "The option gpuscope.bin")
 })

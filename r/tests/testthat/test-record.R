@@ -21,7 +21,7 @@ test_that("a recording has the session's steps, its GPU and its descendants", {
   expect_identical(unique(gs_samples(run)$gpu_index), 1L)
   expect_setequal(gs_samples(run, gpus = "all")$gpu_index, 0:1)
   expect_false(recorder$process$get_pid() %in% gs_processes(run)$pid)
-  expect_no_match(gs_processes(run)$command, "R goes on")
+  expect_no_match(gs_processes(run)$command, "R continues")
   wait_until(!is_running(recorder$process$get_pid()))
   expect_identical(gs_stop(recorder)$report, run$report)
   expect_refusal(gs_stop(), "Nothing is being recorded")
@@ -178,7 +178,7 @@ test_that("a recorder's death is told at once, while R computes", {
     sprintf("while (file.exists(%s)) NULL }", deparse(busy))
   ))
   wait_until(length(line <- r$read_output_lines()) > 0)
-  expect_match(line, "^gpuscope: the recorder of \"/.*[.]gpuscope\" has died, and R goes on. It was killed")
+  expect_match(line, "^gpuscope: the recorder of \"/.*[.]gpuscope\" has died, but R continues. It was killed")
   unlink(busy)
   expect_match(r$read_all_output(), "Warning.*has died")
 })
@@ -192,7 +192,7 @@ test_that("a recorder's last words are its cause, at once and in the warning", {
     "options(warn = 1); recorder <- gs_start()",
     "{ recorder$process$write_input('\\n'); invisible(recorder$process$wait()) }"
   ))
-  expect_match(ended$output, "of \"/a %s b\" has died, and R goes on. The disk is full.\n", fixed = TRUE)
+  expect_match(ended$output, "of \"/a %s b\" has died, but R continues. The disk is full.\n", fixed = TRUE)
   expect_match(ended$output, "Warning.*has died. The disk is full. gs_stop")
 })
 
@@ -259,5 +259,5 @@ test_that("a recording whose file was overwritten does not pass for the new one"
 
 test_that("a missing program is one error", {
   withr::local_options(gpuscope.bin = "/no/such/program")
-  expect_no_warning(expect_refusal(gs_start(), "is no program"))
+  expect_no_warning(expect_refusal(gs_start(), "is not a program"))
 })
