@@ -90,7 +90,7 @@ TEST_F(Doctor, FindsModesAndDamage) {
     EXPECT_THAT(says("mig"), starts("failed: On for GPU 0"));
     EXPECT_THAT(says("ecc"), starts("failed"));
     EXPECT_THAT(says("remapped-rows"), starts("warning"));
-    EXPECT_THAT(says("counters"), HasSubstr("GPU 1: all but Xid events (no permission)"));
+    EXPECT_THAT(says("counters"), HasSubstr("GPU 1: all are available except Xid events (no permission)"));
 }
 
 TEST(Notices, G5_ASlowLinkCountsOnlyUnderLoad) {

@@ -58,7 +58,7 @@ TEST_F(ExportCommand, OverwritesOnlyWhenForcedAndNeverTheInput) {
     EXPECT_THAT(read_value(out("a.csv")), StartsWith("time,"));
     const auto before = read_file(file);
     sandbox.link("/out/link.csv", file);
-    EXPECT_THAT(run({"export", out("link.csv"), "-o", file, "--force"}).err, HasSubstr("is the input"));
+    EXPECT_THAT(run({"export", out("link.csv"), "-o", file, "--force"}).err, HasSubstr("is an input"));
     EXPECT_EQ(read_file(file), before);
 }
 

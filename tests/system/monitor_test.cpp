@@ -158,7 +158,7 @@ TEST_F(Monitor, D4_AHelperThatDiesIsReplaced) {
     play(R"({"gpus": [{"temperature": 61}]})");
     ASSERT_TRUE(shows("61°C"));
     press({"e"});
-    EXPECT_TRUE(shows("No event since")) << "the GPU itself had no fault";
+    EXPECT_TRUE(shows("No events since")) << "the GPU itself had no fault";
 }
 
 TEST_F(Monitor, D3_WithNoGpuItShowsTheDoctorsAnswerUntilOneComes) {
