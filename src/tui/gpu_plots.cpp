@@ -26,7 +26,7 @@ public:
     /// `metric` in the style of `curve`.
     [[nodiscard]] GpuPlot single(const plots::Curve& curve, GpuMetric metric, double least_top) const {
         const Reading reading = gpu_.readings[metric];
-        GpuPlot result{.plot = {.area = trace(metric, curve.tone),
+        GpuPlot result{.plot = {.area = plotted(metric, curve.tone),
                                 .unit = metric.info().unit,
                                 .least_top = least_top,
                                 .excuse = excuse(reading),
@@ -44,7 +44,7 @@ public:
         const auto behind = std::get<GpuMetric>(curve.metric);
         GpuPlot result = single(panel_id);
         result.plot.line = result.plot.area;
-        result.plot.area = trace(behind, curve.tone);
+        result.plot.area = plotted(behind, curve.tone);
         result.plot.title.front().text = "━ ";
         result.key.front().text = "━ ";
         label(result, brief_ ? " ■ " : "   ■ ", brief_ ? curve.short_label : behind.info().label, curve.tone,
@@ -81,7 +81,7 @@ public:
         GpuPlot result{.plot = {.excuse = excuse(used), .end = end_, .window = window_, .steps = steps_},
                        .value = reading_span(percent_of(used, total), Unit::percent, Tone::strong)};
         if (total.known()) {
-            result.plot.area = trace(metric, curve.tone);
+            result.plot.area = plotted(metric, curve.tone);
             result.plot.area.factor = 100 / total.value();
         }
         label(result, "■ ", of_slices ? "slices" : (brief_ ? curve.short_label : panel.title), curve.tone,
@@ -107,7 +107,7 @@ public:
 private:
     [[nodiscard]] bool ever_known(GpuMetric metric) const { return last_known(metric).known(); }
 
-    [[nodiscard]] Trace trace(GpuMetric metric, Tone tone) const {
+    [[nodiscard]] PlottedSeries plotted(GpuMetric metric, Tone tone) const {
         return {&history_[metric], metric.info().kind, tone};
     }
 

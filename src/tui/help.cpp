@@ -49,7 +49,7 @@ void write_help(Document& document, const State& state) {
     document.heading("Processes");
     key("Enter", "show the selected process's history, or explain unattributed memory");
     key("/, F4", "filter by PID, user, name, command or job");
-    key("F5, t", "tree");
+    key("F5, t", "show the processes as a tree, or as a list");
     key("F6, s  r", "choose the sort order (F6, s), or reverse it (r)");
     if (!state.replay) {
         key("F9, k", "send a signal, after a confirmation");

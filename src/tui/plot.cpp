@@ -37,15 +37,15 @@ Instant right_edge(const Plot& plot, int columns) {
     return plot.end - (plot.end.time_since_epoch() % dot_width(plot, columns));
 }
 
-std::vector<Reading> values_of(const Trace& trace, const Plot& plot, int columns) {
+std::vector<Reading> values_of(const PlottedSeries& plotted, const Plot& plot, int columns) {
     const auto count = static_cast<std::size_t>(columns) * dots_across;
-    if (trace.series == nullptr) {
+    if (plotted.series == nullptr) {
         return std::vector<Reading>(count);
     }
     std::vector<Reading> values =
-        trace.series->resample(right_edge(plot, columns), dot_width(plot, columns), count, trace.kind);
+        plotted.series->resample(right_edge(plot, columns), dot_width(plot, columns), count, plotted.kind);
     for (Reading& value : values) {
-        value = value.scaled(trace.factor);
+        value = value.scaled(plotted.factor);
     }
     return values;
 }

@@ -9,7 +9,7 @@
 namespace gpuscope::tui {
 
 /// One metric's history in a plot.
-struct Trace {
+struct PlottedSeries {
     const Series* series = nullptr; ///< null for none
     Kind kind = Kind::gauge;
     Tone tone = Tone::plain;
@@ -19,8 +19,8 @@ struct Trace {
 /// A filled area, and a line in front of it. They differ in shape, so no colour is needed to tell them apart.
 struct Plot {
     Line title;
-    Trace area;
-    Trace line;
+    PlottedSeries area;
+    PlottedSeries line;
     Unit unit = Unit::percent;
     double least_top = 100; ///< the axis grows beyond this to hold the highest value
     std::string excuse;     ///< shown when there is nothing to draw
