@@ -110,6 +110,18 @@ std::string form_text(CURL* handle, const HttpForm& form) {
     return join(fields, "&");
 }
 
+/// The error code for a bad or missing client certificate differs between releases of libcurl and its TLS libraries.
+const char* general_remedy(const HttpOptions& options) {
+    if (!options.url.is_https()) {
+        return "Check the port and the server's log. If the port uses HTTPS, write https://.";
+    }
+    return options.tls.certificate.empty()
+               ? "Check that this port uses HTTPS. If the server requires a client certificate, give one with "
+                 "--prometheus-cert-file."
+               : "Check that --prometheus-cert-file and --prometheus-key-file are PEM files, that the key is not "
+                 "encrypted, and that the server accepts this certificate.";
+}
+
 Failure transfer_failure(CURLcode code, std::string_view detail, const HttpOptions& options) {
     const std::string url = options.url.text();
     // libcurl may quote a proxy's URL, password included.
@@ -140,15 +152,8 @@ Failure transfer_failure(CURLcode code, std::string_view detail, const HttpOptio
     case CURLE_SSL_CACERT_BADFILE:
         return {with_reason("The trusted certificates cannot be read"),
                 "Give a PEM file with --prometheus-ca-file, or check SSL_CERT_FILE and SSL_CERT_DIR."};
-    case CURLE_SSL_CERTPROBLEM:
-        return {with_reason("The client certificate cannot be used"),
-                "Give PEM files with --prometheus-cert-file and --prometheus-key-file. The key must not be encrypted."};
     default:
-        return {with_reason(formatted("The request to {} failed", url)),
-                options.url.is_https()
-                    ? "Check that this port uses HTTPS. If the server requires a client "
-                      "certificate, give one with --prometheus-cert-file."
-                    : "Check the port and the server's log. If the port uses HTTPS, write https://."};
+        return {with_reason(formatted("The request to {} failed", url)), general_remedy(options)};
     }
 }
 

@@ -236,6 +236,7 @@ def test_silence_and_absence_are_explained() -> None:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         assert "cannot be reached" in complaint(url)
+        assert "URL is not valid" in complaint(url + "x")
         serving = subprocess.run([GPUSCOPE, "serve", "-l", "0", "--prometheus", url], capture_output=True, timeout=60)
         assert (serving.returncode, serving.stdout) == (1, b"")
 
@@ -253,7 +254,7 @@ def test_a_client_certificate_is_sent(tmp_path: Path) -> None:
         assert "--prometheus-cert-file" in complaint(*arguments)
         assert "needs a certificate" in complaint(*arguments, "--prometheus-key-file", key, status=2)
         arguments.append("--prometheus-cert-file")
-        assert "client certificate cannot be used" in complaint(*arguments, certificate)
+        assert "--prometheus-key-file are PEM" in complaint(*arguments, certificate)
         assert guarded.requests == []
         assert "has no data on GPUs" in complaint(*arguments, certificate, "--prometheus-key-file", key)
         assert "has no data on GPUs" in complaint(*arguments, str(both))
