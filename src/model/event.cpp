@@ -67,7 +67,7 @@ std::string event_text(const Event& event) {
         break;
     }
     const auto* const xid = std::ranges::find(xids, event.xid, &XidMeaning::code);
-    return formatted("XidMeaning {}: {}", event.xid,
+    return formatted("Xid {}: {}", event.xid,
                      xid != xids.end() ? xid->meaning : "look it up in NVIDIA's Xid catalogue");
 }
 
