@@ -9,7 +9,6 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "base/text.hpp"
 #include "host/driver_share.hpp"
@@ -19,6 +18,17 @@
 
 namespace gpuscope::test {
 namespace {
+
+/// Installs a filter that takes `action` in the place of one system call, for the calling thread.
+void filter_system_call(std::uint32_t call, std::uint32_t action) {
+    std::array<sock_filter, 4> rules{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, call},
+                                      {BPF_RET | BPF_K, 0, 0, action},
+                                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+    const sock_fprog filter{rules.size(), rules.data()};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
 
 /// A real thread, sampled by the real kernel.
 class DriverShares : public testing::Test {
@@ -44,6 +54,10 @@ protected:
         std::promise<int> started;
         auto tid = started.get_future();
         worker = std::thread([this, doing, spin, started = std::move(started)]() mutable {
+            if (doing == Doing::yield) {
+                // The call returns 0 at once. On a busy machine, a thread that did yield would get no CPU time.
+                filter_system_call(SYS_sched_yield, SECCOMP_RET_ERRNO);
+            }
             started.set_value(static_cast<int>(syscall(SYS_gettid)));
             while (!done) {
                 if (doing != Doing::work) {
@@ -103,10 +117,13 @@ TEST_F(DriverShares, AWorkingThreadIsNot) {
 #ifdef __x86_64__
 TEST_F(DriverShares, AYieldThatTheDriverCallsIsTheDrivers) {
     begin(Doing::yield);
-    next_second();
-    std::this_thread::sleep_for(2s); // Not by its CPU time: on a busy machine it yields nearly all of that.
-    const Reading share = next_second();
-    EXPECT_GT(share.value_or(100), 60); // There may be too few samples, since none is taken in the kernel.
+    Reading share = next_second();
+    // No sample is taken in the kernel, so how long it takes to get enough depends on the cost of a system call.
+    for (Duration span = 1s; !share.known() && span <= 16s; span *= 2) {
+        let_run(span);
+        share = next_second();
+    }
+    EXPECT_GT(share.value_or(0), 60) << share;
 }
 #endif
 
@@ -164,13 +181,7 @@ TEST_F(DriverShares, AJobsTreeGivesItWithTheFrameworks) {
 
 /// Exits with the errno of an attempt to sample, under a filter that kills for it.
 [[noreturn]] void sample_under_a_filter() {
-    std::array<sock_filter, 4> rules{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
-                                      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_perf_event_open},
-                                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS},
-                                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
-    const sock_fprog filter{rules.size(), rules.data()};
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+    filter_system_call(SYS_perf_event_open, SECCOMP_RET_KILL_PROCESS);
     const auto sampler = InstructionSampler::open(getpid(), 10ms);
     _exit(sampler ? 0 : sampler.error());
 }

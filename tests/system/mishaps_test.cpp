@@ -142,11 +142,6 @@ TEST_F(Mishaps, ARecorderThatStaysStoppedDoesNotHoldTheJobsExit) {
 
 // As `scontrol suspend` does, or a laptop's lid.
 TEST_F(Mishaps, BeingSuspendedInTheMiddleOfAReadingIsNoFaultOfTheGpu) {
-    Child job(launch(running("await done")));
-    ASSERT_TRUE(report_comes(has_readings));
-    const int recorder = child_named(job.pid(), "gpuscope-record");
-    const int helper = child_named(job.pid(), "gpuscope-nvml");
-    ASSERT_TRUE(recorder > 0 && helper > 0);
     const auto one_after_another = [](int first, int second, int signal) {
         const Instant begin = now();
         kill(first, signal);
@@ -154,14 +149,25 @@ TEST_F(Mishaps, BeingSuspendedInTheMiddleOfAReadingIsNoFaultOfTheGpu) {
         kill(second, signal);
         return now() - begin;
     };
-    Duration silence = one_after_another(helper, recorder, SIGSTOP);
-    std::this_thread::sleep_for(3500ms);
-    silence += one_after_another(recorder, helper, SIGCONT);
-    await_readings(10);
-    sandbox.write("/done", "");
-    EXPECT_EQ(job.finish(60s).value().status, 0);
-    // On a machine so busy that this test itself was held up, the helper was truly silent.
-    EXPECT_TRUE(report()["events"].empty() || silence > 1500ms) << report()["events"];
+    // If a busy machine holds up this test itself, the helper really is silent for too long. Such a run is repeated.
+    constexpr Duration allowed_silence = 1500ms;
+    Duration silence = Duration::max();
+    for (int attempt = 0; attempt < 5 && silence > allowed_silence; ++attempt) {
+        file = sandbox.path(formatted("/{}.gpuscope", attempt));
+        Child job(launch(running(formatted("await done{}", attempt))));
+        ASSERT_TRUE(report_comes(has_readings));
+        const int recorder = child_named(job.pid(), "gpuscope-record");
+        const int helper = child_named(job.pid(), "gpuscope-nvml");
+        ASSERT_TRUE(recorder > 0 && helper > 0);
+        silence = one_after_another(helper, recorder, SIGSTOP);
+        std::this_thread::sleep_for(3500ms);
+        silence += one_after_another(recorder, helper, SIGCONT);
+        await_readings(10);
+        sandbox.write(formatted("/done{}", attempt), "");
+        ASSERT_EQ(job.finish(60s).value().status, 0);
+    }
+    ASSERT_LE(silence, allowed_silence) << "the machine held up every attempt";
+    EXPECT_EQ(report()["events"], Json::array());
 }
 
 TEST_F(Mishaps, TheMarksFileOfAKilledRunIsSweptByALaterOneAndALivingOneIsNot) {
