@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "gpu/nvml/gpu_reader.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -23,18 +21,19 @@ protected:
             api.emplace(open_nvidia_library(FAKE_DRIVER_FOLDER "/" + release + "/libnvidia-ml.so.1").value());
             nvmlDevice_t device{};
             api->handle(0, &device);
-            reader.emplace(*api, device);
+            reader.emplace(*api, device, [this] { return time; });
         }
         return reader->read(wanted);
     }
 
     gpu::ReadResult read_counters() {
         read();
-        std::this_thread::sleep_for(160ms);
+        time += 200ms;
         return read({.pcie_spot_check = true});
     }
 
     Sandbox sandbox;
+    Instant time = now(); ///< the reader's clock, which stands still until a test moves it
     std::string release = "current";
     std::optional<nvml::Api> api;
     std::optional<nvml::GpuReader> reader;
@@ -42,7 +41,7 @@ protected:
 
 TEST_F(Reader, GivesEveryReadingInItsUnit) {
     play(R"({"utilization": 97, "unattributed_mib": 100, "temperature": 61, "power_w": 476.5, "fan": 40, "encoder": 3,
-             "decoder": 4, "energy_j": 1234.5, "sm_clock": 1450, "clock_reasons": 4, "ecc_corrected": 2, "nvlink_kib": {"per_second": 1e6},
+             "decoder": 4, "energy_j": 1234.5, "sm_clock": 1450, "clock_reasons": 4, "ecc_corrected": 2,
              "gpm": {"sm": 91.5, "occupancy": 1, "tensor": 2, "fp64": 3, "fp32": 4, "fp16": 5, "dram": 6, "pcie_rx_mib_s": 7, "pcie_tx_mib_s": 8}})");
     const GpuReadings readings = read_counters().readings;
     const std::vector<std::pair<GpuMetric, double>> expected{{"utilization_percent", 97},
@@ -72,8 +71,15 @@ TEST_F(Reader, GivesEveryReadingInItsUnit) {
     for (const auto& [metric, value] : expected) {
         EXPECT_DOUBLE_EQ(readings[metric].value_or(-1), value) << metric.info().name;
     }
-    EXPECT_NEAR(readings["nvlink_rx_bytes_per_second"].value_or(0), 1.024e9, 0.7e9);
     EXPECT_EQ(sandbox.calls("nvmlDeviceGetPcieThroughput 0"), 0);
+}
+
+TEST_F(Reader, NvlinkTrafficIsTheGrowthOfItsCounter) {
+    play(R"({"nvlink_kib": 1000})");
+    read();
+    play(R"({"nvlink_kib": 7000})");
+    time += 2s;
+    EXPECT_EQ(read().readings["nvlink_rx_bytes_per_second"], Reading(3000 * kibibyte));
 }
 
 TEST_F(Reader, MemoryTemperatureIsReadAlwaysAndReplaysWhenWanted) {
@@ -351,7 +357,7 @@ TEST_F(Shares, W5_NorDoesOneThatIsListed) {
     share_at(90, 90);
     const Json shared = Json::parse(R"({"processes": [{"pid": 8, "memory_mib": 5, "utilization": 70}]})");
     share_at(90, 20, shared);
-    std::this_thread::sleep_for(1s); // A newcomer's share needs a window of its own.
+    time += 1s; // A newcomer's share needs a window of its own.
     EXPECT_EQ(share_at(90, 20, shared), Reading(20));
 }
 
@@ -360,7 +366,7 @@ TEST_F(Shares, W5_NorOneThatHasJustGone) {
     const Json shared = Json::parse(R"({"processes": [{"pid": 8, "memory_mib": 5, "utilization": 100}]})");
     share_at(100, 0, shared);
     EXPECT_EQ(share_at(100, 1), Reading(1));
-    std::this_thread::sleep_for(1s);
+    time += 1s;
     EXPECT_EQ(share_at(50, 1), Reading(50));
 }
 
@@ -420,7 +426,8 @@ TEST_F(Reader, ProcessesOnAGpuThatHasFallenIdleShowNoLoad) {
         R"("processes": [{"pid": 1, "memory_mib": 9, "utilization": 5}, {"pid": 2, "memory_mib": 9, "utilization": 1}]})";
     play(R"({"utilization": 0, )" + processes);
     EXPECT_EQ(read().processes.at(0).readings["utilization_percent"], 5.0) << "its window may have had work";
-    EXPECT_TRUE(eventually([&] { return read({}).processes.at(0).readings["utilization_percent"] == 0.0; }));
+    time += 1s;
+    EXPECT_EQ(read({}).processes.at(0).readings["utilization_percent"], 0.0);
     EXPECT_EQ(read({}).processes.at(1).readings["utilization_percent"], 0.0);
 }
 

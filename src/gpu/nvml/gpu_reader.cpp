@@ -5,7 +5,6 @@
 
 #include "gpu/nvml/process_list.hpp"
 #include "gpu/nvml/readiness.hpp"
-#include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
 namespace {
@@ -69,7 +68,7 @@ gpu::ReadResult GpuReader::read(const gpu::ReadPlan& plan) {
     const double memory_before = readings_["memory_used_bytes"].value_or(0);
     const bool was_idle = readings_["utilization_percent"] == 0.0;
     result.problem = read_basic_metrics();
-    result.time = now();
+    result.time = clock_();
     if (const Point peak = std::exchange(memory_peak_, {});
         peak.reading.value_or(0) > std::max(memory_before, readings_["memory_used_bytes"].value_or(most_bytes))) {
         result.memory_spike = peak;
@@ -96,8 +95,8 @@ gpu::ReadResult GpuReader::read(const gpu::ReadPlan& plan) {
         read_extras();
     }
     read_power();
-    read_gpm(plan, now());
-    read_nvlink(now());
+    read_gpm(plan, clock_());
+    read_nvlink(clock_());
     if (plan.slow && plan.extras) {
         ask("fan_percent", [&] { return number(api_.fan, device_); });
     }
@@ -177,7 +176,7 @@ std::optional<Failure> GpuReader::read_basic_metrics() {
 void GpuReader::sample_utilization() {
     nvmlUtilization_t rates{};
     if (api_.utilization(device_, &rates) == NVML_SUCCESS && rates.gpu <= 100 && rates.memory <= 100) {
-        utilization_sums_ = {now(), utilization_sums_.count + 1, utilization_sums_.gpu_sum + rates.gpu,
+        utilization_sums_ = {clock_(), utilization_sums_.count + 1, utilization_sums_.gpu_sum + rates.gpu,
                              utilization_sums_.memory_sum + rates.memory};
     }
 }
@@ -185,14 +184,14 @@ void GpuReader::sample_utilization() {
 void GpuReader::sample_memory() {
     const Reading used = readings_["memory_used_bytes"].known() ? read_memory(api_, device_).used : Reading();
     if (used.value_or(0) > memory_peak_.reading.value_or(0)) {
-        memory_peak_ = {now(), used};
+        memory_peak_ = {clock_(), used};
     }
 }
 
 void GpuReader::average_utilization() {
     const UtilizationSums sums = std::exchange(utilization_sums_, {});
     const auto average = [&](Reading& reading, double sum) {
-        if (reading.known() && now() - sums.last < 1s) {
+        if (reading.known() && clock_() - sums.last < 1s) {
             reading = (sum + reading.value()) / (sums.count + 1);
         }
     };
@@ -305,7 +304,7 @@ void GpuReader::read_processes_into(gpu::ReadResult& result, Duration window) {
         }
         list = listed_.list;
         listed_.list.dropped = 0;
-        process_utilization_.notice(readings_["utilization_percent"], list.processes,
+        process_utilization_.notice(result.time, readings_["utilization_percent"], list.processes,
                                     has_only_one_process(list, readings_["memory_used_bytes"]));
         if (window > 0s) {
             dropped_ += process_utilization_.read(api_, device_, window, list.processes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "gpu/backend.hpp"
@@ -11,6 +12,7 @@
 #include "gpu/nvml/process_utilization.hpp"
 #include "gpu/nvml/xid_watch.hpp"
 #include "model/counter_rate.hpp"
+#include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
 
@@ -18,8 +20,8 @@ namespace gpuscope::nvml {
 /// always refused: an unsupported query costs as much as fifty supported ones.
 class GpuReader : public gpu::DeviceReader {
 public:
-    GpuReader(const Api& api, nvmlDevice_t device)
-        : api_(api), device_(device), identity_(identify(api, device)), gpm_(api, device) {}
+    GpuReader(const Api& api, nvmlDevice_t device, std::function<Instant()> clock = now)
+        : api_(api), clock_(std::move(clock)), device_(device), identity_(identify(api, device)), gpm_(api, device) {}
 
     [[nodiscard]] Device device() const override { return identity_; }
     gpu::ReadResult read(const gpu::ReadPlan& plan) override;
@@ -48,6 +50,7 @@ private:
     [[nodiscard]] std::vector<Point> read_backfill(Instant time) const;
 
     const Api& api_;
+    std::function<Instant()> clock_;
     nvmlDevice_t device_;
     Device identity_;
     GpuReadings readings_;

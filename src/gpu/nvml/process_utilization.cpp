@@ -5,7 +5,6 @@
 #include <set>
 
 #include "model/sample.hpp"
-#include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
 namespace {
@@ -55,18 +54,20 @@ double slices_in(const Records& records) {
 
 } // namespace
 
-void ProcessUtilization::notice(Reading gpu_utilization, const std::vector<Process>& processes, bool alone) {
+void ProcessUtilization::notice(Instant time, Reading gpu_utilization, const std::vector<Process>& processes,
+                                bool alone) {
+    time_ = time;
     const auto has_gone = [&](const auto& share) {
         return std::ranges::count(processes, share.first, &Process::pid) == 0;
     };
     if (std::erase_if(shares_, has_gone) > 0 || (alone && readings_not_alone_ == lasting_readings)) {
-        left_at_ = now();
+        left_at_ = time_;
     }
     readings_not_alone_ = alone || processes.empty() ? 0 : std::min(readings_not_alone_ + 1, lasting_readings);
     gpu_utilization_ = gpu_utilization;
-    idle_since_ = gpu_utilization == 0.0 ? std::min(idle_since_, now()) : never;
+    idle_since_ = gpu_utilization == 0.0 ? std::min(idle_since_, time_) : never;
     alone_ = alone;
-    follows_gpu_ = agrees_ && alone && gpu_utilization.known() && (!left_at_ || now() - *left_at_ >= trailing_load);
+    follows_gpu_ = agrees_ && alone && gpu_utilization.known() && (!left_at_ || time_ - *left_at_ >= trailing_load);
     load_ = {load_.sum + gpu_utilization.value_or(0), load_.count + 1, load_.idle && gpu_utilization == 0.0};
 }
 
@@ -87,7 +88,7 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
     note_arrivals(processes);
     if (processes.size() > 1) {
         // Over a window from before it came, a newcomer's share would read too low.
-        const Duration together = joined_at_ ? now() - *joined_at_ : shared_window;
+        const Duration together = joined_at_ ? time_ - *joined_at_ : shared_window;
         if (together < shortest_shared_window) {
             return 0;
         }
@@ -128,7 +129,7 @@ std::uint32_t ProcessUtilization::read(const Api& api, nvmlDevice_t device, Dura
 void ProcessUtilization::note_arrivals(const std::vector<Process>& processes) {
     const auto is_new = [&](const Process& process) { return !shares_.contains(process.pid); };
     if (has_listed_ && std::ranges::any_of(processes, is_new)) {
-        joined_at_ = now();
+        joined_at_ = time_;
     }
 }
 
@@ -137,7 +138,7 @@ void ProcessUtilization::apply(std::vector<Process>& processes) {
     has_listed_ = true;
     for (Process& process : processes) {
         // The driver's last figures may still cover the time before the GPU fell idle.
-        const bool outdated = idle_since_ < now() - shortest_shared_window && shares_[process.pid].known();
+        const bool outdated = idle_since_ < time_ - shortest_shared_window && shares_[process.pid].known();
         if (follows_gpu_ || outdated) {
             shares_[process.pid] = gpu_utilization_;
         }

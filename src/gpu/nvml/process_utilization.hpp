@@ -17,7 +17,7 @@ namespace gpuscope::nvml {
 class ProcessUtilization {
 public:
     /// At every reading of the GPU, before the other two. `alone` says that its one process can have no hidden peer.
-    void notice(Reading gpu_utilization, const std::vector<Process>& processes, bool alone);
+    void notice(Instant time, Reading gpu_utilization, const std::vector<Process>& processes, bool alone);
 
     /// Reads the shares over the last `window`, and returns how many were implausible.
     std::uint32_t read(const Api& api, nvmlDevice_t device, Duration window, const std::vector<Process>& processes);
@@ -29,6 +29,7 @@ private:
     void note_arrivals(const std::vector<Process>& processes);
     [[nodiscard]] bool stays_idle(const std::vector<Process>& processes) const;
 
+    Instant time_; ///< of the latest reading
     Reading gpu_utilization_;
     Instant idle_since_ = never;
     bool alone_ = false;
