@@ -9,7 +9,7 @@ endif()
 
 if(GPUSCOPE_SANITIZE)
   # -Og compiles as fast as -O0 does, and the tests run faster. With sanitizers it causes false warnings of one kind.
-  add_compile_options(-Og -Wno-maybe-uninitialized --param=asan-instrumentation-with-call-threshold=0)
+  add_compile_options(-Og -Wno-maybe-uninitialized)
   add_compile_options(-g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(-fno-sanitize=vptr) # That check opens a pipe, and so fails in tests that use up all descriptors.
   add_link_options(-fsanitize=address,undefined)

@@ -53,7 +53,7 @@ TEST_F(Export, EveryValueHasTheTypeThatItsColumnIsListedWith) {
     recording.add_step("load", 0s, 2s);
     std::set<std::string_view> seen;
     const Json all = Json::parse(json());
-    for (const Table& table : all_tables()) {
+    for (const exports::Table& table : all_tables()) {
         for (const Json& row : all[std::string(table.key)]) {
             for (const auto& [column, value] : row.items()) {
                 const std::string_view type = column_type(column);

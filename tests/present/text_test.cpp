@@ -40,7 +40,8 @@ TEST(Document, WrapsAtSpacesAndInsideLongWords) {
 }
 
 TEST(Table, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
-    Table table({{"Step"}, {"Time", Align::right}, {"Empty"}, {"Energy", Align::right}, {"Peak", Align::right}});
+    gpuscope::Table table(
+        {{"Step"}, {"Time", Align::right}, {"Empty"}, {"Energy", Align::right}, {"Peak", Align::right}});
     table.add({{"epoch"}, {"57.6 s"}, {}, {"9.1 kJ"}, {"13.5 GiB"}});
     const auto text = [&](int width) {
         Document document(width);
@@ -52,7 +53,7 @@ TEST(Table, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
 }
 
 TEST(Table, ASequelHasTheKeysOfOnlyTheRowsThatGoOn) {
-    Table table({{"GPU"}, {.title = "PID", .is_key = true}, {"USER"}, {"COMMAND"}});
+    gpuscope::Table table({{"GPU"}, {.title = "PID", .is_key = true}, {"USER"}, {"COMMAND"}});
     table.add({{"0"}, {"100"}, {"someone"}, {}});
     table.add({{"0"}, {"101"}, {"someone"}, {"python train.py"}});
     Document document(20);

@@ -44,16 +44,6 @@ template <class Range> Json array_of(const Range& items, const auto& convert) {
 }
 
 /// All ASCII, and with no '<': it is inert in a terminal and inside a page's <script>.
-inline std::string serialised(const Json& document) {
-    std::string safe;
-    for (const char c : document.dump(2, ' ', true, Json::error_handler_t::replace)) {
-        if (c == '<') {
-            safe += "\\u003c";
-        } else {
-            safe += c;
-        }
-    }
-    return safe + '\n';
-}
+std::string serialised(const Json& document);
 
 } // namespace gpuscope::json

@@ -1,0 +1,17 @@
+#include "present/json/json_values.hpp"
+
+namespace gpuscope::json {
+
+std::string serialised(const Json& document) {
+    std::string safe;
+    for (const char c : document.dump(2, ' ', true, Json::error_handler_t::replace)) {
+        if (c == '<') {
+            safe += "\\u003c";
+        } else {
+            safe += c;
+        }
+    }
+    return safe + '\n';
+}
+
+} // namespace gpuscope::json
