@@ -11,6 +11,7 @@
 #include "base/version.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
+#include "platform/file.hpp"
 #include "platform/library.hpp"
 #include "platform/signals.hpp"
 
@@ -97,7 +98,6 @@ CurlHandle new_handle(const HttpOptions& options, curl_slist* headers) {
     }
     set_file(CURLOPT_SSLCERT, options.tls.certificate);
     set_file(CURLOPT_SSLKEY, options.tls.key);
-    set(CURLOPT_KEYPASSWD, ""); // Otherwise OpenSSL would ask for it on the terminal.
     return handle;
 }
 
@@ -118,8 +118,8 @@ const char* general_remedy(const HttpOptions& options) {
     return options.tls.certificate.empty()
                ? "Check that this port uses HTTPS. If the server requires a client certificate, give one with "
                  "--prometheus-cert-file."
-               : "Check that --prometheus-cert-file and --prometheus-key-file are PEM files, that the key is not "
-                 "encrypted, and that the server accepts this certificate.";
+               : "Check that --prometheus-cert-file and --prometheus-key-file are PEM files, and that the "
+                 "server accepts this certificate.";
 }
 
 Failure transfer_failure(CURLcode code, std::string_view detail, const HttpOptions& options) {
@@ -170,6 +170,12 @@ Result<HttpClient> HttpClient::create(HttpOptions options) {
     if (std::ranges::any_of(options.authorization, [](unsigned char c) { return c < ' ' || c > '~'; })) {
         return fail("The token contains a line break, or another character that HTTP does not allow.",
                     "Give only the token, on one line.");
+    }
+    // OpenSSL would ask for its passphrase on the terminal, once for each connection.
+    if (const std::string& key = options.tls.key.empty() ? options.tls.certificate : options.tls.key;
+        contains(read_file(key).value_or(""), "ENCRYPTED")) {
+        return fail(formatted("The private key in {} is encrypted.", key),
+                    "Decrypt it with `openssl pkey`, into a file that only you can read.");
     }
     if (!curl()) {
         return fail(formatted("Reading from Prometheus needs libcurl, which could not be loaded: {}.", curl().error()),

@@ -248,8 +248,8 @@ def test_a_host_is_found_by_its_short_name(prometheus: Prometheus) -> None:
 
 
 def test_what_is_not_there_is_said(prometheus: Prometheus) -> None:
-    assert "It knows a1, a10" in complaint(prometheus.url, "--host", "a.*")
-    assert "no GPU of job 10" in complaint(prometheus.url, "--job", "10")
+    assert "It has data on a1, a10" in complaint(prometheus.url, "--host", "a.*")
+    assert "no data on GPUs of job 10" in complaint(prometheus.url, "--job", "10")
     assert "has no data on GPUs between" in complaint(prometheus.url, "--since", "3d", "--until", "2d")
     assert "--since must be in the past" in complaint(prometheus.url, "--since", "1h", "--until", "2h")
     assert "--prometheus-match" in complaint(prometheus.url, "--prometheus-match", "a=b")
@@ -269,7 +269,7 @@ def test_more_than_11000_points_come_in_pieces(gateway: Gateway, end: int) -> No
     assert [round(float(each["end"]) - float(each["start"])) + 1 > 10_000 for each in asked] == [True, True]
     assert fine["fleet"]["step_seconds"] == 1
     assert fine["fleet"]["total"]["gpu_hours"] == {"working": near(16), "idle": near(8)}
-    assert "too many" in complaint(gateway.url, "--since", "7d", "--step", "1s")
+    assert "too large" in complaint(gateway.url, "--since", "7d", "--step", "1s")
 
 
 def test_a_long_range_narrows_to_the_samples(prometheus: Prometheus, end: int) -> None:

@@ -255,6 +255,9 @@ def test_a_client_certificate_is_sent(tmp_path: Path) -> None:
         assert "needs a certificate" in complaint(*arguments, "--prometheus-key-file", key, status=2)
         arguments.append("--prometheus-cert-file")
         assert "--prometheus-key-file are PEM" in complaint(*arguments, certificate)
+        locking = ["pkey", "-in", key, "-aes256", "-passout", "pass:horse", "-out", locked := str(tmp_path / "locked")]
+        subprocess.run([ROOT / "build/env/bin/openssl", *locking], check=True)
+        assert "is encrypted" in complaint(*arguments, certificate, "--prometheus-key-file", locked)
         assert guarded.requests == []
         assert "has no data on GPUs" in complaint(*arguments, certificate, "--prometheus-key-file", key)
         assert "has no data on GPUs" in complaint(*arguments, str(both))

@@ -118,7 +118,7 @@ def test_a_host_that_cannot_be_read_is_never_left_out_in_silence(cluster: Cluste
     states = {host: gpu["state"] for host, gpu in by(whole["fleet"]["gpus"], "host").items()}
     assert states == {"usual": "working", "partial": "working", "future": "unknown"}
     notes = " ".join(whole["notes"])
-    assert "dcgm-exporter on future gives no utilisation" in notes
+    assert "dcgm-exporter on future reports no utilisation" in notes
     assert "are left out: gone:3, retired:0." in notes
 
 
