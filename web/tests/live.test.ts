@@ -62,7 +62,7 @@ test("gives the selected GPU's verdict, and findings that lead to the plots", as
   await diagnosis.getByText("slowed by heat").click();
   await button(diagnosis, /^Show \d/).click();
   await button(page, "Resume").waitFor();
-  await shows(card(page, "Statistics"), /Utilisation 0% 0% 0%/);
+  await shows(card(page, "Statistics"), /GPU 0 .* Utilisation 97% 97% 97%/);
 });
 
 test("plots any metric on demand, and says why one has no readings", async (t) => {
