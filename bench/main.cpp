@@ -14,7 +14,7 @@
 #include "measure.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::bench {
 namespace {
@@ -84,9 +84,9 @@ std::optional<double> cpu_ratio(const MonitorCost* cost, const MonitorCost* refe
     return cost != nullptr && reference != nullptr ? std::optional(total(cost) / total(reference)) : std::nullopt;
 }
 
-void write_targets(Document& document, const MonitorResults& results, std::optional<double> snapshot_ratio,
+void write_targets(TextLines& document, const MonitorResults& results, std::optional<double> snapshot_ratio,
                    std::optional<double> json_ratio) {
-    Table table({{"TARGET"}, {"MEASURED", Align::right}, {"AT MOST", Align::right}, {"RESULT"}});
+    TextTable table({{"TARGET"}, {"MEASURED", Align::right}, {"AT MOST", Align::right}, {"RESULT"}});
     const auto target = [&](const char* name, std::optional<double> value, double most) {
         const char* const result = value <= most ? "met" : "MISSED";
         table.add({{name},
@@ -110,7 +110,7 @@ void write_targets(Document& document, const MonitorResults& results, std::optio
     table.write_to(document);
 }
 
-Result<Document> run(const Settings& settings) {
+Result<TextLines> run(const Settings& settings) {
     const auto warm_up = parse_duration(settings.at("warm-up"));
     const auto duration = parse_duration(settings.at("duration"));
     const int runs = parse_number<int>(settings.at("runs")).value_or(0);
@@ -118,7 +118,7 @@ Result<Document> run(const Settings& settings) {
         return fail("--warm-up, --duration or --runs is out of range.",
                     "Give times such as 60s, and a count of 1 or more.");
     }
-    Document document(Document::unlimited);
+    TextLines document(TextLines::unlimited);
     std::vector<Tool> live;
     std::vector<Tool> snapshots;
     for (const Peer& peer : peers) {
@@ -142,7 +142,7 @@ Result<Document> run(const Settings& settings) {
     if (!results) {
         return tl::unexpected(results.error());
     }
-    Table table(
+    TextTable table(
         {{"TOOL"}, {"CPU, % OF A CORE"}, {"RSS, MIB", Align::right}, {"BYTES/S", Align::right}, {"ONE READING, MS"}});
     std::optional<Spread> reference;
     for (std::size_t i = 0; i < live.size(); ++i) {
@@ -185,7 +185,7 @@ int bench_main(std::span<char*> arguments) {
         }
         setting->second = arguments[i + 1];
     }
-    const Result<Document> report = run(settings);
+    const Result<TextLines> report = run(settings);
     if (!report) {
         std::cerr << "gpuscope-bench: " << report.error().message() << '\n';
         return 1;

@@ -85,9 +85,9 @@ Result<int> run_bandwidth(BandwidthArguments options) {
     if (options.json) {
         return print(bandwidth_json(*selected, bandwidth));
     }
-    Document document = output_document();
-    write_bandwidth(document, bandwidth);
-    return print(document);
+    TextLines out = output_lines();
+    write_bandwidth(out, bandwidth);
+    return print(out);
 }
 
 } // namespace

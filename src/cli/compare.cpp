@@ -28,9 +28,9 @@ Result<int> print_comparison(const Comparison& comparison, const CompareArgument
     if (options.json) {
         return print(comparison_json(comparison, options.files));
     }
-    Document document = output_document();
-    write_document(document, doc::comparison_document(comparison, options.files), {.lists_all = "`--json`"});
-    return print(document);
+    TextLines out = output_lines();
+    write_document(out, doc::comparison_document(comparison, options.files), {.lists_all = "`--json`"});
+    return print(out);
 }
 
 Result<int> run_compare(const CompareArguments& options) {

@@ -26,15 +26,15 @@ Option demo_option(std::string& target) {
 }
 
 Result<int> list_demos() {
-    Document document = output_document();
+    TextLines out = output_lines();
     int width = 0;
     for (const Demo& demo : demos()) {
         width = std::max(width, static_cast<int>(demo.name.size()));
     }
     for (const Demo& demo : demos()) {
-        document.paragraph({std::string(demo.description)}, {{padded(demo.name, width + 2), Tone::strong}});
+        out.paragraph({std::string(demo.description)}, {{padded(demo.name, width + 2), Tone::strong}});
     }
-    return print(document);
+    return print(out);
 }
 
 } // namespace

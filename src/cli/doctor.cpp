@@ -23,9 +23,9 @@ Result<int> run_doctor(DoctorArguments options) {
     const Sample sample =
         take_snapshot(options.scope.sampler, {.counters = true, .properties = true, .cuda = true, .xid_support = true});
     const std::vector<Check> checks = examine({sample, host.take(2s), options.scope.selection.cuda_visible_devices});
-    Document document = output_document();
-    write_doctor(document, checks);
-    return (options.json ? print(doctor_json(checks)) : print(document)).map([&](int status) {
+    TextLines out = output_lines();
+    write_doctor(out, checks);
+    return (options.json ? print(doctor_json(checks)) : print(out)).map([&](int status) {
         return any_failed(checks) ? exit_failure : status;
     });
 }

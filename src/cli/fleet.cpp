@@ -59,14 +59,14 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, ReportForm f
     if (form == ReportForm::json) {
         return print(with_fleet(report_json(report), fleet_json(fleet, summary)));
     }
-    Document document = output_document();
+    TextLines out = output_lines();
     if (fleet.is_whole()) {
-        write_fleet(document, fleet, summary, form == ReportForm::all);
+        write_fleet(out, fleet, summary, form == ReportForm::all);
     } else {
-        write_document(document, doc::report_document(report), {.all = form == ReportForm::all});
-        write_waste(document, fleet, summary, form == ReportForm::all);
+        write_document(out, doc::report_document(report), {.all = form == ReportForm::all});
+        write_waste(out, fleet, summary, form == ReportForm::all);
     }
-    return print(document);
+    return print(out);
 }
 
 } // namespace

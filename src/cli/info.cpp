@@ -27,18 +27,18 @@ Result<int> run_info(InfoArguments options) {
     if (options.json) {
         return print(info_json(*sample, *selected, visible));
     }
-    Document document = output_document();
+    TextLines out = output_lines();
     for (const GpuSample& gpu : sample->gpus) {
         if (selected->includes({gpu.device.index})) {
-            write_properties(document, gpu, *sample, visible, options.all);
+            write_properties(out, gpu, *sample, visible, options.all);
         }
     }
-    write_topology(document, *sample);
+    write_topology(out, *sample);
     if (sample->cuda && sample->cuda->failure) {
-        document.add();
-        document.paragraph({"CUDA's index and limits are unknown. " + sample->cuda->failure->message(), Tone::warning});
+        out.add();
+        out.paragraph({"CUDA's index and limits are unknown. " + sample->cuda->failure->message(), Tone::warning});
     }
-    return print(document);
+    return print(out);
 }
 
 } // namespace

@@ -10,8 +10,8 @@
 
 namespace gpuscope::cli {
 
-Document output_document() {
-    return Document(terminal_columns(STDOUT_FILENO).value_or(Document::unlimited));
+TextLines output_lines() {
+    return TextLines(terminal_columns(STDOUT_FILENO).value_or(TextLines::unlimited));
 }
 
 Result<int> print(std::string_view text) {
@@ -21,8 +21,8 @@ Result<int> print(std::string_view text) {
     return exit_ok;
 }
 
-Result<int> print(const Document& document) {
-    return print(document.to_text(isatty(STDOUT_FILENO) != 0 && colour_allowed()));
+Result<int> print(const TextLines& out) {
+    return print(out.to_text(isatty(STDOUT_FILENO) != 0 && colour_allowed()));
 }
 
 void complain(std::string_view message) {

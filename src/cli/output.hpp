@@ -5,16 +5,16 @@
 #include <string_view>
 
 #include "base/failure.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::cli {
 
-/// An empty document as wide as standard output.
-Document output_document();
+/// No lines yet, and as wide as standard output.
+TextLines output_lines();
 
 /// Both write to standard output, and give `exit_ok`.
 Result<int> print(std::string_view text);
-Result<int> print(const Document& document);
+Result<int> print(const TextLines& out);
 
 /// One line on standard error.
 void complain(std::string_view message);

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "platform/clock.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::cli {
 
@@ -35,7 +35,7 @@ std::vector<Option> recording_options(RecordingOptions& options, Duration interv
 }
 
 int error_columns() {
-    return terminal_columns(STDERR_FILENO).value_or(Document::unlimited);
+    return terminal_columns(STDERR_FILENO).value_or(TextLines::unlimited);
 }
 
 bool error_colour() {

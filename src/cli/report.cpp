@@ -23,9 +23,9 @@ Result<int> print_in_form(const Report& report, const Input& input, ReportForm f
     if (form == ReportForm::json) {
         return print(report_json(report));
     }
-    Document document = output_document();
-    write_document(document, doc::report_document(report, input.name()), {.all = form == ReportForm::all});
-    return print(document);
+    TextLines out = output_lines();
+    write_document(out, doc::report_document(report, input.name()), {.all = form == ReportForm::all});
+    return print(out);
 }
 
 Result<int> write_report_page(const Input& input, const HtmlOutput& html, const std::vector<std::string>& fail_on) {
@@ -61,15 +61,14 @@ Result<int> print_report(const Input& input, ReportForm form, const std::vector<
 std::string summary_text(const std::string& path, int columns, bool colour) {
     constexpr int most_lines = 25;
     // Output that is no terminal often ends up on one, through `tee` or a log, so it is wrapped too.
-    Document document(columns == Document::unlimited ? 80 : std::min(columns, 100));
-    const int hint_lines =
-        1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(document.width(), 1));
+    TextLines out(columns == TextLines::unlimited ? 80 : std::min(columns, 100));
+    const int hint_lines = 1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(out.width(), 1));
     const auto report = store::open_recording(path).and_then(
         [](const std::unique_ptr<Recording>& recording) { return make_report(*recording); });
     if (report) {
-        write_summary(document, *report, most_lines - 1 - hint_lines);
+        write_summary(out, *report, most_lines - 1 - hint_lines);
     }
-    return document.to_text(colour);
+    return out.to_text(colour);
 }
 
 void print_next_steps(const std::string& path, const std::string& summary) {

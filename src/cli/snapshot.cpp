@@ -39,11 +39,11 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
     if (options.json) {
         return print(snapshot_json(*sample, holders));
     }
-    Document document = output_document();
+    TextLines out = output_lines();
     if (options.brief) {
-        write_brief_snapshot(document, *sample);
+        write_brief_snapshot(out, *sample);
     } else {
-        write_snapshot(document, *sample, options.counters);
+        write_snapshot(out, *sample, options.counters);
     }
     if (explain) {
         std::vector<const GpuSample*> gpus;
@@ -52,9 +52,9 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
                 gpus.push_back(&gpu);
             }
         }
-        write_unattributed(document, gpus, holders);
+        write_unattributed(out, gpus, holders);
     }
-    return print(document);
+    return print(out);
 }
 
 Command snapshot_command() {

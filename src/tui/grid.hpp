@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::tui {
 

@@ -2,12 +2,12 @@
 
 namespace gpuscope::tui {
 
-void write_help(Document& document, const State& state) {
+void write_help(TextLines& out, const State& state) {
     const auto key = [&](const char* keys, const char* meaning) {
-        document.paragraph({meaning}, {{"  " + padded(keys, 14), Tone::accent}});
+        out.paragraph({meaning}, {{"  " + padded(keys, 14), Tone::accent}});
     };
     if (state.replay) {
-        document.heading("Replay");
+        out.heading("Replay");
         key("p, Space", "pause or play (in Devices, Space ticks the check box instead)");
         key("← →", "go back or forward by a twelfth of the plotted time");
         key(",  .", "go back or forward by the whole plotted time");
@@ -19,7 +19,7 @@ void write_help(Document& document, const State& state) {
         key("R", "show the recording's details and steps");
         key("mouse", "click the time bar to go there");
     }
-    document.heading("Everywhere");
+    out.heading("Everywhere");
     key("q, F10", "quit");
     key("w", "why it is slow: the verdict and findings for the plotted time");
     key("Esc", "close the open page or menu, or clear the filter");
@@ -37,16 +37,16 @@ void write_help(Document& document, const State& state) {
     key("b", "switch between colours for a light and a dark background");
     key("Ctrl-L", "repaint the screen");
     key("mouse", "click rows, boxes, headings and hints; scroll with the wheel");
-    document.heading("Devices");
+    out.heading("Devices");
     key("Space", "start or stop watching the selected GPU");
     key("o  a", "watch only the selected GPU (o), or all GPUs (a)");
-    document.heading("Activity");
+    out.heading("Activity");
     key("1 to 5", "plot: 1 load and memory, 2 temperature and power, 3 PCIe, 4 NVLink, 5 compute units");
     if (state.has_job) {
         key("6", "plot the job's CPU, memory, reads and writes");
     }
     key("- +", "zoom out (up to an hour) or in");
-    document.heading("Processes");
+    out.heading("Processes");
     key("Enter", "show the selected process's history, or explain unattributed memory");
     key("/, F4", "filter by PID, user, name, command or job");
     key("F5, t", "show the processes as a tree, or as a list");
@@ -54,7 +54,7 @@ void write_help(Document& document, const State& state) {
     if (!state.replay) {
         key("F9, k", "send a signal, after a confirmation");
     }
-    document.heading("Reading the numbers");
+    out.heading("Reading the numbers");
     key("Utilisation", "the share of time in which the GPU ran anything. A single thread can make it 100%.");
     key("SM activity",
         "the share of the chip that had work. If it is far below utilisation, the GPU runs small kernels or copies.");

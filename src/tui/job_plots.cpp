@@ -56,7 +56,7 @@ void draw_without_gpus(Frame& frame, Rect area, const State& state, const Data& 
     draw_tag(frame, box.bottom, hint("R", "About this recording"), Align::left, {Verb::open_page, Page::recording});
     frame.leave_border(box.bottom);
     const std::string& why = data.sample.failure ? data.sample.failure->cause : player.info().driver_failure;
-    Document text(box.inside.width);
+    TextLines text(box.inside.width);
     text.paragraph({why.empty() ? "The driver had shown no GPU by this time." : why, Tone::warning});
     const Rect top = box.inside.take_top(std::min(static_cast<int>(text.lines().size()), 4));
     for (int i = 0; i < top.height; ++i) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 #include "tui/action.hpp"
 #include "tui/input.hpp"
 #include "tui/state.hpp"
@@ -10,6 +10,6 @@ namespace gpuscope::tui {
 /// What a key means in this state. `page_rows` is how far Page Down goes.
 Action action_for(const Input& input, const State& state, int page_rows);
 
-void write_help(Document& document, const State& state);
+void write_help(TextLines& out, const State& state);
 
 } // namespace gpuscope::tui

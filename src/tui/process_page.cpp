@@ -19,8 +19,8 @@ const Process* find_subject(const State& state, const Sample& sample) {
     return found == gpu->processes.end() ? nullptr : &*found;
 }
 
-Document describe(const Process& process, int gpu_index, bool listed, bool list_is_known, int width) {
-    Document document(width);
+TextLines describe(const Process& process, int gpu_index, bool listed, bool list_is_known, int width) {
+    TextLines out(width);
     Line facts;
     const auto fact = [&](const char* label, const std::string& value) {
         if (!value.empty()) {
@@ -37,7 +37,7 @@ Document describe(const Process& process, int gpu_index, bool listed, bool list_
         fact("User", process.identity->user);
         fact("Elapsed", reading("elapsed_seconds"));
         fact("Job", process_placement(process));
-        document.add(std::exchange(facts, {}));
+        out.add(std::exchange(facts, {}));
         fact("Reading", reading("read_bytes_per_second"));
         fact("Writing", reading("write_bytes_per_second"));
     }
@@ -46,9 +46,9 @@ Document describe(const Process& process, int gpu_index, bool listed, bool list_
             list_is_known ? "The driver no longer lists this process." : "The GPU's processes cannot be read just now.";
         facts.push_back({why, Tone::warning});
     }
-    document.add(std::move(facts));
-    document.paragraph({process.identity ? process.identity->command : not_visible_explanation, Tone::muted});
-    return document;
+    out.add(std::move(facts));
+    out.paragraph({process.identity ? process.identity->command : not_visible_explanation, Tone::muted});
+    return out;
 }
 
 } // namespace
@@ -60,8 +60,8 @@ void draw_process_page(Frame& frame, Rect area, const State& state, const Data& 
     draw_tag(frame, box.top, hint("+-", span_text(windows.at(state.window)), true), Align::right);
 
     const GpuSample* const gpu = find_gpu(data.sample, state.subject_gpu);
-    const Document text = describe(process, state.subject_gpu, listed != nullptr,
-                                   gpu != nullptr && gpu->processes_unknown == Reason::none, box.inside.width);
+    const TextLines text = describe(process, state.subject_gpu, listed != nullptr,
+                                    gpu != nullptr && gpu->processes_unknown == Reason::none, box.inside.width);
     const Rect top =
         box.inside.take_top(std::min(static_cast<int>(text.lines().size()), std::max(box.inside.height / 4, 3)));
     for (int i = 0; i < top.height; ++i) {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "model/recording.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 #include "present/export/step_index.hpp"
 
 namespace gpuscope::tui {
@@ -14,6 +14,6 @@ namespace gpuscope::tui {
 std::string offset_text(const RecordingInfo& info, Instant time);
 
 /// The recording's facts, and its steps.
-void write_recording(Document& document, const RecordingInfo& info, const StepIndex& steps);
+void write_recording(TextLines& out, const RecordingInfo& info, const StepIndex& steps);
 
 } // namespace gpuscope::tui

@@ -9,7 +9,7 @@
 #include "model/host_facts.hpp"
 #include "model/selection.hpp"
 #include "model/timeline.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 class StepIndex;

@@ -26,23 +26,23 @@ std::string event_time(const Event& event, const Data& data) {
     return offset_text(info, event.time) + (info.has_wall_clock ? " (" + clock + ")" : "");
 }
 
-void write_events(Document& document, const Data& data) {
+void write_events(TextLines& out, const Data& data) {
     const Sample& sample = data.sample;
     for (const GpuSample& gpu : sample.gpus) {
         if (gpu.status == GpuStatus::ok && gpu.xids_unknown != Reason::none && gpu.xids_unknown != Reason::not_read) {
-            document.paragraph(
+            out.paragraph(
                 {formatted("GPU {}: Xid errors {} be watched ({}); look for them in `dmesg`.", gpu.device.index,
                            data.replay != nullptr ? "could not" : "cannot", reason_text(gpu.xids_unknown)),
                  Tone::warning});
         }
     }
     for (const Event& event : std::views::reverse(sample.events)) {
-        document.paragraph(
+        out.paragraph(
             {event_text(event), event.kind == EventKind::recovered ? Tone::good : Tone::plain},
             {{event_time(event, data), Tone::muted}, {formatted("  GPU {}  ", event.gpu_index), Tone::strong}});
     }
     if (sample.events.empty()) {
-        document.paragraph(
+        out.paragraph(
             {formatted("No events {}. This page lists Xid errors, and GPUs that are lost, stop answering or come back.",
                        data.replay != nullptr ? "up to this moment" : "since gpuscope started"),
              Tone::muted});
@@ -50,37 +50,37 @@ void write_events(Document& document, const Data& data) {
 }
 
 /// Returns the page's title.
-std::string_view write_page(Document& document, Page page, const State& state, const Data& data) {
+std::string_view write_page(TextLines& out, Page page, const State& state, const Data& data) {
     const auto& visible = state.selection.cuda_visible_devices;
     switch (page) {
     case Page::doctor:
-        write_doctor(document, examine({data.sample, data.host_facts, visible}));
+        write_doctor(out, examine({data.sample, data.host_facts, visible}));
         return "Not seeing a GPU?";
     case Page::properties:
         if (const GpuSample* gpu = find_gpu(data.sample, state.selected_gpu)) {
-            write_properties(document, *gpu, data.sample, visible, true);
-            write_readings(document, *gpu);
-            write_topology(document, data.sample);
+            write_properties(out, *gpu, data.sample, visible, true);
+            write_readings(out, *gpu);
+            write_topology(out, data.sample);
         }
         return "All properties";
     case Page::events:
-        write_events(document, data);
+        write_events(out, data);
         return "Events";
     case Page::unattributed:
         if (const GpuSample* gpu = find_gpu(data.sample, state.subject_gpu); gpu != nullptr && state.replay) {
-            write_unattributed_causes(document, {gpu}); // Who had the device open is not recorded.
+            write_unattributed_causes(out, {gpu}); // Who had the device open is not recorded.
         } else if (gpu != nullptr) {
-            write_unattributed(document, {gpu}, data.holders);
+            write_unattributed(out, {gpu}, data.holders);
         }
         return "Where did the memory go?";
     case Page::recording:
-        write_recording(document, data.replay->info(), data.replay->steps());
+        write_recording(out, data.replay->info(), data.replay->steps());
         return "About this recording";
     case Page::why:
-        write_why(document, state, data);
+        write_why(out, state, data);
         return "What limits the work?";
     default:
-        write_help(document, state);
+        write_help(out, state);
         return "Help";
     }
 }
@@ -93,13 +93,13 @@ void draw_text_page(Frame& frame, Rect area, Page page, const State& state, cons
     const Rect inside = area.inset(2, 1);
     const int columns =
         page == Page::properties && data.sample.gpus.size() <= 6 ? std::max(inside.width / column_width, 1) : 1;
-    Document document(inside.width / columns);
-    Box box = draw_box(frame.grid, area, write_page(document, page, state, data), true);
+    TextLines out(inside.width / columns);
+    Box box = draw_box(frame.grid, area, write_page(out, page, state, data), true);
     if (page == Page::why) {
         draw_tag(frame, box.top, hint("+-", "last " + span_text(windows.at(state.window)), true), Align::right);
     }
     frame.shows_properties = page == Page::properties || page == Page::doctor;
-    const int count = static_cast<int>(document.lines().size());
+    const int count = static_cast<int>(out.lines().size());
     const int room = columns * inside.height;
     const int first = std::max(std::min(state.scroll.page, count - room), 0);
     frame.scroll.page = first;
@@ -107,8 +107,8 @@ void draw_text_page(Frame& frame, Rect area, Page page, const State& state, cons
     for (int i = 0; i < std::min(room, count - first); ++i) {
         const int line = first + i;
         frame.grid.write_line(
-            {inside.x + (i / inside.height * document.width()), inside.y + (i % inside.height), document.width(), 1},
-            document.lines()[static_cast<std::size_t>(line)]);
+            {inside.x + (i / inside.height * out.width()), inside.y + (i % inside.height), out.width(), 1},
+            out.lines()[static_cast<std::size_t>(line)]);
     }
 }
 

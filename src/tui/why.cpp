@@ -87,12 +87,12 @@ Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const st
     return line;
 }
 
-void write_gpu(Document& document, const Diagnosis& diagnosis, const GpuSample& gpu) {
-    document.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
+void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu) {
+    out.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
     if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
-        write_blocks(document, {{doc::answer_of(*assessment)}});
+        write_blocks(out, {{doc::answer_of(*assessment)}});
     } else {
-        document.paragraph({"It has no readings in this window.", Tone::muted});
+        out.paragraph({"It has no readings in this window.", Tone::muted});
     }
 }
 
@@ -120,7 +120,7 @@ void draw_why_line(Frame& frame, const State& state, const Data& data) {
     std::vector<Span> found = titles(*data.diagnosis, named);
     if (const auto above = frame.free_borders | std::views::reverse | std::views::drop(1);
         !found.empty() && !above.empty() &&
-        line_width(verdict_line(*assessment, named, found, Document::unlimited)) > width) {
+        line_width(verdict_line(*assessment, named, found, TextLines::unlimited)) > width) {
         Rect& other = *std::ranges::max_element(above, {}, &Rect::width);
         if (Line findings = findings_line(found, other.width - tag_margins); !findings.empty()) {
             findings.front() = {"w ", Tone::accent};
@@ -131,36 +131,36 @@ void draw_why_line(Frame& frame, const State& state, const Data& data) {
     draw_tag(frame, lowest, verdict_line(*assessment, named, found, width), Align::left, open);
 }
 
-void write_why(Document& document, const State& state, const Data& data) {
+void write_why(TextLines& out, const State& state, const Data& data) {
     std::vector<const GpuSample*> gpus = gpus_by_interest(state, data.sample);
     if (data.diagnosis == nullptr || (gpus.empty() && !state.has_job)) {
-        document.paragraph({data.diagnosis == nullptr || data.sample.gpus.empty()
-                                ? "There are no readings to diagnose."
-                                : "No GPU is watched: press a to watch all.",
-                            Tone::muted});
+        out.paragraph({data.diagnosis == nullptr || data.sample.gpus.empty()
+                           ? "There are no readings to diagnose."
+                           : "No GPU is watched: press a to watch all.",
+                       Tone::muted});
         return;
     }
     const Diagnosis& diagnosis = *data.diagnosis;
     if (state.has_job) {
-        document.heading("The job");
-        write_blocks(document, {{doc::answer_of(diagnosis)}});
+        out.heading("The job");
+        write_blocks(out, {{doc::answer_of(diagnosis)}});
         gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
     } else {
-        write_gpu(document, diagnosis, *gpus.front());
+        write_gpu(out, diagnosis, *gpus.front());
         gpus.erase(gpus.begin());
     }
     // Before the other GPUs, which may fill many screens.
-    document.heading("Findings");
+    out.heading("Findings");
     if (diagnosis.findings.empty()) {
-        document.paragraph({"There are no findings in this window.", Tone::muted});
+        out.paragraph({"There are no findings in this window.", Tone::muted});
     }
     std::vector<doc::Block> entries;
     for (const Finding& finding : diagnosis.findings) {
         entries.emplace_back(doc::entry_of(finding));
     }
-    write_blocks(document, entries);
+    write_blocks(out, entries);
     for (const GpuSample* gpu : gpus) {
-        write_gpu(document, diagnosis, *gpu);
+        write_gpu(out, diagnosis, *gpu);
     }
 }
 

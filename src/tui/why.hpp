@@ -10,6 +10,6 @@ namespace gpuscope::tui {
 /// It holds no figures, so it is sent to the terminal only when the answer changes.
 void draw_why_line(Frame& frame, const State& state, const Data& data);
 
-void write_why(Document& document, const State& state, const Data& data);
+void write_why(TextLines& out, const State& state, const Data& data);
 
 } // namespace gpuscope::tui

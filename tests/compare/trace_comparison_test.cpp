@@ -59,7 +59,7 @@ TEST_F(TracesCompared, WhatChangedMostComesFirst) {
 TEST_F(TracesCompared, IsInTheTextAndInTheJsonOfEachStep) {
     const Locale locale("C.UTF-8");
     const Comparison comparison = fused();
-    Document document(80);
+    TextLines document(80);
     write_document(document, doc::comparison_document(comparison, {}));
     EXPECT_THAT(document.to_text(false), AllOf(ContainsRegex("20.0 s +13.0 s +-35% +6,100 → 3,100 +Kernels"),
                                                ContainsRegex("none +3.00 s +0 → 3,000 +add_relu")));
@@ -117,7 +117,7 @@ TEST_F(TracesCompared, LongNamesAreWrappedAndNotCut) {
         trace.launch("vectorized_elementwise_kernel<4, BinaryFunctor<float, float, float, MulFunctor<float>>>", 1e6, 9);
     });
     for (const int width : {50, 80}) {
-        Document document(width);
+        TextLines document(width);
         write_document(document, doc::comparison_document(compare(run, run), {}));
         EXPECT_THAT(document.to_text(false), HasSubstr("MulFunctor<float>>>"));
         EXPECT_THAT(document.lines(), Each(ResultOf(line_width, Le(width))));

@@ -193,7 +193,7 @@ TEST_F(Verdicts, AStepThatIsMostlyWorkHasItsStartUpSetAside) {
     EXPECT_NEAR(epoch.budget[Use::startup], 25, 0.01);
     EXPECT_NEAR(epoch.budget[Use::shutdown], 2, 0.01);
     EXPECT_NEAR(epoch.budget.total(), 65, 0.01);
-    EXPECT_THAT(text_of(report), testing::ContainsRegex("\nepoch [^\n]* 27.0 s"));
+    EXPECT_THAT(text_of(report), testing::ContainsRegex("\nepoch [^\n]* 25.0 s"));
     EXPECT_EQ(step_named(report, "all").diagnosis.assessment.verdict, gpu_compute);
     const Assessment& load = step_named(report, "load").diagnosis.assessment;
     EXPECT_EQ(load.verdict, host_cpu);

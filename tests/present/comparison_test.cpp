@@ -14,8 +14,8 @@ protected:
         return Json::parse(comparison_json(compare(before, after), {}))["summary"];
     }
 
-    [[nodiscard]] Document document() const {
-        Document document(80);
+    [[nodiscard]] TextLines document() const {
+        TextLines document(80);
         write_document(document, doc::comparison_document(compare(before, after), {"old.gpuscope", "new.gpuscope"}));
         return document;
     }
@@ -77,7 +77,7 @@ TEST_F(ComparisonViews, AnyNamesFitEightyColumnsAndAreInert) {
         add_step(after, name, 1s);
         after.info.command += name;
     }
-    const Document written = document();
+    const TextLines written = document();
     for (const Line& line : written.lines()) {
         EXPECT_LE(line_width(line), 80);
     }

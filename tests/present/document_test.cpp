@@ -48,7 +48,7 @@ std::string page_text(const Report& report) {
 }
 
 std::vector<std::string> lines_of_summary(const Report& report, int width = 80) {
-    Document out(width);
+    TextLines out(width);
     write_summary(out, report, summary_lines);
     EXPECT_LE(out.lines().size(), summary_lines) << out.to_text(false);
     EXPECT_THAT(out.lines(), testing::Each(testing::ResultOf(line_width, testing::Le(width))));
@@ -70,7 +70,7 @@ TEST_F(Documents, ThePageHasAllThatTheTerminalSaysOfARealRecording) {
         const auto recording = store::open_recording(path).value();
         const Instant from = recording->info().start.instant + 1s;
         const Report part = make_report(*recording, from).value();
-        Document out(Document::unlimited);
+        TextLines out(TextLines::unlimited);
         write_document(out, doc::report_document(part, "demo:name"), {.all = true});
         const std::string terminal = out.to_text(false);
         const std::string html = report_html({{*recording, from}, "demo:name", part}).value();
@@ -134,7 +134,7 @@ TEST_F(Documents, LongNamesKeepThePartThatIdentifiesThem) {
         {.pid = 7,
          .identity = std::make_shared<ProcessIdentity>(ProcessIdentity{
              .command = "/home/ada/miniconda3/envs/" + std::string(120, 'x') + "/bin/python train.py"})});
-    Document out(80);
+    TextLines out(80);
     write_document(out, doc::report_document(report));
     EXPECT_THAT(out.to_text(false), AllOf(HasSubstr("0001"), HasSubstr("0002"), HasSubstr("…/python train.py")));
 }

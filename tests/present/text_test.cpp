@@ -10,7 +10,7 @@ namespace gpuscope::test {
 namespace {
 
 std::string snapshot_of(const Sample& sample, int width) {
-    Document document(width);
+    TextLines document(width);
     write_snapshot(document, sample, true);
     return document.to_text(false);
 }
@@ -33,18 +33,17 @@ TEST(Glyphs, T2_AreAsciiInTheCLocale) {
     EXPECT_EQ(printable("╭─ 60°C ⣿⣀ 訓…"), "+- 60 C #. ?~");
 }
 
-TEST(Document, WrapsAtSpacesAndInsideLongWords) {
-    Document document(16);
+TEST(TextLines, WrapsAtSpacesAndInsideLongWords) {
+    TextLines document(16);
     document.paragraph({"one two three abcdefghijklmnopq"}, {{"- "}});
     EXPECT_EQ(document.to_text(false), "- one two three\n  abcdefghijklmn\n  opq\n");
 }
 
-TEST(Table, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
-    gpuscope::Table table(
-        {{"Step"}, {"Time", Align::right}, {"Empty"}, {"Energy", Align::right}, {"Peak", Align::right}});
+TEST(TextTable, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
+    TextTable table({{"Step"}, {"Time", Align::right}, {"Empty"}, {"Energy", Align::right}, {"Peak", Align::right}});
     table.add({{"epoch"}, {"57.6 s"}, {}, {"9.1 kJ"}, {"13.5 GiB"}});
     const auto text = [&](int width) {
-        Document document(width);
+        TextLines document(width);
         table.write_to(document);
         return document.to_text(false);
     };
@@ -52,11 +51,11 @@ TEST(Table, GoesOnBelowWhereItIsTooWideAndLosesNoFigure) {
     EXPECT_EQ(text(30), "Step     Time  Energy\nepoch  57.6 s  9.1 kJ\n\nStep       Peak\nepoch  13.5 GiB\n");
 }
 
-TEST(Table, ASequelHasTheKeysOfOnlyTheRowsThatGoOn) {
-    gpuscope::Table table({{"GPU"}, {.title = "PID", .is_key = true}, {"USER"}, {"COMMAND"}});
+TEST(TextTable, AContinuedTableHasTheKeysOfOnlyTheRowsThatGoOn) {
+    TextTable table({{"GPU"}, {.title = "PID", .is_key = true}, {"USER"}, {"COMMAND"}});
     table.add({{"0"}, {"100"}, {"someone"}, {}});
     table.add({{"0"}, {"101"}, {"someone"}, {"python train.py"}});
-    Document document(20);
+    TextLines document(20);
     table.write_to(document);
     EXPECT_EQ(document.to_text(false),
               "GPU  PID  USER\n0    100  someone\n0    101  someone\n\nPID  COMMAND\n101  python train.py\n");
@@ -93,7 +92,7 @@ TEST(Snapshot, T1_JsonIsAsciiWithoutTagsAndKeepsValidText) {
 TEST(Snapshot, BriefSumsMemoryByUser) {
     Sample sample = make_sample(2);
     sample.gpus[1].processes = {make_process(7, "a", 1), make_process(8, "b", 2)};
-    Document document(Document::unlimited);
+    TextLines document(TextLines::unlimited);
     write_brief_snapshot(document, sample);
     EXPECT_THAT(split(document.to_text(false), '\n').size(), 3);
     EXPECT_THAT(document.to_text(false), testing::EndsWith("MiB  user(3.0 GiB)\n"));

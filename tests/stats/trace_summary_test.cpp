@@ -272,7 +272,7 @@ TEST_F(TraceSums, TheTextHasEveryKind) {
           "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
         EXPECT_THAT(text, ContainsRegex(line));
     }
-    Document summary(Document::unlimited);
+    TextLines summary(TextLines::unlimited);
     write_summary(summary, report, 25);
     EXPECT_THAT(summary.to_text(false), ContainsRegex("20.0 s +87% +1,000 +gemm"));
 }

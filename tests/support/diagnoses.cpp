@@ -52,7 +52,7 @@ const StepReport& step_named(const Report& report, std::string_view name) {
 }
 
 std::string text_of(const Report& report) {
-    Document document(Document::unlimited);
+    TextLines document(TextLines::unlimited);
     write_document(document, doc::report_document(report));
     return document.to_text(false);
 }

@@ -119,7 +119,7 @@ TEST_F(Recorded, D1_D9_FaultsAreTimedEvents) {
     play(R"({"gpus": [{"xids": [31, 31]}, {"faults": {"readings": "gpu_is_lost"}}]})");
     ASSERT_TRUE(report_comes([](Json now) { return now["events"].size() == 3; }));
     EXPECT_GT(report()["events"][0]["seconds"], 0);
-    EXPECT_THAT(output({"report", file}), AllOf(HasSubstr("GPU 0: Xid 31"), HasSubstr("GPU 1: lost")));
+    EXPECT_THAT(output({"report", file}), AllOf(HasSubstr("  0    Xid 31"), HasSubstr("  1    lost")));
 }
 
 TEST_F(Recorded, StepsGetTheirOwnReadingsAndEnergy) {

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "model/notice.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::doc {
 

@@ -26,7 +26,7 @@ std::string cut_in_the_middle(std::string_view text, int width) {
 
 class BlockWriter {
 public:
-    BlockWriter(Document& out, TextOptions options) : out_(out), options_(options) {}
+    BlockWriter(TextLines& out, TextOptions options) : out_(out), options_(options) {}
 
     void operator()(const doc::Footnote& footnote) { out_.paragraph({footnote.text, Tone::muted}); }
 
@@ -87,8 +87,8 @@ public:
 
 private:
     /// Without its long names. Its other names are cut to the room that the figures leave of `width`.
-    static Table laid_out(const doc::Table& table, int width) {
-        std::vector<Table::Column> columns;
+    static TextTable laid_out(const doc::Table& table, int width) {
+        std::vector<TextTable::Column> columns;
         for (std::size_t i = 0; const doc::Table::Column& column : table.columns) {
             columns.push_back({.title = column.title,
                                .align = column.kind == doc::Kind::number ? Align::right : Align::left,
@@ -100,7 +100,7 @@ private:
             width -= column.kind <= doc::Kind::text ? widest + 2 : 0;
             ++i;
         }
-        Table text(std::move(columns));
+        TextTable text(std::move(columns));
         for (const doc::Table::Row& row : table.rows) {
             Line line;
             for (std::size_t i = 0; i < row.cells.size(); ++i) {
@@ -117,7 +117,7 @@ private:
     }
 
     void write_with_names_last(const doc::Table& table, std::size_t column) {
-        Document figures(Document::unlimited);
+        TextLines figures(TextLines::unlimited);
         laid_out(table, out_.width() - least_room_for_name - 2).write_to(figures);
         int width = 0;
         for (const Line& line : figures.lines()) {
@@ -131,12 +131,12 @@ private:
             } else {
                 line.push_back({padded("", width - line_width(line))});
             }
-            out_.paragraph({name.text, name.tone}, line, Document::unlimited);
+            out_.paragraph({name.text, name.tone}, line, TextLines::unlimited);
             ++row;
         }
     }
 
-    Document& out_;
+    TextLines& out_;
     TextOptions options_;
 };
 
@@ -148,7 +148,7 @@ Span headline_span(const doc::Answer& answer) {
     return {answer.headline + tags + ".", Tone::strong};
 }
 
-void write_blocks(Document& out, std::span<const doc::Block> blocks, TextOptions options) {
+void write_blocks(TextLines& out, std::span<const doc::Block> blocks, TextOptions options) {
     for (const doc::Block* last = nullptr; const doc::Block& block : blocks) {
         const bool follows_closely = last == nullptr || std::holds_alternative<doc::Footnote>(block) ||
                                      (block.index() == last->index() && std::holds_alternative<doc::Note>(block));
@@ -160,7 +160,7 @@ void write_blocks(Document& out, std::span<const doc::Block> blocks, TextOptions
     }
 }
 
-void write_document(Document& out, const doc::Document& document, TextOptions options) {
+void write_document(TextLines& out, const doc::Document& document, TextOptions options) {
     for (const doc::Section& section : document.sections) {
         if (!section.blocks.empty() && section.style <= doc::Section::Style::side) {
             out.heading(section.title);

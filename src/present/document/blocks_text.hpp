@@ -13,8 +13,8 @@ struct TextOptions {
     std::string_view lists_all = "`gpuscope report --all`"; ///< named under a table that has more rows; empty for none
 };
 
-void write_blocks(Document& out, std::span<const doc::Block> blocks, TextOptions options = {});
-void write_document(Document& out, const doc::Document& document, TextOptions options = {});
+void write_blocks(TextLines& out, std::span<const doc::Block> blocks, TextOptions options = {});
+void write_document(TextLines& out, const doc::Document& document, TextOptions options = {});
 
 /// "The GPU waits for CPU work (host-cpu, likely)."
 Span headline_span(const doc::Answer& answer);

@@ -34,7 +34,7 @@ enum class Priority : std::uint8_t {
 /// Lines that are shown whole or not at all, because half a piece of advice can do harm.
 struct Passage {
     Priority priority;
-    Document text;
+    TextLines text;
     bool shown = false;
 };
 
@@ -43,8 +43,8 @@ public:
     explicit Summary(int width) : width_(width) {}
 
     /// A new passage, below the others.
-    Document& add(Priority priority, bool after_blank_line = false) {
-        Document& text = passages_.emplace_back(priority, Document(width_)).text;
+    TextLines& add(Priority priority, bool after_blank_line = false) {
+        TextLines& text = passages_.emplace_back(priority, TextLines(width_)).text;
         if (after_blank_line) {
             text.add();
         }
@@ -58,7 +58,7 @@ public:
     }
 
     /// Writes the passages that fit. Gives the number of lines that are left.
-    int write_to(Document& out, int room) {
+    int write_to(TextLines& out, int room) {
         for (int priority = 0; priority <= static_cast<int>(Priority::figures); ++priority) {
             for (Passage& passage : passages_) {
                 const int lines = static_cast<int>(passage.text.lines().size());
@@ -96,7 +96,7 @@ void add_finding(Summary& summary, const Finding& finding, const Report& report,
     const std::string cost = seconds > 0 ? formatted("  costs {} of {}", phrase::seconds(seconds),
                                                      phrase::seconds(to_seconds(report.to - report.from)))
                                          : "";
-    Document& title = summary.add(is_alarm ? Priority::headline : Priority::title, true);
+    TextLines& title = summary.add(is_alarm ? Priority::headline : Priority::title, true);
     const Span text{title_text(finding, report, 100), severity_tone(finding.severity)};
     if (const int room = width - text_width(lead + cost); text_width(text.text) <= room) {
         title.add({{lead}, {padded(text.text, cost.empty() ? 0 : room), text.tone}, {cost}});
@@ -112,9 +112,9 @@ void add_finding(Summary& summary, const Finding& finding, const Report& report,
 }
 
 /// The longest steps that fit into `room` lines, or else the totals.
-void write_figures(Document& out, const Report& report, int room) {
+void write_figures(TextLines& out, const Report& report, int room) {
     for (std::size_t steps = std::min(report.steps.size(), most_summary_steps) + 1; steps-- > 0;) {
-        Document text(out.width());
+        TextLines text(out.width());
         text.add();
         write_blocks(text, {{steps > 0 ? doc::Block(doc::step_figures(report, steps)) : doc::totals_of(report)}},
                      {.lists_all = "The full report"});
@@ -127,7 +127,7 @@ void write_figures(Document& out, const Report& report, int room) {
 
 } // namespace
 
-void write_summary(Document& out, const Report& report, int most_lines) {
+void write_summary(TextLines& out, const Report& report, int most_lines) {
     std::vector<const Finding*> alarms;
     std::vector<const Finding*> findings;
     std::vector<const Finding*> infos;
@@ -151,7 +151,7 @@ void write_summary(Document& out, const Report& report, int most_lines) {
     for (std::size_t i = 0; i < findings.size(); ++i) {
         add_finding(summary, *findings[i], report, i + 1, out.width());
     }
-    Document& brief = summary.add(Priority::title, !infos.empty() || more > 0);
+    TextLines& brief = summary.add(Priority::title, !infos.empty() || more > 0);
     for (const Finding* info : infos) {
         brief.add({{"Note: " + title_text(*info, report, out.width() - 6), Tone::muted}});
     }

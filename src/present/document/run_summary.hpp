@@ -1,12 +1,12 @@
 #pragma once
 
 #include "diagnosis/report.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
 /// What `run` and `record` end with, in at most `most_lines` lines: a death, the verdict, the costliest findings, and
 /// then as much detail as fits. It begins with a blank line.
-void write_summary(Document& out, const Report& report, int most_lines);
+void write_summary(TextLines& out, const Report& report, int most_lines);
 
 } // namespace gpuscope

@@ -17,12 +17,12 @@ Span rate_span(Reading rate) {
     return {gibibytes < 1 ? formatted("{:.3f}", gibibytes) : formatted("{:.1f}", gibibytes)};
 }
 
-Table rates_table(std::vector<Table::Column> columns) {
+TextTable rates_table(std::vector<TextTable::Column> columns) {
     for (const CopyKind kind : copy_kinds) {
         columns.push_back(
             {formatted("{} {}", kind.pinned ? "PINNED" : "PAGEABLE", kind.to_gpu ? "IN" : "OUT"), Align::right});
     }
-    return Table(std::move(columns));
+    return TextTable(std::move(columns));
 }
 
 Line with_rates(Line row, const CopyRates& rates) {
@@ -37,10 +37,10 @@ Span link_span(const CopyResult& copies) {
     return {formatted("Gen{} x{}", copies.pcie_generation.value(), copies.pcie_width_lanes.value())};
 }
 
-void write_alone(Document& document, const Bandwidth& bandwidth) {
-    document.heading(
+void write_alone(TextLines& out, const Bandwidth& bandwidth) {
+    out.heading(
         formatted("GiB/s to and from each GPU, one GPU at a time, in copies of {}", bytes_text(bandwidth.copy_bytes)));
-    Table table = rates_table({{"GPU", Align::right}, {"NAME"}, {"LINK"}, {"EXPECTED", Align::right}});
+    TextTable table = rates_table({{"GPU", Align::right}, {"NAME"}, {"LINK"}, {"EXPECTED", Align::right}});
     for (const GpuBandwidth& each : bandwidth.gpus) {
         Line row{{each.gpu.device.label(), Tone::strong}, {each.gpu.device.display_name()}};
         if (each.measured()) {
@@ -51,37 +51,37 @@ void write_alone(Document& document, const Bandwidth& bandwidth) {
         }
         table.add(std::move(row));
     }
-    table.write_to(document);
+    table.write_to(out);
 }
 
-void write_together(Document& document, const Bandwidth& bandwidth) {
-    document.heading("All at once");
-    Table table = rates_table({{"GPU", Align::right}});
+void write_together(TextLines& out, const Bandwidth& bandwidth) {
+    out.heading("All at once");
+    TextTable table = rates_table({{"GPU", Align::right}});
     for (const GpuBandwidth& each : bandwidth.gpus) {
         if (each.copies.together.front().known()) {
             table.add(with_rates({{each.gpu.device.label(), Tone::strong}}, each.copies.together));
         }
     }
     table.add(with_rates({{"sum", Tone::strong}}, bandwidth.together));
-    table.write_to(document);
+    table.write_to(out);
 }
 
 } // namespace
 
-void write_bandwidth(Document& document, const Bandwidth& bandwidth) {
-    write_alone(document, bandwidth);
+void write_bandwidth(TextLines& out, const Bandwidth& bandwidth) {
+    write_alone(out, bandwidth);
     if (bandwidth.together.front().known()) {
-        write_together(document, bandwidth);
+        write_together(out, bandwidth);
     }
-    document.add();
+    out.add();
     for (const GpuBandwidth& each : bandwidth.gpus) {
         for (const Notice& notice : each.notices) {
-            document.paragraph({notice.text, notice.severity > Severity::info ? tone_of(notice.severity) : Tone::plain},
-                               {{formatted("GPU {}: ", each.gpu.device.label()), Tone::strong}});
+            out.paragraph({notice.text, notice.severity > Severity::info ? tone_of(notice.severity) : Tone::plain},
+                          {{formatted("GPU {}: ", each.gpu.device.label()), Tone::strong}});
         }
     }
     if (!bandwidth.summary.empty()) {
-        document.paragraph({bandwidth.summary});
+        out.paragraph({bandwidth.summary});
     }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "health/bandwidth.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
-void write_bandwidth(Document& document, const Bandwidth& bandwidth);
+void write_bandwidth(TextLines& out, const Bandwidth& bandwidth);
 
 } // namespace gpuscope

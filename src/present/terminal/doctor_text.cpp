@@ -17,7 +17,7 @@ Span mark_of(Outcome outcome) {
     return marks.at(static_cast<std::size_t>(outcome));
 }
 
-void write_answer(Document& document, const std::vector<Check>& checks) {
+void write_answer(TextLines& out, const std::vector<Check>& checks) {
     // NVML's own failure already draws on the facts of the host, so it makes the best summary.
     auto worst = std::ranges::find_if(
         checks, [](const Check& each) { return each.id == "nvml" && each.outcome == Outcome::failed; });
@@ -25,28 +25,28 @@ void write_answer(Document& document, const std::vector<Check>& checks) {
         worst = worst != checks.end() ? worst : std::ranges::find(checks, outcome, &Check::outcome);
     }
     if (worst == checks.end()) {
-        document.paragraph({"No problem found.", Tone::good});
+        out.paragraph({"No problem found.", Tone::good});
         return;
     }
-    document.paragraph(
+    out.paragraph(
         {worst->id == "nvml" || worst->id == "gpus" ? worst->detail : formatted("{}: {}", worst->title, worst->detail),
          mark_of(worst->outcome).tone});
-    document.paragraph({worst->remedy, Tone::strong});
+    out.paragraph({worst->remedy, Tone::strong});
 }
 
 } // namespace
 
-void write_doctor(Document& document, const std::vector<Check>& checks) {
+void write_doctor(TextLines& out, const std::vector<Check>& checks) {
     constexpr int title_width = 22;
-    write_answer(document, checks);
-    document.add();
+    write_answer(out, checks);
+    out.add();
     for (const Check& check : checks) {
         const bool skipped = check.outcome == Outcome::skipped;
         const Line lead{mark_of(check.outcome),
                         {padded(check.title, title_width), skipped ? Tone::muted : Tone::strong}};
-        document.paragraph({check.detail, skipped ? Tone::muted : Tone::plain}, lead);
+        out.paragraph({check.detail, skipped ? Tone::muted : Tone::plain}, lead);
         if (!check.remedy.empty()) {
-            document.paragraph({check.remedy, Tone::accent}, {{padded("", line_width(lead))}});
+            out.paragraph({check.remedy, Tone::accent}, {{padded("", line_width(lead))}});
         }
     }
 }

@@ -61,22 +61,22 @@ std::string waste_text(const Account& total) {
     return text;
 }
 
-void write_table(Document& document, const Table& table, std::size_t rows, std::size_t shown) {
-    table.write_to(document);
+void write_table(TextLines& out, const TextTable& table, std::size_t rows, std::size_t shown) {
+    table.write_to(out);
     if (rows > shown) {
-        document.paragraph({formatted("`report --all` lists {} more.", rows - shown), Tone::muted});
+        out.paragraph({formatted("`report --all` lists {} more.", rows - shown), Tone::muted});
     }
 }
 
-void write_troubles(Document& document, const Fleet& fleet, const waste::Summary& summary, std::size_t most) {
-    document.heading("What costs most now");
-    Table table({{"GPU-h", Align::right},
-                 {"State"},
-                 {"GPUs", Align::right},
-                 {"For", Align::right},
-                 {"User", Align::left, widest_owner},
-                 {"Job", Align::left, widest_owner},
-                 {.title = "Where", .is_key = true}});
+void write_troubles(TextLines& out, const Fleet& fleet, const waste::Summary& summary, std::size_t most) {
+    out.heading("What costs most now");
+    TextTable table({{"GPU-h", Align::right},
+                     {"State"},
+                     {"GPUs", Align::right},
+                     {"For", Align::right},
+                     {"User", Align::left, widest_owner},
+                     {"Job", Align::left, widest_owner},
+                     {.title = "Where", .is_key = true}});
     for (const waste::Trouble& each : std::span(summary.troubles).first(std::min(most, summary.troubles.size()))) {
         table.add({{hours_text(each.wasted_seconds)},
                    {lower_case(waste::info(each.state).label), tone_of(each.state)},
@@ -86,26 +86,26 @@ void write_troubles(Document& document, const Fleet& fleet, const waste::Summary
                    {each.holder.job},
                    {waste::places_text(fleet, each.gpus) + (each.cause.empty() ? "" : " · " + each.cause)}});
     }
-    write_table(document, table, summary.troubles.size(), most);
+    write_table(out, table, summary.troubles.size(), most);
 }
 
 /// `name` gives a row's first cell, and `more` its last.
-void write_subtotals(Document& document, const std::string& kind, std::span<const Subtotal> subtotals, std::size_t most,
+void write_subtotals(TextLines& out, const std::string& kind, std::span<const Subtotal> subtotals, std::size_t most,
                      const auto& name, const auto& more) {
     if (subtotals.empty()) {
         return;
     }
-    document.heading("GPU-hours by " + lower_case(kind));
-    Table table({{kind, Align::left, widest_owner},
-                 {"Wasted", Align::right},
-                 {"Held", Align::right},
-                 {"Idle", Align::right},
-                 {"Stalled", Align::right},
-                 {"Throttled", Align::right},
-                 {"Lost", Align::right},
-                 {"Util", Align::right},
-                 {"SM", Align::right},
-                 {""}});
+    out.heading("GPU-hours by " + lower_case(kind));
+    TextTable table({{kind, Align::left, widest_owner},
+                     {"Wasted", Align::right},
+                     {"Held", Align::right},
+                     {"Idle", Align::right},
+                     {"Stalled", Align::right},
+                     {"Throttled", Align::right},
+                     {"Lost", Align::right},
+                     {"Util", Align::right},
+                     {"SM", Align::right},
+                     {""}});
     for (const Subtotal& subtotal : subtotals.first(std::min(most, subtotals.size()))) {
         const Account& account = subtotal.account;
         table.add({name(subtotal),
@@ -119,61 +119,61 @@ void write_subtotals(Document& document, const std::string& kind, std::span<cons
                    percent_cell(account.sm_active_percent.get()),
                    {more(subtotal), Tone::muted}});
     }
-    write_table(document, table, subtotals.size(), most);
+    write_table(out, table, subtotals.size(), most);
 }
 
 } // namespace
 
-void write_waste(Document& document, const Fleet& fleet, const waste::Summary& summary, bool all) {
+void write_waste(TextLines& out, const Fleet& fleet, const waste::Summary& summary, bool all) {
     const std::size_t most = all ? SIZE_MAX : usual_rows;
     if (!summary.troubles.empty()) {
-        write_troubles(document, fleet, summary, most);
+        write_troubles(out, fleet, summary, most);
     }
     if (fleet.job.empty()) {
         write_subtotals(
-            document, "User", summary.users, most,
+            out, "User", summary.users, most,
             [](const Subtotal& user) {
                 return user.holder.user.empty() ? Span{"unknown", Tone::muted} : Span{user.holder.user};
             },
             [](const Subtotal& user) { return states_text(user.account.now); });
     }
     write_subtotals(
-        document, "Job", summary.jobs, most, [](const Subtotal& job) { return Span{job.holder.job}; },
+        out, "Job", summary.jobs, most, [](const Subtotal& job) { return Span{job.holder.job}; },
         [&](const Subtotal& job) {
             return (job.holder.user.empty() ? "" : job.holder.user + " on ") + waste::places_text(fleet, job.gpus, 2);
         });
 }
 
-void write_fleet(Document& document, const Fleet& fleet, const waste::Summary& summary, bool all) {
-    write_labelled(document, "Fleet",
+void write_fleet(TextLines& out, const Fleet& fleet, const waste::Summary& summary, bool all) {
+    write_labelled(out, "Fleet",
                    {formatted("{} on {} · {}", counted(fleet.gpus.size(), "GPU", "GPUs"),
                               counted(summary.hosts.size(), "host", "hosts"), fleet.source),
                     Tone::strong});
-    write_labelled(document, "Time",
+    write_labelled(out, "Time",
                    {formatted("{} · {}, in steps of {}", utc_text(fleet.axis.from.time_since_epoch()),
                               duration_text(fleet.axis.to - fleet.axis.from), duration_text(fleet.axis.step))});
-    write_labelled(document, "Now", {states_text(summary.total.now)});
-    write_labelled(document, "Wasted", {waste_text(summary.total)});
+    write_labelled(out, "Now", {states_text(summary.total.now)});
+    write_labelled(out, "Wasted", {waste_text(summary.total)});
     for (const std::string& note : fleet.notes) {
-        write_labelled(document, "Note", {note, Tone::warning});
+        write_labelled(out, "Note", {note, Tone::warning});
     }
-    write_waste(document, fleet, summary, all);
+    write_waste(out, fleet, summary, all);
     std::vector<Subtotal> hosts = summary.hosts;
     std::ranges::stable_sort(hosts, std::greater(), [](const Subtotal& host) { return host.account.wasted_seconds; });
     write_subtotals(
-        document, "Host", hosts, all ? SIZE_MAX : usual_rows, [](const Subtotal& host) { return Span{host.host}; },
+        out, "Host", hosts, all ? SIZE_MAX : usual_rows, [](const Subtotal& host) { return Span{host.host}; },
         [](const Subtotal& host) { return states_text(host.account.now); });
     const auto events = std::span(fleet.events).last(std::min(all ? SIZE_MAX : usual_rows, fleet.events.size()));
     if (!events.empty()) {
-        document.heading(events.size() < fleet.events.size() ? "The last events" : "Events");
+        out.heading(events.size() < fleet.events.size() ? "The last events" : "Events");
     }
     for (const Event& event : events) {
-        document.paragraph({event_text(event), event.kind == EventKind::recovered ? Tone::plain : Tone::bad},
-                           {{formatted("{}  {}  ", utc_text(event.time.time_since_epoch()),
-                                       fleet.gpus.at(static_cast<std::size_t>(event.gpu_index)).device.label())}});
+        out.paragraph({event_text(event), event.kind == EventKind::recovered ? Tone::plain : Tone::bad},
+                      {{formatted("{}  {}  ", utc_text(event.time.time_since_epoch()),
+                                  fleet.gpus.at(static_cast<std::size_t>(event.gpu_index)).device.label())}});
     }
-    document.add();
-    document.paragraph({"Next: add --job ID or --host NAME for the cause and the fix.", Tone::muted});
+    out.add();
+    out.paragraph({"Next: add --job ID or --host NAME for the cause and the fix.", Tone::muted});
 }
 
 } // namespace gpuscope

@@ -14,14 +14,14 @@ namespace {
 
 constexpr int property_label_width = 25;
 
-void write_pair(Document& document, std::string_view label, std::string value, bool known) {
-    document.paragraph({std::move(value), known ? Tone::plain : Tone::muted},
-                       {{"  " + padded(label, property_label_width), Tone::muted}});
+void write_pair(TextLines& out, std::string_view label, std::string value, bool known) {
+    out.paragraph({std::move(value), known ? Tone::plain : Tone::muted},
+                  {{"  " + padded(label, property_label_width), Tone::muted}});
 }
 
-void write_list(Document& document, const std::vector<Property>& properties) {
+void write_list(TextLines& out, const std::vector<Property>& properties) {
     for (const Property& property : properties) {
-        write_pair(document, property.label, property.text, !std::holds_alternative<std::monostate>(property.value));
+        write_pair(out, property.label, property.text, !std::holds_alternative<std::monostate>(property.value));
     }
 }
 
@@ -31,49 +31,49 @@ std::string link_text(Reading generation, Reading width) {
 
 } // namespace
 
-void write_properties(Document& document, const GpuSample& gpu, const Sample& sample,
+void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample,
                       const std::optional<std::string>& cuda_visible_devices, bool all) {
-    document.heading(formatted("GPU {}: {}", gpu.device.index, gpu.device.display_name()));
+    out.heading(formatted("GPU {}: {}", gpu.device.index, gpu.device.display_name()));
     for (const Notice& notice : notices(gpu, sample)) {
-        document.paragraph({notice.with_remedy(), tone_of(notice.severity)}, {{"  "}});
+        out.paragraph({notice.with_remedy(), tone_of(notice.severity)}, {{"  "}});
     }
     if (all) {
         for (const PropertySection& section : all_properties(gpu, sample, cuda_visible_devices)) {
-            document.add({{" " + std::string(section.title), Tone::accent}});
-            write_list(document, section.properties);
+            out.add({{" " + std::string(section.title), Tone::accent}});
+            write_list(out, section.properties);
         }
     } else {
-        write_pair(document, "UUID", gpu.device.uuid.empty() ? "N/A" : gpu.device.uuid, !gpu.device.uuid.empty());
-        write_list(document, basic_properties(gpu, sample, cuda_visible_devices));
+        write_pair(out, "UUID", gpu.device.uuid.empty() ? "N/A" : gpu.device.uuid, !gpu.device.uuid.empty());
+        write_list(out, basic_properties(gpu, sample, cuda_visible_devices));
     }
     for (const Slice& slice : gpu.slices) {
         write_pair(
-            document, formatted("Slice {}", device_label(gpu.device.index, slice.index)),
+            out, formatted("Slice {}", device_label(gpu.device.index, slice.index)),
             formatted("{}, {}, {}", slice.profile, reading_text(slice.memory_total_bytes, Unit::bytes), slice.uuid),
             true);
     }
 }
 
-void write_readings(Document& document, const GpuSample& gpu) {
-    document.heading("Readings");
+void write_readings(TextLines& out, const GpuSample& gpu) {
+    out.heading("Readings");
     for (const GpuMetric metric : GpuMetric::all()) {
         const Reading reading = gpu.readings[metric];
         const bool estimate = metric == GpuMetric("energy_joules") && gpu.energy_estimated && reading.known();
-        write_pair(document, metric.info().label,
+        write_pair(out, metric.info().label,
                    explained_text(reading, metric.info().unit) + (estimate ? " (estimated from power)" : ""),
                    reading.known());
     }
-    write_pair(document, "Dropped as implausible", std::to_string(gpu.dropped_readings), true);
+    write_pair(out, "Dropped as implausible", std::to_string(gpu.dropped_readings), true);
 }
 
-void write_topology(Document& document, const Sample& sample) {
-    document.heading("Topology");
-    std::vector<Table::Column> columns{{"GPU", Align::right}};
+void write_topology(TextLines& out, const Sample& sample) {
+    out.heading("Topology");
+    std::vector<TextTable::Column> columns{{"GPU", Align::right}};
     for (const GpuSample& gpu : sample.gpus) {
         columns.push_back({std::to_string(gpu.device.index), Align::right});
     }
     columns.insert(columns.end(), {{"PCIE NOW"}, {"AT BEST"}, {"NUMA"}, {"CPUS"}});
-    Table table(columns);
+    TextTable table(columns);
     std::set<PciePath> paths;
     bool any_nvlink = false;
     for (const GpuSample& gpu : sample.gpus) {
@@ -97,9 +97,9 @@ void write_topology(Document& document, const Sample& sample) {
         row.push_back({properties.local_cpus});
         table.add(std::move(row));
     }
-    table.write_to(document);
+    table.write_to(out);
     const auto legend = [&](std::string_view code, std::string_view meaning) {
-        document.add({{formatted("  {:<5}{}", code, meaning), Tone::muted}});
+        out.add({{formatted("  {:<5}{}", code, meaning), Tone::muted}});
     };
     if (any_nvlink) {
         legend("NVn", "over n NVLinks");

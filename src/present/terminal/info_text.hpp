@@ -4,18 +4,18 @@
 #include <string>
 
 #include "model/sample.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
 /// One GPU's properties: the basic ones, or all.
-void write_properties(Document& document, const GpuSample& gpu, const Sample& sample,
+void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample,
                       const std::optional<std::string>& cuda_visible_devices, bool all);
 
 /// Every metric of the GPU, with the reason for each that is unknown.
-void write_readings(Document& document, const GpuSample& gpu);
+void write_readings(TextLines& out, const GpuSample& gpu);
 
 /// Each GPU's PCIe link, and how it reaches each of the others.
-void write_topology(Document& document, const Sample& sample);
+void write_topology(TextLines& out, const Sample& sample);
 
 } // namespace gpuscope

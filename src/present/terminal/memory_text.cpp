@@ -9,8 +9,8 @@
 namespace gpuscope {
 namespace {
 
-void write_breakdown(Document& document, const GpuSample& gpu) {
-    Table table({{}, {}, {.align = Align::right}});
+void write_breakdown(TextLines& out, const GpuSample& gpu) {
+    TextTable table({{}, {}, {.align = Align::right}});
     const auto row = [&](const char* label, Reading bytes, Tone tone) {
         table.add({{" "}, {label, tone}, {explained_text(bytes, Unit::bytes), tone}});
     };
@@ -24,17 +24,17 @@ void write_breakdown(Document& document, const GpuSample& gpu) {
     row("Reserved by the driver", gpu.readings["memory_reserved_bytes"], Tone::plain);
     row("Free", gpu.readings["memory_free_bytes"], Tone::plain);
     row("Total", gpu.readings["memory_total_bytes"], Tone::strong);
-    table.write_to(document);
+    table.write_to(out);
 }
 
-void write_holders(Document& document, const std::vector<const GpuSample*>& gpus,
+void write_holders(TextLines& out, const std::vector<const GpuSample*>& gpus,
                    const std::vector<DeviceHolder>& holders) {
     if (holders.empty()) {
-        document.paragraph(
-            {"None is visible from here. Root on the host can list them all with `fuser -v /dev/nvidia*`."}, {{"  "}});
+        out.paragraph({"None is visible from here. Root on the host can list them all with `fuser -v /dev/nvidia*`."},
+                      {{"  "}});
         return;
     }
-    Table table({{}, {.align = Align::right}, {.most_width = 24}, {}, {}});
+    TextTable table({{}, {.align = Align::right}, {.most_width = 24}, {}, {}});
     for (const DeviceHolder& holder : holders) {
         const bool listed = std::ranges::any_of(gpus, [&](const GpuSample* gpu) {
             return std::ranges::count(gpu->processes, holder.pid, &Process::pid) > 0;
@@ -45,18 +45,18 @@ void write_holders(Document& document, const std::vector<const GpuSample*>& gpus
                    listed ? Span{"listed", Tone::muted} : Span{"not listed", Tone::warning},
                    {join(holder.nodes, " "), Tone::muted}});
     }
-    table.write_to(document);
+    table.write_to(out);
 }
 
 } // namespace
 
-void write_unattributed_causes(Document& document, const std::vector<const GpuSample*>& gpus) {
+void write_unattributed_causes(TextLines& out, const std::vector<const GpuSample*>& gpus) {
     for (const GpuSample* gpu : gpus) {
-        document.heading(formatted("Unattributed memory on GPU {}", gpu->device.index));
-        write_breakdown(document, *gpu);
+        out.heading(formatted("Unattributed memory on GPU {}", gpu->device.index));
+        write_breakdown(out, *gpu);
     }
-    document.heading("Possible causes");
-    const auto cause = [&](const char* text) { document.paragraph({text}, {{"  - ", Tone::muted}}); };
+    out.heading("Possible causes");
+    const auto cause = [&](const char* text) { out.paragraph({text}, {{"  - ", Tone::muted}}); };
     cause("Managed (unified) memory, which the driver does not count in a process's memory.");
     cause("A process in another container or virtual machine, which the driver does not list here.");
     cause("A child process that outlived its job and still has the device open, such as a data loader's worker.");
@@ -65,17 +65,17 @@ void write_unattributed_causes(Document& document, const std::vector<const GpuSa
     }
 }
 
-void write_unattributed(Document& document, const std::vector<const GpuSample*>& gpus,
+void write_unattributed(TextLines& out, const std::vector<const GpuSample*>& gpus,
                         const std::optional<std::vector<DeviceHolder>>& holders) {
     if (gpus.empty()) {
         return;
     }
-    write_unattributed_causes(document, gpus);
-    document.heading("Processes that have an NVIDIA device open");
+    write_unattributed_causes(out, gpus);
+    out.heading("Processes that have an NVIDIA device open");
     if (holders) {
-        write_holders(document, gpus, *holders);
+        write_holders(out, gpus, *holders);
     } else {
-        document.paragraph({"The search of /proc has not finished.", Tone::muted}, {{"  "}});
+        out.paragraph({"The search of /proc has not finished.", Tone::muted}, {{"  "}});
     }
 }
 

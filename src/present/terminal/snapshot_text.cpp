@@ -41,19 +41,19 @@ Span state_span(const GpuSample& gpu, const Sample& sample) {
     return all.empty() ? Span{} : Span{all.front().brief, tone_of(all.front().severity)};
 }
 
-Table::Column right(std::string title) {
+TextTable::Column right(std::string title) {
     return {std::move(title), Align::right};
 }
 
-void write_gpus(Document& document, const Sample& sample, bool counters) {
-    Table table({right("GPU"),
-                 {"NAME", Align::left, widest_name},
-                 right("UTIL"),
-                 right("SM"),
-                 right("MEMORY"),
-                 right("TEMP"),
-                 right("POWER"),
-                 {"STATE"}});
+void write_gpus(TextLines& out, const Sample& sample, bool counters) {
+    TextTable table({right("GPU"),
+                     {"NAME", Align::left, widest_name},
+                     right("UTIL"),
+                     right("SM"),
+                     right("MEMORY"),
+                     right("TEMP"),
+                     right("POWER"),
+                     {"STATE"}});
     for (const GpuSample& gpu : sample.gpus) {
         table.add({{std::to_string(gpu.device.index)},
                    {gpu.device.display_name(), Tone::strong},
@@ -71,14 +71,14 @@ void write_gpus(Document& document, const Sample& sample, bool counters) {
                        memory_span(slice.memory_used_bytes, slice.memory_total_bytes)});
         }
     }
-    table.write_to(document);
+    table.write_to(out);
 }
 
 bool is_known_for_any(const Sample& sample, GpuMetric metric) {
     return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); });
 }
 
-void write_counters(Document& document, const Sample& sample) {
+void write_counters(TextLines& out, const Sample& sample) {
     const auto columns = std::to_array<std::pair<const char*, GpuMetric>>({
         {"OCCUP", "sm_occupancy_percent"},
         {"TENSOR", "tensor_active_percent"},
@@ -91,7 +91,7 @@ void write_counters(Document& document, const Sample& sample) {
         {"NVLINK IN", "nvlink_rx_bytes_per_second"},
         {"NVLINK OUT", "nvlink_tx_bytes_per_second"},
     });
-    std::vector<Table::Column> titles{right("GPU")};
+    std::vector<TextTable::Column> titles{right("GPU")};
     std::vector<Line> rows;
     rows.reserve(sample.gpus.size());
     for (const GpuSample& gpu : sample.gpus) {
@@ -106,27 +106,27 @@ void write_counters(Document& document, const Sample& sample) {
         }
     }
     if (titles.size() > 1) {
-        Table table(titles);
+        TextTable table(titles);
         for (Line& row : rows) {
             table.add(std::move(row));
         }
-        document.add();
-        table.write_to(document);
+        out.add();
+        table.write_to(out);
     }
 }
 
-void write_processes(Document& document, const Sample& sample, bool counters) {
-    Table table({{.title = "GPU", .align = Align::right, .is_key = true},
-                 {.title = "PID", .align = Align::right, .is_key = true},
-                 {"USER", Align::left, 16},
-                 {"TYPE"},
-                 right("GPU MEM"),
-                 right("GPU%"),
-                 right("CPU%"),
-                 right("TIME"),
-                 {"JOB", Align::left, widest_name},
-                 {"NAME", Align::left, 24},
-                 {"COMMAND", Align::left, widest_command}});
+void write_processes(TextLines& out, const Sample& sample, bool counters) {
+    TextTable table({{.title = "GPU", .align = Align::right, .is_key = true},
+                     {.title = "PID", .align = Align::right, .is_key = true},
+                     {"USER", Align::left, 16},
+                     {"TYPE"},
+                     right("GPU MEM"),
+                     right("GPU%"),
+                     right("CPU%"),
+                     right("TIME"),
+                     {"JOB", Align::left, widest_name},
+                     {"NAME", Align::left, 24},
+                     {"COMMAND", Align::left, widest_command}});
     bool any = false;
     for (const GpuSample& gpu : sample.gpus) {
         for (const Process& process : gpu.processes) {
@@ -155,25 +155,25 @@ void write_processes(Document& document, const Sample& sample, bool counters) {
             table.add(std::move(row));
         }
     }
-    document.add();
+    out.add();
     if (any) {
-        table.write_to(document);
+        table.write_to(out);
     } else {
         const bool all_known = std::ranges::all_of(
             sample.gpus, [](const GpuSample& gpu) { return gpu.processes_unknown == Reason::none; });
-        document.add({{all_known ? "No processes." : "No processes are known.", Tone::muted}});
+        out.add({{all_known ? "No processes." : "No processes are known.", Tone::muted}});
     }
 }
 
-void write_notices(Document& document, const Sample& sample) {
+void write_notices(TextLines& out, const Sample& sample) {
     bool first = true;
     for (const GpuSample& gpu : sample.gpus) {
         for (const Notice& notice : notices(gpu, sample)) {
             if (std::exchange(first, false)) {
-                document.add();
+                out.add();
             }
-            document.paragraph({notice.with_remedy(), tone_of(notice.severity)},
-                               {{formatted("GPU {}: ", gpu.device.index)}});
+            out.paragraph({notice.with_remedy(), tone_of(notice.severity)},
+                          {{formatted("GPU {}: ", gpu.device.index)}});
         }
     }
 }
@@ -201,23 +201,23 @@ std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
 
 } // namespace
 
-void write_snapshot(Document& document, const Sample& sample, bool counters) {
+void write_snapshot(TextLines& out, const Sample& sample, bool counters) {
     const std::string driver = driver_label(sample.driver);
-    document.add({{sample.hostname, Tone::strong},
-                  {formatted(" · {}{}{}", local_time_text(sample.anchor.to_unix(sample.time)),
-                             driver.empty() ? "" : " · ", driver),
-                   Tone::muted}});
-    document.add();
-    write_gpus(document, sample, counters);
+    out.add({{sample.hostname, Tone::strong},
+             {formatted(" · {}{}{}", local_time_text(sample.anchor.to_unix(sample.time)), driver.empty() ? "" : " · ",
+                        driver),
+              Tone::muted}});
+    out.add();
+    write_gpus(out, sample, counters);
     if (counters) {
-        write_counters(document, sample);
+        write_counters(out, sample);
     }
-    write_processes(document, sample, counters);
-    write_notices(document, sample);
+    write_processes(out, sample, counters);
+    write_notices(out, sample);
 }
 
-void write_brief_snapshot(Document& document, const Sample& sample) {
-    Table table({{}, {.most_width = widest_name}, right(""), right(""), right(""), {}, {}});
+void write_brief_snapshot(TextLines& out, const Sample& sample) {
+    TextTable table({{}, {.most_width = widest_name}, right(""), right(""), right(""), {}, {}});
     for (const GpuSample& gpu : sample.gpus) {
         table.add({{formatted("[{}]", gpu.device.index), Tone::accent},
                    {gpu.device.display_name(), Tone::strong},
@@ -236,7 +236,7 @@ void write_brief_snapshot(Document& document, const Sample& sample) {
                        {users_label(gpu, slice.index)}});
         }
     }
-    table.write_to(document);
+    table.write_to(out);
 }
 
 } // namespace gpuscope

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "model/sample.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
 /// Tables of the GPUs and their processes, and any notices. `counters` adds the columns that need two readings.
-void write_snapshot(Document& document, const Sample& sample, bool counters);
+void write_snapshot(TextLines& out, const Sample& sample, bool counters);
 
 /// One line a GPU, with the memory that each user holds on it.
-void write_brief_snapshot(Document& document, const Sample& sample);
+void write_brief_snapshot(TextLines& out, const Sample& sample);
 
 } // namespace gpuscope

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fleet/waste.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
@@ -15,8 +15,8 @@ std::string with_fleet(std::string_view report_document, std::string_view fleet_
 std::string fleet_html(std::string_view fleet_document);
 
 /// What it is of, and then as `write_waste`, with the hosts.
-void write_fleet(Document& document, const Fleet& fleet, const waste::Summary& summary, bool all);
+void write_fleet(TextLines& out, const Fleet& fleet, const waste::Summary& summary, bool all);
 /// What costs most now, and the GPU-hours by user and job.
-void write_waste(Document& document, const Fleet& fleet, const waste::Summary& summary, bool all);
+void write_waste(TextLines& out, const Fleet& fleet, const waste::Summary& summary, bool all);
 
 } // namespace gpuscope

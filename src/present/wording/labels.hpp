@@ -7,7 +7,7 @@
 
 #include "health/notices.hpp"
 #include "model/recording.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/metrics.hpp"
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 namespace gpuscope::plots {
 

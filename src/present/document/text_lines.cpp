@@ -1,4 +1,4 @@
-#include "present/document/document.hpp"
+#include "present/document/text_lines.hpp"
 
 #include <algorithm>
 #include <array>
@@ -49,14 +49,14 @@ std::string_view take_line(std::string_view& text, int width) {
 
 } // namespace
 
-void Document::heading(std::string text) {
+void TextLines::heading(std::string text) {
     if (!lines_.empty()) {
         add();
     }
     add({{std::move(text), Tone::strong}});
 }
 
-void Document::paragraph(const Span& body, const Line& lead, int widest) {
+void TextLines::paragraph(const Span& body, const Line& lead, int widest) {
     const int indent = line_width(lead);
     const int room = std::max(std::min(width_, widest) - indent, narrowest_paragraph);
     std::string_view rest = body.text;
@@ -67,7 +67,7 @@ void Document::paragraph(const Span& body, const Line& lead, int widest) {
     }
 }
 
-std::string Document::to_text(bool colour) const {
+std::string TextLines::to_text(bool colour) const {
     std::string text;
     for (const Line& line : lines_) {
         for (const Span& span : line) {
@@ -81,15 +81,15 @@ std::string Document::to_text(bool colour) const {
     return text;
 }
 
-void write_labelled(Document& document, std::string_view label, const Span& text) {
+void write_labelled(TextLines& out, std::string_view label, const Span& text) {
     if (text.text.empty()) {
         return;
     }
     const bool fits = text_width(label) < label_width;
     if (!fits) {
-        document.paragraph({std::string(label), Tone::muted});
+        out.paragraph({std::string(label), Tone::muted});
     }
-    document.paragraph(text, {{padded(fits ? label : "", label_width), Tone::muted}});
+    out.paragraph(text, {{padded(fits ? label : "", label_width), Tone::muted}});
 }
 
 std::string padded(std::string_view text, int width, Align align) {
@@ -105,14 +105,14 @@ int line_width(const Line& line) {
     return width;
 }
 
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}
 
-void Table::add(Line row) {
+void TextTable::add(Line row) {
     row.resize(columns_.size());
     rows_.push_back(std::move(row));
 }
 
-Line Table::titles() const {
+Line TextTable::titles() const {
     Line titles;
     for (const Column& column : columns_) {
         titles.push_back({column.title, Tone::muted});
@@ -120,7 +120,7 @@ Line Table::titles() const {
     return titles;
 }
 
-std::vector<int> Table::widths() const {
+std::vector<int> TextTable::widths() const {
     std::vector<int> widths(columns_.size());
     for (std::size_t i = 0; i < columns_.size(); ++i) {
         for (const Line& row : rows_) {
@@ -131,7 +131,7 @@ std::vector<int> Table::widths() const {
     return widths;
 }
 
-void Table::write_to(Document& document) const {
+void TextTable::write_to(TextLines& out) const {
     const std::vector<int> all = widths();
     const auto least_width = [&](const std::vector<int>& part) {
         int sum = -column_gap;
@@ -152,21 +152,21 @@ void Table::write_to(Document& document) const {
     for (std::size_t i = 0; i < all.size(); ++i) {
         std::vector<int> wider = part;
         wider[i] = all[i];
-        if (may_split && part != keys && part != wider && least_width(wider) > document.width()) {
-            write_columns(document, part, keys, std::exchange(continued, true));
-            document.add();
+        if (may_split && part != keys && part != wider && least_width(wider) > out.width()) {
+            write_columns(out, part, keys, std::exchange(continued, true));
+            out.add();
             part = keys;
         }
         part[i] = all[i];
     }
-    write_columns(document, part, keys, continued);
+    write_columns(out, part, keys, continued);
 }
 
-void Table::write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
-                          bool continued) const {
+void TextTable::write_columns(TextLines& out, const std::vector<int>& widths, const std::vector<int>& keys,
+                              bool continued) const {
     const auto write = [&](const Line& row) {
         Line line;
-        int room = document.width();
+        int room = out.width();
         for (std::size_t i = 0; i < columns_.size(); ++i) {
             const bool last = i + 1 == columns_.size();
             const int width = last ? std::min(widths[i], room) : widths[i];
@@ -181,7 +181,7 @@ void Table::write_columns(Document& document, const std::vector<int>& widths, co
                 room -= width + column_gap;
             }
         }
-        document.add(std::move(line));
+        out.add(std::move(line));
     };
     if (const Line heading = titles(); line_width(heading) > 0) {
         write(heading);

@@ -35,14 +35,14 @@ struct Span {
 using Line = std::vector<Span>;
 
 /// Lines of text, laid out for a width. The commands print one, and the monitor shows one as a page.
-class Document {
+class TextLines {
 public:
     /// For output that is no terminal: a table's row stays one line.
     static constexpr int unlimited = 10000;
     /// Prose is hard to read in longer lines.
     static constexpr int widest_paragraph = 120;
 
-    explicit Document(int width) : width_(width) {}
+    explicit TextLines(int width) : width_(width) {}
 
     [[nodiscard]] int width() const { return width_; }
     [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
@@ -64,7 +64,7 @@ private:
 /// The margin in which labels such as "Why" stand.
 inline constexpr int label_width = 10;
 /// A label in the margin, and a paragraph beside it. Nothing if the text is empty.
-void write_labelled(Document& document, std::string_view label, const Span& text);
+void write_labelled(TextLines& out, std::string_view label, const Span& text);
 
 enum class Align : std::uint8_t { left, right };
 
@@ -72,29 +72,29 @@ enum class Align : std::uint8_t { left, right };
 std::string padded(std::string_view text, int width, Align align = Align::left);
 int line_width(const Line& line);
 
-/// Columns as wide as their contents. The last is cut to the document's width. Where that is not enough, a table with
+/// Columns as wide as their contents. The last is cut to the width of the lines. Where that is not enough, a table with
 /// titles goes on below, with its keys again.
-class Table {
+class TextTable {
 public:
     struct Column {
         std::string title;
         Align align = Align::left;
-        int most_width = Document::unlimited;
+        int most_width = TextLines::unlimited;
         bool is_key = false; ///< It tells the rows apart. If none does, the first is taken to.
     };
 
-    explicit Table(std::vector<Column> columns);
+    explicit TextTable(std::vector<Column> columns);
 
     /// One span for each column.
     void add(Line row);
     /// Leaves out columns whose every cell is empty, and the heading if every title is.
-    void write_to(Document& document) const;
+    void write_to(TextLines& out) const;
 
 private:
     /// 0 for a column that is empty.
     [[nodiscard]] std::vector<int> widths() const;
     /// Those of width 0 are left out, and in a `continued` table the rows that would have nothing but their keys.
-    void write_columns(Document& document, const std::vector<int>& widths, const std::vector<int>& keys,
+    void write_columns(TextLines& out, const std::vector<int>& widths, const std::vector<int>& keys,
                        bool continued) const;
     [[nodiscard]] Line titles() const;
 
