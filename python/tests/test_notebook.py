@@ -64,7 +64,7 @@ def test_a_notebook(outputs: Outputs) -> None:
 
     error = outputs["error"][-1]
     assert error.ename == "ZeroDivisionError" and "answer" in error.traceback[-2]
-    assert "Verdict" in printed(outputs["error"])
+    assert "About this run" in printed(outputs["error"])
     assert printed(outputs["kept"]) == "kept here.gpuscope True\n"
     assert "to name a file, use -o" in printed(outputs["usage"]) and "ran" not in printed(outputs["usage"])
 
