@@ -37,8 +37,8 @@ Result<int> write_report_page(const Input& input, const HtmlOutput& html, const 
 }
 
 std::string full_report_hint(const std::string& path) {
-    return "Recorded. For the full report, run: gpuscope report " +
-           shell_quoted(path.starts_with('-') ? "./" + path : path);
+    return formatted("Recorded. Next: gpuscope report {} (for the full report)",
+                     shell_quoted(path.starts_with('-') ? "./" + path : path));
 }
 
 } // namespace
