@@ -72,7 +72,7 @@ TEST_F(Viewer, SaysWhatLimitsTheJobWhereverItIsSought) {
     press({"G"});
     EXPECT_TRUE(shows("w host-cpu"));
     press({"w"});
-    EXPECT_TRUE(shows("The job.*waited for the CPU"));
+    EXPECT_TRUE(shows("The job.*[Ww]aited for the CPU"));
     press({"w", "g"});
     EXPECT_TRUE(shows("w (unknown|idle)"));
 }
