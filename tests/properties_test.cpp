@@ -218,14 +218,14 @@ TEST_P(Property, StepsNestAndTheirTimeAndEnergyAddUp) {
     const Instant origin = recording->info().start.instant;
     const Report report = make_report(*recording, origin + (from * 1s), origin + (to * 1s)).value();
     EXPECT_EQ(report.unmarked + covered(from, to, [](const Step&) { return true; }), (to - from) * 1s);
-    EXPECT_NEAR(report.diagnosis.assessment.budget.total(), to - from, 1e-3);
+    EXPECT_NEAR(report.diagnosis.assessment.ledger.total(), to - from, 1e-3);
     EXPECT_NEAR(report.usage.energy_joules.value(), 100 * (to - from), 1e-3);
     for (const std::string name : {"0", "1", "2", "3", "4"}) {
         const Duration expected = covered(from, to, [&](const Step& step) { return step.name == name; });
         const auto step = std::ranges::find(report.steps, name, &StepReport::name);
         ASSERT_EQ(step == report.steps.end() ? 0s : step->duration, expected) << name;
         if (expected > 0s) {
-            EXPECT_NEAR(step->diagnosis.assessment.budget.total(), to_seconds(expected), 1e-3) << name;
+            EXPECT_NEAR(step->diagnosis.assessment.ledger.total(), to_seconds(expected), 1e-3) << name;
             EXPECT_NEAR(step->usage.energy_joules.value(), 100 * to_seconds(expected), 1e-3) << name;
         }
     }

@@ -158,12 +158,14 @@ print_fields <- function(...) {
 #' | Verdict | Meaning |
 #' |---|---|
 #' | `gpu-compute`, `gpu-memory-bandwidth` | the chip is full, and this unit is the limit |
+#' | `gpu-video` | the video encoder or decoder is the limit |
 #' | `gpu-busy` | the GPU is the limit, and the readings say no more |
 #' | `underfilled` | kernels run all the time, on a small part of the chip |
 #' | `launch` | many small kernels; the thread that launches them is the limit |
 #' | `transfer`, `communication` | copies between host and GPU; collectives between GPUs |
+#' | `peer-wait` | the job's GPUs wait for one of them |
 #' | `host-cpu`, `host-io` | the GPU waits for CPU work, or for storage |
-#' | `host-wait` | the GPU works at times, and in between the job sleeps |
+#' | `host-wait` | the GPU waits while the job sleeps |
 #' | `idle` | neither the GPU nor the CPU is doing anything |
 #' | `unknown` | too short, or too little evidence |
 #'

@@ -25,12 +25,14 @@ Prints the report: what limits the run and each step, the evidence, what to chan
 \tabular{ll}{
    Verdict \tab Meaning \cr
    \code{gpu-compute}, \code{gpu-memory-bandwidth} \tab the chip is full, and this unit is the limit \cr
+   \code{gpu-video} \tab the video encoder or decoder is the limit \cr
    \code{gpu-busy} \tab the GPU is the limit, and the readings say no more \cr
    \code{underfilled} \tab kernels run all the time, on a small part of the chip \cr
    \code{launch} \tab many small kernels; the thread that launches them is the limit \cr
    \code{transfer}, \code{communication} \tab copies between host and GPU; collectives between GPUs \cr
+   \code{peer-wait} \tab the job's GPUs wait for one of them \cr
    \code{host-cpu}, \code{host-io} \tab the GPU waits for CPU work, or for storage \cr
-   \code{host-wait} \tab the GPU works at times, and in between the job sleeps \cr
+   \code{host-wait} \tab the GPU waits while the job sleeps \cr
    \code{idle} \tab neither the GPU nor the CPU is doing anything \cr
    \code{unknown} \tab too short, or too little evidence \cr
 }

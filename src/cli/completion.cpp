@@ -35,7 +35,7 @@ std::string choices_of(const Option& option) {
         std::erase(choices, ',');
     } else if (option.names == "--fail-on") {
         choices = formatted("{} {}", severity_id(Severity::warning), severity_id(Severity::critical));
-        for (const std::string_view id : finding_ids) {
+        for (const std::string_view id : finding_ids()) {
             choices.append(" ").append(id);
         }
     }

@@ -32,11 +32,11 @@ Reading full_seconds(const Usage& usage, const Report& report, GpuMetric metric,
 Cost cost_of(const Usage& usage, const Report& report, Duration duration, std::int64_t count,
              const Assessment& assessment) {
     const double seconds = to_seconds(duration);
-    const TimeBudget& budget = assessment.budget;
+    const Ledger& ledger = assessment.ledger;
     Cost cost{.count = count,
               .seconds = seconds,
               .seconds_each = seconds / static_cast<double>(std::max<std::int64_t>(count, 1)),
-              .work_seconds = budget.judged() > 0 ? Reading(budget.judged()) : Reason::not_recorded,
+              .work_seconds = ledger.judged() > 0 ? Reading(ledger.judged()) : Reason::not_recorded,
               .energy_joules = usage.energy_joules,
               .cpu_seconds = usage.job["cpu_percent"].mean.scaled(seconds / 100),
               .gpu_busy_seconds = full_seconds(usage, report, "utilization_percent", seconds),

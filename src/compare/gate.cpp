@@ -26,7 +26,8 @@ bool meets(const Finding& finding, std::string_view condition) {
 } // namespace
 
 Result<std::string> parse_condition(const std::string& text) {
-    const std::vector<std::string> findings(finding_ids.begin(), finding_ids.end());
+    const std::vector<std::string_view> ids = finding_ids();
+    const std::vector<std::string> findings(ids.begin(), ids.end());
     const std::vector<std::string> verdicts = verdict_ids();
     if (std::ranges::count(findings, text) > 0 || std::ranges::count(verdicts, text) > 0 ||
         std::ranges::count(severities, text, severity_id) > 0) {

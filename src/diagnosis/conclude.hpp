@@ -1,30 +1,38 @@
 #pragma once
 
-#include "diagnosis/ledger/last_minute.hpp"
-#include "diagnosis/phases.hpp"
+// From evidence to conclusions, for a report and for the live monitor alike.
+
+#include "diagnosis/ledger/account.hpp"
+#include "diagnosis/polling/last_minute.hpp"
 
 namespace gpuscope {
 
-/// What there is to conclude from: for a report and for the live monitor alike.
-struct Dossier {
-    const Setting& setting;
-    Stretches stretches; ///< of the span in question
-    Stretches history;   ///< those and any before
-    double seconds = 0;  ///< its length, gaps included
+/// A run, cut into its parts. It draws no conclusion yet, so that the trace can be read for each part first.
+struct RunEvidence {
+    /// `stretches` are those of the time in question, and `earlier_too` also has any before. `seconds` includes gaps.
+    RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds);
+    RunEvidence(const RunEvidence&) = delete;
+    RunEvidence& operator=(const RunEvidence&) = delete;
+
+    /// The stalls that have a part in some spans of time.
+    [[nodiscard]] std::vector<std::pair<const Stall*, double>>
+    stalls_in(std::span<const std::pair<Instant, Instant>> spans) const;
+
+    RunParts parts;
+    Stretches history;
+    std::vector<Stall> stalls;
+    Period whole; ///< with start-up and shut-down set aside
     const evidence::LastMinute* last_minute = nullptr;
-    bool wants_phases = false;
+    Instant from; ///< of the time that the marks of tasks are compared in; unset for none
+    Instant to;
 };
 
-Diagnosis conclude(const Dossier& dossier);
+Diagnosis conclude(const Setting& setting, const RunEvidence& run);
+/// Of a step or a phase.
+StepDiagnosis conclude_part(const Setting& setting, const Period& period);
 
-/// `seconds` is its length, and `read_seconds` the part that had readings, its own or shared with a neighbour.
-StepDiagnosis conclude_step(const evidence::Evidence& evidence, const Setting& setting, double seconds,
-                            double read_seconds);
-
-/// A GPU that hangs reads as one that runs a small kernel: lowers a verdict that rests mostly on the stall's time.
-void doubt(Assessment& assessment, const Finding& stall);
-
-/// Takes a step's findings into the run's: the run's own get the step that they mostly lie in, and the rest are added.
+/// Takes the findings of steps into the run's: the run's own get the step that they mostly lie in, and the rest are
+/// added.
 void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, const StepDiagnosis*>>& steps);
 
 } // namespace gpuscope

@@ -1,160 +1,103 @@
 #pragma once
 
-// What the analysis concludes. docs/diagnosis.md explains it to users. The ids are a contract.
+// What the diagnosis concludes. It holds no sentence: present/wording makes those. docs/diagnosis.md explains it to
+// users, and the ids are a contract.
 
-#include <array>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
 
-#include "base/time.hpp"
-#include "model/device.hpp"
-#include "model/notice.hpp"
-#include "model/process.hpp"
+#include "diagnosis/facts.hpp"
+#include "diagnosis/ledger/ledger.hpp"
 
 namespace gpuscope {
 
+/// In the order of EntryBasis.
 enum class Confidence : std::uint8_t { possible, likely, confirmed };
 
-/// What limits a run or a step.
-enum class Verdict : std::uint8_t {
-    gpu_compute,
-    gpu_memory_bandwidth,
-    gpu_busy,
-    underfilled,
-    launch,
-    transfer,
-    communication,
-    host_cpu,
-    host_io,
-    host_wait,
-    idle,
-    unknown,
-};
+constexpr Confidence confidence_of(EntryBasis basis) {
+    return static_cast<Confidence>(basis);
+}
 
 std::string_view severity_id(Severity severity);
 std::string_view confidence_id(Confidence confidence);
 std::string_view verdict_id(Verdict verdict);
-/// A clause, such as "the GPU waits for CPU work".
-std::string_view verdict_meaning(Verdict verdict);
 /// The GPU is the limit and is well used.
 constexpr bool is_healthy(Verdict verdict) {
     return verdict <= Verdict::gpu_busy;
 }
 
-/// What time was spent on. Those from `startup` on are set aside: no verdict rests on them.
-enum class Use : std::uint8_t {
-    working,
-    copying,
-    cpu_wait,
-    storage_wait,
-    nothing,
-    unknown,
-    startup,
-    shutdown,
-    prompt,
-    vacant, ///< no program was on the GPU; only where no job is followed
+/// A change that depends on the job's framework, or that several conclusions share.
+enum class Remedy : std::uint8_t {
+    less_arithmetic,
+    faster_card, ///< the tensor cores are at their peak already
+    fuse_kernels,
+    tune_kernels,
+    larger_kernels,
+    fewer_launches,
+    fewer_uploads,
+    fewer_downloads,
+    fewer_bytes, ///< the link is full
+    pin_uploads,
+    pin_downloads,
+    fewer_exchanges,
+    faster_host_code,
+    load_in_workers, ///< the same, for a job that has no worker processes yet
+    more_workers,
+    lighter_workers, ///< they have all the cores that there are
+    faster_storage,
+    overlap_waits,
+    blocking_waits,
+    more_cores,
+    reach_gpu,
+    use_all_gpus,
+    release_memory,
+    less_memory,
+    size_pool,
+    less_host_memory,
+    more_time,
+    own_gpu,
+    split_work,
+    take_stacks,
+    single_precision,
+    one_process,
 };
 
-struct UseInfo {
-    Use use;
-    std::string_view key; ///< in JSON
-    std::string_view label;
-};
-
-inline constexpr auto uses = std::to_array<UseInfo>({
-    {Use::working, "working_seconds", "GPU worked"},
-    {Use::copying, "copying_seconds", "copied"},
-    {Use::cpu_wait, "cpu_wait_seconds", "waited for the CPU"},
-    {Use::storage_wait, "storage_wait_seconds", "waited for storage"},
-    {Use::nothing, "nothing_seconds", "nothing happened"},
-    {Use::unknown, "unknown_seconds", "cannot be told"},
-    {Use::startup, "startup_seconds", "start-up"},
-    {Use::shutdown, "shutdown_seconds", "shut-down"},
-    {Use::prompt, "prompt_seconds", "at a prompt"},
-    {Use::vacant, "vacant_seconds", "no program on it"},
-});
-
-/// Seconds by use. They add up to the length of the run or step.
-class TimeBudget {
-public:
-    double& operator[](Use use) { return seconds_[static_cast<std::size_t>(use)]; }
-    double operator[](Use use) const { return seconds_[static_cast<std::size_t>(use)]; }
-    void add(const TimeBudget& other, double weight = 1);
-
-    [[nodiscard]] double total() const;
-    /// All that is not set aside.
-    [[nodiscard]] double judged() const;
-    /// Of that, from 0 to 1.
-    [[nodiscard]] double share(Use use) const;
-    /// Of the four from `copying` to `nothing`.
-    [[nodiscard]] Use largest_wait() const;
-    /// How many times as fast the judged time would pass without that wait; unknown if next to nothing would be left.
-    [[nodiscard]] Reading greatest_speedup() const;
-
-private:
-    std::array<double, uses.size()> seconds_{};
-};
-
-/// A verdict with its grounds. The texts are sentences, and may hold users' bytes.
-struct Assessment {
-    Verdict verdict = Verdict::unknown;
+/// What a verdict and a finding have in common.
+struct Conclusion {
     Confidence confidence = Confidence::possible;
-    std::string evidence;
-    std::string advice; ///< for `unknown`, what would settle it
-    TimeBudget budget;
+    std::string_view form; ///< which of its cases this is; it chooses the wording
+    Facts facts;
+    std::optional<Remedy> remedy;
+    Frameworks frameworks; ///< that the remedy should be given for
+    bool under_slurm = false;
 };
 
-/// Every id that a finding can have.
-inline constexpr auto finding_ids = std::to_array<std::string_view>(
-    {"job-died", "gpu-unused", "gpu-error", "stalled", "cpu-spin", "cpu-quota", "memory-unattributed", "memory-growth",
-     "memory-near-full", "pageable-copies", "imbalance", "contention", "throttled", "pcie-degraded", "repeated-setup",
-     "slow-fp64", "stuck-clock", "stuck-utilization"});
+/// A verdict with its grounds.
+struct Assessment : Conclusion {
+    Verdict verdict = Verdict::unknown;
+    Category category = Category::gap; ///< that limits it
+    std::optional<Category> rival;     ///< that took nearly as much time, if one did
+    Ledger ledger;
+
+    /// The seconds that removing the largest wait could save. Unknown where the verdict gives nothing to remove.
+    [[nodiscard]] Reading gain_seconds() const;
+};
+
+/// Every id that a finding can have, sorted.
+std::vector<std::string_view> finding_ids();
 
 /// Something to act on.
-struct Finding {
-    /// A number of the evidence, for programs. Its name ends in its unit.
-    struct Figure {
-        std::string_view name;
-        Reading value;
-    };
-
+struct Finding : Conclusion {
     std::string_view id;
     Severity severity = Severity::info;
-    Confidence confidence = Confidence::possible;
-    std::string title; ///< a few words, such as "A CPU core spins"
-    std::string evidence;
-    std::string advice;
-    std::vector<Figure> figures;
+    bool is_hardware_fault = false; ///< It is worth mending, whatever it cost this time.
     std::vector<Device> gpus;
-    Reading cost_seconds = Reason::not_recorded; ///< of the job's time, where that can be told
+    Reading cost_seconds = Reason::not_recorded; ///< of the job's time, where that is known
     std::string step;                            ///< in which it mostly happened, if one
     Instant from;
     Instant to;
 
     /// That the job died, or did nothing on any GPU, is told before the verdict.
     [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }
-};
-
-/// Who has a card's memory at one moment.
-struct MemorySplit {
-    struct Holder {
-        int pid = 0;
-        std::shared_ptr<const ProcessIdentity> identity; ///< null if it was not visible
-        Owner owner = Owner::unknown;
-        Reading bytes;
-        Reading managed_mapped_bytes;
-    };
-
-    Instant time;
-    Reading total_bytes;
-    Reading used_bytes;
-    Reading reserved_bytes;
-    Reading unattributed_bytes;
-    Reading free_bytes;
-    std::vector<Holder> holders; ///< the largest first
 };
 
 /// What one GPU's memory says about the size of the next run.
@@ -191,7 +134,7 @@ struct GpuDiagnosis {
 
 struct Diagnosis {
     Assessment assessment;          ///< of the work, without what is set aside
-    std::string beside;             ///< sentences on long start-up and time at a prompt; mostly empty
+    Facts aside;                    ///< about a long start-up and time at a prompt; mostly empty
     std::vector<Finding> findings;  ///< a death first, then an unused GPU, then by severity and cost
     std::vector<Phase> phases;      ///< only of a run without steps
     std::vector<GpuDiagnosis> gpus; ///< in a Report, as in Report::gpus

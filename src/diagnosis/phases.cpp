@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "diagnosis/ledger/digest.hpp"
+#include "diagnosis/polling/digest.hpp"
 #include "diagnosis/thresholds.hpp"
 
 namespace gpuscope {
@@ -13,19 +13,26 @@ using evidence::Behaviour;
 using evidence::Evidence;
 using evidence::Signal;
 
+/// Of the level that the work has. A stretch with less is not yet, or no longer, part of it.
+constexpr double far_below = 0.25;
+/// The most that a reader takes in.
+constexpr std::size_t most_phases = 8;
+/// Of the run.
+constexpr double shortest_phase = 0.02;
+
 bool is_active(const Evidence& stretch) {
     return stretch.lead.activity() >= threshold::active;
 }
 
 bool is_occupied(const Evidence& stretch) {
-    return is_active(stretch) || stretch.lead.level(Signal::occupied) >= threshold::prevailing;
+    return is_active(stretch) || 2 * stretch.lead.level(Signal::occupied) >= 1;
 }
 
 /// Without time at a prompt.
 double seconds_of(Stretches stretches) {
     double seconds = 0;
     for (const Evidence& stretch : stretches) {
-        seconds += stretch.lead.budget.judged();
+        seconds += stretch.lead.ledger.judged();
     }
     return seconds;
 }
@@ -33,7 +40,7 @@ double seconds_of(Stretches stretches) {
 double mean_activity(Stretches stretches) {
     double active_seconds = 0;
     for (const Evidence& stretch : stretches) {
-        active_seconds += stretch.lead.activity() * stretch.lead.budget.total();
+        active_seconds += stretch.lead.activity() * stretch.lead.ledger.total();
     }
     return active_seconds / std::max(seconds_of(stretches), 1e-9);
 }
@@ -57,7 +64,7 @@ Stretches without_warm_up(Stretches active) {
         if (is_active(ahead.front()) && (std::ranges::all_of(ahead, is_active) || 2 * mean_activity(ahead) >= level)) {
             // What is far below the rest, just ahead of it, is the first pass: kernels are being loaded and tuned.
             const auto steady = std::ranges::find_if(
-                ahead, [&](const Evidence& stretch) { return stretch.lead.activity() >= threshold::warm * level; });
+                ahead, [&](const Evidence& stretch) { return stretch.lead.activity() >= far_below * level; });
             return active.subspan(first + static_cast<std::size_t>(steady == ahead.end() ? 0 : steady - ahead.begin()));
         }
     }
@@ -67,7 +74,7 @@ Stretches without_warm_up(Stretches active) {
 /// What is far below the rest, just before the job's end, is its tidying up. A step that it has not yet ended is not.
 Stretches without_tidying(Stretches core, Stretches all, const Setting& setting) {
     const double level = mean_activity(core);
-    while (core.size() > 1 && core.back().lead.activity() < threshold::warm * level &&
+    while (core.size() > 1 && core.back().lead.activity() < far_below * level &&
            to_seconds(all.back().to - core.back().from) <= threshold::longest_shutdown_seconds) {
         core = core.first(core.size() - 1);
     }
@@ -87,46 +94,41 @@ Evidence sum_of(Stretches stretches) {
     return sum;
 }
 
-Evidence Course::whole() const {
+Evidence RunParts::whole() const {
     Evidence sum = sum_of(work);
-    sum.set_aside(sum_of(startup), is_vacant_around ? Use::vacant : Use::startup);
-    sum.set_aside(sum_of(shutdown), is_vacant_around ? Use::vacant : Use::shutdown);
+    sum.set_aside(sum_of(startup), Category::startup);
+    sum.set_aside(sum_of(shutdown), Category::shutdown);
     return sum;
 }
 
-Course find_course(Stretches all, const Setting& setting) {
+RunParts find_parts(Stretches all, const Setting& setting) {
     Stretches core = without_warm_up(trimmed(all, is_active));
     core = core.empty() ? trimmed(all, is_occupied) : core;
     if (core.empty()) {
         return {.work = all};
     }
     core = setting.ends_with_job ? without_tidying(core, all, setting) : core;
-    Course course{{all.begin(), core.begin()}, core, {core.end(), all.end()}};
-    // A log without memory cannot show when the program came and went, other than by its work.
-    if (setting.info.subject == Subject::log &&
-        std::ranges::none_of(core.front().traces,
-                             [](const evidence::Trace& trace) { return trace.fullest != nullptr; })) {
-        course.is_vacant_around = true;
-        return course;
+    RunParts parts{{all.begin(), core.begin()}, core, {core.end(), all.end()}};
+    if (!setting.ends_with_job || seconds_of(parts.shutdown) > threshold::longest_shutdown_seconds) {
+        parts = {parts.startup, {core.begin(), all.end()}};
     }
-    if (!setting.ends_with_job || seconds_of(course.shutdown) > threshold::longest_shutdown_seconds) {
-        course = {course.startup, {core.begin(), all.end()}};
-    }
-    const double lead = seconds_of(course.startup);
-    const double work = seconds_of(course.work);
-    const bool begins = setting.starts_with_job || all.front().lead.budget[Use::vacant] > 0;
-    // A run that is nearly all start-up is judged as a whole.
-    if (work < threshold::least_seconds && lead + seconds_of(course.shutdown) >= threshold::sustained_seconds) {
+    const double lead = seconds_of(parts.startup);
+    const double work = seconds_of(parts.work);
+    const bool begins = setting.starts_with_job || all.front().lead.ledger[Use::vacant] > 0 ||
+                        (setting.info.subject == Subject::log && !all.front().counts_of(0).fullest);
+    // If a job succeeded with hardly any work on the GPU, the rest was its work. One that failed never got to its work.
+    if (setting.info.exit_code.value_or(0) == 0 && work < threshold::least_seconds &&
+        lead + seconds_of(parts.shutdown) >= threshold::sustained_seconds) {
         return {.work = all};
     }
     if (!begins || (lead > threshold::longest_startup_seconds && lead > work)) {
-        return {.work = {all.begin(), course.work.end()}, .shutdown = course.shutdown};
+        return {.work = {all.begin(), parts.work.end()}, .shutdown = parts.shutdown};
     }
-    return course;
+    return parts;
 }
 
 std::optional<evidence::Load> load_after_startup(Stretches all, const Setting& setting, std::size_t card) {
-    const auto is_vacant = [&](const Evidence& stretch) { return stretch.gpu(card).budget[Use::vacant] > 0; };
+    const auto is_vacant = [&](const Evidence& stretch) { return stretch.gpu(card).ledger[Use::vacant] > 0; };
     if (all.empty() || !is_vacant(all.front()) || std::ranges::all_of(all, is_vacant)) {
         return std::nullopt;
     }
@@ -134,10 +136,10 @@ std::optional<evidence::Load> load_after_startup(Stretches all, const Setting& s
     own.reserve(all.size());
     for (const Evidence& stretch : all) {
         own.push_back(
-            {.from = stretch.from, .to = stretch.to, .traces = {stretch.trace(card)}, .lead = stretch.gpu(card)});
+            {.from = stretch.from, .to = stretch.to, .counts = {stretch.counts_of(card)}, .lead = stretch.gpu(card)});
         own.back().gpus.resize(1);
     }
-    return find_course(own, setting).whole().lead;
+    return find_parts(own, setting).whole().lead;
 }
 
 // Bottom up: the two neighbours whose joining loses least are joined, until all that are left differ and last.
@@ -149,7 +151,7 @@ std::vector<Stretches> cut_into_phases(Stretches work) {
         phases.push_back(work.subspan(i, 1));
         total += behaviours.emplace_back(work[i].lead).seconds();
     }
-    const double shortest = std::max(threshold::least_phase_seconds, threshold::least_phase * total);
+    const double shortest = std::max(2 * threshold::least_seconds, shortest_phase * total);
     for (;;) {
         std::size_t best = 0;
         double least_loss = std::numeric_limits<double>::infinity();
@@ -158,8 +160,8 @@ std::vector<Stretches> cut_into_phases(Stretches work) {
             const double after = behaviours[i].seconds();
             const double distance = behaviours[i - 1].distance(behaviours[i]);
             const double loss = distance * distance * before * after / std::max(before + after, 1e-9);
-            if (loss < least_loss && (distance < threshold::phase_change || std::min(before, after) < shortest ||
-                                      phases.size() > threshold::most_phases)) {
+            if (loss < least_loss && (distance < Behaviour::different || std::min(before, after) < shortest ||
+                                      phases.size() > most_phases)) {
                 least_loss = loss;
                 best = i;
             }

@@ -1,27 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "diagnosis/setting.hpp"
-#include <optional>
 
 namespace gpuscope {
 
 using Stretches = std::span<const evidence::Evidence>;
 
 /// A run's stretches, in three parts of which any may be empty.
-struct Course {
+struct RunParts {
     Stretches startup;
     Stretches work;
     Stretches shutdown;
-    bool is_vacant_around = false; ///< Those two are only time before and after the program.
 
     /// All of it, with all but the work set aside.
     [[nodiscard]] evidence::Evidence whole() const;
 };
 
-Course find_course(Stretches all, const Setting& setting);
+RunParts find_parts(Stretches all, const Setting& setting);
 
 /// Where GPUs run unrelated programs, each has a start-up of its own. Gives one GPU's load with that set aside; none if
 /// its program came before `all`.

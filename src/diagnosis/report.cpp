@@ -1,272 +1,38 @@
 #include "diagnosis/report.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.hpp"
-#include "diagnosis/diagnostician.hpp"
-#include "diagnosis/trace_proof.hpp"
-#include "stats/alignment.hpp"
-#include "stats/energy_sums.hpp"
-#include "stats/process_sums.hpp"
-#include "stats/tally.hpp"
+#include "diagnosis/report_diagnosis.hpp"
+#include "stats/trace_reader.hpp"
+#include "stats/usage_sums.hpp"
 
 namespace gpuscope {
 namespace {
 
 /// The energy counter is read at least this often.
 constexpr Duration counter_period = 61s;
-/// A busy driver can hold a reading up for this long. After a longer silence, what the GPU did is unknown.
-constexpr Duration longest_lateness = 30s;
-/// Of a logger that takes a few readings at a time, as from cron.
-constexpr Duration longest_pause_between_bursts = 5min;
 
-/// The times of one series of readings.
-class Track {
-public:
-    Track(std::span<const ScopeSpan> spans, ReadingSpans times) : sweep_(spans), times_(times) {}
-
-    /// Moves on if `read_at` is new.
-    bool advance(const std::optional<Instant>& read_at) {
-        if (!read_at || !times_.is_new(read_at)) {
-            return false;
-        }
-        start_ = times_.advance(*read_at);
-        end_ = *read_at;
-        shares_ = sweep_.shares(start_, end_);
-        return true;
+void add_usage(UsageSums::Totals totals, Report& report) {
+    report.gpus = std::move(totals.gpus);
+    report.processes = std::move(totals.processes);
+    report.usage = std::move(totals.scopes.front());
+    for (std::size_t i = 0; i < report.steps.size(); ++i) {
+        report.steps[i].usage = std::move(totals.scopes[i + 1]);
     }
-    [[nodiscard]] bool follows() const { return times_.follows(); }
-    [[nodiscard]] Instant start() const { return start_; }
-    [[nodiscard]] Instant end() const { return end_; }
-    [[nodiscard]] double seconds() const { return to_seconds(end_ - start_); }
-    [[nodiscard]] std::span<const Share> shares() const { return shares_; }
-    /// Those of the report as a whole.
-    [[nodiscard]] double reported_seconds() const {
-        return !shares_.empty() && shares_.front().scope == 0 ? shares_.front().seconds : 0;
-    }
-
-private:
-    Sweep sweep_;
-    ReadingSpans times_;
-    Instant start_;
-    Instant end_;
-    std::span<const Share> shares_;
-};
-
-/// The memory and utilisation of the job's processes, or of the others.
-std::pair<Reading, Reading> summed(const GpuSample& gpu, bool in_job) {
-    std::pair<Reading, Reading> sums{0.0, 0.0};
-    const auto add = [](Reading& sum, Reading part) {
-        sum = sum.known() && part.known() ? Reading(sum.value() + part.value()) : Reason::not_recorded;
-    };
-    for (const Process& process : gpu.processes) {
-        if (process.owner == Owner::unknown) {
-            return {};
-        }
-        if (process.in_job() == in_job) {
-            add(sums.first, process.readings["memory_bytes"]);
-            add(sums.second, process.readings["utilization_percent"]);
-        }
-    }
-    return gpu.processes_unknown == Reason::none ? sums : std::pair<Reading, Reading>();
 }
 
-class Summariser {
-public:
-    Summariser(Report& report, std::span<const ScopeSpan> spans)
-        : report_(report), spans_(spans), scopes_(report.steps.size() + 1), host_(scopes_), job_(scopes_),
-          recorded_seconds_(scopes_), recorded_(spans), host_track_(track(1s)), job_track_(track(longest_job_period)),
-          task_track_(track(longest_job_period)) {}
-
-    void add(const Sample& sample) {
-        Instant from = never;
-        Instant to = recorded_until_;
-        for (std::size_t i = 0; i < sample.gpus.size(); ++i) {
-            Gpu& gpu = find(sample.gpus[i], i);
-            add_gpu(sample.gpus[i], gpu, sample.time, sample.anchor.instant);
-            if (gpu.reported.counts && gpu.track.end() > recorded_until_) {
-                from = std::min(from, gpu.track.start());
-                to = std::max(to, gpu.track.end());
-            }
+Result<void> add_trace(Recording& recording, Report& report) {
+    const auto [from, to] = report.traced_span();
+    TraceQuestion question{.from = from, .to = to, .last_step_is_the_rest = report.steps.size() > most_step_names};
+    std::ranges::transform(report.steps, std::back_inserter(question.steps), &StepReport::name);
+    return summarise_trace(recording, question).map([&](const TraceAnswer& answer) {
+        report.trace = answer.whole;
+        for (std::size_t i = 0; i < report.steps.size(); ++i) {
+            report.steps[i].trace = answer.steps[i];
         }
-        if (from < to) {
-            for (const Share& share : recorded_.shares(std::max(from, std::exchange(recorded_until_, to)), to)) {
-                recorded_seconds_[share.scope] += share.seconds;
-            }
-        }
-        if (host_track_.advance(sample.host_read_at)) {
-            for (const Share& share : host_track_.shares()) {
-                add_readings(host_[share.scope], sample.host, share);
-            }
-        }
-        if (job_track_.advance(sample.job.read_at)) {
-            for (const Share& share : job_track_.shares()) {
-                add_readings(job_[share.scope], sample.job.readings, share);
-            }
-        }
-        if (task_track_.advance(sample.job.processes_read_at) && task_track_.reported_seconds() > 0) {
-            for (const JobProcess& process : sample.job.processes) {
-                processes_.add(process, task_track_.reported_seconds());
-            }
-        }
-    }
-
-    void finish() {
-        for (Gpu& gpu : gpus_) {
-            gpu.energy.close();
-            report_.gpus.push_back(gpu.reported);
-        }
-        report_.usage = usage(0);
-        for (std::size_t i = 0; i < report_.steps.size(); ++i) {
-            report_.steps[i].usage = usage(i + 1);
-        }
-        report_.processes = processes_.take();
-    }
-
-private:
-    struct GpuTallies {
-        PerMetric<GpuMetric, Tally> metrics;
-        std::array<Tally, 2> memory; ///< the others' and the job's
-        std::array<Tally, 2> utilization;
-        double seconds = 0;
-    };
-    /// For a reading that came late.
-    struct Wait {
-        Instant from;
-        Instant to;
-        double watts = 0;
-        bool counted = false;
-    };
-    struct Gpu {
-        ReportedGpu reported;
-        Track track;
-        Sweep spikes;
-        Sweep late;
-        EnergyLedger energy;
-        std::vector<GpuTallies> tallies;
-        Instant part; ///< the start of the file that its last reading was in
-        Point power;  ///< the last
-        Wait wait;    ///< likewise
-        Instant power_known_at;
-    };
-
-    [[nodiscard]] Track track(Duration least_interval) const { return {spans_, {report_.info, least_interval}}; }
-
-    Gpu& find(const GpuSample& sample, std::size_t likely) {
-        if (const std::size_t place = places_.of(sample.device, likely); place < gpus_.size()) {
-            return gpus_[place];
-        }
-        return gpus_.emplace_back(ReportedGpu{sample.device}, track(0s), Sweep(spans_), Sweep(spans_),
-                                  EnergyLedger(scopes_), std::vector<GpuTallies>(scopes_));
-    }
-
-    void add_gpu(const GpuSample& sample, Gpu& gpu, Instant time, Instant part) {
-        const bool has_job = report_.info.has_job();
-        gpu.reported.counts = gpu.reported.counts || !has_job || sample.used_by_job;
-        gpu.reported.in_job = gpu.reported.in_job || gpu.reported.counts || sample.given_to_job;
-        if (!gpu.track.advance(sample.status == GpuStatus::ok ? sample.read_at : time)) {
-            return;
-        }
-        for (const Share& share : gpu.track.shares()) {
-            GpuTallies& tallies = gpu.tallies[share.scope];
-            add_readings(tallies.metrics, sample.readings, share);
-            tallies.seconds += share.seconds;
-            for (std::size_t side = 0; has_job && side < 2; ++side) {
-                const auto [memory, utilization] = summed(sample, side == 1);
-                add_reading(tallies.memory[side], memory, Kind::level, share);
-                add_reading(tallies.utilization[side], utilization, Kind::gauge, share);
-            }
-        }
-        const bool new_part = std::exchange(gpu.part, part) != part;
-        const Point last_power = std::exchange(gpu.power, {gpu.track.end(), sample.readings["power_watts"]});
-        if (gpu.power.reading.known()) {
-            gpu.power_known_at = gpu.power.time;
-        } else if (sample.status == GpuStatus::ok && gpu.power.time <= gpu.power_known_at + longest_power_gap()) {
-            gpu.power.reading = last_power.reading; // The card drew power, whether or not it could be read.
-        }
-        if (!gpu.track.follows() && (new_part || report_.info.team)) {
-            gpu.energy.close();
-        } else if (!gpu.track.follows()) {
-            add_late_energy(gpu, last_power);
-        }
-        const bool before_start = time == report_.info.start.instant;
-        gpu.energy.add(gpu.track.seconds(), before_start ? std::span<const Share>() : gpu.track.shares(),
-                       gpu.power.reading, {gpu.track.end(), sample.readings["energy_counter_joules"]});
-        if (const auto& spike = sample.memory_spike) {
-            for (const Share& share : gpu.spikes.shares(spike->time - 1us, spike->time)) {
-                gpu.tallies[share.scope].metrics["memory_used_bytes"].add_peak(spike->reading.value_or(0));
-            }
-        }
-        for (std::size_t i = 0; i < sample.processes.size() && gpu.track.reported_seconds() > 0; ++i) {
-            processes_.add(sample.processes[i], time, gpu.track.reported_seconds());
-        }
-    }
-
-    [[nodiscard]] Duration longest_power_gap() const { return std::max(10 * report_.info.interval, longest_lateness); }
-
-    /// A GPU goes on drawing power while a reading is late. Two long waits of one length are a slower rhythm.
-    void add_late_energy(Gpu& gpu, const Point& before) const {
-        const Wait earlier = std::exchange(gpu.wait, {});
-        if (!before.reading.known() || !gpu.power.reading.known() || before.time >= gpu.track.start()) {
-            return;
-        }
-        Wait& wait = gpu.wait = {before.time, gpu.track.start(),
-                                 std::midpoint(before.reading.value(), gpu.power.reading.value())};
-        const auto count = [&](const Wait& each) {
-            gpu.energy.add(to_seconds(each.to - each.from), gpu.late.shares(each.from, each.to), each.watts, {});
-        };
-        const Duration length = wait.to - wait.from;
-        const bool repeats =
-            (wait.from - earlier.to <= report_.info.interval || length <= longest_pause_between_bursts) &&
-            std::chrono::abs(length - (earlier.to - earlier.from)) <= length / 10;
-        if (repeats && !earlier.counted) {
-            count(earlier);
-        }
-        wait.counted = repeats || length <= longest_power_gap();
-        if (wait.counted) {
-            count(wait);
-        }
-    }
-
-    [[nodiscard]] Usage usage(std::size_t scope) const {
-        Usage usage{.host = results(host_[scope]), .job = results(job_[scope])};
-        for (const Gpu& gpu : gpus_) {
-            const GpuTallies& tallies = gpu.tallies[scope];
-            GpuUsage& own =
-                usage.gpus.emplace_back(GpuUsage{.metrics = results(tallies.metrics),
-                                                 .job_memory_bytes = tallies.memory[1].result(),
-                                                 .job_utilization_percent = tallies.utilization[1].result(),
-                                                 .others_memory_bytes = tallies.memory[0].result(),
-                                                 .others_utilization_percent = tallies.utilization[0].result()});
-            gpu.energy.write(scope, gpu.reported.device, own);
-            // The GPUs of one launch begin and end a little apart.
-            constexpr double nearly_all = 0.9;
-            own.presence = tallies.seconds < nearly_all * recorded_seconds_[scope]
-                               ? tallies.seconds / recorded_seconds_[scope]
-                               : 1;
-            if (gpu.reported.counts && own.energy_joules.known()) {
-                usage.energy_joules = usage.energy_joules.value_or(0) + own.energy_joules.value();
-            }
-        }
-        return usage;
-    }
-
-    Report& report_;
-    std::span<const ScopeSpan> spans_;
-    std::size_t scopes_;
-    GpuPlaces places_;
-    std::vector<Gpu> gpus_;
-    std::vector<PerMetric<HostMetric, Tally>> host_;
-    std::vector<PerMetric<JobMetric, Tally>> job_;
-    std::vector<double> recorded_seconds_; ///< in which any GPU that counts was
-    Sweep recorded_;
-    Instant recorded_until_;
-    Track host_track_;
-    Track job_track_;
-    Track task_track_;
-    ProcessLedger processes_;
-};
+    });
+}
 
 } // namespace
 
@@ -275,7 +41,11 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     Report report{.info = info,
                   .from = std::clamp(from, info.start.instant, info.end),
                   .to = std::clamp(to, info.start.instant, info.end)};
-    std::vector<ScopeSpan> spans = merge_steps(recording.steps(), report.from, report.to, report.steps);
+    std::vector<StepUsage> steps;
+    std::vector<ScopeSpan> spans = merge_steps(recording.steps(), report.from, report.to, steps);
+    for (StepUsage& step : steps) {
+        report.steps.push_back({std::move(step)});
+    }
     Instant covered = report.from;
     for (const ScopeSpan& span : spans) {
         report.unmarked += std::max(span.start, covered) - covered;
@@ -283,28 +53,28 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     }
     report.unmarked += report.to - covered;
     spans.insert(spans.begin(), {report.from == info.start.instant ? Instant() : report.from, report.to, 0});
-    if (report.steps.size() > Report::most_step_names) {
+    if (report.steps.size() > most_step_names) {
         report.info.notes.push_back(
             formatted("Steps have more than {0} names; those after the first {0} are summed as one. "
                       "Give repeated steps the same name.",
-                      Report::most_step_names));
+                      most_step_names));
     }
     std::ranges::copy_if(recording.events(), std::back_inserter(report.events),
                          [&](const Event& event) { return event.time >= from && event.time <= to; });
-    Summariser summariser(report, spans);
-    Diagnostician diagnostician(report, spans);
+    UsageSums usage(report.info, spans, report.steps.size() + 1);
+    ReportDiagnosis diagnosis(report, spans);
     const Duration margin = counter_period + info.interval;
     return recording
         .read(report.from - margin, report.to + margin,
               [&](const Sample& sample) {
-                  summariser.add(sample);
-                  diagnostician.add(sample);
+                  usage.add(sample);
+                  diagnosis.add(sample);
               })
         .and_then([&] {
-            summariser.finish();
-            diagnostician.finish(recording.steps());
-            return add_trace(recording, Setting(report.info, diagnostician.observer()), report);
+            add_usage(usage.finish(), report);
+            return add_trace(recording, report);
         })
+        .and_then([&] { return diagnosis.finish(recording); })
         .map([&] { return std::move(report); });
 }
 

@@ -110,6 +110,29 @@ bool Setting::under_slurm() const {
     });
 }
 
+void Setting::describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const {
+    conclusion.frameworks = frameworks_on(places);
+    conclusion.under_slurm = under_slurm();
+    const bool traced = contains(info.injected, "trace");
+    conclusion.facts.flag("traced", traced)
+        .flag("trace_would_tell", info.has_job() && !traced && conclusion.confidence != Confidence::confirmed);
+}
+
+std::vector<Device> Setting::devices(const std::vector<std::size_t>& places) const {
+    std::vector<Device> all;
+    std::ranges::transform(places, std::back_inserter(all), [&](std::size_t place) { return cards[place].device; });
+    return all;
+}
+
+fact::Time Setting::time_of(Instant time) const {
+    return {live ? to_seconds(info.end - time) : std::max(info.seconds_at(time), 0.0), live};
+}
+
+double Setting::cpu_count() const {
+    const auto cpus = info.machine.find("cpus");
+    return cpus == info.machine.end() ? 0 : parse_number<double>(cpus->second).value_or(0);
+}
+
 bool Setting::has_other_ranks() const {
     return std::ranges::any_of(std::array{"WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
                                [&](const char* name) { return parse_number<int>(variable(name)).value_or(1) > 1; });
@@ -134,7 +157,6 @@ Instant Setting::last_mark(Instant to, Duration slack) const {
     Instant last;
     for (std::size_t i = 0; steps != nullptr && i < steps->occurrences.size() && steps->occurrences[i].start < to;
          ++i) {
-
         const Steps::Occurrence& step = steps->occurrences[i];
         last = std::max(last, step.end < std::min(to, info.end - slack) ? step.end : step.start);
     }

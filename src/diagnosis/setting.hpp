@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "diagnosis/ledger/observer.hpp"
+#include "diagnosis/polling/observer.hpp"
 
 namespace gpuscope {
 
@@ -30,6 +30,12 @@ struct Setting {
     [[nodiscard]] bool share_a_process(const std::vector<std::size_t>& team) const;
     [[nodiscard]] Frameworks frameworks_on(const std::vector<std::size_t>& places) const;
     [[nodiscard]] bool under_slurm() const;
+    /// Tells a conclusion what its remedy depends on: the frameworks on those cards, Slurm, and the options of `run`.
+    void describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const;
+    [[nodiscard]] std::vector<Device> devices(const std::vector<std::size_t>& places) const;
+    [[nodiscard]] fact::Time time_of(Instant time) const;
+    /// Of the whole machine; 0 if it was not recorded.
+    [[nodiscard]] double cpu_count() const;
     /// The job is one of several tasks that a launcher has started.
     [[nodiscard]] bool has_other_ranks() const;
     /// Empty if it was not set or not recorded.

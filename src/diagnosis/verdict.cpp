@@ -2,171 +2,113 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
-#include "base/text.hpp"
-#include "diagnosis/phrases.hpp"
 #include "diagnosis/thresholds.hpp"
-#include "diagnosis/verdict_rule.hpp"
 
 namespace gpuscope {
 namespace {
 
-using evidence::Evidence;
-using evidence::Load;
-using evidence::Signal;
-using phrase::percent;
-using enum Confidence;
+/// Fewer readings cannot show a pattern at all.
+constexpr double least_readings = 3;
+/// A category that leads the next by less is only a possible answer.
+constexpr double clear_lead = 1.5;
 
-Assessment unknown(std::string grounds, std::string settle) {
-    return {Verdict::unknown, possible, std::move(grounds), std::move(settle)};
+/// Several categories can have one verdict, such as uploads and downloads.
+double seconds_for(const Ledger& ledger, Category category) {
+    double seconds = 0;
+    for (const CategoryInfo& each : categories) {
+        const bool is_alike = each.use == info_of(category).use && each.verdict == info_of(category).verdict;
+        seconds += is_alike ? ledger[each.category] : 0;
+    }
+    return seconds;
 }
 
-/// Why there can be no verdict, if so.
-std::optional<Assessment> dismiss(const Hearing& hearing) {
-    const Load& load = hearing.load;
-    const Setting& setting = hearing.setting;
-    const TimeBudget& budget = load.budget;
-    const bool too_short = load.seconds_known(Signal::busy) < threshold::least_seconds ||
-                           std::round(load.readings) < threshold::least_readings;
-    if (too_short && budget[Use::vacant] > budget.judged()) {
-        return Assessment{Verdict::idle, budget[Use::vacant] >= threshold::sustained_seconds ? confirmed : possible,
-                          "No program was on the GPU.", ""};
-    }
-    if (too_short && budget[Use::prompt] > budget.judged()) {
-        return Assessment{Verdict::idle, likely, "It waited at a prompt.", "It holds its GPU memory meanwhile."};
-    }
-    if (std::ranges::none_of(setting.cards, &evidence::Card::has_readings)) {
-        return unknown("There are no GPU readings.", "`gpuscope doctor` says why a GPU is not seen.");
-    }
-    if (load.seconds >= threshold::least_seconds && !load[Signal::busy].known()) {
-        if (std::ranges::any_of(hearing.team, [&](std::size_t card) { return setting.cards[card].mig; })) {
-            return unknown("Under MIG the driver gives no utilisation.", "Run the job on a whole GPU once.");
-        }
-        return unknown("The GPU's utilisation could not be read.", setting.info.subject == Subject::log
-                                                                       ? "Log `utilization.gpu` too."
-                                                                       : "`gpuscope doctor` says why.");
-    }
-    if (too_short) {
-        return unknown("It is too short to judge: that takes a second, and three readings of its own.",
-                       setting.live ? "Wait a moment."
-                                    : "Let it run for some seconds at a time, or record with a shorter --interval.");
-    }
-    return std::nullopt;
+/// Of the categories that `may_lead`: the verdict with most seconds, and of that the largest category.
+Category leader(const Ledger& ledger, const auto& may_lead) {
+    return std::ranges::max(categories, {},
+                            [&](const CategoryInfo& each) {
+                                return may_lead(each)
+                                           ? std::pair(seconds_for(ledger, each.category), ledger[each.category])
+                                           : std::pair(-1.0, 0.0);
+                            })
+        .category;
 }
 
-Assessment judge_shared(const Hearing& hearing) {
-    const Load& load = hearing.load;
-    const std::string grounds = formatted("The job had the GPU for {} of the time, and others for {}.",
-                                          percent(load.own_share()), percent(load.level(Signal::strangers)));
-    if (load.level(Signal::busy) + load.level(Signal::strangers) >= threshold::full &&
-        load.level(Signal::busy) >= threshold::warm) {
-        return {Verdict::gpu_busy, possible, grounds, "Run it on a GPU of its own."};
+/// Without time at a prompt, time with no program on the GPU, and so on, hardly anything is left.
+void judge_short(const Ledger& ledger, Assessment& answer) {
+    const Category aside = ledger[Category::prompt] > ledger[Category::vacant] ? Category::prompt : Category::vacant;
+    if (ledger[aside] <= ledger.judged()) {
+        answer.form = "too-short";
+        return;
     }
-    return unknown(grounds + " What it would do alone cannot be seen.", "Run it on a GPU of its own.");
+    answer.verdict = Verdict::idle;
+    answer.category = aside;
+    answer.form = info_of(aside).id;
+    if (ledger[aside] >= threshold::lasting_seconds && ledger.active() == 0) {
+        answer.confidence = confidence_of(ledger.basis(aside));
+    }
 }
 
-Assessment judge(const Hearing& hearing) {
-    const Load& load = hearing.load;
-    const TimeBudget& budget = load.budget;
-    const double wait = budget.share(budget.largest_wait());
-    if (load.level(Signal::strangers) >= std::max(wait, threshold::notable_wait) &&
-        load.level(Signal::busy) >= threshold::wants_gpu) {
-        return judge_shared(hearing);
+/// The GPU's own work if that fills the time, and otherwise the largest wait. None if no part stands out.
+std::optional<Use> limiting_use(const Ledger& ledger) {
+    const double on_gpu = ledger.share(Use::working) + ledger.share(Category::other_program);
+    const Use wait = ledger[Use::unknown] > ledger[ledger.largest_wait()] ? Use::unknown : ledger.largest_wait();
+    if (on_gpu < threshold::mostly_working && ledger.share(wait) >= threshold::notable_wait) {
+        return wait;
     }
-    if (take_turns(hearing.evidence, hearing.setting, hearing.team)) {
-        return hearing.rule(Verdict::gpu_busy, possible,
-                            "Together the GPUs were busy for one GPU's time, as when each waits for the one before.",
-                            Topic::use_all_gpus);
-    }
-    const double working = budget.share(Use::working);
-    const bool launches = load.launching_seconds >= threshold::notable_wait * budget.judged();
-    const bool waits_are_small = std::max(wait, budget.share(Use::unknown)) < threshold::notable_wait;
-    return (working >= threshold::mostly_working && !launches) || (waits_are_small && working >= threshold::loaded)
-               ? judge_kernels(hearing)
-               : judge_waits(hearing);
-}
-
-Assessment hear(const Hearing& hearing) {
-    const Load& load = hearing.load;
-    std::optional<Assessment> assessment = dismiss(hearing);
-    if (!assessment) {
-        assessment = judge(hearing);
-        const bool unmeasured_strangers = 2 * load.seconds_known(Signal::strangers) < load.seconds_known(Signal::busy);
-        if (load.readings < threshold::sure_readings || unmeasured_strangers ||
-            load.level(Signal::strangers) >= threshold::stranger_load) {
-            assessment->confidence = possible;
-        }
-    }
-    assessment->budget = load.budget;
-    return *assessment;
-}
-
-/// GPUs that have nothing to do with each other: the verdict that holds for most of their time.
-Assessment assess_machine(const Evidence& evidence, const Setting& setting) {
-    struct Vote {
-        Assessment assessment;
-        std::vector<std::size_t> cards;
-        double seconds = 0;
-    };
-    std::map<Verdict, Vote> votes;
-    const std::vector<std::size_t> cards = setting.counted();
-    const auto in_use = [&](std::size_t card) { return evidence.gpu(card)[Signal::busy].known(); };
-    const bool any_in_use = std::ranges::any_of(cards, in_use);
-    for (const std::size_t card : cards) {
-        if (in_use(card) || !any_in_use) {
-            const Assessment own = assess(evidence, setting, card);
-            Vote& vote = votes.try_emplace(own.verdict, Vote{own}).first->second;
-            vote.cards.push_back(card);
-            // A context that sleeps should not outvote a job.
-            vote.seconds += own.budget.judged() * (own.verdict == Verdict::idle ? threshold::active : 1);
-        }
-    }
-    if (votes.empty()) {
-        return hear({evidence.lead, evidence, setting, {}});
-    }
-    const Vote& most =
-        std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second.seconds; })->second;
-    Assessment assessment = most.assessment;
-    if (cards.size() > 1 && any_in_use) {
-        assessment.evidence = formatted("On {}: {}", phrase::gpus(setting, {most.cards.front()}), assessment.evidence);
-    }
-    if (votes.size() > 1) {
-        std::vector<std::string> all;
-        all.reserve(votes.size());
-        for (const auto& [verdict, vote] : votes) {
-            all.push_back(formatted("{} on {}", verdict_id(verdict), phrase::gpus(setting, vote.cards)));
-        }
-        assessment.confidence = possible;
-        assessment.evidence += formatted(" The GPUs differ: {}.", join(all, "; "));
-    }
-    return assessment;
+    return 2 * on_gpu >= 1 && ledger[Use::working] > 0 ? std::optional(Use::working) : std::nullopt;
 }
 
 } // namespace
 
-bool take_turns(const Evidence& evidence, const Setting& setting, const std::vector<std::size_t>& team) {
-    std::vector<std::size_t> working;
-    double sum = 0;
-    double most = 0;
-    for (const std::size_t card : team) {
-        if (const double busy = evidence.gpu(card).level(Signal::busy); busy >= threshold::wants_gpu) {
-            working.push_back(card);
-            sum += busy;
-            most = std::max(most, busy);
-        }
+Assessment judge(const Ledger& ledger, std::optional<double> readings) {
+    Assessment answer;
+    answer.ledger = ledger;
+    Ledger known = ledger; // A gap in the recording is taken to be like the rest.
+    known.take(Category::gap, ledger[Category::gap]);
+    if (known.judged() < (readings ? threshold::least_seconds : threshold::least_traced_seconds) ||
+        std::round(readings.value_or(least_readings)) < least_readings) {
+        judge_short(known, answer);
+        return answer;
     }
-    return working.size() > 1 && most < threshold::mostly_working && std::abs(sum - 1) <= threshold::turn_margin &&
-           setting.share_a_process(working);
-}
-
-Assessment assess(const Evidence& evidence, const Setting& setting) {
-    return setting.info.has_job() ? hear({evidence.lead, evidence, setting, setting.counted()})
-                                  : assess_machine(evidence, setting);
-}
-
-Assessment assess(const Evidence& evidence, const Setting& setting, std::size_t card) {
-    return hear({evidence.gpu(card), evidence, setting, setting.team_of(card)});
+    const std::optional<Use> use = limiting_use(known);
+    if (!use) {
+        answer.form = "mixed";
+        return answer;
+    }
+    answer.category = leader(known, [&](const CategoryInfo& each) { return each.use == *use; });
+    const CategoryInfo& limit = info_of(answer.category);
+    answer.verdict = limit.verdict;
+    answer.form = limit.id;
+    if (limit.category == Category::inactive && known.share(Category::inactive) < threshold::mostly_working) {
+        answer.verdict = Verdict::unknown; // The GPU also worked a good deal, and what it paused for is not known.
+        answer.form = info_of(Category::unexplained).id;
+    } else if (limit.category == Category::sleep && known.active() < threshold::active / 2 * known.judged() &&
+               known.share(Category::sleep) >= threshold::mostly_working) {
+        answer.verdict = Verdict::idle;
+        answer.form = "idle";
+    }
+    if (answer.verdict == Verdict::unknown) {
+        return answer;
+    }
+    // A wait's rivals are the other waits. The work's are the other kinds of work, and the waits if it is a close call.
+    const Category rival = leader(known, [&](const CategoryInfo& each) {
+        const bool is_same = each.verdict == limit.verdict || (is_healthy(each.verdict) && is_healthy(limit.verdict));
+        return !is_same && each.use < Use::startup && (each.use != Use::working || *use == Use::working);
+    });
+    const double seconds = seconds_for(known, limit.category);
+    const bool is_mixed = seconds < clear_lead * seconds_for(known, rival);
+    answer.rival = is_mixed ? std::optional(rival) : std::nullopt;
+    answer.confidence = confidence_of(known.basis(limit.category));
+    // The first seconds after a start-up are often a warm-up.
+    const bool is_brief = known.judged() < std::min(threshold::sustained_seconds, known[Use::startup]);
+    answer.facts.flag("brief", is_brief);
+    if (is_mixed || is_brief || readings.value_or(threshold::sure_readings) < threshold::sure_readings) {
+        answer.confidence = Confidence::possible;
+    } else if (seconds < known[Use::working] / 2 || known.judged() < ledger[Category::gap]) {
+        answer.confidence = std::min(answer.confidence, Confidence::likely);
+    }
+    return answer;
 }
 
 } // namespace gpuscope

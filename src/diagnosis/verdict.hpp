@@ -1,15 +1,12 @@
 #pragma once
 
-#include "diagnosis/setting.hpp"
+#include "diagnosis/diagnosis.hpp"
 
 namespace gpuscope {
 
-/// What limits the job, or without one the GPUs that were in use.
-Assessment assess(const evidence::Evidence& evidence, const Setting& setting);
-/// What limits one GPU.
-Assessment assess(const evidence::Evidence& evidence, const Setting& setting, std::size_t card);
-
-/// One process drives these GPUs, and together they are busy for about one GPU's time.
-bool take_turns(const evidence::Evidence& evidence, const Setting& setting, const std::vector<std::size_t>& team);
+/// Reads the verdict and its confidence from a ledger, and from nothing else. `readings` is how many it rests on,
+/// or none if it was traced. The form is the id of the category that limits the run, or else "too-short", "mixed" or
+/// "idle".
+Assessment judge(const Ledger& ledger, std::optional<double> readings);
 
 } // namespace gpuscope

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "diagnosis/conclude.hpp"
-#include "diagnosis/ledger/digest.hpp"
+#include "diagnosis/polling/digest.hpp"
 #include "model/timeline.hpp"
 
 namespace gpuscope {
@@ -67,7 +67,7 @@ Diagnosis WindowDiagnosis::diagnose(Instant to, Duration window, const std::set<
     const auto first = std::ranges::upper_bound(all, to - window, {}, &evidence::Evidence::to);
     const auto last = std::max(first, std::ranges::upper_bound(all, to, {}, &evidence::Evidence::to));
     const double seconds = first == last ? 0 : to_seconds(std::prev(last)->to - first->from);
-    return conclude({setting, {first, last}, {all.begin(), last}, seconds});
+    return conclude(setting, RunEvidence(setting, {first, last}, {all.begin(), last}, seconds));
 }
 
 } // namespace gpuscope

@@ -5,7 +5,7 @@
 #include <map>
 #include <span>
 
-#include "diagnosis/ledger/spin.hpp"
+#include "diagnosis/polling/spin.hpp"
 #include "diagnosis/thresholds.hpp"
 #include "fleet/waste.hpp"
 #include "health/faults.hpp"
@@ -36,7 +36,7 @@ inline std::map<std::string, ModelPeaks> peaks_of_models(const Fleet& fleet) {
         ModelPeaks& peaks = models[gpu.device.name];
         for (std::size_t point = 0; point < gpu.presence.size(); ++point) {
             peaks.power_watts = std::max(peaks.power_watts, gpu.metrics["power_watts"][point].value_or(0));
-            if (gpu.metrics["utilization_percent"][point].value_or(0) * percent >= threshold::loaded &&
+            if (gpu.metrics["utilization_percent"][point].value_or(0) >= health::loaded_percent &&
                 slowing_reasons(gpu, point) == 0) {
                 peaks.sm_clock_mhz = std::max(peaks.sm_clock_mhz, gpu.metrics["sm_clock_mhz"][point].value_or(0));
             }
@@ -70,7 +70,7 @@ public:
                     return idle_since(each.holder).has_value();
                 });
             if ((state == State::idle && length < to_seconds(idle) && !is_known_spell) ||
-                (state == State::stalled && length < threshold::stall_seconds)) {
+                (state == State::stalled && length < evidence::least_stall_seconds)) {
                 std::ranges::replace(std::span(states_).subspan(first, end - first), state, State::working);
             }
         }
@@ -195,7 +195,7 @@ private:
     [[nodiscard]] bool goes_on(std::size_t first, std::size_t point) const {
         return states_[point] == states_[first] &&
                (states_[first] != State::stalled ||
-                std::abs(power(point).value() - power(first).value()) <= threshold::flat_power);
+                std::abs(power(point).value() - power(first).value()) <= evidence::flat_power);
     }
 
     [[nodiscard]] bool spins(std::size_t point) const {
@@ -222,10 +222,10 @@ private:
         if (busy(point) < threshold::active) {
             return State::idle;
         }
-        if (busy(point) >= threshold::loaded && slowing_reasons(gpu_, point) != 0) {
+        if (busy(point) >= health::loaded_percent * percent && slowing_reasons(gpu_, point) != 0) {
             return State::throttled;
         }
-        return busy(point) >= threshold::stall_busy && spins(point) ? State::stalled : State::working;
+        return busy(point) >= evidence::stall_busy && spins(point) ? State::stalled : State::working;
     }
 
     const Fleet& fleet_;

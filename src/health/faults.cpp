@@ -12,7 +12,6 @@ namespace {
 
 using Rule = std::optional<Notice> (*)(const GpuSample&, const Sample&);
 
-constexpr double loaded_percent = 50;
 /// How long an Xid stays on its GPU's row. The list of events keeps it after that.
 constexpr Duration xid_prominence = 10min;
 /// A stuck counter reads 100%, while the card draws what it does at rest: at most this share of its limit.

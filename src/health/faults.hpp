@@ -30,6 +30,8 @@ std::optional<Notice> reason_to_avoid(const GpuSample& gpu, const Sample& sample
 bool is_counter_stuck(const std::function<Reading(GpuMetric)>& reading);
 /// Its utilisation; 0 where the counter is stuck.
 Reading true_utilization(const GpuSample& gpu);
+/// From this utilisation on, a GPU counts as loaded.
+inline constexpr double loaded_percent = 50;
 /// Clocks and the link are lowered to save power, so they are judged only then.
 bool is_loaded(const GpuSample& gpu);
 /// Those bits of its clock reasons that mean heat or a failing power supply.

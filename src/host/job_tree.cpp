@@ -250,6 +250,7 @@ void JobTree::read_processes(Instant time) {
     std::array<cpu_set_t, sets_for_8192_cpus> cpus{};
     const Instant deadline = now() + command_timeout;
     double blocked = 0;
+    Reading waiting = 0.0;
     std::vector<LivingProcess> living;
     sample_.processes.clear();
     for (auto& [pid, member] : std::exchange(departed_, {})) {
@@ -266,6 +267,8 @@ void JobTree::read_processes(Instant time) {
         member.identity.learn(member.map->get(deadline).frameworks);
         ThreadReader::Summary summary = member.threads.read(root_, pid, member.stat, time);
         blocked += summary.blocked;
+        waiting = waiting.known() && summary.waiting.known() ? Reading(waiting.value() + summary.waiting.value())
+                                                             : Reason::unsupported;
         TaskReadings readings;
         member.cpu.update(time, member.stat, readings);
         readings["host_memory_bytes"] = resident_bytes(member.stat);
@@ -280,6 +283,7 @@ void JobTree::read_processes(Instant time) {
     const int allowed = CPU_COUNT_S(sizeof cpus, cpus.data());
     sample_.readings["allowed_cpus"] = allowed > 0 ? Reading(allowed) : Reason::not_read;
     sample_.readings["blocked_threads"] = blocked;
+    sample_.readings["cpu_wait_percent"] = waiting.scaled(100);
     sample_.readings["prompt_percent"] = read_prompt(root_, job_.pid, living);
     cgroup_.read(time, sample_.readings);
     drop_implausible(sample_.readings);

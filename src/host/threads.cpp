@@ -12,6 +12,15 @@ constexpr double least_busy_percent = 5;
 constexpr std::size_t most_busy = 16;
 constexpr std::size_t most_followed = 2048;
 
+/// How long the thread has been ready to run without having a CPU.
+Reading nanoseconds_waited(const std::string& folder, int tid) {
+    const std::string text = read_value(formatted("{}{}/schedstat", folder, tid));
+    std::string_view words = text;
+    take_word(words);
+    const auto waited = parse_number<double>(take_word(words));
+    return waited ? Reading(*waited) : Reason::unsupported;
+}
+
 } // namespace
 
 CpuRates::CpuRates(std::optional<Instant> absent_at) {
@@ -38,6 +47,12 @@ ThreadReader::Summary ThreadReader::read(const HostRoot& root, int pid, const Pr
             summary.blocked += stat->state == 'D' ? 1 : 0;
             if (readings["cpu_percent"].value_or(0) >= least_busy_percent) {
                 summary.busy.push_back({tid, stat->name, readings});
+            }
+            if (stat->state == 'R') { // A thread that is kept waiting is nearly always in this state.
+                const Reading waited = nanoseconds_waited(folder, tid);
+                const double share = thread.waited.update(time, waited).value_or(0) / 1e9;
+                summary.waiting = waited.known() && summary.waiting.known() ? Reading(summary.waiting.value() + share)
+                                                                            : Reason::unsupported;
             }
         }
         return stat.has_value();

@@ -28,6 +28,7 @@ public:
     struct Summary {
         std::vector<BusyThread> busy; ///< the busiest first
         int blocked = 0;
+        Reading waiting = 0.0; ///< how many were waiting for a CPU, on average
     };
 
     explicit ThreadReader(std::optional<Instant> absent_at) : read_at_(absent_at) {}
@@ -37,6 +38,7 @@ private:
     struct Thread {
         PolledFile stat;
         CpuRates cpu;
+        CounterRate waited; ///< for a CPU, in nanoseconds
     };
 
     std::map<int, Thread> threads_;

@@ -201,6 +201,8 @@ inline constexpr auto job_metrics = std::to_array<MetricInfo>({
      "The number of threads in the job."},
     {"blocked_threads", "Threads blocked", Unit::count, Kind::gauge, 1e7,
      "Threads in uninterruptible sleep, which usually means waiting for storage. Counted at the moment of each reading."},
+    {"cpu_wait_percent", "Waiting for a CPU", Unit::percent, Kind::gauge, 1e8,
+     "The time in which its busy threads were ready to run but had no CPU. 100% is one thread all the time."},
     {"allowed_cpus", "CPUs allowed", Unit::count, Kind::state, 1e5,
      "The number of CPUs that any of the job's processes may run on."},
     {"cpu_limit_percent", "CPU quota", Unit::percent, Kind::state, 1e8,

@@ -2,8 +2,7 @@
 
 namespace gpuscope {
 
-void EnergyLedger::add(double seconds, std::span<const Share> shares, Reading power_watts,
-                       const Point& counter_joules) {
+void EnergySums::add(double seconds, std::span<const Share> shares, Reading power_watts, const Point& counter_joules) {
     const double watts = power_watts.value_or(0);
     any_power_ = any_power_ || power_watts.known();
     always_power_ = always_power_ && watts > 0;
@@ -22,7 +21,7 @@ void EnergyLedger::add(double seconds, std::span<const Share> shares, Reading po
     }
 }
 
-void EnergyLedger::settle(Reading counted_joules) {
+void EnergySums::settle(Reading counted_joules) {
     for (const std::size_t scope : open_) {
         Account& account = accounts_[scope];
         const Unsettled own = std::exchange(account.unsettled, {});
@@ -41,7 +40,7 @@ void EnergyLedger::settle(Reading counted_joules) {
     always_power_ = true;
 }
 
-void EnergyLedger::write(std::size_t scope, const Device& device, GpuUsage& usage) const {
+void EnergySums::write(std::size_t scope, const Device& device, GpuUsage& usage) const {
     // The moment before the driver first answers is always estimated. Power is good to some 10% there.
     constexpr double notable_share = 0.1;
     const Account& account = accounts_[scope];

@@ -10,9 +10,9 @@ namespace gpuscope {
 
 /// Shares out one GPU's energy among scopes. The card's counter says how much there was between two of its readings,
 /// and power says when. Where the counter is missing or jumps, power alone stands in.
-class EnergyLedger {
+class EnergySums {
 public:
-    explicit EnergyLedger(std::size_t scopes) : accounts_(scopes) {}
+    explicit EnergySums(std::size_t scopes) : accounts_(scopes) {}
 
     /// A reading that stands for `seconds`, of which scopes have `shares`.
     void add(double seconds, std::span<const Share> shares, Reading power_watts, const Point& counter_joules);

@@ -5,7 +5,7 @@
 namespace gpuscope {
 namespace {
 
-constexpr std::size_t most_entries = 20 * Report::most_processes;
+constexpr std::size_t most_entries = 20 * most_reported_processes;
 constexpr std::size_t most_followed_threads = 512;
 constexpr std::size_t most_reported_threads = 16;
 
@@ -32,7 +32,7 @@ std::vector<ThreadReport> busiest(const std::map<int, ThreadReport>& threads, st
 
 } // namespace
 
-std::vector<ProcessKey> ProcessLedger::ranked() const {
+std::vector<ProcessKey> ProcessSums::ranked() const {
     std::vector<ProcessKey> keys;
     keys.reserve(entries_.size());
     for (const auto& [key, each] : entries_) {
@@ -45,7 +45,7 @@ std::vector<ProcessKey> ProcessLedger::ranked() const {
     return keys;
 }
 
-ProcessLedger::Entry& ProcessLedger::entry(ProcessKey key, const std::shared_ptr<const ProcessIdentity>& identity) {
+ProcessSums::Entry& ProcessSums::entry(ProcessKey key, const std::shared_ptr<const ProcessIdentity>& identity) {
     if (entries_.size() >= most_entries) {
         const std::vector<ProcessKey> keys = ranked();
         std::for_each(keys.begin() + (most_entries / 2), keys.end(), [&](ProcessKey each) { entries_.erase(each); });
@@ -58,7 +58,7 @@ ProcessLedger::Entry& ProcessLedger::entry(ProcessKey key, const std::shared_ptr
     return found;
 }
 
-void ProcessLedger::add(const Process& process, Instant time, double seconds) {
+void ProcessSums::add(const Process& process, Instant time, double seconds) {
     Entry& found = entry(process.key(), process.identity);
     found.report.owner = found.report.owner == Owner::job ? Owner::job : process.owner;
     raise_to(found.report.peak_gpu_memory_bytes, process.readings["memory_bytes"]);
@@ -69,7 +69,7 @@ void ProcessLedger::add(const Process& process, Instant time, double seconds) {
     }
 }
 
-void ProcessLedger::add(const JobProcess& process, double seconds) {
+void ProcessSums::add(const JobProcess& process, double seconds) {
     Entry& found = entry(process.identity->key, process.identity);
     found.report.owner = Owner::job;
     add_cpu(found.report.cpu_seconds, process.readings["cpu_percent"], seconds);
@@ -86,14 +86,14 @@ void ProcessLedger::add(const JobProcess& process, double seconds) {
     }
 }
 
-std::vector<ProcessReport> ProcessLedger::take() {
+std::vector<ProcessReport> ProcessSums::take() {
     std::vector<ProcessKey> keys = ranked();
     // A process that has just ended is still listed by the driver, but no longer visible.
     std::erase_if(keys, [&](ProcessKey key) {
         const auto next = entries_.upper_bound(key);
         return !entries_.at(key).report.identity && next != entries_.end() && next->first.pid == key.pid;
     });
-    keys.resize(std::min(keys.size(), Report::most_processes));
+    keys.resize(std::min(keys.size(), most_reported_processes));
     std::vector<ProcessReport> reports;
     for (const ProcessKey key : keys) {
         const Entry& found = entries_.at(key);

@@ -3,12 +3,12 @@
 #include <map>
 #include <vector>
 
-#include "diagnosis/report.hpp"
+#include "stats/usage.hpp"
 
 namespace gpuscope {
 
 /// Sums up each process of a recording. Of very many, it keeps those that matter most.
-class ProcessLedger {
+class ProcessSums {
 public:
     /// Each reading stands for `seconds`.
     void add(const Process& process, Instant time, double seconds);

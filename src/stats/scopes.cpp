@@ -5,7 +5,7 @@
 
 namespace gpuscope {
 
-std::vector<ScopeSpan> merge_steps(const Steps& occurrences, Instant from, Instant to, std::vector<StepReport>& steps) {
+std::vector<ScopeSpan> merge_steps(const Steps& occurrences, Instant from, Instant to, std::vector<StepUsage>& steps) {
     constexpr std::size_t none = SIZE_MAX;
     std::vector<ScopeSpan> spans;
     std::vector<std::size_t> step_of(occurrences.names.size(), none);
@@ -19,16 +19,16 @@ std::vector<ScopeSpan> merge_steps(const Steps& occurrences, Instant from, Insta
         }
         std::size_t& number = step_of[each.name];
         if (number == none) {
-            number = std::min(steps.size(), Report::most_step_names);
+            number = std::min(steps.size(), most_step_names);
         }
         if (number == steps.size()) {
-            const bool surplus = number == Report::most_step_names;
+            const bool surplus = number == most_step_names;
             steps.push_back({.name = surplus ? "(other steps)" : occurrences.names[each.name],
                              .depth = each.depth,
                              .start = start});
             last_span.push_back(none);
         }
-        StepReport& step = steps[number];
+        StepUsage& step = steps[number];
         const std::int64_t count = ++counts[{number, each.writer}];
         step.writers += count == 1 ? 1 : 0;
         step.count = std::max(step.count, count);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "diagnosis/report.hpp"
+#include "stats/usage.hpp"
 
 // A scope is something that a report has statistics for: number 0 is all of it, and n is its nth step.
 
@@ -17,7 +17,7 @@ struct ScopeSpan {
 
 /// Merges the occurrences within `from` and `to` by name, into `steps`. Gives each step's spans, which do not
 /// overlap each other, by start.
-std::vector<ScopeSpan> merge_steps(const Steps& occurrences, Instant from, Instant to, std::vector<StepReport>& steps);
+std::vector<ScopeSpan> merge_steps(const Steps& occurrences, Instant from, Instant to, std::vector<StepUsage>& steps);
 
 /// What a scope has of the time that one reading stands for.
 struct Share {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diagnosis/trace_thresholds.hpp"
-
 namespace gpuscope {
 namespace {
 
@@ -19,6 +17,10 @@ constexpr std::size_t most_names_in_parts = 5000;
 constexpr std::size_t least_names = 12;
 /// Every process has a moment of untraced time as it exits.
 constexpr double negligible_seconds = 0.005;
+/// A window that would have to stand for more times its own length says nothing of that time.
+constexpr double most_scale = 500;
+/// A process loads its libraries' modules and starts its pools of threads within this time.
+constexpr double process_startup_seconds = 8;
 /// A loss can be noticed this long after it happened.
 constexpr Duration loss_report_delay = 2s;
 
@@ -125,10 +127,6 @@ public:
                 add(steps_.back(), sum, share, in_all);
             }
         }
-        if (question_.first_part_takes_windows && in_all.has_windows && (sum.sampled || is_untraced(sum))) {
-            add(parts_.front(), sum, share, in_all);
-            return;
-        }
         const std::vector<Instant>& cuts = question_.cuts;
         const auto after = static_cast<std::size_t>(std::ranges::upper_bound(cuts, sum.from) - cuts.begin());
         for (std::size_t i = std::max<std::size_t>(after, 1) - 1; i < parts_.size() && cuts[i] <= sum.to; ++i) {
@@ -185,7 +183,7 @@ double share_between(const TraceSum& sum, Instant from, Instant to) {
 }
 
 bool TraceSurvey::Windows::suffice() const {
-    return seconds > 0 && seconds * threshold::most_scale >= between_seconds;
+    return seconds > 0 && seconds * most_scale >= between_seconds;
 }
 
 Result<TraceSurvey> TraceSurvey::of(Recording& recording, Instant from, Instant to) {
@@ -304,8 +302,7 @@ bool TraceSurvey::lacks_calls(const TraceLane& lane) const {
 
 bool TraceSurvey::is_later(const TraceSum& sum) const {
     const auto process = processes_.find(sum.lane.process());
-    return process != processes_.end() &&
-           to_seconds(sum.from - process->second.start) >= threshold::process_startup_seconds;
+    return process != processes_.end() && to_seconds(sum.from - process->second.start) >= process_startup_seconds;
 }
 
 Result<TraceAnswer> summarise_trace(Recording& recording, const TraceQuestion& question) {

@@ -70,8 +70,6 @@ struct TraceQuestion {
     std::vector<std::string> steps;
     bool last_step_is_the_rest = false; ///< It takes all the names that are not listed.
     std::vector<Instant> cuts;          ///< ascending; a part lies between each and the next
-    /// All the time that windows stand for goes to the first part: they are too few for a cut to get its share.
-    bool first_part_takes_windows = false;
 };
 
 /// Each is null if nothing was traced in it.

@@ -103,9 +103,6 @@ struct TracedProcess {
     std::optional<int> rank;
     TraceFigures figures; ///< its own, and its GPUs' together
     std::vector<TracedGpu> gpus;
-
-    /// "python (PID 12)", or "python (PID 12 on node2, rank 5)".
-    [[nodiscard]] std::string label() const;
 };
 
 /// Wherever processes are put together, times add up, and a peak of memory is that of the one that held most.
@@ -120,13 +117,5 @@ struct TraceSummary {
     /// then did something that the trace lacks, such as kernels that it launched itself.
     [[nodiscard]] double unexplained_wait_seconds() const;
 };
-
-/// What people call a copy's route, a kind of set-up and the like. Kernels lose their namespaces and parameters.
-std::string trace_label(TraceKind kind, std::string_view name);
-/// "1.41 µs", "41.2 ms", "4.12 s"; with "~" before an estimate, and "≥" before a lower bound.
-std::string traced_time_text(double seconds, Basis basis = Basis::exact);
-/// "12,345". An estimate keeps three digits.
-std::string traced_count_text(double count, Basis basis = Basis::exact);
-std::string traced_bytes_text(double bytes, Basis basis = Basis::exact);
 
 } // namespace gpuscope

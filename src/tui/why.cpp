@@ -8,6 +8,7 @@
 #include "diagnosis/diagnosis.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
+#include "present/wording/conclusions.hpp"
 #include "present/wording/glyphs.hpp"
 #include "tui/rows.hpp"
 #include "tui/widgets.hpp"
@@ -79,7 +80,7 @@ Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const st
         line.push_back({confidence, Tone::muted});
     }
     const Line findings = findings_line(titles, room());
-    const std::string meaning = formatted(": {}", verdict_meaning(assessment.verdict));
+    const std::string meaning = formatted(": {}", wording::meaning(assessment.verdict));
     if (const int left = room() - line_width(findings); left >= std::min(least_meaning_width, text_width(meaning))) {
         line.push_back({shortened(meaning, left)});
     }

@@ -100,7 +100,7 @@ TEST_P(Capture, PinnedCopies) {
     EXPECT_EQ(report.diagnosis.assessment.confidence, GetParam().has_gpm ? Confidence::likely : Confidence::possible);
     EXPECT_THAT(found(), Not(Contains("pageable-copies")));
     if (GetParam().has_gpm) {
-        EXPECT_NEAR(report.diagnosis.assessment.budget.share(Use::working), 0.16, 0.04);
+        EXPECT_NEAR(report.diagnosis.assessment.ledger.share(Use::working), 0.16, 0.04);
     }
 }
 
@@ -109,13 +109,13 @@ TEST_P(Capture, AStarvedGpuIsNoSpin) {
     EXPECT_EQ(verdict(), host_cpu);
     EXPECT_THAT(found(), IsEmpty());
     EXPECT_NEAR(report.usage.energy_joules.value(), 1544, 20);
-    EXPECT_NEAR(report.diagnosis.assessment.budget.greatest_speedup().value(), 5, 1);
+    EXPECT_NEAR(report.diagnosis.assessment.ledger.greatest_speedup().value(), 5, 1);
 }
 
 TEST_P(Capture, KernelsAndSleeps) {
     open("duty");
     EXPECT_EQ(verdict(), host_wait);
-    EXPECT_NEAR(report.diagnosis.assessment.budget.share(Use::working), 0.5, 0.1);
+    EXPECT_NEAR(report.diagnosis.assessment.ledger.share(Use::working), 0.5, 0.1);
 }
 
 TEST_P(Capture, ALeakHasItsRate) {
@@ -154,9 +154,9 @@ TEST_P(Capture, HealthyTrainingHasItsStartUpBesideIt) {
     open("torch-resnet50-b256");
     EXPECT_THAT(verdict(), is_gpu());
     expect_healthy();
-    EXPECT_NEAR(report.diagnosis.assessment.budget[Use::startup], 15, 1);
-    EXPECT_NEAR(report.diagnosis.assessment.budget.total(), 25.617, 0.001);
-    EXPECT_THAT(report.diagnosis.beside, HasSubstr("mostly on the CPU"));
+    EXPECT_NEAR(report.diagnosis.assessment.ledger[Use::startup], 15, 1);
+    EXPECT_NEAR(report.diagnosis.assessment.ledger.total(), 25.617, 0.001);
+    EXPECT_TRUE(report.diagnosis.aside.has("on_cpu"));
     EXPECT_EQ(report.diagnosis.phases.at(0).name, "start-up");
 }
 
@@ -164,8 +164,10 @@ TEST_P(Capture, SaturatedWorkersAreNamed) {
     open("torch-loader");
     EXPECT_EQ(verdict("train"), host_cpu);
     EXPECT_EQ(verdict(), host_cpu);
-    EXPECT_THAT(step_named(report, "train").diagnosis.assessment.evidence,
-                HasSubstr("2 processes named pt_data_worker (PIDs 995 and 996)"));
+    const Assessment& train = step_named(report, "train").diagnosis.assessment;
+    EXPECT_EQ(train.remedy, Remedy::more_workers);
+    EXPECT_THAT(fact_of<std::vector<fact::CpuUser>>(train, "cpu_users").at(0).threads,
+                ElementsAre(Field(&fact::Thread::pid, 995), Field(&fact::Thread::pid, 996)));
 }
 
 TEST_P(Capture, ADenseSolve) {

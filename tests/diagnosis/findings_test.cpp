@@ -1,7 +1,5 @@
 #include <csignal>
 
-#include "base/text.hpp"
-#include "diagnosis/advice.hpp"
 #include "support/composed.hpp"
 
 namespace gpuscope::test {
@@ -28,8 +26,10 @@ TEST_F(Findings, SamplesConfirmOrClearASpin) {
     const Finding& spin = the("cpu-spin");
     EXPECT_EQ(spin.confidence, Confidence::confirmed);
     EXPECT_EQ(spin.severity, Severity::info);
-    EXPECT_THAT(spin.evidence, AllOf(HasSubstr("main thread of python (PID 100)"), HasSubstr("29.7 core-seconds")));
-    EXPECT_THAT(spin.advice, AllOf(HasSubstr("blocking=True"), HasSubstr("Yielding does not help")));
+    EXPECT_THAT(pids_of(spin, "thread"), ElementsAre(100));
+    EXPECT_NEAR(figure(spin, "core_seconds").value(), 29.7, 0.05);
+    EXPECT_EQ(spin.remedy, Remedy::blocking_waits);
+    EXPECT_TRUE(spin.frameworks.has(Framework::pytorch));
 }
 
 TEST_F(Findings, ASpinMattersWhereCoresAreScarceButIsNoBottleneck) {
@@ -57,7 +57,7 @@ TEST_F(Findings, PinnedCopiesBesideCpuWorkAreNotPageable) {
     EXPECT_THAT(with(Reason::not_recorded, 350), IsEmpty());
     EXPECT_EQ(verdict(), Verdict::host_cpu);
     ASSERT_THAT(with(98.0, 100), ElementsAre("pageable-copies"));
-    EXPECT_EQ(the("pageable-copies").confidence, Confidence::confirmed);
+    EXPECT_EQ(the("pageable-copies").confidence, Confidence::likely);
 }
 
 TEST_F(Findings, ContentionIsAStrangersLoadAndNotItsPresence) {
@@ -72,12 +72,12 @@ TEST_F(Findings, ContentionIsAStrangersLoadAndNotItsPresence) {
     ASSERT_THAT(beside(Reason::unsupported), ElementsAre("contention"));
     EXPECT_EQ(the("contention").severity, Severity::info);
     ASSERT_THAT(beside(45.0), ElementsAre("contention"));
-    EXPECT_THAT(the("contention").evidence, HasSubstr("miner (PID 900)"));
+    EXPECT_THAT(pids_of(the("contention"), "stranger"), ElementsAre(900));
     EXPECT_NEAR(the("contention").cost_seconds.value(), 13.5, 0.1);
     EXPECT_EQ(report.diagnosis.assessment.confidence, Confidence::possible);
 }
 
-TEST_F(Findings, G5_ASlowLinkCountsOnlyUnderLoad) {
+TEST_F(Findings, ASlowLinkCountsOnlyUnderLoad) {
     const auto at_gen = [&](double generation, double width, bool under_load) {
         diagnose(60s, 1, [=](Sample& sample, double seconds) {
             GpuSample& gpu = sample.gpus[0];
@@ -92,7 +92,8 @@ TEST_F(Findings, G5_ASlowLinkCountsOnlyUnderLoad) {
     EXPECT_THAT(at_gen(1, 16, false), IsEmpty());
     ASSERT_THAT(at_gen(3, 8, true), ElementsAre("pcie-degraded"));
     EXPECT_EQ(the("pcie-degraded").severity, Severity::warning);
-    EXPECT_THAT(the("pcie-degraded").evidence, HasSubstr("Gen3 x8 of a possible Gen5 x16"));
+    EXPECT_EQ(figure(the("pcie-degraded"), "pcie_generation"), 3.0);
+    EXPECT_EQ(figure(the("pcie-degraded"), "pcie_width_lanes"), 8.0);
 }
 
 TEST_F(Findings, HeatIsAWarningAndThePowerCapInformation) {
@@ -125,7 +126,7 @@ TEST_F(Findings, HeavyFp64EarnsAHintOnlyOnACardThatIsSlowAtIt) {
     EXPECT_THAT(on(8, 9, false, "pytorch"), IsEmpty());
     EXPECT_THAT(on(12, 0, true, "pytorch"), ElementsAre("slow-fp64"));
     ASSERT_THAT(on(8, 9, false, "matlab"), ElementsAre("slow-fp64"));
-    EXPECT_THAT(the("slow-fp64").advice, HasSubstr("single(x)"));
+    EXPECT_EQ(the("slow-fp64").remedy, Remedy::single_precision);
 }
 
 TEST_F(Findings, ManyShortProcessesRepeatTheSetUpButRanksDoNot) {
@@ -161,7 +162,7 @@ TEST_F(Findings, AreRankedByCostAndBelongToTheirStep) {
     ASSERT_THAT(found(), ElementsAre("pageable-copies", "contention"));
     EXPECT_EQ(the("pageable-copies").step, "upload");
     EXPECT_EQ(the("contention").step, "predict");
-    EXPECT_THAT(report.diagnosis.assessment.evidence, EndsWith(R"(Most of the wait was in step "upload".)"));
+    EXPECT_EQ(fact_of<std::string>(assessment(), "step"), "upload");
     EXPECT_THAT(step_named(report, "fit").diagnosis.findings, IsEmpty());
     EXPECT_EQ(step_named(report, "upload").diagnosis.assessment.verdict, Verdict::transfer);
 }
@@ -171,7 +172,7 @@ TEST_F(Findings, GpuErrorsAreThoseOfTheJobsGpusWhileItRan) {
     recording->happened = {{start + 5s, 1, EventKind::xid, 79}};
     EXPECT_THAT(diagnose().findings, IsEmpty());
     recording->happened.push_back({start + 9s, 0, EventKind::xid, 31});
-    EXPECT_THAT(finding(diagnose(), "gpu-error").advice, HasSubstr("compute-sanitizer"));
+    EXPECT_EQ(fact_of<health::XidKind>(finding(diagnose(), "gpu-error"), "xid_kind"), health::XidKind::program);
     diagnose(60s, 1, [](Sample& sample, double seconds) {
         sample.gpus[0].readings["ecc_uncorrected_errors"] = seconds > 30 ? 5 : 3;
     });
@@ -188,7 +189,6 @@ protected:
         recording->facts.exit_code = exit_code;
         recording->facts.signal = signal;
         EXPECT_EQ(diagnose().findings.at(0).id, "job-died");
-        EXPECT_THAT(text_of(report).substr(0, 120), HasSubstr("job-died"));
         return the("job-died");
     }
 };
@@ -207,10 +207,10 @@ TEST_F(Death, OfAFullGpuNamesTheFirstToGoItsStepAndTheHolders) {
     recording->add_step("validate", 560s, 595s);
     recording->add_step("tidy", 595s, 600s);
     const Finding& death = of(1);
-    EXPECT_EQ(death.title, "The job died with a full GPU");
+    EXPECT_EQ(death.form, "full-gpu");
     EXPECT_EQ(death.step, "validate");
-    EXPECT_THAT(death.evidence, AllOf(HasSubstr("first process to go was python (PID 101)"),
-                                      HasSubstr("another job's miner (PID 900) 29.0 GiB")));
+    EXPECT_THAT(pids_of(death, "first_to_go"), ElementsAre(101));
+    EXPECT_EQ(fact_of<std::shared_ptr<const MemorySplit>>(death, "holders")->holders.at(1).pid, 900);
 }
 
 TEST_F(Death, OfTheCgroupsKiller) {
@@ -224,9 +224,9 @@ TEST_F(Death, OfTheCgroupsKiller) {
     recording->facts.environment["SLURM_JOB_ID"] = "7";
     EXPECT_EQ(of(137, SIGKILL).confidence, Confidence::confirmed);
     const Finding& death = of(1);
-    EXPECT_THAT(death.evidence,
-                AllOf(HasSubstr("out-of-memory killer"), HasSubstr("first process to go was loader (PID 201)")));
-    EXPECT_THAT(death.advice, HasSubstr("--mem"));
+    EXPECT_TRUE(death.facts.has("killed_at"));
+    EXPECT_THAT(pids_of(death, "first_to_go"), ElementsAre(201));
+    EXPECT_EQ(death.remedy, Remedy::less_host_memory);
 }
 
 TEST_F(Death, DoesNotOrderProcessesThatWentTogetherOrBlameAnEarlierStage) {
@@ -238,23 +238,22 @@ TEST_F(Death, DoesNotOrderProcessesThatWentTogetherOrBlameAnEarlierStage) {
             add_worker(sample, pid, "loader", 50);
         }
     });
-    EXPECT_THAT(of(1).evidence,
-                HasSubstr("too close together to tell their order, were loader (PID 201) and loader (PID 202)"));
+    EXPECT_THAT(pids_of(of(1), "first_to_go"), ElementsAre(201, 202));
 }
 
 TEST_F(Death, OfATimeLimitAnXidOrASignal) {
     compose(10min, 1, [](Sample&, double) {});
-    EXPECT_THAT(of(139, SIGSEGV).evidence, HasSubstr("signal 11"));
+    EXPECT_EQ(of(139, SIGSEGV).form, "crashed");
     EXPECT_EQ(of(130, SIGINT).severity, Severity::info);
-    EXPECT_EQ(of(2).title, "The job failed");
-    EXPECT_EQ(of(137).title, "The job was killed");
-    EXPECT_THAT(of(124).title, HasSubstr("time limit"));
+    EXPECT_EQ(of(2).form, "failed");
+    EXPECT_EQ(of(137).form, "killed");
+    EXPECT_EQ(of(124).form, "timeout");
     recording->facts.environment = {{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_END_TIME", "1700009000"}};
-    EXPECT_EQ(of(143, SIGTERM).title, "The job was told to end");
+    EXPECT_EQ(of(143, SIGTERM).form, "terminated");
     recording->facts.environment["SLURM_JOB_END_TIME"] = "1700000590";
-    EXPECT_THAT(of(143, SIGTERM).advice, HasSubstr("--time"));
+    EXPECT_EQ(of(143, SIGTERM).form, "slurm-time-limit");
     recording->happened = {{start + 598s, 0, EventKind::xid, 79}};
-    EXPECT_THAT(of(1).evidence, HasSubstr("Xid 79"));
+    EXPECT_EQ(fact_of<std::vector<fact::TimedEvent>>(of(1), "events").at(0).event.xid, 79);
 }
 
 TEST_F(Death, IsNotClaimedOfAGrowingRecordingOrOfItsMiddle) {
@@ -273,18 +272,18 @@ TEST_F(Death, IsNotBlamedOnAnXidThatWasHarmlessOrThatTheJobOutlived) {
         }
     });
     recording->happened = {{start + 59s, 0, EventKind::xid, 63}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
     EXPECT_THAT(found(), ElementsAre("job-died"));
     recording->happened = {{start + 40s, 0, EventKind::xid, 31}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
     EXPECT_EQ(the("gpu-error").severity, Severity::info);
     recording->happened = {{start + 40s, 0, EventKind::xid, 48}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
     EXPECT_EQ(the("gpu-error").severity, Severity::critical);
     recording->happened = {{start + 59s, 0, EventKind::xid, 32}};
-    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+    EXPECT_EQ(of(1).form, "gpu-error");
     EXPECT_EQ(the("gpu-error").severity, Severity::warning);
-    EXPECT_THAT(the("gpu-error").advice, Not(HasSubstr("trust")));
+    EXPECT_FALSE(the("gpu-error").facts.has("spoils_results"));
 }
 
 TEST_F(Death, IsNotBlamedOnAnXidFromBeforeTheJobCameToTheGpu) {
@@ -298,7 +297,7 @@ TEST_F(Death, IsNotBlamedOnAnXidFromBeforeTheJobCameToTheGpu) {
         }
     });
     recording->happened = {{start + 40s, 0, EventKind::xid, 31}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
     EXPECT_THAT(found(), Not(testing::Contains("gpu-error")));
 }
 
@@ -308,7 +307,7 @@ TEST_F(Death, BeforeAnyGpuWasReachedMayBeOfAFaultThatKeptCudaFromStarting) {
         sample.gpus[0].used_by_job = sample.gpus[0].given_to_job = false;
         sample.gpus[0].readings["fabric_state"] = 1;
     });
-    EXPECT_THAT(of(1).evidence, HasSubstr("has not joined its NVLink fabric"));
+    EXPECT_EQ(fact_of<std::vector<Notice>>(of(1), "faults").at(0).id, "fabric");
     EXPECT_THAT(found(), testing::Contains("gpu-error"));
 }
 
@@ -319,7 +318,7 @@ TEST_F(Death, OfAnXidThatEndedOneOfTwoRanksOnAGpu) {
         }
     });
     recording->happened = {{start + 50s, 0, EventKind::xid, 31}};
-    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+    EXPECT_EQ(of(1).form, "gpu-error");
 }
 
 TEST_F(Death, LongAfterAFatalXidIsBlamedOnItIfTheGpuOnlyHungSince) {
@@ -335,7 +334,9 @@ TEST_F(Death, LongAfterAFatalXidIsBlamedOnItIfTheGpuOnlyHungSince) {
             }
         });
         recording->happened = {{start + 60s, 1, EventKind::xid, 48}};
-        EXPECT_EQ(of(134, SIGABRT).title, "The job died, perhaps of a GPU error") << percent_after;
+        EXPECT_EQ(of(134, SIGABRT).form, "gpu-error") << percent_after;
+        EXPECT_EQ(the("job-died").confidence, Confidence::possible);
+        EXPECT_EQ(assessment().category, Category::hang);
         EXPECT_THAT(found(), Not(testing::Contains("imbalance")));
     }
 }
@@ -348,7 +349,7 @@ TEST_F(Death, IsNotBlamedOnAnXidThatEndedANeighbourWhileTheJobWasIdle) {
         }
     });
     recording->happened = {{start + 45s, 0, EventKind::xid, 31}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
 }
 
 TEST_F(Death, IsNotBlamedOnAnotherSlicesXid) {
@@ -357,22 +358,21 @@ TEST_F(Death, IsNotBlamedOnAnotherSlicesXid) {
         sample.gpus[0].processes[0].slice = 1;
     });
     recording->happened = {{start + 59s, 0, EventKind::xid, 31, 7}};
-    EXPECT_EQ(of(1).title, "The job failed");
+    EXPECT_EQ(of(1).form, "failed");
     EXPECT_THAT(found(), Not(Contains("gpu-error")));
     recording->happened[0].gpu_instance = 8;
-    EXPECT_EQ(of(1).title, "The job died of a GPU error");
+    EXPECT_EQ(of(1).form, "gpu-error");
 }
 
 TEST_F(Death, AtTheLimitOfFileSizeIsNamed) {
     compose(60s, 1, [](Sample&, double) {});
-    EXPECT_THAT(of(128 + SIGXFSZ, SIGXFSZ).advice, HasSubstr("ulimit -f"));
+    EXPECT_EQ(of(128 + SIGXFSZ, SIGXFSZ).form, "file-size-limit");
 }
 
 TEST_F(Death, ByAnExitStatusIsASignalOnlyIfThatCanKill) {
     compose(60s, 1, [](Sample&, double) {});
     for (const int harmless : {SIGWINCH, SIGCHLD, SIGCONT, SIGSTOP, SIGURG}) {
-        EXPECT_THAT(of(128 + harmless).evidence,
-                    StartsWith(formatted("It exited with status {} after", 128 + harmless)));
+        EXPECT_FALSE(of(128 + harmless).facts.has("signal"));
     }
     EXPECT_EQ(of(143).confidence, Confidence::likely) << "a program can exit so by itself";
     EXPECT_EQ(of(143, SIGTERM).confidence, Confidence::confirmed);
@@ -385,19 +385,7 @@ TEST_F(Death, AtItsTimeLimitIsNotBlamedOnMemoryThatOnlyLooksFull) {
     });
     recording->facts.environment = {{"SLURM_JOB_ID", "7"}, {"SLURM_JOB_END_TIME", "1700000590"}};
     const Finding& death = of(137, SIGKILL);
-    EXPECT_THAT(death.title, HasSubstr("time limit"));
-    EXPECT_THAT(death.advice, Not(HasSubstr("--signal"))) << "that kills a job which has no handler";
-}
-
-TEST(Advice, IsSafeToFollowToTheLetter) {
-    const auto on = [](Topic topic, std::string_view framework) {
-        return advice_on(topic, Frameworks::parse(framework), true);
-    };
-    EXPECT_THAT(on(Topic::transfer, "pytorch"), Not(HasSubstr("Stream")));
-    EXPECT_THAT(on(Topic::transfer, "cuda"), HasSubstr("cudaStreamWaitEvent"));
-    EXPECT_THAT(on(Topic::pool, "rapids"), HasSubstr("pool_allocator=True"));
-    EXPECT_THAT(on(Topic::pool, "jax"),
-                AllOf(HasSubstr("XLA_CLIENT_MEM_FRACTION"), Not(HasSubstr("PYTHON_CLIENT_MEM"))));
+    EXPECT_EQ(death.form, "slurm-time-limit");
 }
 
 TEST_F(Findings, TheMpsServerThatRunsTheJobsKernelsIsNoRival) {

@@ -17,22 +17,22 @@ TEST_F(MemoryFindings, ManagedMemoryExplainsTheDoubling) {
     });
     ASSERT_THAT(found(), ElementsAre("memory-unattributed"));
     EXPECT_EQ(diagnosis.findings[0].severity, Severity::info);
-    EXPECT_THAT(diagnosis.findings[0].evidence,
-                AllOf(HasSubstr("python (PID 100) has mapped 16.0 GiB"), Not(HasSubstr("container"))));
+    EXPECT_EQ(diagnosis.findings[0].form, "managed");
+    EXPECT_THAT(pids_of(diagnosis.findings[0], "mappers"), ElementsAre(100));
     const MemorySplit& split = *diagnosis.gpus[0].fullest;
     EXPECT_EQ(split.holders.at(0).bytes.value() + split.unattributed_bytes.value() + split.reserved_bytes.value() +
                   split.free_bytes.value(),
               80 * gibibyte);
 }
 
-TEST_F(MemoryFindings, W3_AGapWithoutMappingsHasOtherCausesAndIsNoLeak) {
+TEST_F(MemoryFindings, AGapWithoutMappingsHasOtherCausesAndIsNoLeak) {
     diagnose(30s, 1, [](Sample& sample, double) {
         hold_memory(sample.gpus[0], 2, 10);
         sample.gpus[0].processes[0].readings["managed_mapped_bytes"] = 2 * mebibyte; // as every context has
     });
     EXPECT_EQ(the("memory-unattributed").severity, Severity::warning);
-    EXPECT_THAT(the("memory-unattributed").evidence,
-                AllOf(HasSubstr("another container"), Not(HasSubstr("managed")), Not(HasSubstr("leak"))));
+    EXPECT_EQ(the("memory-unattributed").form, "unknown");
+    EXPECT_FALSE(the("memory-unattributed").facts.has("may_be_managed"));
 }
 
 TEST_F(MemoryFindings, AStepsPeakIsNotThatOfAReadingJustAfterIt) {
@@ -44,7 +44,7 @@ TEST_F(MemoryFindings, AStepsPeakIsNotThatOfAReadingJustAfterIt) {
     EXPECT_EQ(memory.headroom_bytes, Reading(78.5 * gibibyte));
 }
 
-TEST_F(MemoryFindings, W1_AProcessThatIsNotVisibleStillAccountsForItsMemory) {
+TEST_F(MemoryFindings, AProcessThatIsNotVisibleStillAccountsForItsMemory) {
     diagnose(30s, 1, [](Sample& sample, double) {
         sample.gpus[0].processes[0].identity = nullptr;
         sample.gpus[0].processes[0].owner = Owner::presumed_job;
@@ -62,13 +62,13 @@ TEST_F(MemoryFindings, AFullCardWithManagedMemoryAndTrafficBothWaysPages) {
             gpu.readings["pcie_rx_bytes_per_second"] = 5 * gibibyte;
             gpu.readings["pcie_tx_bytes_per_second"] = out_gib * gibibyte;
         });
-        return text_of(report);
+        return the("memory-near-full").form;
     };
-    EXPECT_THAT(with(0, 4), Not(HasSubstr("aging")));
-    EXPECT_THAT(with(78, 0.3), Not(HasSubstr("aging")));
-    with(78, 4);
+    EXPECT_EQ(with(0, 4), "full");
+    EXPECT_EQ(with(78, 0.3), "full");
+    EXPECT_EQ(with(78, 4), "paging");
     EXPECT_EQ(verdict(), Verdict::transfer);
-    EXPECT_THAT(the("memory-near-full").evidence, HasSubstr("That is paging"));
+    EXPECT_EQ(assessment().category, Category::paging);
     EXPECT_THAT(found(), Not(Contains("pageable-copies")));
 }
 
@@ -81,7 +81,7 @@ TEST_F(MemoryFindings, APoolIsNeitherGrowthNorANearlyFullCard) {
         });
     };
     EXPECT_THAT(taken_at_once_by("tensorflow cuda").findings, IsEmpty());
-    EXPECT_THAT(text_of(report), HasSubstr("TF_FORCE_GPU_ALLOW_GROWTH"));
+    EXPECT_TRUE(report.diagnosis.gpus[0].pool_bytes.known());
     EXPECT_THAT(taken_at_once_by("").findings, IsEmpty());
     EXPECT_THAT(ids_of(taken_at_once_by("pytorch cuda").findings), ElementsAre("memory-near-full"));
     recording->facts.subject = Subject::process;
@@ -106,7 +106,7 @@ TEST_F(MemoryFindings, AStrangerBesideAPoolCanFillTheCard) {
         }
     });
     EXPECT_THAT(found(), ElementsAre("memory-near-full"));
-    EXPECT_THAT(the("memory-near-full").evidence, HasSubstr("another job's miner (PID 900) 18.0 GiB"));
+    EXPECT_EQ(fact_of<std::shared_ptr<const MemorySplit>>(the("memory-near-full"), "holders")->holders.at(1).pid, 900);
 }
 
 TEST_F(MemoryFindings, NearlyFullIsUnderFivePercent) {
@@ -201,7 +201,7 @@ TEST_F(MemoryFindings, UnderMigOnlyTheJobsOwnSliceCanBeFull) {
     EXPECT_EQ(report.diagnosis.gpus[0].memory.headroom_bytes, Reading(0.25 * gibibyte));
     recording->facts.exit_code = 1;
     diagnose();
-    EXPECT_EQ(the("job-died").title, "The job died with a full GPU");
+    EXPECT_EQ(the("job-died").form, "full-gpu");
 }
 
 TEST_F(MemoryFindings, TheDriversReserveIsNotRoomThatAPoolHasLeft) {

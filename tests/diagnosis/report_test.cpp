@@ -108,10 +108,10 @@ TEST_F(Reports, T4_EndlessNamesAndProcessesStayBounded) {
         add_step(formatted("batch {}", i), i * 1s, (i + 1) * 1s);
     }
     const Report result = report();
-    ASSERT_EQ(result.steps.size(), Report::most_step_names + 1);
+    ASSERT_EQ(result.steps.size(), most_step_names + 1);
     EXPECT_EQ(result.steps.back().duration, 1500s);
     EXPECT_THAT(result.info.notes, ElementsAre(HasSubstr("summed as one")));
-    ASSERT_EQ(result.processes.size(), Report::most_processes);
+    ASSERT_EQ(result.processes.size(), most_reported_processes);
     EXPECT_EQ(result.processes[0].pid, 103);
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 using namespace testing;
 
-TEST_F(Tasks, C5TheStragglerIsNamedAcrossHosts) {
+TEST_F(Tasks, TheStragglerIsNamedAcrossHosts) {
     launch(16, 20s);
     for (Rank* const rank : ranks) {
         rank->change = [=, this](Sample& sample, double) {
@@ -15,9 +15,9 @@ TEST_F(Tasks, C5TheStragglerIsNamedAcrossHosts) {
         };
     }
     const Finding& imbalance = finding(diagnose().diagnosis, "imbalance");
-    EXPECT_EQ(imbalance.title, "The other GPUs wait for GPU node5:1 (rank 11)");
+    EXPECT_EQ(fact_of<std::vector<Device>>(imbalance, "straggler").at(0).label(), "node5:1");
     EXPECT_EQ(figure(imbalance, "straggler_rank"), 11.0);
-    EXPECT_THAT(imbalance.evidence, HasSubstr("12 more in between"));
+    EXPECT_THAT(fact_of<std::vector<fact::GpuShare>>(imbalance, "work"), SizeIs(16));
 }
 
 TEST_F(Tasks, OneRanksWaitForStorageIsNotTheOthers) {
@@ -43,7 +43,8 @@ TEST_F(Tasks, MarksNameTheRankThatTheOthersWaitForAndNotThoseThatWait) {
         ranks[1]->mark("reduce", round + 9s, round + 10s);
     }
     const Finding& imbalance = finding(diagnose().diagnosis, "imbalance");
-    EXPECT_EQ(imbalance.title, "The other tasks wait for rank 1 on node0");
+    EXPECT_EQ(imbalance.form, "task");
+    EXPECT_EQ(figure(imbalance, "straggler_rank"), 1.0);
     EXPECT_EQ(imbalance.step, "compute");
     EXPECT_EQ(imbalance.cost_seconds, 56.0);
     EXPECT_EQ(step_named(report, "compute").count, 7);
@@ -64,7 +65,7 @@ TEST_F(Tasks, ADeathIsExplainedThoughTheOthersHangOn) {
     launch(4, 200s);
     kill(*ranks[2], 30s);
     count_oom_kill(*ranks[2], 30);
-    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job ran out of host memory");
+    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").form, "host-memory");
 }
 
 TEST_F(Tasks, WhatBefallsTheOthersLaterIsNotTheCauseOfADeath) {
@@ -75,7 +76,7 @@ TEST_F(Tasks, WhatBefallsTheOthersLaterIsNotTheCauseOfADeath) {
         rank->own.facts.environment["SLURM_JOB_END_TIME"] =
             formatted("{:.0f}", to_seconds(rank->own.facts.start.to_unix(start + 200s)));
     }
-    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job was killed");
+    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").form, "killed");
 }
 
 TEST_F(Tasks, AllHostsMemoryIsNotHeldAgainstTheLimitOfTheLastOneLeft) {
@@ -84,7 +85,7 @@ TEST_F(Tasks, AllHostsMemoryIsNotHeldAgainstTheLimitOfTheLastOneLeft) {
         rank->change = [](Sample& sample, double) { sample.job.readings["host_memory_bytes"] = 10 * gibibyte; };
         kill(*rank, rank->own.facts.hostname == "node3" ? 70s : 68s);
     }
-    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job was killed");
+    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").form, "killed");
 }
 
 /// The two tasks of node1 come near its limit of 64 GiB, and the others hold little.
@@ -103,15 +104,18 @@ TEST_F(Tasks, OneHostAtItsLimitIsNotLostInTheSumOfAll) {
     fill_the_second_host(ranks);
     kill(*ranks[3], 60s);
     const Finding& death = finding(diagnose().diagnosis, "job-died");
-    EXPECT_EQ(death.title, "The job ran out of host memory");
-    EXPECT_THAT(death.evidence, HasSubstr("63.8 GiB of host memory on node1, of a limit of 64.0 GiB; most, 31.9 GiB"));
+    EXPECT_EQ(death.form, "host-memory");
+    EXPECT_EQ(fact_of<std::string>(death, "host"), "node1");
+    EXPECT_EQ(figure(death, "held_bytes"), 63.8 * gibibyte);
+    EXPECT_EQ(figure(death, "limit_bytes"), 64 * gibibyte);
+    EXPECT_EQ(figure(death, "largest_bytes"), 31.9 * gibibyte);
 }
 
 TEST_F(Tasks, AFullHostDoesNotExplainAKillOnAnother) {
     launch(8);
     fill_the_second_host(ranks);
     kill(*ranks[6], 60s);
-    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").title, "The job was killed");
+    EXPECT_EQ(finding(diagnose().diagnosis, "job-died").form, "killed");
 }
 
 TEST_F(Tasks, ACountedKillIsOfTheFailedTasksHostThoughAnotherIsFuller) {
@@ -119,7 +123,7 @@ TEST_F(Tasks, ACountedKillIsOfTheFailedTasksHostThoughAnotherIsFuller) {
     fill_the_second_host(ranks);
     kill(*ranks[6], 60s);
     count_oom_kill(*ranks[6], 60);
-    EXPECT_THAT(finding(diagnose().diagnosis, "job-died").evidence, HasSubstr("of host memory on node3"));
+    EXPECT_EQ(fact_of<std::string>(finding(diagnose().diagnosis, "job-died"), "host"), "node3");
 }
 
 TEST_F(Tasks, ASpinOnOneHostIsOfThatHostsGpus) {
@@ -144,12 +148,14 @@ TEST_F(Tasks, TheSamePidsOnTwoHostsAreFourProcessesWithCoresOfTheirOwn) {
             sample.job.readings["allowed_cpus"] = 1;
         };
     }
-    EXPECT_THAT(diagnose().diagnosis.assessment.evidence,
-                AllOf(HasSubstr("tasks used 1 core"), HasSubstr("4 processes named python"), HasSubstr("node1:100"),
-                      HasSubstr("at 100% each")));
+    const Assessment& assessment = diagnose().diagnosis.assessment;
+    EXPECT_EQ(figure(assessment, "used_cores"), 1.0);
+    const fact::CpuUser& users = fact_of<std::vector<fact::CpuUser>>(assessment, "cpu_users").at(0);
+    EXPECT_THAT(users.threads, SizeIs(4));
+    EXPECT_NEAR(users.cores, 4, 0.05);
     const Finding& quota = finding(report.diagnosis, "cpu-quota");
     EXPECT_EQ(quota.confidence, Confidence::likely);
-    EXPECT_THAT(quota.evidence, Not(HasSubstr("busy threads")));
+    EXPECT_FALSE(quota.facts.has("busy_threads"));
 }
 
 } // namespace

@@ -20,7 +20,7 @@ void hang(GpuSample& gpu) {
     gpu.readings["memory_utilization_percent"] = 0.0;
 }
 
-TEST_F(TeamFindings, C3_TwoOfEightGpusBusy) {
+TEST_F(TeamFindings, TwoOfEightGpusBusy) {
     diagnose(60s, 8, [](Sample& sample, double) {
         for (GpuSample& gpu : std::span(sample.gpus).subspan(2)) {
             run_kernels(gpu, 0);
@@ -52,10 +52,10 @@ TEST_F(TeamFindings, TheSameThingOnManyGpusIsOneFinding) {
     });
     ASSERT_THAT(found(), ElementsAre("memory-near-full"));
     EXPECT_THAT(indices(the("memory-near-full")), ElementsAre(0, 1, 2));
-    EXPECT_THAT(the("memory-near-full").evidence, EndsWith("on GPUs 1 and 2 too."));
+    EXPECT_THAT(gpus_of(the("memory-near-full"), "also_gpus"), ElementsAre(1, 2));
 }
 
-TEST_F(TeamFindings, C4_AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
+TEST_F(TeamFindings, AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
     for (const bool has_gpm : {true, false}) {
         diagnose(30min, 4, [=](Sample& sample, double seconds) {
             for (GpuSample& gpu : sample.gpus) {
@@ -70,13 +70,13 @@ TEST_F(TeamFindings, C4_AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
         const Finding& stalled = report.diagnosis.findings.at(0);
         EXPECT_EQ(stalled.id, "stalled");
         EXPECT_EQ(stalled.from, start + 10min);
-        EXPECT_THAT(stalled.evidence, AllOf(HasSubstr("Since 10 min after the start"), HasSubstr("GPU 2 (0% busy)")));
+        EXPECT_EQ(fact_of<std::vector<fact::GpuShare>>(stalled, "odd_gpus").at(0).gpu.index, 2);
         EXPECT_EQ(verdict(), Verdict::unknown);
         EXPECT_THAT(found(), Not(Contains("imbalance")));
     }
 }
 
-TEST_F(TeamFindings, C4_MarksShowProgress) {
+TEST_F(TeamFindings, MarksShowProgress) {
     compose(10min, 1, [](Sample& sample, double) { hang(sample.gpus[0]); });
     EXPECT_EQ(finding(diagnose(), "stalled").confidence, Confidence::possible);
     for (Duration time = 0s; time < 5min; time += 30s) {
@@ -97,7 +97,7 @@ TEST_F(TeamFindings, AJobThatFallsAsleepUntilItIsEndedHasStalled) {
     EXPECT_EQ(finding(diagnose(), "stalled").from, start + 10min);
 }
 
-TEST_F(TeamFindings, C5_FastGpusSpinForAThrottledOne) {
+TEST_F(TeamFindings, FastGpusSpinForAThrottledOne) {
     for (const bool has_gpm : {true, false}) {
         diagnose(60s, 4, [=](Sample& sample, double) {
             for (GpuSample& gpu : sample.gpus) {
@@ -111,13 +111,32 @@ TEST_F(TeamFindings, C5_FastGpusSpinForAThrottledOne) {
         const Finding& imbalance = the("imbalance");
         EXPECT_EQ(figure(imbalance, "straggler_index"), Reading(3));
         EXPECT_NEAR(figure(imbalance, "wait_seconds").value(), 30, 2);
-        EXPECT_THAT(imbalance.evidence, HasSubstr("throttled by heat"));
-        EXPECT_THAT(imbalance.advice, HasSubstr("leaving GPU 3 out"));
-        EXPECT_TRUE(is_healthy(verdict()));
+        EXPECT_EQ(figure(imbalance, "clock_reasons_mask"), Reading(0x20));
+        EXPECT_TRUE(imbalance.facts.has("faster_without"));
+        EXPECT_EQ(verdict(), Verdict::peer_wait);
     }
 }
 
-TEST_F(TeamFindings, C5_UnrelatedJobsAreNotOutOfBalanceButRanksAre) {
+TEST_F(TeamFindings, WhenSevenGpusWaitForOneTheWaitingIsTheVerdict) {
+    for (const Subject subject : {Subject::command, Subject::machine}) {
+        compose(60s, 8, [=](Sample& sample, double) {
+            for (GpuSample& gpu : sample.gpus) {
+                gpu.processes = {make_process(100 + gpu.device.index, "python", 10, {{50, "torchrun"}})};
+                gpu.processes[0].owner = subject == Subject::command ? Owner::job : Owner::unknown;
+                run_kernels(gpu, gpu.device.index == 5 ? 100 : 40);
+            }
+        });
+        recording->facts.subject = subject;
+        diagnose();
+        EXPECT_EQ(verdict(), Verdict::peer_wait);
+        EXPECT_EQ(report.diagnosis.gpus[0].assessment.verdict, Verdict::peer_wait);
+        EXPECT_EQ(report.diagnosis.gpus[5].assessment.verdict, Verdict::gpu_compute);
+        EXPECT_NEAR(the("imbalance").cost_seconds.value(), 31.5, 0.01);
+        EXPECT_NEAR(assessment().gain_seconds().value(), subject == Subject::command ? 31.5 : 36, 0.01);
+    }
+}
+
+TEST_F(TeamFindings, UnrelatedJobsAreNotOutOfBalanceButRanksAre) {
     const auto under = [&](const char* parent) {
         compose(60s, 2, [=](Sample& sample, double) {
             sample.job = {};
@@ -143,16 +162,16 @@ TEST_F(TeamFindings, TheSplitFollowsTheSpeedsAndASlowCardMayBeBetterLeftOut) {
         return the("imbalance");
     };
     const Finding quarter = with_fast_card_busy(25);
-    EXPECT_THAT(quarter.evidence,
-                AllOf(HasSubstr("GPU 0 waited 45.0 s"), HasSubstr("another model"), HasSubstr("link is slower")));
-    EXPECT_THAT(quarter.advice, AllOf(HasSubstr("GPU 0 80%, GPU 1 20%"), HasSubstr("leaving GPU 1 out")));
+    EXPECT_EQ(figure(quarter, "wait_seconds"), 45.0);
+    EXPECT_TRUE(quarter.facts.has("model") && quarter.facts.has("link_bytes_per_second"));
+    EXPECT_NEAR(fact_of<std::vector<fact::GpuShare>>(quarter, "split").at(0).share.value(), 0.8, 0.01);
     EXPECT_NEAR(figure(quarter, "balanced_speedup").value(), 2.5, 0.01);
     EXPECT_NEAR(figure(quarter, "without_straggler_speedup").value(), 2, 0.01);
-    EXPECT_THAT(with_fast_card_busy(70).advice, Not(HasSubstr("leaving")));
+    EXPECT_FALSE(with_fast_card_busy(70).facts.has("faster_without"));
 }
 
 TEST_F(TeamFindings, ASharedSwitchIsNamedWhicheverGpuKnowsOfItButNotAcrossHosts) {
-    const auto evidence = [&](std::size_t knowing, const std::string& second_host) {
+    const auto is_named = [&](std::size_t knowing, const std::string& second_host) {
         diagnose(60s, 2, [=](Sample& sample, double) {
             run_kernels(sample.gpus[0], 50);
             sample.gpus[0].device.pci_address = "0000:01:00.0";
@@ -162,11 +181,11 @@ TEST_F(TeamFindings, ASharedSwitchIsNamedWhicheverGpuKnowsOfItButNotAcrossHosts)
             properties_of(sample.gpus[knowing]).pcie_peers = {
                 {sample.gpus[1 - knowing].device.pci_address, PciePath::one_switch}};
         });
-        return the("imbalance").evidence;
+        return the("imbalance").facts.has("shares_switch");
     };
-    EXPECT_THAT(evidence(0, ""), HasSubstr("shares a PCIe switch"));
-    EXPECT_THAT(evidence(1, ""), HasSubstr("shares a PCIe switch"));
-    EXPECT_THAT(evidence(1, "node2"), Not(HasSubstr("PCIe switch")));
+    EXPECT_TRUE(is_named(0, ""));
+    EXPECT_TRUE(is_named(1, ""));
+    EXPECT_FALSE(is_named(1, "node2"));
 }
 
 TEST_F(TeamFindings, AStrangerMakesAStraggler) {
@@ -176,7 +195,7 @@ TEST_F(TeamFindings, AStrangerMakesAStraggler) {
         add_stranger(sample.gpus[1], 50);
     });
     EXPECT_THAT(found(), UnorderedElementsAre("contention", "imbalance"));
-    EXPECT_THAT(the("imbalance").evidence, HasSubstr("another program has 50%"));
+    EXPECT_EQ(figure(the("imbalance"), "others_percent"), 50.0);
     EXPECT_EQ(verdict(), Verdict::gpu_busy);
 }
 
@@ -210,8 +229,8 @@ TEST_F(TeamFindings, GpusOfOneProcessThatTakeTurnsAreNotHostBound) {
             run_kernels(gpu, 24);
         }
     });
-    EXPECT_EQ(verdict(), Verdict::gpu_busy);
-    EXPECT_THAT(the("imbalance").title, HasSubstr("take turns"));
+    EXPECT_EQ(verdict(), Verdict::peer_wait);
+    EXPECT_EQ(the("imbalance").form, "turns");
 }
 
 } // namespace

@@ -1,4 +1,3 @@
-#include "diagnosis/advice.hpp"
 #include "diagnosis/window_diagnosis.hpp"
 #include "support/composed.hpp"
 
@@ -10,7 +9,6 @@ using enum Verdict;
 
 class Verdicts : public Composed {
 protected:
-    [[nodiscard]] const Assessment& assessment() const { return report.diagnosis.assessment; }
     [[nodiscard]] std::vector<std::pair<std::string, Verdict>> phases() const {
         std::vector<std::pair<std::string, Verdict>> all;
         all.reserve(report.diagnosis.phases.size());
@@ -31,10 +29,10 @@ TEST_F(Verdicts, AHealthyRunHasNoFinding) {
     EXPECT_EQ(verdict(), gpu_compute);
     EXPECT_EQ(assessment().confidence, Confidence::confirmed);
     EXPECT_THAT(found(), IsEmpty());
-    EXPECT_NEAR(assessment().budget[Use::working], 60, 0.01);
+    EXPECT_NEAR(assessment().ledger[Use::working], 60, 0.01);
 }
 
-TEST_F(Verdicts, C1_OneAllowedCpuUnderSlurm) {
+TEST_F(Verdicts, OneAllowedCpuUnderSlurm) {
     compose(60s, 1, [](Sample& sample, double) {
         run_kernels(sample.gpus[0], 6);
         use_cpu(sample, 0, 34);
@@ -42,16 +40,18 @@ TEST_F(Verdicts, C1_OneAllowedCpuUnderSlurm) {
         add_worker(sample, 202, "reader", 33);
         sample.job.readings["allowed_cpus"] = 1;
     });
-    EXPECT_THAT(finding(diagnose(), "cpu-quota").advice, Not(HasSubstr("Slurm")));
+    EXPECT_FALSE(finding(diagnose(), "cpu-quota").under_slurm);
     recording->facts.environment["SLURM_JOB_ID"] = "7";
     diagnose();
     EXPECT_EQ(verdict(), host_cpu);
     EXPECT_THAT(found(), ElementsAre("cpu-quota"));
-    EXPECT_THAT(the("cpu-quota").evidence, HasSubstr("1 core of the machine's 96"));
-    EXPECT_THAT(the("cpu-quota").advice, HasSubstr("--cpus-per-task"));
+    EXPECT_EQ(figure(the("cpu-quota"), "allowed_cores"), 1.0);
+    EXPECT_EQ(figure(the("cpu-quota"), "machine_cores"), 96.0);
+    EXPECT_EQ(the("cpu-quota").remedy, Remedy::more_cores);
+    EXPECT_TRUE(the("cpu-quota").under_slurm);
 }
 
-TEST_F(Verdicts, C1_TimeStoppedByAQuotaIsNoSleep) {
+TEST_F(Verdicts, TimeStoppedByAQuotaIsNoSleep) {
     diagnose(60s, 1, [](Sample& sample, double) {
         run_kernels(sample.gpus[0], 6);
         use_cpu(sample, 0, 25);
@@ -62,7 +62,7 @@ TEST_F(Verdicts, C1_TimeStoppedByAQuotaIsNoSleep) {
     EXPECT_EQ(the("cpu-quota").confidence, Confidence::confirmed);
 }
 
-TEST_F(Verdicts, C2_ThreadsBlockedOnStorage) {
+TEST_F(Verdicts, ThreadsBlockedOnStorage) {
     diagnose(60s, 1, [](Sample& sample, double seconds) {
         run_kernels(sample.gpus[0], 4);
         use_cpu(sample, 0, 9);
@@ -70,7 +70,7 @@ TEST_F(Verdicts, C2_ThreadsBlockedOnStorage) {
     });
     EXPECT_EQ(verdict(), host_io);
     EXPECT_EQ(assessment().confidence, Confidence::likely);
-    EXPECT_EQ(assessment().budget.largest_wait(), Use::storage_wait);
+    EXPECT_EQ(assessment().ledger.largest_wait(), Use::storage_wait);
 }
 
 TEST_F(Verdicts, AnotherProgramsIoPressureIsNotTheJobs) {
@@ -119,21 +119,21 @@ TEST_F(Verdicts, PowerIsJudgedByTheCardsOwnLimit) {
     EXPECT_EQ(at(68, 400), underfilled);
 }
 
-TEST_F(Verdicts, G1_MigIsNeverIdle) {
+TEST_F(Verdicts, MigIsNeverIdle) {
     diagnose(30s, 1, [](Sample& sample, double) { add_slices(sample.gpus[0], 2); });
     EXPECT_EQ(verdict(), unknown);
-    EXPECT_THAT(assessment().evidence, HasSubstr("MIG"));
+    EXPECT_TRUE(assessment().facts.has("mig"));
     EXPECT_THAT(found(), IsEmpty());
 }
 
 TEST_F(Verdicts, WithoutGpuReadingsItIsUnknown) {
     diagnose(30s, 0, [](Sample& sample, double) { add_worker(sample, 100, "python", 100); });
     EXPECT_EQ(verdict(), unknown);
-    EXPECT_THAT(assessment().advice, HasSubstr("gpuscope doctor"));
+    EXPECT_TRUE(assessment().facts.has("no_readings"));
     EXPECT_THAT(found(), IsEmpty());
 }
 
-TEST_F(Verdicts, W5_AJobThatNeverUsedTheGpuIsToldSoFirst) {
+TEST_F(Verdicts, AJobThatNeverUsedTheGpuIsToldSoFirst) {
     diagnose(30s, 1, [](Sample& sample, double) {
         use_cpu(sample, 0, 100);
         GpuSample& gpu = sample.gpus[0];
@@ -144,13 +144,13 @@ TEST_F(Verdicts, W5_AJobThatNeverUsedTheGpuIsToldSoFirst) {
         load_frameworks(sample, "pytorch");
     });
     EXPECT_EQ(verdict(), host_cpu);
-    EXPECT_EQ(assessment().budget[Use::working], 0);
+    EXPECT_EQ(assessment().ledger[Use::working], 0);
     EXPECT_THAT(found(), ElementsAre("gpu-unused"));
-    EXPECT_THAT(text_of(report), StartsWith("Warning   The job never used a GPU"));
-    EXPECT_THAT(the("gpu-unused").evidence, HasSubstr("without CUDA"));
+    EXPECT_TRUE(the("gpu-unused").comes_first());
+    EXPECT_TRUE(the("gpu-unused").facts.has("cpu_only_pytorch"));
 }
 
-TEST_F(Verdicts, W5_AGivenGpuThatAStrangerLoadsIsNotSaidToDoNothing) {
+TEST_F(Verdicts, AGivenGpuThatAStrangerLoadsIsNotSaidToDoNothing) {
     diagnose(30s, 1, [](Sample& sample, double) {
         use_cpu(sample, 0, 100);
         GpuSample& gpu = sample.gpus[0];
@@ -159,7 +159,8 @@ TEST_F(Verdicts, W5_AGivenGpuThatAStrangerLoadsIsNotSaidToDoNothing) {
         add_stranger(gpu, 95);
         run_kernels(gpu, 95);
     });
-    EXPECT_THAT(assessment().evidence, HasSubstr("The GPU worked only for other programs."));
+    EXPECT_EQ(figure(assessment(), "others_percent"), 95.0);
+    EXPECT_EQ(assessment().ledger[Use::working], 0);
 }
 
 TEST_F(Verdicts, AnUnmarkedJobIsCutIntoPhases) {
@@ -173,9 +174,9 @@ TEST_F(Verdicts, AnUnmarkedJobIsCutIntoPhases) {
     EXPECT_THAT(phases(), ElementsAre(Pair("start-up", host_cpu), Pair("phase 1", gpu_compute),
                                       Pair("phase 2", host_cpu), Pair("phase 3", underfilled), Pair("shut-down", _)));
     EXPECT_EQ(report.diagnosis.phases[2].from, start + 140s);
-    EXPECT_NEAR(assessment().budget[Use::startup], 40, 0.01);
-    EXPECT_NEAR(assessment().budget.total(), 200, 0.01);
-    EXPECT_THAT(report.diagnosis.beside, HasSubstr("Start-up took 40.0 s"));
+    EXPECT_NEAR(assessment().ledger[Use::startup], 40, 0.01);
+    EXPECT_NEAR(assessment().ledger.total(), 200, 0.01);
+    EXPECT_TRUE(report.diagnosis.aside.has("startup_seconds"));
 }
 
 TEST_F(Verdicts, AStepThatIsMostlyWorkHasItsStartUpSetAside) {
@@ -190,14 +191,13 @@ TEST_F(Verdicts, AStepThatIsMostlyWorkHasItsStartUpSetAside) {
     diagnose();
     const Assessment& epoch = step_named(report, "epoch").diagnosis.assessment;
     EXPECT_EQ(epoch.verdict, gpu_compute);
-    EXPECT_NEAR(epoch.budget[Use::startup], 25, 0.01);
-    EXPECT_NEAR(epoch.budget[Use::shutdown], 2, 0.01);
-    EXPECT_NEAR(epoch.budget.total(), 65, 0.01);
-    EXPECT_THAT(text_of(report), testing::ContainsRegex("\nepoch [^\n]* 25.0 s"));
+    EXPECT_NEAR(epoch.ledger[Use::startup], 25, 0.01);
+    EXPECT_NEAR(epoch.ledger[Use::shutdown], 2, 0.01);
+    EXPECT_NEAR(epoch.ledger.total(), 65, 0.01);
     EXPECT_EQ(step_named(report, "all").diagnosis.assessment.verdict, gpu_compute);
     const Assessment& load = step_named(report, "load").diagnosis.assessment;
     EXPECT_EQ(load.verdict, host_cpu);
-    EXPECT_EQ(load.budget[Use::startup], 0);
+    EXPECT_EQ(load.ledger[Use::startup], 0);
 }
 
 TEST_F(Verdicts, AStepHasAllOfALongStartUpSetAside) {
@@ -210,7 +210,7 @@ TEST_F(Verdicts, AStepHasAllOfALongStartUpSetAside) {
     diagnose();
     const Assessment& train = step_named(report, "train").diagnosis.assessment;
     EXPECT_EQ(train.verdict, gpu_compute);
-    EXPECT_NEAR(train.budget[Use::startup], 1500, 0.01);
+    EXPECT_NEAR(train.ledger[Use::startup], 1500, 0.01);
 }
 
 TEST_F(Verdicts, MemoryThatIsClearedAtTheExitIsNoWork) {
@@ -221,7 +221,7 @@ TEST_F(Verdicts, MemoryThatIsClearedAtTheExitIsNoWork) {
             hold_memory(sample.gpus[0], 0.5);
         }
     });
-    EXPECT_EQ(assessment().budget[Use::working], 0);
+    EXPECT_EQ(assessment().ledger[Use::working], 0);
 }
 
 TEST_F(Verdicts, AnHourOnTheHostIsNoStartUp) {
@@ -231,7 +231,7 @@ TEST_F(Verdicts, AnHourOnTheHostIsNoStartUp) {
         }
     });
     EXPECT_EQ(verdict(), host_cpu);
-    EXPECT_EQ(assessment().budget[Use::startup], 0);
+    EXPECT_EQ(assessment().ledger[Use::startup], 0);
 }
 
 TEST_F(Verdicts, HoursOfCyclesKeepFewPhases) {
@@ -241,7 +241,7 @@ TEST_F(Verdicts, HoursOfCyclesKeepFewPhases) {
         }
     });
     EXPECT_EQ(verdict(), host_cpu);
-    EXPECT_NEAR(assessment().budget.share(Use::working), 0.4, 0.01);
+    EXPECT_NEAR(assessment().ledger.share(Use::working), 0.4, 0.01);
     EXPECT_THAT(phases(), SizeIs(Le(3)));
 }
 
@@ -252,8 +252,8 @@ TEST_F(Verdicts, TimeAtAPromptIsSetAside) {
         run_kernels(sample.gpus[0], typing ? 0 : 100);
     });
     EXPECT_EQ(verdict(), gpu_compute);
-    EXPECT_NEAR(assessment().budget[Use::prompt], 1080, 2);
-    EXPECT_THAT(report.diagnosis.beside, HasSubstr("at a prompt"));
+    EXPECT_NEAR(assessment().ledger[Use::prompt], 1080, 2);
+    EXPECT_TRUE(report.diagnosis.aside.has("prompt_seconds"));
     EXPECT_THAT(found(), IsEmpty());
 }
 
@@ -270,9 +270,9 @@ TEST_F(Verdicts, StepsShorterThanAReadingAreUnknownAndGapsAreNoIdleness) {
     EXPECT_EQ(step_named(report, "forward").diagnosis.assessment.verdict, unknown);
     const Assessment& rest = step_named(report, "rest").diagnosis.assessment;
     EXPECT_EQ(rest.verdict, gpu_compute);
-    EXPECT_NEAR(rest.budget[Use::unknown], 19, 2.1);
-    EXPECT_NEAR(rest.budget.total(), 30, 0.01);
-    EXPECT_NEAR(assessment().budget[Use::unknown], 20, 0.01);
+    EXPECT_NEAR(rest.ledger[Use::unknown], 19, 2.1);
+    EXPECT_NEAR(rest.ledger.total(), 30, 0.01);
+    EXPECT_NEAR(assessment().ledger[Use::unknown], 20, 0.01);
 }
 
 TEST_F(Verdicts, ALogWithoutTheHostDoesNotGuessAtIt) {
@@ -291,7 +291,7 @@ TEST_F(Verdicts, ALogWithoutTheHostDoesNotGuessAtIt) {
     EXPECT_EQ(at(95), gpu_busy);
     EXPECT_EQ(at(0), idle);
     EXPECT_EQ(at(30), unknown);
-    EXPECT_THAT(assessment().advice, HasSubstr("gpuscope run"));
+    EXPECT_EQ(assessment().category, Category::unexplained);
 }
 
 TEST_F(Verdicts, TheLiveWindowForgetsWhatLiesBeforeItAndSeesWorkers) {
@@ -312,7 +312,7 @@ TEST_F(Verdicts, TheLiveWindowForgetsWhatLiesBeforeItAndSeesWorkers) {
     const Diagnosis minute = live.diagnose(start + 30min, 1min);
     EXPECT_EQ(minute.gpus.at(0).assessment.verdict, gpu_compute);
     EXPECT_EQ(minute.gpus.at(1).assessment.verdict, host_cpu);
-    EXPECT_THAT(minute.gpus.at(1).assessment.evidence, HasSubstr("their children 2 cores"));
+    EXPECT_EQ(figure(minute.gpus.at(1).assessment, "children_cores"), 2.0);
     EXPECT_THAT(minute.findings, IsEmpty()); // Unrelated jobs are not out of balance.
     EXPECT_EQ(live.diagnose(start + 30min, 1min, {0}).assessment.verdict, host_cpu);
     EXPECT_EQ(live.diagnose(start + 30min, 20min).gpus.at(1).assessment.verdict, gpu_compute);
@@ -330,23 +330,140 @@ TEST_F(Verdicts, EachGpuOfAMachineHasItsOwnStartUp) {
     recording->facts.subject = Subject::machine;
     const Assessment& late = diagnose().gpus.at(1).assessment;
     EXPECT_EQ(late.verdict, gpu_compute);
-    EXPECT_NEAR(late.budget[Use::startup], 35, 0.01);
-    EXPECT_NEAR(late.budget[Use::vacant], 10, 0.01);
+    EXPECT_NEAR(late.ledger[Use::startup], 35, 0.01);
+    EXPECT_NEAR(late.ledger[Use::vacant], 10, 0.01);
 }
 
-TEST(Advice, IsForTheFrameworkThatIsLoaded) {
-    const auto on_launches = [](std::string_view ids) {
-        return advice_on(Topic::launch, Frameworks::parse(ids), false);
+TEST_F(Verdicts, WorkersAreBlamedOnlyIfTheyAreFlatOut) {
+    const auto with = [&](int workers, double worker_percent) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            run_kernels(sample.gpus[0], 30);
+            use_cpu(sample, 0, workers > 0 ? 60 : 100);
+            for (int i = 0; i < workers; ++i) {
+                add_worker(sample, 200 + i, "loader", worker_percent);
+            }
+        });
+        EXPECT_EQ(verdict(), host_cpu);
+        return assessment().remedy;
     };
-    EXPECT_THAT(on_launches("pytorch cuda"), HasSubstr("torch.compile"));
-    EXPECT_THAT(on_launches("jax cuda"), HasSubstr("jax.jit"));
-    EXPECT_THAT(on_launches("cupy rapids cuda"), HasSubstr("cupy.fuse"));
-    EXPECT_THAT(on_launches("matlab cuda"), HasSubstr("arrayfun"));
-    EXPECT_THAT(on_launches("r pytorch cuda"), AllOf(HasSubstr("With R:"), Not(HasSubstr("torch.compile"))));
-    EXPECT_THAT(on_launches("cuda from-a-later-release"), HasSubstr("cudaGraphLaunch"));
-    for (int topic = 0; topic <= static_cast<int>(Topic::one_process); ++topic) {
-        EXPECT_THAT(advice_on(static_cast<Topic>(topic), {}, false), EndsWith("."));
+    EXPECT_EQ(with(2, 98), Remedy::more_workers);
+    EXPECT_EQ(with(8, 12), Remedy::faster_host_code);
+    EXPECT_EQ(with(8, 0), Remedy::faster_host_code);
+    EXPECT_EQ(with(0, 0), Remedy::load_in_workers);
+}
+
+TEST_F(Verdicts, AJobThatDiesAtItsFirstKernelWasStartingUp) {
+    compose(14s, 1, [](Sample& sample, double seconds) {
+        seconds == 13 ? run_kernels(sample.gpus[0], 30) : compute_on_the_host(sample);
+    });
+    recording->facts.interval = 1s;
+    recording->facts.exit_code = 1;
+    diagnose();
+    EXPECT_EQ(verdict(), unknown);
+    EXPECT_NEAR(assessment().ledger[Use::startup], 12, 0.01);
+    EXPECT_FALSE(assessment().gain_seconds().known());
+}
+
+TEST_F(Verdicts, AGpuThatCouldNotBeReadWasNotUnused) {
+    for (const GpuStatus status : {GpuStatus::stale, GpuStatus::lost}) {
+        diagnose(15s, 1, [=](Sample& sample, double seconds) {
+            GpuSample& gpu = sample.gpus[0];
+            leave(gpu);
+            gpu.used_by_job = false;
+            gpu.status = seconds > 3 ? status : GpuStatus::ok;
+        });
+        EXPECT_EQ(verdict(), unknown);
+        EXPECT_THAT(found(), Not(Contains("gpu-unused")));
     }
+    diagnose(15s, 1, [](Sample& sample, double) {
+        GpuSample& gpu = sample.gpus[0];
+        leave(gpu);
+        gpu.used_by_job = false;
+        gpu.mig = true; // Its slices cannot be listed.
+        gpu.readings["utilization_percent"] = Reason::mig;
+    });
+    EXPECT_EQ(verdict(), unknown);
+    EXPECT_THAT(found(), IsEmpty());
+}
+
+TEST_F(Verdicts, AThreadThatQueuesForACoreDoesNotSleep) {
+    const auto with = [&](Reading waiting, double pressure) {
+        diagnose(30s, 1, [=](Sample& sample, double) {
+            run_kernels(sample.gpus[0], 15);
+            use_cpu(sample, 0, 16);
+            sample.job.readings["cpu_wait_percent"] = waiting;
+            sample.job.readings["cpu_pressure_percent"] = pressure;
+        });
+        return assessment().category;
+    };
+    EXPECT_EQ(with(84.0, 99), Category::cores_taken);
+    EXPECT_EQ(verdict(), host_cpu);
+    EXPECT_EQ(with(0.0, 99), Category::sleep) << "the pressure is another program's";
+    EXPECT_EQ(with(Reason::not_recorded, 99), Category::cores_taken);
+    EXPECT_EQ(assessment().confidence, Confidence::possible);
+}
+
+TEST_F(Verdicts, ASlowTotalOfTheJobIsNotHeldAgainstTheNextStep) {
+    compose(60s, 1, [](Sample& sample, double seconds) {
+        const auto computes = [](double at) { return static_cast<int>(at - 1) % 12 < 9; };
+        run_kernels(sample.gpus[0], 10);
+        use_cpu(sample, 0, computes(seconds) ? 100 : 0);
+        const double read_at = std::floor(seconds / 3) * 3; // It then tells of the three seconds before.
+        sample.job.read_at = start + from_seconds(read_at);
+        sample.job.readings["cpu_percent"] = computes(read_at) ? 100 : 0;
+    });
+    for (Duration time = 0s; time < 60s; time += 12s) {
+        recording->add_step("compute", time, time + 9s);
+        recording->add_step("sleep", time + 9s, time + 12s);
+    }
+    diagnose();
+    EXPECT_EQ(step_named(report, "compute").diagnosis.assessment.verdict, host_cpu);
+    EXPECT_EQ(step_named(report, "sleep").diagnosis.assessment.verdict, host_wait);
+}
+
+TEST_F(Verdicts, ABusyEncoderIsWork) {
+    diagnose(30s, 1, [](Sample& sample, double) {
+        run_kernels(sample.gpus[0], 7);
+        sample.gpus[0].readings["encoder_percent"] = 100;
+    });
+    EXPECT_EQ(verdict(), gpu_video);
+    EXPECT_NEAR(assessment().gain_seconds().value(), 0, 0.01);
+}
+
+TEST_F(Verdicts, ShortPausesAreAtAPromptOnATerminalButNotInANotebook) {
+    const auto prompt_seconds = [&](bool always_at_prompt) {
+        compose(30s, 1, [=](Sample& sample, double seconds) {
+            const bool pauses = std::lround(seconds * 5) % 10 >= 7;
+            run_kernels(sample.gpus[0], pauses ? 0 : 100);
+            sample.job.readings["prompt_percent"] = pauses || always_at_prompt ? 100 : 0;
+        });
+        recording->facts.interval = 200ms;
+        return diagnose().assessment.ledger[Use::prompt];
+    };
+    EXPECT_NEAR(prompt_seconds(false), 9, 1);
+    EXPECT_EQ(prompt_seconds(true), 0);
+}
+
+TEST_F(Verdicts, ALogSaysWhatItShowsAndNoMore) {
+    const auto of = [&](bool has_memory, double (*percent)(double)) -> const Ledger& {
+        compose(40min, 1, [=](Sample& sample, double seconds) {
+            sample.job = {};
+            GpuSample& gpu = sample.gpus[0];
+            gpu.processes.clear();
+            gpu.processes_unknown = Reason::not_recorded;
+            gpu.readings.fill(Reason::not_recorded);
+            gpu.readings["utilization_percent"] = percent(seconds);
+            gpu.readings["memory_used_bytes"] = has_memory ? Reading(gibibyte) : Reason::not_recorded;
+        });
+        recording->facts.subject = Subject::log;
+        return diagnose().assessment.ledger;
+    };
+    EXPECT_GT(of(true, [](double seconds) { return seconds < 180 ? 60.0 : 0; }).share(Category::inactive), 0.85);
+    EXPECT_EQ(verdict(), idle);
+    EXPECT_EQ(of(false, [](double seconds) { return seconds > 60 && seconds < 2300 ? 95.0 : 0; })[Use::vacant], 0);
+    EXPECT_EQ(verdict(), gpu_busy);
+    of(true, [](double seconds) { return static_cast<int>(seconds) % 5 == 0 ? 100.0 : 0; });
+    EXPECT_EQ(verdict(), unknown) << "short pauses between batches are not idleness";
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "health/notices.hpp"
 #include "health/pick.hpp"
 #include "health/xid.hpp"
+#include "present/wording/conclusions.hpp"
 #include "support/composed.hpp"
 #include "support/sandbox.hpp"
 
@@ -76,7 +77,7 @@ TEST_F(Health, TheMonitorTheDoctorPickAndAReportAgreeOnEachFault) {
         EXPECT_EQ(the(each.finding).severity, each.severity);
         const Notice shown = notices(last.gpus[0], last).at(0);
         EXPECT_EQ(std::pair(shown.id, shown.severity), std::pair(each.id, each.severity));
-        EXPECT_THAT(the(each.finding).advice, HasSubstr(shown.remedy));
+        EXPECT_THAT(wording::advice(the(each.finding)), HasSubstr(shown.remedy));
         EXPECT_THAT(
             examine_gpus({last, std::nullopt, std::nullopt}),
             Contains(AllOf(Field(&Check::detail, HasSubstr(shown.text)), Field(&Check::remedy, shown.remedy),

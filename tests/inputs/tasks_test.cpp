@@ -117,7 +117,8 @@ TEST_F(Tasks, ALateStartAndASlowRankAreNoSkew) {
     ranks[0]->own.facts.end += 30s;
     diagnose();
     EXPECT_THAT(report.info.notes, IsEmpty());
-    EXPECT_EQ(finding(report.diagnosis, "imbalance").title, "The other tasks wait for rank 0 on node0");
+    EXPECT_EQ(finding(report.diagnosis, "imbalance").form, "task");
+    EXPECT_EQ(figure(finding(report.diagnosis, "imbalance"), "straggler_rank"), Reading(0.0));
 }
 
 TEST_F(Tasks, UnderOneKernelTheSkewIsKnown) {
@@ -150,7 +151,8 @@ TEST_F(Tasks, MissingIncompleteAndFailedRanksAreTold) {
     EXPECT_FALSE(report.info.complete);
     EXPECT_EQ(report.info.signal, 9);
     ASSERT_EQ(found().at(0), "job-died");
-    EXPECT_THAT(report.diagnosis.findings[0].evidence, HasSubstr("after 69.0 s. That was rank 5 on node2"));
+    EXPECT_EQ(figure(report.diagnosis.findings[0], "end_seconds"), 69.0);
+    EXPECT_EQ(fact_of<std::vector<Task>>(report.diagnosis.findings[0], "task").at(0).rank, 5);
     EXPECT_EQ(report.to - report.from, 70s);
 }
 

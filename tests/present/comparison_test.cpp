@@ -38,11 +38,11 @@ TEST_F(ComparisonViews, TheAnswerComesFirst) {
 }
 
 TEST_F(ComparisonViews, TheWorkIsGivenApartOnlyWhereStartUpMatters) {
-    before.diagnosis.assessment.budget[Use::working] = 99;
-    after.diagnosis.assessment.budget[Use::working] = 59;
+    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 99);
+    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 59);
     EXPECT_THAT(summary(), Not(HasSubstr("start-up")));
-    before.diagnosis.assessment.budget[Use::working] = 50;
-    after.diagnosis.assessment.budget[Use::working] = 10;
+    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 50);
+    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 10);
     EXPECT_THAT(summary(), HasSubstr("the work took 10.0 s instead of 50.0 s (-80%)"));
 }
 
@@ -50,7 +50,7 @@ TEST_F(ComparisonViews, StepsAndFindingsStandSideBySide) {
     add_step(before, "epoch", 80s, 10).diagnosis.assessment.verdict = Verdict::host_cpu;
     add_step(before, "test", 20s);
     add_step(after, "epoch", 60s, 5);
-    before.diagnosis.findings = {made_up_finding("cpu-spin", Severity::info, "A CPU core spins")};
+    before.diagnosis.findings = {made_up_finding("cpu-spin", Severity::info)};
     EXPECT_THAT(document().to_text(false),
                 AllOf(ContainsRegex("Warning +AFTER lacks steps that BEFORE has: 'test'"),
                       ContainsRegex("epoch +80.0 s +60.0 s +-25% +host-cpu → gpu-compute"),
@@ -63,11 +63,11 @@ TEST_F(ComparisonViews, StepsAndFindingsStandSideBySide) {
 TEST_F(ComparisonViews, TwoRunsThatDiedDifferentlyEachHaveTheirOwnFinding) {
     before.info.signal = 9;
     after.info.exit_code = 1;
-    before.diagnosis.findings = {made_up_finding("job-died", Severity::critical, "Out of memory")};
-    after.diagnosis.findings = {made_up_finding("job-died", Severity::warning, "It failed")};
+    before.diagnosis.findings = {made_up_finding("job-died", Severity::critical, "host-memory")};
+    after.diagnosis.findings = {made_up_finding("job-died", Severity::warning, "failed")};
     EXPECT_THAT(document().to_text(false),
-                AllOf(ContainsRegex("Critical +In BEFORE: Out of memory"),
-                      ContainsRegex("Warning +In AFTER: It failed"),
+                AllOf(ContainsRegex("Critical +In BEFORE: The job ran out of host memory"),
+                      ContainsRegex("Warning +In AFTER: The job failed"),
                       ContainsRegex("BEFORE\n.*End +killed by signal 9.*\nAFTER\n.*End +exit status 1")));
 }
 

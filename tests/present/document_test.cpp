@@ -10,6 +10,7 @@
 #include "present/json/json_values.hpp"
 #include "present/json/report_json.hpp"
 #include "store/reader.hpp"
+#include "support/corpus.hpp"
 #include "support/diagnoses.hpp"
 #include "support/http.hpp"
 #include "support/reports.hpp"
@@ -140,9 +141,9 @@ TEST_F(Documents, LongNamesKeepThePartThatIdentifiesThem) {
 }
 
 TEST_F(Documents, TheSummaryOfARealRecordingFitsAndGivesTheAnswerFirst) {
-    for (const std::string& path : real_recordings()) {
-        SCOPED_TRACE(path);
-        report = make_report(*store::open_recording(path).value()).value();
+    for (const std::string& name : corpus_names()) {
+        SCOPED_TRACE(name);
+        report = corpus_report(name);
         const std::vector<Finding>& findings = report.diagnosis.findings;
         const std::string answer = !findings.empty() && findings.front().comes_first()
                                        ? doc::entry_of(findings.front()).title
@@ -152,9 +153,7 @@ TEST_F(Documents, TheSummaryOfARealRecordingFitsAndGivesTheAnswerFirst) {
 }
 
 TEST_F(Documents, TheSummaryOfTheWorstCaseFitsAndKeepsItsOrder) {
-    report =
-        make_report(*store::open_recording(SOURCE_FOLDER "/tests/data/traced/finetune-in-windows.gpuscope").value())
-            .value();
+    report = make_report(*store::open_recording(SOURCE_FOLDER "/tests/data/traced/cuda.gpuscope").value()).value();
     report.steps.clear();
     report.usage.gpus[0].others_memory_bytes.max = gibibyte;
     report.gpus.resize(64, report.gpus.front());
@@ -163,25 +162,25 @@ TEST_F(Documents, TheSummaryOfTheWorstCaseFitsAndKeepsItsOrder) {
         add_step(report, hostile_names()[i % hostile_names().size()], 1h * i, 1'000'000);
     }
     report.diagnosis.findings = {made_up_finding("job-died", Severity::critical)};
-    for (const std::string_view id : {"throttled", "imbalance", "contention", "stalled", "cpu-quota"}) {
-        report.diagnosis.findings.push_back(made_up_finding(id, Severity::warning, std::string(300, 'W')));
+    for (int i = 0; i < 5; ++i) {
+        report.diagnosis.findings.push_back(finding_about(std::string(300, 'W'), Severity::warning));
         report.diagnosis.findings.back().cost_seconds = 12345;
     }
     report.diagnosis.findings.insert(report.diagnosis.findings.end(), 30, made_up_finding("cpu-spin", Severity::info));
     const std::string verdict(verdict_id(report.diagnosis.assessment.verdict));
-    EXPECT_THAT(
-        join(lines_of_summary(report), " "),
-        testing::ContainsRegex("^[^.]*job-died.*" + verdict + ".*1\\. W.*throttled.*2\\. W.*3\\. W.*30 more findings"));
+    EXPECT_THAT(join(lines_of_summary(report), " "),
+                testing::ContainsRegex("^[^.]*job-died.*" + verdict +
+                                       ".*1\\. The.*imbalance.*2\\. The.*3\\. The.*30 more findings"));
     for (const int width : {40, 100}) {
         EXPECT_THAT(lines_of_summary(report, width).front(), HasSubstr("job-died"));
     }
 }
 
 TEST_F(Documents, AnInfoFindingGetsOneLineOfTheSummary) {
-    report.diagnosis.findings = {made_up_finding("cpu-spin", Severity::info, std::string(200, 'W'))};
+    report.diagnosis.findings = {finding_about(std::string(200, 'W'), Severity::info)};
     const std::vector<std::string> lines = lines_of_summary(report);
     const doc::FindingEntry entry = doc::entry_of(report.diagnosis.findings.front());
-    EXPECT_THAT(lines, testing::Contains(AllOf(HasSubstr("WWW"), HasSubstr("cpu-spin"))));
+    EXPECT_THAT(lines, testing::Contains(AllOf(HasSubstr("WWW"), HasSubstr("imbalance"))));
     EXPECT_THAT(lines, testing::Contains(HasSubstr("WWW")).Times(1));
     EXPECT_THAT(join(lines, " "), Not(HasSubstr(entry.advice.substr(0, 20))));
 }

@@ -4,6 +4,7 @@
 #include "present/export/export.hpp"
 #include "present/html/report_html.hpp"
 #include "present/json/report_json.hpp"
+#include "present/wording/trace_words.hpp"
 #include "support/sandbox.hpp"
 #include "support/traced.hpp"
 

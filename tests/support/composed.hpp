@@ -19,6 +19,7 @@ protected:
     const Diagnosis& diagnose(Instant from = Instant(), Instant to = never);
     const Diagnosis& diagnose(Duration length, int gpu_count, Change change);
 
+    [[nodiscard]] const Assessment& assessment() const { return report.diagnosis.assessment; }
     [[nodiscard]] Verdict verdict() const { return report.diagnosis.assessment.verdict; }
     [[nodiscard]] std::vector<std::string_view> found() const { return ids_of(report.diagnosis.findings); }
     [[nodiscard]] const Finding& the(std::string_view id) const { return finding(report.diagnosis, id); }

@@ -16,6 +16,10 @@ std::ostream& operator<<(std::ostream& out, Confidence confidence) {
     return out << confidence_id(confidence);
 }
 
+std::ostream& operator<<(std::ostream& out, Category category) {
+    return out << info_of(category).id;
+}
+
 std::ostream& operator<<(std::ostream& out, Severity severity) {
     return out << severity_id(severity);
 }
@@ -43,8 +47,21 @@ const Finding& finding(const Diagnosis& diagnosis, std::string_view id) {
     return named(diagnosis.findings, id, &Finding::id);
 }
 
-Reading figure(const Finding& finding, std::string_view name) {
-    return named(finding.figures, name, &Finding::Figure::name).value;
+Reading figure(const Conclusion& conclusion, std::string_view name) {
+    return conclusion.facts.has(name) ? fact_of<Reading>(conclusion, name) : Reading();
+}
+
+std::vector<int> pids_of(const Conclusion& conclusion, std::string_view name) {
+    std::vector<int> pids;
+    std::ranges::transform(fact_of<std::vector<fact::Thread>>(conclusion, name), std::back_inserter(pids),
+                           &fact::Thread::pid);
+    return pids;
+}
+
+std::vector<int> gpus_of(const Conclusion& conclusion, std::string_view name) {
+    std::vector<int> indices;
+    std::ranges::transform(fact_of<std::vector<Device>>(conclusion, name), std::back_inserter(indices), &Device::index);
+    return indices;
 }
 
 const StepReport& step_named(const Report& report, std::string_view name) {

@@ -1,5 +1,7 @@
 #include "support/reports.hpp"
 
+#include "diagnosis/verdict.hpp"
+#include "present/wording/conclusions.hpp"
 #include "support/samples.hpp"
 
 namespace gpuscope::test {
@@ -16,27 +18,26 @@ Usage usage_for(Duration length) {
 } // namespace
 
 Report made_up_report(Duration length) {
-    return {.info = {.subject = Subject::command,
-                     .command = "python train.py",
-                     .driver = {.version = "580.1"},
-                     .start = {start},
-                     .end = start + length,
-                     .interval = 200ms,
-                     .complete = true,
-                     .exit_code = 0},
-            .from = start,
-            .to = start + length,
-            .gpus = {{.device = {.uuid = "GPU-0", .name = "NVIDIA H200"}, .in_job = true, .counts = true}},
-            .usage = usage_for(length),
-            .diagnosis = {.assessment = {.verdict = Verdict::gpu_compute, .confidence = Confidence::likely}}};
+    return {
+        .info = {.subject = Subject::command,
+                 .command = "python train.py",
+                 .driver = {.version = "580.1"},
+                 .start = {start},
+                 .end = start + length,
+                 .interval = 200ms,
+                 .complete = true,
+                 .exit_code = 0},
+        .from = start,
+        .to = start + length,
+        .gpus = {{.device = {.uuid = "GPU-0", .name = "NVIDIA H200"}, .in_job = true, .counts = true}},
+        .usage = usage_for(length),
+        .diagnosis = {.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, to_seconds(length))}};
 }
 
 StepReport& add_step(Report& report, const std::string& name, Duration length, std::int64_t count) {
-    return report.steps.emplace_back(StepReport{.name = name,
-                                                .count = count,
-                                                .duration = length,
-                                                .usage = usage_for(length),
-                                                .diagnosis = {.assessment = report.diagnosis.assessment}});
+    return report.steps.emplace_back(
+        StepUsage{.name = name, .count = count, .duration = length, .usage = usage_for(length)},
+        StepDiagnosis{report.diagnosis.assessment});
 }
 
 void set_load(Usage& usage, Reading utilization_percent, Reading sm_active_percent) {
@@ -44,8 +45,24 @@ void set_load(Usage& usage, Reading utilization_percent, Reading sm_active_perce
     usage.gpus[0].metrics["sm_active_percent"].mean = sm_active_percent;
 }
 
-Finding made_up_finding(std::string_view id, Severity severity, const std::string& title) {
-    return {.id = id, .severity = severity, .title = title, .evidence = "It was seen.", .advice = "Mend it."};
+Assessment made_up_assessment(Category category, EntryBasis basis, double seconds) {
+    Ledger ledger;
+    ledger.add(category, seconds, basis);
+    return judge(ledger, std::nullopt);
+}
+
+Finding made_up_finding(std::string_view id, Severity severity, std::optional<std::string_view> form) {
+    Finding finding;
+    finding.id = id;
+    finding.severity = severity;
+    finding.form = form.value_or(std::ranges::find(wording::finding_wordings(), id, &wording::Wording::id)->form);
+    return finding;
+}
+
+Finding finding_about(const std::string& host, Severity severity) {
+    Finding finding = made_up_finding("imbalance", severity, "task");
+    finding.facts.set("task", std::vector<Task>{{.host = host}});
+    return finding;
 }
 
 } // namespace gpuscope::test

@@ -10,6 +10,11 @@ Report made_up_report(Duration length);
 StepReport& add_step(Report& report, const std::string& name, Duration length, std::int64_t count = 1);
 /// Of the first GPU.
 void set_load(Usage& usage, Reading utilization_percent, Reading sm_active_percent);
-Finding made_up_finding(std::string_view id, Severity severity, const std::string& title = "Something is amiss");
+/// All its time is of one category.
+Assessment made_up_assessment(Category category, EntryBasis basis, double seconds = 10);
+/// It has no facts. Without a form, it has the first that its id has.
+Finding made_up_finding(std::string_view id, Severity severity, std::optional<std::string_view> form = std::nullopt);
+/// An imbalance whose title ends with the name of that host.
+Finding finding_about(const std::string& host, Severity severity);
 
 } // namespace gpuscope::test

@@ -1,3 +1,4 @@
+#include "present/wording/conclusions.hpp"
 #include "present/wording/glyphs.hpp"
 #include "support/reports.hpp"
 #include "support/samples.hpp"
@@ -17,18 +18,17 @@ using testing::ContainsRegex;
 class Why : public testing::Test {
 protected:
     Why() {
-        diagnosis.assessment = {.verdict = Verdict::host_io, .confidence = Confidence::possible};
-        diagnosis.gpus = {
-            {sample.gpus[0].device, {Verdict::host_cpu, Confidence::likely, "It idled 80%.", "Add workers."}},
-            {sample.gpus[1].device, {Verdict::gpu_memory_bandwidth, Confidence::confirmed, "DRAM was 90% busy."}}};
+        diagnosis.assessment = made_up_assessment(Category::storage, EntryBasis::inferred);
+        diagnosis.gpus = {{sample.gpus[0].device, made_up_assessment(Category::workers, EntryBasis::sampled)},
+                          {sample.gpus[1].device, made_up_assessment(Category::memory_traffic, EntryBasis::measured)}};
     }
 
     Frame frame() { return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis}); }
     std::string text() { return frame().grid.text(); }
     void press(Input input) { update(state, action_for(input, state, 10), sample); }
 
-    void add_finding(Severity severity, const std::string& title, std::size_t gpu) {
-        diagnosis.findings.push_back(made_up_finding("throttled", severity, title));
+    void add_finding(Finding finding, std::size_t gpu) {
+        diagnosis.findings.push_back(std::move(finding));
         diagnosis.findings.back().gpus = {sample.gpus[gpu].device};
     }
 
@@ -53,22 +53,22 @@ TEST_F(Why, TheLowestBorderHasTheSelectedGpusVerdictOrElseTheJobs) {
 }
 
 TEST_F(Why, FindingsThatDoNotFitTakeAnotherBorderOrElseTheMeaningsPlace) {
-    add_finding(Severity::warning, "Heat slows the GPU", 1);
-    add_finding(Severity::info, "A CPU core spins", 0);
+    add_finding(made_up_finding("job-died", Severity::warning, "killed"), 1);
+    add_finding(made_up_finding("job-died", Severity::info, "crashed"), 0);
     size = {150, 45};
-    EXPECT_THAT(text(), HasSubstr("waits for CPU work · Heat slows the GPU (GPU 1) · A CPU core spins"));
+    EXPECT_THAT(text(), HasSubstr("waits for CPU work · The job was killed (GPU 1) · The job crashed"));
     size = {80, 24};
-    EXPECT_THAT(text(), AllOf(HasSubstr("╰─ w Heat slows the GPU (GPU 1) · A CPU core spins ─"),
+    EXPECT_THAT(text(), AllOf(HasSubstr("╰─ w The job was killed (GPU 1) · The job crashed ─"),
                               HasSubstr("╰─ w GPU 0 host-cpu (likely): the GPU waits for CPU work ─")));
     state.maximized = true;
     size = {70, 24};
-    EXPECT_THAT(text(), HasSubstr("host-cpu (likely) · Heat slows the GPU (GPU 1) · 1 more"));
+    EXPECT_THAT(text(), HasSubstr("host-cpu (likely) · The job was killed (GPU 1) · 1 more"));
     size = {45, 24};
     EXPECT_THAT(text(), HasSubstr("host-cpu (likely) · 2 findings"));
 }
 
 TEST_F(Why, ItShowsInAnyPanelAndBreaksNoSize) {
-    add_finding(Severity::critical, "訓練\x1b[2J died", 0);
+    add_finding(finding_about("訓練\x1b[2J", Severity::critical), 0);
     for (const bool maximized : {false, true}) {
         for (int panel = 0; panel < panel_count; ++panel) {
             state = {.focus = static_cast<Panel>(panel), .maximized = maximized};
@@ -89,12 +89,12 @@ TEST_F(Why, ItShowsInAnyPanelAndBreaksNoSize) {
 }
 
 TEST_F(Why, AKeyOrAClickOpensThePageOfTheWatchedGpus) {
-    add_finding(Severity::warning, "Heat slows the GPU", 1);
+    add_finding(made_up_finding("job-died", Severity::warning, "killed"), 1);
     update(state, frame().action_at(12, 22), sample);
     size = {100, 45};
-    EXPECT_THAT(text(), ContainsRegex("GPU 0.*It idled 80%.*Add workers.*Heat slows.*Mend it.*GPU 1.*DRAM was"));
+    EXPECT_THAT(text(), ContainsRegex("GPU 0.*host-cpu.*The job was killed.*dmesg.*GPU 1.*gpu-memory-bandwidth"));
     press({Key::character, U'o'});
-    EXPECT_THAT(text(), Not(HasSubstr("DRAM was")));
+    EXPECT_THAT(text(), Not(HasSubstr("gpu-memory-bandwidth")));
     press({Key::character, U' '});
     EXPECT_THAT(text(), HasSubstr("No GPU is watched"));
     press({Key::character, U'w'});
@@ -115,7 +115,7 @@ TEST(Diagnoser, WaitsForItsPeriodUnlessTheUserChoosesAnew) {
     State state;
     const auto busy_share = [&](Duration to, Duration clock) {
         diagnoser.update(history, state, start + to, start + clock);
-        return diagnoser.diagnosis()->gpus.at(0).assessment.budget[Use::working] / to_seconds(windows.at(state.window));
+        return diagnoser.diagnosis()->gpus.at(0).assessment.ledger[Use::working] / to_seconds(windows.at(state.window));
     };
     EXPECT_EQ(diagnoser.diagnosis(), nullptr);
     EXPECT_LT(busy_share(100s, 0s), 0.1);

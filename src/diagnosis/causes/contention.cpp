@@ -1,42 +1,36 @@
-#include "diagnosis/causes/rule.hpp"
+#include <algorithm>
 
-namespace gpuscope::findings {
+#include "diagnosis/causes/cause.hpp"
 
-void contention(const Case& at, Findings& found) {
+namespace gpuscope::causes {
+namespace {
+
+void find_contention(Case& at) {
     for (const std::size_t card : at.setting.counted()) {
-        const Load& load = at.evidence.gpu(card);
+        const Load& load = at.polled().gpu(card);
         const std::optional<Process>& stranger = at.setting.cards[card].busiest_stranger;
-        const double share = load.level(Signal::strangers);
-        const double company_seconds = at.evidence.trace(card).stranger_seconds;
-        if (!stranger || company_seconds < threshold::lasting_seconds) {
+        const double company_seconds = at.polled().counts_of(card).stranger_seconds;
+        const bool takes_time = load.level(Signal::strangers) >= threshold::shared;
+        const bool is_unmeasured = 2 * load.seconds_known(Signal::strangers) < load.seconds_known(Signal::busy);
+        if (!stranger || company_seconds < threshold::lasting_seconds || !(takes_time || is_unmeasured)) {
             continue;
         }
-        const std::string who =
-            phrase::process(stranger->pid, stranger->identity.get()) +
-            (stranger->identity && !stranger->identity->user.empty() ? " of user " + stranger->identity->user : "");
-        if (share >= threshold::stranger_load) {
-            const bool wants_it = load.level(Signal::busy) >= threshold::wants_gpu;
-            found.push_back(at.complete(
-                {.id = "contention",
-                 .severity = Severity::warning,
-                 .confidence = wants_it ? Confidence::confirmed : Confidence::likely,
-                 .title = "Another program uses the job's GPU",
-                 .evidence = formatted("Others had {} for {} of the time, and the job for {}. The busiest was {}.",
-                                       at.name(card), phrase::percent(share), phrase::percent(load.own_share()), who),
-                 .figures = {{"others_utilization_percent", 100 * share}, {"pid", static_cast<double>(stranger->pid)}},
-                 .cost_seconds = wants_it ? Reading(share * load.seconds) : Reason::not_recorded},
-                {card}, Topic::own_gpu));
-        } else if (2 * load.seconds_known(Signal::strangers) < load.seconds_known(Signal::busy)) {
-            found.push_back(at.complete(
-                {.id = "contention",
-                 .title = "Another program is on the job's GPU",
-                 .evidence =
-                     formatted("For {}, {} also had {}. The driver does not say how much of the load was whose.",
-                               phrase::seconds(company_seconds), at.name(card), who),
-                 .figures = {{"pid", static_cast<double>(stranger->pid)}}},
-                {card}, Topic::own_gpu));
-        }
+        const bool wants_gpu = takes_time && load.level(Signal::busy) >= threshold::in_use;
+        Finding& finding = takes_time
+                               ? at.raise("load", warning, wants_gpu ? confirmed : likely, {card}, Remedy::own_gpu)
+                               : at.raise("presence", info, possible, {card}, Remedy::own_gpu);
+        finding.facts.set("stranger", std::vector<fact::Thread>{{stranger->pid, stranger->identity}})
+            .set("user", stranger->identity ? stranger->identity->user : "")
+            .number("pid", stranger->pid)
+            .number("others_utilization_percent", takes_time ? load[Signal::strangers].scaled(100) : Reading())
+            .number("own_utilization_percent",
+                    100 * std::min(load.level(Signal::busy), 1 - load.level(Signal::strangers)))
+            .number("shared_seconds", company_seconds);
+        finding.cost_seconds = wants_gpu ? Reading(at.ledger(card)[Category::other_program]) : Reason::not_recorded;
     }
 }
 
-} // namespace gpuscope::findings
+const Cause contention("contention", Cause::any_period, find_contention);
+
+} // namespace
+} // namespace gpuscope::causes

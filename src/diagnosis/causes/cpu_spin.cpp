@@ -1,98 +1,114 @@
 #include <algorithm>
 
-#include "diagnosis/causes/rule.hpp"
-#include "diagnosis/ledger/budget.hpp"
+#include "base/text.hpp"
+#include "diagnosis/causes/cause.hpp"
+#include "diagnosis/polling/estimator.hpp"
 
-namespace gpuscope::findings {
+namespace gpuscope::causes {
 namespace {
 
-using evidence::Actor;
+using evidence::ThreadUse;
 
-Reading share_in_driver(const Actor& actor) {
-    return actor.sampled_seconds > 0 ? Reading(actor.in_driver_seconds / actor.sampled_seconds) : Reason::not_recorded;
+Reading share_in_driver(const ThreadUse& use) {
+    return use.sampled_seconds > 0 ? Reading(use.in_driver_seconds / use.sampled_seconds) : Reason::not_recorded;
 }
 
 /// /proc cannot tell a spinning thread from one that works. Without samples, only one that never rests is suspect.
-double burnt_seconds(const Actor& actor) {
-    if (const Reading share = share_in_driver(actor); share.known()) {
-        return share.value() >= threshold::partly_spinning ? share.value() * actor.beside_cpu_seconds : 0;
+double burnt_seconds(const ThreadUse& use) {
+    if (const Reading share = share_in_driver(use); share.known()) {
+        return share.value() >= threshold::often_in_driver ? share.value() * use.beside_cpu_seconds : 0;
     }
-    return actor.beside_cpu_seconds >= threshold::hot * actor.beside_seconds ? actor.beside_cpu_seconds : 0;
+    return use.beside_cpu_seconds >= threshold::hot * use.beside_seconds ? use.beside_cpu_seconds : 0;
 }
 
-Cards cards_of(const Case& at, const std::vector<const Actor*>& spinners) {
+Cards cards_of(const Case& at, const std::vector<const ThreadUse*>& spinners) {
     Cards cards = at.setting.counted();
     std::erase_if(cards, [&](std::size_t card) {
         if (at.setting.info.has_job()) {
             const std::string& host = at.setting.cards[card].device.host;
             return !host.empty() &&
-                   std::ranges::none_of(spinners, [&](const Actor* actor) { return actor->identity->host == host; });
+                   std::ranges::none_of(spinners, [&](const ThreadUse* use) { return use->identity->host == host; });
         }
         return std::ranges::none_of(at.setting.cards[card].users, [&](const auto& user) {
-            return std::ranges::any_of(spinners, [&](const Actor* actor) { return actor->identity->key == user->key; });
+            return std::ranges::any_of(spinners, [&](const ThreadUse* use) { return use->identity->key == user->key; });
         });
     });
     return cards;
 }
 
-std::string scarcity(const Load& load) {
-    if (evidence::is_pinched(load)) {
-        return formatted("Cores are scarce: the job uses {} of the {} that it may.",
-                         phrase::cores(load.level(Signal::job_cpu)), phrase::cores(load.level(Signal::allowance)));
-    }
-    return load.level(Signal::host_cpu) >= threshold::crowded_host
-               ? formatted("Cores are scarce: the machine's were {} busy.",
-                           phrase::percent(load.level(Signal::host_cpu)))
-               : "";
-}
-
-} // namespace
-
-void cpu_spin(const Case& at, Findings& found) {
-    const Load& load = at.evidence.lead;
-    std::vector<const Actor*> spinners;
-    double burnt = 0;
-    for (const Actor& actor : at.evidence.actors) {
-        if (burnt_seconds(actor) >= std::max(threshold::least_spin_seconds, threshold::warm * load.budget.judged())) {
-            spinners.push_back(&actor);
-            burnt += burnt_seconds(actor);
+/// Null if its calls were not traced. Where several hosts have its PID, it is the one of its rank or its GPUs.
+const TracedProcess* traced_process(const Case& at, const ProcessIdentity& who, const Cards& cards) {
+    const auto is_on_cards = [&](const TracedProcess& process) {
+        return std::ranges::any_of(cards, [&](std::size_t card) {
+            return std::ranges::count(process.gpus, at.setting.cards[card].device.uuid, &TracedGpu::uuid) > 0;
+        });
+    };
+    const TracedProcess* found = nullptr;
+    for (const TracedProcess& process :
+         at.trace() != nullptr ? at.trace()->processes : std::span<const TracedProcess>()) {
+        if (process.pid == who.key.pid && (!who.rank || process.rank == who.rank) &&
+            process.figures.has(TraceKind::budget) && (found == nullptr || !is_on_cards(*found))) {
+            found = &process;
         }
     }
-    // Launches that keep the GPU nearly busy are in the driver too.
-    if (spinners.empty() || load.launching_seconds >= threshold::notable_wait * load.budget.judged()) {
-        return;
-    }
-    std::ranges::stable_sort(spinners, std::greater(), [](const Actor* actor) { return burnt_seconds(*actor); });
-    const Actor& first = *spinners.front();
-    const Reading share = share_in_driver(first);
-    Confidence confidence = Confidence::possible;
-    std::string proof =
-        "It most likely spins in a synchronise call, but a thread that does real work meanwhile looks the same.";
-    if (share.known()) {
-        confidence = share.value() >= threshold::spinning ? Confidence::confirmed : Confidence::likely;
-        proof = formatted("{} of its samples were in the CUDA driver: it spins while it waits.",
-                          phrase::percent(share.value()));
-    }
-    const std::string scarce = scarcity(load);
-    found.push_back(at.complete(
-        {.id = "cpu-spin",
-         .severity = scarce.empty() ? Severity::info : Severity::warning,
-         .confidence = confidence,
-         .title = share.known() ? "A CPU core spins while the GPU works" : "A CPU core may spin while the GPU works",
-         .evidence = phrase::sentences(
-             {formatted("{} ran at {} while the GPU was busy{}, which burnt at least {:.1f} core-seconds.",
-                        phrase::capitalised(phrase::thread(first)),
-                        phrase::percent(first.beside_cpu_seconds / first.beside_seconds),
-                        spinners.size() > 1 ? formatted(", as did {} more", spinners.size() - 1) : "", burnt),
-              proof, "The CPU is not the bottleneck.", scarce}),
-         .figures = {{"core_seconds", burnt},
-                     {"pid", static_cast<double>(first.identity->key.pid)},
-                     {"tid", first.tid == 0 ? Reading() : Reading(first.tid)},
-                     {"driver_percent", share.scaled(100)}}},
-        cards_of(at, spinners), Topic::spin));
-    if (first.identity->rank) {
-        found.back().figures.push_back({"rank", *first.identity->rank});
-    }
+    return found != nullptr && !found->figures.calls_unknown() ? found : nullptr;
 }
 
-} // namespace gpuscope::findings
+void find_cpu_spin(Case& at) {
+    // Of the time that is judged. A thread that spins for less is not worth a word.
+    constexpr double least_share = 0.25;
+    std::vector<const ThreadUse*> spinners;
+    double burnt = 0;
+    for (const ThreadUse& use : at.polled().threads) {
+        if (burnt_seconds(use) >= std::max(threshold::lasting_seconds, least_share * at.ledger().judged())) {
+            spinners.push_back(&use);
+            burnt += burnt_seconds(use);
+        }
+    }
+    // A thread that launches kernels or calls CUDA's set-up is in the driver too, but the GPU waits for that one.
+    if (spinners.empty() ||
+        at.ledger().share(Category::launches) + at.ledger().share(Category::setup) >= threshold::notable_wait) {
+        return;
+    }
+    const ThreadUse& first = *std::ranges::max(spinners, {}, [](const ThreadUse* use) { return burnt_seconds(*use); });
+    const Cards cards = cards_of(at, spinners);
+    const Reading share = share_in_driver(first);
+    const TracedProcess* const process = traced_process(at, *first.identity, cards);
+    const TraceTotals waits = process != nullptr ? process->figures.sum(TraceKind::blocked).totals : TraceTotals();
+    const bool has_blocking_waits = contains(at.setting.info.injected, "blocking-sync");
+    // The burnt time is of all the threads that spin, and a process is blocked only once at a time.
+    const bool synchronises = waits.seconds > 0 && !has_blocking_waits &&
+                              at.trace()->figures.sum(TraceKind::blocked).totals.seconds >=
+                                  threshold::often_in_driver * std::min(burnt, at.ledger().judged());
+    const bool is_sure = synchronises || share.value_or(0) >= threshold::only_in_driver;
+    if (process != nullptr && !is_sure && at.account.job.is_traced) {
+        return;
+    }
+    const bool polls = has_blocking_waits || (process != nullptr && is_sure && !synchronises);
+    const bool is_scarce = evidence::is_short_of_cores(at.polled().lead);
+    at.raise(polls                      ? "polls"
+             : is_sure || share.known() ? "spins"
+                                        : "may-spin",
+             is_scarce ? warning : info,
+             is_sure         ? confirmed
+             : share.known() ? likely
+                             : possible,
+             cards, polls ? std::nullopt : std::optional(Remedy::blocking_waits))
+        .facts
+        .set("thread", std::vector<fact::Thread>{{first.identity->key.pid, first.identity, first.tid, first.name}})
+        .number("core_seconds", burnt)
+        .number("cpu_percent", 100 * first.beside_cpu_seconds / first.beside_seconds)
+        .number("other_threads", spinners.size() > 1 ? Reading(static_cast<double>(spinners.size() - 1)) : Reading())
+        .number("pid", first.identity->key.pid)
+        .number("tid", first.tid == 0 ? Reading() : Reading(first.tid))
+        .number("rank", first.identity->rank ? Reading(*first.identity->rank) : Reading())
+        .number("driver_percent", share.scaled(100))
+        .number("blocked_seconds", process != nullptr ? Reading(waits.seconds) : Reading())
+        .number("blocked_count", process != nullptr ? Reading(waits.count) : Reading())
+        .flag("cores_are_scarce", is_scarce);
+}
+
+const Cause cpu_spin("cpu-spin", Cause::any_period, find_cpu_spin);
+
+} // namespace
+} // namespace gpuscope::causes

@@ -1,12 +1,11 @@
-#include "diagnosis/causes/late_task.hpp"
-
 #include <algorithm>
+#include <map>
 #include <tuple>
 
-#include "diagnosis/causes/rule.hpp"
+#include "diagnosis/causes/cause.hpp"
 #include "model/team.hpp"
 
-namespace gpuscope::findings {
+namespace gpuscope::causes {
 namespace {
 
 struct Lap {
@@ -25,10 +24,10 @@ struct Lateness {
     Instant to;
 };
 
-/// By task, and the step's place among the names, or `whole_run`.
+/// By task, and the step's place among the names, or `no_step`.
 using Latenesses = std::map<std::pair<std::size_t, std::size_t>, Lateness>;
 
-constexpr std::size_t whole_run = SIZE_MAX;
+constexpr std::size_t no_step = SIZE_MAX;
 
 // A task that waits for the others takes long too, but it ends with them. One that began late takes no longer.
 void add_round(std::vector<Lap>& laps, std::size_t step, Latenesses& all) {
@@ -69,7 +68,7 @@ Latenesses latenesses(const Team& team, const Steps& steps, Instant from, Instan
         add(step.name, counts[{step.writer, step.name}]++, {team.task_of_writer.at(step.writer), step.start, step.end});
     }
     for (std::size_t task = 0; task < team.tasks.size(); ++task) {
-        add(whole_run, 0, {task, team.tasks[task].start, team.tasks[task].end});
+        add(no_step, 0, {task, team.tasks[task].start, team.tasks[task].end});
     }
     Latenesses all;
     for (auto& [key, laps] : rounds) {
@@ -82,56 +81,48 @@ Latenesses latenesses(const Team& team, const Steps& steps, Instant from, Instan
     return all;
 }
 
-} // namespace
-
-std::optional<Finding> late_task(const Setting& setting, Instant from, Instant to) {
-    if (!setting.info.team || setting.steps == nullptr) {
-        return std::nullopt;
+/// The tasks' marks and ends show a straggler also where the GPUs' readings cannot, as when tasks share a GPU.
+void find_late_task(Case& at) {
+    const Setting& setting = at.setting;
+    const auto is_notable = [](const Imbalance& each) { return each.mean_waiting() >= threshold::notable_cost; };
+    if (!setting.info.team || setting.steps == nullptr || std::ranges::any_of(at.account.imbalances, is_notable)) {
+        return;
     }
     const Team& team = *setting.info.team;
-    const Latenesses late = latenesses(team, *setting.steps, from, to);
+    const Latenesses late = latenesses(team, *setting.steps, at.run->from, at.run->to);
     // A step says more than the whole run, unless it explains little of the delay.
     const auto worst = std::ranges::max_element(
-        late, {}, [](const auto& each) { return each.second.late_seconds / (each.first.second == whole_run ? 2 : 1); });
+        late, {}, [](const auto& each) { return each.second.late_seconds / (each.first.second == no_step ? 2 : 1); });
     if (worst == late.end()) {
-        return std::nullopt;
+        return;
     }
     const auto [place, step] = worst->first;
     const Lateness& lateness = worst->second;
     const Task& task = team.tasks[place];
-    std::vector<std::string> alike;
+    std::vector<Task> alike;
     for (const auto& [key, other] : late) {
         if (key.second == step && key.first != place &&
             other.late_seconds >= threshold::balanced * lateness.late_seconds) {
-            alike.push_back(team.tasks[key.first].name());
+            alike.push_back(team.tasks[key.first]);
         }
     }
-    const std::string name = step == whole_run ? "" : setting.steps->names[step];
-    Finding finding{
-        .id = "imbalance",
-        .severity = Severity::warning,
-        .confidence = lateness.rounds > 1 ? Confidence::likely : Confidence::possible,
-        .title = formatted("The other tasks wait for {}", task.name()),
-        .evidence = phrase::sentences(
-            {formatted("The straggler is {}: it {} {}, against {} for the median task, and so held the job up by {}.",
-                       task.name(), step == whole_run ? "ran for" : formatted("was in step \"{}\" for", name),
-                       phrase::seconds(lateness.own_seconds), phrase::seconds(lateness.usual_seconds),
-                       phrase::seconds(lateness.late_seconds)),
-             alike.empty() ? "" : formatted("Nearly as late: {}.", phrase::listed(std::move(alike)))}),
-        .advice = "Look at what that rank alone does, such as more of the data, logging or checkpoints: `gpuscope "
-                  "report` of its own file says what limits it. If the same node is late whichever ranks it has, "
-                  "leave the node out.",
-        .figures = {{"straggler_rank", task.rank.value_or(0)}, {"wait_seconds", lateness.late_seconds}},
-        .cost_seconds = lateness.late_seconds,
-        .step = name,
-        .from = lateness.from,
-        .to = lateness.to};
-    for (const Card& card : setting.cards) {
-        if (std::ranges::count(task.gpus, card.device.index) > 0) {
-            finding.gpus.push_back(card.device);
-        }
-    }
-    return finding;
+    Cards cards = setting.counted();
+    std::erase_if(
+        cards, [&](std::size_t card) { return std::ranges::count(task.gpus, setting.cards[card].device.index) == 0; });
+    Finding& finding = at.raise("task", warning, lateness.rounds > 1 ? likely : possible, cards);
+    finding.facts.set("task", std::vector{task})
+        .set("late_tasks", std::move(alike))
+        .number("straggler_rank", task.rank.value_or(0))
+        .number("own_seconds", lateness.own_seconds)
+        .number("usual_seconds", lateness.usual_seconds)
+        .number("wait_seconds", lateness.late_seconds);
+    finding.cost_seconds = lateness.late_seconds;
+    finding.step = step == no_step ? "" : setting.steps->names[step];
+    finding.from = lateness.from;
+    finding.to = lateness.to;
 }
 
-} // namespace gpuscope::findings
+const Cause late_task("imbalance", Cause::whole_run, find_late_task);
+
+} // namespace
+} // namespace gpuscope::causes

@@ -1,60 +1,77 @@
 #include <algorithm>
 
-#include "diagnosis/causes/rule.hpp"
+#include "diagnosis/causes/cause.hpp"
 
-namespace gpuscope::findings {
+namespace gpuscope::causes {
+namespace {
 
-void memory_unattributed(const Case& at, Findings& found) {
+/// The most that the job's traced processes held on one GPU.
+struct TracedMemory {
+    double managed = 0;
+    double device = 0;
+    bool is_complete = false; ///< They held no more.
+};
+
+TracedMemory traced_memory(const Case& at, std::size_t card) {
+    if (at.trace() == nullptr) {
+        return {};
+    }
+    TracedMemory held{.is_complete = at.account.gpus[card].is_traced && at.trace()->figures.has(TraceKind::memory)};
+    for (const TracedProcess& process : at.trace()->processes) {
+        if (const auto own = std::ranges::find(process.gpus, at.setting.cards[card].device.uuid, &TracedGpu::uuid);
+            own != process.gpus.end()) {
+            held.managed += process.figures.of(TraceKind::memory, "managed").totals.amount;
+            held.device = std::max(held.device, own->figures.of(TraceKind::memory, "device").totals.amount);
+            held.is_complete = held.is_complete && process.figures.sum(TraceKind::memory).basis == Basis::exact;
+        }
+    }
+    return held;
+}
+
+void find_memory_unattributed(Case& at) {
     for (const std::size_t card : at.setting.counted()) {
-        const Trace& trace = at.evidence.trace(card);
-        if (!trace.widest_gap || trace.unattributed_seconds < threshold::lasting_seconds) {
+        const Counts& counts = at.polled().counts_of(card);
+        if (!counts.widest_gap || counts.unattributed_seconds < threshold::lasting_seconds) {
             continue;
         }
-        const MemorySplit& split = *trace.widest_gap;
+        const MemorySplit& split = *counts.widest_gap;
         const double gap = split.unattributed_bytes.value();
-        std::vector<std::string> mappers;
+        const auto explains = [&](double bytes) { return bytes > 0 && bytes + evidence::context_bytes >= gap; };
+        std::vector<fact::Thread> mappers;
         double mapped = 0;
+        bool all_seen = true;
+        bool lists_job = false;
         for (const MemorySplit::Holder& holder : split.holders) {
-            if (const double bytes = holder.managed_mapped_bytes.value_or(0); bytes >= notable_unattributed_bytes) {
-                mappers.push_back(formatted("{} has mapped {}", phrase::process(holder.pid, holder.identity.get()),
-                                            bytes_text(bytes)));
-                mapped += bytes;
+            all_seen = all_seen && holder.managed_mapped_bytes.known();
+            lists_job = lists_job || (holder.owner != Owner::stranger && holder.bytes.value_or(0) > 0);
+            if (holder.managed_mapped_bytes.value_or(0) >= notable_unattributed_bytes) {
+                mappers.push_back({holder.pid, holder.identity});
+                mapped += holder.managed_mapped_bytes.value();
             }
         }
-        const bool managed = mapped + threshold::least_unattributed_bytes >= gap && mapped > 0;
-        const bool all_seen =
-            std::ranges::all_of(split.holders, [](const auto& holder) { return holder.managed_mapped_bytes.known(); });
-        std::string cause;
-        if (!mappers.empty()) {
-            cause = formatted("The driver leaves managed (unified) memory out of a process's figure, and {} of it from "
-                              "/dev/nvidia-uvm, which could explain {}.",
-                              phrase::listed(mappers), managed ? "the gap" : "a part");
+        const TracedMemory traced = traced_memory(at, card);
+        if (!lists_job && !explains(traced.managed) && explains(traced.device)) {
+            continue; // It is the ordinary memory of a process that the driver does not list.
         }
-        const std::string others =
-            formatted("It can be {}a process in another container, or a child that outlived its job and still has the "
-                      "device open.",
-                      all_seen ? "" : "managed (unified) memory, which the driver leaves out of a process's figure, ");
-        found.push_back(at.complete(
-            {.id = "memory-unattributed",
-             .severity = !managed && gap >= threshold::much_memory * split.total_bytes.value_or(0) ? Severity::warning
-                                                                                                   : Severity::info,
-             .confidence = Confidence::likely,
-             .title = managed ? "Managed memory is not in the process's figure"
-                              : "Memory is in use that no process accounts for",
-             .evidence = phrase::sentences({formatted("{} showed {} in use. Who had it: {}.", at.name(card),
-                                                      bytes_text(split.used_bytes.value()), holders_text(split)),
-                                            cause, managed ? "" : others}),
-             .advice = managed
-                           ? "It is real use, and no leak: size the job by the card's figure. A sort or a solver may "
-                             "take as much again as its input for scratch."
-                           : "`gpuscope snapshot` lists the processes that have the device open. Root on the host sees "
-                             "them all, with `fuser -v /dev/nvidia*`.",
-             .figures = {{"unattributed_bytes", gap},
-                         {"used_bytes", split.used_bytes},
-                         {"reserved_bytes", split.reserved_bytes},
-                         {"managed_mapped_bytes", all_seen || mapped > 0 ? Reading(mapped) : Reading()}}},
-            {card}));
+        const bool is_managed = explains(traced.managed) || (!traced.is_complete && explains(mapped));
+        const bool is_sure = explains(traced.managed) || traced.is_complete;
+        at.raise(is_managed ? "managed"
+                 : is_sure  ? "foreign"
+                            : "unknown",
+                 !is_managed && gap >= evidence::much_memory * split.total_bytes.value_or(0) ? warning : info,
+                 is_sure ? confirmed : likely, {card})
+            .facts.set("holders", counts.widest_gap)
+            .set("mappers", std::move(mappers))
+            .flag("may_be_managed", !all_seen)
+            .number("unattributed_bytes", gap)
+            .number("used_bytes", split.used_bytes)
+            .number("reserved_bytes", split.reserved_bytes)
+            .number("managed_mapped_bytes", all_seen || mapped > 0 ? Reading(mapped) : Reading())
+            .number("managed_bytes", is_sure ? Reading(traced.managed) : Reading());
     }
 }
 
-} // namespace gpuscope::findings
+const Cause memory_unattributed("memory-unattributed", Cause::any_period, find_memory_unattributed);
+
+} // namespace
+} // namespace gpuscope::causes

@@ -1,38 +1,52 @@
-#include "diagnosis/causes/rule.hpp"
-#include "diagnosis/ledger/budget.hpp"
+#include <algorithm>
 
-namespace gpuscope::findings {
+#include "diagnosis/causes/cause.hpp"
 
-void pageable_copies(const Case& at, Findings& found) {
-    for (const auto& [load, cards] : at.programs()) {
-        const double seconds = load->budget.judged();
-        if (load->staging_seconds < threshold::least_seconds ||
-            load->staging_seconds < threshold::notable_wait * seconds ||
-            load->staging_seconds < load->budget[Use::cpu_wait]) {
-            continue;
-        }
-        const bool outward = load->level(Signal::pcie_out) > load->level(Signal::pcie_in);
-        const double traffic = load->level(outward ? Signal::pcie_out : Signal::pcie_in);
-        const double rate = traffic / load->budget.share(Use::copying);
-        const Reading pinned =
-            cards.empty() ? Reading() : at.setting.cards[cards.front()].link().scaled(threshold::link_efficiency);
-        const Reading in_driver = (*load)[Signal::in_driver];
-        found.push_back(at.complete(
-            {.id = "pageable-copies",
-             .severity = Severity::warning,
-             .confidence = evidence::staging_confidence(*load),
-             .title = "Copies go through pageable memory",
-             .evidence = formatted("Copies {} the GPU ran at about {}{}, and kept a core busy{}. That is typical of "
-                                   "pageable memory, which the driver passes through a buffer of its own.",
-                                   outward ? "from" : "to", phrase::rate(rate),
-                                   pinned.known() ? ", where the link can do " + phrase::rate(pinned.value()) : "",
-                                   in_driver.known()
-                                       ? formatted(", {} of it in the CUDA driver", phrase::percent(in_driver.value()))
-                                       : ""),
-             .figures = {{"copy_bytes_per_second", rate}, {"pinned_bytes_per_second", pinned}},
-             .cost_seconds = load->staging_seconds},
-            cards, Topic::pageable));
+namespace gpuscope::causes {
+namespace {
+
+void find_staging(Case& at, const GpuAccount& account, const Load& load, const Cards& cards) {
+    const Ledger& ledger = account.ledger;
+    const double seconds = ledger[Category::pageable_upload] + ledger[Category::pageable_download];
+    // To polling, CPU work beside copies from pinned memory looks much the same, so it needs more to go on.
+    const double least =
+        account.is_traced
+            ? std::max(threshold::notable_cost * ledger.judged(), threshold::least_traced_seconds)
+            : std::max({threshold::notable_wait * ledger.judged(), threshold::least_seconds, ledger[Use::cpu_wait]});
+    if (seconds < least || cards.empty()) {
+        return;
+    }
+    const bool outward = ledger[Category::pageable_download] > ledger[Category::pageable_upload];
+    const Category category = outward ? Category::pageable_download : Category::pageable_upload;
+    const TracedItem copies = account.is_traced && at.trace() != nullptr
+                                  ? at.trace()->figures.of(TraceKind::copy, outward ? "out_pageable" : "in_pageable")
+                                  : TracedItem();
+    const bool is_counted = copies.totals.count > 0;
+    Finding& finding = at.raise("", warning, confidence_of(ledger.basis(category)), cards,
+                                outward ? Remedy::pin_downloads : Remedy::pin_uploads);
+    finding.facts.flag("outward", outward)
+        .number("copy_bytes_per_second",
+                is_counted ? copies.bytes_per_second()
+                           : load[outward ? Signal::pcie_out : Signal::pcie_in].scaled(1 / ledger.share(category)))
+        .number("pinned_bytes_per_second", at.setting.cards[cards.front()].link().scaled(health::link_efficiency))
+        .number("copy_count", is_counted ? Reading(copies.totals.count) : Reading())
+        .number("pageable_bytes", is_counted ? Reading(copies.totals.amount) : Reading())
+        .number("pageable_seconds", is_counted ? Reading(copies.totals.seconds) : Reading())
+        .number("driver_percent", is_counted ? Reading() : load[Signal::in_driver].scaled(100));
+    finding.cost_seconds = seconds;
+}
+
+void find_pageable_copies(Case& at) {
+    if (at.setting.info.has_job()) {
+        find_staging(at, at.account.job, at.polled().lead, at.setting.counted());
+        return;
+    }
+    for (const std::size_t card : at.setting.counted()) {
+        find_staging(at, at.account.gpus[card], at.polled().gpu(card), {card});
     }
 }
 
-} // namespace gpuscope::findings
+const Cause pageable_copies("pageable-copies", Cause::any_period, find_pageable_copies);
+
+} // namespace
+} // namespace gpuscope::causes

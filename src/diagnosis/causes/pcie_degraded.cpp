@@ -1,37 +1,34 @@
-#include "diagnosis/causes/rule.hpp"
+#include "diagnosis/causes/cause.hpp"
 
-namespace gpuscope::findings {
+namespace gpuscope::causes {
+namespace {
 
-void pcie_degraded(const Case& at, Findings& found) {
+void find_pcie_degraded(Case& at) {
     for (const std::size_t place : at.setting.counted()) {
-        const Load& load = at.evidence.gpu(place);
+        const Load& load = at.polled().gpu(place);
         const Card& card = at.setting.cards[place];
         const health::LoadedLink link{card.degraded_generation, card.degraded_width, card.properties.get()};
         const double share = load.level(Signal::link_degraded);
-        const auto fault = link.fault();
         // A link takes a moment to come up to speed when work begins.
-        if (!fault || share < threshold::prevailing ||
-            share * load.seconds_known(Signal::link_degraded) < threshold::lasting_seconds) {
+        if (2 * share < 1 || share * load.seconds_known(Signal::link_degraded) < threshold::lasting_seconds) {
             continue;
         }
-        const double speed = link.speed().value();
-        const bool harmless = load[Signal::link].known() && load.level(Signal::link) < threshold::notable_cost &&
-                              speed > threshold::crippled_link;
-        found.push_back(
-            at.complete({.id = fault->id,
-                         .severity = fault->severity,
-                         .confidence = Confidence::confirmed,
-                         .title = "The PCIe link is slower than it could be",
-                         .evidence = formatted("{}: {}{}", at.name(place), fault->text,
-                                               harmless ? " This job copies too little for that to matter." : ""),
-                         .advice = fault->remedy,
-                         .figures = {{"pcie_generation", link.generation},
-                                     {"pcie_width_lanes", link.width},
-                                     {"link_speed_percent", 100 * speed}},
-                         .cost_seconds = load[Signal::link].known() ? Reading(load.budget[Use::copying] * (1 - speed))
-                                                                    : Reason::not_recorded},
-                        {place}));
+        if (const std::optional<Notice> fault = link.fault()) {
+            const double speed = link.speed().value();
+            Finding& finding = at.raise("", fault->severity, confirmed, {place});
+            finding.is_hardware_fault = true;
+            finding.facts.set("faults", std::vector{*fault})
+                .number("pcie_generation", link.generation)
+                .number("pcie_width_lanes", link.width)
+                .number("link_speed_percent", 100 * speed)
+                .flag("copies_little", load[Signal::link].value_or(1) < threshold::notable_cost);
+            finding.cost_seconds = load[Signal::link].known() ? Reading(at.ledger(place)[Use::copying] * (1 - speed))
+                                                              : Reason::not_recorded;
+        }
     }
 }
 
-} // namespace gpuscope::findings
+const Cause pcie_degraded("pcie-degraded", Cause::any_period, find_pcie_degraded);
+
+} // namespace
+} // namespace gpuscope::causes

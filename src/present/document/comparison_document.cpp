@@ -9,6 +9,7 @@
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/trace_words.hpp"
 
 namespace gpuscope::doc {
 namespace {

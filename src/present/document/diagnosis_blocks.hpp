@@ -8,8 +8,6 @@
 namespace gpuscope {
 
 Tone severity_tone(Severity severity);
-/// "Removing the wait for the CPU could save …". Empty if no wait is worth removing.
-std::string gain_text(const Assessment& assessment);
 
 namespace doc {
 

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "diagnosis/phrases.hpp"
 #include "model/team.hpp"
 #include "platform/file.hpp"
 #include "present/document/diagnosis_blocks.hpp"
@@ -11,6 +10,7 @@
 #include "present/wording/glyphs.hpp"
 #include "present/wording/hosts.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope::doc {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "diagnosis/advice.hpp"
-#include "diagnosis/phrases.hpp"
 #include "model/reading_text.hpp"
 #include "present/document/figures.hpp"
 #include "present/document/step_section.hpp"
+#include "present/wording/phrases.hpp"
+#include "present/wording/remedies.hpp"
 #include "stats/trace_summary.hpp"
 
 namespace gpuscope::doc {
@@ -56,7 +56,7 @@ Shares memory_shares(const GpuDiagnosis& gpu, const Report& report) {
              : "",
          gpu.pool_bytes.known()
              ? formatted("The job reserved {} at once, before it did any work. {}", bytes_text(gpu.pool_bytes.value()),
-                         advice_on(Topic::pool, report.diagnosis.frameworks, false))
+                         wording::remedy_text(Remedy::size_pool, report.diagnosis.frameworks, false))
              : ""});
     return shares;
 }

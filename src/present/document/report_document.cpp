@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "diagnosis/phrases.hpp"
 #include "model/team.hpp"
 #include "platform/clock.hpp"
 #include "present/document/diagnosis_blocks.hpp"
@@ -13,6 +12,7 @@
 #include "present/document/trace_section.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope::doc {
 namespace {

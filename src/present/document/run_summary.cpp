@@ -3,13 +3,13 @@
 #include <list>
 
 #include "base/text.hpp"
-#include "diagnosis/phrases.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope {
 namespace {

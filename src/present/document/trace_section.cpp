@@ -1,9 +1,10 @@
 #include "present/document/trace_section.hpp"
 
 #include "base/text.hpp"
-#include "diagnosis/phrases.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/phrases.hpp"
+#include "present/wording/trace_words.hpp"
 #include "stats/trace_summary.hpp"
 
 namespace gpuscope {
@@ -233,7 +234,7 @@ void add_traced_parts(Section& section, const Report& report) {
     for (const TracedProcess& process :
          std::span(trace.processes).first(trace.processes.size() > 1 ? trace.processes.size() : 0)) {
         section.parts.push_back(
-            traced_part(process.label(), process.figures, busiest_gpu_shares(process.gpus, report)));
+            traced_part(process_label(process), process.figures, busiest_gpu_shares(process.gpus, report)));
     }
 }
 
@@ -252,13 +253,13 @@ Section trace_section(const Report& report) {
                           &figures);
     };
     for (const TracedProcess& process : trace.processes) {
-        add_process(processes, process.label(), process.figures);
+        add_process(processes, process_label(process), process.figures);
         for (const TracedGpu& gpu : process.gpus) {
-            add_process(processes_on_gpus, traced_gpu_label(gpu.uuid, report.gpus) + ", " + process.label(),
+            add_process(processes_on_gpus, traced_gpu_label(gpu.uuid, report.gpus) + ", " + process_label(process),
                         gpu.figures);
         }
         if (process.gpus.empty()) {
-            add_process(processes_on_gpus, process.label(), process.figures);
+            add_process(processes_on_gpus, process_label(process), process.figures);
         }
     }
     TracedRows steps;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "present/wording/hosts.hpp"
+#include "present/wording/trace_words.hpp"
 #include "stats/trace_reader.hpp"
 
 namespace gpuscope::exports {
@@ -178,10 +179,10 @@ private:
 
     int group_of(const TracedProcess& process) {
         constexpr std::size_t tracks_in_each = trace_kind_ids.size() + 1;
-        const auto [place, is_new] =
-            groups_.try_emplace(process.label(), first_group_ + static_cast<int>(groups_.size() * tracks_in_each));
+        const auto [place, is_new] = groups_.try_emplace(
+            process_label(process), first_group_ + static_cast<int>(groups_.size() * tracks_in_each));
         if (is_new) {
-            name("process_name", place->second, place->second, "Traced: " + process.label());
+            name("process_name", place->second, place->second, "Traced: " + process_label(process));
         }
         return place->second;
     }

@@ -7,6 +7,7 @@
 #include "present/json/diagnosis_json.hpp"
 #include "present/json/document_json.hpp"
 #include "present/json/json.hpp"
+#include "present/wording/conclusions.hpp"
 #include "present/wording/panels.hpp"
 #include "present/wording/property_list.hpp"
 #include "stats/series_reader.hpp"
@@ -83,7 +84,7 @@ std::string one_line(std::string_view document) {
 std::string meta_json(const Excerpt& excerpt, Mode mode, std::string_view name) {
     const RecordingInfo& info = excerpt.info();
     const auto use_json = [](const UseInfo& use) {
-        return Json{{"key", use.key}, {"label", use.label}, {"set_aside", use.use >= Use::startup}};
+        return Json{{"key", use.key}, {"label", wording::label(use.use)}, {"set_aside", use.use >= Use::startup}};
     };
     const auto clock_reason_json = [](const ClockReason& reason) {
         return Json{{"bit", reason.bit}, {"id", reason.id}, {"label", reason.text}};
@@ -105,7 +106,7 @@ std::string meta_json(const Excerpt& excerpt, Mode mode, std::string_view name) 
                       {"host", metrics_json(host_metrics)},
                       {"job", metrics_json(job_metrics)}}},
                     {"panels", array_of(plots::panels(), panel_json)},
-                    {"verdicts", glossary(Verdict::gpu_compute, Verdict::unknown, verdict_id, verdict_meaning)},
+                    {"verdicts", glossary(Verdict::gpu_compute, Verdict::unknown, verdict_id, wording::meaning)},
                     {"uses", array_of(uses, use_json)},
                     {"reasons", glossary(Reason::not_read, Reason::not_recorded, reason_id, reason_text)},
                     {"clock_reasons", array_of(known_clock_reasons, clock_reason_json)}});

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "present/document/diagnosis_blocks.hpp"
+#include "present/wording/conclusions.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope::json {
 namespace {
@@ -12,7 +13,8 @@ Json seconds_json(Instant time, const RecordingInfo& info) {
     return number(std::max(info.seconds_at(time), 0.0));
 }
 
-Json budget_json(const TimeBudget& budget) {
+Json budget_json(const Assessment& assessment) {
+    const Ledger& budget = assessment.ledger;
     Json object = Json::object();
     for (const UseInfo& each : uses) {
         object[each.key] = number(budget[each.use]);
@@ -20,28 +22,45 @@ Json budget_json(const TimeBudget& budget) {
     const Use wait = budget.largest_wait();
     const bool any = budget[wait] > 0;
     object["largest_wait"] = any ? Json(uses.at(static_cast<std::size_t>(wait)).key) : Json();
-    object["greatest_gain_seconds"] = budget[Use::unknown] < budget.judged() ? number(budget[wait]) : Json();
-    object["greatest_speedup"] = number(budget.greatest_speedup());
+    object["greatest_gain_seconds"] = number(assessment.gain_seconds());
+    object["greatest_speedup"] = assessment.gain_seconds().known() ? number(budget.greatest_speedup()) : Json();
     return object;
+}
+
+Json ledger_json(const Ledger& ledger) {
+    constexpr std::array<std::string_view, 3> bases{"inferred", "sampled", "measured"};
+    constexpr double least_seconds = 0.0005; // Less would be written as 0.
+    Json entries = Json::array();
+    for (const CategoryInfo& each : categories) {
+        if (ledger[each.category] >= least_seconds) {
+            entries.push_back({{"category", each.id},
+                               {"budget_key", uses.at(static_cast<std::size_t>(each.use)).key},
+                               {"seconds", number(ledger[each.category])},
+                               {"basis", bases.at(static_cast<std::size_t>(ledger.basis(each.category)))}});
+        }
+    }
+    return entries;
 }
 
 Json finding_json(const Finding& finding, const RecordingInfo& info) {
     Json figures = Json::object();
-    for (const Finding::Figure& figure : finding.figures) {
-        figures[figure.name] = number(figure.value);
+    for (const auto& [name, value] : finding.facts.entries()) {
+        if (const auto* const figure = std::get_if<Reading>(&value)) {
+            figures[name] = number(*figure);
+        }
     }
     return {{"id", finding.id},
             {"severity", severity_id(finding.severity)},
             {"confidence", confidence_id(finding.confidence)},
             {"comes_first", finding.comes_first()},
-            {"title", finding.title},
+            {"title", wording::title(finding)},
             {"step", text(finding.step)},
             {"gpus", array_of(finding.gpus, [](const Device& device) { return text(device.uuid); })},
             {"gpu_indices", array_of(finding.gpus, [](const Device& device) { return device.index_on_host(); })},
             {"gpu_numbers", array_of(finding.gpus, [](const Device& device) { return device.index; })},
             {"gpu_labels", array_of(finding.gpus, [](const Device& device) { return device.label(); })},
-            {"evidence", finding.evidence},
-            {"advice", finding.advice},
+            {"evidence", wording::evidence(finding)},
+            {"advice", wording::advice(finding)},
             {"figures", std::move(figures)},
             {"cost_seconds", number(finding.cost_seconds)},
             {"start_seconds", seconds_json(finding.from, info)},
@@ -79,9 +98,13 @@ Json split_json(const MemorySplit& split, const RecordingInfo& info) {
 } // namespace
 
 Json assessment_json(const Assessment& assessment) {
-    return {{"verdict", verdict_id(assessment.verdict)}, {"confidence", confidence_id(assessment.confidence)},
-            {"evidence", assessment.evidence},           {"advice", assessment.advice},
-            {"gain", text(gain_text(assessment))},       {"budget", budget_json(assessment.budget)}};
+    return {{"verdict", verdict_id(assessment.verdict)},
+            {"confidence", confidence_id(assessment.confidence)},
+            {"evidence", phrase::sentences({wording::headline(assessment) + ".", wording::evidence(assessment)})},
+            {"advice", wording::advice(assessment)},
+            {"gain", text(wording::gain(assessment))},
+            {"budget", budget_json(assessment)},
+            {"ledger", ledger_json(assessment.ledger)}};
 }
 
 Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& info) {
@@ -91,7 +114,7 @@ Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& in
 Json diagnosis_json(const Diagnosis& diagnosis, const RecordingInfo& info) {
     const std::string frameworks = diagnosis.frameworks.text();
     Json object = assessment_json(diagnosis.assessment);
-    object["beside"] = text(diagnosis.beside);
+    object["beside"] = text(wording::aside(diagnosis));
     object["findings"] = findings_json(diagnosis.findings, info);
     object["phases"] = array_of(diagnosis.phases, [&](const Phase& phase) { return phase_json(phase, info); });
     object["frameworks"] = array_of(split(frameworks, ' '), text);

@@ -6,6 +6,7 @@
 #include "present/document/trace_section.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/hosts.hpp"
+#include "present/wording/trace_words.hpp"
 #include "stats/trace_summary.hpp"
 
 namespace gpuscope::json {

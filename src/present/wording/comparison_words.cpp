@@ -6,7 +6,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "compare/gate.hpp"
+#include "present/wording/conclusions.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/trace_words.hpp"
 
 namespace gpuscope {
 namespace {
@@ -233,7 +235,7 @@ std::optional<std::string> check_conditions(const Diagnosis& diagnosis, const st
     const MetConditions met = met_conditions(diagnosis, conditions);
     std::vector<std::string> parts;
     if (met.verdict) {
-        parts.push_back(formatted("the verdict {} ({})", verdict_id(*met.verdict), verdict_meaning(*met.verdict)));
+        parts.push_back(formatted("the verdict {} ({})", verdict_id(*met.verdict), wording::meaning(*met.verdict)));
     }
     for (const auto& [id, severity] : met.findings) {
         parts.push_back(formatted("the finding {} ({})", id, severity_id(severity)));

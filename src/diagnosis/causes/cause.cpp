@@ -1,0 +1,104 @@
+#include "diagnosis/causes/cause.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace gpuscope {
+namespace causes {
+namespace {
+
+const Cause*& first_cause() noexcept {
+    static const Cause* first = nullptr;
+    return first;
+}
+
+/// The same thing on many GPUs is one finding, with the evidence of the worst.
+void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
+    constexpr std::ptrdiff_t many = 3;
+    std::ranges::stable_sort(found, std::greater(), [](const Finding& each) { return each.cost_seconds.value_or(0); });
+    for (auto first = found.begin(); first != found.end();) {
+        const auto kind = std::pair(first->form, first->severity);
+        const auto end = std::stable_partition(
+            first, found.end(), [&](const Finding& each) { return std::pair(each.form, each.severity) == kind; });
+        // Each error has its own story.
+        if (end - first < many || first->id == "gpu-error" || first->gpus.size() != 1) {
+            kept.insert(kept.end(), first, end);
+        } else {
+            std::vector<Device> others;
+            std::transform(first + 1, end, std::back_inserter(others),
+                           [](const Finding& each) { return each.gpus.front(); });
+            std::ranges::sort(others, {}, &Device::index);
+            Finding& one = kept.emplace_back(*first);
+            one.gpus.insert(one.gpus.end(), others.begin(), others.end());
+            std::ranges::sort(one.gpus, {}, &Device::index);
+            one.facts.set("also_gpus", std::move(others));
+        }
+        first = end;
+    }
+}
+
+} // namespace
+
+Cause::Cause(std::string_view finding_id, Scope applies_to, void (*function)(Case&)) noexcept
+    : id(finding_id), scope(applies_to), find(function), next(std::exchange(first_cause(), this)) {}
+
+Finding& Case::raise(std::string_view form, Severity severity, Confidence confidence, const Cards& cards,
+                     std::optional<Remedy> remedy) {
+    Finding& finding = found.emplace_back();
+    finding.form = form;
+    finding.severity = severity;
+    finding.confidence = confidence;
+    finding.remedy = remedy;
+    finding.gpus = setting.devices(cards);
+    finding.facts.set("gpu", finding.gpus);
+    setting.describe_job(finding, cards);
+    const Stretches work = run != nullptr ? run->parts.work : Stretches();
+    finding.from = std::min(work.empty() ? polled().from : work.front().from, polled().to);
+    finding.to = work.empty() ? polled().to : work.back().to;
+    return finding;
+}
+
+std::vector<Finding> find(Case at) {
+    std::vector<Finding> all;
+    for (const Cause* cause = first_cause(); cause != nullptr; cause = cause->next) {
+        if (cause->scope == Cause::any_period || at.run != nullptr) {
+            cause->find(at);
+            for (Finding& finding : at.found) {
+                finding.id = cause->id;
+            }
+            gather(std::exchange(at.found, {}), all);
+        }
+    }
+    rank(all, at.ledger().judged());
+    return all;
+}
+
+void rank(std::vector<Finding>& found, double run_seconds) {
+    for (Finding& finding : found) {
+        if (finding.severity == warning && !finding.is_hardware_fault &&
+            finding.cost_seconds.value_or(run_seconds) < threshold::notable_cost * run_seconds) {
+            finding.severity = info;
+        }
+    }
+    const auto weight = [](const Finding& finding) {
+        return std::tuple(finding.id == "job-died", finding.comes_first(), finding.severity,
+                          finding.cost_seconds.value_or(0), finding.confidence);
+    };
+    std::ranges::stable_sort(found, [&](const Finding& one, const Finding& other) {
+        return std::tuple(weight(other), one.id) < std::tuple(weight(one), other.id);
+    });
+}
+
+} // namespace causes
+
+std::vector<std::string_view> finding_ids() {
+    std::vector<std::string_view> ids;
+    for (const causes::Cause* cause = causes::first_cause(); cause != nullptr; cause = cause->next) {
+        ids.push_back(cause->id);
+    }
+    std::ranges::sort(ids);
+    ids.erase(std::ranges::unique(ids).begin(), ids.end());
+    return ids;
+}
+
+} // namespace gpuscope

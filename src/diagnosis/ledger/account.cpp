@@ -1,0 +1,153 @@
+#include "diagnosis/ledger/account.hpp"
+
+#include <algorithm>
+
+#include "diagnosis/polling/estimator.hpp"
+#include "diagnosis/thresholds.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// Polling's ledger, stretched or shrunk to the period's length.
+Ledger polled_ledger(const evidence::Load& load, const Period& period) {
+    const double total = load.ledger.total();
+    Ledger ledger;
+    // The readings at a step's edges are taken to be like the rest. A log's first reading reaches back before its
+    // start.
+    if (total >= threshold::least_seconds || period.read_seconds == 0) {
+        ledger.add(load.ledger, total > 0 ? std::min(std::max(total, period.read_seconds), period.seconds) / total : 0);
+    }
+    ledger.add(Category::gap, period.seconds - ledger.total(), EntryBasis::measured);
+    return ledger;
+}
+
+/// The seconds of the period in which the card, or with none any card, seemed to hang.
+double stalled_seconds(const Period& period, std::optional<std::size_t> card, bool only_sure) {
+    double seconds = 0;
+    for (const auto& [stall, part] : period.stalls) {
+        if (!stall->spinning.empty() && (stall->is_sure || !only_sure) &&
+            (!card || std::ranges::count(stall->team, *card) > 0)) {
+            seconds = std::max(seconds, part);
+        }
+    }
+    return seconds;
+}
+
+/// Kernels that hang, or that take turns with another program's, last long without doing more. And a trace with less
+/// work than the SM counters saw has lost some, as it can when a job crashes.
+bool can_trust_trace(const evidence::Load& load, const Period& period, const Ledger& polled, const LaneTime& time) {
+    constexpr double counter_margin = 0.8;
+    const double counted = load.level(evidence::Signal::sm) * std::min(load.seconds, polled.judged());
+    return time.useful() + time.collectives + time.untraced >= counter_margin * counted && time.traced() > 0 &&
+           polled.judged() > 0 && time.traced() >= std::max(time.untraced, polled.active() / 2) &&
+           load.level(evidence::Signal::strangers) < threshold::shared && period.stalls.empty();
+}
+
+/// `card` is none for the job as a whole. `time` is what was traced on that GPU.
+GpuAccount account_of(const evidence::Load& load, const Period& period, std::optional<std::size_t> card,
+                      const LaneTime& time, bool has_peers) {
+    GpuAccount account{polled_ledger(load, period)};
+    Ledger& ledger = account.ledger;
+    const TracedGpu* const sums = period.trace != nullptr ? period.trace->gpu(time.lane.gpu_uuid) : nullptr;
+    account.is_traced = sums != nullptr && can_trust_trace(load, period, ledger, time);
+    if (account.is_traced) {
+        ledger = with_traced_time(ledger, load, time, sums->figures);
+    } else {
+        evidence::infer_collectives(load, has_peers, ledger);
+    }
+    double hung = stalled_seconds(period, card, true);
+    for (const Category category :
+         {Category::small_kernels, Category::collective, Category::kernels, Category::sleep}) {
+        const double seconds = ledger.take(category, hung);
+        ledger.add(Category::hang, seconds, EntryBasis::sampled);
+        hung -= seconds;
+    }
+    evidence::classify_kernels(load, ledger);
+    using evidence::Signal;
+    if (load.level(Signal::strangers) >= threshold::shared ||
+        2 * load.seconds_known(Signal::strangers) < load.seconds_known(Signal::busy) ||
+        2 * stalled_seconds(period, card, false) > ledger.judged()) {
+        ledger.limit_basis(EntryBasis::inferred);
+    }
+    return account;
+}
+
+/// Books a share of the time as waiting for another GPU. It had passed for the first of `from` that has it.
+void book_wait(Ledger& ledger, double share, std::initializer_list<Use> from, EntryBasis basis) {
+    const double wanted = share * ledger.judged();
+    double left = wanted - ledger.take(Category::collective, wanted);
+    const double pauses = ledger.take(Category::unexplained, std::ranges::count(from, Use::nothing) > 0 ? left : 0);
+    left -= pauses;
+    for (const Use use : from) {
+        left -= ledger.take(use, left);
+    }
+    ledger.add(Category::other_gpu, wanted - left, basis);
+}
+
+void book_waits(const Imbalance& imbalance, Account& account, bool has_job) {
+    const auto book = [&](Ledger& ledger, double share, bool looked_busy) {
+        looked_busy ? book_wait(ledger, share, {Use::working}, imbalance.basis)
+                    : book_wait(ledger, share, {Use::nothing, Use::cpu_wait}, imbalance.basis);
+    };
+    for (const Imbalance::Member& member : imbalance.members) {
+        book(account.gpus[member.card].ledger, member.waiting, imbalance.spins);
+    }
+    // The job's ledger is the straggler's. If that waits for its host, the ledger says so already. If it has more to
+    // do, the part of its work that the others could have done is the time that they lose.
+    if (has_job && imbalance.kind == Imbalance::Kind::uneven) {
+        Ledger& ledger = account.job.ledger;
+        ledger.add(Category::other_gpu, ledger.take(Use::working, imbalance.mean_waiting() * ledger.judged()),
+                   imbalance.basis);
+    } else if (has_job && imbalance.kind == Imbalance::Kind::turns) {
+        book(account.job.ledger, imbalance.mean_waiting(), false);
+    }
+}
+
+} // namespace
+
+Account draw_up_account(const Setting& setting, const Period& period) {
+    Account account;
+    const std::vector<std::size_t> counted = setting.counted();
+    LaneTime leading; // What was traced on the GPU that the job waits for.
+    for (std::size_t card = 0; card < setting.cards.size(); ++card) {
+        LaneTime time{{.gpu_uuid = setting.cards[card].device.uuid}};
+        for (const LaneTime& each : period.traced_time) {
+            time.add(each.lane.gpu_uuid == time.lane.gpu_uuid ? each : LaneTime());
+        }
+        const bool has_peers = setting.has_other_ranks() || setting.team_of(card).size() > 1;
+        account.gpus.push_back(account_of(period.polled.gpu(card), period, card, time, has_peers));
+        leading = account.gpus.back().is_traced && time.useful() >= leading.useful() ? time : leading;
+    }
+    for (const std::vector<std::size_t>& team : setting.teams()) {
+        const auto is_traced = [&](std::size_t card) {
+            return account.gpus[card].is_traced || account.gpus[card].ledger.active() == 0;
+        };
+        const Ledger& ledger = account.gpus[team.front()].ledger;
+        // GPUs that hang wait for each other too, but no split of the work would help.
+        auto found = ledger.share(Category::hang) >= threshold::notable_wait
+                         ? std::nullopt
+                         : find_imbalance(setting, period.polled, team,
+                                          std::ranges::all_of(team, is_traced) ? period.traced_time : TracedTime(),
+                                          ledger.judged());
+        if (found && found->gauge == Imbalance::Gauge::trace) {
+            const Imbalance::Member& straggler = found->members[found->straggler];
+            leading = straggler.traced;
+            leading.lane.gpu_uuid = setting.cards[straggler.card].device.uuid;
+        }
+        if (found) {
+            account.imbalances.push_back(std::move(*found));
+        }
+    }
+    account.job =
+        account_of(period.polled.lead, period, std::nullopt, leading, setting.has_other_ranks() || counted.size() > 1);
+    for (const Imbalance& imbalance : account.imbalances) {
+        if (imbalance.members.front().card == imbalance.members.back().card) { // Ranks on one GPU.
+            account.gpus[imbalance.members.front().card] = account.job;
+        } else {
+            book_waits(imbalance, account, setting.info.has_job());
+        }
+    }
+    return account;
+}
+
+} // namespace gpuscope

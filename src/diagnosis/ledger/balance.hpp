@@ -1,0 +1,39 @@
+#pragma once
+
+#include "diagnosis/ledger/traced_time.hpp"
+#include "diagnosis/setting.hpp"
+
+namespace gpuscope {
+
+/// How the GPUs of one job, or its ranks on one GPU, wait for each other.
+struct Imbalance {
+    enum class Kind : std::uint8_t {
+        uneven,  ///< One needs longer for its work than the others.
+        starved, ///< One waits for its own host, and the others wait for it in a collective.
+        turns,   ///< One process uses them one after another.
+    };
+    /// What shows how much each one works.
+    enum class Gauge : std::uint8_t { utilization, sm_activity, power, trace };
+
+    struct Member {
+        std::size_t card = 0;
+        double work = 0;    ///< by the gauge
+        double waiting = 0; ///< the share of the time in which it waited for the straggler
+        LaneTime traced;    ///< its lane names a process only where several share the GPU
+    };
+
+    Kind kind = Kind::uneven;
+    Gauge gauge = Gauge::utilization;
+    EntryBasis basis = EntryBasis::inferred;
+    bool spins = false; ///< Those that wait read as busy, because they do it in a collective.
+    std::vector<Member> members;
+    std::size_t straggler = 0; ///< a place in `members`
+
+    [[nodiscard]] double mean_waiting() const;
+};
+
+/// None if the team's GPUs keep in step. `traced` is used if it is not empty. `seconds` is the time that is judged.
+std::optional<Imbalance> find_imbalance(const Setting& setting, const evidence::Evidence& evidence,
+                                        std::vector<std::size_t> team, const TracedTime& traced, double seconds);
+
+} // namespace gpuscope

@@ -1,0 +1,25 @@
+#pragma once
+
+// What a hang looks like: a kernel that waits in a loop.
+
+#include "diagnosis/polling/estimator.hpp"
+
+namespace gpuscope::evidence {
+
+/// Collectives time out after ten minutes or more. No ordinary step waits for two.
+inline constexpr double least_stall_seconds = 120;
+/// Such a kernel never pauses.
+inline constexpr double stall_busy = 0.97;
+/// Of the power limit. It draws a little more than a card at rest, and always the same, give or take the second.
+inline constexpr double stall_power = 0.45;
+inline constexpr double flat_power = 0.05;
+
+/// It is busy, and moves no data. `gpu` is a Load, or the Signals of one moment.
+template <class Gpu> bool spins(const Gpu& gpu) {
+    const auto level = [&](Signal signal) { return gpu[signal].value_or(0); };
+    return level(Signal::busy) >= stall_busy && gpu[Signal::power].value_or(1) < stall_power &&
+           level(Signal::memory_busy) < 1.5 * percent && level(Signal::sm) < small_fill &&
+           std::max(level(Signal::nvlink), level(Signal::pcie_in)) < steady_traffic;
+}
+
+} // namespace gpuscope::evidence

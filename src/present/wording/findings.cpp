@@ -1,0 +1,196 @@
+#include <algorithm>
+
+#include "health/faults.hpp"
+#include "present/wording/conclusions.hpp"
+#include "present/wording/phrases.hpp"
+#include "present/wording/remedies.hpp"
+#include "present/wording/template.hpp"
+
+namespace gpuscope::wording {
+namespace {
+
+// Sentences that several rows share. A row names them like facts.
+// clang-format off
+constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"memory", "[{gpu}[{?slice}'s MIG slice]]"},
+    {"spinning", "[While the GPU was busy, {thread} ran at {cpu_percent}[, as did {other_threads} more]. That used {core_seconds} of CPU time."
+                 "[ {driver_percent} of its samples were in the CUDA driver.][ It waited for the GPU for {blocked_seconds}, in {blocked_count} synchronise calls.]"
+                 "[{?cores_are_scarce} The job is short of cores, so its other threads could use this one.]]"},
+    {"shares", "[[{?spin}All of them read as busy, because a GPU that waits in a collective spins. ]"
+               "By [{?by_utilization}utilisation][{?by_sm_activity}SM activity][{?by_power}power above rest][{?by_trace}traced time], their work was: {work}.]"},
+    {"errors", "[{gpu} had an error. {events} ][{?of_another_program}The job went on, so it was another program on that GPU that failed. ][{?lost}{gpu} is lost: the driver cannot read it. ]"
+               "[{gpu}: {faults} ][{?has_ecc_errors}{ecc_uncorrected_errors} of those errors came in this time.]"},
+    {"after_errors", "[{?spoils_results}Do not trust results from after that. ][{?needs_another_gpu}Run on another GPU. ][{?of_another_program}This job needs no change.][{xid_kind}][{?fault_leads}{faults:remedy}]"},
+    {"unseen", "[In {watched_seconds} the job was not seen on any GPU. [{?hidden}CUDA_VISIBLE_DEVICES is \"[{visible_devices}]\", which hides every GPU.]"
+               "[{?cpu_only_pytorch}Its PyTorch seems to be a build without CUDA support: `torch.version.cuda` is None for those.]"
+               "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but made no context on any GPU.]]"},
+    {"ending", "[[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
+               "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"},
+    {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
+                    "[When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}.]"},
+    {"gap", "[{gpu} showed {used_bytes} in use: {holders}.]"},
+});
+
+constexpr auto finding_table = std::to_array<Wording>({
+    {"contention", "load", "Another program uses the job's GPU",
+     "Other programs had {gpu} for {others_utilization_percent} of the time, and the job had it for {own_utilization_percent}. The busiest of them was {stranger}[ of user {user}]."},
+    {"contention", "presence", "Another program is on the job's GPU",
+     "For {shared_seconds}, {stranger}[ of user {user}] was on {gpu} too. The driver does not say how much of the load was whose."},
+
+    {"cpu-quota", "", "The job is short of CPU cores",
+     "It may use {allowed_cores}[ of the machine's {machine_cores}]. It used {used_cores}, while the GPU waited for {cost_seconds}."
+     "[{?stopped} Its quota stopped it in {throttled_percent} of the scheduler's periods.][ {busy_threads} busy threads had to share that.]"},
+
+    {"cpu-spin", "spins", "A CPU core spins while the GPU works", "{spinning}"},
+    {"cpu-spin", "may-spin", "A CPU core may spin while the GPU works",
+     "{spinning} It probably spins in a synchronise call, but a thread that does real work meanwhile looks the same.", "", true},
+    {"cpu-spin", "polls", "A CPU core spins while the GPU works", "{spinning}",
+     "Blocking waits do not help here: the thread asks the GPU in a loop whether it is done, or its launches wait for room in a full queue. Sleep between those queries, or synchronise now and then."},
+
+    {"gpu-error", "program", "A program faulted on the GPU", "{errors}", "[{after_errors}]"},
+    {"gpu-error", "error", "The GPU had an error", "{errors}", "[{after_errors}]"},
+    {"gpu-error", "fault", "The GPU needs an administrator", "{errors}", "[{after_errors}]"},
+
+    {"gpu-unused", "never", "The job never used a GPU", "{unseen}"},
+    {"gpu-unused", "not-now", "The job did not use a GPU in this time", "{unseen}"},
+    {"gpu-unused", "some", "The job used {used_count} of its {gpu_count} GPUs", "For {watched_seconds}, {used_gpus} worked, while {gpu} did nothing for the job."},
+    {"gpu-unused", "held", "The job held a GPU and gave it nothing to do", "It was on {gpu}, where no kernel was seen in {watched_seconds}."},
+
+    {"imbalance", "uneven", "The other GPUs wait for {straggler}",
+     "{shares} The others waited for {straggler} for up to {wait_seconds}.[{?cards_are_alike} The cards are alike, so it has probably been given more work.]"
+     "[ It is another model ({model}, against {other_model}).][ It is throttled by {clock_reasons_mask}.]"
+     "[ Its PCIe link is slower ({link_bytes_per_second}, against {other_link_bytes_per_second}).][{?shares_switch} It shares a PCIe switch with another of them.]"
+     "[ Another program has {others_percent} of its time.]",
+     "[{?cards_are_alike}Give each GPU the same amount of work. ][{!cards_are_alike}If their parts are equal now, split the work like this: {split}. "
+     "[{?faster_without}Leaving {straggler} out (CUDA_VISIBLE_DEVICES) would be faster too, if the work fits into the others' memory. ]]", true},
+    {"imbalance", "starved", "The other GPUs wait for {straggler}",
+     "{shares} The straggler is {straggler}, which was idle itself. The others waited for it in a collective, for up to {wait_seconds}.",
+     "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.", true},
+    {"imbalance", "rank", "The other ranks wait for PID {straggler_pid}[ (rank {straggler_rank})]",
+     "The ranks share {gpu}. They waited for that process in collectives, for up to {wait_seconds}, while it [{?works_more}ran its kernels][{!works_more}left the GPU idle].",
+     "[{?works_more}Give that rank less of the work.][{!works_more}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"},
+    {"imbalance", "turns", "The GPUs seem to take turns", "{shares} That adds up to the time of one GPU, and one process drives them all.",
+     "A model that is split over GPUs gains memory but no speed, unless small batches flow through it side by side. If it fits one card, give each card a copy."},
+    {"imbalance", "task", "The other tasks wait for {task}",
+     "The straggler is {task}. It [{!step}ran][was in step \"{step}\"] for {own_seconds}, against {usual_seconds} for the median task, and so held the job up by {wait_seconds}.[ Nearly as late: {late_tasks}.]",
+     "Look at what only that rank does, such as more of the data, logging or checkpoints: `gpuscope report` of its own file says what limits it. If the same node is late whichever ranks it has, leave the node out."},
+
+    {"job-died", "host-memory", "The job ran out of host memory",
+     "{ending}[ The cgroup's out-of-memory killer struck {killed_at}.] In the last minute the job held up to {held_bytes} of host memory[ on {host}][, of a limit of {limit_bytes}].[ {largest} held most: {largest_bytes}.][ {last_minute}]"},
+    {"job-died", "gpu-error", "The job died[{?unsure}, perhaps] of a GPU error", "{ending}[ {gpu} had an error. {events}][ {faults}][ {last_minute}]", "See the gpu-error finding."},
+    {"job-died", "cpu-time-limit", "The job reached its limit of CPU time", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -t`."},
+    {"job-died", "timeout", "The job reached its time limit", "{ending} That is how `timeout` exits.[ {last_minute}]"},
+    {"job-died", "slurm-time-limit", "The job reached its time limit", "{ending} That was within {from_limit_seconds} of the end of its Slurm allocation.[ {last_minute}]"},
+    {"job-died", "slurm", "Slurm ended the job, perhaps at its time limit", "{ending} Slurm sends that signal at a time limit, on `scancel` and on preemption.[ {last_minute}]"},
+    {"job-died", "full-gpu", "The job died[{!unsure} with][{?unsure}, perhaps of] a full GPU",
+     "{ending} In its last seconds, {memory} had only {headroom_bytes} free, which is {headroom_percent} of its memory.[{?pool} It was that full from the start, as with a memory pool.][ {last_minute}]"},
+    {"job-died", "failed", "The job failed", "{ending} The readings show no cause. A single allocation that is larger than the free memory would not show in them.[ {last_minute}]", "The job's own last message should say why."},
+    {"job-died", "interrupted", "The job was interrupted", "{ending} That is what Ctrl-C sends.[ {last_minute}]", "Nothing is wrong if you meant to stop it."},
+    {"job-died", "broken-pipe", "The program that read the job's output ended", "{ending}[ {last_minute}]", "Send the job's output to a file."},
+    {"job-died", "hangup", "The job lost its terminal", "{ending} That signal is sent when a terminal or an SSH connection closes.[ {last_minute}]", "Start it under tmux or `nohup`."},
+    {"job-died", "killed", "The job was killed", "{ending}[{?counts_oom_kills} No out-of-memory kill was counted in its cgroup.][ {last_minute}]",
+     "`dmesg` or `journalctl -k` shows whether the machine ran out of memory. Otherwise a person or a scheduler killed it."},
+    {"job-died", "crashed", "The job crashed", "{ending}[ {last_minute}]", "Run it under `gdb`, or run Python with `-X faulthandler`. A bus error often means that /dev/shm is full."},
+    {"job-died", "file-size-limit", "The job reached its limit of file size", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -f`, or write smaller files."},
+    {"job-died", "terminated", "The job was told to end", "{ending}[ {last_minute}]", "A person, a scheduler or a shutdown sent that signal. Save checkpoints, and resume from them."},
+
+    {"memory-growth", "", "GPU memory keeps growing",
+     "On {gpu} it grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]"},
+
+    {"memory-near-full", "full", "The GPU's memory is nearly full",
+     "{memory} had only {headroom_bytes}[ of its {total_bytes}] free.[ Its memory was held as follows: {holders}.] A framework's cache counts as used, and short peaks may have been missed."},
+    {"memory-near-full", "paging", "Managed memory is paging",
+     "{memory} had only {headroom_bytes}[ of its {total_bytes}] free. For {paging_seconds}, PCIe carried data both ways: on average {pcie_in_bytes_per_second} in and {pcie_out_bytes_per_second} out. The managed memory does not fit, so its pages go back and forth.",
+     "Make each pass fit into the card, and fetch its data ahead with `cudaMemPrefetchAsync`."},
+
+    {"memory-unattributed", "managed", "Managed memory is not in the process's figure",
+     "{gap} The driver leaves managed (unified) memory out of a process's figure.[ The trace shows that the job held {managed_bytes} of it.][{!managed_bytes} {mappers} mapped {managed_mapped_bytes} of it, which could explain the gap.]",
+     "That memory is really in use, and it is no leak: size the job by the card's figure. A sort or a solver may take as much again as its input for scratch space."},
+    {"memory-unattributed", "foreign", "Memory is in use that is not the job's",
+     "{gap} The trace shows that the job held {managed_bytes} of managed memory. So the rest belongs to a process that is not listed: one in another container, or a child that outlived its job.",
+     "`gpuscope snapshot` lists the processes that have the device open."},
+    {"memory-unattributed", "unknown", "Memory is in use that no process accounts for",
+     "{gap}[ {mappers} mapped {managed_mapped_bytes} of managed memory, which could explain a part.] It can be [{?may_be_managed}managed (unified) memory, which the driver leaves out of a process's figure, ]a process in another container, or a child that outlived its job and still has the device open.",
+     "`gpuscope snapshot` lists the processes that have the device open. Root on the host sees them all, with `fuser -v /dev/nvidia*`.", true},
+
+    {"pageable-copies", "", "Copies [{!outward}to the GPU come from][{?outward}from the GPU go into] pageable memory",
+     "[{copy_count} copies moved {pageable_bytes} in {pageable_seconds}. ]The copies ran at about {copy_bytes_per_second}[, where the link can do {pinned_bytes_per_second}]."
+     "[{!copy_count} They kept a core busy[, with {driver_percent} of its samples in the CUDA driver].] The driver has to pass pageable memory through a buffer of its own.", "", true},
+
+    {"pcie-degraded", "", "The PCIe link is slower than it could be", "{gpu}: {faults}[{?copies_little} This job copies too little for that to matter.]", "{faults:remedy}"},
+
+    {"repeated-setup", "processes", "CUDA is started over and over",
+     "At least {process_count} processes came to {gpu}, each for {mean_life_seconds} on average. Each makes its own context and loads its kernels again. The GPU was idle for {cost_seconds}."},
+    {"repeated-setup", "contexts", "CUDA contexts are made over and over", "The job made {context_count} contexts, which kept the GPU idle for {cost_seconds}.",
+     "Keep one context for the whole run: take `cudaDeviceReset`, `cuCtxDestroy` or the start of a new process out of the loop."},
+    {"repeated-setup", "modules", "Kernels are compiled or loaded over and over", "The job loaded {module_count} modules, which kept the GPU idle for {cost_seconds}.",
+     "Compile and load each kernel once, and keep it. A compiler makes a new one for each new shape or source text, so pad the shapes, and pass values as arguments."},
+    {"repeated-setup", "allocations", "GPU memory is allocated and freed over and over", "The job made {allocation_count} allocations. Making and freeing them kept the GPU idle for {cost_seconds}.",
+     "Allocate buffers once and reuse them, or take them from a pool, as `cudaMallocAsync` does. If the loop empties a framework's cache, take that call out."},
+    {"repeated-setup", "threads", "Threads that call CUDA are started over and over", "The job called CUDA from {thread_count} threads.",
+     "Keep a pool of threads alive, because libraries make their handles and workspaces anew for each thread."},
+
+    {"slow-fp64", "", "This card is slow at double precision",
+     "{gpu} is at least {single_to_double_ratio} times slower in double precision than in single.[ Its FP64 units ran at {fp64_active_percent} of their peak.]"
+     "[{!fp64_active_percent} It has no counters to show which is used, but {framework} uses doubles unless it is told otherwise.]"},
+
+    {"stalled", "spinning", "The job seems to hang",
+     "Since {since}, for {stalled_seconds}, {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
+     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]"},
+    {"stalled", "asleep", "The job has stopped working", "Since {since}, for {stalled_seconds}, neither the GPU nor the CPU did anything for the job, and it set no mark."},
+
+    {"stuck-clock", "", "The GPU's clock is stuck at a low speed",
+     "For {stuck_percent} of its time under load, {gpu} ran at a fraction of its clock, and neither heat nor its power limit explains that.[ The clock averaged {clock_percent} of its highest speed.]",
+     health::stuck_clock_remedy},
+    {"stuck-utilization", "", "The GPU's utilisation counter is stuck",
+     "For {stuck_seconds}, {gpu} read 100% with no process, no memory in use and low power. The verdict counts that time as idle. The tables show what the counter said.",
+     health::stuck_utilization_remedy},
+
+    {"throttled", "fault", "The GPU is slowed by heat or its power supply",
+     "For {throttled_percent} of its time under load, the clocks of {gpu} were held down by: {clock_reasons_mask}.[ They averaged {clock_percent} of their highest speed.]",
+     health::throttled_remedy},
+    {"throttled", "power-cap", "The GPU is at its power limit",
+     "For {throttled_percent} of its time under load, the power cap held down the clocks of {gpu}.[ They averaged {clock_percent} of their highest speed.]",
+     "That is normal under heavy load. An administrator can see with `nvidia-smi -q -d POWER` whether the limit has been lowered."},
+});
+// clang-format on
+
+const Wording& wording_of(const Finding& finding) {
+    const auto* const row = std::ranges::find(finding_table, std::pair(finding.id, finding.form),
+                                              [](const Wording& each) { return std::pair(each.id, each.form); });
+    static constexpr Wording missing{.title = "This finding has no wording"};
+    return row != finding_table.end() ? *row : missing;
+}
+
+std::string fill_for(const Finding& finding, std::string_view Wording::* part) {
+    Facts facts = finding.facts;
+    facts.set("step", finding.step)
+        .number("cost_seconds", finding.cost_seconds)
+        .flag("unsure", finding.confidence == Confidence::possible)
+        .set("framework", std::string(framework_name(finding.frameworks)));
+    for (const auto& [name, pattern] : shared_parts) {
+        facts.set(name, fill(pattern, facts));
+    }
+    return fill(wording_of(finding).*part, facts);
+}
+
+} // namespace
+
+std::span<const Wording> finding_wordings() {
+    return finding_table;
+}
+
+std::string title(const Finding& finding) {
+    return fill_for(finding, &Wording::title);
+}
+
+std::string evidence(const Finding& finding) {
+    return phrase::sentences(
+        {fill_for(finding, &Wording::evidence), fill("[The same was found on {also_gpus}.]", finding.facts)});
+}
+
+std::string advice(const Finding& finding) {
+    return advice_text(finding, wording_of(finding), fill_for(finding, &Wording::advice));
+}
+
+} // namespace gpuscope::wording

@@ -1,0 +1,240 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "present/wording/conclusions.hpp"
+#include "present/wording/phrases.hpp"
+#include "present/wording/remedies.hpp"
+#include "present/wording/template.hpp"
+#include "present/wording/trace_words.hpp"
+
+namespace gpuscope::wording {
+namespace {
+
+// Sentences that several verdicts share. A row names them like facts.
+// clang-format off
+constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"worked", "The GPU worked for {working_percent} of {period}"},
+    {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
+    {"copied", "Copies took {wait_percent} of {period}, mostly"},
+    {"chip", "[While it worked, it used {sm_percent} of its SMs. Of their peak speed, its memory reached {dram_percent}[ and its tensor cores {tensor_percent}][ and its FP64 units {fp64_percent}][ and its FP32 units {fp32_percent}][ and its FP16 units {fp16_percent}].]"
+             "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]There are no SM counters to say more.]"
+             "[ Its kernels had blocks for {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
+    {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}: {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
+    {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
+    {"follow_job", "Record the job with `gpuscope run -- COMMAND` or `gpuscope record --pid PID`, which also follow what it does on the CPU."},
+});
+
+constexpr auto verdict_table = std::to_array<Wording>({
+    {.form = "arithmetic", .title = "{worked}, limited by arithmetic", .evidence = "{chip}"},
+    {.form = "memory-traffic", .title = "{worked}, limited by the speed of its memory", .evidence = "{chip}"},
+    {.form = "kernels", .title = "{worked}[, and other programs had it for {others_percent}]", .evidence = "{chip}",
+     .advice = "[{!shared}Most is to be gained in the kernels that take longest. [{?traced}The report lists them.][{!traced}`gpuscope run --trace` lists them.]]"},
+    {.form = "small-kernels", .title = "{worked}, but on only a small part of the chip",
+     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A GPU that waits for another one in a collective looks the same.]",
+     .trace_helps = true},
+    {.form = "video", .title = "The GPU's video encoder or decoder is the limit",
+     .evidence = "[The encoder was busy for {encoder_percent} of the time. ][The decoder was busy for {decoder_percent} of the time. ]Utilisation does not count their work.",
+     .advice = "Use a faster preset, a lower resolution or fewer frames. If the card has several encoders or decoders, process several videos at once."},
+    {.form = "upload", .title = "{copied} to the GPU", .evidence = "[{link}]", .trace_helps = true},
+    {.form = "download", .title = "{copied} from the GPU", .evidence = "[{link}]", .trace_helps = true},
+    {.form = "pageable-upload", .title = "{copied} to the GPU from pageable memory", .evidence = "[{link}]"},
+    {.form = "pageable-download", .title = "{copied} from the GPU into pageable memory", .evidence = "[{link}]"},
+    {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
+    {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
+     .evidence = "[NVLink carried {nvlink_bytes_per_second}. ][{link}]", .trace_helps = true},
+    {.form = "launches", .title = "{waited} many small kernels to be launched",
+     .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
+                 "[{!kernel_rate_count}While it worked, it used {sm_percent} of its SMs. ][{cpu} ][{driver_percent} of its samples were in the CUDA driver. ]"
+                 "[{?launch_blocking}CUDA_LAUNCH_BLOCKING=1 is set, which makes each launch wait for its kernel.]",
+     .trace_helps = true},
+    {.form = "host-code", .title = "{waited} CPU work",
+     .evidence = "[{cpu} ][{?may_launch}That may be the launching of small kernels: there are no SM counters to tell.]",
+     .advice = "[{?may_launch}If it is launches, use larger batches, compilation or CUDA graphs. Otherwise:]"},
+    {.form = "workers", .title = "{waited} CPU work in worker processes", .evidence = "[{cpu}]"},
+    {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]",
+     .advice = "Take that work out of the loop: allocate buffers once and reuse them, and compile each kernel once."},
+    {.form = "own-cores", .title = "{waited} CPU work on all the cores that the job may use", .evidence = "[{cpu} ][It may use {allowed_cores}.]"},
+    {.form = "cores-taken", .title = "{waited} a CPU core that other programs hold",
+     .evidence = "[On average, {queued_threads} of the job's threads were ready to run, but had no core. ][{!queued_threads}Programs were queueing for the CPU. ][{cpu}]",
+     .advice = "Give the job cores of its own, or stop the other programs on its cores. `top` shows which they are."},
+    {.form = "storage", .title = "{waited} storage",
+     .evidence = "[On average, {blocked_threads} of the job's threads were blocked on storage. ][It read or wrote {disk_bytes_per_second}. ][It used {used_cores}.]"},
+    {.form = "sleep", .title = "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, while the job slept][{?no_gpu}The job used no GPU, and slept for {wait_percent} of the time]",
+     .evidence = "In that time the job neither computed nor waited for storage.[ It used {used_cores} in all.]"},
+    {.form = "other-gpu", .title = "[{!gpu}The GPUs][{?gpu}The GPU] waited for another GPU of the job for {wait_percent} of {period}",
+     .evidence = "The GPUs do not finish their work at the same time.", .advice = "The imbalance finding says which GPU the others wait for."},
+    {.form = "idle", .title = "Neither the GPU nor the CPU did anything for the job for {wait_percent} of {period}",
+     .evidence = "[The GPU worked only for other programs.{?others_percent} ][The job used {used_cores}, and did not wait for storage.]",
+     .advice = "[{?ended}If it should have been working, find out what it waited for.][{!ended}If it should be working, find out what it waits for. If it is done, end it: it may be holding a GPU that others need.]"},
+    {.form = "inactive", .title = "The GPU did nothing for {wait_percent} of {period}", .evidence = "What its programs did meanwhile was not recorded.", .advice = "{follow_job}"},
+    {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
+     .evidence = "[{?was_used}Its use is too short to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
+    {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type.", .advice = "It holds its GPU memory meanwhile."},
+    {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
+     .evidence = "[Other programs had the GPU for {others_percent} of the time. ]What the job would do alone cannot be seen."},
+    {.form = "hang", .title = "The job seems to have hung for {unknown_percent} of {period}", .evidence = "The GPU read as busy, but made no progress.", .advice = "See the stalled finding."},
+    {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
+    {.form = "unreadable", .title = "What the GPU did is unknown",
+     .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_percent} of the time.]]",
+     .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log `utilization.gpu` too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},
+    {.form = "too-short", .title = "[{!died_early}There is too little to judge][{?died_early}The job ended during its start-up]",
+     .evidence = "A verdict needs at least a second of work, and three readings that lie within it.",
+     .advice = "[{?live}Wait a moment.][{!live}{!died_early}Let it run for several seconds at a time, or record it with a shorter --interval.]"},
+    {.form = "mixed", .title = "No single thing limits the job", .evidence = "{worked}, and the rest is spread over several kinds of wait.",
+     .advice = "Mark its steps with `gpuscope mark`, so that each gets a verdict of its own."},
+    {.form = "not-used", .title = "The job did not use this GPU"},
+});
+// clang-format on
+
+const Wording& wording_of(const Assessment& assessment) {
+    const auto* const found = std::ranges::find(verdict_table, assessment.form, &Wording::form);
+    return found != verdict_table.end() ? *found : *std::ranges::find(verdict_table, "too-short", &Wording::form);
+}
+
+/// The assessment's facts, and those that its ledger gives, so that no sentence can disagree with the budget.
+Facts facts_of(const Assessment& assessment) {
+    constexpr std::size_t longest_name = 60;
+    const Ledger& ledger = assessment.ledger;
+    Facts facts = assessment.facts;
+    const double aside = ledger.total() - ledger.judged();
+    const bool much_is_aside = aside >= ledger.total() / 20;
+    facts.number("working_percent", 100 * ledger.share(Use::working))
+        .number("wait_percent", 100 * ledger.share(ledger.largest_wait()))
+        .number("unknown_percent", 100 * ledger.share(assessment.category))
+        .number("vacant_seconds", ledger[Use::vacant])
+        .number("total_seconds", ledger.total())
+        .number("overall_percent",
+                much_is_aside && 2 * ledger[Use::vacant] >= aside && assessment.category != Category::vacant
+                    ? percent_of(ledger.active(), ledger.total())
+                    : Reading())
+        .set("period", !much_is_aside                     ? "the time"
+                       : 2 * ledger[Use::vacant] >= aside ? "the time in which a program was on it"
+                                                          : "the job's working time")
+        .flag("was_used", ledger.judged() > ledger[Category::gap])
+        .flag("died_early", facts.has("failed") && ledger[Use::startup] > ledger.judged())
+        .flag("shared", assessment.remedy == Remedy::own_gpu);
+    if (const auto* const kernel = std::get_if<std::string>(facts.find("kernel"))) {
+        std::string name = trace_label(TraceKind::kernel, *kernel);
+        name.resize(name.size() > longest_name ? std::min(name.find('<'), name.size()) : name.size());
+        facts.set("kernel_name", name.size() > longest_name ? name.substr(0, longest_name) + "…" : name);
+    }
+    facts.set("rival", assessment.rival ? std::string(meaning(info_of(*assessment.rival).verdict)) : "");
+    for (const auto& [name, pattern] : shared_sentences) {
+        facts.set(name, fill(pattern, facts));
+    }
+    return facts;
+}
+
+} // namespace
+
+std::span<const Wording> verdict_wordings() {
+    return verdict_table;
+}
+
+std::string_view meaning(Verdict verdict) {
+    constexpr auto meanings = std::to_array<std::string_view>({
+        "the chip is full, and arithmetic is the limit",
+        "the chip is full, and its memory's speed is the limit",
+        "the video encoder or decoder is the limit",
+        "the GPU is the limit",
+        "kernels run all the time, on a small part of the chip",
+        "launching many small kernels is the limit",
+        "copies between host and GPU are the limit",
+        "exchanging data between GPUs is the limit",
+        "GPUs wait for another GPU of the job",
+        "the GPU waits for CPU work",
+        "the GPU waits for storage",
+        "the GPU waits while the job sleeps",
+        "neither the GPU nor the CPU is doing anything",
+        "the readings do not show what the limit is",
+    });
+    return meanings.at(static_cast<std::size_t>(verdict));
+}
+
+std::string_view label(Use use) {
+    constexpr auto labels = std::to_array<std::string_view>({"GPU worked", "copied", "waited for the CPU",
+                                                             "waited for storage", "other waits", "unknown", "start-up",
+                                                             "shut-down", "at a prompt", "no program on it"});
+    return labels.at(static_cast<std::size_t>(use));
+}
+
+std::string_view label(Category category) {
+    switch (category) {
+    case Category::small_kernels:
+        return "ran small kernels";
+    case Category::video:
+        return "coded video";
+    case Category::collective:
+        return "exchanged data with other GPUs";
+    case Category::launches:
+        return "waited for launches";
+    case Category::sleep:
+        return "waited while the job slept";
+    case Category::other_gpu:
+        return "waited for another GPU";
+    case Category::inactive:
+        return "did nothing";
+    case Category::other_program:
+        return "worked for other programs";
+    case Category::hang:
+        return "hung";
+    case Category::unexplained:
+        return "idle for an unknown reason";
+    case Category::unreadable:
+    case Category::gap:
+        return "no readings";
+    default:
+        return label(info_of(category).use);
+    }
+}
+
+std::string headline(const Assessment& assessment) {
+    return fill(wording_of(assessment).title, facts_of(assessment));
+}
+
+std::string evidence(const Assessment& assessment) {
+    const Facts facts = facts_of(assessment);
+    return phrase::sentences({fill("[This is about {gpu}.]", facts), fill(wording_of(assessment).evidence, facts),
+                              fill("[Over the whole time, it was busy for {overall_percent}. ]"
+                                   "[The answer is mixed: for nearly as much of the time, {rival}. ][{?brief}The work "
+                                   "was too short to be sure. ]"
+                                   "[Most of the wait was in step \"{step}\". ][{differing_gpus} had another verdict.]",
+                                   facts)});
+}
+
+std::string advice(const Assessment& assessment) {
+    const Wording& row = wording_of(assessment);
+    return advice_text(assessment, row, fill(row.advice, facts_of(assessment)));
+}
+
+std::string gain(const Assessment& assessment) {
+    constexpr double least_gain = 0.05;
+    const Ledger& ledger = assessment.ledger;
+    const Use wait = ledger.largest_wait();
+    Facts facts;
+    facts
+        .number("gain_seconds", ledger.share(wait) >= least_gain && !assessment.facts.has("no_gpu")
+                                    ? assessment.gain_seconds()
+                                    : Reading())
+        .number("greatest_speedup", ledger.greatest_speedup())
+        .set("wait", ledger.largest(wait) == Category::collective  ? "the exchanges between GPUs"
+                     : ledger.largest(wait) == Category::other_gpu ? "the wait for another GPU"
+                     : wait == Use::copying                        ? "the copies"
+                     : wait == Use::cpu_wait                       ? "the wait for the CPU"
+                     : wait == Use::storage_wait                   ? "the wait for storage"
+                                                                   : "the pauses");
+    return fill(
+        "[Removing {wait} could save up to {gain_seconds}, and make the work {greatest_speedup} times as fast.]",
+        facts);
+}
+
+std::string aside(const Diagnosis& diagnosis) {
+    return fill("[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
+                "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
+                "It is left out of the verdict. [{?outlasts_work}It took longer than the work itself, so do more in "
+                "each run. ]]"
+                "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
+                diagnosis.aside);
+}
+
+} // namespace gpuscope::wording

@@ -1,0 +1,43 @@
+#include "support/corpus.hpp"
+
+#include <array>
+#include <filesystem>
+
+#include <zlib.h>
+
+#include "store/reader.hpp"
+#include "support/sandbox.hpp"
+
+namespace gpuscope::test {
+namespace {
+
+std::string unpacked_recording(const std::string& recording) {
+    const std::string path = SOURCE_FOLDER "/tests/data/corpus/" + recording + ".gpuscope.gz";
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+    std::string bytes;
+    std::array<char, 1U << 14U> block{};
+    for (int size = 0; (size = gzread(file.get(), block.data(), block.size())) > 0;) {
+        bytes.append(block.data(), static_cast<std::size_t>(size));
+    }
+    return bytes;
+}
+
+} // namespace
+
+std::vector<std::string> corpus_names() {
+    std::vector<std::string> names;
+    for (const auto& file : std::filesystem::directory_iterator(SOURCE_FOLDER "/tests/data/corpus")) {
+        if (file.path().extension() == ".gz") {
+            names.push_back(file.path().stem().stem());
+        }
+    }
+    return names;
+}
+
+Report corpus_report(const std::string& name) {
+    const Sandbox sandbox;
+    sandbox.write("/run.gpuscope", unpacked_recording(name));
+    return make_report(*store::open_recording(sandbox.path("/run.gpuscope")).value()).value();
+}
+
+} // namespace gpuscope::test
