@@ -1,12 +1,13 @@
 """Runs cases one after another under `gpuscope run`."""
 
 import contextlib
+import itertools
 import os
 import pty
 import shlex
+import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,40 +20,44 @@ HERE = Path(__file__).resolve().parent
 LIMIT_SECONDS = 45
 TYPING_SECONDS = 3.5
 IMPORTS = {"in_torch": "torch._dynamo, torchvision", "in_cupy": "cupyx.scipy.sparse.linalg", "in_jax": "jax.numpy"}
+SETS = {"plain": [], "traced": ["--trace"], "no-gpm": ["--no-gpm"]}
 
 
 def environment(scratch: Path) -> dict[str, str]:
     """With a bytecode cache of its own: a read-only installation without one is compiled anew at every start."""
     kept = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    path = os.pathsep.join(filter(None, [str(HERE), kept.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(scratch), kept.get("PYTHONPATH")]))
     return kept | {"PYTHONPATH": path, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
 
 
-def expand(command: str, scratch: Path) -> list[str]:
+def expand(command: str) -> list[str]:
+    """With relative paths, since a recording keeps its command."""
     words = []
     for word in shlex.split(command):
         if word.endswith(".py"):
-            words += [sys.executable, str(HERE / word)]
+            words += ["python3", word]
         else:
-            words.append(str(scratch / Path(word).stem) if word.endswith(".cu") else word)
+            words.append(f"./{Path(word).stem}" if word.endswith(".cu") else word)
     return words
 
 
 def prepare(cases: Sequence[Case], scratch: Path) -> None:
-    """Compiles the programs and the frameworks' bytecode, so that no case pays for it."""
+    """Copies the workloads, and compiles the programs and the frameworks' bytecode, so that no case pays for it."""
+    shutil.copytree(HERE, scratch, dirs_exist_ok=True)
     words = {word for case in cases for word in shlex.split(f"{case.command} {case.stranger}")}
     commands = [
-        [sys.executable, "-c", f"import {modules}"]
+        ["python3", "-c", f"import {modules}"]
         for folder, modules in IMPORTS.items()
         if any(word.startswith(folder) for word in words)
     ]
     commands += [
-        ["nvcc", "-O2", "-std=c++17", "-arch=native", "-o", *expand(word, scratch), str(HERE / word)]
+        ["nvcc", "-O2", "-std=c++17", "-arch=native", "-o", *expand(word), word]
         for word in words
         if word.endswith(".cu")
     ]
+    env = environment(scratch)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda command: subprocess.run(command, env=environment(scratch), check=True), commands))
+        list(pool.map(lambda command: subprocess.run(command, cwd=scratch, env=env, check=True), commands))
 
 
 @contextlib.contextmanager
@@ -87,15 +92,15 @@ def pseudo_terminal() -> Iterator[tuple[int, int]]:
         os.close(terminal)
 
 
-def record_case(case: Case, run: list[str], folder: Path, scratch: Path) -> int | None:
+def record_case(case: Case, run: list[str], recording: Path, scratch: Path) -> int | None:
     """Returns the status as a shell gives it, or None if the case ran out of time."""
-    command = [*run, "--force", "-o", str(folder / f"{case.name}.gpuscope"), "--"]
-    with (folder / f"{case.name}.log").open("w") as log, contextlib.ExitStack() as stack:
+    command = [*run, "--force", "-o", str(recording), "--"]
+    with recording.with_suffix(".log").open("w") as log, contextlib.ExitStack() as stack:
         if case.stranger:
-            stack.enter_context(started(expand(case.stranger, scratch), scratch, log))
+            stack.enter_context(started(expand(case.stranger), scratch, log))
             time.sleep(1)
         keyboard, terminal = stack.enter_context(pseudo_terminal())
-        command += expand(case.command, scratch)
+        command += expand(case.command)
         job = stack.enter_context(started(command, scratch, log, terminal if case.typed else None))
         for index, line in enumerate(case.typed):
             time.sleep(TYPING_SECONDS if index else 1)
@@ -107,18 +112,19 @@ def record_case(case: Case, run: list[str], folder: Path, scratch: Path) -> int 
     return status if status >= 0 else 128 - status
 
 
-def record(cases: Sequence[Case], gpuscope: Path, folder: Path, gpm: bool) -> bool:
+def record(cases: Sequence[Case], sets: Sequence[str], gpuscope: Path, folder: Path) -> bool:
     """Returns whether every case ended as it was built to."""
-    scratch = folder / "scratch"  # Not under /tmp, which may be memory: some cases need storage.
-    scratch.mkdir(parents=True, exist_ok=True)
+    scratch = folder / "scratch"
     prepare(cases, scratch)
-    run = [str(gpuscope), "run", *([] if gpm else ["--no-gpm"])]
     all_well = True
-    for case in cases:
+    for chosen, case in itertools.product(sets, cases):
+        if chosen == "no-gpm" and not case.no_gpm:
+            continue
+        name = case.name if chosen == "plain" else f"{case.name}-{chosen}"
         start = time.monotonic()
-        status = record_case(case, run, folder, scratch)
+        status = record_case(case, [str(gpuscope), "run", *SETS[chosen]], folder / f"{name}.gpuscope", scratch)
         ending = "out of time" if status is None else f"status {status}"
-        problem = "" if status == case.status else f"  {ending}: see {case.name}.log"
-        print(f"{case.name:20}{time.monotonic() - start:5.1f} s{problem}", flush=True)
+        problem = "" if status == case.status else f"  {ending}: see {name}.log"
+        print(f"{name:27}{time.monotonic() - start:5.1f} s{problem}", flush=True)
         all_well &= not problem
     return all_well
