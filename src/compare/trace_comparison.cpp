@@ -20,7 +20,7 @@ double seconds_of(const std::optional<TracedItem>& item) {
 }
 
 bool is_lower_bound(const std::optional<TracedItem>& item) {
-    return item && item->basis == Basis::lower_bound;
+    return item && item->basis == Precision::lower_bound;
 }
 
 /// What is sure to have changed goes before what may have.
@@ -36,7 +36,7 @@ bool lacks_calls(const TraceFigures& figures, TraceKind kind) {
 /// What was not seen may have happened in time that was not traced, or among records that were lost.
 std::optional<TracedItem> unseen(const TraceFigures& figures, TraceKind kind) {
     return lacks_calls(figures, kind) || figures.has(TraceKind::dropped) || figures.seconds("untraced") > 0
-               ? std::optional(TracedItem{.basis = Basis::lower_bound})
+               ? std::optional(TracedItem{.basis = Precision::lower_bound})
                : std::nullopt;
 }
 
@@ -45,7 +45,7 @@ std::optional<TracedItem> total_of(const TraceFigures& figures, TraceKind kind) 
         return unseen(figures, kind);
     }
     TracedItem total = figures.sum(kind);
-    total.basis = lacks_calls(figures, kind) ? Basis::lower_bound : total.basis;
+    total.basis = lacks_calls(figures, kind) ? Precision::lower_bound : total.basis;
     if (kind == TraceKind::migration) { // Faults are no moves.
         total.totals.count -= figures.of(kind, "gpu_faults").totals.count + figures.of(kind, "cpu_faults").totals.count;
     }

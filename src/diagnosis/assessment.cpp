@@ -229,7 +229,7 @@ Assessment assess(const Setting& setting, const Period& period, const Account& a
     if (setting.info.has_job() && !setting.cards[card].counts) {
         Assessment unused;
         unused.form = "not-used";
-        unused.ledger.add(Category::gap, period.seconds, EntryBasis::measured);
+        unused.ledger.add(Category::gap, period.seconds, Basis::measured);
         return unused;
     }
     return assess_account(setting, period, account.gpus[card], period.polled.gpu(card), setting.team_of(card),

@@ -10,10 +10,10 @@
 
 namespace gpuscope {
 
-/// In the order of EntryBasis.
+/// In the order of Basis.
 enum class Confidence : std::uint8_t { possible, likely, confirmed };
 
-constexpr Confidence confidence_of(EntryBasis basis) {
+constexpr Confidence confidence_of(Basis basis) {
     return static_cast<Confidence>(basis);
 }
 

@@ -25,7 +25,7 @@ struct JobProcess {
 };
 
 /// In a job of several tasks, the host's side of some GPUs. Sums over the whole job would hide one rank's trouble.
-struct Crew {
+struct TaskGroup {
     JobReadings job; ///< of the tasks that work on them
     HostReadings host;
     std::vector<std::size_t> gpus; ///< places in the sample
@@ -43,7 +43,7 @@ struct JobSample {
     JobReadings readings;
     std::optional<Instant> processes_read_at;
     std::vector<JobProcess> processes;
-    std::vector<Crew> crews;                ///< empty for a single task
+    std::vector<TaskGroup> groups;          ///< empty for a single task
     std::vector<HeldMemory> memory_by_host; ///< as in Team::hosts; empty for a single task
 };
 

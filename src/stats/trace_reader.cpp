@@ -151,7 +151,7 @@ private:
 
     void add(Scope& scope, const TraceSum& sum, double share, const TraceSurvey::Scale& scale) {
         TracedItem item{.name = is_untraced(sum) && scale.has_windows ? std::string(scaled_use) : sum.name,
-                        .basis = share < 1 ? Basis::estimate : scale.basis};
+                        .basis = share < 1 ? Precision::estimate : scale.basis};
         item.totals.add(sum.kind, sum.totals, share * scale.weight);
         item.later_count = sum.kind == TraceKind::setup && survey_.is_later(sum) ? item.totals.count : 0;
         std::size_t unlimited = SIZE_MAX; // The survey limits the whole's.
@@ -266,7 +266,7 @@ TraceSurvey::Scale TraceSurvey::scale(const TraceSum& sum, const std::optional<s
         sum.kind == TraceKind::range || sum.kind == TraceKind::dropped) {
         const bool may_have_missed =
             (sum.sampled && sum.kind == TraceKind::memory) || may_lack_records(sum, step.has_value());
-        return {.basis = may_have_missed ? Basis::lower_bound : Basis::exact};
+        return {.basis = may_have_missed ? Precision::lower_bound : Precision::exact};
     }
     const Windows& all = scope->second;
     const auto happens_once = [&] {
@@ -275,15 +275,15 @@ TraceSurvey::Scale TraceSurvey::scale(const TraceSum& sum, const std::optional<s
     };
     if (!all.suffice() || all.scaled_seconds <= 0 || sum.kind == TraceKind::memory ||
         (sum.kind == TraceKind::setup && happens_once())) {
-        return {.basis = is_untraced(sum) ? Basis::exact : Basis::lower_bound};
+        return {.basis = is_untraced(sum) ? Precision::exact : Precision::lower_bound};
     }
     if (!sum.sampled || is_untraced(sum)) {
-        return {1, Basis::estimate, true};
+        return {1, Precision::estimate, true};
     }
     auto own = by_open_steps_.find({who, sum.steps});
     own = own == by_open_steps_.end() ? by_open_steps_.find({who, {}}) : own;
     const double factor = own == by_open_steps_.end() ? 1 : own->second.factor();
-    return {factor * (all.seconds + all.between_seconds) / all.scaled_seconds, Basis::estimate, true};
+    return {factor * (all.seconds + all.between_seconds) / all.scaled_seconds, Precision::estimate, true};
 }
 
 bool TraceSurvey::may_lack_records(const TraceSum& sum, bool in_step) const {

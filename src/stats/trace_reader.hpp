@@ -12,7 +12,7 @@ class TraceSurvey {
 public:
     struct Scale {
         double weight = 1;
-        Basis basis = Basis::exact;
+        Precision basis = Precision::exact;
         bool has_windows = false; ///< They stand for the process's untraced time.
     };
 

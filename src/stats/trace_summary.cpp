@@ -18,7 +18,7 @@ Reading ratio(double part, double whole) {
 
 } // namespace
 
-std::string_view basis_id(Basis basis) {
+std::string_view basis_id(Precision basis) {
     constexpr std::array<std::string_view, 3> ids{"exact", "lower_bound", "estimate"};
     return ids.at(static_cast<std::size_t>(basis));
 }

@@ -11,9 +11,9 @@
 namespace gpuscope {
 
 /// How far a figure can be trusted. A sum has the last of its parts'.
-enum class Basis : std::uint8_t { exact, lower_bound, estimate };
+enum class Precision : std::uint8_t { exact, lower_bound, estimate };
 
-std::string_view basis_id(Basis basis);
+std::string_view basis_id(Precision basis);
 
 /// A name that a sum can have, and what people call it.
 struct TraceName {
@@ -40,7 +40,7 @@ struct TracedItem {
 
     std::string name;
     TraceTotals totals;
-    Basis basis = Basis::exact;
+    Precision basis = Precision::exact;
     double later_count = 0; ///< of the count, what came after its process's start-up
 
     void add(TraceKind kind, const TracedItem& other);

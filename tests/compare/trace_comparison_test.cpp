@@ -99,7 +99,7 @@ TEST_F(TracesCompared, TimeThatWasNotTracedIsNoGain) {
     const TraceComparison trace = compare(whole, partial).whole.trace.value();
     ASSERT_THAT(names(trace.items), ElementsAre("add", "gemm"));
     for (const TracedChange& change : {trace.totals.at(0), trace.items[0], trace.items[1]}) {
-        EXPECT_EQ(change.after.value().basis, Basis::lower_bound);
+        EXPECT_EQ(change.after.value().basis, Precision::lower_bound);
         EXPECT_FALSE(change.change_percent(&TraceTotals::seconds).known());
     }
 }

@@ -168,7 +168,7 @@ TEST(AgreementOfLedgers, HoldsForAnyLedger) {
         Ledger ledger;
         for (const CategoryInfo& each : categories) {
             ledger.add(each.category, dice.chance(0.15) ? dice.between(0, 20) : 0,
-                       static_cast<EntryBasis>(dice.between(0, 3)));
+                       static_cast<Basis>(dice.between(0, 3)));
         }
         expect_agreement(judge(ledger, dice.between(0, 50)), ledger.total());
     }
@@ -178,7 +178,7 @@ TEST(AgreementOfLedgers, ARunThatIsTooShortOrTooMixedSaysSo) {
     const auto of = [](std::initializer_list<std::pair<Category, double>> entries) {
         Ledger ledger;
         for (const auto& [category, seconds] : entries) {
-            ledger.add(category, seconds, EntryBasis::measured);
+            ledger.add(category, seconds, Basis::measured);
         }
         return judge(ledger, 50);
     };

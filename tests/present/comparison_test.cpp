@@ -38,11 +38,11 @@ TEST_F(ComparisonViews, TheAnswerComesFirst) {
 }
 
 TEST_F(ComparisonViews, TheWorkIsGivenApartOnlyWhereStartUpMatters) {
-    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 99);
-    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 59);
+    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 99);
+    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 59);
     EXPECT_THAT(summary(), Not(HasSubstr("start-up")));
-    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 50);
-    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, 10);
+    before.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 50);
+    after.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 10);
     EXPECT_THAT(summary(), HasSubstr("the work took 10.0 s instead of 50.0 s (-80%)"));
 }
 

@@ -102,7 +102,7 @@ TEST_F(TraceSums, SumsAddUpByStepProcessAndGpu) {
     EXPECT_EQ(in_step("train").seconds("kernels"), 21);
     EXPECT_EQ(in_step("train").of(memory, "device").totals.amount, 4);
     EXPECT_EQ(step_named(report, "quiet").trace, nullptr);
-    EXPECT_EQ(trace.figures.sum(kernel).basis, Basis::exact);
+    EXPECT_EQ(trace.figures.sum(kernel).basis, Precision::exact);
 }
 
 TEST_F(TraceSums, ALateRecordTakesTimeFromAnEarlierSum) {
@@ -114,7 +114,7 @@ TEST_F(TraceSums, ALateRecordTakesTimeFromAnEarlierSum) {
 TEST_F(TraceSums, TheUntracedMomentAtAnExitLeavesTheFiguresExact) {
     traced.launch("gemm", 10, 39);
     traced.spend({{"untraced", 20e-6}});
-    EXPECT_EQ(summarise().figures.sum(kernel).basis, Basis::exact);
+    EXPECT_EQ(summarise().figures.sum(kernel).basis, Precision::exact);
     EXPECT_THAT(text_of(report), Not(HasSubstr("nothing was traced")));
 }
 
@@ -129,8 +129,8 @@ TEST_F(TraceSums, WindowsStandForTheTimeBetweenThem) {
     EXPECT_NEAR(figures.seconds("kernels"), 25, 1e-9);
     EXPECT_NEAR(figures.seconds(), 40, 1e-9);
     EXPECT_NEAR(figures.seconds(scaled_use), 27, 1e-9);
-    EXPECT_EQ(figures.of(kernel, "add").basis, Basis::estimate);
-    EXPECT_EQ(figures.of(range, "forward").basis, Basis::exact);
+    EXPECT_EQ(figures.of(kernel, "add").basis, Precision::estimate);
+    EXPECT_EQ(figures.of(range, "forward").basis, Precision::exact);
     EXPECT_THAT(text_of(report), AllOf(HasSubstr("68% of its time was not traced"), HasSubstr("~30,500")));
 }
 
@@ -149,7 +149,7 @@ TEST_F(TraceSums, TheSamePidOnTwoHostsIsScaledApart) {
         EXPECT_NEAR(gpu.figures.seconds(), 40, 1e-9) << gpu.uuid;
     }
     EXPECT_NEAR(trace.figures.of(kernel, "denser").totals.count, 200, 1e-9);
-    EXPECT_EQ(trace.figures.of(kernel, "whole").basis, Basis::exact);
+    EXPECT_EQ(trace.figures.of(kernel, "whole").basis, Precision::exact);
 }
 
 TEST_F(TraceSums, ATasksProcessHasItsHostAndRankInEveryForm) {
@@ -214,9 +214,9 @@ TEST_F(TraceSums, APeakOrASingleSetUpInAWindowIsOnlyALowerBound) {
     traced.add(setup, "allocation", {5, 0.1});
     const TraceFigures& figures = summarise().figures;
     EXPECT_EQ(figures.of(memory, "device").totals.amount, gibibyte);
-    EXPECT_EQ(figures.of(memory, "device").basis, Basis::lower_bound);
+    EXPECT_EQ(figures.of(memory, "device").basis, Precision::lower_bound);
     EXPECT_EQ(figures.of(setup, "function").totals.count, 3);
-    EXPECT_EQ(figures.of(setup, "function").basis, Basis::lower_bound);
+    EXPECT_EQ(figures.of(setup, "function").basis, Precision::lower_bound);
     EXPECT_NEAR(figures.of(setup, "allocation").totals.count, 100, 1e-9);
 }
 
@@ -228,7 +228,7 @@ TEST_F(TraceSums, APartOfTheRunTakesItsShareAndIsAnEstimate) {
     const TraceFigures& figures = summarise(start + 25s).figures;
     EXPECT_EQ(figures.find(kernel, "first"), nullptr);
     EXPECT_EQ(figures.of(kernel, "second").totals.count, 75);
-    EXPECT_EQ(figures.of(kernel, "second").basis, Basis::estimate);
+    EXPECT_EQ(figures.of(kernel, "second").basis, Precision::estimate);
 }
 
 TEST_F(TraceSums, EndlessNamesAndProcessesAreSummedAsOneAndTheLargeOnesKept) {

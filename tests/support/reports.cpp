@@ -18,20 +18,19 @@ Usage usage_for(Duration length) {
 } // namespace
 
 Report made_up_report(Duration length) {
-    return {
-        .info = {.subject = Subject::command,
-                 .command = "python train.py",
-                 .driver = {.version = "580.1"},
-                 .start = {start},
-                 .end = start + length,
-                 .interval = 200ms,
-                 .complete = true,
-                 .exit_code = 0},
-        .from = start,
-        .to = start + length,
-        .gpus = {{.device = {.uuid = "GPU-0", .name = "NVIDIA H200"}, .in_job = true, .counts = true}},
-        .usage = usage_for(length),
-        .diagnosis = {.assessment = made_up_assessment(Category::arithmetic, EntryBasis::sampled, to_seconds(length))}};
+    return {.info = {.subject = Subject::command,
+                     .command = "python train.py",
+                     .driver = {.version = "580.1"},
+                     .start = {start},
+                     .end = start + length,
+                     .interval = 200ms,
+                     .complete = true,
+                     .exit_code = 0},
+            .from = start,
+            .to = start + length,
+            .gpus = {{.device = {.uuid = "GPU-0", .name = "NVIDIA H200"}, .in_job = true, .counts = true}},
+            .usage = usage_for(length),
+            .diagnosis = {.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, to_seconds(length))}};
 }
 
 StepReport& add_step(Report& report, const std::string& name, Duration length, std::int64_t count) {
@@ -45,7 +44,7 @@ void set_load(Usage& usage, Reading utilization_percent, Reading sm_active_perce
     usage.gpus[0].metrics["sm_active_percent"].mean = sm_active_percent;
 }
 
-Assessment made_up_assessment(Category category, EntryBasis basis, double seconds) {
+Assessment made_up_assessment(Category category, Basis basis, double seconds) {
     Ledger ledger;
     ledger.add(category, seconds, basis);
     return judge(ledger, std::nullopt);

@@ -11,7 +11,7 @@ StepReport& add_step(Report& report, const std::string& name, Duration length, s
 /// Of the first GPU.
 void set_load(Usage& usage, Reading utilization_percent, Reading sm_active_percent);
 /// All its time is of one category.
-Assessment made_up_assessment(Category category, EntryBasis basis, double seconds = 10);
+Assessment made_up_assessment(Category category, Basis basis, double seconds = 10);
 /// It has no facts. Without a form, it has the first that its id has.
 Finding made_up_finding(std::string_view id, Severity severity, std::optional<std::string_view> form = std::nullopt);
 /// An imbalance whose title ends with the name of that host.

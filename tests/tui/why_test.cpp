@@ -18,9 +18,9 @@ using testing::ContainsRegex;
 class Why : public testing::Test {
 protected:
     Why() {
-        diagnosis.assessment = made_up_assessment(Category::storage, EntryBasis::inferred);
-        diagnosis.gpus = {{sample.gpus[0].device, made_up_assessment(Category::workers, EntryBasis::sampled)},
-                          {sample.gpus[1].device, made_up_assessment(Category::memory_traffic, EntryBasis::measured)}};
+        diagnosis.assessment = made_up_assessment(Category::storage, Basis::inferred);
+        diagnosis.gpus = {{sample.gpus[0].device, made_up_assessment(Category::workers, Basis::sampled)},
+                          {sample.gpus[1].device, made_up_assessment(Category::memory_traffic, Basis::measured)}};
     }
 
     Frame frame() { return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis}); }

@@ -22,7 +22,7 @@ TracedMemory traced_memory(const Case& at, std::size_t card) {
             own != process.gpus.end()) {
             held.managed += process.figures.of(TraceKind::memory, "managed").totals.amount;
             held.device = std::max(held.device, own->figures.of(TraceKind::memory, "device").totals.amount);
-            held.is_complete = held.is_complete && process.figures.sum(TraceKind::memory).basis == Basis::exact;
+            held.is_complete = held.is_complete && process.figures.sum(TraceKind::memory).basis == Precision::exact;
         }
     }
     return held;

@@ -17,7 +17,7 @@ Ledger polled_ledger(const evidence::Load& load, const Period& period) {
     if (total >= threshold::least_seconds || period.read_seconds == 0) {
         ledger.add(load.ledger, total > 0 ? std::min(std::max(total, period.read_seconds), period.seconds) / total : 0);
     }
-    ledger.add(Category::gap, period.seconds - ledger.total(), EntryBasis::measured);
+    ledger.add(Category::gap, period.seconds - ledger.total(), Basis::measured);
     return ledger;
 }
 
@@ -59,7 +59,7 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     for (const Category category :
          {Category::small_kernels, Category::collective, Category::kernels, Category::sleep}) {
         const double seconds = ledger.take(category, hung);
-        ledger.add(Category::hang, seconds, EntryBasis::sampled);
+        ledger.add(Category::hang, seconds, Basis::sampled);
         hung -= seconds;
     }
     evidence::classify_kernels(load, ledger);
@@ -67,13 +67,13 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     if (load.level(Signal::strangers) >= threshold::shared ||
         2 * load.seconds_known(Signal::strangers) < load.seconds_known(Signal::busy) ||
         2 * stalled_seconds(period, card, false) > ledger.judged()) {
-        ledger.limit_basis(EntryBasis::inferred);
+        ledger.limit_basis(Basis::inferred);
     }
     return account;
 }
 
 /// Books a share of the time as waiting for another GPU. It had passed for the first of `from` that has it.
-void book_wait(Ledger& ledger, double share, std::initializer_list<Use> from, EntryBasis basis) {
+void book_wait(Ledger& ledger, double share, std::initializer_list<Use> from, Basis basis) {
     const double wanted = share * ledger.judged();
     double left = wanted - ledger.take(Category::collective, wanted);
     const double pauses = ledger.take(Category::unexplained, std::ranges::count(from, Use::nothing) > 0 ? left : 0);

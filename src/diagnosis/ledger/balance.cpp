@@ -106,7 +106,7 @@ std::optional<Imbalance> as_starved(Imbalance found, const Evidence& evidence, c
     }
     found.kind = Imbalance::Kind::starved;
     found.spins = true;
-    found.basis = gauge == Signal::sm ? EntryBasis::sampled : EntryBasis::inferred;
+    found.basis = gauge == Signal::sm ? Basis::sampled : Basis::inferred;
     return found;
 }
 
@@ -125,7 +125,7 @@ std::optional<Imbalance> by_polling(const Setting& setting, const Evidence& evid
             found->gauge == Imbalance::Gauge::power && std::ranges::any_of(cards, [&](std::size_t card) {
                 return setting.cards[card].device.name != setting.cards[slow].device.name;
             });
-        found->basis = coupled && !doubtful ? EntryBasis::sampled : EntryBasis::inferred;
+        found->basis = coupled && !doubtful ? Basis::sampled : Basis::inferred;
     }
     return found;
 }
@@ -155,13 +155,13 @@ std::vector<Member> traced_members(const Setting& setting, const Cards& cards, c
 }
 
 std::optional<Imbalance> by_trace(std::vector<Member> members, double seconds) {
-    Imbalance found{.gauge = Imbalance::Gauge::trace, .basis = EntryBasis::measured, .members = std::move(members)};
+    Imbalance found{.gauge = Imbalance::Gauge::trace, .basis = Basis::measured, .members = std::move(members)};
     const auto in_collectives = [&](const Member& member) { return member.traced.collectives / seconds; };
     // All leave a collective together, so the one that came last was in it for the least time.
     const auto [last, first] = std::ranges::minmax_element(found.members, {}, in_collectives);
     const double waited = in_collectives(*first) - in_collectives(*last);
     if (waited < 1 - threshold::balanced || in_collectives(*last) <= 0) {
-        found.basis = in_collectives(*last) > 0 ? EntryBasis::measured : EntryBasis::sampled;
+        found.basis = in_collectives(*last) > 0 ? Basis::measured : Basis::sampled;
         return as_uneven(found, [](const Member& member) { return member.work; });
     }
     found.spins = true;

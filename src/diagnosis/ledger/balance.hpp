@@ -24,7 +24,7 @@ struct Imbalance {
 
     Kind kind = Kind::uneven;
     Gauge gauge = Gauge::utilization;
-    EntryBasis basis = EntryBasis::inferred;
+    Basis basis = Basis::inferred;
     bool spins = false; ///< Those that wait read as busy, because they do it in a collective.
     std::vector<Member> members;
     std::size_t straggler = 0; ///< a place in `members`

@@ -27,7 +27,7 @@ std::span<const CategoryInfo> branch(Use use) {
 
 } // namespace
 
-void Ledger::add(Category category, double seconds, EntryBasis basis) {
+void Ledger::add(Category category, double seconds, Basis basis) {
     seconds = std::max(seconds, 0.0);
     entry(category).seconds += seconds;
     entry(category).certainty += seconds * static_cast<double>(basis);
@@ -57,11 +57,11 @@ double Ledger::take(Use use, double most) {
     return taken;
 }
 
-void Ledger::move(Category from, Category to, EntryBasis basis) {
+void Ledger::move(Category from, Category to, Basis basis) {
     add(to, take(from, (*this)[from]), basis);
 }
 
-void Ledger::limit_basis(EntryBasis best) {
+void Ledger::limit_basis(Basis best) {
     for (Entry& each : entries_) {
         each.certainty = std::min(each.certainty, each.seconds * static_cast<double>(best));
     }
@@ -75,9 +75,9 @@ double Ledger::operator[](Use use) const {
     return seconds;
 }
 
-EntryBasis Ledger::basis(Category category) const {
+Basis Ledger::basis(Category category) const {
     const Entry& own = entry(category);
-    return static_cast<EntryBasis>(own.seconds > 0 ? std::lround(own.certainty / own.seconds) : 0);
+    return static_cast<Basis>(own.seconds > 0 ? std::lround(own.certainty / own.seconds) : 0);
 }
 
 double Ledger::total() const {

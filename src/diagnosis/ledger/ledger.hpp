@@ -142,7 +142,7 @@ constexpr const CategoryInfo& info_of(Category category) {
 }
 
 /// How an entry is known.
-enum class EntryBasis : std::uint8_t {
+enum class Basis : std::uint8_t {
     inferred, ///< The readings fit, but something else would read the same.
     sampled,  ///< Readings that were taken now and then show it.
     measured, ///< It was traced, or a counter leaves no other explanation.
@@ -151,20 +151,20 @@ enum class EntryBasis : std::uint8_t {
 /// Seconds by category, for one GPU or one job in one span of time.
 class Ledger {
 public:
-    void add(Category category, double seconds, EntryBasis basis);
+    void add(Category category, double seconds, Basis basis);
     void add(const Ledger& other, double weight = 1);
     /// Removes up to `most` seconds, evenly from the categories of `use`, and returns how many it removed.
     double take(Use use, double most);
     double take(Category category, double most);
     /// Gives all the seconds of one category to another.
-    void move(Category from, Category to, EntryBasis basis);
+    void move(Category from, Category to, Basis basis);
     /// Lowers every entry that has a better basis.
-    void limit_basis(EntryBasis best);
+    void limit_basis(Basis best);
 
     [[nodiscard]] double operator[](Category category) const { return entry(category).seconds; }
     [[nodiscard]] double operator[](Use use) const;
     /// The mean of its parts', by their seconds.
-    [[nodiscard]] EntryBasis basis(Category category) const;
+    [[nodiscard]] Basis basis(Category category) const;
     [[nodiscard]] double total() const;
     /// All that is not set aside.
     [[nodiscard]] double judged() const;

@@ -50,9 +50,9 @@ void add_traced_copies(const TraceFigures& sums, const std::string& way, double 
     const double all = paged + seconds_of("_pageable") + seconds_of("_pinned") + seconds_of("_managed");
     const double slow = staged_copies(sums, way).totals.seconds;
     const double scale = all > 0 ? seconds / all : 0;
-    ledger.add(pageable, slow * scale, EntryBasis::measured);
-    ledger.add(Category::paging, paged * scale, EntryBasis::measured);
-    ledger.add(plain, seconds - ((slow + paged) * scale), EntryBasis::measured);
+    ledger.add(pageable, slow * scale, Basis::measured);
+    ledger.add(Category::paging, paged * scale, Basis::measured);
+    ledger.add(plain, seconds - ((slow + paged) * scale), Basis::measured);
 }
 
 /// A grid can be large while its blocks are tiny or soon done, so SM counters know better where there are some.
@@ -65,8 +65,8 @@ void add_traced_kernels(const Ledger& polled, const Load& load, const TraceFigur
     if (!small_grids && evidence::has_counters(load) && seen > 0) {
         small = polled[Category::small_kernels] / seen;
     }
-    ledger.add(Category::small_kernels, seconds * small, small_grids ? EntryBasis::measured : EntryBasis::sampled);
-    ledger.add(Category::kernels, seconds * (1 - small), EntryBasis::measured);
+    ledger.add(Category::small_kernels, seconds * small, small_grids ? Basis::measured : Basis::sampled);
+    ledger.add(Category::kernels, seconds * (1 - small), Basis::measured);
 }
 
 /// What polling saw of the host, fitted to the `gaps` seconds that the trace leaves. `busy` is a share of `seconds`.
@@ -78,7 +78,7 @@ Ledger explain_gaps(const Ledger& polled, const Load& load, const TraceFigures& 
          {std::pair("in", Category::pageable_upload), {"out", Category::pageable_download}}) {
         const double pageable = staged_copies(sums, way).totals.amount;
         const double pinned = sums.of(TraceKind::copy, std::string(way) + "_pinned").totals.amount;
-        idle.add(pageable > pinned ? staging : Category::host_code, polled[staging], EntryBasis::sampled);
+        idle.add(pageable > pinned ? staging : Category::host_code, polled[staging], Basis::sampled);
     }
     for (const CategoryInfo& each : categories) {
         if ((each.use > Use::copying && each.use < Use::unknown) || each.category == Category::video ||
@@ -89,8 +89,8 @@ Ledger explain_gaps(const Ledger& polled, const Load& load, const TraceFigures& 
     // Utilisation counts short gaps as work, so polling has mostly explained too little.
     if (const double more = gaps - idle.total(); more > 0) {
         Ledger shares = evidence::explain_idle(load, busy, gaps / seconds);
-        shares.move(Category::prompt, Category::sleep, EntryBasis::inferred);
-        shares.add(Category::host_code, shares.take(Use::copying, 1), EntryBasis::sampled);
+        shares.move(Category::prompt, Category::sleep, Basis::inferred);
+        shares.add(Category::host_code, shares.take(Use::copying, 1), Basis::sampled);
         idle.add(shares, more / shares.total());
     }
     // What the trace has found to be copies or set-up looked like staging or CPU work to polling.
@@ -109,10 +109,10 @@ void find_launches(const TraceFigures& sums, double kernel_seconds, Ledger& ledg
                              ? 0
                              : all * std::min(kernel_seconds / std::max(sums.seconds("kernels"), 1e-9), 1.0);
     const double polled = ledger[Category::launches];
-    ledger.move(Category::launches, Category::host_code, EntryBasis::sampled);
+    ledger.move(Category::launches, Category::host_code, Basis::sampled);
     double left = std::max(count * launch_seconds, std::min(polled, all * slowest_launch_seconds));
-    const EntryBasis basis =
-        2 * polled >= std::min(left, ledger[Use::cpu_wait]) && polled > 0 ? EntryBasis::measured : EntryBasis::sampled;
+    const Basis basis =
+        2 * polled >= std::min(left, ledger[Use::cpu_wait]) && polled > 0 ? Basis::measured : Basis::sampled;
     for (const Category other : {Category::host_code, Category::unexplained}) {
         const double seconds = ledger.take(other, left);
         ledger.add(Category::launches, seconds, basis);
@@ -198,9 +198,9 @@ Ledger with_traced_time(const Ledger& polled, const Load& load, const LaneTime& 
     add_traced_kernels(polled, load, sums, time.kernels * scale, ledger);
     add_traced_copies(sums, "in", time.uploads * scale, Category::upload, Category::pageable_upload, ledger);
     add_traced_copies(sums, "out", time.downloads * scale, Category::download, Category::pageable_download, ledger);
-    ledger.add(Category::collective, time.collectives * scale, EntryBasis::measured);
-    ledger.add(Category::setup, setup, EntryBasis::measured);
-    ledger.limit_basis(time.is_scaled ? EntryBasis::sampled : EntryBasis::measured);
+    ledger.add(Category::collective, time.collectives * scale, Basis::measured);
+    ledger.add(Category::setup, setup, Basis::measured);
+    ledger.limit_basis(time.is_scaled ? Basis::sampled : Basis::measured);
     for (const CategoryInfo& each : categories) {
         ledger.add(each.category, polled[each.category] * (each.use < Use::startup ? 1 - coverage : 1),
                    polled.basis(each.category));

@@ -10,7 +10,7 @@ namespace gpuscope::evidence {
 namespace {
 
 using enum Signal;
-using enum EntryBasis;
+using enum Basis;
 
 /// Of a unit's peak. Tuned kernels reach 0.8 to 0.95, and a mix of kernels about half of that.
 constexpr double limiting_unit = 0.6;
@@ -77,7 +77,7 @@ bool is_launching(const Load& load) {
            (load[sm].known() ? load.while_busy(sm).value_or(1) < launch_fill : draws_little(load));
 }
 
-void add_copies(const Load& load, double share, bool pageable, EntryBasis basis, Ledger& shares) {
+void add_copies(const Load& load, double share, bool pageable, Basis basis, Ledger& shares) {
     const double in = load.level(pcie_in) / (pageable ? staging_in : 1);
     const double out = load.level(pcie_out) / (pageable ? staging_out : 1);
     const double inward = in + out > 0 ? in / (in + out) : 1;
@@ -103,7 +103,7 @@ void add_kernels(const Load& load, double share, Ledger& shares) {
 }
 
 /// Time in which the job neither computes nor waits for storage.
-std::pair<Category, EntryBasis> kind_of_pause(const Load& load, double pause) {
+std::pair<Category, Basis> kind_of_pause(const Load& load, double pause) {
     if (!load[driver_cpu].known() || !load[blocked].known()) {
         return {2 * load.level(resting) >= 1 ? Category::inactive : Category::unexplained, inferred};
     }

@@ -50,7 +50,7 @@ void Load::add(const Load& other, double weight) {
 }
 
 void Load::set_aside(const Load& other, Category category) {
-    ledger.add(category, other.ledger.judged(), EntryBasis::sampled);
+    ledger.add(category, other.ledger.judged(), Basis::sampled);
     for (const CategoryInfo& each : std::span(categories).subspan(static_cast<std::size_t>(Category::startup))) {
         ledger.add(each.category, other.ledger[each.category], other.ledger.basis(each.category));
     }

@@ -57,16 +57,16 @@ ProcessKey without_start(ProcessKey key) {
     return {.pid = key.pid, .host = key.host};
 }
 
-std::map<int, std::size_t> crews_by_rank(const Sample& sample) {
-    std::map<int, std::size_t> crews;
-    for (std::size_t crew = 0; crew < sample.job.crews.size(); ++crew) {
-        for (const std::size_t gpu : sample.job.crews[crew].gpus) {
+std::map<int, std::size_t> groups_by_rank(const Sample& sample) {
+    std::map<int, std::size_t> groups;
+    for (std::size_t group = 0; group < sample.job.groups.size(); ++group) {
+        for (const std::size_t gpu : sample.job.groups[group].gpus) {
             for (const int rank : sample.gpus[gpu].device.ranks) {
-                crews.emplace(rank, crew);
+                groups.emplace(rank, group);
             }
         }
     }
-    return crews;
+    return groups;
 }
 
 /// In cores.
@@ -115,7 +115,7 @@ void Observer::read_job_threads(const Sample& sample) {
     }
     const bool present =
         std::ranges::any_of(moment_.gpus, [](const Signals& gpu) { return gpu[Signal::occupied] == 1.0; });
-    const std::map<int, std::size_t> crews = crews_by_rank(sample);
+    const std::map<int, std::size_t> groups = groups_by_rank(sample);
     std::vector<ThreadSums> sums(threads_.size());
     for (const JobProcess& process : sample.job.processes) {
         const Frameworks loaded = process.identity->frameworks;
@@ -142,8 +142,8 @@ void Observer::read_job_threads(const Sample& sample) {
             own.in_driver += on_gpu ? used * share.value_or(0) : 0;
         }
         sums.back().add(own);
-        if (const auto crew = crews.find(process.identity->rank.value_or(-1)); crew != crews.end()) {
-            sums[crew->second].add(own);
+        if (const auto group = groups.find(process.identity->rank.value_or(-1)); group != groups.end()) {
+            sums[group->second].add(own);
         }
     }
     for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -156,10 +156,10 @@ void Observer::read_job_threads(const Sample& sample) {
     }
 }
 
-void Observer::read_host_side(const Sample& sample, const Crew& crew, Threads& threads, bool is_whole) {
+void Observer::read_host_side(const Sample& sample, const TaskGroup& group, Threads& threads, bool is_whole) {
     std::map<ProcessKey, double> drivers; // the cores of the processes that are on any of its GPUs
     double gpus = 0;
-    for (const std::size_t i : crew.gpus) {
+    for (const std::size_t i : group.gpus) {
         gpus += cards_[places_[i]].counts ? 1 : 0;
         for (const Process& process : sample.gpus[i].processes) {
             if (process.owner == Owner::job) {
@@ -170,7 +170,7 @@ void Observer::read_host_side(const Sample& sample, const Crew& crew, Threads& t
     if (sample.time - threads.sampled_at > sample_life) {
         threads.in_driver = {};
     }
-    const JobReadings& job = crew.job;
+    const JobReadings& job = group.job;
     const Reading cores = job["cpu_percent"].scaled(percent);
     const double on_gpus = std::accumulate(drivers.begin(), drivers.end(), 0.0,
                                            [](double all, const auto& each) { return all + each.second; });
@@ -182,10 +182,10 @@ void Observer::read_host_side(const Sample& sample, const Crew& crew, Threads& t
     }
     const Reading rest = threads.off_gpu_cores.scaled(1 / std::max(gpus, 1.0));
     const Reading cpu_pressure =
-        job["cpu_pressure_percent"].known() ? job["cpu_pressure_percent"] : crew.host["cpu_pressure_percent"];
+        job["cpu_pressure_percent"].known() ? job["cpu_pressure_percent"] : group.host["cpu_pressure_percent"];
     const Reading disk = sum(job["disk_read_bytes_per_second"], job["disk_write_bytes_per_second"]);
     const Reading pressure =
-        job["io_pressure_percent"].known() ? job["io_pressure_percent"] : crew.host["io_pressure_percent"];
+        job["io_pressure_percent"].known() ? job["io_pressure_percent"] : group.host["io_pressure_percent"];
     const auto set = [&](Signals& signals) {
         if (signals[Signal::driver_cpu].known()) {
             signals[Signal::helper_cpu] = rest;
@@ -207,11 +207,11 @@ void Observer::read_host_side(const Sample& sample, const Crew& crew, Threads& t
         signals[Signal::prompt] = at_prompt_ ? 1 : 0;
     };
     if (!is_whole) {
-        std::ranges::for_each(crew.gpus, [&](std::size_t i) { set(moment_.gpus[places_[i]]); });
+        std::ranges::for_each(group.gpus, [&](std::size_t i) { set(moment_.gpus[places_[i]]); });
         return;
     }
     for (std::size_t card = 0; card < cards_.size(); ++card) {
-        if (sample.job.crews.empty() || !cards_[card].counts) { // Those that count have their crews.
+        if (sample.job.groups.empty() || !cards_[card].counts) { // Those that count have their groups.
             set(moment_.gpus[card]);
         }
     }
@@ -245,12 +245,12 @@ void Observer::read_job(const Sample& sample) {
     busy_seconds_ += busiest * moment_.seconds();
     seconds_ += moment_.seconds();
     at_prompt_ = waits_for_a_person(sample.job.readings, busiest);
-    threads_.resize(sample.job.crews.size() + 1);
+    threads_.resize(sample.job.groups.size() + 1);
     if (thread_times_.is_new(sample.job.processes_read_at)) {
         read_job_threads(sample);
     }
-    for (std::size_t i = 0; i < sample.job.crews.size(); ++i) {
-        read_host_side(sample, sample.job.crews[i], threads_[i], false);
+    for (std::size_t i = 0; i < sample.job.groups.size(); ++i) {
+        read_host_side(sample, sample.job.groups[i], threads_[i], false);
     }
     whole_.job = sample.job.readings;
     whole_.host = sample.host;

@@ -43,7 +43,7 @@ public:
     [[nodiscard]] Subject subject() const { return subject_; }
 
 private:
-    /// What the threads of a crew, or of the whole job, were last seen to do.
+    /// What the threads of a group of tasks, or of the whole job, were last seen to do.
     struct Threads {
         Reading hottest_helper;
         Reading in_driver;
@@ -58,7 +58,7 @@ private:
     void find_places(const Sample& sample);
     void read_job(const Sample& sample);
     void read_job_threads(const Sample& sample);
-    void read_host_side(const Sample& sample, const Crew& crew, Threads& threads, bool is_whole);
+    void read_host_side(const Sample& sample, const TaskGroup& group, Threads& threads, bool is_whole);
     [[nodiscard]] bool waits_for_a_person(const JobReadings& job, double busy);
     void read_processes(const GpuSample& gpu, std::size_t card);
 
@@ -85,8 +85,8 @@ private:
     bool at_prompt_ = false;
     bool left_prompt_ = false; ///< The job has been seen not to be at a prompt.
     double quiet_seconds_ = 0;
-    Crew whole_;
-    std::vector<Threads> threads_; ///< of each crew, and then of the whole job
+    TaskGroup whole_;
+    std::vector<Threads> threads_; ///< of each group, and then of the whole job
 };
 
 } // namespace gpuscope::evidence

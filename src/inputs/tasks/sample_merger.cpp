@@ -56,11 +56,11 @@ SampleMerger::SampleMerger(const TaskIndex& index)
     if (index.gpus.empty() && !index.info.driver_failure.empty()) {
         sample_.failure = Failure{index.info.driver_failure};
     }
-    find_crews();
+    find_groups();
 }
 
-// Tasks that use the same GPU are of one crew.
-void SampleMerger::find_crews() {
+// Tasks that use the same GPU are of one group.
+void SampleMerger::find_groups() {
     std::vector<std::size_t> leaders(index_.gpus.size());
     std::iota(leaders.begin(), leaders.end(), 0);
     const auto leader = [&](std::size_t gpu) {
@@ -78,14 +78,14 @@ void SampleMerger::find_crews() {
     for (const std::size_t member : everyone_) {
         if (const std::vector<int>& gpus = index_.members[member].task.gpus; !gpus.empty()) {
             const std::size_t place =
-                places.emplace(leader(static_cast<std::size_t>(gpus.front())), crews_.size()).first->second;
-            (place == crews_.size() ? crews_.emplace_back() : crews_[place]).push_back(member);
+                places.emplace(leader(static_cast<std::size_t>(gpus.front())), groups_.size()).first->second;
+            (place == groups_.size() ? groups_.emplace_back() : groups_[place]).push_back(member);
         }
     }
-    sample_.job.crews.resize(crews_.size());
+    sample_.job.groups.resize(groups_.size());
     for (std::size_t gpu = 0; gpu < leaders.size(); ++gpu) {
-        if (const auto crew = places.find(leader(gpu)); crew != places.end()) {
-            sample_.job.crews[crew->second].gpus.push_back(gpu);
+        if (const auto group = places.find(leader(gpu)); group != places.end()) {
+            sample_.job.groups[group->second].gpus.push_back(gpu);
         }
     }
 }
@@ -276,7 +276,7 @@ std::optional<HostReadings> SampleMerger::hosts_of(const Members& members) const
     return last_host < 0 ? std::nullopt : std::optional(sum);
 }
 
-void SampleMerger::merge_crews() {
+void SampleMerger::merge_groups() {
     std::map<std::pair<int, std::string_view>, double> used; // cores, by host and list of CPUs
     const auto key = [&](std::size_t member) {
         return std::pair<int, std::string_view>(index_.members[member].host, views_[member].cpus);
@@ -287,17 +287,18 @@ void SampleMerger::merge_crews() {
     for (const std::size_t member : everyone_) {
         used[key(member)] += cores(member);
     }
-    for (std::size_t i = 0; i < crews_.size(); ++i) {
-        Crew& crew = sample_.job.crews[i];
-        crew.job = job_of(crews_[i]).value_or(JobReadings());
-        crew.host = hosts_of(crews_[i]).value_or(HostReadings());
-        // Where tasks share a part of the machine, a crew has only the cores that the others leave it.
-        const std::size_t first = crews_[i].front();
+    for (std::size_t i = 0; i < groups_.size(); ++i) {
+        TaskGroup& group = sample_.job.groups[i];
+        group.job = job_of(groups_[i]).value_or(JobReadings());
+        group.host = hosts_of(groups_[i]).value_or(HostReadings());
+        // Where tasks share a part of the machine, a group has only the cores that the others leave it.
+        const std::size_t first = groups_[i].front();
         double others = used[key(first)];
-        for (const std::size_t member : crews_[i]) {
+        for (const std::size_t member : groups_[i]) {
             others -= key(member) == key(first) ? cores(member) : 0;
         }
-        if (Reading& allowed = crew.job["allowed_cpus"]; allowed.known() && allowed.value() < views_[first].host_cpus) {
+        if (Reading& allowed = group.job["allowed_cpus"];
+            allowed.known() && allowed.value() < views_[first].host_cpus) {
             allowed = std::max(allowed.value() - others, std::min(allowed.value(), 1.0));
         }
     }
@@ -337,7 +338,7 @@ const Sample& SampleMerger::merge(Instant from, Instant time, bool with_all) {
     if (const auto job = job_of(everyone_)) {
         sample_.job.read_at = time;
         sample_.job.readings = *job;
-        merge_crews();
+        merge_groups();
         merge_memory_by_host();
         if (with_all) {
             merge_processes(time);

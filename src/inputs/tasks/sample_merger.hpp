@@ -30,7 +30,7 @@ private:
     };
     using Members = std::vector<std::size_t>;
 
-    void find_crews();
+    void find_groups();
     void adopt(std::size_t member, std::shared_ptr<const ProcessIdentity>& identity);
     void take_gpu(std::size_t member, const GpuSample& read, GpuSample& kept);
     void merge_gpu(const SharedGpu& shared, Instant time, GpuSample& gpu);
@@ -38,13 +38,13 @@ private:
     void merge_processes(Instant time);
     [[nodiscard]] std::optional<JobReadings> job_of(const Members& members) const;
     [[nodiscard]] std::optional<HostReadings> hosts_of(const Members& members) const;
-    void merge_crews();
+    void merge_groups();
     void merge_memory_by_host();
 
     const TaskIndex& index_;
     std::vector<View> views_;
-    Members everyone_;           ///< by host, like each of `crews_`
-    std::vector<Members> crews_; ///< as in JobSample::crews
+    Members everyone_;            ///< by host, like each of `groups_`
+    std::vector<Members> groups_; ///< as in JobSample::groups
     Sample sample_;
     std::size_t events_seen_ = 0;
 };

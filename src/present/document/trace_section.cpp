@@ -25,8 +25,8 @@ std::vector<std::string> trace_caveats(const TraceSummary& trace) {
                       "Record it again for exact figures. {} of its time was not traced: figures with ~ are scaled up "
                       "from the rest, and those with ≥ may be larger.",
                       phrase::percent(std::min(scaled / figures.seconds(), 1.0))));
-    } else if (figures.sum(TraceKind::kernel).basis == Basis::estimate ||
-               figures.sum(TraceKind::budget).basis == Basis::estimate) {
+    } else if (figures.sum(TraceKind::kernel).basis == Precision::estimate ||
+               figures.sum(TraceKind::budget).basis == Precision::estimate) {
         caveats.emplace_back("Figures with ~ are estimates, because the trace was summed over intervals that reach "
                              "beyond this part of the run.");
     }

@@ -87,8 +87,8 @@ std::string short_kernel_name(std::string_view name) {
     return text.empty() ? std::string(name) : text;
 }
 
-std::string marked(const std::string& text, Basis basis) {
-    return (basis == Basis::estimate ? "~" : basis == Basis::lower_bound ? "≥" : "") + text;
+std::string marked(const std::string& text, Precision basis) {
+    return (basis == Precision::estimate ? "~" : basis == Precision::lower_bound ? "≥" : "") + text;
 }
 
 } // namespace
@@ -114,7 +114,7 @@ std::string trace_label(TraceKind kind, std::string_view name) {
     }
 }
 
-std::string traced_time_text(double seconds, Basis basis) {
+std::string traced_time_text(double seconds, Precision basis) {
     if (seconds <= 0 || seconds >= 120) {
         return marked(seconds <= 0 ? "0 s" : elapsed_text(std::min(seconds, most_counted)), basis);
     }
@@ -124,9 +124,9 @@ std::string traced_time_text(double seconds, Basis basis) {
     return marked(formatted("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit), basis);
 }
 
-std::string traced_count_text(double count, Basis basis) {
+std::string traced_count_text(double count, Precision basis) {
     const double grain =
-        basis == Basis::estimate && count >= 1000 ? std::pow(10, std::floor(std::log10(count)) - 2) : 1;
+        basis == Precision::estimate && count >= 1000 ? std::pow(10, std::floor(std::log10(count)) - 2) : 1;
     std::string digits = formatted("{:.0f}", std::max(std::round(count / grain) * grain, 0.0));
     for (std::size_t end = digits.size(); end > 3; end -= 3) {
         digits.insert(end - 3, ",");
@@ -134,7 +134,7 @@ std::string traced_count_text(double count, Basis basis) {
     return marked(digits, basis);
 }
 
-std::string traced_bytes_text(double bytes, Basis basis) {
+std::string traced_bytes_text(double bytes, Precision basis) {
     return marked(bytes_text(bytes), basis);
 }
 

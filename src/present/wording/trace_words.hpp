@@ -11,9 +11,9 @@ std::string process_label(const TracedProcess& process);
 /// What people call a copy's route, a kind of set-up and the like. Kernels lose their namespaces and parameters.
 std::string trace_label(TraceKind kind, std::string_view name);
 /// "1.41 µs", "41.2 ms", "4.12 s"; with "~" before an estimate, and "≥" before a lower bound.
-std::string traced_time_text(double seconds, Basis basis = Basis::exact);
+std::string traced_time_text(double seconds, Precision basis = Precision::exact);
 /// "12,345". An estimate keeps three digits.
-std::string traced_count_text(double count, Basis basis = Basis::exact);
-std::string traced_bytes_text(double bytes, Basis basis = Basis::exact);
+std::string traced_count_text(double count, Precision basis = Precision::exact);
+std::string traced_bytes_text(double bytes, Precision basis = Precision::exact);
 
 } // namespace gpuscope
