@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "diagnosis/report.hpp"
+#include "inputs/tasks/team.hpp"
 #include "store/reader.hpp"
 #include "support/recordings.hpp"
 

@@ -159,7 +159,7 @@ TEST_F(Verdicts, AGivenGpuThatAStrangerLoadsIsNotSaidToDoNothing) {
         add_stranger(gpu, 95);
         run_kernels(gpu, 95);
     });
-    EXPECT_EQ(figure(assessment(), "others_percent"), 95.0);
+    EXPECT_NEAR(figure(assessment(), "others_percent").value(), 95, 0.01);
     EXPECT_EQ(assessment().ledger[Use::working], 0);
 }
 
@@ -338,7 +338,7 @@ TEST_F(Verdicts, WorkersAreBlamedOnlyIfTheyAreFlatOut) {
     const auto with = [&](int workers, double worker_percent) {
         diagnose(30s, 1, [=](Sample& sample, double) {
             run_kernels(sample.gpus[0], 30);
-            use_cpu(sample, 0, workers > 0 ? 60 : 100);
+            use_cpu(sample, 0, 100);
             for (int i = 0; i < workers; ++i) {
                 add_worker(sample, 200 + i, "loader", worker_percent);
             }

@@ -1,5 +1,6 @@
 #include "present/document/blocks_text.hpp"
 #include "present/json/comparison_json.hpp"
+#include "present/wording/conclusions.hpp"
 #include "support/reports.hpp"
 #include "support/sandbox.hpp"
 
@@ -101,7 +102,7 @@ TEST_F(ComparisonViews, JsonHasEveryStepThoughTheTextHasOnlyTheLongest) {
     EXPECT_EQ(json["after"]["energy_joules"], 24000);
     EXPECT_EQ(json["change"]["duration_percent"], -40);
     EXPECT_EQ(json["findings"][0]["change"], "came");
-    EXPECT_EQ(json["findings"][0]["after"][0]["advice"], "Mend it.");
+    EXPECT_EQ(json["findings"][0]["after"][0]["advice"], wording::advice(after.diagnosis.findings[0]));
     EXPECT_EQ(json["steps"][49]["before"]["duration_seconds"], 50);
     EXPECT_TRUE(json["steps"][49].at("after").is_null());
     EXPECT_TRUE(json["steps"][49]["change"].at("duration_percent").is_null());

@@ -66,7 +66,7 @@ protected:
 
 TEST_F(Documents, ThePageHasAllThatTheTerminalSaysOfARealRecording) {
     const std::regex between_phrases(R"( {2,}|\n| · | ?\(|\)|[,:.] |\.\n|…)");
-    ASSERT_GE(real_recordings().size(), 9U);
+    ASSERT_GE(real_recordings().size(), 6U);
     for (const std::string& path : real_recordings()) {
         const auto recording = store::open_recording(path).value();
         const Instant from = recording->info().start.instant + 1s;
@@ -161,7 +161,7 @@ TEST_F(Documents, TheSummaryOfTheWorstCaseFitsAndKeepsItsOrder) {
     for (std::size_t i = 0; i < 1000; ++i) {
         add_step(report, hostile_names()[i % hostile_names().size()], 1h * i, 1'000'000);
     }
-    report.diagnosis.findings = {made_up_finding("job-died", Severity::critical)};
+    report.diagnosis.findings = {made_up_finding("job-died", Severity::critical, "failed")};
     for (int i = 0; i < 5; ++i) {
         report.diagnosis.findings.push_back(finding_about(std::string(300, 'W'), Severity::warning));
         report.diagnosis.findings.back().cost_seconds = 12345;

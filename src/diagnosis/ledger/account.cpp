@@ -21,6 +21,16 @@ Ledger polled_ledger(const evidence::Load& load, const Period& period) {
     return ledger;
 }
 
+/// Moves up to `most` seconds into `to`, from the first of `from` that has them. Returns how many it moved.
+double rebook(Ledger& ledger, std::initializer_list<Category> from, Category to, double most, Basis basis) {
+    double moved = 0;
+    for (const Category category : from) {
+        moved += ledger.take(category, most - moved);
+    }
+    ledger.add(to, moved, basis);
+    return moved;
+}
+
 /// The seconds of the period in which the card, or with none any card, seemed to hang.
 double stalled_seconds(const Period& period, std::optional<std::size_t> card, bool only_sure) {
     double seconds = 0;
@@ -55,13 +65,8 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
-    double hung = stalled_seconds(period, card, true);
-    for (const Category category :
-         {Category::small_kernels, Category::collective, Category::kernels, Category::sleep}) {
-        const double seconds = ledger.take(category, hung);
-        ledger.add(Category::hang, seconds, Basis::sampled);
-        hung -= seconds;
-    }
+    rebook(ledger, {Category::small_kernels, Category::collective, Category::kernels, Category::sleep}, Category::hang,
+           stalled_seconds(period, card, true), Basis::sampled);
     evidence::classify_kernels(load, ledger);
     using evidence::Signal;
     if (load.level(Signal::strangers) >= threshold::shared ||
@@ -72,34 +77,26 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     return account;
 }
 
-/// Books a share of the time as waiting for another GPU. It had passed for the first of `from` that has it.
-void book_wait(Ledger& ledger, double share, std::initializer_list<Use> from, Basis basis) {
-    const double wanted = share * ledger.judged();
-    double left = wanted - ledger.take(Category::collective, wanted);
-    const double pauses = ledger.take(Category::unexplained, std::ranges::count(from, Use::nothing) > 0 ? left : 0);
-    left -= pauses;
-    for (const Use use : from) {
-        left -= ledger.take(use, left);
-    }
-    ledger.add(Category::other_gpu, wanted - left, basis);
+/// Returns the share of the time that it could book. A GPU that waits for storage, say, does not wait for its peers.
+double book_wait(Ledger& ledger, double share, bool looked_busy, Basis basis) {
+    using enum Category;
+    const double most = share * ledger.judged();
+    return (looked_busy
+                ? rebook(ledger, {collective, small_kernels, kernels, arithmetic, memory_traffic}, other_gpu, most,
+                         basis)
+                : rebook(ledger, {collective, unexplained, sleep, host_code, launches}, other_gpu, most, basis)) /
+           std::max(ledger.judged(), 1e-9);
 }
 
-void book_waits(const Imbalance& imbalance, Account& account, bool has_job) {
-    const auto book = [&](Ledger& ledger, double share, bool looked_busy) {
-        looked_busy ? book_wait(ledger, share, {Use::working}, imbalance.basis)
-                    : book_wait(ledger, share, {Use::nothing, Use::cpu_wait}, imbalance.basis);
-    };
-    for (const Imbalance::Member& member : imbalance.members) {
-        book(account.gpus[member.card].ledger, member.waiting, imbalance.spins);
+void book_waits(Imbalance& imbalance, Account& account) {
+    for (Imbalance::Member& member : imbalance.members) {
+        member.waiting = book_wait(account.gpus[member.card].ledger, member.waiting, imbalance.spins, imbalance.basis);
     }
     // The job's ledger is the straggler's. If that waits for its host, the ledger says so already. If it has more to
     // do, the part of its work that the others could have done is the time that they lose.
-    if (has_job && imbalance.kind == Imbalance::Kind::uneven) {
-        Ledger& ledger = account.job.ledger;
-        ledger.add(Category::other_gpu, ledger.take(Use::working, imbalance.mean_waiting() * ledger.judged()),
-                   imbalance.basis);
-    } else if (has_job && imbalance.kind == Imbalance::Kind::turns) {
-        book(account.job.ledger, imbalance.mean_waiting(), false);
+    if (imbalance.kind != Imbalance::Kind::starved) {
+        book_wait(account.job.ledger, imbalance.mean_waiting(), imbalance.kind == Imbalance::Kind::uneven,
+                  imbalance.basis);
     }
 }
 
@@ -140,13 +137,16 @@ Account draw_up_account(const Setting& setting, const Period& period) {
     }
     account.job =
         account_of(period.polled.lead, period, std::nullopt, leading, setting.has_other_ranks() || counted.size() > 1);
-    for (const Imbalance& imbalance : account.imbalances) {
+    for (Imbalance& imbalance : account.imbalances) {
         if (imbalance.members.front().card == imbalance.members.back().card) { // Ranks on one GPU.
             account.gpus[imbalance.members.front().card] = account.job;
         } else {
-            book_waits(imbalance, account, setting.info.has_job());
+            book_waits(imbalance, account);
         }
     }
+    std::erase_if(account.imbalances, [](const Imbalance& each) {
+        return std::ranges::max(each.members, {}, &Imbalance::Member::waiting).waiting < threshold::notable_cost;
+    });
     return account;
 }
 

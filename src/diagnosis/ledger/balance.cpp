@@ -16,8 +16,6 @@ using evidence::Signal;
 using Cards = std::vector<std::size_t>;
 using Member = Imbalance::Member;
 
-/// A GPU that works for less of the time than this is not what holds the others up.
-constexpr double least_straggler_work = 0.4;
 /// GPUs that take turns are busy for one GPU's time together, give or take this.
 constexpr double turn_margin = 0.15;
 
@@ -39,7 +37,7 @@ std::size_t place_of(const Imbalance& found, std::vector<Member>::const_iterator
 /// The one that works most is the straggler, if the others work clearly less. `busy` is its share of the time.
 std::optional<Imbalance> as_uneven(Imbalance found, const auto& busy) {
     const auto [least, most] = std::ranges::minmax_element(found.members, {}, &Member::work);
-    if (busy(*most) < least_straggler_work || least->work >= threshold::balanced * most->work || least->work <= 0) {
+    if (least->work >= threshold::balanced * most->work || least->work <= 0) {
         return std::nullopt;
     }
     found.straggler = place_of(found, most);

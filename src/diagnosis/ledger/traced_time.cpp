@@ -63,7 +63,7 @@ void add_traced_kernels(const Ledger& polled, const Load& load, const TraceFigur
     const double seen = polled[Category::small_kernels] + polled[Category::kernels];
     double small = small_grids ? 1 : 0;
     if (!small_grids && evidence::has_counters(load) && seen > 0) {
-        small = polled[Category::small_kernels] / seen;
+        small = polled[Category::small_kernels] / std::max(seen, seconds);
     }
     ledger.add(Category::small_kernels, seconds * small, small_grids ? Basis::measured : Basis::sampled);
     ledger.add(Category::kernels, seconds * (1 - small), Basis::measured);

@@ -204,11 +204,12 @@ void estimate(Load& load, Subject subject) {
     add_kernels(load, working - paged - copying, shares);
     shares.add(Category::video, video, sampled);
     shares.add(Category::other_program, taken, sampled);
-    const double seconds = load.seconds;
     if (shares.judged() < threshold::quiet_cpu) { // Readings at a prompt say nothing about the job's work.
-        load = {};
+        const double seconds = std::exchange(load, {}).seconds;
+        load.ledger.add(Category::prompt, seconds, sampled);
+        return;
     }
-    load.ledger.add(shares, seconds);
+    load.ledger.add(shares, load.seconds);
 }
 
 void classify_kernels(const Load& load, Ledger& ledger) {

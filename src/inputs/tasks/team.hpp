@@ -36,4 +36,7 @@ Result<std::vector<GpuSample>> gpus_of(Recording& recording);
 /// The tasks of one job are merged, and recordings of one host that follow each other are joined.
 Result<std::unique_ptr<Recording>> combine(Collection collection);
 
+/// Recordings of one machine that follow each other, such as the parts of a rotation, as one. Each comes with its name.
+Result<std::unique_ptr<Recording>> joined(std::vector<std::pair<std::string, std::unique_ptr<Recording>>> parts);
+
 } // namespace gpuscope::tasks
