@@ -115,10 +115,12 @@ std::optional<Remedy> remedy_for(const Assessment& assessment, const Load& load)
         return Remedy::larger_kernels;
     case Category::upload:
     case Category::pageable_upload:
-        return link_is_full ? Remedy::fewer_bytes : Remedy::fewer_uploads;
     case Category::download:
     case Category::pageable_download:
-        return link_is_full ? Remedy::fewer_bytes : Remedy::fewer_downloads;
+        // Data that goes there and back need not be uploaded again if it is left on the GPU.
+        return link_is_full                        ? Remedy::fewer_bytes
+               : assessment.facts.has("downloads") ? Remedy::fewer_downloads
+                                                   : Remedy::fewer_uploads;
     case Category::paging:
         return Remedy::less_memory;
     case Category::collective:
@@ -155,6 +157,11 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
     if (account.is_traced && period.has_own_trace && traced != nullptr) {
         add_trace_facts(traced->figures, account.ledger, facts);
     }
+    const Ledger& ledger = account.ledger;
+    const double uploads = ledger[Category::upload] + ledger[Category::pageable_upload];
+    const double downloads = ledger[Category::download] + ledger[Category::pageable_download];
+    facts.flag("uploads", uploads > evidence::both_ways * downloads)
+        .flag("downloads", downloads > evidence::both_ways * uploads);
     const bool has_verdict = assessment.verdict < Verdict::idle;
     facts.flag("no_gpu", cards.empty() && has_verdict)
         .flag("may_launch",

@@ -159,7 +159,7 @@ TEST_P(Corpus, NoReportIsWrong) {
     std::cout << score(answers.size()) << '\n';
 }
 
-INSTANTIATE_TEST_SUITE_P(Sets, Corpus, testing::Values("plain", "traced", "no-gpm", "shared"));
+INSTANTIATE_TEST_SUITE_P(Sets, Corpus, testing::Values("plain", "traced", "no-gpm", "shared", "blind"));
 
 } // namespace
 } // namespace gpuscope::test::corpus

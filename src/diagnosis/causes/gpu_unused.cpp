@@ -36,8 +36,9 @@ void find_gpu_unused(Case& at) {
             given.push_back(card);
             const Load& load = at.polled().gpu(card);
             if (load[Signal::busy].known() && was_readable(at.ledger(card))) {
-                (setting.cards[card].counts && load.activity() >= threshold::active / 2 ? used : unused)
-                    .push_back(card);
+                // Utilisation reads 0% for very short kernels, but the SM counters see them.
+                const bool works = load.activity() >= threshold::active / 2 || 2 * load.level(Signal::any_kernel) >= 1;
+                (setting.cards[card].counts && works ? used : unused).push_back(card);
             }
         }
     }

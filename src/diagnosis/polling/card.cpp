@@ -24,6 +24,7 @@ void read_units(const GpuReadings& readings, Signals& signals) {
     if (readings["sm_active_percent"].known() && signals[Signal::busy].known()) {
         signals[Signal::gpm_busy] = signals[Signal::busy];
         signals[Signal::sm] = readings["sm_active_percent"].scaled(percent);
+        signals[Signal::any_kernel] = signals[Signal::sm].value() > 0 ? 1 : 0;
         signals[Signal::occupancy] = readings["sm_occupancy_percent"].scaled(percent);
         signals[Signal::tensor] = readings["tensor_active_percent"].scaled(percent);
         signals[Signal::fp64] = readings["fp64_active_percent"].scaled(percent);

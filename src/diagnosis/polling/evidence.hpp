@@ -28,6 +28,7 @@ enum class Signal : std::uint8_t {
     fp32,
     fp16,
     dram,
+    any_kernel, ///< 1 if the SM counters saw any work, however little
     memory_busy,
     encoder,
     decoder,

@@ -15,7 +15,7 @@ namespace {
 constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"worked", "The GPU worked for {working_percent} of {period}"},
     {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
-    {"copied", "Copies took {wait_percent} of {period}, mostly"},
+    {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
     {"chip", "[While it worked, it used {sm_percent} of its SMs. Of their peak speed, its memory reached {dram_percent}[ and its tensor cores {tensor_percent}][ and its FP64 units {fp64_percent}][ and its FP32 units {fp32_percent}][ and its FP16 units {fp16_percent}].]"
              "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]There are no SM counters to say more.]"
              "[ Its kernels had blocks for {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
@@ -35,10 +35,10 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "video", .title = "The GPU's video encoder or decoder is the limit",
      .evidence = "[The encoder was busy for {encoder_percent} of the time. ][The decoder was busy for {decoder_percent} of the time. ]Utilisation does not count their work.",
      .advice = "Use a faster preset, a lower resolution or fewer frames. If the card has several encoders or decoders, process several videos at once."},
-    {.form = "upload", .title = "{copied} to the GPU", .evidence = "[{link}]", .trace_helps = true},
-    {.form = "download", .title = "{copied} from the GPU", .evidence = "[{link}]", .trace_helps = true},
-    {.form = "pageable-upload", .title = "{copied} to the GPU from pageable memory", .evidence = "[{link}]"},
-    {.form = "pageable-download", .title = "{copied} from the GPU into pageable memory", .evidence = "[{link}]"},
+    {.form = "upload", .title = "{copied}", .evidence = "[{link}]", .trace_helps = true},
+    {.form = "download", .title = "{copied}", .evidence = "[{link}]", .trace_helps = true},
+    {.form = "pageable-upload", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
+    {.form = "pageable-download", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
      .evidence = "[NVLink carried {nvlink_bytes_per_second}. ][{link}]", .trace_helps = true},
@@ -229,12 +229,13 @@ std::string gain(const Assessment& assessment) {
 }
 
 std::string aside(const Diagnosis& diagnosis) {
-    return fill("[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
-                "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
-                "It is left out of the verdict. [{?outlasts_work}It took longer than the work itself, so do more in "
-                "each run. ]]"
-                "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
-                diagnosis.aside);
+    return fill(
+        "[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
+        "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
+        "It is left out of the verdict. [{?outlasts_work}Start-up took longer than the work itself, so do more in "
+        "each run. ]]"
+        "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
+        diagnosis.aside);
 }
 
 } // namespace gpuscope::wording
