@@ -23,3 +23,11 @@ inline tl::unexpected<Failure> fail(std::string cause, std::string remedy) {
 }
 
 } // namespace gpuscope
+
+/// If the Result has failed, the function that this stands in returns the same failure.
+#define RETURN_IF_FAILED(...)                                                                                          \
+    do {                                                                                                               \
+        if (const auto& result_to_check = (__VA_ARGS__); !result_to_check) {                                           \
+            return tl::unexpected<gpuscope::Failure>(result_to_check.error());                                         \
+        }                                                                                                              \
+    } while (false)

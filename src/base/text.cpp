@@ -37,15 +37,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-    std::string joined;
-    for (const std::string& part : parts) {
-        if (&part != parts.data()) {
-            joined += separator;
-        }
-        joined += part;
-    }
-    return joined;
+std::string first_few(std::vector<std::string> names, std::size_t most) {
+    const std::size_t count = names.size();
+    names.resize(std::min(count, most));
+    return join(names, ", ") + (count > most ? formatted(" and {} more", count - most) : "");
 }
 
 std::string counted(std::size_t count, std::string_view one, std::string_view many) {

@@ -21,6 +21,15 @@ struct BandwidthArguments {
     bool json = false;
 };
 
+Result<std::size_t> parse_copy_size(const std::string& text) {
+    const auto bytes = parse_bytes(text);
+    RETURN_IF_FAILED(bytes);
+    if (*bytes < kibibyte || *bytes > 4 * gibibyte) {
+        return fail(formatted("{} is out of range.", text), "Give a size between 1KiB and 4GiB.");
+    }
+    return static_cast<std::size_t>(*bytes);
+}
+
 std::vector<GpuBandwidth> measure(const Sample& whole, const Sample& selected, const BandwidthArguments& options) {
     std::vector<GpuBandwidth> gpus;
     std::vector<GpuSample> free;
@@ -57,12 +66,10 @@ Failure nothing_measured(const Bandwidth& bandwidth) {
         }
         reasons.back().second.push_back(each.gpu.device.label());
     }
-    std::vector<std::string> parts;
-    parts.reserve(reasons.size());
-    for (const auto& [text, labels] : reasons) {
-        parts.push_back(formatted("GPU {}: {}", join(labels, ", "), text));
-    }
-    return {"No GPU was measured.", join(parts, " ")};
+    const auto text_of = [](const auto& reason) {
+        return formatted("GPU {}: {}", join(reason.second, ", "), reason.first);
+    };
+    return {"No GPU was measured.", join(reasons, " ", text_of)};
 }
 
 Result<int> run_bandwidth(BandwidthArguments options) {
@@ -71,9 +78,7 @@ Result<int> run_bandwidth(BandwidthArguments options) {
     options.scope.sampler.wake = true;
     const auto whole = look(options.scope, {.properties = true});
     const auto selected = whole.and_then([&](const Sample& seen) { return narrowed(options.scope.selection, seen); });
-    if (!selected) {
-        return tl::unexpected(selected.error());
-    }
+    RETURN_IF_FAILED(selected);
     if (selected->gpus.empty()) {
         return none_visible(options.scope.selection, "to measure");
     }
@@ -94,21 +99,12 @@ Result<int> run_bandwidth(BandwidthArguments options) {
 
 Command bandwidth_command() {
     const auto options = std::make_shared<BandwidthArguments>();
-    const auto set_size = [options](const std::string& text) {
-        return parse_bytes(text).and_then([&](double bytes) -> Result<void> {
-            if (bytes < kibibyte || bytes > 4 * gibibyte) {
-                return fail(formatted("{} is out of range.", text), "Give a size between 1KiB and 4GiB.");
-            }
-            options->plan.copy_bytes = static_cast<std::size_t>(bytes);
-            return {};
-        });
-    };
     return {"bandwidth",
             "Measure how fast data is copied to and from each GPU, alone and all at once",
-            {json_option(options->json),
-             gpu_option(options->scope),
+            {json_option(options->json), gpu_option(options->scope),
              flag("-f,--force", "Also measure GPUs that are in use. This slows the jobs on them", options->force),
-             {"--size", "SIZE", "The size of each copy (default: 256MiB)", set_size},
+             parsed_option("--size", "SIZE", "The size of each copy (default: 256MiB)", options->plan.copy_bytes,
+                           parse_copy_size),
              duration_option("--duration", "How long each measurement lasts (default: 250ms)", options->plan.span, 1ms,
                              1min),
              duration_option("--timeout", "How long to wait for the driver to start, or for one copy (default: 10s)",

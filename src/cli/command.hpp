@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/failure.hpp"
@@ -26,6 +25,9 @@ struct Option {
 };
 
 Option flag(std::string names, std::string help, bool& target, bool value = true);
+
+/// The options of each group, in order.
+std::vector<Option> together(const std::vector<std::vector<Option>>& groups);
 
 /// A command, described without the parsing library: that is slow to compile, so only arguments.cpp sees it.
 struct Command {
@@ -60,5 +62,11 @@ Command view_command();
 Command demo_command();
 Command export_command();
 Command serve_command();
+
+// These two describe the others, which must outlive them.
+/// What a value offers follows from how its Option is worded: a value such as `dmy|mdy` or a help that begins with
+/// "One of a, b;" gives choices, and FILE, OUT, FOLDER, DIR or PATH gives files.
+Command completion_command(const Command& main, const std::vector<Command>& commands);
+Command manual_command(const Command& main, const std::vector<Command>& commands);
 
 } // namespace gpuscope::cli

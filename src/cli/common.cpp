@@ -1,8 +1,8 @@
 #include "cli/common.hpp"
 
 #include <algorithm>
+#include <ranges>
 
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/output.hpp"
 #include "compare/gate.hpp"
@@ -11,22 +11,6 @@
 
 namespace gpuscope::cli {
 namespace {
-
-/// An option that takes a comma-separated list and may be repeated.
-template <class T, class Parse>
-Option list_option(std::string names, std::string value, std::string help, std::vector<T>& target, Parse parse) {
-    return {std::move(names), std::move(value), std::move(help),
-            [&target, parse](const std::string& list) -> Result<void> {
-                for (const std::string_view part : list.empty() ? std::vector<std::string_view>(1) : split(list, ',')) {
-                    const Result<T> item = parse(std::string(trim(part)));
-                    if (!item) {
-                        return tl::unexpected(item.error());
-                    }
-                    target.push_back(*item);
-                }
-                return {};
-            }};
-}
 
 Result<std::string> parse_gpu(const std::string& name) {
     const std::string lower = lower_case(name);
@@ -47,29 +31,28 @@ Result<int> parse_pid(const std::string& text) {
 } // namespace
 
 Option flag(std::string names, std::string help, bool& target, bool value) {
-    return {std::move(names), "", std::move(help), [&target, value](const std::string&) -> Result<void> {
-                target = value;
-                return {};
-            }};
+    const auto parse = [value](const std::string& /*nothing*/) { return Result<bool>(value); };
+    return parsed_option(std::move(names), "", std::move(help), target, parse);
 }
 
 Option duration_option(std::string names, std::string help, Duration& target, Duration least, Duration most) {
-    return {std::move(names), "TIME", std::move(help), [&target, least, most](const std::string& text) -> Result<void> {
-                const auto duration = parse_duration(text);
-                if (!duration) {
-                    return tl::unexpected(duration.error());
-                }
-                if (*duration < least || *duration > most) {
-                    return fail(formatted("{} is out of range.", text),
-                                formatted("Give a time between {:g}s and {:g}s.", to_seconds(least), to_seconds(most)));
-                }
-                target = *duration;
-                return {};
-            }};
+    const auto parse = [least, most](const std::string& text) {
+        const auto duration = parse_duration(text);
+        return duration && (*duration < least || *duration > most)
+                   ? fail(formatted("{} is out of range.", text),
+                          formatted("Give a time between {:g}s and {:g}s.", to_seconds(least), to_seconds(most)))
+                   : duration;
+    };
+    return parsed_option(std::move(names), "TIME", std::move(help), target, parse);
+}
+
+std::vector<Option> together(const std::vector<std::vector<Option>>& groups) {
+    const auto all = std::views::join(groups);
+    return {all.begin(), all.end()};
 }
 
 Option gpu_option(Scope& scope) {
-    return list_option("-g,--gpu", "LIST", "Only these GPUs, by index (as in nvidia-smi) or UUID", scope.selection.gpus,
+    return list_option("-g,--gpu", "Only these GPUs, by index (as in nvidia-smi) or UUID", scope.selection.gpus,
                        parse_gpu);
 }
 
@@ -78,11 +61,11 @@ Option visible_option(Scope& scope) {
 }
 
 Option user_option(Scope& scope) {
-    return list_option("-u,--user", "LIST", "Only these users' processes", scope.selection.uids, look_up_uid);
+    return list_option("-u,--user", "Only these users' processes", scope.selection.uids, look_up_uid);
 }
 
 Option pid_option(Scope& scope) {
-    return list_option("-p,--pid", "LIST", "Only these processes", scope.selection.pids, parse_pid);
+    return list_option("-p,--pid", "Only these processes", scope.selection.pids, parse_pid);
 }
 
 Option interval_option(Scope& scope) {
@@ -106,7 +89,7 @@ Option timeout_option(Scope& scope) {
 }
 
 Option fail_on_option(std::vector<std::string>& conditions) {
-    return list_option("--fail-on", "LIST",
+    return list_option("--fail-on",
                        "Exit with status 3 if the report has any of these: finding ids, verdict ids, or a severity "
                        "(`warning` or `critical`) that a finding reaches",
                        conditions, parse_condition);
@@ -120,11 +103,21 @@ Option force_option(bool& force) {
     return flag("-f,--force", "Overwrite the output if it exists", force);
 }
 
-Option text_option(std::string names, std::string value, std::string help, std::string& target) {
-    return {std::move(names), std::move(value), std::move(help), [&target](const std::string& text) -> Result<void> {
-                target = text;
-                return {};
-            }};
+Option text_option(std::string names, std::string value, std::string help, std::string& target,
+                   const std::optional<Failure>& if_empty) {
+    const auto parse = [if_empty](const std::string& text) {
+        return text.empty() && if_empty ? tl::unexpected(*if_empty) : Result<std::string>(text);
+    };
+    return parsed_option(std::move(names), std::move(value), std::move(help), target, parse);
+}
+
+Option noted(Option option, std::string& given) {
+    const std::string name(split(option.names, ',').back());
+    option.set = [set = option.set, name, &given](const std::string& text) {
+        given = name;
+        return set(text);
+    };
+    return option;
 }
 
 Option arguments(std::string name, std::string help, std::vector<std::string>& target) {

@@ -37,45 +37,37 @@ Result<int> run_compare(const CompareArguments& options) {
     const Input earlier{{options.files.before}, options.log};
     const Input later{{options.files.after}, options.log};
     const auto before = read_report(earlier);
-    if (!before) {
-        return tl::unexpected(before.error());
-    }
+    RETURN_IF_FAILED(before);
     const auto after = read_report(later);
-    if (!after) {
-        return tl::unexpected(after.error());
-    }
+    RETURN_IF_FAILED(after);
     const Comparison comparison = compare(before->report, after->report);
     const auto make_page = [&] {
         return comparison_html(comparison, options.files, before->page_run(earlier), after->page_run(later));
     };
-    const Result<void> shown = options.html.path.empty()
-                                   ? print_comparison(comparison, options).map([](int) {})
-                                   : write_html(options.html, {options.files.before, options.files.after}, make_page);
-    return shown.map([&] {
-        const auto& most = options.most_slowdown_percent;
-        return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
-    });
+    if (options.html.path.empty()) {
+        RETURN_IF_FAILED(print_comparison(comparison, options));
+    } else {
+        RETURN_IF_FAILED(write_html(options.html, {options.files.before, options.files.after}, make_page));
+    }
+    const auto& most = options.most_slowdown_percent;
+    return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
 }
 
 } // namespace
 
 Command compare_command() {
     const auto options = std::make_shared<CompareArguments>();
-    Command command{
-        "compare",
-        "Compare the time and energy of two runs, step by step",
-        {file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),
-         file_option("AFTER", "The later run", options->files.after),
-         json_option(options->json),
-         {"--fail-if-slower", "PERCENT", "Exit with status 3 if AFTER failed, or is slower by more than this",
-          [options](const std::string& text) {
-              return parse_slowdown(text).map([&](double most) { options->most_slowdown_percent = most; });
-          }}},
-        [options] { return run_compare(*options); }};
-    command.check = [options] { return check_html_options(options->html, options->json); };
-    std::ranges::move(html_options(options->html), std::back_inserter(command.options));
-    std::ranges::move(log_options(options->log), std::back_inserter(command.options));
-    return command;
+    const std::vector<Option> own{
+        file_option("BEFORE", "The earlier run: a recording, a log, or demo:NAME", options->files.before),
+        file_option("AFTER", "The later run", options->files.after), json_option(options->json),
+        parsed_option("--fail-if-slower", "PERCENT",
+                      "Exit with status 3 if AFTER failed, or is slower by more than this",
+                      options->most_slowdown_percent, parse_slowdown)};
+    return {.name = "compare",
+            .summary = "Compare the time and energy of two runs, step by step",
+            .options = together({own, html_options(options->html), log_options(options->log)}),
+            .run = [options] { return run_compare(*options); },
+            .check = [options] { return check_html_options(options->html, options->json); }};
 }
 
 } // namespace gpuscope::cli

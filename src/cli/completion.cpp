@@ -1,12 +1,15 @@
-// The shells' completions, written from the table of commands.
+// The shells' completions, written from the table of commands. Single quotes make one word for any of the three
+// shells, if the text has no backslash before a quote or another backslash.
 
 #include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
-#include "cli/manuals.hpp"
+#include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "model/command_line.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -15,8 +18,8 @@ using Commands = std::vector<Command>;
 
 /// What a shell needs to know of an Option.
 struct Entry {
-    std::vector<std::string> names; ///< none for an argument
-    std::string value;              ///< empty for a flag
+    std::vector<std::string_view> names; ///< none for an argument
+    std::string value;                   ///< empty for a flag
     std::string help;
     std::string choices; ///< with spaces between
     bool is_list = false;
@@ -46,9 +49,7 @@ Entry entry_of(const Option& option) {
     Entry entry{
         .value = option.value_is_optional() ? "" : option.value, .help = option.help, .choices = choices_of(option)};
     if (option.names.starts_with('-')) {
-        for (const std::string_view name : split(option.names, ',')) {
-            entry.names.emplace_back(name);
-        }
+        entry.names = split(option.names, ',');
     } else if (option.value == "...") {
         entry.value = option.names;
     }
@@ -60,8 +61,7 @@ Entry entry_of(const Option& option) {
 }
 
 std::vector<Entry> entries_of(const Command& command, bool is_main) {
-    std::vector<Entry> entries;
-    std::ranges::transform(command.options, std::back_inserter(entries), entry_of);
+    std::vector<Entry> entries = transformed(command.options, entry_of);
     entries.push_back({.names = {"-h", "--help"}, .help = "Print the help"});
     if (is_main) {
         entries.push_back({.names = {"-V", "--version"}, .help = "Print the version"});
@@ -76,15 +76,6 @@ std::string escaped(std::string_view text, std::string_view special) {
         result.append(special.find(each) == std::string_view::npos ? 0 : 1, '\\').push_back(each);
     }
     return result;
-}
-
-/// One word for any of the three shells, if it has no backslash before a quote or another backslash.
-std::string in_quotes(std::string_view text) {
-    std::string result = "'";
-    for (const char each : text) {
-        result += each == '\'' ? std::string(R"('\'')") : std::string(1, each);
-    }
-    return result + "'";
 }
 
 // bash
@@ -159,28 +150,27 @@ std::string bash_case(std::string_view name, const std::vector<Entry>& entries, 
             arguments = offer;
             continue;
         }
-        options.push_back(entry.names.back());
-        for (const std::string& each : entry.names) {
+        options.emplace_back(entry.names.back());
+        for (const std::string_view each : entry.names) {
             if (!entry.value.empty()) {
-                values.push_back(formatted("[{}]={}", each, in_quotes(offer)));
+                values.push_back(formatted("[{}]={}", each, single_quoted(offer)));
             }
         }
     }
     return formatted("    {})\n        options={}\n        values=({})\n        arguments={}{}\n        ;;\n",
-                     in_quotes(name), in_quotes(join(options, " ")), join(values, " "), in_quotes(arguments),
-                     runs_command ? " runs_command=yes" : "");
+                     single_quoted(name), single_quoted(join(options, " ")), join(values, " "),
+                     single_quoted(arguments), runs_command ? " runs_command=yes" : "");
 }
 
 std::string bash_script(const Command& main, const Commands& commands) {
-    std::vector<std::string> names;
     std::string cases;
     for (const Command& command : commands) {
-        names.push_back(command.name);
         cases += bash_case(command.name, entries_of(command, false), "", command.rest != nullptr);
     }
     return formatted("# Written by `gpuscope completion bash`.\n\n"
                      "_gpuscope_table() {{\n    case $1 in\n{}{}    esac\n}}\n{}",
-                     bash_case("", entries_of(main, true), join(names, " "), false), cases, bash_logic);
+                     bash_case("", entries_of(main, true), join(commands, " ", &Command::name), false), cases,
+                     bash_logic);
 }
 
 // zsh
@@ -195,14 +185,16 @@ std::string zsh_action(const Entry& entry) {
 /// A call of _arguments, without its line break.
 std::string zsh_arguments(const std::vector<Entry>& entries, std::string_view switches) {
     std::string text = formatted("        _arguments {}", switches);
-    const auto add = [&](const std::string& specification) { text += " \\\n            " + in_quotes(specification); };
+    const auto add = [&](const std::string& specification) {
+        text += " \\\n            " + single_quoted(specification);
+    };
     for (const Entry& entry : entries) {
         const std::string value =
             entry.value.empty() ? "" : formatted(":{}:{}", escaped(entry.value, ":"), zsh_action(entry));
         if (entry.names.empty()) {
             add((entry.repeats ? "*" : "") + value);
         }
-        for (const std::string& name : entry.names) {
+        for (const std::string_view name : entry.names) {
             const std::string_view joint = name.starts_with("--") ? "=" : "+";
             add(formatted("{}{}{}[{}]{}", value.empty() ? formatted("({})", join(entry.names, " ")) : "*", name,
                           value.empty() ? "" : joint, escaped(entry.help, "[]:"), value));
@@ -215,7 +207,7 @@ std::string zsh_script(const Command& main, const Commands& commands) {
     std::string text = "#compdef gpuscope\n# Written by `gpuscope completion zsh`.\n\n_gpuscope() {\n"
                        "    local -a subcommands=(\n";
     for (const Command& command : commands) {
-        text += formatted("        {}\n", in_quotes(command.name + ":" + command.summary));
+        text += formatted("        {}\n", single_quoted(command.name + ":" + command.summary));
     }
     text += formatted(R"script(    )
     if [[ $words[2] == -* ]]; then
@@ -274,17 +266,17 @@ std::string fish_lines(std::string_view name, const std::vector<Entry>& entries)
     std::string text = "\n";
     for (const Entry& entry : entries) {
         text += formatted("complete -c gpuscope -n \"__gpuscope_in '{}'\"", name);
-        for (const std::string& each : entry.names) {
-            text += each.starts_with("--") ? " -l " + each.substr(2) : " -s " + each.substr(1);
+        for (const std::string_view each : entry.names) {
+            text.append(each.starts_with("--") ? " -l " : " -s ").append(each.substr(each.find_first_not_of('-')));
         }
         text += entry.names.empty() || entry.value.empty() ? "" : " -r";
         text += entry.takes_files ? " -F" : " -f";
         if (!entry.choices.empty()) {
             text += entry.is_list
                         ? formatted(" -a \"(__fish_complete_list , 'string split \\' \\' \\'{}\\'')\"", entry.choices)
-                        : " -a " + in_quotes(entry.choices);
+                        : " -a " + single_quoted(entry.choices);
         }
-        text += entry.names.empty() ? "\n" : formatted(" -d {}\n", in_quotes(entry.help));
+        text += entry.names.empty() ? "\n" : formatted(" -d {}\n", single_quoted(entry.help));
     }
     return text;
 }
@@ -293,7 +285,7 @@ std::string fish_script(const Command& main, const Commands& commands) {
     std::string text(fish_logic);
     for (const Command& command : commands) {
         text += formatted("complete -c gpuscope -n 'test (count (commandline -opc)) = 1' -a {} -d {}\n", command.name,
-                          in_quotes(command.summary));
+                          single_quoted(command.summary));
     }
     text += fish_lines("", entries_of(main, true));
     for (const Command& command : commands) {

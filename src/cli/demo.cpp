@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/display.hpp"
 #include "cli/output.hpp"
-#include "cli/view.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -14,11 +14,7 @@ struct DemoArguments {
 };
 
 Option demo_option(std::string& target) {
-    std::vector<std::string> names;
-    for (const Demo& demo : demos()) {
-        names.emplace_back(demo.name);
-    }
-    return {"NAME", "NAME", formatted("One of {}. The default is the first", join(names, ", ")),
+    return {"NAME", "NAME", formatted("One of {}. The default is the first", join(demos(), ", ", &Demo::name)),
             [&target](std::string_view name) -> Result<void> {
                 target = name.substr(name.starts_with("demo:") ? name.find(':') + 1 : 0);
                 return {};
@@ -41,15 +37,12 @@ Result<int> list_demos() {
 
 Command demo_command() {
     const auto options = std::make_shared<DemoArguments>();
-    Command command{
-        "demo",
-        "Replay an example recording. No GPU is needed",
-        {demo_option(options->name), flag("-l,--list", "List the examples and what each shows", options->list)},
-        [options] {
-            return options->list ? list_demos() : run_view({.files = {"demo:" + options->name}}, options->display);
-        }};
-    add_display_options(command.options, options->display);
-    return command;
+    const Option list = flag("-l,--list", "List the examples and what each shows", options->list);
+    const auto run = [options] {
+        return options->list ? list_demos() : run_view({.files = {"demo:" + options->name}}, options->display);
+    };
+    return {"demo", "Replay an example recording. No GPU is needed",
+            together({{demo_option(options->name), list}, display_options(options->display)}), run};
 }
 
 } // namespace gpuscope::cli

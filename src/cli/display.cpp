@@ -4,32 +4,17 @@
 
 #include <unistd.h>
 
-#include "base/text.hpp"
+#include "cli/common.hpp"
 #include "platform/environment.hpp"
 
 namespace gpuscope::cli {
-namespace {
 
-Option theme_option(tui::Theme& theme) {
-    return {"--theme", "auto|dark|light", "Colours for a dark or a light background (default: auto)",
-            [&theme](const std::string& name) -> Result<void> {
-                if (name != "auto" && name != "dark" && name != "light") {
-                    return fail(formatted("There is no theme '{}'.", name), "Give auto, dark or light.");
-                }
-                const tui::Theme fixed = name == "light" ? tui::Theme::light : tui::Theme::dark;
-                theme = name == "auto" ? tui::Theme::automatic : fixed;
-                return {};
-            }};
-}
-
-} // namespace
-
-void add_display_options(std::vector<Option>& options, Display& display) {
-    options.insert(
-        options.end(),
-        {theme_option(display.appearance.theme),
-         flag("--ascii", "Draw with ASCII only, for fonts that lack Braille characters", display.ascii),
-         flag("--no-mouse", "Do not capture the mouse, so that you can select text", display.appearance.mouse, false)});
+std::vector<Option> display_options(Display& display) {
+    return {
+        choice_option<tui::Theme>("--theme", "auto|dark|light",
+                                  "Colours for a dark or a light background (default: auto)", display.appearance.theme),
+        flag("--ascii", "Draw with ASCII only, for fonts that lack Braille characters", display.ascii),
+        flag("--no-mouse", "Do not capture the mouse, so that you can select text", display.appearance.mouse, false)};
 }
 
 bool prepare_display(const Display& display) {

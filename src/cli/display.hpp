@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/input.hpp"
 #include "tui/appearance.hpp"
 
 namespace gpuscope::cli {
@@ -14,9 +15,12 @@ struct Display {
     bool ascii = false;
 };
 
-void add_display_options(std::vector<Option>& options, Display& display);
+std::vector<Option> display_options(Display& display);
 
 /// Applies --ascii. False if there is no terminal to draw on.
 bool prepare_display(const Display& display);
+
+/// Replays the input in the terminal. Where there is none, it prints the report.
+Result<int> run_view(const Input& input, const Display& display);
 
 } // namespace gpuscope::cli

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <unistd.h>
-
 #include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/input.hpp"
@@ -24,26 +22,8 @@ struct ExportArguments {
     bool force = false;
 };
 
-Option format_option(std::optional<Format>& format) {
-    return {"--format", "csv|json|perfetto|figure",
-            "The output format (default: from the extension of -o, or else csv)",
-            [&format](const std::string& name) -> Result<void> {
-                constexpr auto names = std::to_array<std::string_view>({"csv", "json", "perfetto", "figure"});
-                const auto* const found = std::ranges::find(names, name);
-                if (found == names.end()) {
-                    return fail(formatted("There is no format '{}'.", name), "Give csv, json, perfetto or figure.");
-                }
-                format = static_cast<Format>(found - names.begin());
-                return {};
-            }};
-}
-
 Option table_option(const exports::Table*& table) {
-    std::vector<std::string> names;
-    for (const exports::Table& each : exports::all_tables()) {
-        names.emplace_back(each.name);
-    }
-    const std::string list = join(names, ", ");
+    const std::string list = join(exports::all_tables(), ", ", &exports::Table::name);
     return {"-t,--table", "NAME", formatted("One of {}. By default CSV has the first table, and JSON has all", list),
             [&table, list](const std::string& name) -> Result<void> {
                 table = exports::find_table(name);
@@ -54,16 +34,9 @@ Option table_option(const exports::Table*& table) {
             }};
 }
 
-Option names_option(std::string name, std::string help, std::vector<std::string>& names) {
-    return {std::move(name), "LIST", std::move(help), [&names](const std::string& list) -> Result<void> {
-                for (const std::string_view each : split(list, ',')) {
-                    names.emplace_back(trim(each));
-                }
-                if (names.empty() || std::ranges::count(names, "") > 0) {
-                    return fail("A name in the list is empty.", "Separate the names with single commas.");
-                }
-                return {};
-            }};
+Result<std::string> parse_name(const std::string& name) {
+    return name.empty() ? fail("A name in the list is empty.", "Separate the names with single commas.")
+                        : Result<std::string>(name);
 }
 
 Format format_of(const ExportArguments& options) {
@@ -90,9 +63,7 @@ Result<void> export_to(const ExportArguments& options, Recording& recording, exp
 }
 
 Result<void> check_output(const ExportArguments& options) {
-    if (auto checked = check_derived_output(options.output, "-o", options.input.files, ".csv or .json"); !checked) {
-        return checked;
-    }
+    RETURN_IF_FAILED(check_derived_output(options.output, "-o", options.input.files, ".csv or .json"));
     const std::string name = lower_case(options.output);
     constexpr auto misleading = std::to_array({".xlsx", ".xls", ".parquet", ".html", ".pdf", ".png", ".svg"});
     if (std::ranges::any_of(misleading, [&](const char* ending) { return name.ends_with(ending); })) {
@@ -107,9 +78,7 @@ Result<void> export_to_file(const ExportArguments& options, Recording& recording
     std::signal(SIGXFSZ, SIG_IGN);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP};
     auto draft = Draft::create(options.output, options.force ? IfExists::replace : IfExists::refuse);
-    if (!draft) {
-        return tl::unexpected(draft.error());
-    }
+    RETURN_IF_FAILED(draft);
     const auto write = [&](std::string_view text) -> Result<void> {
         if (const auto taken = signals.take(); taken && !is_ignored(*taken)) {
             signal = *taken;
@@ -121,9 +90,8 @@ Result<void> export_to_file(const ExportArguments& options, Recording& recording
         }
         return {};
     };
-    return export_to(options, recording, write).and_then([&] {
-        return draft->publish().map([](const std::string&) {});
-    });
+    RETURN_IF_FAILED(export_to(options, recording, write));
+    return draft->publish().map([](const std::string&) {});
 }
 
 Result<void> export_recording(const ExportArguments& options, Recording& recording) {
@@ -165,22 +133,22 @@ Result<int> run_export(const ExportArguments& options) {
 
 Command export_command() {
     const auto options = std::make_shared<ExportArguments>();
-    Command command{.name = "export",
-                    .summary = "Write a recording or a log as CSV, JSON or a Perfetto trace",
-                    .options = input_options(options->input),
-                    .run = [options] { return run_export(*options); },
-                    .check = [options] { return check_export(*options); }};
-    command.options.insert(
-        command.options.end(),
-        {format_option(options->format), table_option(options->table),
-         names_option("--panels", "With --format figure: the panels to include", options->figure.panels),
-         names_option("--gpu", "With --format figure: the GPUs to include, or `all` (default: the job's GPUs)",
-                      options->figure.gpus),
-         flag("--every-reading", "With --format figure: keep every reading, and do not reduce the number of points",
-              options->figure.every_reading),
-         text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
-         force_option(options->force)});
-    return command;
+    const std::vector<Option> own{
+        choice_option<Format>("--format", "csv|json|perfetto|figure",
+                              "The output format (default: from the extension of -o, or else csv)", options->format),
+        table_option(options->table),
+        list_option("--panels", "With --format figure: the panels to include", options->figure.panels, parse_name),
+        list_option("--gpu", "With --format figure: the GPUs to include, or `all` (default: the job's GPUs)",
+                    options->figure.gpus, parse_name),
+        flag("--every-reading", "With --format figure: keep every reading, and do not reduce the number of points",
+             options->figure.every_reading),
+        text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
+        force_option(options->force)};
+    return {.name = "export",
+            .summary = "Write a recording or a log as CSV, JSON or a Perfetto trace",
+            .options = together({input_options(options->input), own}),
+            .run = [options] { return run_export(*options); },
+            .check = [options] { return check_export(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/common.hpp"
-#include "cli/noted.hpp"
 #include "cli/output.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/report_document.hpp"
@@ -48,23 +47,21 @@ Result<TimeSpec> parse_when(const std::string& text) {
 }
 
 Option name_option(std::string names, std::string value, std::string help, std::string& target) {
-    return {std::move(names), std::move(value), std::move(help), [&target](const std::string& text) {
-                target = text;
-                return text.empty() ? fail("It is empty.", "Give a value, or leave the option out.") : Result<void>();
-            }};
+    return text_option(std::move(names), std::move(value), std::move(help), target,
+                       Failure{"It is empty.", "Give a value, or leave the option out."});
 }
 
-Result<int> print_in_form(const Fleet& fleet, const Report& report, ReportForm form) {
+Result<int> print_in_form(const Fleet& fleet, const Report& report, const ReportOutput& output) {
     const waste::Summary summary = waste::summarise(fleet);
-    if (form == ReportForm::json) {
+    if (output.json) {
         return print(with_fleet(report_json(report), fleet_json(fleet, summary)));
     }
     TextLines out = output_lines();
     if (fleet.is_whole()) {
-        write_fleet(out, fleet, summary, form == ReportForm::all);
+        write_fleet(out, fleet, summary, output.all);
     } else {
-        write_document(out, doc::report_document(report), {.all = form == ReportForm::all});
-        write_waste(out, fleet, summary, form == ReportForm::all);
+        write_document(out, doc::report_document(report), {.all = output.all});
+        write_waste(out, fleet, summary, output.all);
     }
     return print(out);
 }
@@ -98,31 +95,27 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
     for (Option& option : options) {
         option = noted(option, fleet.option);
     }
-    options.insert(options.begin(),
-                   {"--prometheus", "URL", "Read a fleet of GPUs from this Prometheus server, instead of a FILE",
-                    [&access](const std::string& text) {
-                        return Url::parse(text).map([&](Url url) { access.url = std::move(url); });
-                    }});
+    options.insert(options.begin(), parsed_option("--prometheus", "URL",
+                                                  "Read a fleet of GPUs from this Prometheus server, instead of a FILE",
+                                                  access.url, Url::parse));
     return options;
 }
 
 std::vector<Option> fleet_report_options(FleetInput& fleet) {
     prometheus::FleetQuery& question = fleet.question;
     std::vector<Option> options = fleet_options(fleet);
+    const auto set_step = [&question](const std::string& text) -> Result<void> {
+        Duration step{};
+        RETURN_IF_FAILED(duration_option("", "", step, 1s, 24h).set(text));
+        question.step = std::chrono::round<std::chrono::seconds>(step);
+        return {};
+    };
     const std::vector<Option> own{
-        {"--until", "TIME", "The end of the range: a duration before now, or a date (default: now)",
-         [&question](const std::string& text) {
-             return parse_when(text).map([&](const TimeSpec& when) { question.until = when; });
-         }},
+        parsed_option("--until", "TIME", "The end of the range: a duration before now, or a date (default: now)",
+                      question.until, parse_when),
         name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
         name_option("--host", "NAME", "Only this host", question.host),
-        {"--step", "TIME", "The time between data points (default: chosen to suit the range)",
-         [&question](const std::string& text) {
-             Duration step{};
-             return duration_option("", "", step, 1s, 24h).set(text).map([&] {
-                 question.step = std::chrono::round<std::chrono::seconds>(step);
-             });
-         }}};
+        {"--step", "TIME", "The time between data points (default: chosen to suit the range)", set_step}};
     std::ranges::transform(own, std::inserter(options, options.begin() + 2),
                            [&](const Option& option) { return noted(option, fleet.option); });
     return options;
@@ -157,8 +150,7 @@ Result<void> check_access(const prometheus::Access& access) {
     });
 }
 
-Result<int> report_fleet(const FleetInput& input, ReportForm form, const HtmlOutput& html,
-                         const std::vector<std::string>& fail_on) {
+Result<int> report_fleet(const FleetInput& input, const ReportOutput& output) {
     prometheus::FleetQuery question = input.question;
     if (!input.has_since) {
         const TimeSpec& until = question.until;
@@ -166,23 +158,26 @@ Result<int> report_fleet(const FleetInput& input, ReportForm form, const HtmlOut
         question.since = {until.ago + length, until.at ? std::optional(*until.at - length) : std::nullopt};
     }
     // The summary of a whole fleet needs neither the other metrics nor a diagnosis of each GPU.
-    question.all_metrics =
-        !question.job.empty() || !question.host.empty() || form == ReportForm::json || !fail_on.empty();
+    question.all_metrics = !question.job.empty() || !question.host.empty() || output.json || !output.fail_on.empty();
     auto read = check_access(input.access).and_then([&] { return prometheus::read_fleet(input.access, question); });
-    if (!read || read->gpus.empty()) {
-        return read ? fail(join(read->notes, " "), "") : tl::unexpected(read.error());
+    RETURN_IF_FAILED(read);
+    if (read->gpus.empty()) {
+        return fail(join(read->notes, " "), "");
     }
     const auto fleet = std::make_shared<const Fleet>(std::move(*read));
     const std::unique_ptr<Recording> recording = prometheus::as_recording(fleet);
-    return (question.all_metrics ? make_report(*recording) : Report()).and_then([&](const Report& report) {
-        const auto make_page = [&] {
-            return fleet->is_whole() ? fleet_html(fleet_json(*fleet, waste::summarise(*fleet)))
-                                     : report_html({{*recording}, fleet->name(), report});
-        };
-        const Result<int> shown = html.path.empty() ? print_in_form(*fleet, report, form)
-                                                    : write_html(html, {}, make_page).map([] { return exit_ok; });
-        return shown.map([&](int) { return gate_status("--fail-on", check_conditions(report.diagnosis, fail_on)); });
-    });
+    const auto report = question.all_metrics ? make_report(*recording) : Report();
+    RETURN_IF_FAILED(report);
+    const auto make_page = [&] {
+        return fleet->is_whole() ? fleet_html(fleet_json(*fleet, waste::summarise(*fleet)))
+                                 : report_html({{*recording}, fleet->name(), *report});
+    };
+    if (output.html.path.empty()) {
+        RETURN_IF_FAILED(print_in_form(*fleet, *report, output));
+    } else {
+        RETURN_IF_FAILED(write_html(output.html, {}, make_page));
+    }
+    return gate_status("--fail-on", check_conditions(report->diagnosis, output.fail_on));
 }
 
 } // namespace gpuscope::cli

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "cli/html.hpp"
 #include "cli/report.hpp"
 #include "fleet/prometheus/reader.hpp"
 
@@ -29,7 +28,6 @@ Result<void> check_fleet_options(const FleetInput& fleet, const Input& files);
 /// Fails if the credentials or certificates are unusable. Warns if a secret would be sent unencrypted.
 Result<void> check_access(const prometheus::Access& access);
 
-Result<int> report_fleet(const FleetInput& input, ReportForm form, const HtmlOutput& html,
-                         const std::vector<std::string>& fail_on);
+Result<int> report_fleet(const FleetInput& input, const ReportOutput& output);
 
 } // namespace gpuscope::cli

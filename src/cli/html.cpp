@@ -15,9 +15,7 @@ namespace {
 
 Result<void> check_path(const HtmlOutput& output, const std::vector<std::string>& inputs) {
     const std::string& path = output.path;
-    if (auto checked = check_derived_output(path, "--html", inputs, ".html"); !checked) {
-        return checked;
-    }
+    RETURN_IF_FAILED(check_derived_output(path, "--html", inputs, ".html"));
     std::error_code error;
     if (!output.force && std::filesystem::is_regular_file(path, error)) {
         if (const auto text = read_file(path); !text || (!text->empty() && !is_page(*text))) {
@@ -39,25 +37,21 @@ Failure reworded(Failure failure) {
 Result<void> write_file(const std::string& path, const std::string& page) {
     std::signal(SIGXFSZ, SIG_IGN);
     const SignalQueue held{SIGINT, SIGTERM, SIGHUP}; // They come once the draft has its name, or is gone.
-    return Draft::create(path, IfExists::replace)
-        .and_then([&](Draft draft) -> Result<std::string> {
-            if (const int error = write_all(draft.fd(), page)) {
-                return write_failure(path, error_text(error));
-            }
-            return draft.publish();
-        })
-        .map([](const std::string& name) { complain(formatted("Wrote {}. It opens in any browser, offline.", name)); })
-        .map_error(reworded);
+    auto draft = Draft::create(path, IfExists::replace);
+    RETURN_IF_FAILED(draft);
+    if (const int error = write_all(draft->fd(), page)) {
+        return write_failure(path, error_text(error));
+    }
+    RETURN_IF_FAILED(draft->publish());
+    complain(formatted("Wrote {}. It opens in any browser, offline.", path));
+    return {};
 }
 
 } // namespace
 
 std::vector<Option> html_options(HtmlOutput& output) {
-    return {{"--html", "OUT", "Write a self-contained HTML page to OUT. Use - for standard output",
-             [&output](const std::string& path) {
-                 output.path = path;
-                 return path.empty() ? fail("The name is empty.", "Give one such as report.html.") : Result<void>();
-             }},
+    return {text_option("--html", "OUT", "Write a self-contained HTML page to OUT. Use - for standard output",
+                        output.path, Failure{"The name is empty.", "Give one such as report.html."}),
             force_option(output.force)};
 }
 
@@ -75,7 +69,7 @@ Result<void> write_html(const HtmlOutput& output, const std::vector<std::string>
         return make_page().and_then([](const std::string& page) { return print(page).map([](int) {}); });
     }
     return check_path(output, inputs).and_then(make_page).and_then([&](const std::string& page) {
-        return write_file(output.path, page);
+        return write_file(output.path, page).map_error(reworded);
     });
 }
 

@@ -20,9 +20,7 @@ Result<int> run_info(InfoArguments options) {
     const auto sample = look(options.scope, {.properties = true, .cuda = true});
     const auto selected =
         sample.and_then([&](const Sample& seen) { return selected_devices(options.scope.selection, seen); });
-    if (!selected) {
-        return tl::unexpected(selected.error());
-    }
+    RETURN_IF_FAILED(selected);
     const auto& visible = options.scope.selection.cuda_visible_devices;
     if (options.json) {
         return print(info_json(*sample, *selected, visible));

@@ -20,11 +20,8 @@ constexpr std::string_view demo_prefix = "demo:";
 
 Opened open_demo(std::string_view name) {
     if (std::ranges::count(demos(), name, &Demo::name) == 0) {
-        std::vector<std::string> names;
-        for (const Demo& demo : demos()) {
-            names.emplace_back(demo.name);
-        }
-        return fail(formatted("There is no demo '{}'.", name), formatted("There are: {}.", join(names, ", ")));
+        return fail(formatted("There is no demo '{}'.", name),
+                    formatted("There are: {}.", join(demos(), ", ", &Demo::name)));
     }
     return store::open_recording(formatted("{}/share/gpuscope/demos/{}.gpuscope", install_prefix(), name));
 }
@@ -34,9 +31,7 @@ Opened open_recordings(const Input& input) {
     tasks::Collection collection;
     for (const std::string& file : input.files) {
         if (is_folder(file)) {
-            if (const auto added = collection.add_folder(file); !added) {
-                return tl::unexpected(added.error());
-            }
+            RETURN_IF_FAILED(collection.add_folder(file));
             continue;
         }
         if (!collection.is_new(file)) {
@@ -44,9 +39,7 @@ Opened open_recordings(const Input& input) {
         }
         Opened part = file.starts_with(demo_prefix) ? open_demo(std::string_view(file).substr(demo_prefix.size()))
                                                     : store::open_recording(file);
-        if (!part) {
-            return part;
-        }
+        RETURN_IF_FAILED(part);
         collection.parts.emplace_back(file, std::move(*part));
     }
     return tasks::combine(std::move(collection));
@@ -57,9 +50,7 @@ Result<Readers> open_often(const std::function<Opened()>& open, std::size_t fewe
     Readers readers;
     while (readers.size() < (now() < deadline ? most : fewest)) {
         Opened opened = open();
-        if (!opened) {
-            return tl::unexpected(opened.error());
-        }
+        RETURN_IF_FAILED(opened);
         readers.push_back(std::move(*opened));
     }
     return readers;
@@ -96,9 +87,7 @@ Result<Duration> parse_offset(std::string_view text) {
 }
 
 Option time_option(std::string name, std::string help, std::optional<Duration>& target) {
-    return {std::move(name), "TIME", std::move(help), [&target](const std::string& text) {
-                return parse_offset(text).map([&](Duration time) { target = time; });
-            }};
+    return parsed_option(std::move(name), "TIME", std::move(help), target, parse_offset);
 }
 
 } // namespace
@@ -215,12 +204,12 @@ Result<void> check_not_an_input(const std::string& output, std::string_view opti
 
 Result<void> check_derived_output(const std::string& output, std::string_view option,
                                   const std::vector<std::string>& inputs, std::string_view extensions) {
-    return check_not_an_input(output, option, inputs).and_then([&] {
-        return store::looks_like_recording(output)
-                   ? fail(formatted("{} is the name of a recording, but the output is not a recording.", output),
-                          formatted("Give {} a name that ends in {}.", option, extensions))
-                   : Result<void>();
-    });
+    RETURN_IF_FAILED(check_not_an_input(output, option, inputs));
+    if (store::looks_like_recording(output)) {
+        return fail(formatted("{} is the name of a recording, but the output is not a recording.", output),
+                    formatted("Give {} a name that ends in {}.", option, extensions));
+    }
+    return {};
 }
 
 } // namespace gpuscope::cli

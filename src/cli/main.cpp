@@ -1,12 +1,10 @@
 #include <string_view>
 
 #include "cli/command.hpp"
-#include "cli/manuals.hpp"
 #include "cli/report.hpp"
+#include "gpu/backend.hpp"
 #include "gpu/cuda/copier.hpp"
 #include "gpu/cuda/helper_main.hpp"
-#include "gpu/cuda/protocol.hpp"
-#include "gpu/helper_main.hpp"
 #include "platform/environment.hpp"
 #include "platform/helper.hpp"
 #include "record/recorder_process.hpp"

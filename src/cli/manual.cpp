@@ -1,8 +1,9 @@
 // The man page, written from the table of commands.
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "cli/manuals.hpp"
+#include "cli/command.hpp"
 #include "cli/output.hpp"
 
 namespace gpuscope::cli {
@@ -99,25 +100,16 @@ that holds the program.
 
 /// As text of roff's, in which nothing is a request and `code` is bold.
 std::string roff(std::string_view text) {
+    constexpr auto escapes =
+        std::to_array<std::pair<char, std::string_view>>({{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}});
     std::string result = text.starts_with('.') ? "\\&" : "";
     bool in_code = false;
-    for (const char each : text) {
-        switch (each) {
-        case '`':
+    for (const char& each : text) {
+        if (each == '`') {
             in_code = !in_code;
             result += in_code ? "\\fB" : "\\fR";
-            break;
-        case '\\':
-            result += "\\e";
-            break;
-        case '-':
-            result += "\\-";
-            break;
-        case '\'':
-            result += "\\(aq";
-            break;
-        default:
-            result += each;
+        } else {
+            result += look_up(escapes, each).value_or(std::string_view(&each, 1));
         }
     }
     return result;
@@ -135,11 +127,7 @@ std::string label(const Option& option) {
     if (!option.names.starts_with('-')) {
         return italic(option.names) + (option.value.ends_with("...") ? "..." : "");
     }
-    std::vector<std::string> names;
-    for (const std::string_view name : split(option.names, ',')) {
-        names.push_back(bold(name));
-    }
-    return join(names, ", ") +
+    return join(split(option.names, ','), ", ", bold) +
            (option.value.empty() ? "" : (option.value_is_optional() ? "" : " ") + italic(option.value));
 }
 
@@ -160,11 +148,8 @@ std::string synopsis(const std::string& words, const Command& command) {
 }
 
 std::string option_list(const std::vector<Option>& options) {
-    std::string text;
-    for (const Option& option : options) {
-        text += formatted(".TP\n{}\n{}.\n", label(option), roff(option.help));
-    }
-    return text;
+    return join(options, "",
+                [](const Option& each) { return formatted(".TP\n{}\n{}.\n", label(each), roff(each.help)); });
 }
 
 std::string manual(const Command& main, const std::vector<Command>& commands) {

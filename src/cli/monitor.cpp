@@ -40,20 +40,14 @@ Result<int> run_monitor(const MonitorArguments& options) {
 Command monitor_command() {
     const auto options = std::make_shared<MonitorArguments>();
     Scope& scope = options->scope;
-    std::vector<Option> all{gpu_option(scope),
-                            visible_option(scope),
-                            user_option(scope),
-                            pid_option(scope),
-                            interval_option(scope),
-                            flag("--readonly", "Disable the keys that send signals to processes", options->readonly),
-                            no_gpm_option(scope),
-                            wake_option(scope),
-                            timeout_option(scope)};
-    add_display_options(all, options->display);
+    const Option readonly = flag("--readonly", "Disable the keys that send signals to processes", options->readonly);
+    const std::vector<Option> all{gpu_option(scope),    visible_option(scope),  user_option(scope),
+                                  pid_option(scope),    interval_option(scope), readonly,
+                                  no_gpm_option(scope), wake_option(scope),     timeout_option(scope)};
     return {"gpuscope",
             "Shows what NVIDIA GPUs are doing, records jobs, and says why they are slow. Without a command it opens "
             "the live monitor, or prints a snapshot if the output is not a terminal.",
-            std::move(all), [options] { return run_monitor(*options); }};
+            together({all, display_options(options->display)}), [options] { return run_monitor(*options); }};
 }
 
 } // namespace gpuscope::cli

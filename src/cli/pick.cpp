@@ -25,9 +25,7 @@ Result<int> run_pick(PickArguments options) {
         return none_visible(options.scope.selection, "to pick from");
     }
     const auto picked = sample.and_then([&](const Sample& seen) { return pick_gpus(seen, options.request); });
-    if (!picked) {
-        return tl::unexpected(picked.error());
-    }
+    RETURN_IF_FAILED(picked);
     std::vector<std::string> names;
     for (const Picked& gpu : *picked) {
         if (gpu.shared) {
@@ -50,15 +48,13 @@ Command pick_command() {
         }
         return {};
     };
-    const auto set_memory = [options](const std::string& text) {
-        return parse_bytes(text).map([&](double bytes) { options->request.memory_bytes = bytes; });
-    };
     return {
         "pick",
         "Print free GPUs, as a value for CUDA_VISIBLE_DEVICES",
         {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
-         {"-m,--memory", "SIZE",
-          "The free memory needed on each GPU. With this, an idle GPU that others use may be picked", set_memory},
+         parsed_option("-m,--memory", "SIZE",
+                       "The free memory needed on each GPU. With this, an idle GPU that others use may be picked",
+                       options->request.memory_bytes, parse_bytes),
          flag("--index", "Print indices instead of UUIDs. Use them with CUDA_DEVICE_ORDER=PCI_BUS_ID", options->index),
          gpu_option(options->scope),
          timeout_option(options->scope)},

@@ -1,7 +1,5 @@
 #include <csignal>
 
-#include <unistd.h>
-
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/controller.hpp"
@@ -109,9 +107,7 @@ Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options)
                           news.text, shell_quoted(news.text)));
         }
     });
-    if (!recorder) {
-        return tl::unexpected(recorder.error());
-    }
+    RETURN_IF_FAILED(recorder);
     record_until_stopped(**recorder, *signals, end, controller, plan.marks_path);
     marks.reset();
     const Instant ended = std::min(now(), end);

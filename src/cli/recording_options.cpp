@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "present/document/text_lines.hpp"
 

@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/fleet.hpp"
-#include "cli/html.hpp"
 #include "cli/output.hpp"
 #include "model/command_line.hpp"
 #include "present/document/blocks_text.hpp"
@@ -18,23 +16,6 @@
 
 namespace gpuscope::cli {
 namespace {
-
-Result<int> print_in_form(const Report& report, const Input& input, ReportForm form) {
-    if (form == ReportForm::json) {
-        return print(report_json(report));
-    }
-    TextLines out = output_lines();
-    write_document(out, doc::report_document(report, input.name()), {.all = form == ReportForm::all});
-    return print(out);
-}
-
-Result<int> write_report_page(const Input& input, const HtmlOutput& html, const std::vector<std::string>& fail_on) {
-    return read_report(input).and_then([&](const OpenReport& run) {
-        return write_html(html, input.files, [&] { return report_html(run.page_run(input)); }).map([&] {
-            return gate_status("--fail-on", check_conditions(run.report.diagnosis, fail_on));
-        });
-    });
-}
 
 std::string full_report_hint(const std::string& path) {
     return formatted("Recorded. Next: gpuscope report {} (for the full report)",
@@ -50,12 +31,19 @@ Result<OpenReport> read_report(const Input& input) {
     });
 }
 
-Result<int> print_report(const Input& input, ReportForm form, const std::vector<std::string>& fail_on) {
-    return read_report(input).and_then([&](const OpenReport& run) {
-        return print_in_form(run.report, input, form).map([&](int) {
-            return gate_status("--fail-on", check_conditions(run.report.diagnosis, fail_on));
-        });
-    });
+Result<int> show_report(const Input& input, const ReportOutput& output) {
+    const auto run = read_report(input);
+    RETURN_IF_FAILED(run);
+    if (!output.html.path.empty()) {
+        RETURN_IF_FAILED(write_html(output.html, input.files, [&] { return report_html(run->page_run(input)); }));
+    } else if (output.json) {
+        RETURN_IF_FAILED(print(report_json(run->report)));
+    } else {
+        TextLines out = output_lines();
+        write_document(out, doc::report_document(run->report, input.name()), {.all = output.all});
+        RETURN_IF_FAILED(print(out));
+    }
+    return gate_status("--fail-on", check_conditions(run->report.diagnosis, output.fail_on));
 }
 
 std::string summary_text(const std::string& path, int columns, bool colour) {
@@ -80,35 +68,27 @@ Command report_command() {
     struct Options {
         Input input;
         FleetInput fleet;
-        bool json = false;
-        HtmlOutput html;
-        bool all = false;
-        std::vector<std::string> fail_on;
+        ReportOutput output;
     };
     const auto options = std::make_shared<Options>();
+    ReportOutput& output = options->output;
+    const Option all = flag("-a,--all", "Show every step, process and metric", output.all);
     Command command{"report", "Say why a recorded job is slow and how to fix it, and print its statistics",
-                    input_options(options->input), [options] {
-                        const ReportForm text = options->all ? ReportForm::all : ReportForm::text;
-                        const ReportForm form = options->json ? ReportForm::json : text;
-                        if (options->fleet.wanted()) {
-                            return report_fleet(options->fleet, form, options->html, options->fail_on);
-                        }
-                        if (!options->html.path.empty()) {
-                            return write_report_page(options->input, options->html, options->fail_on);
-                        }
-                        return print_report(options->input, form, options->fail_on);
-                    }};
+                    together({input_options(options->input),
+                              {json_option(output.json)},
+                              html_options(output.html),
+                              {all, fail_on_option(output.fail_on)},
+                              fleet_report_options(options->fleet)})};
     command.options.front().required = false;
-    command.options.push_back(json_option(options->json));
-    std::ranges::move(html_options(options->html), std::back_inserter(command.options));
-    command.options.push_back(flag("-a,--all", "Show every step, process and metric", options->all));
-    command.options.push_back(fail_on_option(options->fail_on));
-    std::ranges::move(fleet_report_options(options->fleet), std::back_inserter(command.options));
+    command.run = [options] {
+        return options->fleet.wanted() ? report_fleet(options->fleet, options->output)
+                                       : show_report(options->input, options->output);
+    };
     command.check = [options] {
         return check_fleet_options(options->fleet, options->input).and_then([&] {
             return options->input.files.empty() && !options->fleet.wanted()
                        ? fail("FILE is required.", "Or give --prometheus URL.")
-                       : check_html_options(options->html, options->json);
+                       : check_html_options(options->output.html, options->output.json);
         });
     };
     return command;

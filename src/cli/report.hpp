@@ -1,12 +1,19 @@
 #pragma once
 
+#include "cli/html.hpp"
 #include "cli/input.hpp"
 #include "diagnosis/report.hpp"
 #include "present/html/report_html.hpp"
 
 namespace gpuscope::cli {
 
-enum class ReportForm : std::uint8_t { text, all, json };
+/// What the options of `report` ask it to give.
+struct ReportOutput {
+    bool json = false;
+    bool all = false;
+    HtmlOutput html;
+    std::vector<std::string> fail_on;
+};
 
 /// A report, with its recording still open for a page's plots.
 struct OpenReport {
@@ -19,9 +26,7 @@ struct OpenReport {
 };
 
 Result<OpenReport> read_report(const Input& input);
-/// `fail_on` holds the conditions of that option.
-Result<int> print_report(const Input& input, ReportForm form = ReportForm::text,
-                         const std::vector<std::string>& fail_on = {});
+Result<int> show_report(const Input& input, const ReportOutput& output = {});
 
 /// The summary that `run` and `record` end with. Empty if the file cannot be read.
 std::string summary_text(const std::string& path, int columns, bool colour);

@@ -110,9 +110,7 @@ Result<void> check_output(const RunArguments& options) {
 }
 
 Result<int> run_run(const RunArguments& options) {
-    if (const auto checked = check_output(options); !checked) {
-        return tl::unexpected(checked.error());
-    }
+    RETURN_IF_FAILED(check_output(options));
     record::Supervisor supervisor;
     const bool for_container = record::runs_apptainer(options.command);
     std::optional<marks::File> marks(std::in_place, for_container);

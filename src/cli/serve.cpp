@@ -4,7 +4,6 @@
 #include "cli/common.hpp"
 #include "cli/fleet.hpp"
 #include "cli/input.hpp"
-#include "cli/noted.hpp"
 #include "cli/output.hpp"
 #include "platform/file.hpp"
 #include "server/file_source.hpp"
@@ -90,9 +89,8 @@ Result<int> run_serve(const ServeArguments& options) {
     server::ServeOptions serve = options.serve;
     const auto token = token_of(options);
     const auto metrics_token = metrics_token_of(options);
-    if (!token || !metrics_token) {
-        return tl::unexpected(token ? metrics_token.error() : token.error());
-    }
+    RETURN_IF_FAILED(token);
+    RETURN_IF_FAILED(metrics_token);
     serve.token = *token;
     serve.metrics.token = *metrics_token;
     serve.announce = [&](const Address& bound) {
@@ -100,21 +98,17 @@ Result<int> run_serve(const ServeArguments& options) {
     };
     if (const FleetInput& fleet = options.fleet; fleet.wanted()) {
         serve.open_source = [&] { return server::fleet_source(fleet.access, fleet.question.since); };
-        return check_access(fleet.access)
-            .and_then([&] { return prometheus::try_access(fleet.access); })
-            .and_then([&] { return server::serve(serve); })
-            .map([] { return exit_ok; });
-    }
-    const Input& input = options.input;
-    serve.open_source = [&]() -> Result<std::unique_ptr<server::Source>> {
-        if (input.files.empty()) {
+        RETURN_IF_FAILED(check_access(fleet.access));
+        RETURN_IF_FAILED(prometheus::try_access(fleet.access));
+    } else if (const Input& input = options.input; !input.files.empty()) {
+        const auto open = [&input] { return open_readers(input, server::fewest_readers, server::enough_readers); };
+        serve.open_source = [&input, open] { return server::file_source({input.name(), input.files, open}); };
+    } else {
+        serve.open_source = [&] {
             return server::live_source(options.scope.sampler, options.scope.selection, options.metrics,
                                        serve.metrics.only);
-        }
-        return server::file_source({input.name(), input.files, [&] {
-                                        return open_readers(input, server::fewest_readers, server::enough_readers);
-                                    }});
-    };
+        };
+    }
     return server::serve(serve).map([] { return exit_ok; });
 }
 
@@ -129,11 +123,9 @@ std::vector<Option> server_options(ServeArguments& options) {
         return set(text).map([&] { options.input.log.interval = options.scope.sampler.interval; });
     };
     return {files,
-            {"-l,--listen", "HOST:PORT",
-             "The address to listen on (default: 127.0.0.1:9477). Port 0 picks any free port",
-             [&options](const std::string& text) {
-                 return Address::parse(text).map([&](const Address& address) { options.serve.listen = address; });
-             }},
+            parsed_option("-l,--listen", "HOST:PORT",
+                          "The address to listen on (default: 127.0.0.1:9477). Port 0 picks any free port",
+                          options.serve.listen, Address::parse),
             {"--allow-host", "NAME", "Also accept requests for this host name, such as a proxy's. May be repeated",
              [&options](const std::string& text) -> Result<void> {
                  if (options.serve.allowed_hosts.emplace_back(server::host_of(text)).empty()) {
@@ -171,17 +163,12 @@ std::vector<Option> metrics_options(ServeArguments& options) {
              }
              return {};
          }},
-        {"--host-label", "NAME", "This machine's name in /metrics (default: its host name)",
-         [&options](const std::string& text) -> Result<void> {
-             options.metrics.host = text;
-             return text.empty() ? fail("The name is empty.", "Give a name such as node17.") : Result<void>();
-         }},
-        {"--metrics-token-file", "FILE", "Require the token in this file for /metrics (default: no token is needed)",
-         [&options](const std::string& text) -> Result<void> {
-             options.metrics_token_file = text; // An unset variable in a script must not leave it open.
-             return text.empty() ? fail("The file's name is empty.", "Give a file that holds the token.")
-                                 : Result<void>();
-         }}};
+        text_option("--host-label", "NAME", "This machine's name in /metrics (default: its host name)",
+                    options.metrics.host, Failure{"The name is empty.", "Give a name such as node17."}),
+        // An unset variable in a script must not leave it open.
+        text_option(
+            "--metrics-token-file", "FILE", "Require the token in this file for /metrics (default: no token is needed)",
+            options.metrics_token_file, Failure{"The file's name is empty.", "Give a file that holds the token."})};
 }
 
 Result<void> check_serve(const ServeArguments& options) {

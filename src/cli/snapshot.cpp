@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "host/device_holders.hpp"
@@ -17,9 +18,7 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
     const auto sample = look_at_selection(options.scope, {.every_metric = options.json || options.counters,
                                                           .counters = options.counters,
                                                           .properties = options.counters});
-    if (!sample) {
-        return tl::unexpected(sample.error());
-    }
+    RETURN_IF_FAILED(sample);
     if (sample->gpus.empty()) {
         complain("CUDA_VISIBLE_DEVICES leaves no GPU to show. Drop --visible to see them all.");
         if (!options.json) {
@@ -46,12 +45,8 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
         write_snapshot(out, *sample, options.counters);
     }
     if (explain) {
-        std::vector<const GpuSample*> gpus;
-        for (const GpuSample& gpu : sample->gpus) {
-            if (has_unattributed_memory(gpu)) {
-                gpus.push_back(&gpu);
-            }
-        }
+        auto gpus = transformed(sample->gpus, [](const GpuSample& gpu) { return &gpu; });
+        std::erase_if(gpus, [](const GpuSample* gpu) { return !has_unattributed_memory(*gpu); });
         write_unattributed(out, gpus, holders);
     }
     return print(out);

@@ -1,5 +1,5 @@
-#include "cli/view.hpp"
 
+#include "cli/display.hpp"
 #include "cli/report.hpp"
 #include "tui/replay.hpp"
 
@@ -15,23 +15,20 @@ struct ViewArguments {
 
 Result<int> run_view(const Input& input, const Display& display) {
     if (!prepare_display(display)) {
-        return print_report(input);
+        return show_report(input);
     }
-    return open_input(input)
-        .and_then([&](const std::unique_ptr<Recording>& recording) {
-            const RecordingInfo& info = recording->info();
-            return tui::run_replay({*recording, input.from_in(info), input.to_in(info)}, input.name(),
-                                   display.appearance);
-        })
-        .map([] { return exit_ok; });
+    const auto recording = open_input(input);
+    RETURN_IF_FAILED(recording);
+    const RecordingInfo& info = (*recording)->info();
+    const Excerpt excerpt{**recording, input.from_in(info), input.to_in(info)};
+    return tui::run_replay(excerpt, input.name(), display.appearance).map([] { return exit_ok; });
 }
 
 Command view_command() {
     const auto options = std::make_shared<ViewArguments>();
-    Command command{"view", "Replay a recording or a log in the monitor", input_options(options->input),
-                    [options] { return run_view(options->input, options->display); }};
-    add_display_options(command.options, options->display);
-    return command;
+    return {"view", "Replay a recording or a log in the monitor",
+            together({input_options(options->input), display_options(options->display)}),
+            [options] { return run_view(options->input, options->display); }};
 }
 
 } // namespace gpuscope::cli

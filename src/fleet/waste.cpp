@@ -24,9 +24,7 @@ void add(Account& account, const Account& more) {
     add(account.now, more.now);
     account.held_seconds += more.held_seconds;
     account.wasted_seconds += more.wasted_seconds;
-    if (more.wasted_joules.known()) {
-        account.wasted_joules = account.wasted_joules.value_or(0) + more.wasted_joules.value();
-    }
+    add_known(account.wasted_joules, more.wasted_joules);
     for (Mean Account::* const mean : {&Account::utilization_percent, &Account::sm_active_percent}) {
         (account.*mean).integral += (more.*mean).integral;
         (account.*mean).seconds += (more.*mean).seconds;

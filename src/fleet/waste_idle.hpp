@@ -3,7 +3,6 @@
 // Shares the idle spells of one GPU out among its points and holders.
 
 #include <map>
-#include <optional>
 
 #include "fleet/waste_history.hpp"
 

@@ -14,9 +14,6 @@ namespace gpuscope::gpu {
 /// Reads one GPU. Only one thread at a time calls it.
 class DeviceReader {
 public:
-    DeviceReader() = default;
-    DeviceReader(const DeviceReader&) = delete;
-    DeviceReader& operator=(const DeviceReader&) = delete;
     virtual ~DeviceReader() = default;
 
     /// Its UUID, name and PCI address.
@@ -52,5 +49,8 @@ struct Backend {
 
 /// Every back end. The sampler uses the first.
 std::span<const Backend> backends();
+
+/// The main function of the helper process, which is the only one that loads the back end's driver. See protocol.hpp.
+[[noreturn]] void helper_main(const Backend& backend);
 
 } // namespace gpuscope::gpu

@@ -1,4 +1,4 @@
-#include "gpu/helper_main.hpp"
+#include "gpu/backend.hpp"
 
 #include <algorithm>
 #include <atomic>

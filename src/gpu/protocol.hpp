@@ -81,45 +81,12 @@ struct ReadResult {
 
 using HelperMessage = std::variant<Hello, Identified, ReadResult>;
 
-void members(auto& archive, Hello& m) {
-    archive(m.driver.version, m.driver.cuda_version, m.driver.library_path, m.driver.library_version, m.gpu_count,
-            m.failure);
-}
-
-void members(auto& archive, Identified& m) {
-    archive(m.driver_index, m.device.uuid, m.device.name, m.device.pci_address);
-}
-
-void members(auto& archive, ReadResult& m) {
-    archive(m.driver_index, m.time, m.problem, m.readings, m.memory_spike, m.processes, m.processes_unknown,
-            m.partitioned, m.slices, m.errors_unknown, m.errors, m.dropped_readings, m.backfill, m.properties);
-}
-
 } // namespace gpu
 
+/// The driver knows only these. With all its readings, a long list of processes would not fit into one message.
 void members(auto& archive, Process& m) {
     archive(m.pid, m.compute, m.graphics, m.mps_client, m.slice, m.readings["memory_bytes"],
             m.readings["utilization_percent"]);
-}
-
-void members(auto& archive, Slice& m) {
-    archive(m.index, m.uuid, m.profile, m.gpu_instance, m.compute_instance, m.memory_used_bytes, m.memory_total_bytes,
-            m.sm_active_percent);
-}
-
-void members(auto& archive, NvLink& m) {
-    archive(m.remote_pci_address, m.to_switch);
-}
-
-void members(auto& archive, PciePeer& m) {
-    archive(m.pci_address, m.path);
-}
-
-void members(auto& archive, Properties& m) {
-    archive(m.minor_number, m.capability_major, m.capability_minor, m.driver_model, m.vbios, m.compute_mode,
-            m.persistence, m.max_sm_clock_mhz, m.max_memory_clock_mhz, m.slowdown_celsius, m.max_pcie_generation,
-            m.max_pcie_width_lanes, m.ecc_enabled, m.rows_remapped, m.rows_remapped_uncorrectable, m.repair_pending,
-            m.remapping_failed, m.mig_pending, m.local_cpus, m.numa_node, m.nvlinks, m.pcie_peers);
 }
 
 } // namespace gpuscope

@@ -7,7 +7,6 @@
 #include "health/doctor.hpp"
 #include "health/link.hpp"
 #include "health/pick.hpp"
-#include "health/topology.hpp"
 
 namespace gpuscope {
 namespace {
@@ -202,9 +201,7 @@ Bandwidth judge_bandwidth(std::vector<GpuBandwidth> gpus, double copy_bytes) {
     for (GpuBandwidth& each : bandwidth.gpus) {
         judge_gpu(each, copy_bytes, together);
         for (std::size_t i = 0; i < copy_kinds.size(); ++i) {
-            if (const Reading rate = each.copies.together[i]; rate.known()) {
-                bandwidth.together[i] = bandwidth.together[i].value_or(0) + rate.value();
-            }
+            add_known(bandwidth.together[i], each.copies.together[i]);
         }
     }
     bandwidth.summary = summarise(bandwidth);

@@ -211,15 +211,11 @@ CheckResult remapped_rows(const DoctorFacts& evidence) {
 
 /// What a GPU cannot tell, by reason: "Fan, NVLink (unsupported)".
 std::string missing_counters(const GpuSample& gpu) {
-    struct Counter {
-        std::string_view name;
-        Reason reason;
-    };
     const auto reason = [&](GpuMetric metric) { return gpu.readings[metric].reason(); };
     const auto by_process = [&](ProcessMetric metric) {
         return gpu.processes.empty() ? gpu.processes_unknown : gpu.processes.front().readings[metric].reason();
     };
-    const auto counters = std::to_array<Counter>({
+    const auto counters = std::to_array<std::pair<std::string_view, Reason>>({
         {"utilisation", reason("utilization_percent")},
         {"SM, tensor and DRAM activity", reason("sm_active_percent")},
         {"memory", reason("memory_used_bytes")},
@@ -237,17 +233,14 @@ std::string missing_counters(const GpuSample& gpu) {
         {"utilisation by process", by_process("utilization_percent")},
     });
     std::map<Reason, std::vector<std::string>> by_reason;
-    for (const Counter& counter : counters) {
-        if (counter.reason != Reason::none && counter.reason != Reason::not_read) {
-            by_reason[counter.reason].emplace_back(counter.name);
+    for (const auto& [name, why] : counters) {
+        if (why != Reason::none && why != Reason::not_read) {
+            by_reason[why].emplace_back(name);
         }
     }
-    std::vector<std::string> groups;
-    groups.reserve(by_reason.size());
-    for (const auto& [why, names] : by_reason) {
-        groups.push_back(formatted("{} ({})", join(names, ", "), reason_text(why)));
-    }
-    return join(groups, "; ");
+    return join(by_reason, "; ", [](const auto& group) {
+        return formatted("{} ({})", join(group.second, ", "), reason_text(group.first));
+    });
 }
 
 CheckResult counters(const DoctorFacts& evidence) {

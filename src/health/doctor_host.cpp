@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "health/doctor_rule.hpp"
 
@@ -100,11 +101,7 @@ CheckResult versions(const Sample& sample, const HostFacts& host) {
 }
 
 CheckResult device_nodes(const Sample& sample, const HostFacts& host) {
-    std::vector<std::string> paths;
-    paths.reserve(host.device_nodes.size());
-    for (const DeviceNode& node : host.device_nodes) {
-        paths.push_back(node.path);
-    }
+    const std::vector<std::string> paths = transformed(host.device_nodes, &DeviceNode::path);
     const auto has = [&](std::string_view path) { return std::ranges::count(paths, path) > 0; };
     if (host.wsl && !has("/dev/dxg")) {
         return {failed_unless_working(sample), "/dev/dxg is missing.", "Use WSL 2, and run `wsl --update` in Windows."};
@@ -162,13 +159,8 @@ constexpr auto rules = std::to_array<Rule<Sample, HostFacts>>({
 } // namespace
 
 std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFacts>& host) {
-    std::vector<Check> checks;
-    checks.reserve(rules.size());
-    for (const auto& rule : rules) {
-        checks.push_back(rule.with(host ? rule.answer(sample, *host)
-                                        : CheckResult{Outcome::skipped, "Reading /proc and /sys has not finished."}));
-    }
-    return checks;
+    const CheckResult skipped{Outcome::skipped, "Reading /proc and /sys has not finished."};
+    return transformed(rules, [&](const auto& rule) { return rule.with(host ? rule.answer(sample, *host) : skipped); });
 }
 
 } // namespace gpuscope

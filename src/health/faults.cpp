@@ -1,7 +1,6 @@
 #include "health/faults.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.hpp"
 #include "health/xid.hpp"

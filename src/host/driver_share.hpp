@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <span>
 
 #include "host/memory_map.hpp"
 #include "model/job.hpp"

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "base/text.hpp"
 #include "host/prompt.hpp"
 #include "platform/clock.hpp"
 
@@ -59,21 +58,11 @@ bool shows_outer_pids(const HostRoot& root) {
     return !self.empty() && self != std::to_string(getpid());
 }
 
-template <class Key> void drop_implausible(PerMetric<Key, Reading>& readings) {
-    for (const Key metric : Key::all()) {
-        readings[metric] = metric.checked(readings[metric]);
-    }
-}
-
 } // namespace
 
 JobTree::Member::Member(const HostRoot& root, int pid, std::optional<Instant> absent_at)
-    : stat_file(root.process(pid, "stat")), io_file(root.process(pid, "io")), cpu(absent_at), threads(absent_at) {
-    if (absent_at) {
-        bytes_read.update(*absent_at, 0.0);
-        bytes_written.update(*absent_at, 0.0);
-    }
-}
+    : stat_file(root.process(pid, "stat")), io_file(root.process(pid, "io")), cpu(absent_at), bytes_read(absent_at),
+      bytes_written(absent_at), threads(absent_at) {}
 
 // Between reading a parent and its child, the one may reap the other: the counts are missed once, and then are back.
 double JobTree::Tally::growth(double total, double of_the_living) {
@@ -172,9 +161,7 @@ void JobTree::read_totals(Instant time) {
             const Reading fresh = i < first_io ? counters[i] : io_counter(io, io_keys[i - first_io]);
             const Reading before = member.counters[i];
             member.counters[i] = fresh.known() || !before.known() ? fresh : before;
-            if (member.counters[i].known()) {
-                totals[i] = totals[i].value_or(0) + member.counters[i].value();
-            }
+            add_known(totals[i], member.counters[i]);
         }
         return true;
     };

@@ -43,9 +43,7 @@ HostReadings MachineReader::read(Instant time) {
     read_disks(time, readings);
     read_network(time, readings);
     pressure_.read(time, readings);
-    for (const HostMetric metric : HostMetric::all()) {
-        readings[metric] = metric.checked(readings[metric]);
-    }
+    drop_implausible(readings);
     return readings;
 }
 

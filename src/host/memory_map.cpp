@@ -43,13 +43,9 @@ constexpr auto signs = std::to_array<FrameworkLibrary>({
 });
 
 MemoryMap::Range parse_range(std::string_view text) {
-    const auto address = [](std::string_view digits) {
-        std::uint64_t value = 0;
-        std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
-        return value;
-    };
-    const std::uint64_t from = address(take_until(text, '-'));
-    return {from, std::max(from, address(text))};
+    constexpr int hexadecimal = 16;
+    const auto from = parse_number<std::uint64_t>(take_until(text, '-'), hexadecimal).value_or(0);
+    return {from, std::max(from, parse_number<std::uint64_t>(text, hexadecimal).value_or(0))};
 }
 
 /// A line is: from-to permissions offset device inode path.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "host/device_holders.hpp"
 #include "host/host_facts.hpp"
 #include "platform/clock.hpp"

@@ -23,13 +23,6 @@ Reading nanoseconds_waited(const std::string& folder, int tid) {
 
 } // namespace
 
-CpuRates::CpuRates(std::optional<Instant> absent_at) {
-    if (absent_at) {
-        all_.update(*absent_at, 0.0);
-        system_.update(*absent_at, 0.0);
-    }
-}
-
 void CpuRates::update(Instant time, const ProcStat& stat, TaskReadings& readings) {
     readings["cpu_percent"] = all_.update(time, static_cast<double>(stat.cpu_ticks)).scaled(percent_per_tick());
     readings["system_cpu_percent"] =

@@ -14,7 +14,7 @@ namespace gpuscope {
 class CpuRates {
 public:
     /// `absent_at` is a time at which it did not exist yet. With one, the first reading has a rate too.
-    explicit CpuRates(std::optional<Instant> absent_at);
+    explicit CpuRates(std::optional<Instant> absent_at) : all_(absent_at), system_(absent_at) {}
     void update(Instant time, const ProcStat& stat, TaskReadings& readings);
 
 private:

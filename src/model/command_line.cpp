@@ -21,15 +21,16 @@ std::vector<std::string_view> split_arguments(std::string_view text) {
     return split(text.substr(0, text.find_last_not_of('\0') + 1), '\0');
 }
 
-std::string shell_quoted(std::string_view word) {
-    if (!word.empty() && needs_no_quotes(word)) {
-        return std::string(word);
-    }
+std::string single_quoted(std::string_view word) {
     std::string quoted = "'";
     for (const char c : word) {
         quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
     }
     return quoted + "'";
+}
+
+std::string shell_quoted(std::string_view word) {
+    return !word.empty() && needs_no_quotes(word) ? std::string(word) : single_quoted(word);
 }
 
 std::string shell_command(std::string_view arguments) {

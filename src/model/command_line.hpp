@@ -9,6 +9,8 @@ namespace gpuscope {
 /// The words of /proc/PID/cmdline.
 std::vector<std::string_view> split_arguments(std::string_view text);
 
+/// `word` between single quotes, with those in it escaped as a shell wants them.
+std::string single_quoted(std::string_view word);
 /// `word` as it can be typed to a shell.
 std::string shell_quoted(std::string_view word);
 /// The same for a whole command, given with a NUL after each word.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,17 +14,8 @@ namespace gpuscope {
 enum class GpuStatus : std::uint8_t { ok, lost, stale, asleep };
 
 constexpr Reason reason_for(GpuStatus status) {
-    switch (status) {
-    case GpuStatus::lost:
-        return Reason::lost;
-    case GpuStatus::stale:
-        return Reason::stale;
-    case GpuStatus::asleep:
-        return Reason::asleep;
-    case GpuStatus::ok:
-        break;
-    }
-    return Reason::none;
+    constexpr std::array reasons{Reason::none, Reason::lost, Reason::stale, Reason::asleep};
+    return reasons.at(static_cast<std::size_t>(status));
 }
 
 inline std::string_view status_id(GpuStatus status) {

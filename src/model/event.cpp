@@ -1,19 +1,14 @@
 #include "model/event.hpp"
 
-#include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope {
 namespace {
 
-struct XidMeaning {
-    std::uint64_t code;
-    std::string_view meaning;
-};
-
-constexpr auto xids = std::to_array<XidMeaning>({
+constexpr auto xids = std::to_array<std::pair<std::uint64_t, std::string_view>>({
     {8, "the GPU stopped working on a task, often at a display's time limit for kernels"},
     {11, "a program sent the GPU an invalid command, usually because of a bug in it"},
     {13, "a kernel faulted, usually a bug in the program; try compute-sanitizer"},
@@ -66,9 +61,8 @@ std::string event_text(const Event& event) {
     case EventKind::xid:
         break;
     }
-    const auto* const xid = std::ranges::find(xids, event.xid, &XidMeaning::code);
-    return formatted("Xid {}: {}", event.xid,
-                     xid != xids.end() ? xid->meaning : "look it up in NVIDIA's Xid catalogue");
+    const std::string_view meaning = look_up(xids, event.xid).value_or("look it up in NVIDIA's Xid catalogue");
+    return formatted("Xid {}: {}", event.xid, meaning);
 }
 
 } // namespace gpuscope

@@ -59,6 +59,12 @@ private:
     std::array<T, Key::count> items_{};
 };
 
+template <class Key> void drop_implausible(PerMetric<Key, Reading>& readings) {
+    for (const Key metric : Key::all()) {
+        readings[metric] = metric.checked(readings[metric]);
+    }
+}
+
 using GpuMetric = Metric<gpu_metrics>;
 using ProcessMetric = Metric<process_metrics>;
 using HostMetric = Metric<host_metrics>;

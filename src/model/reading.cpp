@@ -46,11 +46,8 @@ Reading number_after(std::string_view lines, std::string_view key) {
 }
 
 Reading percent_of(Reading part, Reading whole) {
-    if (!part.known()) {
-        return part;
-    }
-    if (!whole.known()) {
-        return whole;
+    if (!part.known() || !whole.known()) {
+        return part.known() ? whole : part;
     }
     return whole.value() > 0 ? Reading(100 * part.value() / whole.value()) : Reading(Reason::implausible);
 }

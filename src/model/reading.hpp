@@ -51,6 +51,11 @@ private:
     Reason reason_ = Reason::not_read;
 };
 
+/// Adds `part` if it is known. So the sum is unknown only while all its parts are.
+inline void add_known(Reading& sum, Reading part) {
+    sum = part.known() ? Reading(sum.value_or(0) + part.value()) : sum;
+}
+
 /// The count that follows `key` at the start of a line, as in the kernel's files; `unsupported` if there is none.
 Reading number_after(std::string_view lines, std::string_view key);
 

@@ -73,9 +73,6 @@ class Recording {
 public:
     using Visitor = std::function<void(const Sample&)>;
 
-    Recording() = default;
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
     virtual ~Recording() = default;
 
     [[nodiscard]] virtual const RecordingInfo& info() const = 0;
@@ -89,7 +86,20 @@ public:
     /// Visits what was traced inside the job, as model/trace.hpp describes it. Mostly there is nothing.
     virtual Result<void> read_trace(const TraceVisitor& /*visit*/) { return {}; }
     /// Takes in what a recorder has added since. True if there is any.
-    virtual Result<bool> refresh() = 0;
+    virtual Result<bool> refresh() { return false; }
+};
+
+/// A recording that keeps all but its samples in memory.
+class LoadedRecording : public Recording {
+public:
+    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
+    [[nodiscard]] const Steps& steps() const override { return steps_; }
+    [[nodiscard]] const std::vector<Event>& events() const override { return events_; }
+
+protected:
+    RecordingInfo info_;
+    Steps steps_;
+    std::vector<Event> events_;
 };
 
 } // namespace gpuscope

@@ -64,6 +64,9 @@ struct Sample {
     std::vector<Event> events;                 ///< the latest, oldest first
 };
 
+/// Sample::events holds no more than this many.
+inline constexpr std::size_t most_sample_events = 200;
+
 /// Below this, memory that no process accounts for is the driver's bookkeeping (9 MiB with one process).
 inline constexpr double notable_unattributed_bytes = 64 * 0x1p20;
 

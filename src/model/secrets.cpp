@@ -362,12 +362,11 @@ void hide_percent_encoded(std::string_view text, bool is_step, std::vector<bool>
     std::vector<std::size_t> origins; // for each character of `text`, its place in `decoded`
     while (!text.empty()) {
         const std::string_view digits = text.substr(1, 2);
-        unsigned char code = 0;
-        const bool is_escape = text.front() == '%' && digits.size() == 2 &&
-                               std::from_chars(digits.begin(), digits.end(), code, hexadecimal).ptr == digits.end();
-        const std::size_t size = is_escape ? 1 + digits.size() : 1;
+        const bool may_be_escape = text.front() == '%' && digits.size() == 2;
+        const auto code = may_be_escape ? parse_number<unsigned char>(digits, hexadecimal) : std::nullopt;
+        const std::size_t size = code ? 1 + digits.size() : 1;
         origins.insert(origins.end(), size, decoded.size());
-        decoded += is_escape ? static_cast<char>(code) : text.front();
+        decoded += code ? static_cast<char>(*code) : text.front();
         text.remove_prefix(size);
     }
     const std::vector<bool> hidden_decoded = Masker(decoded, is_step).hidden();

@@ -17,13 +17,9 @@ Result<DeviceRef> find_named(const std::string& name, const Sample& sample) {
     if (const auto device = find_by_uuid(name, sample)) {
         return *device;
     }
-    std::vector<std::string> indices;
-    indices.reserve(sample.gpus.size());
-    for (const GpuSample& gpu : sample.gpus) {
-        indices.push_back(std::to_string(gpu.device.index));
-    }
+    const auto index_of = [](const GpuSample& gpu) { return std::to_string(gpu.device.index); };
     return fail(formatted("--gpu {} matches no GPU, or more than one.", name),
-                formatted("Give an index ({}) or a UUID from `gpuscope info`.", join(indices, ", ")));
+                formatted("Give an index ({}) or a UUID from `gpuscope info`.", join(sample.gpus, ", ", index_of)));
 }
 
 } // namespace
@@ -48,9 +44,7 @@ Result<VisibleDevices> selected_devices(const Selection& selection, const Sample
     VisibleDevices named;
     for (const std::string& name : selection.gpus) {
         const auto device = find_named(name, sample);
-        if (!device) {
-            return tl::unexpected(device.error());
-        }
+        RETURN_IF_FAILED(device);
         named.devices.push_back(*device);
     }
     if (selection.only_visible && selection.cuda_visible_devices) {
@@ -69,9 +63,7 @@ Result<VisibleDevices> selected_devices(const Selection& selection, const Sample
 
 Result<Sample> narrowed(const Selection& selection, Sample sample) {
     const auto selected = selected_devices(selection, sample);
-    if (!selected) {
-        return tl::unexpected(selected.error());
-    }
+    RETURN_IF_FAILED(selected);
     std::erase_if(sample.gpus, [&](const GpuSample& gpu) { return !selected->includes({gpu.device.index}); });
     std::erase_if(sample.events, [&](const Event& event) { return !selected->includes({event.gpu_index}); });
     for (GpuSample& gpu : sample.gpus) {

@@ -1,6 +1,5 @@
 #include "model/team.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"

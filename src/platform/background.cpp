@@ -3,6 +3,7 @@
 #include <csignal>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 namespace gpuscope {
 
@@ -21,6 +22,17 @@ void run_detached(const std::function<void()>& work) {
         work();
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void run_on_threads(std::size_t count, const std::function<void()>& work) {
+    std::vector<std::jthread> helpers;
+    try {
+        while (helpers.size() + 1 < count) {
+            helpers.emplace_back(work);
+        }
+    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
+    }
+    work();
 }
 
 } // namespace gpuscope

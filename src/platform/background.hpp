@@ -14,6 +14,9 @@ namespace gpuscope {
 /// made, it runs at once instead.
 void run_detached(const std::function<void()>& work);
 
+/// Runs `work` on this thread and on others, `count` in all, and waits for them. Fewer do it if no more can be made.
+void run_on_threads(std::size_t count, const std::function<void()>& work);
+
 /// The answer to a question that may never come: a directory service, or a file under /proc of a
 /// process that is stuck. Nothing waits for it unless asked to, not even the destructor, so the
 /// question must own all that it uses.

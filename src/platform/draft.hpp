@@ -20,9 +20,6 @@ public:
     Draft(Draft&& other) noexcept
         : path_(std::move(other.path_)), if_exists_(other.if_exists_), temporary_(std::exchange(other.temporary_, {})),
           file_(std::move(other.file_)) {}
-    Draft& operator=(Draft&&) = delete;
-    Draft(const Draft&) = delete;
-    Draft& operator=(const Draft&) = delete;
     ~Draft();
 
     [[nodiscard]] int fd() const { return file_.get(); }

@@ -15,12 +15,15 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "platform/file_id.hpp"
 
 namespace gpuscope {
 
 namespace {
 constexpr std::size_t page = 4096;
+
+tl::expected<FileId, int> id_of(const struct stat& status) {
+    return FileId{status.st_dev, status.st_ino};
+}
 } // namespace
 
 Descriptor::~Descriptor() {
@@ -114,6 +117,16 @@ bool exists(const std::string& path) {
 
 bool is_folder(const std::string& path) {
     return !path.empty() && exists(path + "/.");
+}
+
+tl::expected<FileId, int> file_id(const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? id_of(status) : tl::unexpected(errno);
+}
+
+tl::expected<FileId, int> file_id(int fd) {
+    struct stat status{};
+    return fstat(fd, &status) == 0 ? id_of(status) : tl::unexpected(errno);
 }
 
 bool same_file(const std::string& first, const std::string& second) {

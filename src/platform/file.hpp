@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sys/types.h>
 #include <tl/expected.hpp>
 
 namespace gpuscope {
@@ -21,8 +22,6 @@ public:
         std::swap(fd_, other.fd_);
         return *this;
     }
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
     ~Descriptor();
 
     [[nodiscard]] int get() const { return fd_; }
@@ -51,6 +50,18 @@ private:
     int open_error_;
     std::string path_; ///< empty unless it is opened for each read
 };
+
+/// Names a file, by whatever path it is reached.
+struct FileId {
+    dev_t device = 0;
+    ino_t inode = 0;
+
+    auto operator<=>(const FileId&) const = default;
+};
+
+/// Fails with the errno.
+tl::expected<FileId, int> file_id(const std::string& path);
+tl::expected<FileId, int> file_id(int fd);
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{1} << 20U);
 /// The file without surrounding white space; empty if it cannot be read.

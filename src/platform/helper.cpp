@@ -17,16 +17,14 @@
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "platform/host_root.hpp"
+#include "platform/poll_set.hpp"
 
 namespace gpuscope {
 namespace {
 
 constexpr int helper_channel_fd = 3;
 
-std::vector<pid_t>& killed_helpers() {
-    static std::vector<pid_t> pids;
-    return pids;
-}
+std::vector<pid_t> killed_helpers;
 
 /// Returns 0, or the errno.
 int spawn_self(pid_t& pid, const char* role, int channel, Helper::Group group) {
@@ -68,6 +66,14 @@ std::optional<std::string_view> Channel::receive() const {
     return size > 0 ? std::optional(std::string_view(buffer->data(), static_cast<std::size_t>(size))) : std::nullopt;
 }
 
+bool Channel::ready_within(Duration timeout) const {
+    PollSet poll;
+    poll.watch(fd());
+    poll.wake_by(now() + timeout);
+    poll.wait();
+    return poll.ready(fd());
+}
+
 Result<Helper> Helper::start(const char* role, Group group) {
     const auto failure = [](int error) {
         return fail(formatted("gpuscope could not start its helper process: {}.", error_text(error)),
@@ -97,13 +103,13 @@ Helper& Helper::operator=(Helper&& other) noexcept {
 Helper::~Helper() {
     if (pid_ > 0) {
         kill(pid_, SIGKILL);
-        killed_helpers().push_back(pid_);
+        killed_helpers.push_back(pid_);
     }
 }
 
 std::size_t collect_helpers() {
-    std::erase_if(killed_helpers(), [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
-    return killed_helpers().size();
+    std::erase_if(killed_helpers, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
+    return killed_helpers.size();
 }
 
 void finish_helpers() {

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include <sys/types.h>
 
 #include "base/failure.hpp"
+#include "base/time.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {
@@ -24,6 +24,8 @@ public:
     [[nodiscard]] bool send(std::string_view message) const;
     /// Waits for a message; none once the other end is gone. The view lasts until this thread's next call.
     [[nodiscard]] std::optional<std::string_view> receive() const;
+    /// Waits until `receive` would not block, or `timeout` has passed.
+    [[nodiscard]] bool ready_within(Duration timeout) const;
     [[nodiscard]] int fd() const { return socket_.get(); }
 
 private:
@@ -44,8 +46,6 @@ public:
 
     Helper(Helper&& other) noexcept : pid_(std::exchange(other.pid_, 0)), channel_(std::move(other.channel_)) {}
     Helper& operator=(Helper&& other) noexcept;
-    Helper(const Helper&) = delete;
-    Helper& operator=(const Helper&) = delete;
     /// Kills it without waiting; `collect_helpers` does the rest.
     ~Helper();
 

@@ -102,12 +102,10 @@ CurlHandle new_handle(const HttpOptions& options, curl_slist* headers) {
 }
 
 std::string form_text(CURL* handle, const HttpForm& form) {
-    std::vector<std::string> fields;
-    for (const auto& [name, value] : form) {
-        const std::shared_ptr<char> escaped(curl()->easy_escape(handle, value.c_str(), 0), curl()->free);
-        fields.push_back(formatted("{}={}", name, escaped ? escaped.get() : ""));
-    }
-    return join(fields, "&");
+    return join(form, "&", [&](const auto& field) {
+        const std::shared_ptr<char> escaped(curl()->easy_escape(handle, field.second.c_str(), 0), curl()->free);
+        return formatted("{}={}", field.first, escaped ? escaped.get() : "");
+    });
 }
 
 /// The error code for a bad or missing client certificate differs between releases of libcurl and its TLS libraries.

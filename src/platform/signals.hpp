@@ -14,8 +14,6 @@ class SignalQueue {
 public:
     SignalQueue(std::initializer_list<int> signals) : SignalQueue(std::span(signals)) {}
     explicit SignalQueue(std::span<const int> signals);
-    SignalQueue(const SignalQueue&) = delete;
-    SignalQueue& operator=(const SignalQueue&) = delete;
     ~SignalQueue();
 
     [[nodiscard]] int fd() const { return queue_.get(); }

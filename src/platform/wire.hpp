@@ -1,8 +1,8 @@
 #pragma once
 
 // Messages between gpuscope and its helper processes. Both ends are the same executable, so the
-// format needs no version and plain values travel as their bytes. Any other type lists its members
-// in an overload of `members`, which serves both directions.
+// format needs no version and plain values travel as their bytes. Any other struct travels member by
+// member, unless an overload of `members` lists the ones to send.
 
 #include <cstdint>
 #include <cstring>
@@ -13,13 +13,9 @@
 #include <variant>
 #include <vector>
 
-#include "base/failure.hpp"
+#include <boost/pfr/core.hpp>
 
 namespace gpuscope {
-
-template <class Archive> void members(Archive& archive, Failure& failure) {
-    archive(failure.cause, failure.remedy);
-}
 
 /// Writes values to bytes, or reads them back.
 template <bool Reads> class Archive {
@@ -56,8 +52,10 @@ private:
     template <class T> void transfer(T& value) {
         if constexpr (std::is_trivially_copyable_v<T>) {
             bytes(&value, sizeof value);
-        } else {
+        } else if constexpr (requires { members(*this, value); }) {
             members(*this, value);
+        } else {
+            boost::pfr::for_each_field(value, [this](auto& member) { transfer(member); });
         }
     }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "host/device_holders.hpp"
 
@@ -13,13 +14,10 @@ constexpr Duration nodes_period = 2s;
 
 } // namespace
 
-Attribution::Attribution(HostRoot root, std::map<std::string, std::string> environment)
+Attribution::Attribution(HostRoot root, const std::map<std::string, std::string>& environment)
     : root_(std::move(root)), own_pid_namespace_(root_.in_own_pid_namespace()),
-      bus_order_(environment["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID") {
-    if (const auto found = environment.find("CUDA_VISIBLE_DEVICES"); found != environment.end()) {
-        visible_ = found->second;
-    }
-}
+      visible_(find_value(environment, "CUDA_VISIBLE_DEVICES")),
+      bus_order_(find_value(environment, "CUDA_DEVICE_ORDER") == "PCI_BUS_ID") {}
 
 bool Attribution::needs_cuda(const Sample& sample) const {
     // CUDA puts the fastest first, and equal GPUs in the order of the bus.
@@ -32,10 +30,7 @@ bool Attribution::needs_cuda(const Sample& sample) const {
 std::ptrdiff_t Attribution::holders(const GpuSample& gpu, const JobTree& tree, Instant time) {
     if (!nodes_read_at_ || time - *nodes_read_at_ >= nodes_period) {
         nodes_read_at_ = time;
-        open_nodes_.clear();
-        for (const int pid : tree.pids()) {
-            open_nodes_.push_back(open_device_nodes(root_, pid));
-        }
+        open_nodes_ = transformed(tree.pids(), [&](int pid) { return open_device_nodes(root_, pid); });
     }
     const Reading minor = gpu.properties ? gpu.properties->minor_number : Reading();
     const std::string node = minor.known() ? formatted("/dev/nvidia{}", minor.value()) : "/dev/nvidiactl";

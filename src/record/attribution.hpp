@@ -12,7 +12,7 @@ namespace gpuscope::record {
 class Attribution {
 public:
     /// `environment` has the job's CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.
-    Attribution(HostRoot root, std::map<std::string, std::string> environment);
+    Attribution(HostRoot root, const std::map<std::string, std::string>& environment);
 
     /// The GPUs that the user named. They override what is detected.
     void override_gpus(VisibleDevices devices) { named_ = std::move(devices); }

@@ -8,6 +8,7 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "platform/draft.hpp"
 
@@ -50,25 +51,17 @@ std::optional<std::string> placeholder(char letter) {
         return value.empty() ? fallback : value;
     };
     const Assignment own = own_assignment();
-    std::string job = sanitised(own.job).empty() ? "local" : sanitised(own.job);
-    switch (letter) {
-    case 'j':
-        return job;
-    case 'A':
-        return variable("SLURM_ARRAY_JOB_ID", job);
-    case 'a':
-        return variable("SLURM_ARRAY_TASK_ID", "0");
-    case 's':
-        return variable("SLURM_STEP_ID", "0");
-    case 'x':
-        return variable("SLURM_JOB_NAME", "job");
-    case 't':
-        return std::to_string(own.rank.value_or(0));
-    case 'N':
-        return short_hostname();
-    default:
-        return std::nullopt;
-    }
+    const std::string job = sanitised(own.job).empty() ? "local" : sanitised(own.job);
+    const auto values = std::to_array<std::pair<char, std::string>>({
+        {'j', job},
+        {'A', variable("SLURM_ARRAY_JOB_ID", job)},
+        {'a', variable("SLURM_ARRAY_TASK_ID", "0")},
+        {'s', variable("SLURM_STEP_ID", "0")},
+        {'x', variable("SLURM_JOB_NAME", "job")},
+        {'t', std::to_string(own.rank.value_or(0))},
+        {'N', short_hostname()},
+    });
+    return look_up(values, letter);
 }
 
 } // namespace
@@ -158,7 +151,7 @@ void prune_parts(const std::string& path, const std::string& part, const Rotatio
     const std::string marked = with_infix(std::string(base_name(path)), "/");
     const std::string stem = marked.substr(0, marked.find('/')) + ".";
     const std::string ending = marked.substr(marked.find('/') + 1);
-    std::vector<std::pair<std::string, std::string>> parts; // The time, with the number of a if_exists, and the name.
+    std::vector<std::pair<std::string, std::string>> parts; // The time, with any number after it, and the name.
     for (const std::string& name : list_directory(folder + ".").value_or(std::vector<std::string>())) {
         if (name.size() >= stem.size() + stamp_length + ending.size() && name.starts_with(stem) &&
             name.ends_with(ending)) {

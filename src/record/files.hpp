@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "model/team.hpp"
 #include "record/plan.hpp"

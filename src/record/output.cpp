@@ -27,9 +27,7 @@ Result<store::Writer> Output::create(const std::string& path, const RecordingInf
     const store::Batch first = store::Encoder(info.start.instant).take(info);
     const auto at = [&](const std::string& place, IfExists if_exists) -> Result<store::Writer> {
         auto writer = store::Writer::create(place, if_exists, first);
-        if (const auto published = writer.and_then([](store::Writer& made) { return made.publish(); }); !published) {
-            return tl::unexpected(published.error());
-        }
+        RETURN_IF_FAILED(writer.and_then([](store::Writer& made) { return made.publish(); }));
         return writer;
     };
     auto writer = at(path, force_ && !rotates && !writer_ ? IfExists::replace : IfExists::next_free);
@@ -59,9 +57,7 @@ Result<void> Output::open(const RecordingInfo& info) {
         std::filesystem::remove(path_, ignored);
     }
     auto writer = create(wanted, info);
-    if (!writer) {
-        return tl::unexpected(writer.error());
-    }
+    RETURN_IF_FAILED(writer);
     const std::string path = writer->path();
     if (path != wanted && !rotates &&
         std::filesystem::path(path).parent_path() == std::filesystem::path(wanted).parent_path()) {

@@ -1,8 +1,6 @@
 #include "record/recorder_process.hpp"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
 #include "platform/clock.hpp"
@@ -11,26 +9,13 @@
 
 namespace gpuscope::record {
 
+namespace {
+
 struct StartRequest {
     Plan plan;
     int summary_columns = 0;
     bool colour = false;
 };
-
-void members(auto& archive, StartRequest& request) {
-    Plan& m = request.plan;
-    SamplerOptions& sampler = m.sampler;
-    archive(m.subject, m.output, m.force, m.rotation, m.gpus, m.start, m.name, m.command, m.marks_path, m.notes);
-    archive(sampler.interval, sampler.start_timeout, sampler.gpm, sampler.wake, sampler.only_gpus, sampler.root.prefix);
-    archive(m.injection.options, m.injection.sums_path, m.injection.edges_path);
-    archive(m.root.pid, m.root.reaper_pid, m.root.excluded, request.summary_columns, request.colour);
-}
-
-void members(auto& archive, News& m) {
-    archive(m.kind, m.text);
-}
-
-namespace {
 
 constexpr std::size_t longest_command = std::size_t{32} * 1024;
 constexpr Duration silence_timeout = 4s;
@@ -102,16 +87,8 @@ void RecorderProcess::finish(const Ending& ending) {
     std::ignore = helper_.channel().send(encode(ending));
 }
 
-bool RecorderProcess::answers_within(Duration timeout) const {
-    PollSet poll;
-    poll.watch(helper_.channel().fd());
-    poll.wake_by(now() + timeout);
-    poll.wait();
-    return poll.ready(helper_.channel().fd());
-}
-
 void RecorderProcess::wait(const std::function<void(const News&)>& take) {
-    while (!stopped_ && answers_within(silence_timeout)) {
+    while (!stopped_ && helper_.channel().ready_within(silence_timeout)) {
         take(receive());
     }
     if (!std::exchange(stopped_, true)) {
@@ -121,7 +98,8 @@ void RecorderProcess::wait(const std::function<void(const News&)>& take) {
 }
 
 std::string RecorderProcess::summary() const {
-    return std::string(answers_within(summary_timeout) ? helper_.channel().receive().value_or("") : "");
+    const Channel& channel = helper_.channel();
+    return std::string(channel.ready_within(summary_timeout) ? channel.receive().value_or("") : "");
 }
 
 } // namespace gpuscope::record

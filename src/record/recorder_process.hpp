@@ -35,8 +35,6 @@ public:
 private:
     explicit RecorderProcess(Helper helper) : helper_(std::move(helper)) {}
 
-    [[nodiscard]] bool answers_within(Duration timeout) const;
-
     Helper helper_;
     std::string path_;
     bool stopped_ = false;

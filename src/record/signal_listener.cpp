@@ -28,11 +28,7 @@ std::optional<SignalSet> SignalListener::ask() {
     if (!helper_ || !helper_->channel().send("?")) {
         return std::nullopt;
     }
-    PollSet poll;
-    poll.watch(helper_->channel().fd());
-    poll.wake_by(now() + timeout);
-    poll.wait();
-    if (!poll.ready(helper_->channel().fd())) {
+    if (!helper_->channel().ready_within(timeout)) {
         helper_.reset(); // Its late answer would be taken for the next one.
         return std::nullopt;
     }

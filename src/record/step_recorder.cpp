@@ -10,7 +10,8 @@
 namespace gpuscope::record {
 
 StepRecorder::StepRecorder(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree)
-    : reader_(marks_path), start_(start), main_writer_(marks::process_writer(main_pid)), tree_(tree) {}
+    : reader_(marks_path, marks::longest_line), start_(start), main_writer_(marks::process_writer(main_pid)),
+      tree_(tree) {}
 
 void StepRecorder::take(std::optional<Mark> mark, Instant limit) {
     if (mark) {
@@ -27,7 +28,8 @@ void StepRecorder::take(std::optional<Mark> mark, Instant limit) {
 
 bool StepRecorder::read(Instant limit) {
     const off_t before = reader_.offset();
-    const bool more = reader_.read([&](std::optional<Mark> mark) { take(std::move(mark), limit); });
+    const bool more = reader_.read_lines(
+        [&](std::string_view line, Anchor arrival) { take(marks::parse_line(line, arrival), limit); });
     marked_at_ = reader_.offset() == before ? marked_at_ : now();
     return more;
 }
@@ -54,7 +56,7 @@ void StepRecorder::follow_processes(Instant time) {
 }
 
 void StepRecorder::finish(Instant time) {
-    reader_.finish([&](std::optional<Mark> mark) { take(std::move(mark), time); });
+    reader_.finish_lines([&](std::string_view line, Anchor arrival) { take(marks::parse_line(line, arrival), time); });
     tracker_.end_all(time);
 }
 

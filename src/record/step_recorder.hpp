@@ -4,6 +4,7 @@
 
 #include "host/job_tree.hpp"
 #include "model/step.hpp"
+#include "platform/tail.hpp"
 #include "record/marks/file.hpp"
 
 namespace gpuscope::record {
@@ -14,7 +15,7 @@ public:
     /// `tree` is null without a job. Marks by `main_pid` count as those of bare lines.
     StepRecorder(const std::string& marks_path, Instant start, int main_pid, const JobTree* tree);
 
-    [[nodiscard]] const marks::Reader& reader() const { return reader_; }
+    [[nodiscard]] const Tail& reader() const { return reader_; }
     /// Reads some marks. None counts as later than `limit`. True if there are more.
     bool read(Instant limit = never);
     /// If the job has removed the marks file, as by clearing its temporary folder, makes it again. True if it had.
@@ -33,7 +34,7 @@ public:
 private:
     void take(std::optional<Mark> mark, Instant limit);
 
-    marks::Reader reader_;
+    Tail reader_;
     Instant start_;
     std::string main_writer_;
     const JobTree* tree_;

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/lists.hpp"
 #include "platform/clock.hpp"
 #include "record/marks/line.hpp"
 
@@ -47,11 +48,7 @@ Supervisor::Supervisor()
 
 int Supervisor::start(const std::vector<std::string>& command, const std::string& marks_path,
                       const std::map<std::string, std::string>& variables) {
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (const std::string& word : command) {
-        arguments.push_back(const_cast<char*>(word.c_str()));
-    }
+    auto arguments = transformed(command, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
     arguments.push_back(nullptr);
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -100,8 +97,8 @@ SignalSet Supervisor::take_signals() {
 void Supervisor::relay(SignalSet signals) {
     while (signals.any()) {
         std::this_thread::sleep_for(straggler_timeout);
-        const auto listenered = listener_->ask();
-        const SignalSet shared = listenered ? *listenered : in_foreground() ? terminal_signals() : SignalSet();
+        const auto heard = listener_->ask();
+        const SignalSet shared = heard ? *heard : in_foreground() ? terminal_signals() : SignalSet();
         // A job that has made a group of its own, as an interactive shell does, gets nothing that is sent to ours.
         const SignalSet missed = getpgid(pid_) == getpgrp() ? signals & ~shared : signals;
         for (std::size_t signal = 1; signal < missed.size(); ++signal) {

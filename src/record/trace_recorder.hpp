@@ -18,7 +18,6 @@ public:
     TraceRecorder(const Plan& plan, store::Encoder& encoder, Note note);
     TraceRecorder(const TraceRecorder&) = delete;
     TraceRecorder& operator=(const TraceRecorder&) = delete;
-    ~TraceRecorder() = default;
 
     [[nodiscard]] const Tail& tail() const { return tail_; }
     /// Reads some. True if there is more.

@@ -4,7 +4,7 @@
 #include <span>
 #include <thread>
 
-#include "base/text.hpp"
+#include "base/lists.hpp"
 #include "gpu/cuda/copier.hpp"
 #include "platform/clock.hpp"
 #include "platform/helper.hpp"
@@ -140,10 +140,7 @@ std::vector<Worker> start(const std::vector<GpuSample>& gpus, std::size_t copy_b
 
 std::vector<CopyResult> measure_copies(const std::vector<GpuSample>& gpus, const CopyPlan& plan,
                                        SamplerOptions options) {
-    options.only_gpus.clear();
-    for (const GpuSample& gpu : gpus) {
-        options.only_gpus.push_back(gpu.device.index);
-    }
+    options.only_gpus = transformed(gpus, [](const GpuSample& gpu) { return gpu.device.index; });
     std::vector<Worker> workers = start(gpus, plan.copy_bytes, options.start_timeout);
     const auto working = [&] {
         return std::ranges::count_if(workers, [](const Worker& worker) { return worker.helper.has_value(); });

@@ -1,6 +1,7 @@
 #include "sampler/cuda_probe.hpp"
 
-#include "gpu/cuda/protocol.hpp"
+#include "gpu/cuda/helper_main.hpp"
+#include "platform/wire.hpp"
 
 namespace gpuscope {
 

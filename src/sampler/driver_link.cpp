@@ -17,7 +17,6 @@ constexpr Duration abandon_after = 30s;
 /// Waking later than this after a deadline is more than a busy machine explains.
 constexpr Duration longest_oversleep = 1s;
 constexpr Duration proven_after = 15s;
-constexpr std::size_t most_events = 200;
 
 bool can_wait(const GpuSample& gpu, Instant tick, const Demand& demand) {
     return gpu.status == GpuStatus::ok && gpu.properties && gpu.read_at > tick - rare_read_period &&
@@ -243,8 +242,8 @@ void DriverLink::publish(Sample& sample) {
             sample.events.insert(std::ranges::upper_bound(sample.events, event.time, {}, &Event::time), event);
         }
     }
-    if (sample.events.size() > most_events) {
-        sample.events.erase(sample.events.begin(), sample.events.end() - most_events);
+    if (sample.events.size() > most_sample_events) {
+        sample.events.erase(sample.events.begin(), sample.events.end() - most_sample_events);
     }
 }
 

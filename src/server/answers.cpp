@@ -32,7 +32,6 @@ public:
     [[nodiscard]] const RecordingInfo& info() const override { return borrowed_.recording->info(); }
     [[nodiscard]] const Steps& steps() const override { return borrowed_.recording->steps(); }
     [[nodiscard]] const std::vector<Event>& events() const override { return borrowed_.recording->events(); }
-    Result<bool> refresh() override { return false; }
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         exports::Output output([&](std::string_view) { return still_wanted(reply_); });
         return exports::read_all({*borrowed_.recording, from, to}, output, visit);
@@ -80,35 +79,22 @@ private:
     bool outside_ = false;
 };
 
-/// Sends the failure of the first parameter that has one.
-template <class... T> bool refused(const ApiRequest& question, const Result<T>&... parameters) {
-    const auto refuse = [&](const Failure& failure) {
-        question.reply->send(error_response(Status::bad_request, failure));
-        return true;
-    };
-    return ((!parameters && refuse(parameters.error())) || ...);
+Response json_response(Result<std::string> document) {
+    return document ? Response{.body = std::move(*document) + '\n'}
+                    : error_response(Status::internal_error, document.error());
 }
 
-void send(const ApiRequest& question, Result<std::string> document) {
-    question.reply->send(document ? Response{.body = std::move(*document) + '\n'}
-                                  : error_response(Status::internal_error, document.error()));
-}
-
-/// Cut to what there is, such a range would be answered with the first or the last reading.
-bool refused_as_outside(const ApiRequest& question, const RequestedRange& part) {
-    if (part.is_outside()) {
-        question.reply->send(error_response(Status::not_found, {"There are no readings in this range.",
-                                                                "api/meta gives the range that has readings."}));
-    }
-    return part.is_outside();
+/// Cut to what there is, a range outside it would be answered with the first or the last reading.
+Response outside_response() {
+    return error_response(Status::not_found,
+                          {"There are no readings in this range.", "api/meta gives the range that has readings."});
 }
 
 Result<Range> range_of(const Target& target) {
     const auto from = target.number("from", Range().from, -most_seconds, most_seconds);
     const auto to = target.number("to", Range().to, -most_seconds, most_seconds);
-    if (!from || !to) {
-        return tl::unexpected(from ? to.error() : from.error());
-    }
+    RETURN_IF_FAILED(from);
+    RETURN_IF_FAILED(to);
     if (*from > *to) {
         return fail("`from` is after `to`.", "Both are seconds since the start.");
     }
@@ -145,53 +131,52 @@ std::string download_name(std::string_view name, std::string_view table) {
 
 } // namespace
 
-void answer_meta(const ApiRequest& question) {
-    send(question, api::meta_json(RequestedRange(question).excerpt(), question.source.mode(), question.source.name()));
+Answer answer_meta(const ApiRequest& question) {
+    return json_response(
+        api::meta_json(RequestedRange(question).excerpt(), question.source.mode(), question.source.name()));
 }
 
-void answer_snapshot(const ApiRequest& question) {
+Answer answer_snapshot(const ApiRequest& question) {
     const auto at = question.target.number("at", most_seconds, -most_seconds, most_seconds);
-    if (refused(question, at)) {
-        return;
-    }
+    RETURN_IF_FAILED(at);
     const RequestedRange part(question, {.to = *at});
     const Excerpt& excerpt = part.excerpt();
     const auto sample =
         excerpt.ends_early() ? series::sample_at(excerpt.recording, excerpt.end()) : series::last_sample(excerpt);
-    send(question, sample.map([&](const Sample& found) { return api::sample_json(found, excerpt.info()); }));
+    return json_response(sample.map([&](const Sample& found) { return api::sample_json(found, excerpt.info()); }));
 }
 
-void answer_events(const ApiRequest& question) {
+Answer answer_events(const ApiRequest& question) {
     const auto window = question.target.number("window", usual_window_seconds, 1, to_seconds(Timeline::horizon));
     const auto unwatched = unwatched_of(question.target);
-    if (!refused(question, window, unwatched)) {
-        question.source.subscribe({question.reply, from_seconds(*window), *unwatched});
-    }
+    RETURN_IF_FAILED(window);
+    RETURN_IF_FAILED(unwatched);
+    question.source.subscribe({question.reply, from_seconds(*window), *unwatched});
+    return std::nullopt;
 }
 
-void answer_info(const ApiRequest& question) {
-    send(question, question.source.properties_json());
+Answer answer_info(const ApiRequest& question) {
+    return json_response(question.source.properties_json());
 }
 
-void answer_doctor(const ApiRequest& question) {
+Answer answer_doctor(const ApiRequest& question) {
     if (auto document = question.source.doctor_json()) {
-        send(question, std::move(*document));
-    } else {
-        question.reply->send(error_response(
-            Status::not_found, {"A recording has no machine to examine.", "Run `gpuscope doctor` where it was made."}));
+        return json_response(std::move(*document));
     }
+    return error_response(Status::not_found,
+                          {"A recording has no machine to examine.", "Run `gpuscope doctor` where it was made."});
 }
 
-void answer_series(const ApiRequest& question) {
+Answer answer_series(const ApiRequest& question) {
     const std::string_view names = question.target["metrics"];
     const auto choice = names.empty() ? series::Choice::usual() : series::Choice::parse(names);
     const auto points = question.target.number("points", usual_points, 2, most_points).map([](double count) {
         return static_cast<std::size_t>(count);
     });
     const auto range = range_of(question.target);
-    if (refused(question, range, points, choice)) {
-        return;
-    }
+    RETURN_IF_FAILED(range);
+    RETURN_IF_FAILED(points);
+    RETURN_IF_FAILED(choice);
     const auto [from, to] = [&] {
         const RequestedRange part(question, *range);
         return std::pair(part.excerpt().start(), part.excerpt().end());
@@ -199,47 +184,43 @@ void answer_series(const ApiRequest& question) {
     auto overview = question.source.from_overview(from, to, *points, *choice);
     const RequestedRange part(question, *range);
     const auto table = overview ? std::move(*overview) : series::read(part.excerpt(), *points, *choice);
-    send(question, table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
+    return json_response(table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
 }
 
-void answer_report(const ApiRequest& question) {
-    if (const auto range = range_of(question.target); !refused(question, range)) {
-        const RequestedRange part(question, *range, Processes::all);
-        if (refused_as_outside(question, part)) {
-            return;
-        }
-        const Excerpt& excerpt = part.excerpt();
-        auto report = make_report(excerpt.recording, excerpt.from, excerpt.to);
-        if (report) {
-            std::erase_if(report->processes, [&](const ProcessReport& each) {
-                return !question.source.lists({.pid = each.pid, .identity = each.identity});
-            });
-        }
-        send(question, report.map([&](const Report& made) {
-            return api::one_line(question.target["document"].empty()
-                                     ? report_json(made)
-                                     : report_json_with_document(made, question.source.name()));
-        }));
+Answer answer_report(const ApiRequest& question) {
+    const auto range = range_of(question.target);
+    RETURN_IF_FAILED(range);
+    const RequestedRange part(question, *range, Processes::all);
+    if (part.is_outside()) {
+        return outside_response();
     }
+    const Excerpt& excerpt = part.excerpt();
+    return json_response(make_report(excerpt.recording, excerpt.from, excerpt.to).map([&](Report report) {
+        std::erase_if(report.processes, [&](const ProcessReport& each) {
+            return !question.source.lists({.pid = each.pid, .identity = each.identity});
+        });
+        return api::one_line(question.target["document"].empty()
+                                 ? report_json(report)
+                                 : report_json_with_document(report, question.source.name()));
+    }));
 }
 
-void answer_fleet(const ApiRequest& question) {
-    auto response = question.source.fleet(question.target);
-    question.reply->send(response ? std::move(*response)
-                                  : error_response(Status::not_found, {"This server is not showing a fleet.",
-                                                                       "Start one with --prometheus URL."}));
+Answer answer_fleet(const ApiRequest& question) {
+    return question.source.fleet(question.target)
+        .value_or(error_response(Status::not_found,
+                                 {"This server is not showing a fleet.", "Start one with --prometheus URL."}));
 }
 
-void answer_csv(const ApiRequest& question) {
+Answer answer_csv(const ApiRequest& question) {
     const auto range = range_of(question.target);
     const auto table = table_of(question.target);
     const auto unwatched = unwatched_of(question.target);
-    if (refused(question, range, table, unwatched)) {
-        return;
-    }
+    RETURN_IF_FAILED(range);
+    RETURN_IF_FAILED(table);
+    RETURN_IF_FAILED(unwatched);
     const RequestedRange part(question, *range);
-    if (refused_as_outside(question, part)) {
-        return;
+    if (part.is_outside()) {
+        return outside_response();
     }
     Reply& reply = *question.reply;
     const std::string name = download_name(question.source.name(), (*table)->name);
@@ -253,15 +234,16 @@ void answer_csv(const ApiRequest& question) {
     Excerpt excerpt = part.excerpt();
     excerpt.gpus_left_out = *unwatched;
     reply.finish(exports::write_csv(excerpt, **table, output).has_value());
+    return std::nullopt;
 }
 
-void answer_metrics(const ApiRequest& question) {
-    auto text = question.source.metrics_text();
-    question.reply->send(
-        text ? Response{.type = std::string(prometheus::content_type), .body = std::move(*text)}
-             : error_response(Status::not_found,
-                              {"/metrics is available only when the server shows the machine that it runs on.",
-                               "Run `gpuscope serve --metrics-only` on the machine that has the GPUs."}));
+Answer answer_metrics(const ApiRequest& question) {
+    if (auto text = question.source.metrics_text()) {
+        return Response{.type = std::string(prometheus::content_type), .body = std::move(*text)};
+    }
+    return error_response(Status::not_found,
+                          {"/metrics is available only when the server shows the machine that it runs on.",
+                           "Run `gpuscope serve --metrics-only` on the machine that has the GPUs."});
 }
 
 } // namespace gpuscope::server

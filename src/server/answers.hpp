@@ -1,6 +1,6 @@
 #pragma once
 
-// One function for each route of docs/api.md. They run on workers, and each sends one response.
+// One function for each route of docs/api.md. They run on workers.
 
 #include "server/source.hpp"
 
@@ -12,15 +12,18 @@ struct ApiRequest {
     std::shared_ptr<Reply> reply;
 };
 
-void answer_meta(const ApiRequest& question);
-void answer_snapshot(const ApiRequest& question);
-void answer_events(const ApiRequest& question);
-void answer_info(const ApiRequest& question);
-void answer_doctor(const ApiRequest& question);
-void answer_series(const ApiRequest& question);
-void answer_report(const ApiRequest& question);
-void answer_fleet(const ApiRequest& question);
-void answer_csv(const ApiRequest& question);
-void answer_metrics(const ApiRequest& question);
+/// The response to send, or none if a stream has been sent. A failure is that of a parameter.
+using Answer = Result<std::optional<Response>>;
+
+Answer answer_meta(const ApiRequest& question);
+Answer answer_snapshot(const ApiRequest& question);
+Answer answer_events(const ApiRequest& question);
+Answer answer_info(const ApiRequest& question);
+Answer answer_doctor(const ApiRequest& question);
+Answer answer_series(const ApiRequest& question);
+Answer answer_report(const ApiRequest& question);
+Answer answer_fleet(const ApiRequest& question);
+Answer answer_csv(const ApiRequest& question);
+Answer answer_metrics(const ApiRequest& question);
 
 } // namespace gpuscope::server

@@ -59,7 +59,6 @@ public:
         watcher_.request_stop();
         current()->stop();
     }
-    [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return files_.name; }
     BorrowedRecording borrow(Processes processes) override { return current()->borrow(processes); }
     Result<std::string> properties_json() override { return current()->properties_json(); }

@@ -23,8 +23,6 @@ class Part : public Source {
 public:
     explicit Part(FleetPointer fleet) : fleet_(std::move(fleet)) {}
 
-    void stop() override {}
-    [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return fleet_->name(); }
     BorrowedRecording borrow(Processes /*processes*/) override { return {prometheus::as_recording(fleet_), Instant()}; }
     Result<std::string> properties_json() override { return api::properties_json({*prometheus::as_recording(fleet_)}); }
@@ -80,9 +78,8 @@ private:
     [[nodiscard]] Result<prometheus::FleetQuery> question_of(const Target& target, bool all_metrics) const {
         const auto since = target.number("since", 0, 1, most_since_seconds);
         const auto until = target.number("until", 0, 1, latest_seconds);
-        if (!since || !until) {
-            return tl::unexpected(since ? until.error() : since.error());
-        }
+        RETURN_IF_FAILED(since);
+        RETURN_IF_FAILED(until);
         prometheus::FleetQuery question{.since = *since > 0 ? TimeSpec{from_seconds(*since)} : since_,
                                         .host = std::string(target["host"]),
                                         .job = std::string(target["job"]),

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "platform/file.hpp"
 #include "present/html/page.hpp"
@@ -57,9 +58,7 @@ Result<std::string> checked_token(std::string_view text) {
 }
 
 Guard::Guard(std::string token, const Address& bound, const std::vector<std::string>& names)
-    : token_(std::move(token)), loopback_only_(bound.is_loopback()), names_(names.size()) {
-    std::ranges::transform(names, names_.begin(), lower_case);
-}
+    : token_(std::move(token)), loopback_only_(bound.is_loopback()), names_(transformed(names, lower_case)) {}
 
 /// The port is not checked, as a tunnel may change it. No site can point a number at us.
 bool Guard::is_ours(const std::string& host) const {

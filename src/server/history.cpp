@@ -93,16 +93,13 @@ struct History::Frame {
     }
 };
 
-class History::Copy : public Recording {
+class History::Copy : public LoadedRecording {
 public:
     Copy(RecordingInfo info, Frames frames, std::vector<Event> events, Selection processes)
-        : info_(std::move(info)), frames_(std::move(frames)), events_(std::move(events)),
-          processes_(std::move(processes)) {}
-
-    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-    [[nodiscard]] const Steps& steps() const override { return steps_; }
-    [[nodiscard]] const std::vector<Event>& events() const override { return events_; }
-    Result<bool> refresh() override { return false; }
+        : frames_(std::move(frames)), processes_(std::move(processes)) {
+        info_ = std::move(info);
+        events_ = std::move(events);
+    }
 
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         auto at = std::ranges::lower_bound(frames_, from, {}, &Frame::time);
@@ -130,11 +127,8 @@ public:
     }
 
 private:
-    RecordingInfo info_;
     Frames frames_;
-    std::vector<Event> events_;
     Selection processes_;
-    Steps steps_;
 };
 
 History::History(const Sample& blank, Duration interval, std::size_t most_bytes)

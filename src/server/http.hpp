@@ -15,9 +15,6 @@ namespace gpuscope::server {
 /// The way back to one client. Any thread may use it, and only `write` waits.
 class Reply {
 public:
-    Reply() = default;
-    Reply(const Reply&) = delete;
-    Reply& operator=(const Reply&) = delete;
     virtual ~Reply() = default;
 
     /// Sends it. If it is `streamed`, its body is only the first piece.
@@ -50,9 +47,6 @@ public:
     /// `headers` go with every response.
     static Result<std::unique_ptr<HttpServer>> listen(const Address& address, Headers headers, Limits limits = {});
 
-    HttpServer() = default;
-    HttpServer(const HttpServer&) = delete;
-    HttpServer& operator=(const HttpServer&) = delete;
     /// No Reply may outlive it.
     virtual ~HttpServer() = default;
 

@@ -11,14 +11,10 @@ std::string decoded(std::string_view text) {
     constexpr int hexadecimal = 16;
     std::string plain;
     for (std::size_t i = 0; i < text.size(); ++i) {
-        std::uint8_t byte = 0;
-        if (text[i] == '%' && i + 2 < text.size() &&
-            std::from_chars(&text[i + 1], &text[i + 1] + 2, byte, hexadecimal).ptr == &text[i + 1] + 2) {
-            plain += static_cast<char>(byte);
-            i += 2;
-        } else {
-            plain += text[i];
-        }
+        const bool may_be_escape = text[i] == '%' && i + 2 < text.size();
+        const auto byte = may_be_escape ? parse_number<std::uint8_t>(text.substr(i + 1, 2), hexadecimal) : std::nullopt;
+        plain += byte ? static_cast<char>(*byte) : text[i];
+        i += byte ? 2U : 0U;
     }
     return plain;
 }

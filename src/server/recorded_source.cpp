@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/lists.hpp"
+#include "platform/background.hpp"
 #include "stats/series_overview.hpp"
 #include "stats/series_reader.hpp"
 
@@ -20,9 +22,7 @@ constexpr std::size_t overview_pieces = 32;
 class ReaderPool {
 public:
     explicit ReaderPool(std::vector<std::unique_ptr<Recording>> readers)
-        : all_(std::move(readers)), free_(all_.size()) {
-        std::ranges::transform(all_, free_.begin(), [](const auto& reader) { return reader.get(); });
-    }
+        : all_(std::move(readers)), free_(transformed(all_, [](const auto& reader) { return reader.get(); })) {}
 
     [[nodiscard]] std::size_t size() const { return all_.size(); }
 
@@ -59,7 +59,6 @@ public:
 
     void stop() override { follower_.request_stop(); }
 
-    [[nodiscard]] api::Mode mode() const override { return api::Mode::recording; }
     [[nodiscard]] std::string name() const override { return name_; }
     BorrowedRecording borrow(Processes /*processes*/) override { return {readers_.borrow(), Instant()}; }
 
@@ -128,15 +127,7 @@ private:
         // Some readers are left for the page's first requests.
         const std::size_t threads =
             std::min({axes.size(), readers_.size() * 2 / 3, std::size_t{std::thread::hardware_concurrency()}});
-        std::vector<std::jthread> helpers;
-        try {
-            while (helpers.size() + 1 < threads) {
-                helpers.emplace_back([&] { read(*readers_.borrow()); });
-            }
-        } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
-        }
-        read(*readers_.borrow());
-        helpers.clear();
+        run_on_threads(threads, [&] { read(*readers_.borrow()); });
         return whole;
     }
 

@@ -9,15 +9,17 @@
 namespace gpuscope::server {
 namespace {
 
-void submit(Workers& workers, std::string_view name, void (*answer)(const ApiRequest&), const ApiRequest& question) {
+void submit(Workers& workers, std::string_view name, Answer (*answer)(const ApiRequest&), const ApiRequest& question) {
     const auto job = [answer, question] {
         if (question.reply->gone()) {
             return;
         }
-        if (const auto part = question.source.part(question.target)) {
-            answer({*part ? **part : question.source, question.target, question.reply});
-        } else {
-            question.reply->send(part.error());
+        const auto part = question.source.part(question.target);
+        Answer answered =
+            part ? answer({*part ? **part : question.source, question.target, question.reply}) : part.error();
+        if (!answered || *answered) {
+            question.reply->send(answered ? std::move(**answered)
+                                          : error_response(Status::bad_request, answered.error()));
         }
     };
     if (!workers.submit(job)) {
@@ -41,7 +43,7 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
     struct Route {
         std::string_view name;
         Workers Routes::* workers;
-        void (*answer)(const ApiRequest&);
+        Answer (*answer)(const ApiRequest&);
     };
     static constexpr auto routes = std::to_array<Route>({
         {"meta", &Routes::quick_, answer_meta},
@@ -82,10 +84,8 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
     }
     const auto* const route = std::ranges::find(routes, name, &Route::name);
     if (route == routes.end()) {
-        std::vector<std::string> names(routes.size());
-        std::ranges::transform(routes, names.begin(), &Route::name);
         reply->send(error_response(Status::not_found, {formatted("There is no api/{}.", name),
-                                                       formatted("There are: {}.", join(names, ", "))}));
+                                                       formatted("There are: {}.", join(routes, ", ", &Route::name))}));
         return;
     }
     submit(this->*route->workers, "api/" + name, route->answer, {source_, std::move(target), reply});

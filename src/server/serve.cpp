@@ -10,9 +10,7 @@ Result<void> run_loop(Source& source, const SignalQueue& signals, const std::fun
     for (bool announced = false;;) {
         if (!announced && source.ready()) {
             announced = true;
-            if (auto result = announce(); !result) {
-                return result;
-            }
+            RETURN_IF_FAILED(announce());
         }
         PollSet poll;
         poll.watch(signals.fd());
@@ -23,9 +21,7 @@ Result<void> run_loop(Source& source, const SignalQueue& signals, const std::fun
             signal && (signal != SIGHUP || !is_ignored(SIGHUP))) {
             return {};
         }
-        if (auto result = source.advance(poll); !result) {
-            return result;
-        }
+        RETURN_IF_FAILED(source.advance(poll));
     }
 }
 
@@ -34,18 +30,14 @@ Result<void> run_loop(Source& source, const SignalQueue& signals, const std::fun
 Result<void> serve(const ServeOptions& options) {
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP}; // Before any thread, so that none takes them.
     const auto listening = HttpServer::listen(options.listen, safety_headers());
-    if (!listening) {
-        return tl::unexpected(listening.error());
-    }
+    RETURN_IF_FAILED(listening);
     HttpServer& http = **listening;
     std::vector<std::string> names = options.allowed_hosts;
     names.insert(names.end(), {hostname(), options.listen.host});
 
     // Both hold replies, so they end before the server does, and the workers before their source.
     const auto opened = options.open_source();
-    if (!opened) {
-        return tl::unexpected(opened.error());
-    }
+    RETURN_IF_FAILED(opened);
     const std::unique_ptr<Source>& source = *opened;
     Routes routes(Guard(options.token, http.address(), names), options.metrics, *source);
     http.start([&](const Request& request, const std::shared_ptr<Reply>& reply) { routes.handle(request, reply); });

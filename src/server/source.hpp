@@ -35,9 +35,6 @@ class Source {
 public:
     static constexpr std::size_t most_subscribers = 64;
 
-    Source() = default;
-    Source(const Source&) = delete;
-    Source& operator=(const Source&) = delete;
     virtual ~Source() = default;
 
     virtual void watch(PollSet& /*poll*/) {}
@@ -46,9 +43,9 @@ public:
     /// Whether a page would now have something to show.
     [[nodiscard]] virtual bool ready() const { return true; }
     /// Gives up whatever a worker may be waiting for.
-    virtual void stop() = 0;
+    virtual void stop() {}
 
-    [[nodiscard]] virtual api::Mode mode() const = 0;
+    [[nodiscard]] virtual api::Mode mode() const { return api::Mode::recording; }
     [[nodiscard]] virtual std::string name() const = 0;
     virtual BorrowedRecording borrow(Processes processes) = 0;
     /// The plot of that range, if it can be had without reading. The caller must not hold a borrowed recording,

@@ -11,9 +11,7 @@ namespace gpuscope::store {
 Result<Writer> write_recording(const std::string& path, IfExists if_exists, const Source& source) {
     constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
     auto writer = Writer::create(path, if_exists, {});
-    if (!writer) {
-        return writer;
-    }
+    RETURN_IF_FAILED(writer);
     std::optional<Encoder> encoder;
     std::optional<Writer::Refusal> refusal;
     RecordingInfo info;
@@ -34,17 +32,13 @@ Result<Writer> write_recording(const std::string& path, IfExists if_exists, cons
         }
         add(sample);
     });
-    if (!remainder) {
-        return tl::unexpected(remainder.error());
-    }
+    RETURN_IF_FAILED(remainder);
     info = remainder->info;
     if (!encoder) {
         encoder.emplace(info.start.instant);
     }
     std::ranges::for_each(remainder->steps, add);
-    if (const auto read = remainder->read_trace ? remainder->read_trace(add) : Result<void>(); !read) {
-        return tl::unexpected(read.error());
-    }
+    RETURN_IF_FAILED(remainder->read_trace ? remainder->read_trace(add) : Result<void>());
     commit();
     if (refusal) {
         return write_failure(path, refusal->cause);
@@ -65,9 +59,7 @@ Source salvaged(const std::string& path) {
             last = sample.time;
             visit(sample);
         });
-        if (!read) {
-            return tl::unexpected(read.error());
-        }
+        RETURN_IF_FAILED(read);
         const auto whole = open_recording(path);
         if (!whole || !(*whole)->read(info.start.instant, never, [](const Sample&) {}) ||
             !(*whole)->read_trace([](const TraceSum&) {})) {

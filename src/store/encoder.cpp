@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/command_line.hpp"
 
@@ -27,13 +28,8 @@ bool take_if_new(std::optional<Instant>& stored, const std::optional<Instant>& r
 }
 
 const std::vector<double>& factors_of(Packed table) {
-    static const auto factors = [] {
-        std::array<std::vector<double>, packed_count> all;
-        for (std::size_t i = 0; i < all.size(); ++i) {
-            std::ranges::transform(packed_tables[i].metrics, std::back_inserter(all[i]), storage_factor);
-        }
-        return all;
-    }();
+    static const auto factors =
+        transformed(packed_tables, [](const PackedTable& each) { return transformed(each.metrics, storage_factor); });
     return factors[table];
 }
 
@@ -97,18 +93,15 @@ std::size_t Encoder::append(Packed table, std::int64_t slot, std::initializer_li
 
 void Encoder::describe_gpu(const GpuSample& gpu, Gpu& known) {
     const Device& device = gpu.device;
-    if (known.device == device && known.given == gpu.given_to_job && known.used == gpu.used_by_job &&
-        known.properties == gpu.properties) {
+    const auto description = std::tie(device, gpu.given_to_job, gpu.used_by_job, gpu.properties);
+    if (known.description == description) {
         return;
     }
-    known.device = device;
-    known.given = gpu.given_to_job;
-    known.used = gpu.used_by_job;
-    known.properties = gpu.properties;
+    known.description = description;
     batch_.rows.push_back(
         {"REPLACE INTO gpus VALUES (?, ?, ?, ?, ?, ?, ?)",
-         {whole(device.index), text(device.uuid), text(device.name), text(device.pci_address), whole(known.given),
-          whole(known.used), gpu.properties ? Value(properties_json(*gpu.properties)) : Value()}});
+         {whole(device.index), text(device.uuid), text(device.name), text(device.pci_address), whole(gpu.given_to_job),
+          whole(gpu.used_by_job), gpu.properties ? Value(properties_json(*gpu.properties)) : Value()}});
 }
 
 void Encoder::add_gpu(const GpuSample& gpu) {

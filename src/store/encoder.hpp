@@ -30,10 +30,8 @@ public:
 
 private:
     struct Gpu {
-        std::optional<Device> device;
-        bool given = false;
-        bool used = false;
-        std::shared_ptr<const Properties> properties;
+        /// Its device, `given_to_job`, `used_by_job` and properties, as in the table `gpus`.
+        std::optional<std::tuple<Device, bool, bool, std::shared_ptr<const Properties>>> description;
         GpuState state;
         std::optional<Instant> read_at;
         Reading energy_counter;

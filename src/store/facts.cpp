@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 
@@ -86,10 +87,7 @@ Facts facts_of(const RecordingInfo& info) {
 }
 
 RecordingInfo info_from(const Facts& facts) {
-    const auto text = [&](std::string_view name) {
-        const auto found = facts.find(name);
-        return found == facts.end() ? std::string() : found->second;
-    };
+    const auto text = [&](std::string_view name) { return find_value(facts, name).value_or(""); };
     const auto duration = [&](std::string_view name) {
         return stored_duration(parse_number<double>(text(name)).value_or(0));
     };

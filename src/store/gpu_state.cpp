@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include <boost/pfr/core_name.hpp>
 #include <nlohmann/json.hpp>
 
 namespace gpuscope::store {
@@ -39,39 +40,10 @@ void each(GpuState& m, const auto& visit) {
     visit("memory_shared_with_host", m.memory_shared_with_host);
 }
 
-void each(NvLink& m, const auto& visit) {
-    visit("remote_pci_address", m.remote_pci_address);
-    visit("to_switch", m.to_switch);
-}
-
-void each(PciePeer& m, const auto& visit) {
-    visit("pci_address", m.pci_address);
-    visit("path", m.path);
-}
-
-void each(Properties& m, const auto& visit) {
-    visit("minor_number", m.minor_number);
-    visit("capability_major", m.capability_major);
-    visit("capability_minor", m.capability_minor);
-    visit("driver_model", m.driver_model);
-    visit("vbios", m.vbios);
-    visit("compute_mode", m.compute_mode);
-    visit("persistence", m.persistence);
-    visit("max_sm_clock_mhz", m.max_sm_clock_mhz);
-    visit("max_memory_clock_mhz", m.max_memory_clock_mhz);
-    visit("slowdown_celsius", m.slowdown_celsius);
-    visit("max_pcie_generation", m.max_pcie_generation);
-    visit("max_pcie_width_lanes", m.max_pcie_width_lanes);
-    visit("ecc_enabled", m.ecc_enabled);
-    visit("rows_remapped", m.rows_remapped);
-    visit("rows_remapped_uncorrectable", m.rows_remapped_uncorrectable);
-    visit("repair_pending", m.repair_pending);
-    visit("remapping_failed", m.remapping_failed);
-    visit("mig_pending", m.mig_pending);
-    visit("local_cpus", m.local_cpus);
-    visit("numa_node", m.numa_node);
-    visit("nvlinks", m.nvlinks);
-    visit("pcie_peers", m.pcie_peers);
+/// Properties, and the structs in it, are stored whole under the names of their members. A test pins those.
+void each(auto& m, const auto& visit) {
+    boost::pfr::for_each_field_with_name(
+        m, [&](std::string_view name, auto& member) { visit(std::string(name), member); });
 }
 
 /// An enumeration is stored by name: these are the names of its values, in order.
@@ -144,6 +116,12 @@ template <class T> void read(const Json& json, T& value) {
     }
 }
 
+/// The members that a GpuState and a GpuSample have alike.
+auto alike_members(auto& gpu) {
+    return std::tie(gpu.status, gpu.problem, gpu.processes_unknown, gpu.xids_unknown, gpu.mig,
+                    gpu.memory_shared_with_host);
+}
+
 std::string text_of(const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -158,7 +136,7 @@ template <class T> T parsed(std::string_view text) {
 
 bool GpuState::update(const GpuSample& gpu) {
     bool changed = false;
-    const auto take = [&](auto& ours, const auto& theirs) {
+    const auto take = [&](auto&& ours, const auto& theirs) {
         if (!(ours == theirs)) {
             ours = theirs;
             changed = true;
@@ -169,29 +147,19 @@ bool GpuState::update(const GpuSample& gpu) {
             take(reasons.items()[i], reading.reason());
         }
     }
-    take(status, gpu.status);
-    take(problem, gpu.problem);
-    take(processes_unknown, gpu.processes_unknown);
-    take(xids_unknown, gpu.xids_unknown);
-    take(mig, gpu.mig);
+    take(alike_members(*this), alike_members(gpu));
     std::vector<Slice> layout = gpu.slices;
     for (Slice& slice : layout) {
         slice.sm_active_percent = {}; // It changes all the time, and has a table of its own.
     }
     take(slices, layout);
-    take(memory_shared_with_host, gpu.memory_shared_with_host);
     return changed;
 }
 
 void GpuState::apply(GpuSample& gpu) const {
     std::ranges::copy(reasons.items(), gpu.readings.items().begin());
-    gpu.status = status;
-    gpu.problem = problem;
-    gpu.processes_unknown = processes_unknown;
-    gpu.xids_unknown = xids_unknown;
-    gpu.mig = mig;
+    alike_members(gpu) = alike_members(*this);
     gpu.slices = slices;
-    gpu.memory_shared_with_host = memory_shared_with_host;
 }
 
 std::string state_json(const GpuState& state) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "store/catalogue.hpp"
 #include "store/cursor.hpp"
 #include "store/gpu_state.hpp"
@@ -11,24 +10,18 @@
 namespace gpuscope::store {
 namespace {
 
-constexpr std::size_t most_events = 200;
-
 template <class Readings> void unpack_plain(const Cursor& cursor, Readings& readings) {
     readings.fill(Reason::not_recorded);
     cursor.unpack(readings.items(), [](std::size_t) { return Reason::not_recorded; });
 }
 
 /// Merges the tables, which each have their own times, into whole samples.
-class StoredRecording : public Recording {
+class StoredRecording : public LoadedRecording {
 public:
     StoredRecording(std::string path, Database database, Damage damage)
         : path_(std::move(path)), database_(std::move(database)), damage_(damage) {
         load();
     }
-
-    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-    [[nodiscard]] const Steps& steps() const override { return steps_; }
-    [[nodiscard]] const std::vector<Event>& events() const override { return events_; }
 
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         using std::chrono::milliseconds;
@@ -143,7 +136,7 @@ private:
         if (events_seen_ < events_.size() && events_[events_seen_].time < sample_.time + 1ms) {
             const auto end = std::ranges::lower_bound(events_, sample_.time + 1ms, {}, &Event::time);
             events_seen_ = static_cast<std::size_t>(end - events_.begin());
-            sample_.events.assign(end - static_cast<std::ptrdiff_t>(std::min(events_seen_, most_events)), end);
+            sample_.events.assign(end - static_cast<std::ptrdiff_t>(std::min(events_seen_, most_sample_events)), end);
         }
     }
 
@@ -271,10 +264,7 @@ private:
     std::string path_;
     Database database_;
     Damage damage_;
-    RecordingInfo info_;
     std::vector<GpuSample> gpus_;
-    Steps steps_;
-    std::vector<Event> events_;
     std::optional<Names> names_;
     std::optional<Statement> select_state_;
     std::optional<Statement> select_next_state_;
@@ -290,13 +280,13 @@ private:
 } // namespace
 
 Result<std::unique_ptr<Recording>> open_recording(const std::string& path, Damage damage) {
-    return open_database(path, damage).and_then([&](Database database) -> Result<std::unique_ptr<Recording>> {
-        try {
-            return std::make_unique<StoredRecording>(path, std::move(database), damage);
-        } catch (const DatabaseError& error) {
-            return tl::unexpected(read_failure(path, error));
-        }
-    });
+    auto database = open_database(path, damage);
+    RETURN_IF_FAILED(database);
+    try {
+        return std::make_unique<StoredRecording>(path, std::move(*database), damage);
+    } catch (const DatabaseError& error) {
+        return tl::unexpected(read_failure(path, error));
+    }
 }
 
 } // namespace gpuscope::store

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "model/recording.hpp"
 #include "store/open.hpp"

@@ -1,6 +1,5 @@
 #include "store/schema.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -29,9 +28,7 @@ std::string view_sql(const PackedTable& table, const std::vector<std::string>& p
     if (!table.slot_name.empty()) {
         columns += formatted(", key % {} AS {}", table.slots, table.slot_name);
     }
-    for (const std::string_view name : table.fixed_columns) {
-        columns.append(", ").append(name);
-    }
+    columns += join(table.fixed_columns, "", [](std::string_view name) { return formatted(", {}", name); });
     for (const MetricInfo& metric : table.metrics) {
         columns += std::ranges::count(present, metric.name) > 0
                        ? formatted(", {0} / {1:#} AS {0}", metric.name, storage_factor(metric))
@@ -67,9 +64,7 @@ std::string schema_sql() {
                                 format_version, plain_tables);
     for (const PackedTable& table : packed_tables) {
         sql += formatted("CREATE TABLE {} (key INTEGER PRIMARY KEY", table.name);
-        for (const std::string_view name : table.fixed_columns) {
-            sql += formatted(", {} INTEGER", name);
-        }
+        sql += join(table.fixed_columns, "", [](std::string_view name) { return formatted(", {} INTEGER", name); });
         sql += ");" + view_sql(table, {});
     }
     return sql;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/secrets.hpp"
 #include "store/cursor.hpp"
@@ -45,15 +46,13 @@ std::optional<TraceSum> sum_at(const Statement& row, const RecordingInfo& info) 
     const auto number = [&](int column, double least = 0) {
         return std::isnan(row.number(column)) ? 0 : std::clamp(row.number(column), least, most_stored);
     };
-    std::vector<std::string> steps; // Early files have names that were not masked.
-    std::ranges::transform(split(row.text(7), '\n'), std::back_inserter(steps), masked_step);
     return TraceSum{
         .kind = *kind,
         .from = instant(1),
         .to = std::max(instant(1), instant(2)),
         .lane = {static_cast<int>(row.integer(3)), std::string(row.text(4)), std::string(row.text(5)),
                  static_cast<int>(row.integer(6))},
-        .steps = std::move(steps),
+        .steps = transformed(split(row.text(7), '\n'), masked_step), // Early files have names that were not masked.
         .name = *kind == TraceKind::range ? masked_step(row.text(9)) : std::string(row.text(9)),
         .sampled = row.integer(10) != 0,
         .totals = {number(11), number(12, -most_stored), number(13), number(14), DurationCounts::parse(row.text(15))}};

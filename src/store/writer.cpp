@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "platform/file_id.hpp"
 
 namespace gpuscope::store {
 namespace {
@@ -23,9 +22,7 @@ constexpr Duration reader_timeout = 150ms;
 
 Result<Writer> Writer::create(const std::string& path, IfExists if_exists, const Batch& first) {
     auto draft = Draft::create(path, if_exists);
-    if (!draft) {
-        return tl::unexpected(draft.error());
-    }
+    RETURN_IF_FAILED(draft);
     Writer writer(std::move(*draft));
     try {
         writer.connect();

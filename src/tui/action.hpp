@@ -55,8 +55,8 @@ struct Action {
     int argument = 0;
 
     Action() = default;
-    Action(Verb what, int with = 0) : verb(what), argument(with) {}
-    template <class Enum> Action(Verb what, Enum with) : verb(what), argument(static_cast<int>(with)) {}
+    constexpr Action(Verb what, int with = 0) : verb(what), argument(with) {}
+    template <class Enum> constexpr Action(Verb what, Enum with) : verb(what), argument(static_cast<int>(with)) {}
 };
 
 } // namespace gpuscope::tui

@@ -17,14 +17,11 @@ struct SavedTerminal {
     std::size_t reset_size;
 };
 
-SavedTerminal& rescue() {
-    static constinit SavedTerminal prepared{};
-    return prepared;
-}
+constinit SavedTerminal rescue{};
 
 void on_crash(int signal) {
-    tcsetattr(STDIN_FILENO, TCSANOW, &rescue().modes);
-    [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, rescue().reset.data(), rescue().reset_size);
+    tcsetattr(STDIN_FILENO, TCSANOW, &rescue.modes);
+    [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, rescue.reset.data(), rescue.reset_size);
     raise(signal);
 }
 
@@ -40,8 +37,8 @@ void handle_crashes_with(void (*handler)(int)) {
 } // namespace
 
 void restore_terminal_on_crash(const termios& modes, std::string_view reset) {
-    rescue().modes = modes;
-    rescue().reset_size = reset.copy(rescue().reset.data(), rescue().reset.size());
+    rescue.modes = modes;
+    rescue.reset_size = reset.copy(rescue.reset.data(), rescue.reset.size());
     handle_crashes_with(on_crash);
 }
 

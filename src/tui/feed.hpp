@@ -9,9 +9,6 @@ namespace gpuscope::tui {
 /// Where the event loop's samples come from: this machine, or a recording. No call may take long.
 class Feed {
 public:
-    Feed() = default;
-    Feed(const Feed&) = delete;
-    Feed& operator=(const Feed&) = delete;
     virtual ~Feed() = default;
 
     [[nodiscard]] virtual Data data(const State& state) const = 0;

@@ -44,24 +44,6 @@ std::span<const Cell> Grid::row(int y) const {
     return std::span(cells_).subspan(offset(0, y), static_cast<std::size_t>(size_.width));
 }
 
-std::string Grid::row_text(int y) const {
-    std::string text;
-    for (const Cell& cell : row(y)) {
-        if (cell.code != Cell::second_half) {
-            append_utf8(text, displayable(cell.code));
-        }
-    }
-    return text;
-}
-
-std::string Grid::text() const {
-    std::string all;
-    for (int y = 0; y < size_.height; ++y) {
-        all += row_text(y) + "\n";
-    }
-    return all;
-}
-
 std::span<Cell> Grid::make_room(int x, int y, int width) {
     const int from = std::max(x, 0);
     const int to = std::min(x + width, size_.width);

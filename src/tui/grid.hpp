@@ -72,10 +72,6 @@ public:
 
     [[nodiscard]] Size size() const { return size_; }
     [[nodiscard]] std::span<const Cell> row(int y) const;
-    /// The row as it would appear, for tests.
-    [[nodiscard]] std::string row_text(int y) const;
-    /// All rows so, a line each.
-    [[nodiscard]] std::string text() const;
 
     /// `code` must be one column wide.
     void put(int x, int y, char32_t code, Style style);

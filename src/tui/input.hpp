@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace gpuscope::tui {
 
@@ -35,5 +36,11 @@ struct Input {
     int x = 0;
     int y = 0;
 };
+
+/// Teaches ncurses the sequences that terminals send but their descriptions may lack.
+void define_extra_keys();
+
+/// The next key, click or answer that ncurses has; none when no more is waiting.
+std::optional<Input> next_input();
 
 } // namespace gpuscope::tui

@@ -58,11 +58,7 @@ void draw_without_gpus(Frame& frame, Rect area, const State& state, const Data& 
     const std::string& why = data.sample.failure ? data.sample.failure->cause : player.info().driver_failure;
     TextLines text(box.inside.width);
     text.paragraph({why.empty() ? "The driver had shown no GPU by this time." : why, Tone::warning});
-    const Rect top = box.inside.take_top(std::min(static_cast<int>(text.lines().size()), 4));
-    for (int i = 0; i < top.height; ++i) {
-        frame.grid.write_line(top.line(i), text.lines()[static_cast<std::size_t>(i)]);
-    }
-    box.inside.take_top(1);
+    draw_text(frame.grid, box.inside, text, 4);
     if (state.has_job) {
         draw_tag(frame, box.top, hint("+-", span_text(windows.at(state.window)), true), Align::right);
         draw_job_plots(frame.grid, box.inside, state, data, true);

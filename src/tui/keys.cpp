@@ -1,139 +1,91 @@
 #include "tui/keys.hpp"
 
+#include "base/lists.hpp"
+
 namespace gpuscope::tui {
 namespace {
 
 constexpr int all_the_way = 1'000'000;
 
+using Binding = std::pair<char32_t, Action>;
+
+constexpr auto characters = std::to_array<Binding>({
+    {U'q', Verb::quit},
+    {U'?', {Verb::open_page, Page::help}},
+    {U'h', {Verb::open_page, Page::help}},
+    {U'd', {Verb::open_page, Page::doctor}},
+    {U'i', {Verb::open_page, Page::properties}},
+    {U'e', {Verb::open_page, Page::events}},
+    {U'w', {Verb::open_page, Page::why}},
+    {U' ', {Verb::toggle_watch, -1}},
+    {U'a', Verb::watch_all},
+    {U'o', Verb::watch_only},
+    {U'+', {Verb::zoom, -1}},
+    {U'=', {Verb::zoom, -1}},
+    {U'-', {Verb::zoom, 1}},
+    {U'p', Verb::pause},
+    {U'Z', Verb::pause},
+    {U'z', Verb::maximize},
+    {U'/', Verb::edit_filter},
+    {U't', Verb::toggle_tree},
+    {U's', Verb::choose_sort},
+    {U'>', Verb::choose_sort},
+    {U'<', Verb::choose_sort},
+    {U'I', Verb::reverse_sort},
+    {U'r', Verb::reverse_sort},
+    {U'k', Verb::choose_signal},
+    {U'b', Verb::toggle_theme},
+    {U'R', Verb::toggle_recording},
+});
+
+constexpr auto replay_characters = std::to_array<Binding>({
+    {U',', {Verb::seek_back, Stride::window}},
+    {U'.', {Verb::seek_forward, Stride::window}},
+    {U'<', {Verb::seek_back, Stride::tenth}},
+    {U'>', {Verb::seek_forward, Stride::tenth}},
+    {U'g', {Verb::seek_to, 0}},
+    {U'G', {Verb::seek_to, whole_recording}},
+    {U'N', {Verb::seek_step, -1}},
+    {U'n', {Verb::seek_step, 1}},
+    {U'{', {Verb::seek_outer_step, -1}},
+    {U'}', {Verb::seek_outer_step, 1}},
+    {U'[', {Verb::change_speed, -1}},
+    {U']', {Verb::change_speed, 1}},
+    {U'R', {Verb::open_page, Page::recording}},
+});
+
+constexpr auto function_keys = std::to_array<Binding>({
+    {1, {Verb::open_page, Page::help}},
+    {3, Verb::edit_filter},
+    {4, Verb::edit_filter},
+    {5, Verb::toggle_tree},
+    {6, Verb::choose_sort},
+    {9, Verb::choose_signal},
+    {10, Verb::quit},
+});
+
 Action for_character(char32_t code, const State& state) {
     if (code >= U'1' && code < U'1' + static_cast<char32_t>(state.plots_count())) {
         return {Verb::show_plots, static_cast<int>(code - U'1')};
     }
-    switch (code) {
-    case U'q':
-        return Verb::quit;
-    case U'?':
-    case U'h':
-        return {Verb::open_page, Page::help};
-    case U'd':
-        return {Verb::open_page, Page::doctor};
-    case U'i':
-        return {Verb::open_page, Page::properties};
-    case U'e':
-        return {Verb::open_page, Page::events};
-    case U'w':
-        return {Verb::open_page, Page::why};
-    case U' ':
-        return {Verb::toggle_watch, -1};
-    case U'a':
-        return Verb::watch_all;
-    case U'o':
-        return Verb::watch_only;
-    case U'+':
-    case U'=':
-        return {Verb::zoom, -1};
-    case U'-':
-        return {Verb::zoom, 1};
-    case U'p':
-    case U'Z':
-        return Verb::pause;
-    case U'z':
-        return Verb::maximize;
-    case U'/':
-        return Verb::edit_filter;
-    case U't':
-        return Verb::toggle_tree;
-    case U's':
-    case U'>':
-    case U'<':
-        return Verb::choose_sort;
-    case U'I':
-    case U'r':
-        return Verb::reverse_sort;
-    case U'k':
-        return Verb::choose_signal;
-    case U'b':
-        return Verb::toggle_theme;
-    case U'R':
-        return state.replay ? Action(Verb::open_page, Page::recording) : Verb::toggle_recording;
-    default:
-        return {};
-    }
-}
-
-Action for_function_key(char32_t number) {
-    switch (number) {
-    case 1:
-        return {Verb::open_page, Page::help};
-    case 3:
-    case 4:
-        return Verb::edit_filter;
-    case 5:
-        return Verb::toggle_tree;
-    case 6:
-        return Verb::choose_sort;
-    case 9:
-        return Verb::choose_signal;
-    case 10:
-        return Verb::quit;
-    default:
-        return {};
-    }
+    return look_up(characters, code).value_or(Action());
 }
 
 /// The keys that mean the same everywhere.
 Action for_navigation(Key key, int page_rows) {
-    switch (key) {
-    case Key::up:
-    case Key::wheel_up:
-        return {Verb::move, -1};
-    case Key::down:
-    case Key::wheel_down:
-        return {Verb::move, 1};
-    case Key::page_up:
-        return {Verb::move, -page_rows};
-    case Key::page_down:
-        return {Verb::move, page_rows};
-    case Key::home:
-        return {Verb::move, -all_the_way};
-    case Key::end:
-        return {Verb::move, all_the_way};
-    case Key::enter:
-        return Verb::confirm;
-    case Key::escape:
-        return Verb::close;
-    default:
-        return {};
-    }
-}
-
-Action for_replay_character(char32_t code, const State& state) {
-    switch (code) {
-    case U' ':
-        return state.focus == Panel::devices && state.page == Page::none ? Verb::none : Verb::pause;
-    case U',':
-        return {Verb::seek_back, Stride::window};
-    case U'.':
-        return {Verb::seek_forward, Stride::window};
-    case U'<':
-        return {Verb::seek_back, Stride::tenth};
-    case U'>':
-        return {Verb::seek_forward, Stride::tenth};
-    case U'g':
-    case U'G':
-        return {Verb::seek_to, code == U'g' ? 0 : whole_recording};
-    case U'N':
-    case U'n':
-        return {Verb::seek_step, code == U'n' ? 1 : -1};
-    case U'{':
-    case U'}':
-        return {Verb::seek_outer_step, code == U'}' ? 1 : -1};
-    case U'[':
-    case U']':
-        return {Verb::change_speed, code == U']' ? 1 : -1};
-    default:
-        return {};
-    }
+    const auto keys = std::to_array<std::pair<Key, Action>>({
+        {Key::up, {Verb::move, -1}},
+        {Key::wheel_up, {Verb::move, -1}},
+        {Key::down, {Verb::move, 1}},
+        {Key::wheel_down, {Verb::move, 1}},
+        {Key::page_up, {Verb::move, -page_rows}},
+        {Key::page_down, {Verb::move, page_rows}},
+        {Key::home, {Verb::move, -all_the_way}},
+        {Key::end, {Verb::move, all_the_way}},
+        {Key::enter, Verb::confirm},
+        {Key::escape, Verb::close},
+    });
+    return look_up(keys, key).value_or(Action());
 }
 
 /// The keys that a replay adds or takes over. A page of text keeps those that it needs.
@@ -145,7 +97,10 @@ Action for_replay(const Input& input, const State& state) {
     if ((input.key == Key::home || input.key == Key::end) && !on_text) {
         return {Verb::seek_to, input.key == Key::home ? 0 : whole_recording};
     }
-    return input.key == Key::character ? for_replay_character(input.code, state) : Action();
+    if (input.key == Key::character && input.code == U' ') {
+        return state.focus == Panel::devices && state.page == Page::none ? Verb::none : Verb::pause;
+    }
+    return input.key == Key::character ? look_up(replay_characters, input.code).value_or(Action()) : Action();
 }
 
 } // namespace
@@ -175,7 +130,7 @@ Action action_for(const Input& input, const State& state, int page_rows) {
     case Key::character:
         return for_character(input.code, state);
     case Key::function:
-        return for_function_key(input.code);
+        return look_up(function_keys, input.code).value_or(Action());
     case Key::left:
     case Key::right:
         return {on_plots ? Verb::cycle_plots : Verb::cycle_gpu, input.key == Key::left ? -1 : 1};

@@ -11,7 +11,6 @@
 #include "tui/palette.hpp"
 #include "tui/screen.hpp"
 #include "tui/terminal.hpp"
-#include "tui/terminal_input.hpp"
 
 namespace gpuscope::tui {
 namespace {
@@ -48,9 +47,7 @@ public:
                 take_input();
             }
             const Result<bool> changed = feed_.advance(poll, state_);
-            if (!changed) {
-                return tl::unexpected(changed.error());
-            }
+            RETURN_IF_FAILED(changed);
             redraw_ = redraw_ || *changed;
         }
         return 0;
@@ -127,9 +124,7 @@ Result<int> run_loop(Feed& feed, State state, const Appearance& appearance, cons
     const auto terminal = Terminal::open({.colour = colour_allowed(),
                                           .mouse = appearance.mouse,
                                           .ask_background = appearance.theme == Theme::automatic});
-    if (!terminal) {
-        return tl::unexpected(terminal.error());
-    }
+    RETURN_IF_FAILED(terminal);
     state.light = starts_light(appearance.theme);
     state.focus = first_focus((*terminal)->size(), state);
     return Loop(feed, std::move(state), **terminal, signals).run();

@@ -1,3 +1,4 @@
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/labels.hpp"
@@ -39,17 +40,14 @@ void draw_list(Frame& frame, Rect area, std::string_view title, const std::vecto
 
 void draw_menu(Frame& frame, Rect area, const State& state) {
     const std::string target = formatted("{} ({})", state.subject.pid, shortened(process_name(state.subject).text, 24));
-    std::vector<Line> items;
     if (state.menu == Menu::sort) {
-        for (const std::string_view name : sort_names) {
-            items.push_back({{std::string(name)}});
-        }
-        draw_list(frame, area, "Sort by", items, state.menu_cursor);
+        const auto item = [](std::string_view name) { return Line{{std::string(name)}}; };
+        draw_list(frame, area, "Sort by", transformed(sort_names, item), state.menu_cursor);
     } else if (state.menu == Menu::signal) {
-        for (const SignalChoice& signal : signal_choices) {
-            items.push_back({{padded(signal.name, 9), Tone::strong}, {std::string(signal.effect), Tone::muted}});
-        }
-        draw_list(frame, area, "Signal " + target, items, state.menu_cursor);
+        const auto item = [](const SignalChoice& signal) {
+            return Line{{padded(signal.name, 9), Tone::strong}, {std::string(signal.effect), Tone::muted}};
+        };
+        draw_list(frame, area, "Signal " + target, transformed(signal_choices, item), state.menu_cursor);
     } else {
         const std::string question =
             formatted("Send {} to {} of {}?", signal_choices.at(static_cast<std::size_t>(state.menu_cursor)).name,

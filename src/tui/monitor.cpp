@@ -1,7 +1,6 @@
 #include "tui/monitor.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/text.hpp"
 #include "host/device_holders.hpp"
@@ -135,9 +134,7 @@ private:
             return {};
         }
         const auto selected = selected_devices(state.selection, sample);
-        if (!selected) {
-            return tl::unexpected(selected.error());
-        }
+        RETURN_IF_FAILED(selected);
         state.unwatched.clear();
         state.asked_for = *selected;
         for (const GpuSample& gpu : sample.gpus) {

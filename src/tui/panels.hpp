@@ -29,4 +29,10 @@ void draw_text_page(Frame& frame, Rect area, Page page, const State& state, cons
 void draw_process_page(Frame& frame, Rect area, const State& state, const Data& data);
 void draw_menu(Frame& frame, Rect area, const State& state);
 
+// In why.cpp, what the monitor says of its window's diagnosis: a line that is always there, and a page.
+/// Into the lowest of the frame's free borders, so that it costs no row; findings that do not fit go into another.
+/// It holds no figures, so it is sent to the terminal only when the answer changes.
+void draw_why_line(Frame& frame, const State& state, const Data& data);
+void write_why(TextLines& out, const State& state, const Data& data);
+
 } // namespace gpuscope::tui

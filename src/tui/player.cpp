@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tui/state.hpp"
+
 namespace gpuscope::tui {
 namespace {
 
@@ -23,6 +25,10 @@ std::vector<Event> events_until(const std::vector<Event>& all, Instant time) {
 }
 
 } // namespace
+
+const StepIndex* Data::steps() const {
+    return replay != nullptr && !replay->steps().empty() ? &replay->steps() : nullptr;
+}
 
 Player::Player(const Excerpt& excerpt, std::string name)
     : excerpt_(excerpt), name_(std::move(name)), steps_(excerpt.recording.steps()), timeline_(interval()),

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "base/units.hpp"
+#include "base/lists.hpp"
 #include "model/reading_text.hpp"
 #include "present/wording/glyphs.hpp"
 #include "tui/widgets.hpp"
@@ -117,16 +117,9 @@ void draw_dots(Grid& grid, Rect area, const Plot& plot, const std::vector<Readin
 }
 
 int axis_width(Unit unit) {
-    switch (unit) {
-    case Unit::bytes_per_second:
-        return 12;
-    case Unit::bytes:
-        return 10;
-    case Unit::percent:
-        return 5;
-    default:
-        return 7;
-    }
+    constexpr auto widths =
+        std::to_array<std::pair<Unit, int>>({{Unit::bytes_per_second, 12}, {Unit::bytes, 10}, {Unit::percent, 5}});
+    return look_up(widths, unit).value_or(7);
 }
 
 void draw_value_axis(Grid& grid, Rect axis, double top, Unit unit) {

@@ -62,12 +62,7 @@ void draw_process_page(Frame& frame, Rect area, const State& state, const Data& 
     const GpuSample* const gpu = find_gpu(data.sample, state.subject_gpu);
     const TextLines text = describe(process, state.subject_gpu, listed != nullptr,
                                     gpu != nullptr && gpu->processes_unknown == Reason::none, box.inside.width);
-    const Rect top =
-        box.inside.take_top(std::min(static_cast<int>(text.lines().size()), std::max(box.inside.height / 4, 3)));
-    for (int i = 0; i < top.height; ++i) {
-        frame.grid.write_line(top.line(i), text.lines()[static_cast<std::size_t>(i)]);
-    }
-    box.inside.take_top(1);
+    draw_text(frame.grid, box.inside, text, std::max(box.inside.height / 4, 3));
 
     const Instant end =
         listed != nullptr && gpu != nullptr ? gpu->read_at.value_or(data.sample.time) : data.sample.time;

@@ -1,5 +1,4 @@
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "platform/file.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/labels.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "platform/clock.hpp"
 #include "tui/diagnoser.hpp"
 #include "tui/loop.hpp"
@@ -76,9 +77,7 @@ std::size_t first_window(const Player& player) {
 State first_state(const Player& player) {
     const RecordingInfo& info = player.info();
     State state{.readonly = true, .replay = true, .has_job = info.has_job(), .window = first_window(player)};
-    if (const auto visible = info.environment.find("CUDA_VISIBLE_DEVICES"); visible != info.environment.end()) {
-        state.selection.cuda_visible_devices = visible->second;
-    }
+    state.selection.cuda_visible_devices = find_value(info.environment, "CUDA_VISIBLE_DEVICES");
     const std::vector<GpuSample>& gpus = player.sample().gpus;
     const auto used = std::ranges::find(gpus, true, &GpuSample::used_by_job);
     for (const GpuSample& gpu : gpus) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/wording/labels.hpp"
 
@@ -60,11 +61,7 @@ SortValue sort_value(const ProcessRow& row, SortKey key) {
 /// Unknown values come last in either direction.
 void sort_rows(std::vector<ProcessRow>& rows, const State& state) {
     const bool downwards = sorts_downwards(state.sort) != state.reversed;
-    std::vector<std::pair<SortValue, ProcessRow*>> order;
-    order.reserve(rows.size());
-    for (ProcessRow& row : rows) {
-        order.emplace_back(sort_value(row, state.sort), &row);
-    }
+    auto order = transformed(rows, [&](const ProcessRow& row) { return std::pair(sort_value(row, state.sort), &row); });
     const auto comes_first = [&](const SortValue& a, const SortValue& b) {
         if (!a.number.known() || !b.number.known()) {
             return a.number.known();
@@ -73,13 +70,8 @@ void sort_rows(std::vector<ProcessRow>& rows, const State& state) {
             a.number.value() != b.number.value() ? a.number.value() <=> b.number.value() : a.text <=> b.text;
         return downwards ? relation > 0 : relation < 0;
     };
-    std::ranges::stable_sort(order, comes_first, &std::pair<SortValue, ProcessRow*>::first);
-    std::vector<ProcessRow> sorted;
-    sorted.reserve(rows.size());
-    for (const auto& [value, row] : order) {
-        sorted.push_back(std::move(*row));
-    }
-    rows = std::move(sorted);
+    std::ranges::stable_sort(order, comes_first, &std::pair<SortValue, const ProcessRow*>::first);
+    rows = transformed(order, [](const auto& each) { return *each.second; });
 }
 
 /// Puts the rows under their ancestors. Siblings keep the order of their first rows.
@@ -99,32 +91,9 @@ public:
     }
 
     [[nodiscard]] std::vector<ProcessRow> flatten() {
-        struct Visit {
-            int pid;
-            std::string branch; ///< before its own name
-            std::string trunk;  ///< before its children's branches
-        };
         std::vector<ProcessRow> rows;
-        std::vector<Visit> stack;
-        for (const int pid : std::views::reverse(nodes_[root].children)) {
-            stack.push_back({pid, "", ""});
-        }
-        while (!stack.empty()) {
-            const Visit visit = std::move(stack.back());
-            stack.pop_back();
-            Node& node = nodes_[visit.pid];
-            if (node.rows.empty()) {
-                node.rows.push_back(
-                    {.id = {.kind = RowId::Kind::ancestor, .process = {visit.pid}}, .ancestor_name = node.name});
-            }
-            for (ProcessRow& row : node.rows) {
-                row.branches = visit.branch;
-                rows.push_back(std::move(row));
-            }
-            for (const int child : std::views::reverse(node.children)) {
-                const bool last = child == node.children.back();
-                stack.push_back({child, visit.trunk + (last ? "└ " : "├ "), visit.trunk + (last ? "  " : "│ ")});
-            }
+        for (const int pid : nodes_[root].children) {
+            add_subtree(pid, "", "", rows);
         }
         return rows;
     }
@@ -137,6 +106,21 @@ private:
         std::vector<ProcessRow> rows;
         std::vector<int> children;
     };
+
+    /// `branch` comes before the process's own name, and `trunk` before its children's branches.
+    void add_subtree(int pid, const std::string& branch, const std::string& trunk, std::vector<ProcessRow>& rows) {
+        Node& node = nodes_[pid];
+        if (node.rows.empty()) {
+            node.rows.push_back({.id = {.kind = RowId::Kind::ancestor, .process = {pid}}, .ancestor_name = node.name});
+        }
+        for (ProcessRow& row : node.rows) {
+            rows.emplace_back(std::move(row)).branches = branch;
+        }
+        for (const int child : node.children) {
+            const bool last = child == node.children.back();
+            add_subtree(child, trunk + (last ? "└ " : "├ "), trunk + (last ? "  " : "│ "), rows);
+        }
+    }
 
     Node& link(int parent, int pid) {
         const auto [node, is_new] = nodes_.try_emplace(pid);
@@ -167,12 +151,8 @@ std::vector<DeviceRow> device_rows(const State& state, const Sample& sample) {
 }
 
 std::vector<const GpuSample*> watched_gpus(const State& state, const Sample& sample) {
-    std::vector<const GpuSample*> gpus;
-    for (const GpuSample& gpu : sample.gpus) {
-        if (!state.unwatched.contains(gpu.device.index)) {
-            gpus.push_back(&gpu);
-        }
-    }
+    auto gpus = transformed(sample.gpus, [](const GpuSample& gpu) { return &gpu; });
+    std::erase_if(gpus, [&](const GpuSample* gpu) { return state.unwatched.contains(gpu->device.index); });
     return gpus;
 }
 

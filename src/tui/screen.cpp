@@ -2,7 +2,6 @@
 
 #include "tui/layout.hpp"
 #include "tui/panels.hpp"
-#include "tui/why.hpp"
 #include "tui/widgets.hpp"
 
 namespace gpuscope::tui {

@@ -12,8 +12,8 @@
 #include "platform/signals.hpp"
 #include "tui/crash_guard.hpp"
 #include "tui/curses.hpp"
+#include "tui/input.hpp"
 #include "tui/painter.hpp"
-#include "tui/terminal_input.hpp"
 
 namespace gpuscope::tui {
 namespace {

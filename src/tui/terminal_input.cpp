@@ -1,9 +1,9 @@
-#include "tui/terminal_input.hpp"
+#include "tui/input.hpp"
 
-#include <algorithm>
 #include <array>
 #include <string>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "tui/curses.hpp"
 #include "tui/palette.hpp"
@@ -44,9 +44,8 @@ constexpr auto control_keys = std::to_array<std::pair<wint_t, Key>>({
     {L'L' - L'@', Key::repaint},
 });
 
-std::optional<Input> look_up(const auto& table, wint_t code) {
-    const auto found = std::ranges::find(table, code, &std::pair<wint_t, Key>::first);
-    return found == table.end() ? std::nullopt : std::optional(Input{found->second});
+std::optional<Input> input_of(std::optional<Key> key) {
+    return key ? std::optional(Input{*key}) : std::nullopt;
 }
 
 /// The rest of a terminal's report, up to one of `ends` or `most` bytes. None of it may be taken for keys.
@@ -68,9 +67,9 @@ std::string read_report(std::string_view ends, std::size_t most) {
 /// Columns and rows count from 1.
 std::optional<Input> mouse_input(int button, int column, int row) {
     constexpr auto buttons =
-        std::to_array<std::pair<wint_t, Key>>({{0, Key::click}, {64, Key::wheel_up}, {65, Key::wheel_down}});
-    const auto input = look_up(buttons, static_cast<wint_t>(button));
-    return input ? std::optional(Input{.key = input->key, .x = column - 1, .y = row - 1}) : std::nullopt;
+        std::to_array<std::pair<int, Key>>({{0, Key::click}, {64, Key::wheel_up}, {65, Key::wheel_down}});
+    const auto key = look_up(buttons, button);
+    return key ? std::optional(Input{.key = *key, .x = column - 1, .y = row - 1}) : std::nullopt;
 }
 
 /// "0;12;5M" for a press, with an m for a release.
@@ -102,7 +101,7 @@ std::optional<Input> translate_key(wint_t code) {
     if (code == mouse_report || code == old_mouse_report) {
         return code == mouse_report ? read_mouse_report() : read_old_mouse_report();
     }
-    return code == background_report ? read_background_report() : look_up(named_keys, code);
+    return code == background_report ? read_background_report() : input_of(look_up(named_keys, code));
 }
 
 } // namespace
@@ -131,7 +130,7 @@ void define_extra_keys() {
 std::optional<Input> next_input() {
     wint_t code = 0;
     for (int kind = wget_wch(stdscr, &code); kind != ERR; kind = wget_wch(stdscr, &code)) {
-        std::optional<Input> input = kind == KEY_CODE_YES ? translate_key(code) : look_up(control_keys, code);
+        std::optional<Input> input = kind == KEY_CODE_YES ? translate_key(code) : input_of(look_up(control_keys, code));
         if (!input && kind == OK && code >= L' ') {
             input = Input{Key::character, code};
         }

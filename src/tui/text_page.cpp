@@ -11,7 +11,6 @@
 #include "tui/player.hpp"
 #include "tui/plot.hpp"
 #include "tui/recording_text.hpp"
-#include "tui/why.hpp"
 #include "tui/widgets.hpp"
 
 namespace gpuscope::tui {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "present/wording/glyphs.hpp"
 #include "tui/rows.hpp"
 #include "tui/screen.hpp"
 #include "tui/signal_list.hpp"

@@ -1,9 +1,10 @@
-#include "tui/why.hpp"
+#include "tui/panels.hpp"
 
 #include <algorithm>
 #include <ranges>
 #include <span>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "present/document/blocks_text.hpp"
@@ -155,11 +156,8 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     if (diagnosis.findings.empty()) {
         out.paragraph({"There are no findings in this window.", Tone::muted});
     }
-    std::vector<doc::Block> entries;
-    for (const Finding& finding : diagnosis.findings) {
-        entries.emplace_back(doc::entry_of(finding));
-    }
-    write_blocks(out, entries);
+    write_blocks(out,
+                 transformed(diagnosis.findings, [](const Finding& each) { return doc::Block(doc::entry_of(each)); }));
     for (const GpuSample* gpu : gpus) {
         write_gpu(out, diagnosis, *gpu);
     }

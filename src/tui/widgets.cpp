@@ -1,6 +1,7 @@
 #include "tui/widgets.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "present/wording/glyphs.hpp"
@@ -53,6 +54,13 @@ Span owner_label(Owner owner) {
         return {"other", Tone::warning};
     }
     return owner == Owner::unknown ? Span{} : Span{owner == Owner::job ? "job" : "job?", Tone::good};
+}
+
+void draw_text(Grid& grid, Rect& area, const TextLines& text, int most) {
+    for (const Line& line : text.lines() | std::views::take(most)) {
+        grid.write_line(area.take_top(1), line);
+    }
+    area.take_top(1);
 }
 
 void draw_meter(Grid& grid, Rect area, Reading percent, Tone tone) {

@@ -26,6 +26,8 @@ Line hint(std::string_view key, std::string_view label, bool on = false);
 /// Whose a process is, in a recording of a job; empty elsewhere.
 Span owner_label(Owner owner);
 
+/// Draws up to `most` lines, and takes them and a blank one off the top of `area`.
+void draw_text(Grid& grid, Rect& area, const TextLines& text, int most);
 void draw_meter(Grid& grid, Rect area, Reading percent, Tone tone);
 void draw_centered(Grid& grid, Rect area, const Span& text);
 

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "platform/clock.hpp"
+#include "platform/tail.hpp"
 #include "record/marks/file.hpp"
 #include "record/marks/line.hpp"
 #include "record/marks/script.hpp"
@@ -100,9 +101,9 @@ TEST(Marks, NestingBeyondTheLimitStaysBalanced) {
 
 TEST(Marks, TheReaderRestsAfterAFloodAndWakesForTheNextMark) {
     const marks::File file;
-    marks::Reader reader(file.path());
+    Tail reader(file.path(), marks::longest_line);
     int count = 0;
-    const auto take = [&](const std::optional<Mark>&) { ++count; };
+    const auto take = [&](std::string_view, Anchor) { ++count; };
     const auto comes_due = [&](Duration patience) {
         PollSet poll;
         reader.watch(poll);
@@ -114,10 +115,10 @@ TEST(Marks, TheReaderRestsAfterAFloodAndWakesForTheNextMark) {
         for (int i = 0; i < 3; ++i) {
             ASSERT_TRUE(marks::append(file.path(), "step\n"));
             ASSERT_TRUE(comes_due(60s));
-            reader.read(take);
+            reader.read_lines(take);
         }
         ASSERT_TRUE(comes_due(60s));
-        reader.read(take);
+        reader.read_lines(take);
         EXPECT_EQ(count, 3 * round);
         EXPECT_FALSE(comes_due(50ms));
     }
@@ -125,21 +126,23 @@ TEST(Marks, TheReaderRestsAfterAFloodAndWakesForTheNextMark) {
 
 TEST(Marks, TheReaderJoinsPiecesCutsLongLinesAndSurvivesTruncation) {
     const marks::File file;
-    marks::Reader reader(file.path());
+    Tail reader(file.path(), marks::longest_line);
     std::vector<std::string> names;
-    const auto take = [&](const std::optional<Mark>& mark) { names.push_back(mark.value().name); };
+    const auto take = [&](std::string_view line, Anchor read_at) {
+        names.push_back(marks::parse_line(line, read_at).value().name);
+    };
     for (const std::string& piece :
          {std::string("lo"), std::string("ad\n\n"), std::string(3 << 20, 'x') + "\nnext\n"}) {
         ASSERT_TRUE(marks::append(file.path(), piece));
-        while (reader.read(take)) {
+        while (reader.read_lines(take)) {
         }
     }
     for (const char* rewritten : {"a\n", "longer\nlast"}) {
         ASSERT_EQ(truncate(file.path().c_str(), 0), 0);
         marks::append(file.path(), rewritten);
-        reader.read(take);
+        reader.read_lines(take);
     }
-    reader.finish(take);
+    reader.finish_lines(take);
     EXPECT_THAT(names, ElementsAre("load", std::string(marks::longest_name, 'x'), "next", "a", "longer", "last"));
 }
 

@@ -6,6 +6,7 @@
 #include "store/copy.hpp"
 #include "store/encoder.hpp"
 #include "store/facts.hpp"
+#include "store/gpu_state.hpp"
 #include "store/reader.hpp"
 #include "support/recordings.hpp"
 
@@ -326,6 +327,19 @@ TEST_F(Store, KeepsEachSlicesActivityAndTheSliceOfAnXid) {
     EXPECT_THAT(activity, ElementsAre(10.5, 21, 31.5));
     EXPECT_EQ(recording->events().at(0).gpu_instance, 8);
     EXPECT_EQ(Database(file, Database::Access::read, 0s).integer("SELECT count(*) FROM gpu_states"), 1);
+}
+
+// They come from the names of C++ members, and recordings that exist have these.
+TEST(StoredProperties, KeepTheirKeys) {
+    const std::string json = store::properties_json({.nvlinks = {NvLink()}, .pcie_peers = {PciePeer()}});
+    for (const std::string_view key :
+         split("minor_number capability_major capability_minor driver_model vbios compute_mode persistence "
+               "max_sm_clock_mhz max_memory_clock_mhz slowdown_celsius max_pcie_generation max_pcie_width_lanes "
+               "ecc_enabled rows_remapped rows_remapped_uncorrectable repair_pending remapping_failed mig_pending "
+               "local_cpus numa_node nvlinks remote_pci_address to_switch pcie_peers pci_address path",
+               ' ')) {
+        EXPECT_THAT(json, HasSubstr(formatted("\"{}\":", key)));
+    }
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
+#include "support/screens.hpp"
 #include "tui/painter.hpp"
 #include "tui/palette.hpp"
 
@@ -26,7 +27,7 @@ TEST(Painter, T1_FindsItsPlaceAgainAfterAWideCharacter) {
     after.write({0, 0, 6, 1}, "訓x");
     EXPECT_EQ(paint(Grid({6, 1}), after, 0, false), "\033[1;1H訓\033[1;3Hx");
     after.put(1, 0, U'|', {});
-    EXPECT_EQ(after.row_text(0), " |x   ");
+    EXPECT_EQ(row_text(after, 0), " |x   ");
 }
 
 TEST(Palette, TellsLightBackgroundsFromDarkOnes) {

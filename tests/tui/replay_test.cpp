@@ -5,6 +5,7 @@
 #include "support/memory_recording.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
+#include "support/screens.hpp"
 #include "tui/keys.hpp"
 #include "tui/replay.hpp"
 #include "tui/screen.hpp"
@@ -62,7 +63,7 @@ protected:
 
     Frame frame() { return draw_screen(size, state, {player->sample(), player->timeline(), facts, holders, &*player}); }
 
-    std::string text() { return frame().grid.text(); }
+    std::string text() { return screen_text(frame().grid); }
 
     [[nodiscard]] double second() const { return to_seconds(player->position() - start); }
 
@@ -114,7 +115,7 @@ TEST_F(Replay, AClickOnAStepsEdgeGoesToThatStep) {
     add_steps();
     open();
     const int y = size.height - 3;
-    const std::string bar = frame().grid.row_text(y);
+    const std::string bar = row_text(frame().grid, y);
     act(frame().action_at(text_width(bar.substr(0, bar.rfind("│"))), y));
     wait(0s);
     EXPECT_NEAR(second(), 90, 0.001);
@@ -271,12 +272,12 @@ TEST_F(Replay, EveryScreenIsLabelledAndInert) {
             size = round % 2 == 0 ? Size{below(201), 1 + below(61)} : Size{below(50), 1 + below(20)};
             const Frame drawn = frame();
             for (int y = 0; y < size.height; ++y) {
-                const std::string row = drawn.grid.row_text(y);
+                const std::string row = row_text(drawn.grid, y);
                 ASSERT_EQ(text_width(row), size.width);
                 ASSERT_EQ(row, printable(row));
             }
-            ASSERT_THAT(drawn.grid.row_text(0), HasSubstr(size.width >= 6 ? "REPLAY" : ""));
-            ASSERT_THAT(drawn.grid.row_text(0), HasSubstr(size.width >= 24 ? "job.gpuscope" : ""));
+            ASSERT_THAT(row_text(drawn.grid, 0), HasSubstr(size.width >= 6 ? "REPLAY" : ""));
+            ASSERT_THAT(row_text(drawn.grid, 0), HasSubstr(size.width >= 24 ? "job.gpuscope" : ""));
             act(drawn.action_at(below(size.width + 1), below(size.height + 1)));
             press(static_cast<Key>(2 + below(13)));
             type(characters.substr(random() % characters.size(), 1));

@@ -4,6 +4,7 @@
 #include "present/wording/glyphs.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
+#include "support/screens.hpp"
 #include "tui/keys.hpp"
 #include "tui/rows.hpp"
 #include "tui/screen.hpp"
@@ -23,7 +24,7 @@ protected:
         return drawn;
     }
 
-    std::string text() { return frame().grid.text(); }
+    std::string text() { return screen_text(frame().grid); }
 
     Effect press(Input input) { return update(state, action_for(input, state, 10), sample); }
     Effect press(Key key) { return press(Input{key}); }
@@ -39,7 +40,7 @@ protected:
     void click(std::string_view label, int line_offset = 0) {
         const Frame drawn = frame();
         for (int y = 0; y < size.height; ++y) {
-            if (const std::string row = drawn.grid.row_text(y); contains(row, label)) {
+            if (const std::string row = row_text(drawn.grid, y); contains(row, label)) {
                 update(state, drawn.action_at(text_width(row.substr(0, row.find(label))), y + line_offset), sample);
                 return;
             }
@@ -246,7 +247,7 @@ TEST_F(Screen, T2_AnySizeAndAnyKeys) {
             size = round % 3 == 0 ? Size{below(301), below(101)} : Size{below(round % 3 == 1 ? 12 : 90), below(20)};
             const Frame drawn = frame();
             for (int y = 0; y < size.height; ++y) {
-                ASSERT_EQ(text_width(drawn.grid.row_text(y)), size.width) << size.width << "x" << size.height;
+                ASSERT_EQ(text_width(row_text(drawn.grid, y)), size.width) << size.width << "x" << size.height;
             }
             update(state, drawn.action_at(below(size.width + 1), below(size.height + 1)), sample);
             press(static_cast<Key>(2 + below(13)));

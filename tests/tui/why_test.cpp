@@ -3,6 +3,7 @@
 #include "support/reports.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
+#include "support/screens.hpp"
 #include "tui/diagnoser.hpp"
 #include "tui/keys.hpp"
 #include "tui/screen.hpp"
@@ -24,7 +25,7 @@ protected:
     }
 
     Frame frame() { return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis}); }
-    std::string text() { return frame().grid.text(); }
+    std::string text() { return screen_text(frame().grid); }
     void press(Input input) { update(state, action_for(input, state, 10), sample); }
 
     void add_finding(Finding finding, std::size_t gpu) {
@@ -43,7 +44,7 @@ protected:
 };
 
 TEST_F(Why, TheLowestBorderHasTheSelectedGpusVerdictOrElseTheJobs) {
-    EXPECT_THAT(frame().grid.row_text(22), HasSubstr("╰─ w GPU 0 host-cpu (likely): the GPU waits for CPU work ─"));
+    EXPECT_THAT(row_text(frame().grid, 22), HasSubstr("╰─ w GPU 0 host-cpu (likely): the GPU waits for CPU work ─"));
     press({Key::right});
     EXPECT_THAT(text(), HasSubstr("GPU 1 gpu-memory-bandwidth (confirmed): the chip is full"));
     press({Key::character, U' '});
@@ -83,7 +84,7 @@ TEST_F(Why, ItShowsInAnyPanelAndBreaksNoSize) {
         size.height = 1 + (size.width % 23);
         const Grid grid = frame().grid;
         for (int y = 0; y < size.height; ++y) {
-            ASSERT_EQ(text_width(grid.row_text(y)), size.width);
+            ASSERT_EQ(text_width(row_text(grid, y)), size.width);
         }
     }
 }

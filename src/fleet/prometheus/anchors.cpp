@@ -6,14 +6,8 @@
 namespace gpuscope::prometheus {
 
 std::string any_of(const std::set<std::string>& texts) {
-    std::string pattern;
-    for (const std::string& text : texts) {
-        pattern += &text == &*texts.begin() ? "" : "|";
-        for (const char c : text) {
-            pattern.append(contains("\\.+*?()|[]{}^$", {&c, 1}) ? "\\" : "").push_back(c);
-        }
-    }
-    return string_literal(pattern);
+    const auto escaped = [](char c) { return std::string(contains("\\.+*?()|[]{}^$", {&c, 1}) ? "\\" : "") + c; };
+    return string_literal(join(texts, "|", [&](const std::string& text) { return join(text, "", escaped); }));
 }
 
 std::string other_than(const SeriesList& known) {

@@ -1,11 +1,11 @@
 #include "fleet/prometheus/api.hpp"
 
 #include <atomic>
-#include <thread>
 
 #include <boost/beast/core/detail/base64.hpp>
 
 #include "base/text.hpp"
+#include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
@@ -121,9 +121,8 @@ void keep_between(SeriesList& answer, Instant first, Instant last) {
 Result<HttpOptions> http_options(const Access& access) {
     const auto token = secret("token", access.token_file, "GPUSCOPE_PROMETHEUS_TOKEN");
     const auto password = secret("password", access.password_file, "GPUSCOPE_PROMETHEUS_PASSWORD");
-    if (!token || !password) {
-        return tl::unexpected(token ? password.error() : token.error());
-    }
+    RETURN_IF_FAILED(token);
+    RETURN_IF_FAILED(password);
     const std::string user =
         access.user.empty() ? environment_variable("GPUSCOPE_PROMETHEUS_USER").value_or("") : access.user;
     if (contains(user, ":")) {
@@ -198,15 +197,7 @@ Result<std::vector<SeriesList>> QueryApi::in_parallel(std::size_t count, const a
             }
         }
     };
-    std::vector<std::jthread> helpers;
-    try {
-        while (helpers.size() + 1 < std::min(count, most_at_once)) {
-            helpers.emplace_back(run_queries);
-        }
-    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads only take longer.
-    }
-    run_queries();
-    helpers.clear();
+    run_on_threads(std::min(count, most_at_once), run_queries);
     return failure ? tl::unexpected(*failure) : Result<std::vector<SeriesList>>(std::move(answers));
 }
 
@@ -249,9 +240,7 @@ Result<SeriesList> QueryApi::range(const std::string& expression, const FleetAxi
                           {"end", seconds_text(end)},
                           {"step", seconds_text(axis.step)}},
                          stop);
-        if (!reply) {
-            return tl::unexpected(reply.error());
-        }
+        RETURN_IF_FAILED(reply);
         extend(kept.answer, std::move(reply->series));
         whole = whole && reply->warnings.empty();
         const Instant settled = Instant((axis.to - settling_time).time_since_epoch() / axis.step * axis.step);

@@ -1,4 +1,4 @@
-// The half of folding.hpp that takes series in.
+// The half of FleetBuilder that takes series in.
 
 #include "fleet/prometheus/fleet_builder.hpp"
 
@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "fleet/prometheus/queries.hpp"
-#include "model/exported_names.hpp"
 
 namespace gpuscope::prometheus {
 namespace {

@@ -3,7 +3,6 @@
 // From the series of gpuscope and of dcgm-exporter to a Fleet, in which each GPU is once. No I/O.
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -1,4 +1,4 @@
-// The half of folding.hpp that makes one account of each GPU.
+// The half of FleetBuilder that makes one account of each GPU.
 
 #include <limits>
 #include <set>
@@ -28,7 +28,7 @@ void add_up_memory(FleetGpu& gpu, const std::map<std::string, PerMetric<GpuMetri
         fill(metric, [&](std::size_t point) {
             Reading sum;
             for (const auto& [id, slice] : slices) {
-                sum = slice[metric][point].known() ? sum.value_or(0) + slice[metric][point].value() : sum;
+                add_known(sum, slice[metric][point]);
             }
             return sum;
         });

@@ -6,11 +6,9 @@
 namespace gpuscope::prometheus {
 namespace {
 
-std::string first_few(const std::set<std::string>& names) {
+std::string some_of(const std::set<std::string>& names) {
     constexpr std::size_t most = 8;
-    std::vector<std::string> some(names.begin(), names.end());
-    some.resize(std::min(some.size(), most));
-    return join(some, ", ") + (names.size() > most ? formatted(" and {} more", names.size() - most) : "");
+    return first_few({names.begin(), names.end()}, most);
 }
 
 } // namespace
@@ -52,16 +50,16 @@ std::vector<std::string> gap_notes(const Fleet& fleet, const SeriesList& seen, c
         notes.push_back(
             formatted("dcgm-exporter on {} reports no utilisation metric that gpuscope knows, so waste there is "
                       "unknown. Configure it to export DCGM_FI_DEV_GPU_UTIL or DCGM_FI_DEV_GPU_UTIL_RATIO.",
-                      first_few(unreadable)));
+                      some_of(unreadable)));
     }
     if (!vanished.empty()) {
         notes.push_back(
-            formatted("These GPUs stopped reporting before this range, and are left out: {}.", first_few(vanished)));
+            formatted("These GPUs stopped reporting before this range, and are left out: {}.", some_of(vanished)));
     }
     if (!failing.empty()) {
         notes.push_back(formatted("These exporters are down or cannot read their driver, so any GPUs there are left "
                                   "out: {}.",
-                                  first_few(failing)));
+                                  some_of(failing)));
     }
     return notes;
 }

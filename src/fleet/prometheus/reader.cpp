@@ -3,6 +3,7 @@
 #include <future>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "fleet/prometheus/anchors.hpp"
@@ -100,18 +101,15 @@ private:
 
     /// Finds the GPUs, also those whose dcgm-exporter has none of the usual series.
     Result<void> survey() {
-        const auto add_unusual = [&](SeriesList usual) {
-            surveyed_ = std::move(usual);
-            return api_.label_sets({selector("", {R"(__name__=~"DCGM_FI_[A-Z0-9_]+",gpu!="")", other_than(surveyed_)})},
-                                   range_.from, range_.to);
-        };
-        return api_.label_sets(usual_anchors(), range_.from, range_.to)
-            .and_then(add_unusual)
-            .and_then([&](SeriesList unusual) {
-                std::ranges::move(unusual, std::back_inserter(surveyed_));
-                anchors_ = anchors_of(surveyed_);
-                return choose_gpus(surveyed_);
-            });
+        auto usual = api_.label_sets(usual_anchors(), range_.from, range_.to);
+        RETURN_IF_FAILED(usual);
+        surveyed_ = std::move(*usual);
+        const std::string others = selector("", {R"(__name__=~"DCGM_FI_[A-Z0-9_]+",gpu!="")", other_than(surveyed_)});
+        auto unusual = api_.label_sets({others}, range_.from, range_.to);
+        RETURN_IF_FAILED(unusual);
+        std::ranges::move(*unusual, std::back_inserter(surveyed_));
+        anchors_ = anchors_of(surveyed_);
+        return choose_gpus(surveyed_);
     }
 
     /// Says which hosts and GPUs ought to be in the fleet, and are not.
@@ -121,7 +119,7 @@ private:
         }
         std::set<std::string> scrape_jobs;
         for (const TimeSeries& series : surveyed_) {
-            scrape_jobs.emplace(series.labels.contains("job") ? series.labels.at("job") : "");
+            scrape_jobs.emplace(find_value(series.labels, "job").value_or(""));
         }
         const Instant from = fleet.axis.from;
         const std::string failing = formatted("{} == 0 or {} == 0", selector("up", {"job=~" + any_of(scrape_jobs)}),
@@ -149,7 +147,7 @@ private:
                     instances_[key_of(device)] = formatted(
                         "{}={},instance={}", series.labels.contains("exported_host") ? "exported_host" : "host",
                         string_literal(device.host),
-                        string_literal(series.labels.contains("instance") ? series.labels.at("instance") : ""));
+                        string_literal(find_value(series.labels, "instance").value_or("")));
                 }
             }
         }
@@ -174,9 +172,7 @@ private:
                             "Give a longer --step, a shorter time, or one host or job.");
             }
             auto answers = api_.ranges(expressions(), fleet_.axis, cache_);
-            if (!answers) {
-                return answers;
-            }
+            RETURN_IF_FAILED(answers);
             take(*answers);
             if (const FleetAxis next = plan(); next.step == fleet_.axis.step || round == most_rounds) {
                 fleet_.axis.from = range_.from;
@@ -226,9 +222,8 @@ private:
                             "job or pod mapping is turned on.");
             }
             if (full_names.size() > 1) {
-                return fail(
-                    formatted("There are {} jobs called {}.", full_names.size(), id),
-                    formatted("Give one of: {}.", join(std::vector(full_names.begin(), full_names.end()), ", ")));
+                return fail(formatted("There are {} jobs called {}.", full_names.size(), id),
+                            formatted("Give one of: {}.", join(full_names, ", ")));
             }
             if (range_.from == asked_from) {
                 fleet_.notes.emplace_back(
@@ -239,9 +234,7 @@ private:
     }
 
     [[nodiscard]] std::vector<std::string> over_steps(const std::vector<SeriesSpec>& list) const {
-        std::vector<std::string> expressions(list.size());
-        std::ranges::transform(list, expressions.begin(), [&](const SeriesSpec& each) { return over_step(each); });
-        return expressions;
+        return transformed(list, [&](const SeriesSpec& each) { return over_step(each); });
     }
 
     /// The present is asked with bare selectors, so a series that Prometheus has marked stale is absent at once.
@@ -263,13 +256,14 @@ private:
             expressions.push_back(
                 selector("", {"__name__=~" + any_of(names), gpu_matcher(anchor.exporter), R"(status!~"ok|asleep")"}));
         }
-        return std::async([&api = api_, expressions, at = fleet_.present] {
-            return api.instants(expressions, at).map([](std::vector<SeriesList> answers) {
-                SeriesList all;
-                std::ranges::for_each(answers,
-                                      [&](SeriesList& each) { std::ranges::move(each, std::back_inserter(all)); });
-                return all;
-            });
+        return std::async([&api = api_, expressions, at = fleet_.present]() -> Result<SeriesList> {
+            auto answers = api.instants(expressions, at);
+            RETURN_IF_FAILED(answers);
+            SeriesList all;
+            for (SeriesList& each : *answers) {
+                std::ranges::move(each, std::back_inserter(all));
+            }
+            return all;
         });
     }
 
@@ -278,11 +272,8 @@ private:
         const FleetAxis& axis = fleet_.axis;
         const Duration grain = fleet_.idle_grain = idle_grain(axis.to - axis.from, gpus_.size());
         const Duration bits_step = std::clamp<std::int64_t>(axis.step / grain, 1, most_idle_bits) * grain;
-        Queries by_step;
+        Queries by_step = transformed(list, [&](const SeriesSpec& each) { return std::pair(each, over_step(each)); });
         Queries by_bits;
-        for (const SeriesSpec& each : list) {
-            by_step.emplace_back(each, over_step(each));
-        }
         for (const SeriesSpec& anchor : axis.step > finest_idle_grain ? anchors_ : std::vector<SeriesSpec>()) {
             const Select chosen = select({gpu_matcher(anchor.exporter)});
             std::ranges::move(wanted_within_steps(anchor, axis, chosen), std::back_inserter(by_step));
@@ -291,8 +282,7 @@ private:
         }
         std::vector<std::pair<SeriesSpec, SeriesList>> all;
         const auto ask = [&](const Queries& queries, const FleetAxis& on) {
-            std::vector<std::string> expressions(queries.size());
-            std::ranges::transform(queries, expressions.begin(), &Queries::value_type::second);
+            const std::vector<std::string> expressions = transformed(queries, &Queries::value_type::second);
             return api_.ranges(expressions, on, cache_).map([&](std::vector<SeriesList> answers) {
                 for (std::size_t i = 0; i < answers.size(); ++i) {
                     all.emplace_back(queries[i].first, std::move(answers[i]));
@@ -324,9 +314,8 @@ private:
                     [&](const std::vector<SeriesList>& answers) { range_.narrow(fleet_.axis, answers, is_gone); });
         const auto ranges = scrapes.and_then([&](const auto&) { return ask_past(list); });
         const Result<SeriesList>& present = asked.get();
-        if (!present || !ranges) {
-            return tl::unexpected(present ? ranges.error() : present.error());
-        }
+        RETURN_IF_FAILED(present);
+        RETURN_IF_FAILED(ranges);
         std::map<std::string, std::vector<const TimeSeries*>> latest;
         for (const TimeSeries& series : *present) {
             latest[std::string(series.label("__name__"))].push_back(&series);

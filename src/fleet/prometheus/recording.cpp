@@ -65,14 +65,10 @@ RecordingInfo info_of(const Fleet& fleet) {
     return info;
 }
 
-class FleetRecording : public Recording {
+class FleetRecording : public LoadedRecording {
 public:
-    explicit FleetRecording(std::shared_ptr<const Fleet> fleet) : fleet_(std::move(fleet)), info_(info_of(*fleet_)) {}
-
-    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-    [[nodiscard]] const Steps& steps() const override { return steps_; }
+    explicit FleetRecording(std::shared_ptr<const Fleet> fleet) : fleet_(std::move(fleet)) { info_ = info_of(*fleet_); }
     [[nodiscard]] const std::vector<Event>& events() const override { return fleet_->events; }
-    Result<bool> refresh() override { return false; }
 
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         const FleetAxis& axis = fleet_->axis;
@@ -126,8 +122,6 @@ private:
     }
 
     std::shared_ptr<const Fleet> fleet_;
-    RecordingInfo info_;
-    Steps steps_;
 };
 
 } // namespace

@@ -10,7 +10,6 @@
 #include "gpu/cuda/driver.hpp"
 #include "platform/clock.hpp"
 #include "platform/helper.hpp"
-#include "platform/poll_set.hpp"
 
 namespace gpuscope::cuda {
 namespace {
@@ -175,14 +174,6 @@ private:
     std::array<CUevent, 2> events_{};
 };
 
-bool has_message(const Channel& channel) {
-    PollSet poll;
-    poll.watch(channel.fd());
-    poll.wake_by(now());
-    poll.wait();
-    return poll.ready(channel.fd());
-}
-
 } // namespace
 
 void copier_main() {
@@ -203,7 +194,7 @@ void copier_main() {
     Copier copier(channel, api, *setup);
     CopierOrder order;
     for (CopierAnswer answer = placed; channel.send(encode(answer));) {
-        while (order.action != CopierOrder::Action::rest && !has_message(channel)) {
+        while (order.action != CopierOrder::Action::rest && !channel.ready_within(0s)) {
             copier.copy(order.kind);
         }
         const auto next = decode<CopierOrder>(channel.receive().value_or(""));

@@ -40,14 +40,6 @@ struct CopierAnswer {
     std::optional<Failure> failure; ///< It has ended.
 };
 
-void members(auto& archive, CopierSetup& m) {
-    archive(m.uuid, m.local_cpus, m.copy_bytes);
-}
-
-void members(auto& archive, CopierAnswer& m) {
-    archive(m.bytes_per_second, m.allowed_cpus, m.near_cpus, m.failure);
-}
-
 [[noreturn]] void copier_main();
 
 } // namespace gpuscope::cuda

@@ -5,8 +5,9 @@
 #include "base/text.hpp"
 #include "base/uuid.hpp"
 #include "gpu/cuda/driver.hpp"
-#include "gpu/cuda/protocol.hpp"
+#include "model/properties.hpp"
 #include "platform/helper.hpp"
+#include "platform/wire.hpp"
 
 namespace gpuscope::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include "gpu/nvml/api.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
-#include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
 
@@ -26,30 +26,20 @@ Reason reason_of(nvmlReturn_t status) {
 }
 
 std::string status_text(nvmlReturn_t status) {
-    switch (status) {
-    case NVML_ERROR_GPU_IS_LOST:
-        return "it has fallen off the bus or stopped responding";
-    case NVML_ERROR_RESET_REQUIRED:
-        return "it needs a reset";
-    case NVML_ERROR_NO_PERMISSION:
-        return "this user has no permission to use it";
-    case NVML_ERROR_OPERATING_SYSTEM:
-        return "the operating system blocks access to it, probably through a cgroup";
-    case NVML_ERROR_INSUFFICIENT_POWER:
-        return "its power cables are not connected properly";
-    case NVML_ERROR_IRQ_ISSUE:
-        return "the kernel found a problem with its interrupts";
-    case NVML_ERROR_DRIVER_NOT_LOADED:
-        return "the driver is not loaded";
-    case NVML_ERROR_FUNCTION_NOT_FOUND:
-        return "the driver's library is missing a basic function";
-    case NVML_ERROR_NOT_SUPPORTED:
-        return "the driver no longer gives readings that it gave before";
-    case NVML_ERROR_UNKNOWN:
-        return "the driver reports an unknown error";
-    default:
-        return formatted("the driver reports NVML error {}", static_cast<int>(status));
-    }
+    constexpr auto texts = std::to_array<std::pair<nvmlReturn_t, const char*>>({
+        {NVML_ERROR_GPU_IS_LOST, "it has fallen off the bus or stopped responding"},
+        {NVML_ERROR_RESET_REQUIRED, "it needs a reset"},
+        {NVML_ERROR_NO_PERMISSION, "this user has no permission to use it"},
+        {NVML_ERROR_OPERATING_SYSTEM, "the operating system blocks access to it, probably through a cgroup"},
+        {NVML_ERROR_INSUFFICIENT_POWER, "its power cables are not connected properly"},
+        {NVML_ERROR_IRQ_ISSUE, "the kernel found a problem with its interrupts"},
+        {NVML_ERROR_DRIVER_NOT_LOADED, "the driver is not loaded"},
+        {NVML_ERROR_FUNCTION_NOT_FOUND, "the driver's library is missing a basic function"},
+        {NVML_ERROR_NOT_SUPPORTED, "the driver no longer gives readings that it gave before"},
+        {NVML_ERROR_UNKNOWN, "the driver reports an unknown error"},
+    });
+    const auto text = look_up(texts, status);
+    return text ? *text : formatted("the driver reports NVML error {}", static_cast<int>(status));
 }
 
 Failure gpu_problem(nvmlReturn_t status) {
@@ -84,10 +74,6 @@ Reading typed_value(nvmlValueType_t type, const nvmlValue_t& value) {
     default:
         return Reason::unsupported;
     }
-}
-
-unsigned long long wall_clock_now() {
-    return static_cast<unsigned long long>(anchor_now().unix_time.count());
 }
 
 } // namespace gpuscope::nvml

@@ -154,8 +154,6 @@ Failure gpu_problem(nvmlReturn_t status);
 std::string pci_address(const nvmlPciInfo_t& pci);
 /// The member of the union that `type` names.
 Reading typed_value(nvmlValueType_t type, const nvmlValue_t& value);
-/// NVML stamps its samples with the wall clock, in microseconds.
-unsigned long long wall_clock_now();
 
 /// Whether asking again would get the same refusal.
 constexpr bool is_lasting(Reason reason) {

@@ -1,5 +1,6 @@
 #include "gpu/nvml/describe.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "platform/file.hpp"
 #include "platform/host_root.hpp"
@@ -13,48 +14,29 @@ std::string driver_model(const Api& api, nvmlDevice_t handle) {
     if (api.driver_model(handle, &current, &pending) != NVML_SUCCESS) {
         return ""; // Only Windows has driver models, which WSL passes on.
     }
-    switch (current) {
-    case NVML_DRIVER_WDDM:
-        return "WDDM";
-    case NVML_DRIVER_WDM:
-        return "TCC";
-    default:
-        return "MCDM";
-    }
+    return current == NVML_DRIVER_WDDM ? "WDDM" : current == NVML_DRIVER_WDM ? "TCC" : "MCDM";
 }
 
 ComputeMode compute_mode(const Api& api, nvmlDevice_t handle) {
-    switch (static_cast<int>(number<nvmlComputeMode_t>(api.compute_mode, handle).value_or(-1))) {
-    case NVML_COMPUTEMODE_DEFAULT:
-        return ComputeMode::shared;
-    case NVML_COMPUTEMODE_EXCLUSIVE_THREAD:
-        return ComputeMode::exclusive_thread;
-    case NVML_COMPUTEMODE_PROHIBITED:
-        return ComputeMode::prohibited;
-    case NVML_COMPUTEMODE_EXCLUSIVE_PROCESS:
-        return ComputeMode::exclusive_process;
-    default:
-        return ComputeMode::unknown;
-    }
+    constexpr auto modes = std::to_array<std::pair<Reading, ComputeMode>>({
+        {NVML_COMPUTEMODE_DEFAULT, ComputeMode::shared},
+        {NVML_COMPUTEMODE_EXCLUSIVE_THREAD, ComputeMode::exclusive_thread},
+        {NVML_COMPUTEMODE_PROHIBITED, ComputeMode::prohibited},
+        {NVML_COMPUTEMODE_EXCLUSIVE_PROCESS, ComputeMode::exclusive_process},
+    });
+    return look_up(modes, number<nvmlComputeMode_t>(api.compute_mode, handle)).value_or(ComputeMode::unknown);
 }
 
 PciePath pcie_path(const Api& api, nvmlDevice_t from, nvmlDevice_t to) {
-    switch (static_cast<int>(number<nvmlGpuTopologyLevel_t>(api.common_ancestor, from, to).value_or(-1))) {
-    case NVML_TOPOLOGY_INTERNAL:
-        return PciePath::same_board;
-    case NVML_TOPOLOGY_SINGLE:
-        return PciePath::one_switch;
-    case NVML_TOPOLOGY_MULTIPLE:
-        return PciePath::several_switches;
-    case NVML_TOPOLOGY_HOSTBRIDGE:
-        return PciePath::host_bridge;
-    case NVML_TOPOLOGY_NODE:
-        return PciePath::numa_node;
-    case NVML_TOPOLOGY_SYSTEM:
-        return PciePath::system;
-    default:
-        return PciePath::unknown;
-    }
+    constexpr auto paths = std::to_array<std::pair<Reading, PciePath>>({
+        {NVML_TOPOLOGY_INTERNAL, PciePath::same_board},
+        {NVML_TOPOLOGY_SINGLE, PciePath::one_switch},
+        {NVML_TOPOLOGY_MULTIPLE, PciePath::several_switches},
+        {NVML_TOPOLOGY_HOSTBRIDGE, PciePath::host_bridge},
+        {NVML_TOPOLOGY_NODE, PciePath::numa_node},
+        {NVML_TOPOLOGY_SYSTEM, PciePath::system},
+    });
+    return look_up(paths, number<nvmlGpuTopologyLevel_t>(api.common_ancestor, from, to)).value_or(PciePath::unknown);
 }
 
 std::vector<NvLink> nvlinks(const Api& api, nvmlDevice_t handle) {

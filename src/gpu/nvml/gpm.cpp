@@ -38,10 +38,8 @@ Reason Gpm::prepare() {
         return Reason::unsupported;
     }
     for (nvmlGpmSample_t& sample : samples_) {
-        if (sample == nullptr) {
-            if (const Reason reason = reason_of(api_.gpm_allocate(&sample)); reason != Reason::none) {
-                return reason;
-            }
+        if (const auto status = sample == nullptr ? api_.gpm_allocate(&sample) : NVML_SUCCESS; status != NVML_SUCCESS) {
+            return reason_of(status);
         }
     }
     query_ = std::make_unique<nvmlGpmMetricsGet_t>();

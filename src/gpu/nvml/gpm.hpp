@@ -40,8 +40,6 @@ public:
     /// Of the whole GPU, or under MIG of one GPU instance.
     Gpm(const Api& api, nvmlDevice_t device, std::optional<unsigned> gpu_instance = std::nullopt)
         : api_(api), device_(device), gpu_instance_(gpu_instance) {}
-    Gpm(const Gpm&) = delete;
-    Gpm& operator=(const Gpm&) = delete;
     ~Gpm();
 
     /// Activity since the last sample; none if that was too recent to measure over.

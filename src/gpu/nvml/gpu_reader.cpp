@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/lists.hpp"
 #include "gpu/nvml/process_list.hpp"
 #include "gpu/nvml/readiness.hpp"
 
@@ -131,12 +132,11 @@ gpu::ReadResult GpuReader::read(const gpu::ReadPlan& plan) {
 }
 
 Properties GpuReader::properties(std::span<const DeviceReader* const> peers) const {
-    std::vector<OpenGpu> open_peers;
-    for (const DeviceReader* each : peers) {
+    const auto open_gpu = [](const DeviceReader* each) {
         const auto& peer = static_cast<const GpuReader&>(*each);
-        open_peers.push_back({peer.device_, peer.identity_});
-    }
-    return describe(api_, {device_, identity_}, open_peers);
+        return OpenGpu{peer.device_, peer.identity_};
+    };
+    return describe(api_, open_gpu(this), transformed(peers, open_gpu));
 }
 
 std::optional<Failure> GpuReader::read_basic_metrics() {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/sample.hpp"
+#include "platform/clock.hpp"
 
 namespace gpuscope::nvml {
 namespace {
@@ -24,7 +25,8 @@ constexpr Duration shortest_shared_window = 900ms;
 nvmlReturn_t fetch(const Api& api, nvmlDevice_t device, Duration window, Records& records) {
     constexpr unsigned first_capacity = 128;
     constexpr unsigned most_records = 65536;
-    const unsigned long long since = wall_clock_now() - static_cast<unsigned long long>(window.count());
+    // NVML stamps its samples with the wall clock, in microseconds.
+    const auto since = static_cast<unsigned long long>((anchor_now().unix_time - window).count());
     nvmlReturn_t status = NVML_ERROR_INSUFFICIENT_SIZE;
     for (unsigned capacity = first_capacity; status == NVML_ERROR_INSUFFICIENT_SIZE && capacity <= most_records;
          capacity *= 8) {

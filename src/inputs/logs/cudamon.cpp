@@ -9,7 +9,6 @@
 
 #include "base/text.hpp"
 #include "model/secrets.hpp"
-#include "platform/file_id.hpp"
 
 namespace gpuscope::logs {
 namespace {
@@ -89,9 +88,7 @@ Result<void> ProcessLog::read_up_to(Duration time) {
         while (true) {
             if (!at_row) {
                 const auto more = table.next();
-                if (!more) {
-                    return tl::unexpected(more.error());
-                }
+                RETURN_IF_FAILED(more);
                 at_row = *more;
             }
             if (!at_row || table.moment()->time > time) {
@@ -100,8 +97,8 @@ Result<void> ProcessLog::read_up_to(Duration time) {
             at_row = false;
             if (table.moment()->time < time) {
                 notes_->count(stray_processes, table.place());
-            } else if (auto taken = take(table); !taken) {
-                return taken;
+            } else {
+                RETURN_IF_FAILED(take(table));
             }
         }
     }

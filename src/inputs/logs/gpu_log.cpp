@@ -29,9 +29,7 @@ Result<bool> GpuLog::next() {
     }
     has_rows_ = true;
     if (!row_.names_gpu()) {
-        if (const auto learnt = learn_positions(); !learnt) {
-            return tl::unexpected(learnt.error());
-        }
+        RETURN_IF_FAILED(learn_positions());
         row_.index = positions_->next(row_, *notes_);
     }
     return true;
@@ -45,9 +43,7 @@ Result<void> GpuLog::learn_positions() {
     served_ = 1;
     for (GpuRow row; ahead_.size() < most_rows_ahead;) {
         const auto more = read_row(row);
-        if (!more) {
-            return tl::unexpected(more.error());
-        }
+        RETURN_IF_FAILED(more);
         if (!*more) {
             break;
         }
@@ -65,9 +61,7 @@ Result<bool> GpuLog::read_row(GpuRow& row) {
         if (valid && *valid) {
             valid = read_state(row.state);
         }
-        if (!valid) {
-            return valid;
-        }
+        RETURN_IF_FAILED(valid);
         if (*valid) {
             row.place = table_.place();
             row.moment = table_.moment();

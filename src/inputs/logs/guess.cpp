@@ -47,12 +47,8 @@ std::string_view name_by_form(std::string_view cell) {
     if (std::ranges::count(cell, '.') == 2 && cell.find('.') == 3 && is_digit(cell.front())) {
         return "driver_version";
     }
-    for (const std::string_view brand : {"NVIDIA ", "Tesla ", "GeForce ", "Quadro ", "TITAN ", "GRID ", "A100"}) {
-        if (cell.starts_with(brand)) {
-            return "name";
-        }
-    }
-    return {};
+    constexpr std::array brands{"NVIDIA ", "Tesla ", "GeForce ", "Quadro ", "TITAN ", "GRID ", "A100"};
+    return std::ranges::any_of(brands, [&](const char* brand) { return cell.starts_with(brand); }) ? "name" : "";
 }
 
 class Guesser {

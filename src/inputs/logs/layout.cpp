@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope::logs {
 
 Layout::Layout(const std::vector<std::string>& names, char separator)
     : separator_(separator), dmon_(separator == ' ' || std::ranges::any_of(names, is_dmon_name)) {
-    for (const std::string& name : names) {
-        columns_.push_back(find_column(name, dmon_));
-    }
+    columns_ = transformed(names, [&](const std::string& name) { return find_column(name, dmon_); });
     assign_roles();
     content_ = find_content();
     if (content_ == Content::gpus) {

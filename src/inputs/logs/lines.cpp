@@ -56,10 +56,6 @@ std::size_t with_plain_spaces(char* text, std::size_t length) {
 
 } // namespace
 
-void LineReader::CloseConverter::operator()(void* converter) const {
-    iconv_close(converter);
-}
-
 Result<LineReader> LineReader::open(const std::string& path) {
     LineReader reader;
     reader.path_ = path;
@@ -67,18 +63,14 @@ Result<LineReader> LineReader::open(const std::string& path) {
     if (!reader.file_.valid()) {
         return fail(formatted("Cannot open {}: {}.", path, error_text(errno)), "Check its name and permissions.");
     }
-    if (const auto chosen = reader.choose_encoding(); !chosen) {
-        return tl::unexpected(chosen.error());
-    }
+    RETURN_IF_FAILED(reader.choose_encoding());
     reader.decode();
     return reader;
 }
 
 Result<void> LineReader::choose_encoding() {
     while (bytes_.size() < longest_magic && !at_end_) {
-        if (auto more = read_more(); !more) {
-            return more;
-        }
+        RETURN_IF_FAILED(read_more());
     }
     for (const Packed& form : packed_forms) {
         if (bytes_.starts_with(form.magic)) {
@@ -91,7 +83,7 @@ Result<void> LineReader::choose_encoding() {
             return fail(formatted("{} is in UTF-16, which this system's C library cannot convert.", path_),
                         "Save it as UTF-8.");
         }
-        converter_.reset(converter);
+        converter_.reset(converter, iconv_close);
     }
     return {};
 }
@@ -99,10 +91,7 @@ Result<void> LineReader::choose_encoding() {
 Result<void> LineReader::read_more() {
     const std::size_t held = bytes_.size();
     bytes_.resize(held + chunk_bytes);
-    ssize_t count = 0;
-    do {
-        count = ::read(file_.get(), bytes_.data() + held, chunk_bytes);
-    } while (count < 0 && errno == EINTR);
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file_.get(), bytes_.data() + held, chunk_bytes));
     if (count < 0) {
         return fail(formatted("Cannot read {}: {}.", path_, error_text(errno)), "Name a file that can be read.");
     }
@@ -150,9 +139,7 @@ Result<bool> LineReader::next(Line& line) {
         if (at_end_) {
             return false;
         }
-        if (const auto more = read_more(); !more) {
-            return tl::unexpected(more.error());
-        }
+        RETURN_IF_FAILED(read_more());
         decode();
     }
 }

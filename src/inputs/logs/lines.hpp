@@ -30,10 +30,6 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:
-    struct CloseConverter {
-        void operator()(void* converter) const;
-    };
-
     Result<void> choose_encoding();
     Result<void> read_more();
     void decode();
@@ -41,8 +37,8 @@ private:
 
     std::string path_;
     Descriptor file_;
-    std::unique_ptr<void, CloseConverter> converter_; ///< null for UTF-8
-    std::string bytes_;                               ///< read, but not yet decoded
+    std::shared_ptr<void> converter_; ///< null for UTF-8
+    std::string bytes_;               ///< read, but not yet decoded
     std::string text_;
     std::size_t position_ = 0; ///< in `text_`
     std::int64_t number_ = 0;

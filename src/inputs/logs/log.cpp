@@ -17,9 +17,7 @@ public:
     Result<Log> read(const std::vector<std::string>& paths, const Recording::Visitor& visit) {
         const std::vector<std::string> files = with_siblings(paths);
         for (const std::string& file : files) {
-            if (const auto opened = open(file, files.size() == 1); !opened) {
-                return tl::unexpected(opened.error());
-            }
+            RETURN_IF_FAILED(open(file, files.size() == 1));
         }
         if (gpu_logs_.empty()) {
             return fail(formatted("There are no readings of GPUs in {}.", join(files, " or ")),
@@ -34,9 +32,7 @@ public:
 private:
     Result<void> open(const std::string& path, bool alone) {
         auto table = Table::open(path, options_, notes_);
-        if (!table) {
-            return tl::unexpected(table.error());
-        }
+        RETURN_IF_FAILED(table);
         if (!table->content()) {
             notes_.add(formatted("{} is empty.", base_name(path)));
             return alone ? no_log(path, "it is empty") : Result<void>();
@@ -59,9 +55,7 @@ private:
     Result<void> merge(Ticks& ticks) {
         std::vector<GpuLog*> open;
         for (GpuLog& log : gpu_logs_) {
-            if (const auto more = log.next(); !more) {
-                return tl::unexpected(more.error());
-            }
+            RETURN_IF_FAILED(log.next());
             const bool dated = log.row().moment && log.row().moment->dated;
             if (!dated && (gpu_logs_.size() > 1 || !log_.marks.empty())) {
                 return fail(formatted("{} has no dates, so it cannot be put in order with the other files.",
@@ -74,9 +68,7 @@ private:
         while (!open.empty()) {
             const auto first = std::ranges::min_element(open, {}, time_of);
             const auto more = ticks.add((*first)->row()).and_then([&] { return (*first)->next(); });
-            if (!more) {
-                return tl::unexpected(more.error());
-            }
+            RETURN_IF_FAILED(more);
             if (!*more) {
                 open.erase(first);
             }

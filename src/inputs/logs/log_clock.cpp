@@ -38,9 +38,7 @@ Result<RowTime> LogClock::read(const Stamp& stamp, std::string_view text, Place 
     Duration time{};
     if (moment.dated) {
         const auto day = choose_day(stamp, text, place);
-        if (!day) {
-            return tl::unexpected(day.error());
-        }
+        RETURN_IF_FAILED(day);
         last_day_ = *day;
         const Duration wall = *day + stamp.time_of_day;
         time = stamp.utc_offset ? wall - *stamp.utc_offset : from_local(wall);

@@ -1,6 +1,5 @@
 #include "inputs/logs/numbers.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -201,13 +200,6 @@ std::optional<Quantity> plain_quantity(std::string_view cell, Scale scale) {
     return in_models_unit ? std::optional(Quantity{Form::with_unit, value}) : std::nullopt;
 }
 
-Quantity hexadecimal(std::string_view digits) {
-    std::uint64_t value = 0;
-    const char* const end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, value, 16);
-    return error == std::errc() && stop == end ? Quantity{Form::bare, static_cast<double>(value)} : Quantity{};
-}
-
 } // namespace
 
 std::optional<Scale> parse_unit(std::string_view text) {
@@ -224,7 +216,8 @@ Quantity parse_quantity(std::string_view cell, Scale scale, char separator) {
         return *plain;
     }
     if (scale.unit == Unit::clock_reasons && cell.starts_with("0x")) {
-        return hexadecimal(cell.substr(2));
+        const auto mask = parse_number<std::uint64_t>(cell.substr(2), 16);
+        return mask ? Quantity{Form::bare, static_cast<double>(*mask)} : Quantity{};
     }
     const bool negative = cell.starts_with('-');
     const bool is_state = scale.unit == Unit::count && cell.starts_with('P');

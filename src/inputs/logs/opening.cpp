@@ -141,9 +141,7 @@ Result<bool> hold_lines(LineReader& reader, const Options& options, Opening& ope
     Line line;
     while (opening.lines.size() < most_opening_lines && !opening.ends_with_header) {
         auto more = reader.next(line);
-        if (!more) {
-            return more;
-        }
+        RETURN_IF_FAILED(more);
         if (!*more) {
             break;
         }
@@ -166,9 +164,7 @@ Result<bool> hold_lines(LineReader& reader, const Options& options, Opening& ope
 Result<Opening> read_opening(LineReader& reader, const Options& options, Notes& notes) {
     Opening opening;
     const auto lists_processes = hold_lines(reader, options, opening);
-    if (!lists_processes) {
-        return tl::unexpected(lists_processes.error());
-    }
+    RETURN_IF_FAILED(lists_processes);
     if (opening.ends_with_header) {
         // A capture without a header may have come before this one.
         const auto row = options.columns.empty() ? std::nullopt : typical_row(opening.lines);
@@ -191,9 +187,7 @@ Result<Opening> read_opening(LineReader& reader, const Options& options, Notes& 
         return opening;
     }
     auto layout = headerless_layout(reader.path(), opening, options, notes);
-    if (!layout) {
-        return tl::unexpected(layout.error());
-    }
+    RETURN_IF_FAILED(layout);
     opening.layout = std::move(*layout);
     return opening;
 }

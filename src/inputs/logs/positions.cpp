@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope::logs {
@@ -40,20 +42,13 @@ std::optional<Duration> find_pause(const std::vector<Duration>& gaps, std::size_
     std::vector<Duration> longest = gaps;
     std::ranges::sort(longest, std::greater());
     const Duration pause = std::min(longest[gaps.size() / count / 2] / 2, longest_query);
-    std::vector<bool> starts;
-    starts.reserve(gaps.size());
-    for (const Duration gap : gaps) {
-        starts.push_back(gap > pause);
-    }
+    const std::vector<bool> starts = transformed(gaps, [&](Duration gap) { return gap > pause; });
     return comes_in_runs(starts, count) ? std::optional(pause) : std::nullopt;
 }
 
 /// A loop around nvidia-smi writes a header for each tick.
 std::optional<std::size_t> count_by_headers(const std::vector<GpuRow>& rows) {
-    std::vector<bool> starts;
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-        starts.push_back(rows[i].follows_header);
-    }
+    const std::vector<bool> starts = transformed(std::span(rows).subspan(1), &GpuRow::follows_header);
     for (std::size_t count = 1; count <= most_guessed; ++count) {
         if (comes_in_runs(starts, count)) {
             return count;

@@ -47,13 +47,6 @@ Ending RowEnd::judge(const Line& line, const Cells& cells, const Layout& layout)
     return ending;
 }
 
-void RowEnd::forget() {
-    had_unit_ = false;
-    last_cell_.clear();
-    last_length_ = 0;
-    widest_cell_ = 0;
-}
-
 Ending RowEnd::judge_unended(const Line& line, const Cells& cells, const Layout& layout) const {
     const Column& column = layout.columns().back();
     const std::string_view cell = last_cell(cells, layout);

@@ -20,8 +20,6 @@ class RowEnd {
 public:
     /// Must see every row, since it compares each with the one before.
     Ending judge(const Line& line, const Cells& cells, const Layout& layout);
-    /// At a header.
-    void forget();
 
 private:
     [[nodiscard]] Ending judge_unended(const Line& line, const Cells& cells, const Layout& layout) const;

@@ -33,13 +33,9 @@ Table::Table(LineReader reader, Opening opening, const Options& options, Notes& 
 
 Result<Table> Table::open(const std::string& path, const Options& options, Notes& notes) {
     auto reader = LineReader::open(path);
-    if (!reader) {
-        return tl::unexpected(reader.error());
-    }
+    RETURN_IF_FAILED(reader);
     auto opening = read_opening(*reader, options, notes);
-    if (!opening) {
-        return tl::unexpected(opening.error());
-    }
+    RETURN_IF_FAILED(opening);
     return Table(std::move(*reader), std::move(*opening), options, notes);
 }
 
@@ -73,9 +69,7 @@ Result<void> Table::join_quoted_lines() {
     joined_lines_ = line_.text;
     while (cells_.ends_inside_quotes()) {
         const auto more = read_line();
-        if (!more) {
-            return tl::unexpected(more.error());
-        }
+        RETURN_IF_FAILED(more);
         if (!*more) {
             break;
         }
@@ -108,9 +102,7 @@ Result<bool> Table::take_line() {
         return too_many_columns(place());
     }
     if (content_ == Content::steps && cells_.ends_inside_quotes()) {
-        if (const auto joined = join_quoted_lines(); !joined) {
-            return tl::unexpected(joined.error());
-        }
+        RETURN_IF_FAILED(join_quoted_lines());
     }
     const bool commented = cells_[0].starts_with('#');
     if (commented && layout_.is_dmon() && contains(line_.text, "Idx")) {
@@ -155,7 +147,7 @@ Result<bool> Table::take_header() {
 void Table::begin_section() {
     before_header_ = false;
     rows_since_header_ = 0;
-    row_end_.forget();
+    row_end_ = {};
 }
 
 Result<bool> Table::take_row() {
@@ -176,9 +168,7 @@ Result<bool> Table::take_row() {
     moment_.reset();
     if (stamp) {
         const auto moment = clock_.read(*stamp, stamp_text_, place());
-        if (!moment) {
-            return tl::unexpected(moment.error());
-        }
+        RETURN_IF_FAILED(moment);
         moment_ = *moment;
         row_start_ = layout_.position(Role::time) == 0U && moment->dated ? cells_[0].substr(0, 5) : "";
     }

@@ -25,18 +25,12 @@ Ticks::Ticks(const Options& options, Notes& notes, RecordingInfo& info, ProcessL
 }
 
 Result<void> Ticks::add(const GpuRow& row) {
-    if (auto checked = check_times(row); !checked) {
-        return checked;
-    }
+    RETURN_IF_FAILED(check_times(row));
     const auto index = devices_.identify(row, *notes_);
-    if (!index) {
-        return tl::unexpected(index.error());
-    }
+    RETURN_IF_FAILED(index);
     const bool starts = held_.empty() || starts_tick(row, *index);
     if (starts && !held_.empty() && (!row.moment || row.moment->time != held_moment_->time)) {
-        if (auto released = release(row.moment ? std::optional(row.moment->time) : std::nullopt); !released) {
-            return released;
-        }
+        RETURN_IF_FAILED(release(row.moment ? std::optional(row.moment->time) : std::nullopt));
     }
     if (held_.empty()) {
         held_moment_ = row.moment;
@@ -121,17 +115,13 @@ Result<Ticks::Spacing> Ticks::spread(std::optional<Duration> next_time) {
 
 Result<void> Ticks::release(std::optional<Duration> next_time) {
     const auto spacing = held_moment_ ? spread(next_time) : count_out();
-    if (!spacing) {
-        return tl::unexpected(spacing.error());
-    }
+    RETURN_IF_FAILED(spacing);
     if (released_ticks_ == 0) {
         info_->has_wall_clock = held_moment_ && held_moment_->dated;
         info_->start.unix_time = std::min(spacing->first, earliest_.value_or(spacing->first));
         sample_.anchor = info_->start;
     }
-    if (auto read = processes_->read_up_to(held_moment_ ? held_moment_->time : 0s); !read) {
-        return read;
-    }
+    RETURN_IF_FAILED(processes_->read_up_to(held_moment_ ? held_moment_->time : 0s));
     auto held = held_.begin();
     for (std::int64_t tick = 0; tick < held_ticks_; ++tick) {
         const auto end = std::find_if(held + 1, held_.end(), [](const Held& each) { return each.starts_tick; });
@@ -181,9 +171,7 @@ void Ticks::show(Instant time) {
 }
 
 Result<void> Ticks::finish() {
-    if (auto released = release(std::nullopt); !released) {
-        return released;
-    }
+    RETURN_IF_FAILED(release(std::nullopt));
     info_->end = *last_shown_;
     info_->interval = typical_gap_.get().value_or(options_->interval.value_or(dmon_interval));
     if (options_->interval && held_moment_ && held_moment_->resolution < 1s) {

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "inputs/tasks/team.hpp"
 #include "model/steps_builder.hpp"
-#include "store/reader.hpp"
 
 namespace gpuscope::tasks {
 namespace {
@@ -32,32 +31,24 @@ void add_to(RecordingInfo& whole, const RecordingInfo& part) {
     whole.health.add(part.health);
 }
 
-class Joined : public Recording {
+class Joined : public LoadedRecording {
 public:
     Joined(Parts parts, std::set<std::string> used) : parts_(std::move(parts)), used_(std::move(used)) { gather(); }
-
-    [[nodiscard]] const RecordingInfo& info() const override { return info_; }
-    [[nodiscard]] const Steps& steps() const override { return steps_; }
-    [[nodiscard]] const std::vector<Event>& events() const override { return events_; }
 
     Result<void> read(Instant from, Instant to, const Visitor& visit) override {
         for (const auto& [name, part] : parts_) {
             if (from <= part->info().end && to >= part->info().start.instant) {
-                if (auto result = part->read(from, to, [&](const Sample& sample) { visit_own(sample, visit); });
-                    !result) {
-                    return result;
-                }
+                RETURN_IF_FAILED(part->read(from, to, [&](const Sample& sample) { visit_own(sample, visit); }));
             }
         }
         return {};
     }
 
     Result<void> read_trace(const TraceVisitor& visit) override {
-        Result<void> result;
-        for (const auto& part : parts_) {
-            result = result.and_then([&] { return part.second->read_trace(visit); });
+        for (const auto& [name, part] : parts_) {
+            RETURN_IF_FAILED(part->read_trace(visit));
         }
-        return result;
+        return {};
     }
 
     Result<bool> refresh() override {
@@ -105,9 +96,6 @@ private:
     Parts parts_;
     std::set<std::string> used_; ///< the UUIDs of the GPUs that the job used in any part
     Sample changed_;
-    RecordingInfo info_;
-    Steps steps_;
-    std::vector<Event> events_;
 };
 
 } // namespace
@@ -123,9 +111,7 @@ Result<std::vector<GpuSample>> gpus_of(Recording& recording) {
     };
     Instant from = info.start.instant;
     for (Duration span = info.interval; !gpus && from <= info.end; from += span + 1us, span *= 2) {
-        if (auto result = recording.read(from, from + span, take); !result) {
-            return tl::unexpected(result.error());
-        }
+        RETURN_IF_FAILED(recording.read(from, from + span, take));
     }
     return std::move(gpus).value_or(std::vector<GpuSample>());
 }
@@ -153,9 +139,7 @@ Result<std::unique_ptr<Recording>> joined(Parts parts) {
     std::set<std::string> used;
     for (const auto& [name, part] : parts) {
         const auto gpus = gpus_of(*part);
-        if (!gpus) {
-            return tl::unexpected(gpus.error());
-        }
+        RETURN_IF_FAILED(gpus);
         for (const GpuSample& gpu : *gpus) {
             if (gpu.used_by_job && !gpu.device.uuid.empty()) {
                 used.insert(gpu.device.uuid);

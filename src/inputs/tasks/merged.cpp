@@ -62,9 +62,7 @@ public:
                 sum.lane.rank = member.task.rank;
                 visit(sum);
             };
-            if (auto result = member.recording->read_trace(TraceVisitor(pass_on)); !result) {
-                return result;
-            }
+            RETURN_IF_FAILED(member.recording->read_trace(TraceVisitor(pass_on)));
         }
         return {};
     }
@@ -111,12 +109,9 @@ private:
                 continue;
             }
             any = true;
-            if (auto result =
-                    index_.members[i].recording->read(before + task.clock_skew + 1us, time + task.clock_skew,
-                                                      [&](const Sample& sample) { merger_->take(i, sample); });
-                !result) {
-                return tl::unexpected(result.error());
-            }
+            RETURN_IF_FAILED(
+                index_.members[i].recording->read(before + task.clock_skew + 1us, time + task.clock_skew,
+                                                  [&](const Sample& sample) { merger_->take(i, sample); }));
         }
         return any;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope::tasks {
@@ -10,11 +11,6 @@ namespace {
 
 constexpr GpuMetric energy_counter = "energy_counter_joules";
 constexpr std::size_t most_identities = 8192;
-constexpr std::size_t most_events = 200;
-
-void add(Reading& sum, Reading part) {
-    sum = part.known() ? Reading(sum.value_or(0) + part.value()) : sum;
-}
 
 void raise(Reading& most, Reading part) {
     most = part.known() && part.value() >= most.value_or(part.value()) ? part : most;
@@ -50,9 +46,7 @@ SampleMerger::SampleMerger(const TaskIndex& index)
                              [&](std::size_t i) { return std::tie(index.members[i].host, views_[i].cpus); });
     sample_ = {.anchor = index.info.start, .hostname = index.info.hostname, .driver = index.info.driver};
     sample_.host.fill(Reason::not_recorded);
-    for (const SharedGpu& gpu : index.gpus) {
-        sample_.gpus.push_back(gpu.blank);
-    }
+    sample_.gpus = transformed(index.gpus, &SharedGpu::blank);
     if (index.gpus.empty() && !index.info.driver_failure.empty()) {
         sample_.failure = Failure{index.info.driver_failure};
     }
@@ -247,7 +241,7 @@ std::optional<JobReadings> SampleMerger::job_of(const Members& members) const {
             if (is_share(metric.info()) || (shared && metric == JobMetric("oom_kills"))) {
                 raise((*sum)[metric], view.job.readings[metric]);
             } else if (!shared) {
-                add((*sum)[metric], view.job.readings[metric]);
+                add_known((*sum)[metric], view.job.readings[metric]);
             }
         }
     }
@@ -265,7 +259,7 @@ std::optional<HostReadings> SampleMerger::hosts_of(const Members& members) const
         const int host = index_.members[member].host;
         if (view.present && view.host_read_at && std::exchange(last_host, host) != host) {
             for (const HostMetric metric : metrics) {
-                add(sum[metric], view.host[metric]);
+                add_known(sum[metric], view.host[metric]);
                 counts[metric] += view.host[metric].known() ? 1 : 0;
             }
         }
@@ -310,7 +304,7 @@ void SampleMerger::merge_memory_by_host() {
     for (std::size_t i = 0; i < views_.size(); ++i) {
         if (views_[i].present) {
             HeldMemory& host = hosts[static_cast<std::size_t>(index_.members[i].host)];
-            add(host.bytes, views_[i].job.readings["host_memory_bytes"]);
+            add_known(host.bytes, views_[i].job.readings["host_memory_bytes"]);
             raise(host.limit_bytes, views_[i].job.readings["memory_limit_bytes"]);
         }
     }
@@ -351,7 +345,7 @@ const Sample& SampleMerger::merge(Instant from, Instant time, bool with_all) {
     const auto end = std::ranges::upper_bound(index_.events, time, {}, &Event::time);
     if (const auto seen = static_cast<std::size_t>(end - index_.events.begin());
         std::exchange(events_seen_, seen) != seen) {
-        sample_.events.assign(end - static_cast<std::ptrdiff_t>(std::min(seen, most_events)), end);
+        sample_.events.assign(end - static_cast<std::ptrdiff_t>(std::min(seen, most_sample_events)), end);
     }
     return sample_;
 }

@@ -37,8 +37,7 @@ void number_on_host(std::span<SharedGpu> gpus) {
 /// node's.
 void use_node_names(std::vector<Member>& members) {
     const auto variable = [](const Member& member, const char* name) {
-        const auto found = member.info().environment.find(name);
-        return found == member.info().environment.end() ? "" : found->second;
+        return find_value(member.info().environment, name).value_or("");
     };
     const auto has_name = [&](const Member& member) {
         return member.task.rank && member.task.rank == parse_number<int>(variable(member, "SLURM_PROCID")) &&
@@ -52,10 +51,7 @@ void use_node_names(std::vector<Member>& members) {
 }
 
 void keep_common(std::map<std::string, std::string>& kept, const std::map<std::string, std::string>& other) {
-    std::erase_if(kept, [&](const auto& entry) {
-        const auto found = other.find(entry.first);
-        return found == other.end() || found->second != entry.second;
-    });
+    std::erase_if(kept, [&](const auto& entry) { return find_value(other, entry.first) != entry.second; });
 }
 
 /// While tasks are still being recorded, the team's time reaches only as far as all of them have come.
@@ -71,11 +67,6 @@ Instant end_of(const std::vector<Task>& tasks, Duration interval) {
 }
 
 } // namespace
-
-std::string Member::machine(const std::string& name) const {
-    const auto found = info().machine.find(name);
-    return found == info().machine.end() ? "" : found->second;
-}
 
 TaskIndex::TaskIndex(Collection collection) {
     for (auto& [file, recording] : collection.parts) {
@@ -179,22 +170,18 @@ void TaskIndex::find_gpus() {
         device.index = static_cast<int>(place);
         device.host = host_label(members[gpus[place].watchers.front().first]);
         std::set<int> ranks;
+        std::set<std::size_t> launches;
         for (const auto& watcher : gpus[place].watchers) {
             Member& member = members[watcher.first];
             member.places[watcher.second] = place;
             if (seen(watcher).used_by_job) {
                 member.task.gpus.push_back(device.index);
                 ranks.insert(member.task.rank.value_or(-1));
+                launches.insert(member.task.launch);
             }
         }
         device.ranks.assign(ranks.lower_bound(0), ranks.end());
         // After a requeue, the GPU that the job had before may be doing somebody else's work.
-        std::set<std::size_t> launches;
-        for (const auto& watcher : gpus[place].watchers) {
-            if (seen(watcher).used_by_job) {
-                launches.insert(members[watcher.first].task.launch);
-            }
-        }
         std::erase_if(gpus[place].watchers, [&](const auto& watcher) {
             return !launches.empty() && !launches.contains(members[watcher.first].task.launch);
         });
@@ -306,9 +293,7 @@ void TaskIndex::gather_facts() {
 Result<void> TaskIndex::update() {
     for (Member& member : members) {
         auto own = gpus_of(*member.recording);
-        if (!own) {
-            return tl::unexpected(own.error());
-        }
+        RETURN_IF_FAILED(own);
         member.gpus = std::move(*own);
     }
     find_gpus();

@@ -2,6 +2,7 @@
 
 // What the files of this folder share.
 
+#include "base/lists.hpp"
 #include "inputs/tasks/team.hpp"
 #include "model/team.hpp"
 
@@ -17,7 +18,7 @@ struct Member {
 
     [[nodiscard]] const RecordingInfo& info() const { return recording->info(); }
     /// An entry of RecordingInfo::machine; empty if there is none.
-    [[nodiscard]] std::string machine(const std::string& name) const;
+    [[nodiscard]] std::string machine(const char* name) const { return find_value(info().machine, name).value_or(""); }
 };
 
 /// One of the team's GPUs.

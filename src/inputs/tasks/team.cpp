@@ -1,26 +1,17 @@
 // Decides whether recordings are the tasks of one job, and says what is amiss with those.
 
 #include <algorithm>
-#include <set>
 
-#include <sys/stat.h>
-
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "inputs/tasks/task_index.hpp"
-#include "platform/file.hpp"
 #include "store/reader.hpp"
 
 namespace gpuscope::tasks {
 namespace {
 
 constexpr std::size_t most_named = 4;
-
-std::string some_of(std::vector<std::string> names) {
-    const std::size_t count = names.size();
-    names.resize(std::min(count, most_named));
-    return join(names, ", ") + (count > most_named ? formatted(" and {} more", count - most_named) : "");
-}
 
 /// Their ranks, or where they have none their hosts.
 std::string names_of(const std::vector<const Task*>& tasks) {
@@ -33,14 +24,12 @@ std::string names_of(const std::vector<const Task*>& tasks) {
         ranks.insert(task->rank.value_or(-1));
         hosts.insert(task->host);
     }
-    return ranks.contains(-1) ? some_of({hosts.begin(), hosts.end()}) : ranks_text({ranks.begin(), ranks.end()});
+    return ranks.contains(-1) ? first_few({hosts.begin(), hosts.end()}, most_named)
+                              : ranks_text({ranks.begin(), ranks.end()});
 }
 
 bool follow_each_other(const Parts& parts) {
-    std::vector<const RecordingInfo*> infos;
-    for (const auto& [name, part] : parts) {
-        infos.push_back(&part->info());
-    }
+    auto infos = transformed(parts, [](const auto& part) { return &part.second->info(); });
     std::ranges::sort(infos, {}, [](const RecordingInfo* info) { return info->start.instant; });
     return std::ranges::adjacent_find(infos, [](const RecordingInfo* before, const RecordingInfo* after) {
                return !follows(*before, *after);
@@ -137,8 +126,8 @@ std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& m
 }
 
 bool Collection::is_new(const std::string& path) {
-    struct stat status{};
-    return stat(path.c_str(), &status) != 0 || seen.insert(formatted("{} {}", status.st_dev, status.st_ino)).second;
+    const auto id = file_id(path);
+    return !id || seen.insert(*id).second;
 }
 
 Result<void> Collection::add_folder(const std::string& folder) {
@@ -197,16 +186,15 @@ Result<std::unique_ptr<Recording>> combine(Collection collection) {
     }
     const bool in_a_row = follow_each_other(collection.parts);
     if (jobs.size() > 1 && (!in_a_row || (collection.from_folder && has_peers))) {
-        return fail(formatted("These recordings are of different jobs: {}.", some_of({jobs.begin(), jobs.end()})),
-                    "Name the files of one job. `gpuscope run -o runs/%j/` gives each job a folder of its own.");
+        return fail(
+            formatted("These recordings are of different jobs: {}.", first_few({jobs.begin(), jobs.end()}, most_named)),
+            "Name the files of one job. `gpuscope run -o runs/%j/` gives each job a folder of its own.");
     }
     // Joined recordings have the exit status of the last.
     const bool as_tasks = !in_a_row || (jobs.size() == 1 && one_failed_before_the_last(collection.parts));
     const bool is_team = collection.from_folder ? as_tasks || has_peers || !collection.unreadable.empty()
                                                 : all_assigned && jobs.size() <= 1 && (as_tasks || ranks.size() > 1);
-    if (const auto checked = check_one_run(collection.parts, !collection.from_folder && !is_team); !checked) {
-        return tl::unexpected(checked.error());
-    }
+    RETURN_IF_FAILED(check_one_run(collection.parts, !collection.from_folder && !is_team));
     return is_team ? merged(std::move(collection)) : joined(std::move(collection.parts));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/recording.hpp"
+#include "platform/file.hpp"
 
 namespace gpuscope::tasks {
 
@@ -19,7 +20,7 @@ struct Collection {
     Parts parts;
     bool from_folder = false;
     std::vector<std::pair<std::string, Failure>> unreadable; ///< in a folder
-    std::set<std::string> seen;
+    std::set<FileId> seen;
 
     /// False for a file that has come before, as by the link to a rotation's newest part.
     bool is_new(const std::string& path);

@@ -14,12 +14,9 @@
 #include "base/units.hpp"
 #include "platform/clock.hpp"
 #include "platform/draft.hpp"
-#include "record/marks/line.hpp"
 
 namespace gpuscope::marks {
 namespace {
-
-constexpr std::size_t longest_line = 4096;
 
 /// Says that its owner holds a lock on it. Earlier releases took none, so their files are never swept.
 constexpr std::string_view locked_infix = "held-";
@@ -100,16 +97,6 @@ bool append(const std::string& path, std::string_view line) {
     std::signal(SIGPIPE, SIG_IGN);
     const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     return write(file.get(), line.data(), line.size()) == std::ssize(line); // One write, so lines do not mix.
-}
-
-Reader::Reader(const std::string& path) : Tail(path, longest_line) {}
-
-bool Reader::read(const std::function<void(std::optional<Mark>)>& take) {
-    return read_lines([&](std::string_view line, Anchor arrival) { take(parse_line(line, arrival)); });
-}
-
-void Reader::finish(const std::function<void(std::optional<Mark>)>& take) {
-    finish_lines([&](std::string_view line, Anchor arrival) { take(parse_line(line, arrival)); });
 }
 
 } // namespace gpuscope::marks
