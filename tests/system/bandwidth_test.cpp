@@ -75,7 +75,7 @@ TEST_F(Bandwidth, W2_FiguresGoToTheGpuOfTheSameUuidAndKeepToTheVisibleOnes) {
 
 TEST_F(Bandwidth, NoContextIsMadeOnAGpuThatCudaOffersInAnothersPlace) {
     play(R"({"gpus": [{"cuda_offers": 1}, {"processes": [{"pid": 100, "memory_mib": 500}]}]})");
-    EXPECT_THAT(run(quick()).err, HasSubstr("offered GPU-1a1b"));
+    EXPECT_THAT(run(quick()).err, HasSubstr("selected a different GPU, GPU-1a1b"));
     EXPECT_EQ(contexts(1), 0);
 }
 
