@@ -4,7 +4,7 @@
 #include "cli/report.hpp"
 #include "compare/gate.hpp"
 #include "present/document/blocks_text.hpp"
-#include "present/json/comparison_json.hpp"
+#include "present/json/report_json.hpp"
 #include "present/wording/comparison_words.hpp"
 
 namespace gpuscope::cli {

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "platform/clock.hpp"
-#include "present/json/control_json.hpp"
+#include "present/json/json.hpp"
 
 namespace gpuscope::cli {
 namespace {

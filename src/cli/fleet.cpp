@@ -7,10 +7,10 @@
 #include "cli/common.hpp"
 #include "cli/output.hpp"
 #include "present/document/blocks_text.hpp"
+#include "present/document/fleet_document.hpp"
 #include "present/document/report_document.hpp"
 #include "present/json/report_json.hpp"
 #include "present/wording/comparison_words.hpp"
-#include "present/wording/fleet.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -57,12 +57,11 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, const Report
         return print(with_fleet(report_json(report), fleet_json(fleet, summary)));
     }
     TextLines out = output_lines();
-    if (fleet.is_whole()) {
-        write_fleet(out, fleet, summary, output.all);
-    } else {
-        write_document(out, doc::report_document(report), {.all = output.all});
-        write_waste(out, fleet, summary, output.all);
+    doc::Document document = fleet.is_whole() ? doc::fleet_document(fleet, summary) : doc::report_document(report);
+    if (!fleet.is_whole()) {
+        std::ranges::move(doc::waste_sections(fleet, summary), std::back_inserter(document.sections));
     }
+    write_document(out, document, {.all = form == ReportForm::all});
     return print(out);
 }
 
@@ -169,7 +168,8 @@ Result<int> report_fleet(const FleetInput& input, const ReportOutput& output) {
     const auto report = question.all_metrics ? make_report(*recording) : Report();
     RETURN_IF_FAILED(report);
     const auto make_page = [&] {
-        return fleet->is_whole() ? fleet_html(fleet_json(*fleet, waste::summarise(*fleet)))
+        const waste::Summary summary = waste::summarise(*fleet);
+        return fleet->is_whole() ? fleet_html(fleet_json(*fleet, summary, true))
                                  : report_html({{*recording}, fleet->name(), *report});
     };
     if (output.html.path.empty()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compare/comparison_caveats.hpp"
+#include "base/lists.hpp"
 
 namespace gpuscope {
 namespace {
@@ -152,8 +152,7 @@ bool ComparedRun::fell_short() const {
 }
 
 std::string ComparedRun::processor() const {
-    const auto found = info.machine.find("processor");
-    return found == info.machine.end() ? "" : found->second;
+    return find_value(info.machine, "processor").value_or("");
 }
 
 std::string_view pace_id(Pace outcome) {

@@ -127,5 +127,7 @@ struct Comparison {
 };
 
 Comparison compare(const Report& before, const Report& after);
+/// Why two runs may not be comparable, the most severe reason first.
+std::vector<Caveat> find_caveats(const Comparison& comparison);
 
 } // namespace gpuscope

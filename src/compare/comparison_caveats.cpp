@@ -1,4 +1,4 @@
-#include "compare/comparison_caveats.hpp"
+#include "compare/comparison.hpp"
 
 #include <algorithm>
 #include <set>

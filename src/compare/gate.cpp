@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::array severities{Severity::warning, Severity::critical};
 
-std::vector<std::string> verdict_ids() {
-    std::vector<std::string> ids;
+std::vector<std::string_view> verdict_ids() {
+    std::vector<std::string_view> ids;
     for (int i = 0; i <= static_cast<int>(Verdict::unknown); ++i) {
         ids.emplace_back(verdict_id(static_cast<Verdict>(i)));
     }
@@ -26,9 +26,8 @@ bool meets(const Finding& finding, std::string_view condition) {
 } // namespace
 
 Result<std::string> parse_condition(const std::string& text) {
-    const std::vector<std::string_view> ids = finding_ids();
-    const std::vector<std::string> findings(ids.begin(), ids.end());
-    const std::vector<std::string> verdicts = verdict_ids();
+    const std::vector<std::string_view> findings = finding_ids();
+    const std::vector<std::string_view> verdicts = verdict_ids();
     if (std::ranges::count(findings, text) > 0 || std::ranges::count(verdicts, text) > 0 ||
         std::ranges::count(severities, text, severity_id) > 0) {
         return text;

@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "model/timeline.hpp"
 #include "present/export/export.hpp"
+#include "present/json/api_json.hpp"
 #include "present/json/report_json.hpp"
-#include "present/json/series_json.hpp"
 #include "present/prometheus/prometheus_text.hpp"
 #include "stats/series_reader.hpp"
 
@@ -184,7 +184,7 @@ Answer answer_series(const ApiRequest& question) {
     auto overview = question.source.from_overview(from, to, *points, *choice);
     const RequestedRange part(question, *range);
     const auto table = overview ? std::move(*overview) : series::read(part.excerpt(), *points, *choice);
-    return json_response(table.map([&](const series::Table& made) { return series_json(made, part.excerpt()); }));
+    return json_response(table.map([&](const series::Table& made) { return api::series_json(made, part.excerpt()); }));
 }
 
 Answer answer_report(const ApiRequest& question) {

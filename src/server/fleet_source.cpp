@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "platform/clock.hpp"
-#include "present/wording/fleet.hpp"
+#include "present/json/report_json.hpp"
 
 namespace gpuscope::server {
 namespace {
@@ -62,7 +62,9 @@ public:
 
     std::optional<Response> fleet(const Target& target) override {
         const auto fleet = read(target, !target["host"].empty() || !target["job"].empty());
-        return fleet ? Response{.body = api::one_line(fleet_json(**fleet, waste::summarise(**fleet))) + '\n'}
+        return fleet ? Response{.body = api::one_line(fleet_json(**fleet, waste::summarise(**fleet),
+                                                                 !target["document"].empty())) +
+                                        '\n'}
                      : fleet.error();
     }
 

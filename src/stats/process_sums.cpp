@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
+
 namespace gpuscope {
 namespace {
 
@@ -13,18 +15,8 @@ void raise_to(Reading& peak, Reading reading) {
     peak = reading.known() && reading.value() >= peak.value_or(0) ? reading : peak;
 }
 
-void add_cpu(Reading& total_seconds, Reading percent, double seconds) {
-    if (percent.known()) {
-        total_seconds = total_seconds.value_or(0) + (percent.value() / 100 * seconds);
-    }
-}
-
 std::vector<ThreadReport> busiest(const std::map<int, ThreadReport>& threads, std::size_t count) {
-    std::vector<ThreadReport> list;
-    list.reserve(threads.size());
-    for (const auto& [tid, thread] : threads) {
-        list.push_back(thread);
-    }
+    std::vector<ThreadReport> list = transformed(threads, [](const auto& each) { return each.second; });
     std::ranges::stable_sort(list, std::greater(), &ThreadReport::cpu_seconds);
     list.resize(std::min(list.size(), count));
     return list;
@@ -33,11 +25,7 @@ std::vector<ThreadReport> busiest(const std::map<int, ThreadReport>& threads, st
 } // namespace
 
 std::vector<ProcessKey> ProcessSums::ranked() const {
-    std::vector<ProcessKey> keys;
-    keys.reserve(entries_.size());
-    for (const auto& [key, each] : entries_) {
-        keys.push_back(key);
-    }
+    std::vector<ProcessKey> keys = transformed(entries_, [](const auto& each) { return each.first; });
     std::ranges::stable_sort(keys, std::greater(), [&](ProcessKey key) {
         const ProcessReport& report = entries_.at(key).report;
         return std::pair(report.peak_gpu_memory_bytes.value_or(0), report.cpu_seconds.value_or(0));
@@ -65,14 +53,14 @@ void ProcessSums::add(const Process& process, Instant time, double seconds) {
     raise_to(found.report.peak_host_memory_bytes, process.readings["host_memory_bytes"]);
     // A process on several GPUs comes once for each. The job's own are counted from their start, below.
     if (process.owner != Owner::job && std::exchange(found.counted_at, time) != time) {
-        add_cpu(found.report.cpu_seconds, process.readings["cpu_percent"], seconds);
+        add_known(found.report.cpu_seconds, process.readings["cpu_percent"].scaled(seconds / 100));
     }
 }
 
 void ProcessSums::add(const JobProcess& process, double seconds) {
     Entry& found = entry(process.identity->key, process.identity);
     found.report.owner = Owner::job;
-    add_cpu(found.report.cpu_seconds, process.readings["cpu_percent"], seconds);
+    add_known(found.report.cpu_seconds, process.readings["cpu_percent"].scaled(seconds / 100));
     raise_to(found.report.peak_host_memory_bytes, process.readings["host_memory_bytes"]);
     if (found.threads.size() >= most_followed_threads) {
         for (const ThreadReport& kept : busiest(std::exchange(found.threads, {}), most_followed_threads / 2)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "stats/alignment.hpp"
 
 namespace gpuscope::series {
@@ -61,8 +62,7 @@ public:
 
     void add(const Sample& sample) {
         if (!std::ranges::equal(sample.gpus, devices_, {}, &GpuSample::device)) {
-            devices_.resize(sample.gpus.size());
-            std::ranges::transform(sample.gpus, devices_.begin(), &GpuSample::device);
+            devices_ = transformed(sample.gpus, &GpuSample::device);
             places_ = table_.places_of(devices_);
             gpu_tracks_.resize(table_.gpus.size(), Track(interval_, interval_));
         }
@@ -218,9 +218,7 @@ Result<Table> read(const Excerpt& excerpt, std::size_t points, const Choice& cho
     const RecordingInfo& info = excerpt.info();
     if (std::cmp_less_equal((excerpt.end() - excerpt.start()) / interval_of(info), points)) {
         Result<Axis> axis = own_times(excerpt, points);
-        if (!axis) {
-            return tl::unexpected(axis.error());
-        }
+        RETURN_IF_FAILED(axis);
         if (axis->size() <= points) {
             return read_onto(excerpt.recording, std::move(*axis), choice).map([](Table table) {
                 table.thinned = false;

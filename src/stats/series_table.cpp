@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope::series {
@@ -145,9 +146,7 @@ std::vector<ProcessKey> Gpu::largest_processes(std::size_t count) const {
     std::ranges::stable_sort(ranks, std::greater(), &Rank::size);
     ranks.resize(std::min(ranks.size(), count));
     std::ranges::sort(ranks, {}, [](const Rank& rank) { return std::pair(rank.first, rank.key); });
-    std::vector<ProcessKey> keys(ranks.size());
-    std::ranges::transform(ranks, keys.begin(), &Rank::key);
-    return keys;
+    return transformed(ranks, &Rank::key);
 }
 
 void Gpu::forget_small_processes() {
@@ -183,9 +182,7 @@ void Table::merge(const Table& other, const Choice& choice) {
     const Mapping mapping(other.axis, axis);
     mapping.merge(other.host, host, choice.host);
     mapping.merge(other.job, job, choice.job);
-    std::vector<Device> devices(other.gpus.size());
-    std::ranges::transform(other.gpus, devices.begin(), &Gpu::device);
-    const std::vector<std::size_t> places = places_of(devices);
+    const std::vector<std::size_t> places = places_of(transformed(other.gpus, &Gpu::device));
     for (std::size_t i = 0; i < places.size(); ++i) {
         const Gpu& from = other.gpus[i];
         Gpu& to = gpus[places[i]];

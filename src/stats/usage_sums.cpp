@@ -241,8 +241,8 @@ private:
             own.presence = tallies.seconds < nearly_all * recorded_seconds_[scope]
                                ? tallies.seconds / recorded_seconds_[scope]
                                : 1;
-            if (gpu.reported.counts && own.energy_joules.known()) {
-                usage.energy_joules = usage.energy_joules.value_or(0) + own.energy_joules.value();
+            if (gpu.reported.counts) {
+                add_known(usage.energy_joules, own.energy_joules);
             }
         }
         return usage;

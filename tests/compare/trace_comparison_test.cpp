@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "present/document/blocks_text.hpp"
-#include "present/json/comparison_json.hpp"
+#include "present/json/report_json.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "support/sandbox.hpp"
 #include "support/traced.hpp"

@@ -1,5 +1,5 @@
 #include "present/document/blocks_text.hpp"
-#include "present/json/comparison_json.hpp"
+#include "present/json/report_json.hpp"
 #include "present/wording/conclusions.hpp"
 #include "support/reports.hpp"
 #include "support/sandbox.hpp"

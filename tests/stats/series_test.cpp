@@ -1,4 +1,4 @@
-#include "present/json/series_json.hpp"
+#include "present/json/api_json.hpp"
 #include "stats/series_overview.hpp"
 #include "stats/series_reader.hpp"
 #include "stats/series_steps.hpp"
@@ -14,7 +14,7 @@ using testing::Contains;
 using testing::Each;
 
 Json plot(const Excerpt& excerpt, std::size_t points, const Choice& choice = Choice::usual()) {
-    return Json::parse(series_json(series::read(excerpt, points, choice).value(), excerpt));
+    return Json::parse(api::series_json(series::read(excerpt, points, choice).value(), excerpt));
 }
 
 std::vector<Json> values(const Json& document, const char* metric, const char* part = "mean") {
@@ -74,7 +74,7 @@ TEST(Series, T4_OfManyProcessesTheLargestAreKept) {
     };
     const series::Table table = series::read({recording}, 100, Choice::usual()).value();
     EXPECT_LT(table.gpus[0].processes.size(), 600U);
-    const std::string text = series_json(table, {recording});
+    const std::string text = api::series_json(table, {recording});
     EXPECT_THAT(text, Not(HasSubstr("<")));
     Json processes = Json::parse(text)["gpus"][0]["processes"];
     EXPECT_EQ(processes.size(), 12U);
@@ -115,7 +115,7 @@ TEST(Series, AnOverviewThatGrewInPiecesAgreesWithReadingAll) {
     const Instant end = recording.facts.end;
     ASSERT_TRUE(overview.suits(start, end, 247));
     EXPECT_FALSE(overview.suits(start, start + 1000s, 247));
-    const Json document = Json::parse(series_json(overview.resample(start, end, 247, choice), {recording}));
+    const Json document = Json::parse(api::series_json(overview.resample(start, end, 247, choice), {recording}));
     EXPECT_EQ(document, plot({recording}, 247, choice));
 }
 

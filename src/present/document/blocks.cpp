@@ -11,9 +11,7 @@ void Facts::add(std::string label, Cell value) {
 }
 
 std::string Shares::text() const {
-    std::vector<std::string> texts(parts.size());
-    std::ranges::transform(parts, texts.begin(), [](const Part& part) { return part.label + " " + part.text; });
-    return join(texts, " · ");
+    return join(parts, " · ", [](const Part& part) { return part.label + " " + part.text; });
 }
 
 void Table::drop_empty_columns() {
@@ -43,6 +41,12 @@ bool Section::add(Block block) {
     }
     blocks.push_back(std::move(block));
     return true;
+}
+
+Section section_of(Table table) {
+    Section section{table.title};
+    section.add(std::move(table));
+    return section;
 }
 
 void Document::add(Section section) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -34,6 +35,8 @@ struct Cell {
     std::optional<double> share; ///< from 0 to 1, for a small bar
     std::string tooltip;
     std::optional<Place> place;
+    std::map<std::string, std::string> link; ///< the "host" or "job" of a fleet that it opens, or the "user" to show
+    std::vector<std::pair<std::string_view, double>> bar; ///< beside it: shares of its length, by a fleet's states
 };
 
 /// A remark on the block before it.
@@ -101,13 +104,14 @@ struct FindingEntry {
 struct Table {
     struct Column {
         /// A `name` takes the room that the others leave. A `long_name`, such as a kernel's, does too, but in a
-        /// terminal it comes last and is wrapped.
-        enum class Kind : std::uint8_t { number, text, name, long_name };
+        /// terminal it comes last and is wrapped. An `owner` is a short name, which a terminal cuts at a fixed width.
+        enum class Kind : std::uint8_t { number, text, owner, name, long_name };
 
         std::string title;
         Kind kind = Kind::number;
         std::string help;
-        bool is_key = false; ///< It tells the rows apart, so it is repeated where a terminal splits the table.
+        bool is_key = false;   ///< It tells the rows apart, so it is repeated where a terminal splits the table.
+        bool is_minor = false; ///< A narrow window leaves it out.
     };
 
     struct Row {
@@ -142,6 +146,9 @@ struct Section {
     /// Does nothing if the block is empty, and then gives false.
     bool add(Block block);
 };
+
+/// Under the table's title. It is empty if the table is.
+Section section_of(Table table);
 
 struct Document {
     /// The page's heading. A terminal begins with the answer, so the sections must hold these facts too.

@@ -5,12 +5,14 @@
 #include "base/text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope {
 namespace {
 
 /// A long name starts on a line of its own if the figures leave it less room than this.
 constexpr int least_room_for_name = 24;
+constexpr int widest_owner = 32;
 
 /// Names of steps often differ only at their ends, so it keeps both ends.
 std::string cut_in_the_middle(std::string_view text, int width) {
@@ -62,9 +64,10 @@ public:
     }
 
     void operator()(const doc::FindingEntry& finding) {
+        const std::string severity = phrase::capitalised(std::string(severity_id(finding.severity)));
         const std::string mark = finding.mark.text.empty() ? "" : finding.mark.text + ": ";
         out_.paragraph({formatted("{}{} ({})", mark, finding.title, join(finding.tags, ", ")), Tone::strong},
-                       {{padded(doc::severity_label(finding.severity), label_width), severity_tone(finding.severity)}});
+                       {{padded(severity, label_width), severity_tone(finding.severity)}});
         write_labelled(out_, "Why", {finding.evidence});
         write_labelled(out_, "Fix", {finding.advice});
     }
@@ -92,12 +95,13 @@ private:
         for (std::size_t i = 0; const doc::Table::Column& column : table.columns) {
             columns.push_back({.title = column.title,
                                .align = column.kind == doc::Kind::number ? Align::right : Align::left,
+                               .most_width = column.kind == doc::Kind::owner ? widest_owner : TextLines::unlimited,
                                .is_key = column.is_key});
             int widest = text_width(column.title);
             for (const doc::Table::Row& row : table.rows) {
                 widest = std::max(widest, text_width(row.cells[i].text));
             }
-            width -= column.kind <= doc::Kind::text ? widest + 2 : 0;
+            width -= column.kind < doc::Kind::name ? widest + 2 : 0;
             ++i;
         }
         TextTable text(std::move(columns));

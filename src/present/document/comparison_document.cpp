@@ -59,9 +59,7 @@ Section whole_run_section(const Comparison& comparison) {
     add("GPU energy", &Cost::energy_joules);
     add("GPU memory peak", &Cost::peak_gpu_memory_bytes);
     add("CPU core time", &Cost::cpu_seconds);
-    Section section{"Whole run"};
-    section.add(std::move(table));
-    return section;
+    return section_of(std::move(table));
 }
 
 Section side_section(const Comparison& comparison, Side side, const std::string& file) {

@@ -34,9 +34,7 @@ std::string gpus_tag(const std::vector<Device>& gpus) {
     if (gpus.size() > most_gpus_in_tag) {
         return formatted("{} GPUs", gpus.size());
     }
-    std::vector<std::string> labels(gpus.size());
-    std::ranges::transform(gpus, labels.begin(), &Device::label);
-    return gpus.empty() ? "" : (gpus.size() > 1 ? "GPUs " : "GPU ") + join(labels, ", ");
+    return gpus.empty() ? "" : (gpus.size() > 1 ? "GPUs " : "GPU ") + join(gpus, ", ", &Device::label);
 }
 
 } // namespace
@@ -47,10 +45,6 @@ Tone severity_tone(Severity severity) {
 }
 
 namespace doc {
-
-std::string severity_label(Severity severity) {
-    return phrase::capitalised(std::string(severity_id(severity)));
-}
 
 Cell verdict_cell(const Assessment& assessment) {
     const Verdict verdict = assessment.verdict;

@@ -11,7 +11,6 @@ Tone severity_tone(Severity severity);
 
 namespace doc {
 
-std::string severity_label(Severity severity);
 /// The verdict's id, with a question mark if it is only possible.
 Cell verdict_cell(const Assessment& assessment);
 Answer answer_of(const Assessment& assessment);

@@ -68,16 +68,13 @@ Section event_section(const Report& report) {
                        {event_text(event), event.kind == EventKind::recovered ? Tone::plain : Tone::bad}},
              .extra = table.rows.size() >= usual_events});
     }
-    Section section{"Events"};
-    section.add(std::move(table));
-    return section;
+    return section_of(std::move(table));
 }
 
 Section task_section(const Report& report) {
-    Section section{"Tasks"};
     const Team* const team = report.info.team.get();
     if (team == nullptr) {
-        return section;
+        return {};
     }
     Table table{"Tasks",
                 {{.title = "Launch", .is_key = true},
@@ -92,16 +89,14 @@ Section task_section(const Report& report) {
     const std::vector<bool> extra = beyond_the_top(team->tasks, usual_tasks, [](const Task& task) {
         return std::tuple(!task.complete, task.failed(), task.clock_skew != 0s);
     });
+    const auto gpu_text = [&](int gpu) { return std::to_string(device_of(gpu, report.gpus).index_on_host()); };
     for (const Task& task : team->tasks) {
-        std::vector<std::string> gpus(task.gpus.size());
-        std::ranges::transform(task.gpus, gpus.begin(),
-                               [&](int gpu) { return std::to_string(device_of(gpu, report.gpus).index_on_host()); });
         const double start = report.info.seconds_at(task.start);
         table.rows.push_back(
             {.cells = {team->launches.size() > 1 ? whole_number_cell(static_cast<int>(task.launch) + 1) : Cell(),
                        whole_number_cell(task.rank),
                        {shortened(task.host, 32)},
-                       {shortened(join(gpus, ","), 24)},
+                       {shortened(join(task.gpus, ",", gpu_text), 24)},
                        {.text = formatted("{:.1f} s", start), .value = start},
                        time_cell(to_seconds(task.end - task.start)),
                        {task.clock_skew == 0s ? "" : formatted("{:+.1f} s", to_seconds(task.clock_skew)),
@@ -110,8 +105,7 @@ Section task_section(const Report& report) {
                        {std::string(base_name(task.file)), Tone::muted}},
              .extra = extra[table.rows.size()]});
     }
-    section.add(std::move(table));
-    return section;
+    return section_of(std::move(table));
 }
 
 Section gpu_section(const Report& report) {
@@ -165,8 +159,7 @@ Section gpu_section(const Report& report) {
                                         joules_text(usage.module_energy_joules.value(), false)));
         }
     }
-    Section section{"GPUs"};
-    section.add(std::move(table));
+    Section section = section_of(std::move(table));
     if (are_many) {
         section.add(Footnote{"The busiest and the least busy GPUs are listed first."});
     }
@@ -215,8 +208,7 @@ Section process_section(const Report& report) {
                  .extra = extra || threads.rows.size() >= usual_processes});
         }
     }
-    Section section{"Processes"};
-    section.add(std::move(processes));
+    Section section = section_of(std::move(processes));
     section.add(std::move(threads));
     return section;
 }

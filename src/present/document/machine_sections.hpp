@@ -10,6 +10,8 @@ namespace gpuscope::doc {
 Section event_section(const Report& report);
 /// Of a job that was recorded in several files.
 Section task_section(const Report& report);
+/// Who held each GPU's memory when it was fullest, and how much each step needed.
+Section memory_section(const Report& report);
 Section gpu_section(const Report& report);
 Section process_section(const Report& report);
 /// The mean and the extremes of every metric.

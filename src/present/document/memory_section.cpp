@@ -1,4 +1,4 @@
-#include "present/document/memory_section.hpp"
+#include "present/document/machine_sections.hpp"
 
 #include "base/text.hpp"
 #include "base/units.hpp"

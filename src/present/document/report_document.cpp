@@ -1,5 +1,6 @@
 #include "present/document/report_document.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/team.hpp"
@@ -7,7 +8,6 @@
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
 #include "present/document/machine_sections.hpp"
-#include "present/document/memory_section.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
 #include "present/wording/glyphs.hpp"
@@ -17,13 +17,10 @@
 namespace gpuscope::doc {
 namespace {
 
+using phrase::dotted;
+
 constexpr int longest_command = 400;
 constexpr std::size_t usual_findings = 12;
-
-std::string dotted(std::vector<std::string> parts) {
-    std::erase(parts, "");
-    return join(parts, " · ");
-}
 
 /// "GPU 0" or "GPUs 0, 1", of those that are `wanted`. Empty if there is none.
 std::string gpus_where(const Report& report, const auto& wanted) {
@@ -128,15 +125,10 @@ std::string readings_text(const RecordingInfo& info) {
 Section about_section(const Report& report) {
     const RecordingInfo& info = report.info;
     const auto machine = [&](const char* key, std::string_view before = "", std::string_view after = "") {
-        const auto found = info.machine.find(key);
-        return found == info.machine.end() || found->second.empty() ? ""
-                                                                    : formatted("{}{}{}", before, found->second, after);
+        const std::string value = find_value(info.machine, key).value_or("");
+        return value.empty() ? "" : formatted("{}{}{}", before, value, after);
     };
-    std::vector<std::string> variables;
-    variables.reserve(info.environment.size());
-    for (const auto& [name, value] : info.environment) {
-        variables.push_back(formatted("{}={}", name, value));
-    }
+    const auto variable = [](const auto& each) { return each.first + "=" + each.second; };
     const Reading memory = report.usage.host["memory_total_bytes"].max;
     const Span ending = ending_text(info);
     const char* const subject = info.subject == Subject::process && !info.pid ? "Job" : "Command";
@@ -158,7 +150,7 @@ Section about_section(const Report& report) {
     facts.add("Software", {dotted({driver_label(info.driver),
                                    info.gpuscope_version.empty() ? "" : "gpuscope " + info.gpuscope_version})});
     facts.add("Libraries", {report.diagnosis.frameworks.text()});
-    facts.add("Variables", {.text = dotted(variables), .look = Cell::Look::code});
+    facts.add("Variables", {.text = join(info.environment, " · ", variable), .look = Cell::Look::code});
     facts.add("Readings", {readings_text(info)});
     return {.title = "About this run", .blocks = {std::move(facts)}};
 }

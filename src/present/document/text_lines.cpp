@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/wording/glyphs.hpp"
 
@@ -113,11 +114,7 @@ void TextTable::add(Line row) {
 }
 
 Line TextTable::titles() const {
-    Line titles;
-    for (const Column& column : columns_) {
-        titles.push_back({column.title, Tone::muted});
-    }
-    return titles;
+    return transformed(columns_, [](const Column& column) { return Span{column.title, Tone::muted}; });
 }
 
 std::vector<int> TextTable::widths() const {

@@ -1,5 +1,6 @@
 #include "present/document/trace_section.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/glyphs.hpp"
@@ -44,11 +45,9 @@ std::vector<std::string> trace_caveats(const TraceSummary& trace) {
             "have run another process, or kernels that it launched itself, which CUPTI does not report.",
             traced_time_text(waited)));
     }
-    std::vector<std::string> causes;
-    for (const TracedItem& item : figures.top(TraceKind::dropped)) {
-        causes.push_back(
-            formatted("{} ({})", traced_count_text(item.totals.count), shortened(item.name, widest_traced_name)));
-    }
+    const std::vector<std::string> causes = transformed(figures.top(TraceKind::dropped), [](const TracedItem& item) {
+        return formatted("{} ({})", traced_count_text(item.totals.count), shortened(item.name, widest_traced_name));
+    });
     if (!causes.empty()) {
         caveats.push_back(formatted(
             "Records were dropped: {}. Figures with ≥ may be larger, and the time of lost work shows as gaps.",

@@ -1,14 +1,11 @@
+#include "base/text.hpp"
 #include "present/export/export.hpp"
 
 namespace gpuscope::exports {
 
 Result<void> write_csv(const Excerpt& excerpt, const Table& table, Output& output) {
+    output.write(join(table.columns, ",") + '\n');
     std::string line;
-    for (const std::string_view column : table.columns) {
-        line.append(column) += ',';
-    }
-    line.back() = '\n';
-    output.write(line);
     return table
         .read(excerpt, output,
               [&](std::span<const Field> row) {

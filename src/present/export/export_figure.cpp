@@ -9,7 +9,6 @@
 #include "model/team.hpp"
 #include "present/export/export.hpp"
 #include "present/export/step_boxes.hpp"
-#include "present/json/api_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/wording/hosts.hpp"
 #include "present/wording/panels.hpp"
@@ -127,12 +126,9 @@ Result<std::vector<FigurePanel>> chosen_panels(const std::vector<std::string>& n
     for (const std::string& name : names.empty() ? std::vector<std::string>{"gpu", "host"} : names) {
         const std::vector<FigurePanel> named = panels_named(name);
         if (named.empty()) {
-            std::string ids;
-            for (const FigurePanel& panel : standard_panels()) {
-                ids += formatted("{}, ", panel.id);
-            }
-            return fail(formatted("There is no panel '{}'.", name),
-                        formatted("Give {}gpu, host, or a GPU's metric.", ids));
+            return fail(
+                formatted("There is no panel '{}'.", name),
+                formatted("Give {}, gpu, host, or a GPU's metric.", join(standard_panels(), ", ", &FigurePanel::id)));
         }
         for (FigurePanel panel : named) {
             const bool apart = several_gpus && panel.id == "utilization"; // Their areas would hide each other.
@@ -151,11 +147,10 @@ Result<std::vector<Device>> chosen_gpus(const Report& report, const std::vector<
         return name == "all" || name == std::to_string(gpu.index_on_host()) || name == gpu.label() ||
                gpu.uuid.starts_with(name);
     };
+    const auto label = [](const ReportedGpu& gpu) { return gpu.device.label(); };
     const bool job_has_one = std::ranges::any_of(report.gpus, &ReportedGpu::in_job);
     std::vector<Device> chosen;
-    std::vector<std::string> labels;
     for (const ReportedGpu& gpu : report.gpus) {
-        labels.push_back(gpu.device.label());
         if (names.empty() ? gpu.in_job || !job_has_one
                           : std::ranges::any_of(names, [&](const auto& name) { return is_called(gpu.device, name); })) {
             chosen.push_back(gpu.device);
@@ -164,7 +159,7 @@ Result<std::vector<Device>> chosen_gpus(const Report& report, const std::vector<
     for (const std::string& name : names) {
         if (name != "all" && std::ranges::none_of(chosen, [&](const Device& gpu) { return is_called(gpu, name); })) {
             return fail(formatted("'{}' is not a GPU of this recording. Its GPUs are: {}.", name,
-                                  labels.empty() ? "none" : join(labels, ", ")),
+                                  report.gpus.empty() ? "none" : join(report.gpus, ", ", label)),
                         "");
         }
     }
@@ -349,16 +344,14 @@ Result<void> write_figure(const Excerpt& excerpt, const FigureChoice& choice, Ou
     const Result<Report> report = make_report(excerpt.recording, excerpt.start(), excerpt.end());
     const auto gpus = report.and_then([&](const Report& made) { return chosen_gpus(made, choice.gpus); });
     auto panels = gpus.and_then([&](const auto& chosen) { return chosen_panels(choice.panels, chosen.size() > 1); });
-    if (!panels) {
-        return tl::unexpected(panels.error());
-    }
+    RETURN_IF_FAILED(panels);
     constexpr int slots = 1500;
     const Duration slot = choice.every_reading ? Duration() : (excerpt.end() - excerpt.start()) / slots;
     for (FigurePanel& panel : *panels) {
         add_curves(panel, *gpus, excerpt.info(), slot);
     }
     return read_curves(excerpt, *panels, output).and_then([&] {
-        output.write(api::one_line(json::serialised(figure_json(excerpt, *report, *panels, choice))) + '\n');
+        output.write(json::line_of(figure_json(excerpt, *report, *panels, choice)) + '\n');
         return output.flush();
     });
 }

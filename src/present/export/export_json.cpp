@@ -28,9 +28,7 @@ Result<void> write_table(const Excerpt& excerpt, const Table& table, Output& out
 Result<void> write_json(const Excerpt& excerpt, std::span<const Table> tables, Output& output) {
     output.write("{\"schema\":1,\n\"recording\":" + facts_json(excerpt.info()));
     for (const Table& table : tables) {
-        if (auto result = write_table(excerpt, table, output); !result) {
-            return result;
-        }
+        RETURN_IF_FAILED(write_table(excerpt, table, output));
     }
     output.write("}\n");
     return output.flush();

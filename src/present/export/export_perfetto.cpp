@@ -118,18 +118,13 @@ Result<void> write_perfetto(const Excerpt& excerpt, Output& output) {
             trace.add_step(*step, steps);
         }
     }
-    if (auto result = read_all(excerpt, output, [&](const Sample& sample) { trace.add_sample(sample); }); !result) {
-        return result;
-    }
+    RETURN_IF_FAILED(read_all(excerpt, output, [&](const Sample& sample) { trace.add_sample(sample); }));
     for (const Event& event : excerpt.recording.events()) {
         if (excerpt.holds(event.time)) {
             trace.add_event(event);
         }
     }
-    if (auto result = trace_events(excerpt, first_traced_group, [&](const JsonObject& each) { trace.write(each); });
-        !result) {
-        return result;
-    }
+    RETURN_IF_FAILED(trace_events(excerpt, first_traced_group, [&](const JsonObject& each) { trace.write(each); }));
     output.write("],\n\"schema\":1,\n\"otherData\":" + facts_json(excerpt.info()) + "}\n");
     return output.flush();
 }

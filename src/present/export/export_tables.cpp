@@ -165,9 +165,7 @@ Result<void> step_rows(const Excerpt& excerpt, Output& output, const RowVisitor&
 Result<void> event_rows(const Excerpt& excerpt, Output& /*output*/, const RowVisitor& visit) {
     Rows rows(excerpt, visit);
     const Result<Sample> last = excerpt.recording.events().empty() ? Sample() : series::last_sample(excerpt);
-    if (!last) {
-        return tl::unexpected(last.error());
-    }
+    RETURN_IF_FAILED(last);
     for (const Event& event : excerpt.recording.events()) {
         if (!excerpt.holds(event.time)) {
             continue;

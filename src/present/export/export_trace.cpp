@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "present/wording/hosts.hpp"
@@ -12,30 +13,15 @@
 namespace gpuscope::exports {
 namespace {
 
-/// Of the steps that were open, the deepest.
-class Innermost {
-public:
-    explicit Innermost(const Steps& steps) {
-        std::vector<int> depths(steps.names.size());
-        for (const Steps::Occurrence& each : steps.occurrences) {
-            depths[each.name] = std::max(depths[each.name], each.depth);
-        }
-        for (std::size_t i = 0; i < depths.size(); ++i) {
-            depths_.emplace(steps.names[i], depths[i]);
-        }
+/// By the name of each step, the greatest depth at which it occurs.
+std::map<std::string_view, int> step_depths(const Steps& steps) {
+    std::map<std::string_view, int> depths;
+    for (const Steps::Occurrence& each : steps.occurrences) {
+        int& depth = depths[steps.names[each.name]];
+        depth = std::max(depth, each.depth);
     }
-
-    [[nodiscard]] Field of(const std::vector<std::string>& open) const {
-        const auto deepest = std::ranges::max_element(open, {}, [&](const std::string& name) {
-            const auto found = depths_.find(name);
-            return found == depths_.end() ? 0 : found->second;
-        });
-        return deepest == open.end() ? Field() : Field(*deepest);
-    }
-
-private:
-    std::map<std::string_view, int> depths_;
-};
+    return depths;
+}
 
 /// What a sum's numbers mean depends on its kind: those that it lacks are unknown.
 std::array<Field, 6> number_fields(const TraceSum& sum) {
@@ -57,7 +43,8 @@ std::array<Field, 6> number_fields(const TraceSum& sum) {
 Result<void> trace_rows(const Excerpt& excerpt, Output& output, const RowVisitor& visit) {
     const RecordingInfo& info = excerpt.info();
     return TraceSurvey::of(excerpt.recording, excerpt.from, excerpt.to).and_then([&](const TraceSurvey& survey) {
-        const Innermost innermost(excerpt.recording.steps());
+        const std::map<std::string_view, int> depths = step_depths(excerpt.recording.steps());
+        const auto depth_of = [&](const std::string& step) { return find_value(depths, step).value_or(0); };
         return excerpt.recording.read_trace([&](const TraceSum& sum) {
             const double share = share_between(sum, excerpt.from, excerpt.to);
             if (share <= 0 || output.failed()) {
@@ -74,7 +61,8 @@ Result<void> trace_rows(const Excerpt& excerpt, Output& output, const RowVisitor
                                    number(sum.lane.pid),
                                    sum.lane.process_name,
                                    sum.lane.gpu_uuid,
-                                   innermost.of(sum.steps),
+                                   sum.steps.empty() ? Field()
+                                                     : Field(*std::ranges::max_element(sum.steps, {}, depth_of)),
                                    steps,
                                    trace_kind_id(sum.kind),
                                    sum.name};
@@ -221,14 +209,11 @@ Result<void> trace_events(const Excerpt& excerpt, int first_group,
     constexpr std::int64_t most_points = 500;
     constexpr std::int64_t most_slices = 100;
     Tracks tracks(excerpt.info().start.instant, first_group, write);
-    return for_each_part(
-               excerpt, cuts_of(excerpt, 1s, most_points),
-               [&](const TracedProcess& process, Instant from, Instant) { tracks.add_counters(process, from); })
-        .and_then([&] {
-            return for_each_part(
-                excerpt, cuts_of(excerpt, 10s, most_slices),
-                [&](const TracedProcess& process, Instant from, Instant to) { tracks.add_slices(process, from, to); });
-        });
+    const auto add_counters = [&](const TracedProcess& process, Instant from, Instant) {
+        tracks.add_counters(process, from);
+    };
+    RETURN_IF_FAILED(for_each_part(excerpt, cuts_of(excerpt, 1s, most_points), add_counters));
+    return for_each_part(excerpt, cuts_of(excerpt, 10s, most_slices), std::bind_front(&Tracks::add_slices, &tracks));
 }
 
 } // namespace gpuscope::exports

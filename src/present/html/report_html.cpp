@@ -6,10 +6,8 @@
 #include "present/export/export_output.hpp"
 #include "present/html/page.hpp"
 #include "present/json/api_json.hpp"
-#include "present/json/comparison_json.hpp"
 #include "present/json/document_json.hpp"
 #include "present/json/report_json.hpp"
-#include "present/json/series_json.hpp"
 #include "stats/series_reader.hpp"
 
 namespace gpuscope {
@@ -50,27 +48,24 @@ std::string slim_report_json(Report report, std::size_t detailed) {
     if (Json& trace = document["trace"]; !trace.is_null()) {
         trace["gpus"] = trace["processes"] = Json::array();
     }
-    Json& steps = document["steps"];
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-        if (is_short[i]) {
-            steps[i]["host"] = steps[i]["job"] = nullptr;
-        }
-    }
     const auto usual = series::Choice::usual();
-    for (Json& step : steps) {
+    for (std::size_t i = 0; Json& step : document["steps"]) {
+        if (is_short[i++]) {
+            step["host"] = step["job"] = nullptr;
+        }
         keep_chosen(step["host"], usual.host);
         keep_chosen(step["job"], usual.job);
         for (Json& gpu : step["gpus"]) {
             keep_chosen(gpu, usual.gpu);
         }
     }
-    return api::one_line(json::serialised(document));
+    return json::line_of(document);
 }
 
 /// As much as fits: first the rarer metrics go, and then points.
 Result<std::string> fitted_series_json(const Excerpt& excerpt, std::size_t most_bytes) {
     return series::read(excerpt, most_points, series::Choice::all()).map([&](const series::Table& whole) {
-        std::string text = series_json(whole, excerpt);
+        std::string text = api::series_json(whole, excerpt);
         for (std::size_t group = 1;
              text.size() > most_bytes && (group == 1 || whole.axis.size() >= group * least_points); ++group) {
             series::Table table{.axis = {.begin = whole.axis.begin}, .thinned = whole.thinned || group > 1};
@@ -78,7 +73,7 @@ Result<std::string> fitted_series_json(const Excerpt& excerpt, std::size_t most_
                 table.axis.ends.push_back(whole.axis.ends[std::min(i + group, whole.axis.size()) - 1]);
             }
             table.merge(whole, series::Choice::usual());
-            text = series_json(table, excerpt);
+            text = api::series_json(table, excerpt);
         }
         return text;
     });
@@ -101,21 +96,19 @@ Result<std::string> with_run(JsonObject object, const PageRun& run, std::size_t 
     });
 }
 
-std::string document_line(const doc::Document& document) {
-    return api::one_line(json::serialised(json::document_json(document)));
-}
-
 std::size_t room_beside(const JsonObject& data) {
     return most_page_bytes - std::min(most_page_bytes, page_html(data.text()).size());
 }
 
 } // namespace
 
-Result<std::string> report_html(const PageRun& run) {
+Result<std::string> report_html(const PageRun& run, const std::vector<doc::Section>& more) {
+    doc::Document document = doc::report_document(run.report, run.name);
+    document.sections.insert(document.sections.end(), more.begin(), more.end());
     JsonObject data;
     data.add("kind", std::string_view("report"));
     const std::size_t room = room_beside(data);
-    data.add_json("document", document_line(doc::report_document(run.report, run.name)));
+    data.add_json("document", json::line_of(document));
     return with_run(data, run, detailed_steps, room).map(page_html);
 }
 
@@ -128,7 +121,7 @@ Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& 
     data.add("kind", std::string_view("comparison"))
         .add_json("meta", meta_of(after))
         .add_json("comparison", api::one_line(comparison_json(comparison, files)))
-        .add_json("document", document_line(doc::comparison_document(comparison, files)));
+        .add_json("document", json::line_of(doc::comparison_document(comparison, files)));
     const std::size_t room = room_beside(data) / 2;
     return with_run({}, before, detailed_compared_steps, room).and_then([&](const std::string& earlier) {
         return with_run({}, after, detailed_compared_steps, room).map([&](const std::string& later) {

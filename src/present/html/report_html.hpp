@@ -16,7 +16,8 @@ struct PageRun {
     const Report& report; ///< of the excerpt
 };
 
-Result<std::string> report_html(const PageRun& run);
+/// The `more` sections follow those of the report.
+Result<std::string> report_html(const PageRun& run, const std::vector<doc::Section>& more = {});
 Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& files, const PageRun& before,
                                     const PageRun& after);
 

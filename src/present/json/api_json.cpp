@@ -1,5 +1,6 @@
 #include "present/json/api_json.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "model/clock_reasons.hpp"
@@ -23,10 +24,6 @@ static_assert(unit_ids.size() == static_cast<std::size_t>(Unit::clock_reasons) +
 constexpr auto mode_ids = std::to_array<std::string_view>({"live", "recording", "fleet"});
 constexpr auto kind_ids = std::to_array<std::string_view>({"gauge", "level", "counter", "state"});
 static_assert(kind_ids.size() == static_cast<std::size_t>(Kind::state) + 1);
-
-std::string line_of(const Json& document) {
-    return one_line(serialised(document));
-}
 
 Json metrics_json(std::span<const MetricInfo> metrics) {
     return array_of(metrics, [](const MetricInfo& metric) {
@@ -140,11 +137,9 @@ std::string properties_json(const Sample& sample, const VisibleDevices& selected
 }
 
 Result<std::string> properties_json(const Excerpt& excerpt) {
-    const auto& environment = excerpt.info().environment;
-    const auto visible = environment.find("CUDA_VISIBLE_DEVICES");
     return series::last_sample(excerpt).map([&](const Sample& sample) {
         return properties_json(sample, selected_devices({}, sample).value(),
-                               visible == environment.end() ? std::nullopt : std::optional(visible->second));
+                               find_value(excerpt.info().environment, "CUDA_VISIBLE_DEVICES"));
     });
 }
 
@@ -154,9 +149,8 @@ std::string window_json(const Diagnosis& diagnosis, const RecordingInfo& info, D
                   {"window_seconds", number(to_seconds(window))}};
     document.update(diagnosis_json(diagnosis, info));
     document["gpus"] = array_of(diagnosis.gpus, [&](const GpuDiagnosis& gpu) {
-        Json object{{"index", gpu.device.index}, {"number", gpu.device.index}, {"uuid", text(gpu.device.uuid)}};
-        object.update(gpu_diagnosis_json(gpu, info));
-        return object;
+        return merged({{"index", gpu.device.index}, {"number", gpu.device.index}, {"uuid", text(gpu.device.uuid)}},
+                      gpu_diagnosis_json(gpu, info));
     });
     document["diagnosis_blocks"] = diagnosis_blocks_json(diagnosis, info.start.instant);
     return line_of(document);

@@ -7,6 +7,7 @@
 #include "diagnosis/diagnosis.hpp"
 #include "model/excerpt.hpp"
 #include "model/visible_devices.hpp"
+#include "stats/series_table.hpp"
 
 namespace gpuscope::api {
 
@@ -25,5 +26,7 @@ Result<std::string> properties_json(const Excerpt& excerpt);
 std::string window_json(const Diagnosis& diagnosis, const RecordingInfo& info, Duration window);
 std::string growth_json(const RecordingInfo& info, int revision = 1);
 std::string failure_json(const Failure& failure);
+/// The excerpt gives the steps and events.
+std::string series_json(const series::Table& table, const Excerpt& excerpt);
 
 } // namespace gpuscope::api

@@ -1,4 +1,4 @@
-#include "present/json/comparison_json.hpp"
+#include "present/json/report_json.hpp"
 
 #include "base/text.hpp"
 #include "platform/clock.hpp"
@@ -39,8 +39,7 @@ Json cost_json(const std::optional<Cost>& cost) {
         object[each.key] = number(*cost.*each.figure);
     }
     object["energy_estimated"] = cost->energy_estimated;
-    object.update(assessment_json(cost->assessment));
-    return object;
+    return merged(std::move(object), assessment_json(cost->assessment));
 }
 
 Json run_json(const ComparedRun& run, const std::string& file) {
@@ -101,9 +100,7 @@ std::string comparison_json(const Comparison& comparison, const ComparedFiles& f
         {"after", run_json(comparison.after, files.after)}};
     document.update(part_json(comparison.whole, comparison), true);
     document["steps"] = array_of(comparison.steps, [&](const ComparedPart& step) {
-        Json object{{"name", step.name}, {"depth", step.depth}};
-        object.update(part_json(step, comparison));
-        return object;
+        return merged({{"name", step.name}, {"depth", step.depth}}, part_json(step, comparison));
     });
     return serialised(document);
 }

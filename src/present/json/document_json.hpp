@@ -6,10 +6,16 @@
 #include "present/document/blocks.hpp"
 #include "present/json/json_values.hpp"
 
-namespace gpuscope::json {
+namespace gpuscope {
+namespace doc {
 
-Json document_json(const doc::Document& document);
+// The JSON library finds these by their names.
+void to_json(json::Json& out, const Section& section);
+void to_json(json::Json& out, const Document& document);
+
+} // namespace doc
+
 /// What the page's Diagnosis card chooses from: the job's verdict, each GPU's, and the findings.
-Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start);
+json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start);
 
-} // namespace gpuscope::json
+} // namespace gpuscope

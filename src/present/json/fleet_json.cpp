@@ -1,8 +1,9 @@
 #include "base/text.hpp"
+#include "present/document/fleet_document.hpp"
 #include "present/html/page.hpp"
 #include "present/json/api_json.hpp"
-#include "present/json/json_values.hpp"
-#include "present/wording/fleet.hpp"
+#include "present/json/document_json.hpp"
+#include "present/json/report_json.hpp"
 
 namespace gpuscope {
 namespace {
@@ -91,15 +92,13 @@ Json trouble_json(const Fleet& fleet, const waste::Trouble& trouble) {
 }
 
 Json job_json(const Fleet& fleet, const Subtotal& job) {
-    Json object = holder_json(job.holder);
-    object["gpu_count"] = job.gpus.size();
-    object["where"] = waste::places_text(fleet, job.gpus);
-    return with_account(std::move(object), job.account);
+    const Json place{{"gpu_count", job.gpus.size()}, {"where", waste::places_text(fleet, job.gpus)}};
+    return with_account(merged(holder_json(job.holder), place), job.account);
 }
 
 } // namespace
 
-std::string fleet_json(const Fleet& fleet, const waste::Summary& summary) {
+std::string fleet_json(const Fleet& fleet, const waste::Summary& summary, bool for_page) {
     Json document{{"schema", schema},
                   {"source", fleet.source},
                   {"host", text(fleet.host)},
@@ -139,6 +138,9 @@ std::string fleet_json(const Fleet& fleet, const waste::Summary& summary) {
                                                   {"kind", event_id(event.kind)},
                                                   {"text", event_text(event)}};
                                   });
+    if (for_page) {
+        document["sections"] = doc::waste_sections(fleet, summary, most_jobs);
+    }
     return serialised(document);
 }
 

@@ -16,11 +16,7 @@ namespace {
 using namespace json;
 
 template <class Key> Json values(const PerMetric<Key, Reading>& readings) {
-    Json object = Json::object();
-    for (const Key metric : Key::all()) {
-        object[metric.info().name] = number(readings[metric]);
-    }
-    return object;
+    return by_metric(readings, [](Reading reading) { return number(reading); });
 }
 
 template <class Key> Json reasons(const PerMetric<Key, Reading>& readings) {
@@ -121,19 +117,13 @@ Json gpu_json(const GpuSample& gpu, const Sample& sample) {
 }
 
 Json property_json(const Property::Value& value) {
-    if (const auto* flag = std::get_if<bool>(&value)) {
-        return *flag;
-    }
     if (const auto* single = std::get_if<double>(&value)) {
         return number(*single);
-    }
-    if (const auto* words = std::get_if<std::string>(&value)) {
-        return *words;
     }
     if (const auto* triple = std::get_if<std::array<double, 3>>(&value)) {
         return array_of(*triple, [](double each) { return number(each); });
     }
-    return {};
+    return std::visit([](const auto& each) { return Json(each); }, value);
 }
 
 Json rates_json(const CopyRates& rates) {
@@ -219,6 +209,15 @@ std::string doctor_json(const std::vector<Check>& checks) {
                     {"remedy", text(check.remedy)}};
     };
     return serialised({{"schema", schema}, {"ok", !any_failed(checks)}, {"checks", array_of(checks, check_json)}});
+}
+
+std::string control_line(std::string_view event,
+                         std::initializer_list<std::pair<const char*, std::string_view>> texts) {
+    Json line{{"schema", schema}, {"event", event}};
+    for (const auto& [key, value] : texts) {
+        line[key] = text(value);
+    }
+    return line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 } // namespace gpuscope

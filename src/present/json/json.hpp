@@ -20,5 +20,7 @@ std::string info_json(const Sample& sample, const VisibleDevices& selected,
                       const std::optional<std::string>& cuda_visible_devices);
 std::string bandwidth_json(const Sample& sample, const Bandwidth& bandwidth);
 std::string doctor_json(const std::vector<Check>& checks);
+/// One line of `record --control`: a JSON object, all ASCII, with its line break.
+std::string control_line(std::string_view event, std::initializer_list<std::pair<const char*, std::string_view>> texts);
 
 } // namespace gpuscope

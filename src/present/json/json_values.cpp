@@ -1,5 +1,7 @@
 #include "present/json/json_values.hpp"
 
+#include "present/json/api_json.hpp"
+
 namespace gpuscope::json {
 
 std::string serialised(const Json& document) {
@@ -12,6 +14,10 @@ std::string serialised(const Json& document) {
         }
     }
     return safe + '\n';
+}
+
+std::string line_of(const Json& document) {
+    return api::one_line(serialised(document));
 }
 
 } // namespace gpuscope::json

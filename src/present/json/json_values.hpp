@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/reading.hpp"
+#include "model/metrics.hpp"
 
 // What all JSON documents are made of.
 
@@ -43,7 +43,23 @@ template <class Range> Json array_of(const Range& items, const auto& convert) {
     return array;
 }
 
+template <class Key, class T> Json by_metric(const PerMetric<Key, T>& values, const auto& convert) {
+    Json object = Json::object();
+    for (const Key metric : Key::all()) {
+        object[metric.info().name] = convert(values[metric]);
+    }
+    return object;
+}
+
+/// The keys of both objects.
+inline Json merged(Json first, const Json& second) {
+    first.update(second);
+    return first;
+}
+
 /// All ASCII, and with no '<': it is inert in a terminal and inside a page's <script>.
 std::string serialised(const Json& document);
+/// The same on one line, without a line break.
+std::string line_of(const Json& document);
 
 } // namespace gpuscope::json

@@ -21,14 +21,6 @@ Json statistics_json(const Statistics& statistics) {
     return {{"mean", number(statistics.mean)}, {"min", number(statistics.min)}, {"max", number(statistics.max)}};
 }
 
-template <class Key> Json metrics_json(const PerMetric<Key, Statistics>& metrics) {
-    Json object = Json::object();
-    for (const Key metric : Key::all()) {
-        object[metric.info().name] = statistics_json(metrics[metric]);
-    }
-    return object;
-}
-
 Json usage_json(const Usage& usage, const Report& report) {
     const bool has_job = report.info.has_job();
     Json gpus = Json::array();
@@ -51,7 +43,7 @@ Json usage_json(const Usage& usage, const Report& report) {
                         {"job_utilization_percent", statistics_json(own.job_utilization_percent)},
                         {"others_memory_bytes", statistics_json(own.others_memory_bytes)},
                         {"others_utilization_percent", statistics_json(own.others_utilization_percent)},
-                        {"metrics", metrics_json(own.metrics)}});
+                        {"metrics", by_metric(own.metrics, statistics_json)}});
     }
     const GpuFigures together = gpu_figures(usage, report);
     return {{"energy_joules", number(usage.energy_joules)},
@@ -62,8 +54,8 @@ Json usage_json(const Usage& usage, const Report& report) {
               {"peak_temperature_celsius", number(together.peak_temperature_celsius)},
               {"power_watts", number(together.power_watts)}}},
             {"gpus", std::move(gpus)},
-            {"job", has_job ? Json{{"metrics", metrics_json(usage.job)}} : Json()},
-            {"host", {{"metrics", metrics_json(usage.host)}}}};
+            {"job", has_job ? Json{{"metrics", by_metric(usage.job, statistics_json)}} : Json()},
+            {"host", {{"metrics", by_metric(usage.host, statistics_json)}}}};
 }
 
 Json step_json(const StepReport& step, const Report& report) {
@@ -155,8 +147,7 @@ Json facts_of(const RecordingInfo& info) {
 
 Json report_object(const Report& report) {
     const RecordingInfo& info = report.info;
-    Json document{{"schema", schema}};
-    document.update(facts_of(info));
+    Json document = merged({{"schema", schema}}, facts_of(info));
     document["duration_seconds"] = to_seconds(report.to - report.from);
     document["from_seconds"] = info.seconds_at(report.from);
     document.update(diagnosis_json(report.diagnosis, info));
@@ -193,7 +184,7 @@ std::string report_json(const Report& report) {
 
 std::string report_json_with_document(const Report& report, std::string_view name) {
     Json object = report_object(report);
-    object["document"] = document_json(doc::report_document(report, name));
+    object["document"] = doc::report_document(report, name);
     object["diagnosis_blocks"] = diagnosis_blocks_json(report.diagnosis, report.info.start.instant);
     return serialised(object);
 }

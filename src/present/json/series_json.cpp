@@ -1,4 +1,4 @@
-#include "present/json/series_json.hpp"
+#include "present/json/api_json.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 
 // Written as text, as the exports are: a tree of a hundred thousand numbers would take ten times as long.
 
-namespace gpuscope {
+namespace gpuscope::api {
 namespace {
 
 using exports::Field;
@@ -139,4 +139,4 @@ std::string series_json(const series::Table& table, const Excerpt& excerpt) {
         .text();
 }
 
-} // namespace gpuscope
+} // namespace gpuscope::api

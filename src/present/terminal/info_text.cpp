@@ -21,7 +21,7 @@ void write_pair(TextLines& out, std::string_view label, std::string value, bool 
 
 void write_list(TextLines& out, const std::vector<Property>& properties) {
     for (const Property& property : properties) {
-        write_pair(out, property.label, property.text, !std::holds_alternative<std::monostate>(property.value));
+        write_pair(out, property.label, property.text, !std::holds_alternative<std::nullptr_t>(property.value));
     }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
@@ -74,10 +75,6 @@ void write_gpus(TextLines& out, const Sample& sample, bool counters) {
     table.write_to(out);
 }
 
-bool is_known_for_any(const Sample& sample, GpuMetric metric) {
-    return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); });
-}
-
 void write_counters(TextLines& out, const Sample& sample) {
     const auto columns = std::to_array<std::pair<const char*, GpuMetric>>({
         {"OCCUP", "sm_occupancy_percent"},
@@ -91,28 +88,25 @@ void write_counters(TextLines& out, const Sample& sample) {
         {"NVLINK IN", "nvlink_rx_bytes_per_second"},
         {"NVLINK OUT", "nvlink_tx_bytes_per_second"},
     });
+    std::vector<GpuMetric> metrics;
     std::vector<TextTable::Column> titles{right("GPU")};
-    std::vector<Line> rows;
-    rows.reserve(sample.gpus.size());
-    for (const GpuSample& gpu : sample.gpus) {
-        rows.push_back({{std::to_string(gpu.device.index)}});
-    }
     for (const auto& [title, metric] : columns) {
-        if (is_known_for_any(sample, metric)) {
+        if (std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); })) {
+            metrics.push_back(metric);
             titles.push_back(right(title));
-            for (std::size_t i = 0; i < rows.size(); ++i) {
-                rows[i].push_back(gpu_span(sample.gpus[i], metric));
-            }
         }
     }
-    if (titles.size() > 1) {
-        TextTable table(titles);
-        for (Line& row : rows) {
-            table.add(std::move(row));
-        }
-        out.add();
-        table.write_to(out);
+    if (metrics.empty()) {
+        return;
     }
+    TextTable table(titles);
+    for (const GpuSample& gpu : sample.gpus) {
+        Line row = transformed(metrics, [&](GpuMetric metric) { return gpu_span(gpu, metric); });
+        row.insert(row.begin(), {std::to_string(gpu.device.index)});
+        table.add(std::move(row));
+    }
+    out.add();
+    table.write_to(out);
 }
 
 void write_processes(TextLines& out, const Sample& sample, bool counters) {
@@ -145,13 +139,10 @@ void write_processes(TextLines& out, const Sample& sample, bool counters) {
         }
         if (has_unattributed_memory(gpu)) {
             any = true;
-            Line row{{std::to_string(gpu.device.index)},
-                     {},
-                     {},
-                     {},
-                     memory_span(gpu.readings["memory_unattributed_bytes"], Tone::warning)};
-            row.resize(9);
-            row.push_back({"(unattributed)", Tone::warning});
+            Line row(10);
+            row[0] = {std::to_string(gpu.device.index)};
+            row[4] = memory_span(gpu.readings["memory_unattributed_bytes"], Tone::warning);
+            row[9] = {"(unattributed)", Tone::warning};
             table.add(std::move(row));
         }
     }
@@ -183,16 +174,12 @@ std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
     std::map<std::string, Reading> by_user;
     for (const Process& process : gpu.processes) {
         if (process.slice == slice) {
-            Reading& sum = by_user[process.identity ? process_user(process).text : "?"];
-            const Reading bytes = process.readings["memory_bytes"];
-            sum = bytes.known() ? Reading(sum.value_or(0) + bytes.value()) : sum;
+            add_known(by_user[process.identity ? process_user(process).text : "?"], process.readings["memory_bytes"]);
         }
     }
-    std::vector<std::string> parts;
-    parts.reserve(by_user.size() + 1);
-    for (const auto& [user, bytes] : by_user) {
-        parts.push_back(formatted("{}({})", user, reading_text(bytes, Unit::bytes)));
-    }
+    std::vector<std::string> parts = transformed(by_user, [](const auto& each) {
+        return formatted("{}({})", each.first, reading_text(each.second, Unit::bytes));
+    });
     if (!slice && has_unattributed_memory(gpu)) {
         parts.push_back(formatted("unattributed({})", bytes_text(gpu.readings["memory_unattributed_bytes"].value())));
     }

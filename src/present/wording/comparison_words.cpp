@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "compare/gate.hpp"
@@ -115,21 +116,13 @@ std::string change_text(double percent) {
 }
 
 std::string traced_change_label(const TracedChange& change) {
-    if (!change.name.empty()) {
-        return trace_label(change.kind, change.name);
-    }
-    switch (change.kind) {
-    case TraceKind::kernel:
-        return "Kernels";
-    case TraceKind::collective:
-        return "Collectives";
-    case TraceKind::copy:
-        return "Copies";
-    case TraceKind::migration:
-        return "Managed memory";
-    default:
-        return "Waits for the GPU";
-    }
+    constexpr auto totals =
+        std::to_array<std::pair<TraceKind, const char*>>({{TraceKind::kernel, "Kernels"},
+                                                          {TraceKind::collective, "Collectives"},
+                                                          {TraceKind::copy, "Copies"},
+                                                          {TraceKind::migration, "Managed memory"}});
+    return change.name.empty() ? look_up(totals, change.kind).value_or("Waits for the GPU")
+                               : trace_label(change.kind, change.name);
 }
 
 std::string comparison_headline(const Comparison& comparison) {
@@ -145,13 +138,9 @@ std::string comparison_headline(const Comparison& comparison) {
     case Pace::unknown:
         break;
     }
-    std::vector<std::string> reasons;
-    for (const Side side : {Side::after, Side::before}) {
-        if (comparison.run(side).fell_short()) {
-            reasons.push_back(shortfall_text(comparison, side));
-        }
-    }
-    return (reasons.empty() ? "BEFORE took no measurable time" : reasons.front()) + ", so the times cannot be compared";
+    const Side side = comparison.after.fell_short() ? Side::after : Side::before;
+    return (comparison.run(side).fell_short() ? shortfall_text(comparison, side) : "BEFORE took no measurable time") +
+           ", so the times cannot be compared";
 }
 
 std::string comparison_figures(const Comparison& comparison) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
+#include "present/wording/phrases.hpp"
 
 namespace gpuscope {
 
@@ -15,14 +16,8 @@ std::string device_label(int gpu_index, std::optional<int> slice) {
 }
 
 std::string driver_label(const DriverInfo& driver) {
-    std::vector<std::string> parts;
-    if (!driver.version.empty()) {
-        parts.push_back("driver " + driver.version);
-    }
-    if (!driver.cuda_version.empty()) {
-        parts.push_back("CUDA " + driver.cuda_version);
-    }
-    return join(parts, " · ");
+    return phrase::dotted({driver.version.empty() ? "" : "driver " + driver.version,
+                           driver.cuda_version.empty() ? "" : "CUDA " + driver.cuda_version});
 }
 
 std::string power_label(const GpuReadings& readings) {
@@ -62,19 +57,15 @@ std::string gpu_models_text(const std::vector<Device>& gpus) {
     for (const Device& gpu : gpus) {
         ++counts[gpu.name.empty() ? "unnamed GPU" : gpu.name];
     }
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [name, count] : counts) {
-        parts.push_back(gpus.size() > 1 ? formatted("{} × {}", count, name) : name);
-    }
-    return parts.empty() ? "no GPU" : join(parts, " and ");
+    const auto model = [&](const auto& each) {
+        return gpus.size() > 1 ? formatted("{} × {}", each.second, each.first) : each.first;
+    };
+    return gpus.empty() ? "no GPU" : join(counts, " and ", model);
 }
 
 Tone tone_of(Severity severity) {
-    if (severity == Severity::info) {
-        return Tone::muted;
-    }
-    return severity == Severity::warning ? Tone::warning : Tone::bad;
+    constexpr std::array tones{Tone::muted, Tone::warning, Tone::bad};
+    return tones.at(static_cast<std::size_t>(severity));
 }
 
 Span reading_span(Reading reading, Unit unit, Tone tone) {

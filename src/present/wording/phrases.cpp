@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/metric_table.hpp"
@@ -55,8 +56,7 @@ std::string listed(std::vector<std::string> items, std::size_t most) {
 }
 
 std::string gpus(const std::vector<Device>& devices) {
-    std::vector<std::string> labels;
-    std::ranges::transform(devices, std::back_inserter(labels), &Device::label);
+    std::vector<std::string> labels = transformed(devices, &Device::label);
     if (devices.size() == 1 && !devices.front().ranks.empty()) {
         labels.front() += formatted(" ({})", ranks_text(devices.front().ranks));
     }
@@ -88,6 +88,11 @@ std::string capitalised(std::string text) {
 std::string sentences(std::vector<std::string> parts) {
     std::erase(parts, "");
     return join(parts, " ");
+}
+
+std::string dotted(std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return join(parts, " · ");
 }
 
 } // namespace gpuscope::phrase

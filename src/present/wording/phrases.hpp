@@ -32,5 +32,7 @@ std::string process(int pid, const ProcessIdentity* identity);
 std::string capitalised(std::string text);
 /// Those that are not empty, with spaces between them.
 std::string sentences(std::vector<std::string> parts);
+/// The same, with " · " between them.
+std::string dotted(std::vector<std::string> parts);
 
 } // namespace gpuscope::phrase

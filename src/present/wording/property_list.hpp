@@ -13,11 +13,11 @@ namespace gpuscope {
 
 /// One fact about a GPU, for people and for JSON.
 struct Property {
-    using Value = std::variant<std::monostate, bool, double, std::string, std::array<double, 3>>;
+    using Value = std::variant<std::nullptr_t, bool, double, std::string, std::array<double, 3>>;
 
     std::string_view key;
     std::string_view label;
-    Value value; ///< empty where it is unknown
+    Value value; ///< null where it is unknown
     std::string text;
 };
 

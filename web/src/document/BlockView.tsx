@@ -4,7 +4,7 @@ import { Icon } from "../ui/Icon.tsx";
 import { Shares as Bar } from "../ui/Shares.tsx";
 import { type Column, Table as SortableTable } from "../ui/Table.tsx";
 import { Advice, Facts, Notice, Prose } from "../ui/text.tsx";
-import type { Answer, Block, Finding, Row, Shares, Table } from "./blocks.ts";
+import type { Answer, Block, Cell, Finding, Row, Shares, Table } from "./blocks.ts";
 import { CellView, PlaceLink } from "./cells.tsx";
 
 /** Work is solid, waits are hatched, and what no verdict rests on is grey. */
@@ -99,27 +99,25 @@ export function FindingBody({ finding }: { finding: Finding }) {
   );
 }
 
+const sortKey = (cell?: Cell) => (cell?.link ? cell.text : cell?.value);
+
 function TableView({ table: { title, columns, rows } }: { table: Table }) {
   const [open, setOpen] = useState<number | null>(null);
-  const firstCell = (row: Row, cell: Row["cells"][number]) => {
+  const firstCell = (row: Row, cell: Cell) => {
     const [index, style] = [rows.indexOf(row), { paddingLeft: `${Math.min(row.depth ?? 0, 6)}rem` }];
-    if (!row.detail)
-      return (
-        <div style={style}>
-          <CellView cell={cell} />
-        </div>
-      );
+    const content = <CellView cell={cell} />;
+    if (!row.detail) return <div style={style}>{content}</div>;
     const toggle = () => setOpen(open === index ? null : index);
     return (
       <button type="button" class="opener" style={style} aria-expanded={open === index} onClick={toggle}>
         <Icon name="right" />
-        <CellView cell={cell} />
+        {content}
       </button>
     );
   };
   const shown = columns.map((column, index): Column<Row> => ({
     ...column,
-    value: rows.some(({ cells }) => cells[index]?.value !== undefined) ? (row) => row.cells[index]?.value : undefined,
+    value: rows.some((row) => sortKey(row.cells[index]) != null) ? (row) => sortKey(row.cells[index]) : undefined,
     cell(row) {
       const cell = row.cells[index] ?? {};
       return index === 0 ? firstCell(row, cell) : <CellView cell={cell} />;
@@ -158,7 +156,7 @@ export function BlockView({ block }: { block: Block }) {
       return (
         <Facts
           kind={block.are_totals ? "figures" : "facts"}
-          facts={block.items.map(({ label, cell }) => [label, <CellView key={label} cell={cell} />])}
+          facts={block.items.map(([label, cell]) => [label, <CellView key={label} cell={cell} />])}
         />
       );
     case "shares":

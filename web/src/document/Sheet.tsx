@@ -3,12 +3,11 @@ import { useState } from "preact/hooks";
 import { tidy } from "../model/format.ts";
 import { Button } from "../ui/controls.tsx";
 import { Card, TopBar } from "../ui/layout.tsx";
-import { Name } from "../ui/text.tsx";
 import type { Document, Section } from "./blocks.ts";
 import { BlockView } from "./BlockView.tsx";
 import { CellView } from "./cells.tsx";
 
-function SectionView({ section }: { section: Section }) {
+export function SectionView({ section }: { section: Section }) {
   const [chosen, choose] = useState(0);
   const { title, style, parts } = section;
   const views = section.blocks.length > 0 ? [{ ...section, title: "Overview" }, ...parts] : parts;
@@ -50,10 +49,12 @@ export function Sheet({ document, children }: { document: Document; children: Co
         <h1 class={title.look && "command"}>
           <bdi>{tidy(title.text ?? "", 400)}</bdi>
         </h1>
-        <p class="byline">
-          <span>{tidy(byline, 400)}</span>
-          <CellView cell={badge} />
-        </p>
+        {(byline || badge.text) && (
+          <p class="byline">
+            <span>{tidy(byline, 400)}</span>
+            <CellView cell={badge} />
+          </p>
+        )}
       </div>
       {sections.map((section, index) => {
         if (section.style === "plots") return children;
@@ -70,16 +71,8 @@ export function PrintButton() {
 
 /** The top of a page that is a file. */
 export function FileBar({ kind, name }: { kind: string; name: string }) {
-  const subject = (
-    <>
-      <b>{kind}</b>
-      <span class="note">
-        <Name text={name} />
-      </span>
-    </>
-  );
   return (
-    <TopBar title={tidy(name)} subject={subject}>
+    <TopBar name={kind} note={name} title={name}>
       <PrintButton />
     </TopBar>
   );

@@ -1,5 +1,6 @@
 // A report or a comparison as the binary words it. src/present/document/blocks.hpp explains each part.
 
+import type { State } from "../model/fleet.ts";
 import type { Report, Severity } from "../model/report.ts";
 import type { Place } from "../plots/timeline.ts";
 import type { Tone } from "../ui/text.tsx";
@@ -12,10 +13,11 @@ export interface Cell {
   share?: number;
   tooltip?: string;
   place?: Place;
+  link?: { host?: string; job?: string; user?: string };
+  bar?: [State, number][];
 }
 
 export interface Shares {
-  type: "shares";
   title: string;
   parts: { key: string; label: string; text: string; value: number }[];
   footnote: string;
@@ -24,7 +26,6 @@ export interface Shares {
 }
 
 export interface Answer {
-  type: "answer";
   badge: Cell;
   confidence: string;
   headline: string;
@@ -36,7 +37,6 @@ export interface Answer {
 }
 
 export interface Finding {
-  type: "finding";
   severity: Severity;
   title: string;
   tags: string[];
@@ -55,20 +55,19 @@ export interface Row {
 }
 
 export interface Table {
-  type: "table";
   title: string;
-  columns: { title: string; kind?: "number" | "name"; help?: string }[];
+  columns: { title: string; kind?: "number" | "name"; help?: string; minor?: boolean }[];
   rows: Row[];
 }
 
 export type Block =
   | { type: "footnote"; text: string }
   | { type: "note"; text: string; severity: Severity }
-  | { type: "facts"; are_totals: boolean; items: { label: string; cell: Cell }[] }
-  | Shares
-  | Answer
-  | Finding
-  | Table;
+  | { type: "facts"; are_totals: boolean; items: [label: string, cell: Cell][] }
+  | ({ type: "shares" } & Shares)
+  | ({ type: "answer" } & Answer)
+  | ({ type: "finding" } & Finding)
+  | ({ type: "table" } & Table);
 
 export interface Section {
   title: string;

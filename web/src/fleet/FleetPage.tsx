@@ -7,13 +7,13 @@ import { useMeta } from "../model/meta.ts";
 import { pageUrl } from "../server/api.ts";
 import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
-import { Choice } from "../ui/controls.tsx";
+import { Choice, Search } from "../ui/controls.tsx";
 import { Empty, TopBar } from "../ui/layout.tsx";
 import { Shares } from "../ui/Shares.tsx";
-import { Facts, Name, Notice, Prose } from "../ui/text.tsx";
-import { fills, UntilContext } from "./parts.tsx";
-import { HostsCard, StatesOverTime } from "./pictures.tsx";
-import { FleetEventsCard, JobsCard, TroublesCard, UsersCard } from "./tables.tsx";
+import { Facts, Notice, Prose } from "../ui/text.tsx";
+import { FilterContext, UntilContext } from "./parts.tsx";
+import { HostsCard, sharesOf, StatesOverTime } from "./pictures.tsx";
+import { FilteredSection, FleetEventsCard } from "./tables.tsx";
 
 const refreshMs = 10_000;
 const ranges = [
@@ -33,17 +33,13 @@ function gpusText(gpus: { name: string | null }[]): string {
 function WasteCard({ fleet }: { fleet: Fleet }) {
   const { total } = fleet;
   const seen = sum(total.gpu_hours) - (total.gpu_hours.silent ?? 0);
-  const shares = fleet.states.flatMap(({ id, label }) => {
-    const value = total.gpu_hours[id];
-    return value ? { label, value, text: hours(value), fill: fills[id] } : [];
-  });
   return (
     <section class="card answer" aria-label="Waste">
       <h2 class="waste">
         {hours(total.wasted_gpu_hours)} of {hours(seen)} GPU-hours were wasted{" "}
         {seen > 0 && <span class="faint">{percent((100 * total.wasted_gpu_hours) / seen)}</span>}
       </h2>
-      <Shares label="GPU-hours" shares={shares} />
+      <Shares label="GPU-hours" shares={sharesOf(fleet, total.gpu_hours, hours)} />
       <StatesOverTime fleet={fleet} />
       <Facts
         kind="figures"
@@ -67,8 +63,9 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
     const gpu = fleet.gpus[place];
     return has(gpu?.host, gpu?.name) || gpu?.holders.some(holds);
   };
-  const troubles = fleet.troubles.filter((each) => holds(each) || each.gpus.some((gpu) => has(fleet.gpus[gpu]?.host)));
-  const empty = fleet.gpus.length === 0;
+  const [troubles, ...subtotals] = fleet.sections.map((section) => (
+    <FilteredSection key={section.title} section={section} filter={filter} />
+  ));
   return (
     <main class="sheet fleet">
       <div class="heading">
@@ -83,13 +80,11 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
               `in steps of ${duration(fleet.step_seconds).replace(".0", "")}`,
             )}
           </span>
-          <input
-            type="search"
-            class="screen-only"
+          <Search
+            label="Filter by user, job or host"
             placeholder="User, job or host"
-            aria-label="Filter by user, job or host"
             value={filter}
-            onInput={(event) => setFilter(event.currentTarget.value)}
+            onInput={setFilter}
           />
         </p>
       </div>
@@ -99,36 +94,16 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
           <Prose text={note} />
         </Notice>
       ))}
-      {!empty && (
-        <>
-          <TroublesCard fleet={fleet} troubles={troubles} />
+      {fleet.gpus.length > 0 && (
+        <FilterContext.Provider value={setFilter}>
+          {troubles}
           {filter.trim() === "" && <WasteCard fleet={fleet} />}
-          <UsersCard
-            users={fleet.users.filter(({ user }) => holds({ user, job: null }))}
-            onPick={(user) => setFilter(`user:${user}`)}
-          />
-          <JobsCard jobs={fleet.jobs.filter((job) => holds(job) || has(job.where))} leftOut={fleet.jobs_left_out} />
+          {subtotals}
           <HostsCard fleet={fleet} hosts={fleet.hosts.filter(({ gpus }) => gpus.some(matches))} />
           <FleetEventsCard fleet={fleet} events={fleet.events.filter(({ gpu }) => matches(gpu))} />
-        </>
+        </FilterContext.Provider>
       )}
     </main>
-  );
-}
-
-function FleetBar({ source, children }: { source: string; children: ComponentChildren }) {
-  const subject = (
-    <>
-      <b>Fleet</b>
-      <span class="note roomy">
-        <Name text={source} />
-      </span>
-    </>
-  );
-  return (
-    <TopBar title="Fleet" subject={subject}>
-      {children}
-    </TopBar>
   );
 }
 
@@ -136,9 +111,9 @@ function FleetBar({ source, children }: { source: string; children: ComponentChi
 export function FleetFile({ fleet }: { fleet: Fleet }) {
   return (
     <>
-      <FleetBar source={fleet.source}>
+      <TopBar name="Fleet" note={fleet.source}>
         <PrintButton />
-      </FleetBar>
+      </TopBar>
       <FleetSheet fleet={fleet} />
     </>
   );
@@ -163,18 +138,18 @@ export function FleetPage() {
     setSince(seconds);
   };
 
-  const { document: fleet, refusal, loading } = useDocument<Fleet>("fleet", { since }, turn);
+  const { document: fleet, refusal, loading } = useDocument<Fleet>("fleet", { since, document: 1 }, turn);
   const length = since ?? (fleet && fleet.now_unix_seconds - fleet.from_unix_seconds);
   const cut = refusal?.status === 0 || refusal?.status === 403;
   const problem = !cut && <RefusalNotice refusal={refusal} />;
   return (
     <UntilContext.Provider value={fleet?.now_unix_seconds ?? null}>
-      <FleetBar source={name}>
+      <TopBar name="Fleet" note={name}>
         <span class={`status roomy ${refusal ? "warning" : loading ? "" : "good"}`} role="status">
           {refusal ? "Not up to date" : loading ? "Loading" : "Live"}
         </span>
         <Choice label="Range" options={ranges} value={length} onChange={choose} />
-      </FleetBar>
+      </TopBar>
       {cut && <ConnectionNotice status={refusal.status === 403 ? "refused" : "lost"} />}
       {fleet ? (
         <FleetSheet fleet={fleet}>{problem}</FleetSheet>

@@ -1,12 +1,12 @@
 // What the page of a recording gains when that is a host or a job of a fleet.
 
+import { SectionView } from "../document/Sheet.tsx";
 import type { Fleet } from "../model/fleet.ts";
 import { pageUrl } from "../server/api.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { UntilContext } from "./parts.tsx";
-import { JobsCard, TroublesCard } from "./tables.tsx";
 
 export function BackToFleet() {
   return (
@@ -19,12 +19,13 @@ export function BackToFleet() {
 
 /** Prometheus knows who had the GPUs, but no processes. */
 export function Holders() {
-  const { document: fleet, refusal } = useDocument<Fleet>("fleet", {});
+  const { document: fleet, refusal } = useDocument<Fleet>("fleet", { document: 1 });
   if (!fleet) return <RefusalNotice refusal={refusal} />;
   return (
     <UntilContext.Provider value={fleet.now_unix_seconds}>
-      {fleet.troubles.length > 0 && <TroublesCard fleet={fleet} troubles={fleet.troubles} />}
-      <JobsCard jobs={fleet.jobs} leftOut={fleet.jobs_left_out} />
+      {fleet.sections.map((section) => (
+        <SectionView key={section.title} section={section} />
+      ))}
     </UntilContext.Provider>
   );
 }

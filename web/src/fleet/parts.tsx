@@ -1,11 +1,10 @@
 // What all of a fleet's cards share.
 
-import type { ComponentChildren } from "preact";
-import { createContext } from "preact";
+import { type ComponentChildren, createContext } from "preact";
 import { useContext } from "preact/hooks";
+import type { Cell } from "../document/blocks.ts";
 import type { Fleet, State } from "../model/fleet.ts";
 import { pageUrl } from "../server/api.ts";
-import { Badge, Name, type Tone } from "../ui/text.tsx";
 
 /** Each has a hatching of its own too. */
 export const fills: Record<State, string> = {
@@ -19,40 +18,40 @@ export const fills: Record<State, string> = {
   unknown: "colour-grey hatch-3",
 };
 
-const tones: Partial<Record<State, Tone>> = {
-  idle: "warning",
-  throttled: "warning",
-  stalled: "critical",
-  lost: "critical",
-};
-
 export const labelOf = (fleet: Fleet, state: State | null) => fleet.states.find(({ id }) => id === state)?.label ?? "";
 
-export function StateBadge({ fleet, state }: { fleet: Fleet; state: State }) {
+export function HoursBar({ text, shares }: { text: string; shares: [State, number][] }) {
   return (
-    <Badge tone={tones[state] ?? "neutral"} title={fleet.states.find(({ id }) => id === state)?.help}>
-      {labelOf(fleet, state)}
-    </Badge>
+    <>
+      {text}
+      <span class="hours-bar roomy" aria-hidden="true">
+        {shares.map(([state, share]) => (
+          <span key={state} class={`fill ${fills[state]}`} style={{ width: `${100 * share}%` }} />
+        ))}
+      </span>
+    </>
   );
 }
 
 /** The time up to which a link opens its host or job. A file has no server to open them with. */
 export const UntilContext = createContext<number | null>(null);
+/** Sets the filter, on a page that has one. */
+export const FilterContext = createContext<((text: string) => void) | null>(null);
 
-interface OpenProps {
-  host?: string | null;
-  job?: string | null;
-  class?: string;
-  children?: ComponentChildren;
-}
+type OpenProps = Cell["link"] & { class?: string; children: ComponentChildren };
 
-export function Open({ host, job, class: name = "opens", children }: OpenProps) {
-  const until = useContext(UntilContext);
-  const content = children ?? <Name text={job ?? host ?? ""} />;
-  if (until === null || (host ?? job) == null) return <span class={name}>{content}</span>;
+export function Open({ host, job, user, class: name = "opens", children }: OpenProps) {
+  const [until, setFilter] = [useContext(UntilContext), useContext(FilterContext)];
+  if (user && setFilter)
+    return (
+      <button type="button" class={name} title="Show only this user’s" onClick={() => setFilter(`user:${user}`)}>
+        {children}
+      </button>
+    );
+  if (until === null || !(host ?? job)) return <span class={name}>{children}</span>;
   return (
-    <a class={name} href={pageUrl({ host: host ?? undefined, job: job ?? undefined, until })}>
-      {content}
+    <a class={name} href={pageUrl({ host, job, until })}>
+      {children}
     </a>
   );
 }

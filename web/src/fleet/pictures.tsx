@@ -1,11 +1,27 @@
-import { dayAndTime, type Fleet, type FleetGpu, type Host, hours, type State, sum } from "../model/fleet.ts";
+import {
+  type ByState,
+  dayAndTime,
+  type Fleet,
+  type FleetGpu,
+  type Host,
+  hours,
+  type State,
+  sum,
+} from "../model/fleet.ts";
 import { bytes, joined, percent, shortName, tidy } from "../model/format.ts";
 import { Card, Empty } from "../ui/layout.tsx";
+import { Shares } from "../ui/Shares.tsx";
 import { Name } from "../ui/text.tsx";
 import { fills, labelOf, Open } from "./parts.tsx";
 
 /** Waste lies on the baseline, where its height is easiest to follow. */
 const stacking: State[] = ["lost", "stalled", "throttled", "idle", "working", "unknown", "silent", "free"];
+
+export const sharesOf = (fleet: Fleet, values: ByState, format: (value: number) => string) =>
+  fleet.states.flatMap(({ id, label, help }) => {
+    const value = values[id];
+    return value ? { label, help, value, text: format(value), fill: fills[id] } : [];
+  });
 
 export function StatesOverTime({ fleet }: { fleet: Fleet }) {
   const { timeline, from_unix_seconds: from, to_unix_seconds: to } = fleet;
@@ -55,21 +71,10 @@ function gpuText(fleet: Fleet, { index, name, state, holders, metrics }: FleetGp
 }
 
 export function HostsCard({ fleet, hosts }: { fleet: Fleet; hosts: Host[] }) {
-  const legend = fleet.states.flatMap(({ id, label, help }) =>
-    fleet.total.gpus_now[id] ? (
-      <li key={id} title={help}>
-        <span class={`swatch fill ${fills[id]}`} />
-        {label} <b>{fleet.total.gpus_now[id]}</b>
-      </li>
-    ) : (
-      []
-    ),
-  );
+  const legend = sharesOf(fleet, fleet.total.gpus_now, String);
   return (
     <Card title="Hosts" class="long" note="each GPU as it is now, and the GPU-hours wasted">
-      <div class="shares">
-        <ul>{legend}</ul>
-      </div>
+      <Shares label="GPUs now" shares={legend} scale={0} />
       {hosts.length === 0 && <Empty>None matches the filter.</Empty>}
       <ul class="hosts">
         {hosts.map(({ host, gpus, wasted_gpu_hours: wasted }) => (

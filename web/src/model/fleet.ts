@@ -1,4 +1,6 @@
-// api/fleet, which docs/json.md describes.
+// api/fleet?document=1. docs/json.md describes all but its `sections`.
+
+import type { Section } from "../document/blocks.ts";
 
 export type State = "working" | "idle" | "stalled" | "throttled" | "lost" | "free" | "silent" | "unknown";
 export type ByState = Partial<Record<State, number>>;
@@ -18,16 +20,6 @@ export interface Account {
   gpus_now: ByState;
 }
 
-export interface Trouble extends Holder {
-  state: State;
-  /** Indices of the fleet's `gpus`, as everywhere here. */
-  gpus: number[];
-  where: string;
-  since_unix_seconds: number;
-  gpu_hours: number;
-  cause: string | null;
-}
-
 export interface FleetGpu {
   host: string;
   index: number;
@@ -37,8 +29,7 @@ export interface FleetGpu {
   metrics: Partial<Record<string, number>>;
 }
 
-export type User = Account & { user: string | null };
-export type Job = Account & Holder & { gpu_count: number; where: string };
+/** `gpus` are indices of the fleet's, as everywhere here. */
 export type Host = Account & { host: string; gpus: number[] };
 
 export interface FleetEvent {
@@ -56,10 +47,7 @@ export interface Fleet {
   notes: string[];
   states: { id: State; label: string; help: string }[];
   total: Account;
-  troubles: Trouble[];
-  users: User[];
-  jobs: Job[];
-  jobs_left_out: number;
+  sections: Section[];
   hosts: Host[];
   gpus: FleetGpu[];
   timeline: { unix_seconds: number; gpus: ByState }[];

@@ -36,7 +36,6 @@ export interface Slice {
 export interface Gpu {
   index: number;
   label?: string;
-  uuid: string | null;
   name: string | null;
   status: "ok" | "lost" | "stale" | "asleep";
   metrics: Readings;
@@ -57,7 +56,6 @@ export interface Snapshot {
 }
 
 export interface Property {
-  key: string;
   label: string;
   text: string;
 }
@@ -67,9 +65,7 @@ export interface Info {
 }
 
 export interface Doctor {
-  ok: boolean;
   checks: {
-    id: string;
     title: string;
     status: "ok" | "note" | "warning" | "failed" | "skipped";
     detail: string | null;

@@ -14,7 +14,6 @@ export type Scope = "gpu" | "host" | "job";
 
 /** Metrics that share a plot. `limit` is the GPU's metric that they cannot pass. */
 export interface Panel {
-  id: string;
   title: string;
   limit: string | null;
   curves: { scope: Scope; metric: string; colour: string; is_area: boolean }[];
@@ -22,10 +21,8 @@ export interface Panel {
 
 /** What is shown, and the binary's words for everything: api/meta. */
 export interface Meta {
-  gpuscope_version: string;
   mode: "live" | "recording" | "fleet";
   name: string;
-  hostname: string | null;
   start_unix_seconds: number | null;
   first_seconds: number;
   end_seconds: number;
@@ -35,7 +32,7 @@ export interface Meta {
   metrics: Record<Scope, Metric[]>;
   panels: Panel[];
   reasons: Partial<Record<string, string>>;
-  clock_reasons: { bit: number; id: string; label: string }[];
+  clock_reasons: { bit: number; label: string }[];
 }
 
 export const MetaContext = createContext<Meta | null>(null);

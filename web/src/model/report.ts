@@ -13,7 +13,6 @@ export interface HasMetrics {
 }
 
 export interface ReportGpu extends HasMetrics {
-  index: number;
   /** Unique among several hosts: the `index` of series and snapshots. */
   number: number;
   label: string;

@@ -1,54 +1,29 @@
-import type { ComponentChildren } from "preact";
 import type { Diagnosis } from "../document/blocks.ts";
 import { CellView } from "../document/cells.tsx";
 import { gpuLabel } from "../model/format.ts";
-import type { Gpu } from "../model/machine.ts";
 import { useMeta } from "../model/meta.ts";
-import type { Series } from "../model/series.ts";
+import { noSeries } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
 import { gpuPlots, hostPlots, type PlotSpec } from "../plots/specs.ts";
-import { plotsId, useTimeline } from "../plots/timeline.ts";
-import { MetricPicker, PlotKeys, ZoomButtons } from "../plots/tools.tsx";
-import { apiUrl, type Refusal } from "../server/api.ts";
+import { useTimeline } from "../plots/timeline.ts";
+import { MetricPicker, PlotsCard } from "../plots/tools.tsx";
+import { apiUrl } from "../server/api.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import { Icon } from "../ui/Icon.tsx";
-import { Card, Empty } from "../ui/layout.tsx";
-import { reasonText, type Watch } from "./Devices.tsx";
+import { Empty } from "../ui/layout.tsx";
+import { reasonText } from "./Devices.tsx";
+import type { MonitorProps } from "./Monitor.tsx";
 
-interface Props {
-  series: Series;
-  refusal: Refusal | undefined;
-  gpus: Gpu[];
-  assessments: Diagnosis["diagnosis_blocks"]["gpus"];
-  noReadings: boolean;
-  watch: Watch;
-  chosen: readonly string[];
-  setChosen: (chosen: string[]) => void;
-  period: string;
-  /** The controls that live and recorded data do not share. */
-  controls: ComponentChildren;
-}
+type Props = MonitorProps & { assessments: Diagnosis["diagnosis_blocks"]["gpus"] };
 
-export function Activity({
-  series,
-  refusal,
-  gpus,
-  assessments,
-  noReadings,
-  watch,
-  chosen,
-  setChosen,
-  period,
-  controls,
-}: Props) {
+export function Activity({ choices, snapshot, diagnosis, assessments, ...props }: Props) {
+  const { watch, chosen } = choices;
+  const { document: series = noSeries, refusal } = props.series;
+  const noReadings = props.noReadings === true || diagnosis.refusal?.status === 404;
   const meta = useMeta();
   const { range } = useTimeline();
   const watched = series.gpus.filter(({ index }) => !watch.unwatched.includes(index));
   const compact = watched.length > 1;
-  const host = [
-    ...(meta.has_job ? hostPlots(meta, "job", chosen, series) : []),
-    ...hostPlots(meta, "host", chosen, series),
-  ];
   const download = {
     from: Math.max(range.from, meta.first_seconds),
     to: range.to,
@@ -56,9 +31,7 @@ export function Activity({
   };
   const actions = (
     <>
-      {controls}
-      <ZoomButtons />
-      <MetricPicker chosen={chosen} onChange={setChosen} offered={(scope) => scope !== "job" || meta.has_job} />
+      <MetricPicker {...choices} />
       <a
         class="button"
         role="link"
@@ -74,12 +47,9 @@ export function Activity({
   );
   const groups = watched.map((gpu, position) => {
     const assessment = assessments.find(({ number }) => number === gpu.index);
+    const now = snapshot.document?.gpus.find(({ index }) => index === gpu.index);
     const absence = (plot: PlotSpec) => {
-      const reason = reasonText(
-        meta,
-        gpus.find(({ index }) => index === gpu.index),
-        plot.key,
-      );
+      const reason = reasonText(meta, now, plot.key);
       return reason && `No readings: ${reason}`;
     };
     const heading = series.gpus.length > 1 && (
@@ -107,16 +77,20 @@ export function Activity({
     );
   });
   return (
-    <Card title="Activity" class="activity" id={plotsId} note={period} actions={actions}>
+    <PlotsCard title="Activity" class="activity" note={props.period} before={props.plotControls} after={actions}>
       <RefusalNotice refusal={refusal} />
       {groups}
       {series.gpus.length > 0 && watched.length === 0 && <Empty>Tick a GPU under Devices to see its plots.</Empty>}
       {chosen.length === 0 && <Empty>Choose what to plot under Metrics.</Empty>}
       {/* A log has no readings of the host at all. */}
       {Object.keys({ ...series.host, ...series.job }).length > 0 && (
-        <PlotGroup plots={host} steps={series.steps} compact={compact} lanes={watched.length === 0} />
+        <PlotGroup
+          plots={hostPlots(meta, chosen, series)}
+          steps={series.steps}
+          compact={compact}
+          lanes={watched.length === 0}
+        />
       )}
-      <PlotKeys />
-    </Card>
+    </PlotsCard>
   );
 }

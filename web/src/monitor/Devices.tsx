@@ -25,19 +25,15 @@ const shareOf = (part: Reading, whole: Reading) => (part == null || !whole ? nul
 export const reasonText = (meta: Meta, gpu: Gpu | undefined, metric: string) =>
   meta.reasons[gpu?.unknown[metric] ?? ""];
 
+/** The process table tells of a missing list, and a log has none for any GPU. */
 function States({ gpu }: { gpu: Gpu }) {
-  return (
-    <>
-      {/* The process table tells of a missing list, and a log has none for any GPU. */}
-      {gpu.notices
-        .filter(({ id }) => id !== "no-process-list")
-        .map(({ brief, severity, text }, index) => (
-          <Badge key={index} tone={severity === "info" ? "neutral" : severity} title={text}>
-            {brief}
-          </Badge>
-        ))}
-    </>
-  );
+  return gpu.notices
+    .filter(({ id }) => id !== "no-process-list")
+    .map(({ brief, severity, text }, index) => (
+      <Badge key={index} tone={severity === "info" ? "neutral" : severity} title={text}>
+        {brief}
+      </Badge>
+    ));
 }
 
 function memoryOf({ gpu: { metrics }, slice }: Row): [Reading, Reading] {
@@ -47,6 +43,12 @@ function memoryOf({ gpu: { metrics }, slice }: Row): [Reading, Reading] {
     metrics.memory_total_bytes ?? metrics.slice_memory_total_bytes,
   ];
 }
+
+const load = (fill: string) => (value: number) => (
+  <Meter share={value / 100} fill={fill}>
+    {percent(value)}
+  </Meter>
+);
 
 export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
   const meta = useMeta();
@@ -113,20 +115,8 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
 
   const columns: Column<Row>[] = [
     { title: "GPU", cell: device },
-    column("Util", "utilization_percent", (value) => (
-      <Meter share={value / 100} fill="colour-0">
-        {percent(value)}
-      </Meter>
-    )),
-    {
-      ...column("SM", "sm_active_percent", (value) => (
-        <Meter share={value / 100} fill="colour-4">
-          {percent(value)}
-        </Meter>
-      )),
-      value: metricOf("sm_active_percent"),
-      minor: true,
-    },
+    column("Util", "utilization_percent", load("colour-0")),
+    { ...column("SM", "sm_active_percent", load("colour-4")), value: metricOf("sm_active_percent"), minor: true },
     { title: "Memory", help: helpOf("memory_used_bytes"), cell: memory },
     { ...column("Temp", "temperature_celsius", (value) => reading(value, "celsius")), kind: "number" },
     { ...column("Power", "power_watts", (value) => reading(value, "watts")), kind: "number" },

@@ -3,11 +3,10 @@ import { AnswerView, FindingBody } from "../document/BlockView.tsx";
 import { joined } from "../model/format.ts";
 import { useMeta } from "../model/meta.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
-import type { Fetched } from "../server/useDocument.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
 import { Prose } from "../ui/text.tsx";
-import type { Watch } from "./Devices.tsx";
+import type { MonitorProps } from "./Monitor.tsx";
 
 /** One line each, until opened. The keys keep one open while the diagnosis is renewed. */
 function FoldedFindings({ findings }: Pick<Diagnosis["diagnosis_blocks"], "findings">) {
@@ -30,21 +29,14 @@ function FoldedFindings({ findings }: Pick<Diagnosis["diagnosis_blocks"], "findi
   );
 }
 
-export function DiagnosisCard({
-  fetched,
-  watch,
-  label,
-  noVerdict,
-  period,
-}: {
-  fetched: Fetched<Diagnosis>;
-  watch: Watch;
+interface Props extends MonitorProps {
   /** Of the selected GPU. */
   label: string;
   /** Why no verdict may be shown, if so. */
   noVerdict: string | undefined;
-  period: string;
-}) {
+}
+
+export function DiagnosisCard({ diagnosis: fetched, choices: { watch }, label, noVerdict, period }: Props) {
   const { has_job: hasJob } = useMeta();
   const diagnosis = fetched.document?.diagnosis_blocks;
   // Without a job, GPUs may run unrelated programs, so the verdict is the selected one's.

@@ -1,10 +1,8 @@
-import { useState } from "preact/hooks";
 import type { Doctor } from "../model/machine.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
-import { Button } from "../ui/controls.tsx";
 import { Icon } from "../ui/Icon.tsx";
-import { Dialog, Empty } from "../ui/layout.tsx";
+import { Empty } from "../ui/layout.tsx";
 import { Advice, Prose } from "../ui/text.tsx";
 
 const tones = { ok: "good", note: "info", warning: "warning", failed: "critical", skipped: "neutral" } as const;
@@ -23,7 +21,6 @@ export function DoctorChecks() {
   });
   return (
     <ul class="checks">
-      {" "}
       {rows.map(({ title, status, detail, remedy }, index) => (
         <li key={index} class={tones[status]}>
           <span role="img" aria-label={status} title={status}>
@@ -39,21 +36,5 @@ export function DoctorChecks() {
         </li>
       ))}
     </ul>
-  );
-}
-
-export function DoctorButton() {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <Button kind="link" onClick={() => setOpen(true)}>
-        Not seeing a GPU?
-      </Button>
-      {open && (
-        <Dialog title="Not seeing a GPU?" onClose={() => setOpen(false)}>
-          <DoctorChecks />
-        </Dialog>
-      )}
-    </>
   );
 }

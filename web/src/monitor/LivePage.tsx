@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Diagnosis, ServedReport } from "../document/blocks.ts";
-import { joined, tidy } from "../model/format.ts";
+import { joined } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import type { Series } from "../model/series.ts";
@@ -10,9 +10,9 @@ import { ConnectionNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
 import { useEvents } from "../server/useEvents.ts";
 import { Button, Choice } from "../ui/controls.tsx";
-import { Card, Empty, TopBar } from "../ui/layout.tsx";
-import { Name, Prose } from "../ui/text.tsx";
-import { DoctorButton, DoctorChecks } from "./Doctor.tsx";
+import { Card, DialogButton, Empty, TopBar } from "../ui/layout.tsx";
+import { Prose } from "../ui/text.tsx";
+import { DoctorChecks } from "./Doctor.tsx";
 import { Monitor, useChoices } from "./Monitor.tsx";
 import { useLiveSeries } from "./useLiveSeries.ts";
 import { useSamples } from "./useSamples.ts";
@@ -88,7 +88,6 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
 
   const follow = (seconds = window) => {
     setWindow(seconds);
-    timeline.selection.set(null);
     timeline.reset();
   };
   const controls = (
@@ -105,22 +104,13 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
       )}
     </>
   );
-  const subject = (
-    <>
-      <b>
-        <Name text={meta.name} />
-      </b>
-      <span class="note roomy">
-        {joined(
-          sample?.driver_version && `driver ${sample.driver_version}`,
-          sample?.cuda_version && `CUDA ${sample.cuda_version}`,
-        )}
-      </span>
-    </>
+  const versions = joined(
+    sample?.driver_version && `driver ${sample.driver_version}`,
+    sample?.cuda_version && `CUDA ${sample.cuda_version}`,
   );
   return (
     <TimelineContext.Provider value={{ ...timeline, moment: zoomed ? undefined : (recent.seconds.at(-1) ?? now) }}>
-      <TopBar title={tidy(meta.name)} subject={subject}>
+      <TopBar name={meta.name} note={versions}>
         <span class={`status ${status === "open" ? "good" : "off"}`} role="status">
           {status === "open" ? "Live" : "Offline"}
         </span>
@@ -131,21 +121,22 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
       ) : (
         <Monitor
           choices={choices}
-          snapshot={sample}
-          series={past.document ?? recent}
-          seriesRefusal={past.refusal}
+          snapshot={{ document: sample }}
+          series={{ ...past, document: past.document ?? recent }}
           diagnosis={diagnosis}
           noReadings={beforeStart}
           isPresent={!zoomed}
           report={report.document}
           period={
-            zoomed
-              ? rangeText(timeline.clock, range)
-              : `last ${windows.find(([seconds]) => seconds === window)?.[1] ?? ""}`
+            zoomed ? rangeText(timeline.clock, range) : `last ${new Map<number, string>(windows).get(window) ?? ""}`
           }
           moment={zoomed ? "now" : undefined}
           infoVersion={`${states} ${now < 10 ? Math.floor(now) : Math.floor(now / 30) * 30}`}
-          deviceControls={<DoctorButton />}
+          deviceControls={
+            <DialogButton kind="link" label="Not seeing a GPU?">
+              <DoctorChecks />
+            </DialogButton>
+          }
           plotControls={controls}
         />
       )}

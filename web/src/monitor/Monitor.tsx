@@ -8,8 +8,9 @@ import { useMeta } from "../model/meta.ts";
 import type { Report } from "../model/report.ts";
 import type { Series } from "../model/series.ts";
 import { loadAndMemory } from "../plots/specs.ts";
+import type { PickerProps } from "../plots/tools.tsx";
 import { TimelineContext, useTimeline } from "../plots/timeline.ts";
-import { part, type Refusal, savedUnwatched, saveUnwatched } from "../server/api.ts";
+import { part, savedUnwatched, saveUnwatched } from "../server/api.ts";
 import { RefusalNotice } from "../server/Connection.tsx";
 import type { Fetched } from "../server/useDocument.ts";
 import { Button } from "../ui/controls.tsx";
@@ -22,12 +23,7 @@ import { Processes } from "./Processes.tsx";
 import { Properties } from "./Properties.tsx";
 import { StatisticsCard } from "./Statistics.tsx";
 
-export interface Choices {
-  watch: Watch;
-  /** The ids of the plotted metrics. */
-  chosen: readonly string[];
-  setChosen: (chosen: string[]) => void;
-}
+export type Choices = PickerProps & { watch: Watch };
 
 /** What the reader has chosen. Until then, the GPUs in `outside` are not watched, and few GPUs get more plots. */
 export function useChoices(gpus: readonly { index: number }[], outside: readonly number[], hasJob: boolean): Choices {
@@ -49,12 +45,11 @@ export function useChoices(gpus: readonly { index: number }[], outside: readonly
   return { watch: { unwatched, setUnwatched, selected, select }, chosen: picked ?? usual, setChosen };
 }
 
-interface Props {
+/** What its panels draw on. */
+export interface MonitorProps {
   choices: Choices;
-  snapshot: Snapshot | undefined;
-  snapshotRefusal?: Refusal;
-  series: Series;
-  seriesRefusal: Refusal | undefined;
+  snapshot: Partial<Fetched<Snapshot>>;
+  series: Fetched<Series>;
   diagnosis: Fetched<Diagnosis>;
   /** The plots' range lies before the first reading. */
   noReadings?: boolean;
@@ -92,30 +87,17 @@ function WatchAll({ gpus, watch, label }: { gpus: Gpu[]; watch: Watch; label: st
 }
 
 /** The panels, which are the same for live and for recorded data. */
-export function Monitor({
-  choices,
-  snapshot,
-  snapshotRefusal,
-  series,
-  seriesRefusal,
-  diagnosis,
-  noReadings = false,
-  isPresent = false,
-  report,
-  period,
-  moment,
-  infoVersion,
-  deviceControls,
-  plotControls,
-}: Props) {
-  const { watch, chosen } = choices;
+export function Monitor(props: MonitorProps) {
+  const { choices, series, diagnosis, noReadings, isPresent } = props;
+  const { document: snapshot, refusal: snapshotRefusal } = props.snapshot;
+  const { watch } = choices;
   const { name } = useMeta();
   const timeline = useTimeline();
   const [side, sideHeight] = useSize("height");
   const gpus = snapshot?.gpus ?? [];
   const selected = gpus.find(({ index }) => index === watch.selected);
   const label = gpuLabel(
-    selected ?? series.gpus.find(({ index }) => index === watch.selected) ?? { index: watch.selected },
+    selected ?? series.document?.gpus.find(({ index }) => index === watch.selected) ?? { index: watch.selected },
   );
   // The window still remembers what a GPU did before it was lost, but that is no verdict on it now.
   const unread = isPresent ? gpus.filter(({ status }) => status !== "ok") : [];
@@ -148,41 +130,30 @@ export function Monitor({
           actions={
             <>
               <WatchAll gpus={gpus} watch={watch} label={label} />
-              {deviceControls}
+              {props.deviceControls}
             </>
           }
         >
           <RefusalNotice refusal={snapshotRefusal} />
           {gpus.length > 0 ? <DeviceTable gpus={gpus} watch={watch} /> : <Empty>{noGpus}</Empty>}
         </Card>
-        <Activity
-          {...choices}
-          series={series}
-          refusal={seriesRefusal}
-          gpus={gpus}
-          assessments={assessments}
-          noReadings={noReadings || diagnosis.refusal?.status === 404}
-          period={period}
-          controls={plotControls}
-        />
+        <Activity {...props} assessments={assessments} />
         {part ? (
           <Holders />
         ) : (
           <Processes
             gpus={gpus.filter(({ index }) => !watch.unwatched.includes(index))}
             whyNoGpus={gpus.length > 0 ? "No GPU is watched." : noGpus}
-            note={moment}
+            note={props.moment}
           />
         )}
       </div>
       <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
         <TimelineContext.Provider value={{ ...timeline, showGpu }}>
-          <DiagnosisCard fetched={diagnosis} watch={watch} label={label} noVerdict={noVerdict} period={period} />
+          <DiagnosisCard {...props} label={label} noVerdict={noVerdict} />
         </TimelineContext.Provider>
-        {report && (
-          <StatisticsCard report={report} selected={watch.selected} chosen={chosen} loading={diagnosis.loading} />
-        )}
-        {selected && <Properties gpu={selected} version={infoVersion} />}
+        <StatisticsCard {...props} />
+        {selected && <Properties gpu={selected} version={props.infoVersion} />}
       </div>
     </main>
   );

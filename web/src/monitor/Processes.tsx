@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { bytes, duration, gpuLabel, joined, percent, tidy, withoutFolders } from "../model/format.ts";
 import type { Gpu, Process } from "../model/machine.ts";
+import { Search } from "../ui/controls.tsx";
 import { Card, Empty } from "../ui/layout.tsx";
 import { type Column, numeric, Table } from "../ui/Table.tsx";
 import { Name } from "../ui/text.tsx";
@@ -11,22 +12,15 @@ type Row = Partial<Process> & { gpu: number; label: string };
 const placement = (row: Row) => joined(row.slurm_job != null && `job ${row.slurm_job}`, row.container) || null;
 
 function command(row: Row) {
-  if (row.pid === undefined) {
-    const why =
-      "No listed process accounts for it: managed memory, a process in another container, or a worker that outlived its job.";
-    return (
-      <i class="muted name" title={why}>
-        unattributed memory
-      </i>
-    );
-  }
   const text = row.command ?? row.name;
-  const why = "The driver lists this PID, but it belongs to another container, /proc hides it, or it has just ended.";
-  return text ? (
-    <Name text={withoutFolders(text.slice(0, 1000))} whole={text} />
-  ) : (
+  if (text) return <Name text={withoutFolders(text.slice(0, 1000))} whole={text} />;
+  const why =
+    row.pid === undefined
+      ? "No listed process accounts for it: managed memory, a process in another container, or a worker that outlived its job."
+      : "The driver lists this PID, but it belongs to another container, /proc hides it, or it has just ended.";
+  return (
     <i class="muted name" title={why}>
-      not visible
+      {row.pid === undefined ? "unattributed memory" : "not visible"}
     </i>
   );
 }
@@ -92,13 +86,7 @@ export function Processes({ gpus, whyNoGpus, note }: { gpus: Gpu[]; whyNoGpus: s
   const unlisted = unlistedText(gpus);
   const none = gpus.length === 0 ? whyNoGpus : unlisted || "No process is on the watched GPUs.";
   const search = (
-    <input
-      type="search"
-      placeholder="Filter"
-      aria-label="Filter by PID, user, command or job"
-      value={filter}
-      onInput={(event) => setFilter(event.currentTarget.value)}
-    />
+    <Search label="Filter by PID, user, command or job" placeholder="Filter" value={filter} onInput={setFilter} />
   );
   return (
     <Card title="Processes" class="processes" note={note} actions={search}>

@@ -2,7 +2,6 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { ServedReport } from "../document/blocks.ts";
 import { PrintButton } from "../document/Sheet.tsx";
 import { BackToFleet } from "../fleet/PartOfFleet.tsx";
-import { tidy } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import { clamp } from "../model/range.ts";
@@ -19,7 +18,6 @@ import { useDocument } from "../server/useDocument.ts";
 import { useEvents } from "../server/useEvents.ts";
 import { Choice } from "../ui/controls.tsx";
 import { Empty, TopBar } from "../ui/layout.tsx";
-import { Name } from "../ui/text.tsx";
 import { Monitor, useChoices } from "./Monitor.tsx";
 
 const views = [
@@ -113,19 +111,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
     status !== "open" ? "Offline" : ofFleet ? "From Prometheus" : complete ? "Finished" : "Unfinished recording";
   return (
     <TimelineContext.Provider value={view === "monitor" ? { ...timeline, moment, pick } : timeline}>
-      <TopBar
-        title={tidy(meta.name)}
-        subject={
-          <>
-            <b>
-              <Name text={meta.name} />
-            </b>
-            <span class="status off roomy" role="status">
-              {state}
-            </span>
-          </>
-        }
-      >
+      <TopBar name={meta.name} state={state}>
         {ofFleet && <BackToFleet />}
         {view === "report" && <PrintButton />}
         <Choice label="View" options={views} value={view} onChange={setView} />
@@ -134,10 +120,8 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
       {view === "monitor" ? (
         <Monitor
           choices={choices}
-          snapshot={snapshot.document}
-          snapshotRefusal={snapshot.refusal}
-          series={series.document ?? noSeries}
-          seriesRefusal={series.refusal}
+          snapshot={snapshot}
+          series={series}
           diagnosis={report}
           report={report.document}
           period={zoomed ? rangeText(clock, range) : "whole run"}
@@ -153,7 +137,6 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
           series={series.document ?? noSeries}
           chosen={reportChosen}
           setChosen={setReportChosen}
-          offered={(scope) => scope !== "job" || meta.has_job}
         />
       ) : (
         <main class="sheet">

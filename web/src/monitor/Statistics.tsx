@@ -3,6 +3,7 @@ import { type Metric, metricId, type Scope, useMeta } from "../model/meta.ts";
 import type { Report, Statistics } from "../model/report.ts";
 import { Card, Empty } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/Table.tsx";
+import type { MonitorProps } from "./Monitor.tsx";
 
 interface Row {
   label: string;
@@ -31,19 +32,11 @@ const columns: Column<Row>[] = [
 ];
 
 /** Of the plotted metrics, in the plots' range. */
-export function StatisticsCard({
-  report,
-  selected,
-  chosen,
-  loading,
-}: {
-  report: Report;
-  selected: number;
-  chosen: readonly string[];
-  loading: boolean;
-}) {
+export function StatisticsCard({ report, choices, diagnosis }: MonitorProps) {
+  const { watch, chosen } = choices;
   const meta = useMeta();
-  const gpu = report.gpus.find(({ number }) => number === selected);
+  if (!report) return null;
+  const gpu = report.gpus.find(({ number }) => number === watch.selected);
   const rowsOf = (scope: Scope, owner: Report["job"] | undefined, prefix: string): Row[] =>
     meta.metrics[scope].flatMap((metric) => {
       const statistics = owner?.metrics[metric.name];
@@ -57,12 +50,12 @@ export function StatisticsCard({
     ...rowsOf("host", report.host, "Host: "),
   ];
   const note = joined(
-    `GPU ${gpuLabel(gpu ?? { index: selected })}`,
+    `GPU ${gpuLabel(gpu ?? { index: watch.selected })}`,
     duration(report.duration_seconds),
     gpu?.energy_joules != null && energy(gpu.energy_joules, gpu.energy_estimated),
   );
   return (
-    <Card title="Statistics" class={`statistics ${loading ? "loading" : ""}`} note={note}>
+    <Card title="Statistics" class={`statistics ${diagnosis.loading ? "loading" : ""}`} note={note}>
       {rows.length > 0 ? (
         <Table label="Statistics" columns={columns} rows={rows} most={Infinity} />
       ) : (

@@ -12,10 +12,11 @@ import { useGestures } from "./useGestures.ts";
 
 export const plotKeysId = "plot-keys";
 
-interface Props {
+export interface PlotProps {
   spec: PlotSpec;
   /** Whose it is, where the title does not say. */
   owner?: string;
+  /** Stands before its title, and so needs no line of its own. */
   lead?: ComponentChildren;
   height: number;
   steps: Band[];
@@ -26,12 +27,13 @@ interface Props {
   absence?: string;
 }
 
-export function Plot({ spec, owner, lead, height, steps, events = [], lanes, absence = "No readings" }: Props) {
+export function Plot({ spec, owner, lead, height, steps, events = [], lanes, absence = "No readings" }: PlotProps) {
   const timeline = useTimeline();
   const [element, width] = useSize("width");
   const { active, handlers } = useGestures(timeline);
   const label = owner ? `${owner}: ${spec.title}` : spec.title;
   const empty = spec.lines.length === 0;
+  const bands = steps.filter((step) => step.depth === 0);
   const scale = empty ? [] : height < 70 ? [spec.top, 0] : [spec.top, spec.top / 2, 0];
   return (
     <figure class="plot" aria-label={label}>
@@ -61,13 +63,7 @@ export function Plot({ spec, owner, lead, height, steps, events = [], lanes, abs
       >
         {empty && <span class="absence">{absence}</span>}
         {!empty && width > 0 && (
-          <Canvas
-            spec={spec}
-            range={timeline.range}
-            bands={steps.filter((step) => step.depth === 0)}
-            width={width}
-            height={height}
-          />
+          <Canvas spec={spec} range={timeline.range} bands={bands} width={width} height={height} />
         )}
         <EventMarks events={events} />
         <Cursor labelled={active} />

@@ -1,6 +1,6 @@
 // Turns readings into plots. The binary says which metrics share one, in `meta.panels`.
 
-import { bytes, gpuLabel, shortName, tidy, type Unit } from "../model/format.ts";
+import { bytes, capitalised, gpuLabel, shortName, tidy, type Unit } from "../model/format.ts";
 import { type Meta, type Metric, metricId, type Panel, type Scope } from "../model/meta.ts";
 import { type GpuSeries, largest, peakOf, type Series, type Track, type Tracks, type Values } from "../model/series.ts";
 import { topFor } from "./ticks.ts";
@@ -160,13 +160,15 @@ export function gpuPlots(
   });
 }
 
-export function hostPlots(meta: Meta, scope: "host" | "job", chosen: readonly string[], series: Series): PlotSpec[] {
-  const owner = scope === "job" ? "Job" : "Host";
-  return plotsOf(meta, scope, chosen, series.seconds, series[scope]).map((plot) => ({
-    ...plot,
-    title: `${owner} ${plot.title.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())}`,
-    note: plot.key === "job.cpu_percent" ? "100% is one core" : undefined,
-  }));
+/** The job's plots, and then the host's. */
+export function hostPlots(meta: Meta, chosen: readonly string[], series: Series): PlotSpec[] {
+  return (meta.has_job ? (["job", "host"] as const) : (["host"] as const)).flatMap((scope) =>
+    plotsOf(meta, scope, chosen, series.seconds, series[scope]).map((plot) => ({
+      ...plot,
+      title: `${capitalised(scope)} ${plot.title.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())}`,
+      note: plot.key === "job.cpu_percent" ? "100% is one core" : undefined,
+    })),
+  );
 }
 
 /** A plot for each metric with a line for each GPU, in which one that differs stands out. */
@@ -179,13 +181,8 @@ export function overlaidPlots(meta: Meta, chosen: readonly string[], series: Ser
         if (!track) return [];
         // Spreads would hide each other, so the line itself keeps the peaks.
         const values = track.max ?? track.mean;
-        return {
-          label: `GPU ${gpuLabel(gpu)}`,
-          values,
-          shape: "line",
-          colour: index % 8,
-          texture: index + (index >> 3),
-        } satisfies Line;
+        const label = `GPU ${gpuLabel(gpu)}`;
+        return { label, values, shape: "line", colour: index % 8, texture: index + (index >> 3) } satisfies Line;
       });
       const { name: key, label: title, help, unit } = metric;
       const note = series.thinned ? "peaks" : undefined;

@@ -57,15 +57,11 @@ export function useZoom(meta: Meta, data: Range, window = Infinity): Timeline {
     const next = fitted(range, bounds, Math.max(4 * meta.interval_seconds, 0.2));
     choose(window === Infinity && lengthOf(next) > 0.999 * lengthOf(bounds) ? null : next);
   };
-  return {
-    ...shared,
-    clock,
-    bounds,
-    range: chosen ?? home,
-    zoomed: chosen !== null,
-    zoomTo,
-    reset: () => choose(null),
+  const reset = () => {
+    shared.selection.set(null);
+    choose(null);
   };
+  return { ...shared, clock, bounds, range: chosen ?? home, zoomed: chosen !== null, zoomTo, reset };
 }
 
 export const TimelineContext = createContext<Timeline | null>(null);

@@ -1,12 +1,12 @@
-import { useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
 import { type Metric, metricId, type Scope, useMeta } from "../model/meta.ts";
 import { lengthOf, scaled, shifted } from "../model/range.ts";
 import { Button } from "../ui/controls.tsx";
-import { Dialog } from "../ui/layout.tsx";
+import { Card, type CardProps, DialogButton } from "../ui/layout.tsx";
 import { plotKeysId } from "./Plot.tsx";
-import { useTimeline } from "./timeline.ts";
+import { plotsId, useTimeline } from "./timeline.ts";
 
-export function ZoomButtons() {
+function ZoomButtons() {
   const { range, bounds, zoomTo, selection } = useTimeline();
   const go = (next: typeof range) => () => {
     selection.set(null);
@@ -25,19 +25,15 @@ export function ZoomButtons() {
 }
 
 export function WholeRunButton() {
-  const { zoomed, reset, selection } = useTimeline();
-  const showAll = () => {
-    selection.set(null);
-    reset();
-  };
+  const { zoomed, reset } = useTimeline();
   return (
-    <Button disabled={!zoomed} onClick={showAll}>
+    <Button disabled={!zoomed} onClick={reset}>
       Whole run
     </Button>
   );
 }
 
-export function PlotKeys() {
+function PlotKeys() {
   const { pick } = useTimeline();
   return (
     <p class="hint" id={plotKeysId}>
@@ -61,11 +57,12 @@ export function PlotKeys() {
   );
 }
 
-interface PickerProps {
+export interface PickerProps {
+  /** The ids of the plotted metrics. */
   chosen: readonly string[];
-  onChange: (chosen: string[]) => void;
-  /** Whether there can be readings of it. */
-  offered: (scope: Scope, name: string) => boolean;
+  setChosen: (chosen: string[]) => void;
+  /** Whether there can be readings of it, where no server can be asked for more. */
+  offered?: (scope: Scope, name: string) => boolean;
 }
 
 const scopes = [
@@ -74,12 +71,11 @@ const scopes = [
   ["host", "Host"],
 ] as const;
 
-export function MetricPicker({ chosen, onChange, offered }: PickerProps) {
+export function MetricPicker({ chosen, setChosen, offered }: PickerProps) {
   const meta = useMeta();
-  const [open, setOpen] = useState(false);
   const option = (scope: Scope, { name, label, help }: Metric) => {
     const id = metricId(scope, name);
-    const toggle = () => onChange(chosen.includes(id) ? chosen.filter((each) => each !== id) : [...chosen, id]);
+    const toggle = () => setChosen(chosen.includes(id) ? chosen.filter((each) => each !== id) : [...chosen, id]);
     return (
       <label key={id}>
         <input
@@ -96,26 +92,33 @@ export function MetricPicker({ chosen, onChange, offered }: PickerProps) {
       </label>
     );
   };
+  const group = ([scope, title]: (typeof scopes)[number]) => {
+    const metrics = meta.metrics[scope].filter(
+      ({ name }) => offered?.(scope, name) ?? (scope !== "job" || meta.has_job),
+    );
+    if (metrics.length === 0) return null;
+    return (
+      <fieldset key={scope} class="picker">
+        <legend>{title}</legend>
+        {metrics.map((metric) => option(scope, metric))}
+      </fieldset>
+    );
+  };
   return (
-    <>
-      <Button icon="sliders" onClick={() => setOpen(true)}>
-        Metrics
-      </Button>
-      {open && (
-        <Dialog title="Metrics to plot" onClose={() => setOpen(false)}>
-          {scopes.map(([scope, title]) => {
-            const metrics = meta.metrics[scope].filter(({ name }) => offered(scope, name));
-            return (
-              metrics.length > 0 && (
-                <fieldset key={scope} class="picker">
-                  <legend>{title}</legend>
-                  {metrics.map((metric) => option(scope, metric))}
-                </fieldset>
-              )
-            );
-          })}
-        </Dialog>
-      )}
-    </>
+    <DialogButton icon="sliders" label="Metrics" title="Metrics to plot">
+      {scopes.map(group)}
+    </DialogButton>
+  );
+}
+
+type PlotsCardProps = Partial<CardProps> & Partial<Record<"before" | "after", ComponentChildren>>;
+
+/** The card that holds a page's plots. `before` and `after` are the controls on either side of its zoom buttons. */
+export function PlotsCard({ before = <WholeRunButton />, after, children, ...card }: PlotsCardProps) {
+  return (
+    <Card title="Timeline" class="long" {...card} id={plotsId} actions={[before, <ZoomButtons key="zoom" />, after]}>
+      {children}
+      <PlotKeys />
+    </Card>
   );
 }

@@ -1,13 +1,13 @@
 import { useMemo } from "preact/hooks";
 import { gpuLabel, joined } from "../model/format.ts";
-import { type Meta, type Scope, useMeta } from "../model/meta.ts";
-import type { Phase } from "../model/report.ts";
+import { type Meta, useMeta } from "../model/meta.ts";
+import type { Phase, Report } from "../model/report.ts";
 import { type Band, jobGpus, type Series } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
 import { gpuPlots, gpuTitle, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
-import { plotsId, rangeText, useTimeline } from "../plots/timeline.ts";
-import { MetricPicker, PlotKeys, WholeRunButton, ZoomButtons } from "../plots/tools.tsx";
-import { Card, Empty } from "../ui/layout.tsx";
+import { rangeText, useTimeline } from "../plots/timeline.ts";
+import { MetricPicker, type PickerProps, PlotsCard, WholeRunButton } from "../plots/tools.tsx";
+import { Empty } from "../ui/layout.tsx";
 
 export const reportMetrics = (meta: Meta) => [
   ...loadAndMemory,
@@ -24,12 +24,7 @@ export const reportMetrics = (meta: Meta) => [
     : ["host.cpu_percent", "host.memory_used_bytes"]),
 ];
 
-export interface ReportPlotsProps {
-  series: Series;
-  chosen: readonly string[];
-  setChosen: (chosen: string[]) => void;
-  offered: (scope: Scope, name: string) => boolean;
-}
+export type ReportPlotsProps = PickerProps & { series: Series; report: Report };
 
 const bandOf = ({ name, start_seconds, duration_seconds }: Phase): Band => ({
   name,
@@ -44,7 +39,7 @@ const hasLines = (plot: PlotSpec) => plot.lines.length > 0;
 /** One GPU has all its plots. Several each have a strip for their load, and share the others. */
 function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: number | undefined) {
   const gpus = only === undefined ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
-  const host = [...hostPlots(meta, "job", chosen, series), ...hostPlots(meta, "host", chosen, series)];
+  const host = hostPlots(meta, chosen, series);
   if (gpus.length <= 1) {
     const own = gpus.flatMap((gpu) => gpuPlots(meta, chosen, series, gpu, false));
     return { shown: gpus, strips: [], rest: [...own, ...host].filter(hasLines) };
@@ -57,27 +52,17 @@ function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: nu
       title: `GPU ${gpuLabel(gpu)} ${plot.title.toLowerCase()}`,
     })),
   );
-  const shared = overlaidPlots(
-    meta,
-    chosen.filter((id) => !isLoad(id)),
-    series,
-    gpus,
-  );
-  return { shown: gpus, strips, rest: [...shared, ...host].filter(hasLines) };
+  const others = chosen.filter((id) => !isLoad(id));
+  return { shown: gpus, strips, rest: [...overlaidPlots(meta, others, series, gpus), ...host].filter(hasLines) };
 }
 
-export function ReportPlots({
-  series,
-  chosen,
-  setChosen,
-  offered,
-  phases,
-  only,
-}: ReportPlotsProps & { phases: Phase[]; only: number | undefined }) {
+export function ReportPlots({ series, report: { phases }, only, ...picker }: ReportPlotsProps & { only?: number }) {
+  const { chosen } = picker;
   const meta = useMeta();
   const { zoomed, clock, range, showGpu } = useTimeline();
   const { shown, strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
   const steps = phases.length > 1 ? phases.map(bandOf) : series.steps;
+  const events = series.events.filter((event) => shown.some(({ index }) => index === event.gpu));
   const note = joined(shown.length === 1 && shown[0] && gpuTitle(shown[0]), zoomed && rangeText(clock, range));
   const actions = (
     <>
@@ -96,24 +81,19 @@ export function ReportPlots({
         </select>
       )}
       <WholeRunButton />
-      <ZoomButtons />
-      <MetricPicker chosen={chosen} onChange={setChosen} offered={offered} />
     </>
   );
   return (
-    <Card title="Timeline" class="long" id={plotsId} note={note} actions={actions}>
+    <PlotsCard note={note} before={actions} after={<MetricPicker {...picker} />}>
       <PlotGroup plots={strips} steps={steps} events={series.events} height={44} />
       <PlotGroup
         plots={rest}
         steps={steps}
-        events={
-          strips.length > 0 ? [] : series.events.filter((event) => shown.some(({ index }) => index === event.gpu))
-        }
+        events={strips.length > 0 ? [] : events}
         lanes={strips.length === 0}
         height={84}
       />
       {strips.length + rest.length === 0 && <Empty>There are no readings to plot.</Empty>}
-      <PlotKeys />
-    </Card>
+    </PlotsCard>
   );
 }

@@ -3,6 +3,7 @@ import { percent } from "../model/format.ts";
 
 export interface Share {
   label: string;
+  help?: string;
   value: number;
   text: string;
   /** Classes of styles/fills.css: a colour and a texture. */
@@ -26,7 +27,7 @@ export function Shares({ label, shares, scale = 1 }: { label: string; shares: Sh
       </div>
       <ul>
         {shares.map((share, index) => (
-          <li key={index}>
+          <li key={index} title={share.help}>
             <span class={`swatch fill ${share.fill}`} />
             <bdi class="name">{share.label}</bdi>
             <b>{share.text}</b>

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { Icon, type IconName } from "./Icon.tsx";
 
-interface ButtonProps {
+export interface ButtonProps {
   onClick: () => void;
   icon?: IconName;
   /** For a button that shows only its icon. */
@@ -28,6 +28,12 @@ export function Button({ onClick, icon, label, disabled, expanded, kind, childre
       {children}
     </button>
   );
+}
+
+type SearchProps = Record<"label" | "placeholder" | "value", string> & { onInput: (text: string) => void };
+
+export function Search({ label, onInput, ...rest }: SearchProps) {
+  return <input type="search" aria-label={label} {...rest} onInput={(event) => onInput(event.currentTarget.value)} />;
 }
 
 interface ChoiceProps<T> {

@@ -1,21 +1,26 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { tidy } from "../model/format.ts";
 import { useStore } from "../state/store.ts";
 import { switchTheme, theme } from "../state/theme.ts";
-import { Button } from "./controls.tsx";
+import { Button, type ButtonProps } from "./controls.tsx";
 import { Icon } from "./Icon.tsx";
+import { Name } from "./text.tsx";
 
 interface BarProps {
-  title: string;
-  subject?: ComponentChildren;
+  name?: string;
+  note?: string;
+  /** A note that tells screen readers when it changes. */
+  state?: string;
+  title?: string;
   children?: ComponentChildren;
 }
 
-/** The top of every page. It also names the browser's tab. */
-export function TopBar({ title, subject, children }: BarProps) {
+/** The top of every page. It also gives the browser's tab its `title`. */
+export function TopBar({ name, note, state, title = name ?? "", children }: BarProps) {
   const other = useStore(theme) === "dark" ? "light" : "dark";
   useLayoutEffect(() => {
-    document.title = `${title} · gpuscope`;
+    document.title = `${tidy(title)} · gpuscope`;
   }, [title]);
   return (
     <header class="top-bar">
@@ -23,7 +28,14 @@ export function TopBar({ title, subject, children }: BarProps) {
         <Icon name="plot" />
         gpuscope
       </span>
-      <div class="subject">{subject}</div>
+      <div class="subject">
+        {name && <Name text={name} />}
+        {(state ?? note) && (
+          <span class="note roomy" role={state && "status"}>
+            <Name text={state ?? note ?? ""} />
+          </span>
+        )}
+      </div>
       <div class="actions">
         {children}
         <Button icon={other === "dark" ? "moon" : "sun"} label={`Switch to the ${other} theme`} onClick={switchTheme} />
@@ -32,7 +44,7 @@ export function TopBar({ title, subject, children }: BarProps) {
   );
 }
 
-interface CardProps {
+export interface CardProps {
   title: string;
   note?: ComponentChildren;
   actions?: ComponentChildren;
@@ -54,35 +66,33 @@ export function Card({ title, note, actions, children, id, class: name = "" }: C
   );
 }
 
-/** Modal while it is rendered. The browser traps the focus in it, and gives it back. */
-export function Dialog({
-  title,
-  onClose,
-  children,
-}: {
-  title: string;
-  onClose: () => void;
-  children: ComponentChildren;
-}) {
+type DialogProps = Pick<ButtonProps, "icon" | "kind" | "children"> & { label: string; title?: string };
+
+/** A button that opens a modal dialog. The browser traps the focus in it, and gives it back. */
+export function DialogButton({ label, title = label, children, ...look }: DialogProps) {
+  const [open, setOpen] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), [open]);
   const close = () => dialog.current?.close();
+  const closeOnBackdrop = (event: MouseEvent) => event.target === dialog.current && close();
   return (
-    <dialog
-      ref={dialog}
-      aria-labelledby={id}
-      onClose={onClose}
-      onClick={(event) => event.target === dialog.current && close()}
-    >
-      <header>
-        <h2 id={id}>{title}</h2>
-        <Button icon="close" label="Close" onClick={close} />
-      </header>
-      <div class="dialog-body" tabIndex={0}>
-        {children}
-      </div>
-    </dialog>
+    <>
+      <Button {...look} onClick={() => setOpen(true)}>
+        {label}
+      </Button>
+      {open && (
+        <dialog ref={dialog} aria-labelledby={id} onClose={() => setOpen(false)} onClick={closeOnBackdrop}>
+          <header>
+            <h2 id={id}>{title}</h2>
+            <Button icon="close" label="Close" onClick={close} />
+          </header>
+          <div class="dialog-body" tabIndex={0}>
+            {children}
+          </div>
+        </dialog>
+      )}
+    </>
   );
 }
 
