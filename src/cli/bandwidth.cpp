@@ -8,7 +8,7 @@
 #include "cli/common.hpp"
 #include "cli/output.hpp"
 #include "present/json/json.hpp"
-#include "present/terminal/bandwidth_text.hpp"
+#include "present/terminal/health_text.hpp"
 #include "sampler/copy_probe.hpp"
 
 namespace gpuscope::cli {

@@ -7,7 +7,7 @@
 #include "host/host_facts.hpp"
 #include "platform/background.hpp"
 #include "present/json/json.hpp"
-#include "present/terminal/doctor_text.hpp"
+#include "present/terminal/health_text.hpp"
 
 namespace gpuscope::cli {
 namespace {

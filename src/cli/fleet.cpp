@@ -61,7 +61,7 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, const Report
     if (!fleet.is_whole()) {
         std::ranges::move(doc::waste_sections(fleet, summary), std::back_inserter(document.sections));
     }
-    write_document(out, document, {.all = form == ReportForm::all});
+    write_document(out, document, {.all = output.all});
     return print(out);
 }
 
@@ -169,8 +169,9 @@ Result<int> report_fleet(const FleetInput& input, const ReportOutput& output) {
     RETURN_IF_FAILED(report);
     const auto make_page = [&] {
         const waste::Summary summary = waste::summarise(*fleet);
-        return fleet->is_whole() ? fleet_html(fleet_json(*fleet, summary, true))
-                                 : report_html({{*recording}, fleet->name(), *report});
+        return fleet->is_whole()
+                   ? fleet_html(fleet_json(*fleet, summary, true))
+                   : report_html({{*recording}, fleet->name(), *report}, doc::waste_sections(*fleet, summary));
     };
     if (output.html.path.empty()) {
         RETURN_IF_FAILED(print_in_form(*fleet, *report, output));

@@ -75,7 +75,7 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
     frame.leave_border(box.bottom);
     Lines lines(box.inside);
     for (const Property& property : basic_properties(*gpu, sample, state.selection.cuda_visible_devices)) {
-        const bool known = !std::holds_alternative<std::monostate>(property.value);
+        const bool known = !std::holds_alternative<std::nullptr_t>(property.value);
         draw_pair(frame.grid, lines.next(), property.label, {property.text, known ? Tone::plain : Tone::muted});
     }
     lines.skip();

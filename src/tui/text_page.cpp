@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "health/doctor.hpp"
 #include "platform/clock.hpp"
-#include "present/terminal/doctor_text.hpp"
+#include "present/terminal/health_text.hpp"
 #include "present/terminal/info_text.hpp"
 #include "present/terminal/memory_text.hpp"
 #include "tui/keys.hpp"

@@ -51,12 +51,13 @@ std::string cell(const Field& value) {
 
 TEST_F(Export, EveryValueHasTheTypeThatItsColumnIsListedWith) {
     recording.add_step("load", 0s, 2s);
-    std::set<std::string_view> seen;
+    std::set<std::string> seen;
+    const Json types = Json::parse(column_types_json())["column_types"];
     const Json all = Json::parse(json());
     for (const exports::Table& table : all_tables()) {
         for (const Json& row : all[std::string(table.key)]) {
             for (const auto& [column, value] : row.items()) {
-                const std::string_view type = column_type(column);
+                const std::string type = types.value(column, "number");
                 if (!value.is_null()) {
                     seen.insert(type);
                     EXPECT_EQ(value.is_string(), type == "text" || type == "time") << column;
@@ -66,7 +67,7 @@ TEST_F(Export, EveryValueHasTheTypeThatItsColumnIsListedWith) {
         }
     }
     EXPECT_THAT(seen, testing::IsSupersetOf({"text", "time", "integer", "number"}));
-    EXPECT_EQ(Json::parse(column_types_json())["column_types"]["pid"], "integer");
+    EXPECT_EQ(types["pid"], "integer");
 }
 
 TEST_F(Export, CsvHasARowForEachGpuAndReadingWithUnknownEmpty) {

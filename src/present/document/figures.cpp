@@ -1,6 +1,5 @@
 #include "present/document/figures.hpp"
 
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
 #include "present/wording/labels.hpp"

@@ -1,7 +1,6 @@
 #include "present/document/machine_sections.hpp"
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "model/team.hpp"
 #include "platform/file.hpp"
 #include "present/document/diagnosis_blocks.hpp"

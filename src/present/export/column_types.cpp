@@ -1,6 +1,5 @@
 #include "present/export/column_types.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
@@ -28,13 +27,6 @@ constexpr auto columns_by_type = std::to_array<ColumnsOfType>({
 });
 
 } // namespace
-
-std::string_view column_type(std::string_view column) {
-    const auto* const found = std::ranges::find_if(columns_by_type, [&](const ColumnsOfType& each) {
-        return std::ranges::count(split(each.columns, ' '), column) > 0;
-    });
-    return found == columns_by_type.end() ? "number" : found->type;
-}
 
 std::string column_types_json() {
     JsonObject types;

@@ -4,12 +4,9 @@
 // A column's name decides its type, so the type does not depend on its values or on whether it has any.
 
 #include <string>
-#include <string_view>
 
 namespace gpuscope::exports {
 
-/// "text", "time", "integer", "count", "boolean" or "list"; and "number" for every other column.
-std::string_view column_type(std::string_view column);
 /// What `gpuscope metrics --column-types` prints. docs/export.md describes it.
 std::string column_types_json();
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
+#include "base/text.hpp"
 #include "platform/clock.hpp"
-#include "present/export/export_trace.hpp"
 #include "present/export/step_index.hpp"
 #include "present/wording/hosts.hpp"
 #include "stats/series_reader.hpp"
+#include "stats/trace_reader.hpp"
 
 namespace gpuscope::exports {
 namespace {
@@ -178,6 +180,67 @@ Result<void> event_rows(const Excerpt& excerpt, Output& /*output*/, const RowVis
     return {};
 }
 
+/// By the name of each step, the greatest depth at which it occurs.
+std::map<std::string_view, int> step_depths(const Steps& steps) {
+    std::map<std::string_view, int> depths;
+    for (const Steps::Occurrence& each : steps.occurrences) {
+        int& depth = depths[steps.names[each.name]];
+        depth = std::max(depth, each.depth);
+    }
+    return depths;
+}
+
+/// What a sum's numbers mean depends on its kind: those that it lacks are unknown.
+std::array<Field, 6> number_fields(const TraceSum& sum) {
+    using enum TraceKind;
+    const TraceTotals& totals = sum.totals;
+    const TracedItem item{.totals = totals};
+    const bool is_kernel = sum.kind == kernel || sum.kind == collective;
+    const bool only_counts = sum.kind == dropped || (sum.kind == setup && sum.name == "thread") ||
+                             (sum.kind == migration && sum.name.ends_with("_faults"));
+    const bool has_bytes = sum.kind == copy || sum.kind == memory || (sum.kind == migration && !only_counts);
+    return {sum.kind == budget || sum.kind == memory ? Field() : totals.count,
+            sum.kind == memory || only_counts ? Field() : from_seconds(std::clamp(totals.seconds, -1e12, 1e12)),
+            field(item.median_seconds().scaled(1e6)),
+            has_bytes ? totals.amount : Field(),
+            is_kernel ? field(item.mean_amount()) : Field(),
+            is_kernel ? field(item.fill().scaled(100)) : Field()};
+}
+
+Result<void> trace_rows(const Excerpt& excerpt, Output& output, const RowVisitor& visit) {
+    const RecordingInfo& info = excerpt.info();
+    return TraceSurvey::of(excerpt.recording, excerpt.from, excerpt.to).and_then([&](const TraceSurvey& survey) {
+        const std::map<std::string_view, int> depths = step_depths(excerpt.recording.steps());
+        const auto depth_of = [&](const std::string& step) { return find_value(depths, step).value_or(0); };
+        return excerpt.recording.read_trace([&](const TraceSum& sum) {
+            const double share = share_between(sum, excerpt.from, excerpt.to);
+            if (share <= 0 || output.failed()) {
+                return;
+            }
+            const TraceSurvey::Scale scale = survey.scale(sum);
+            const bool is_stood_for = scale.has_windows && sum.kind == TraceKind::budget && sum.name == "untraced";
+            const std::string time = info.has_wall_clock ? utc_text(info.start.to_unix(sum.from)) : "";
+            const std::string steps = join(sum.steps, "; ");
+            std::vector<Field> row{time,
+                                   sum.from - info.start.instant,
+                                   host_name(sum.lane.host, info),
+                                   sum.to - sum.from,
+                                   number(sum.lane.pid),
+                                   sum.lane.process_name,
+                                   sum.lane.gpu_uuid,
+                                   sum.steps.empty() ? Field()
+                                                     : Field(*std::ranges::max_element(sum.steps, {}, depth_of)),
+                                   steps,
+                                   trace_kind_id(sum.kind),
+                                   sum.name};
+            std::ranges::copy(number_fields(sum), std::back_inserter(row));
+            row.emplace_back(sum.sampled);
+            row.emplace_back(sum.kind == TraceKind::memory ? 1 : is_stood_for ? 0 : share * scale.weight);
+            visit(row);
+        });
+    });
+}
+
 Names columns(const Names& own, std::span<const MetricInfo> metrics = {}) {
     Names all{"time", "seconds", "host"};
     all.insert(all.end(), own.begin(), own.end());
@@ -205,7 +268,10 @@ const std::vector<Table>& all_tables() {
          from_samples<thread_rows>},
         {"steps", "steps", columns({"step", "duration_seconds", "writer", "depth", "parent"}), step_rows},
         {"events", "events", columns({"gpu_index", "kind", "xid", "text", "step"}), event_rows},
-        trace_table(),
+        {"trace", "trace",
+         columns({"span_seconds", "pid", "process", "uuid", "step", "steps", "kind", "name", "count", "total_seconds",
+                  "median_microseconds", "bytes", "mean_blocks", "fill_percent", "sampled", "weight"}),
+         trace_rows},
     };
     return tables;
 }

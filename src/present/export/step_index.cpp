@@ -1,7 +1,6 @@
 #include "present/export/step_index.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace gpuscope {

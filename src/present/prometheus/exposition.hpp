@@ -4,7 +4,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"

@@ -1,4 +1,4 @@
-#include "present/terminal/bandwidth_text.hpp"
+#include "present/terminal/health_text.hpp"
 
 #include <algorithm>
 
@@ -30,13 +30,6 @@ Line with_rates(Line row, const CopyRates& rates) {
     return row;
 }
 
-Span link_span(const CopyResult& copies) {
-    if (!copies.pcie_generation.known() || !copies.pcie_width_lanes.known()) {
-        return {"N/A", Tone::muted};
-    }
-    return {formatted("Gen{} x{}", copies.pcie_generation.value(), copies.pcie_width_lanes.value())};
-}
-
 void write_alone(TextLines& out, const Bandwidth& bandwidth) {
     out.heading(
         formatted("GiB/s to and from each GPU, one GPU at a time, in copies of {}", bytes_text(bandwidth.copy_bytes)));
@@ -44,7 +37,8 @@ void write_alone(TextLines& out, const Bandwidth& bandwidth) {
     for (const GpuBandwidth& each : bandwidth.gpus) {
         Line row{{each.gpu.device.label(), Tone::strong}, {each.gpu.device.display_name()}};
         if (each.measured()) {
-            row.insert(row.end(), {link_span(each.copies), rate_span(each.expected)});
+            row.insert(row.end(), {link_span(each.copies.pcie_generation, each.copies.pcie_width_lanes),
+                                   rate_span(each.expected)});
             row = with_rates(std::move(row), each.copies.alone);
         } else if (!each.notices.empty()) {
             row.push_back({each.notices.front().brief, tone_of(each.notices.front().severity)});

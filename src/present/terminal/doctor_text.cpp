@@ -1,4 +1,4 @@
-#include "present/terminal/doctor_text.hpp"
+#include "present/terminal/health_text.hpp"
 
 #include <algorithm>
 #include <array>

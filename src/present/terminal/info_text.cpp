@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "health/topology.hpp"
 #include "model/reading_text.hpp"
 #include "present/wording/labels.hpp"
@@ -23,10 +22,6 @@ void write_list(TextLines& out, const std::vector<Property>& properties) {
     for (const Property& property : properties) {
         write_pair(out, property.label, property.text, !std::holds_alternative<std::nullptr_t>(property.value));
     }
-}
-
-std::string link_text(Reading generation, Reading width) {
-    return generation.known() && width.known() ? formatted("Gen{} x{}", generation.value(), width.value()) : "N/A";
 }
 
 } // namespace
@@ -91,8 +86,8 @@ void write_topology(TextLines& out, const Sample& sample) {
             }
         }
         const Properties properties = gpu.properties ? *gpu.properties : Properties();
-        row.push_back({link_text(gpu.readings["pcie_generation"], gpu.readings["pcie_width_lanes"])});
-        row.push_back({link_text(properties.max_pcie_generation, properties.max_pcie_width_lanes)});
+        row.push_back(link_span(gpu.readings["pcie_generation"], gpu.readings["pcie_width_lanes"]));
+        row.push_back(link_span(properties.max_pcie_generation, properties.max_pcie_width_lanes));
         row.push_back(reading_span(properties.numa_node, Unit::count));
         row.push_back({properties.local_cpus});
         table.add(std::move(row));

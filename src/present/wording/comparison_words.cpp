@@ -9,6 +9,7 @@
 #include "compare/gate.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/template.hpp"
 #include "present/wording/trace_words.hpp"
 
 namespace gpuscope {
@@ -57,37 +58,45 @@ std::string resources_text(const ComparedPart& whole) {
 
 /// "'load', 'test' and 3 more".
 std::string caveat_steps_text(const Caveat& caveat, const Comparison& comparison) {
-    constexpr std::size_t most_named = 4;
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < std::min(caveat.steps.size(), most_named); ++i) {
-        const ComparedPart& step = *std::ranges::find(comparison.steps, caveat.steps[i], &ComparedPart::name);
-        names.push_back(caveat.kind == Caveat::Kind::step_counts
-                            ? formatted("'{}' ({} → {})", step.name, step.before->count, step.after->count)
-                            : formatted("'{}'", step.name));
-    }
-    const std::size_t more = caveat.steps.size() - names.size();
-    return join(names, ", ") + (more > 0 ? formatted(" and {} more", more) : "");
+    const auto named = [&](const std::string& name) {
+        const ComparedPart& step = *std::ranges::find(comparison.steps, name, &ComparedPart::name);
+        return caveat.kind == Caveat::Kind::step_counts
+                   ? formatted("'{}' ({} → {})", name, step.before->count, step.after->count)
+                   : formatted("'{}'", name);
+    };
+    return first_few(transformed(caveat.steps, named), 4);
 }
 
-/// The readings cannot tell skipped work from work done better, so the text names both.
-std::string gpu_work_text(const Caveat& caveat, const Comparison& comparison) {
-    const std::string_view less = side_name(caveat.side);
-    const std::string_view more = side_name(caveat.side == Side::after ? Side::before : Side::after);
-    const std::string steps = caveat_steps_text(caveat, comparison);
-    const std::string where = steps.empty() ? "" : (caveat.whole_run ? ", in the whole run and in " : " in ") + steps;
-    const std::string figures = formatted(
-        "{}{} for {} instead of {}", caveat.whole_run ? "Its " : formatted("In '{}', its ", caveat.steps.front()),
-        caveat.work.by_sm_activity ? "SMs were active" : "GPU was busy",
-        duration_text(from_seconds(caveat.work.less_seconds)), duration_text(from_seconds(caveat.work.more_seconds)));
-    return caveat.severity == Severity::info
-               ? formatted("{0} needed far less GPU time than {1}{2}. {3}. That is expected, because {1} used the GPU "
-                           "poorly and {0} does not.",
-                           less, more, where, figures)
-               : formatted(
-                     "{} did far less GPU work than {}{}. {}. A bigger batch, fused kernels or lower precision can "
-                     "cause that, but so can skipped work. Check that both runs gave the same results.",
-                     less, more, where, figures);
-}
+/// In the order of Caveat::Kind. The readings cannot tell skipped work from work done better, so that text names both.
+// clang-format off
+constexpr auto caveat_templates = std::to_array<std::string_view>({
+    "The recording of {side} is {ending}. So its true length is unknown.",
+    "{shortfall}, so it may not have done all its work.",
+    "{side} [{?harmless}needed far less GPU time][{!harmless}did far less GPU work] than {other}"
+    "[{?whole_run}, in the whole run and in {steps}][{!whole_run} in {steps}]. "
+    "[{?whole_run}Its][{!whole_run}In '{first_step}', its] {work} for {less} instead of {more}. "
+    "[{?harmless}That is expected, because {other} used the GPU poorly and {side} does not.]"
+    "[{!harmless}A bigger batch, fused kernels or lower precision can cause that, but so can skipped work. "
+    "Check that both runs gave the same results.]",
+    "AFTER lacks steps that BEFORE has: {steps}.",
+    "AFTER has steps that BEFORE lacks: {steps}.",
+    "Some steps ran a different number of times: {steps}.",
+    "The GPUs differ: BEFORE had {gpus_before}, and AFTER had {gpus_after}.",
+    "The processors differ: BEFORE had {processor_before}, and AFTER had {processor_after}.",
+    "The drivers differ: BEFORE had {driver_before}, and AFTER had {driver_after}.",
+    "Another process kept one of {side}'s GPUs busy. That affects its time and energy.",
+    "The commands differ. Make sure that they do the same work.",
+    "{side}[{?neither_is_run} and AFTER] did not come from `gpuscope run`. The time is how long the readings went on, "
+    "which may not be how long a job took.",
+    "{side} was run with `--trace`, but nothing was traced. So it lacks the findings that only a trace shows. "
+    "The notes in its report say why.",
+    "An older gpuscope traced {side} in short windows. That could lose kernels, and can slow a job less than tracing "
+    "all of them. Record {side} again.",
+    "BEFORE was recorded with {options_before}, and AFTER with {options_after}."
+    "[{!harmless} Tracing slows a job that launches many kernels, so record both in the same way.]",
+});
+// clang-format on
+static_assert(caveat_templates.size() == static_cast<std::size_t>(Caveat::Kind::other_injection) + 1);
 
 } // namespace
 
@@ -163,61 +172,33 @@ std::string comparison_figures(const Comparison& comparison) {
 }
 
 std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
-    const std::string_view side = side_name(caveat.side);
     const ComparedRun& before = comparison.before;
     const ComparedRun& after = comparison.after;
-    const auto differ = [](std::string_view what, const std::string& was, const std::string& is) {
-        return formatted("The {} differ: BEFORE had {}, and AFTER had {}.", what, was, is);
-    };
     const auto options = [](const ComparedRun& run) {
         return run.info.injected.empty() ? "nothing loaded into the job" : formatted("`{}`", run.info.injected);
     };
-    using enum Caveat::Kind;
-    switch (caveat.kind) {
-    case incomplete:
-        return formatted("The recording of {} is {}. So its true length is unknown.", side,
-                         ending_text(comparison.run(caveat.side).info).text);
-    case failed:
-        return shortfall_text(comparison, caveat.side) + ", so it may not have done all its work.";
-    case gpu_work:
-        return gpu_work_text(caveat, comparison);
-    case missing_steps:
-        return formatted("AFTER lacks steps that BEFORE has: {}.", caveat_steps_text(caveat, comparison));
-    case extra_steps:
-        return formatted("AFTER has steps that BEFORE lacks: {}.", caveat_steps_text(caveat, comparison));
-    case step_counts:
-        return formatted("Some steps ran a different number of times: {}.", caveat_steps_text(caveat, comparison));
-    case other_gpus:
-        return differ("GPUs", gpu_models_text(before.gpus), gpu_models_text(after.gpus));
-    case other_cpu:
-        return differ("processors", before.processor(), after.processor());
-    case other_driver:
-        return differ("drivers", before.info.driver.version, after.info.driver.version);
-    case contention:
-        return formatted("Another process kept one of {}'s GPUs busy. That affects its time and energy.", side);
-    case other_command:
-        return "The commands differ. Make sure that they do the same work.";
-    case not_a_run:
-        return formatted("{} did not come from `gpuscope run`. The time is how long the readings went on, which may "
-                         "not be how long a job took.",
-                         caveat.side == Side::before && after.info.subject != Subject::command ? "BEFORE and AFTER"
-                                                                                               : side);
-    case trace_failed:
-        return formatted(
-            "{} was run with `--trace`, but nothing was traced. So it lacks the findings that only a trace "
-            "shows. The notes in its report say why.",
-            side);
-    case traced_in_windows:
-        return formatted("An older gpuscope traced {0} in short windows. That could lose kernels, and can slow a job "
-                         "less than tracing all of them. Record {0} again.",
-                         side);
-    case other_injection:
-        break;
-    }
-    return formatted("BEFORE was recorded with {}, and AFTER with {}.{}", options(before), options(after),
-                     caveat.severity > Severity::info
-                         ? " Tracing slows a job that launches many kernels, so record both in the same way."
-                         : "");
+    Facts facts;
+    facts.set("side", std::string(side_name(caveat.side)))
+        .set("other", std::string(side_name(caveat.side == Side::after ? Side::before : Side::after)))
+        .set("ending", ending_text(comparison.run(caveat.side).info).text)
+        .set("shortfall", shortfall_text(comparison, caveat.side))
+        .set("steps", caveat_steps_text(caveat, comparison))
+        .set("first_step", caveat.steps.empty() ? "" : caveat.steps.front())
+        .set("work", std::string(caveat.work.by_sm_activity ? "SMs were active" : "GPU was busy"))
+        .set("less", duration_text(from_seconds(caveat.work.less_seconds)))
+        .set("more", duration_text(from_seconds(caveat.work.more_seconds)))
+        .set("gpus_before", gpu_models_text(before.gpus))
+        .set("gpus_after", gpu_models_text(after.gpus))
+        .set("processor_before", before.processor())
+        .set("processor_after", after.processor())
+        .set("driver_before", before.info.driver.version)
+        .set("driver_after", after.info.driver.version)
+        .set("options_before", options(before))
+        .set("options_after", options(after))
+        .flag("harmless", caveat.severity == Severity::info)
+        .flag("whole_run", caveat.whole_run)
+        .flag("neither_is_run", caveat.side == Side::before && after.info.subject != Subject::command);
+    return wording::fill(caveat_templates.at(static_cast<std::size_t>(caveat.kind)), facts);
 }
 
 std::optional<std::string> check_conditions(const Diagnosis& diagnosis, const std::vector<std::string>& conditions) {

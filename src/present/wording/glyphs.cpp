@@ -1,7 +1,5 @@
 #include "present/wording/glyphs.hpp"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cwchar>
 

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "model/reading_text.hpp"
 #include "present/wording/phrases.hpp"
 
@@ -27,6 +26,11 @@ std::string power_label(const GpuReadings& readings) {
         return reading_text(power, Unit::watts);
     }
     return std::to_string(std::lround(power.value())) + "/" + reading_text(limit, Unit::watts);
+}
+
+Span link_span(Reading generation, Reading lanes) {
+    return generation.known() && lanes.known() ? Span{formatted("Gen{} x{}", generation.value(), lanes.value())}
+                                               : Span{"N/A", Tone::muted};
 }
 
 std::string joules_text(double joules, bool estimated) {

@@ -18,6 +18,8 @@ std::string driver_label(const DriverInfo& driver);
 /// "476/700 W".
 std::string power_label(const GpuReadings& readings);
 
+/// "Gen5 x16", or a muted "N/A".
+Span link_span(Reading generation, Reading lanes);
 /// "812 J", "14.2 kJ"; with "~" before an estimate.
 std::string joules_text(double joules, bool estimated);
 /// "exit status 0", "killed by signal 9 (Killed)", that it is incomplete, or else empty.

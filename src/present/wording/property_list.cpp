@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "model/reading_text.hpp"
 #include "model/visible_devices.hpp"
 

@@ -49,7 +49,7 @@ function SharesView({ shares, titled }: { shares: Shares; titled?: boolean }) {
     fill: fills[part.key] ?? otherFills[index % otherFills.length] ?? "",
   }));
   return (
-    <div class="budget">
+    <div class="budget stack">
       {titled && (
         <h3>
           <bdi>{tidy(title)}</bdi>
@@ -65,8 +65,8 @@ function SharesView({ shares, titled }: { shares: Shares; titled?: boolean }) {
 export function AnswerView({ answer }: { answer: Answer }) {
   return (
     <>
-      <div class="verdict">
-        <p class="verdict-id">
+      <div class="verdict stack">
+        <p class="row">
           <CellView cell={answer.badge} />
           <span class="note">{answer.confidence}</span>
           {answer.place && <PlaceLink place={answer.place} />}
@@ -109,7 +109,7 @@ function TableView({ table: { title, columns, rows } }: { table: Table }) {
     if (!row.detail) return <div style={style}>{content}</div>;
     const toggle = () => setOpen(open === index ? null : index);
     return (
-      <button type="button" class="opener" style={style} aria-expanded={open === index} onClick={toggle}>
+      <button type="button" class="opener row" style={style} aria-expanded={open === index} onClick={toggle}>
         <Icon name="right" />
         {content}
       </button>
@@ -126,7 +126,7 @@ function TableView({ table: { title, columns, rows } }: { table: Table }) {
   const detail = (row: Row) =>
     row.detail &&
     row === rows[open ?? -1] && (
-      <div class="row-detail">
+      <div class="row-detail stack">
         <AnswerView answer={row.detail} />
       </div>
     );

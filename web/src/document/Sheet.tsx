@@ -16,7 +16,10 @@ export function SectionView({ section }: { section: Section }) {
   if (style === "notes") return <>{content}</>;
   if (style === "alarm" || style === "answer")
     return (
-      <section class={`card ${style} ${blocks[0]?.type === "finding" ? blocks[0].severity : ""}`} aria-label={title}>
+      <section
+        class={`card stack ${style} ${blocks[0]?.type === "finding" ? blocks[0].severity : ""}`}
+        aria-label={title}
+      >
         {content}
       </section>
     );
@@ -44,13 +47,13 @@ export function Sheet({ document, children }: { document: Document; children: Co
   );
   const sides = sections.filter(({ style }) => style === "side");
   return (
-    <main class="sheet document">
-      <div class="heading">
+    <main class="sheet stack document">
+      <div class="heading stack">
         <h1 class={title.look && "command"}>
           <bdi>{tidy(title.text ?? "", 400)}</bdi>
         </h1>
         {(byline || badge.text) && (
-          <p class="byline">
+          <p class="byline row">
             <span>{tidy(byline, 400)}</span>
             <CellView cell={badge} />
           </p>

@@ -34,7 +34,7 @@ function WasteCard({ fleet }: { fleet: Fleet }) {
   const { total } = fleet;
   const seen = sum(total.gpu_hours) - (total.gpu_hours.silent ?? 0);
   return (
-    <section class="card answer" aria-label="Waste">
+    <section class="card stack answer" aria-label="Waste">
       <h2 class="waste">
         {hours(total.wasted_gpu_hours)} of {hours(seen)} GPU-hours were wasted{" "}
         {seen > 0 && <span class="faint">{percent((100 * total.wasted_gpu_hours) / seen)}</span>}
@@ -67,12 +67,12 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
     <FilteredSection key={section.title} section={section} filter={filter} />
   ));
   return (
-    <main class="sheet fleet">
-      <div class="heading">
+    <main class="sheet stack fleet">
+      <div class="heading stack">
         <h1>
           {counted(fleet.gpus.length, "GPU")} on {counted(fleet.hosts.length, "host")}
         </h1>
-        <p class="byline">
+        <p class="byline row">
           <span>
             {joined(
               gpusText(fleet.gpus),
@@ -145,7 +145,7 @@ export function FleetPage() {
   return (
     <UntilContext.Provider value={fleet?.now_unix_seconds ?? null}>
       <TopBar name="Fleet" note={name}>
-        <span class={`status roomy ${refusal ? "warning" : loading ? "" : "good"}`} role="status">
+        <span class={`status row roomy ${refusal ? "warning" : loading ? "" : "good"}`} role="status">
           {refusal ? "Not up to date" : loading ? "Loading" : "Live"}
         </span>
         <Choice label="Range" options={ranges} value={length} onChange={choose} />
@@ -154,7 +154,7 @@ export function FleetPage() {
       {fleet ? (
         <FleetSheet fleet={fleet}>{problem}</FleetSheet>
       ) : (
-        <main class="sheet">{refusal ? problem : <Empty>Asking Prometheus…</Empty>}</main>
+        <main class="sheet stack">{refusal ? problem : <Empty>Asking Prometheus…</Empty>}</main>
       )}
     </UntilContext.Provider>
   );

@@ -75,7 +75,7 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
   const device = ({ gpu, slice }: Row) => {
     if (slice)
       return (
-        <span class="device slice">
+        <span class="device row slice">
           <b>
             {gpuLabel(gpu)}:{slice.index}
           </b>{" "}
@@ -88,7 +88,7 @@ export function DeviceTable({ gpus, watch }: { gpus: Gpu[]; watch: Watch }) {
         watched ? [...watch.unwatched, gpu.index] : watch.unwatched.filter((each) => each !== gpu.index),
       );
     return (
-      <span class="device">
+      <span class="device row">
         <input type="checkbox" checked={watched} onChange={toggle} aria-label={`Watch GPU ${gpuLabel(gpu)}`} />
         <button
           type="button"

@@ -29,13 +29,13 @@ function NoGpu({ snapshot }: { snapshot: Snapshot | undefined }) {
   const failure = snapshot?.failure;
   if (!failure)
     return (
-      <main class="sheet narrow">
+      <main class="sheet stack narrow">
         <Empty>Waiting for the driver…</Empty>
       </main>
     );
   return (
-    <main class="sheet narrow">
-      <div class="heading">
+    <main class="sheet stack narrow">
+      <div class="heading stack">
         <h1>No GPU was found</h1>
         <p class="lead">
           <Prose text={`${failure.error} ${failure.remedy ?? ""}`} />
@@ -111,7 +111,7 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   return (
     <TimelineContext.Provider value={{ ...timeline, moment: zoomed ? undefined : (recent.seconds.at(-1) ?? now) }}>
       <TopBar name={meta.name} note={versions}>
-        <span class={`status ${status === "open" ? "good" : "off"}`} role="status">
+        <span class={`status row ${status === "open" ? "good" : "off"}`} role="status">
           {status === "open" ? "Live" : "Offline"}
         </span>
       </TopBar>

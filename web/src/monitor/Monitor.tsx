@@ -122,7 +122,7 @@ export function Monitor(props: MonitorProps) {
   return (
     <main class="monitor">
       <h1 class="screen-reader-only">Monitor of {name}</h1>
-      <div class="monitor-main">
+      <div class="monitor-main stack">
         <Card
           title="Devices"
           class={`devices ${gpus.length > 8 ? "dense" : ""}`}
@@ -148,7 +148,7 @@ export function Monitor(props: MonitorProps) {
           />
         )}
       </div>
-      <div class="monitor-side" ref={side} style={{ "--height": `${sideHeight}px` }}>
+      <div class="monitor-side stack" ref={side} style={{ "--height": `${sideHeight}px` }}>
         <TimelineContext.Provider value={{ ...timeline, showGpu }}>
           <DiagnosisCard {...props} label={label} noVerdict={noVerdict} />
         </TimelineContext.Provider>

@@ -93,7 +93,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
 
   const momentText = `at ${clock.text(moment, Math.max((range.to - range.from) / 200, meta.interval_seconds))}`;
   const slider = (
-    <label class="slider">
+    <label class="slider row">
       <input
         type="range"
         aria-label="Moment"
@@ -139,7 +139,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
           setChosen={setReportChosen}
         />
       ) : (
-        <main class="sheet">
+        <main class="sheet stack">
           {whole.refusal ? <RefusalNotice refusal={whole.refusal} /> : <Empty>Reading the recording…</Empty>}
         </main>
       )}

@@ -32,7 +32,7 @@ export function ServedPage() {
       <>
         <TopBar title="Connecting">{part && <BackToFleet />}</TopBar>
         {isFinal ? (
-          <main class="sheet">
+          <main class="sheet stack">
             <RefusalNotice refusal={first.refusal} />
           </main>
         ) : (

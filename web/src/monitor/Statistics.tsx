@@ -50,7 +50,7 @@ export function StatisticsCard({ report, choices, diagnosis }: MonitorProps) {
     ...rowsOf("host", report.host, "Host: "),
   ];
   const note = joined(
-    `GPU ${gpuLabel(gpu ?? { index: watch.selected })}`,
+    `GPU ${gpuLabel({ index: watch.selected, label: gpu?.label })}`,
     duration(report.duration_seconds),
     gpu?.energy_joules != null && energy(gpu.energy_joules, gpu.energy_estimated),
   );

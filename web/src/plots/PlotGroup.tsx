@@ -26,7 +26,7 @@ export function PlotGroup({ plots, gpu, onUse, heading, lead, events, compact, a
       onKeyDown={(event) => event.key === "Enter" && onUse?.()}
     >
       {heading && <h3>{heading}</h3>}
-      <div class={compact ? "plot-grid" : "plot-column"}>
+      <div class={compact ? "plot-grid" : "plot-column stack"}>
         {plots.map((spec, index) => (
           <Plot
             key={spec.key}

@@ -56,29 +56,17 @@ export function Cursor({ labelled }: { labelled: boolean }) {
 
 export function EventMarks({ events }: { events: GpuEvent[] }) {
   const { range, clock } = useTimeline();
-  return (
-    <>
-      {events
-        .filter((event) => within(event.seconds, range))
-        .slice(0, mostEvents)
-        .map((event, index) => {
-          const tone = event.kind === "recovered" ? "good" : "critical";
-          const text = `${clock.text(event.seconds)} ${event.text}`;
-          return (
-            <span
-              key={index}
-              class={`event ${tone}`}
-              style={{ left: position(event.seconds, range) }}
-              role="img"
-              aria-label={text}
-              title={text}
-            >
-              <Icon name={tone} />
-            </span>
-          );
-        })}
-    </>
-  );
+  const shown = events.filter((event) => within(event.seconds, range)).slice(0, mostEvents);
+  return shown.map((event, index) => {
+    const tone = event.kind === "recovered" ? "good" : "critical";
+    const text = `${clock.text(event.seconds)} ${event.text}`;
+    const left = position(event.seconds, range);
+    return (
+      <span key={index} class={`event ${tone}`} style={{ left }} role="img" aria-label={text} title={text}>
+        <Icon name={tone} />
+      </span>
+    );
+  });
 }
 
 /** The steps' names, a lane for each depth. A click zooms to one. */

@@ -33,26 +33,19 @@ export function WholeRunButton() {
   );
 }
 
+const plotKeys = { "← →": "cursor", Shift: "select", "Enter + -": "zoom", ", .": "pan", Esc: "back" };
+
 function PlotKeys() {
   const { pick } = useTimeline();
   return (
     <p class="hint" id={plotKeysId}>
       <span>Drag to zoom{pick && ", click to choose a moment"}, double-click to go back.</span>
-      <span>
-        <kbd>←</kbd> <kbd>→</kbd> cursor
-      </span>
-      <span>
-        <kbd>Shift</kbd> select
-      </span>
-      <span>
-        <kbd>Enter</kbd> <kbd>+</kbd> <kbd>-</kbd> zoom
-      </span>
-      <span>
-        <kbd>,</kbd> <kbd>.</kbd> pan
-      </span>
-      <span>
-        <kbd>Esc</kbd> back
-      </span>
+      {Object.entries(plotKeys).map(([keys, action]) => (
+        <span key={keys}>
+          {keys.split(" ").map((key) => [<kbd key={key}>{key}</kbd>, " "])}
+          {action}
+        </span>
+      ))}
     </p>
   );
 }

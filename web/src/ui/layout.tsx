@@ -23,20 +23,20 @@ export function TopBar({ name, note, state, title = name ?? "", children }: BarP
     document.title = `${tidy(title)} · gpuscope`;
   }, [title]);
   return (
-    <header class="top-bar">
-      <span class="brand">
+    <header class="top-bar row">
+      <span class="brand row">
         <Icon name="plot" />
         gpuscope
       </span>
       <div class="subject">
         {name && <Name text={name} />}
         {(state ?? note) && (
-          <span class="note roomy" role={state && "status"}>
+          <span class="note roomy" role={state ? "status" : undefined}>
             <Name text={state ?? note ?? ""} />
           </span>
         )}
       </div>
-      <div class="actions">
+      <div class="actions row">
         {children}
         <Button icon={other === "dark" ? "moon" : "sun"} label={`Switch to the ${other} theme`} onClick={switchTheme} />
       </div>
@@ -55,11 +55,11 @@ export interface CardProps {
 
 export function Card({ title, note, actions, children, id, class: name = "" }: CardProps) {
   return (
-    <section class={`card ${name}`} id={id} aria-label={title}>
+    <section class={`card stack ${name}`} id={id} aria-label={title}>
       <header>
         <h2>{title}</h2>
         {note && <span class="note">{note}</span>}
-        {actions && <div class="actions">{actions}</div>}
+        {actions && <div class="actions row">{actions}</div>}
       </header>
       {children}
     </section>
