@@ -62,3 +62,9 @@ test("a job that Prometheus does not know is said to be so", async (t) => {
   const { page } = await open(t, `${server.url}&job=999`, { outages: true });
   await shows(page.getByRole("alert"), /has no data on GPUs of job 999/);
 });
+
+test("a job's file has the tables of waste", async (t) => {
+  const { page } = await open(t, new Machine(t).html("report", ...prometheus, "--job", "103"));
+  await shows(rows(page, "GPU-hours by job").first(), /^103 carol/);
+  await shows(rows(page, costs).first(), /Stalled/);
+});
