@@ -23,7 +23,7 @@ test("what costs most is first, and a job and a host open from it", async (t) =>
 
   await page.getByRole("link", { name: "Fleet" }).click();
   await button(page, "1 h").click();
-  await shows(rows(page, costs).first(), /^2\.0 .*≥ 1 h/);
+  await shows(rows(page, costs).first(), /^2\.0 .*≥ 60 min/);
   await card(page, "Hosts").getByRole("link", { name: /^a2/ }).click();
   await counts(rows(page, "GPU-hours by job"), 2);
   await shows(card(page, "Devices"), /lost/i);

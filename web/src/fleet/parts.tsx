@@ -22,14 +22,14 @@ export const labelOf = (fleet: Fleet, state: State | null) => fleet.states.find(
 
 export function HoursBar({ text, shares }: { text: string; shares: [State, number][] }) {
   return (
-    <>
-      {text}
+    <span class="meter">
       <span class="hours-bar roomy" aria-hidden="true">
         {shares.map(([state, share]) => (
           <span key={state} class={`fill ${fills[state]}`} style={{ width: `${100 * share}%` }} />
         ))}
       </span>
-    </>
+      <span>{text}</span>
+    </span>
   );
 }
 
