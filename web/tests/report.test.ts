@@ -28,10 +28,9 @@ test("the report opens offline, and gives the answer first", async (t) => {
     "About this run",
   ]);
   const verdict = await textOf(card(page, "Verdict"));
-  assert.ok(
-    verdict.includes(report.evidence.replaceAll("`", "")) && verdict.includes(report.advice.replaceAll("`", "")),
-    verdict,
-  );
+  // The page sets the evidence's first sentence as a heading, without its full stop.
+  for (const text of [report.evidence.replace(". ", " "), report.advice])
+    assert.ok(verdict.includes(text.replaceAll("`", "")), verdict);
   assert.match(verdict, /[\d.]+ s \d+% .*[\d.]+ s \d+%/, "the time budget");
   assert.deepEqual(
     await card(page, "Verdict").locator(".advice code").allInnerTexts(),
