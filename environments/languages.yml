@@ -1,4 +1,4 @@
-# R and Python, for the packages in r/ and python/. Apart from environment.yml, so that `./dev run` stays light.
+# R and Python, for the packages in r/ and python/. Apart from main.yml, so that `./dev run` stays light.
 name: gpuscope-languages
 channels:
   - conda-forge

@@ -1,4 +1,4 @@
-# The linters, apart from environment.yml so that `./dev run` need not download LLVM.
+# The linters, apart from main.yml so that `./dev run` need not download LLVM.
 name: gpuscope-lint
 channels:
   - conda-forge

@@ -92,13 +92,13 @@ void raise_imbalance(Case& at, const Imbalance& imbalance) {
     }
     const Member& slow = imbalance.members[imbalance.straggler];
     const Device& device = at.setting.cards[slow.card].device;
-    const std::optional<int> rank = of_ranks                   ? slow.traced.lane.rank
-                                    : device.ranks.size() == 1 ? std::optional(device.ranks.front())
-                                                               : std::nullopt;
+    const int rank = of_ranks                   ? slow.traced.lane.rank.value_or(-1)
+                     : device.ranks.size() == 1 ? device.ranks.front()
+                                                : -1;
     finding.facts.set("straggler", std::vector{device})
         .number("straggler_index", device.index_on_host())
         .number("straggler_number", device.index)
-        .number("straggler_rank", rank ? Reading(*rank) : Reading())
+        .number("straggler_rank", rank >= 0 ? Reading(rank) : Reading())
         .number("straggler_pid", of_ranks ? Reading(slow.traced.lane.pid) : Reading())
         .number("wait_seconds", longest_wait)
         .flag("works_more", imbalance.kind == uneven);

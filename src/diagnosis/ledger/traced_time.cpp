@@ -23,19 +23,16 @@ constexpr double least_staged_bytes = 64 * kibibyte;
 /// In one window. Further processes are summed by GPU.
 constexpr std::size_t most_lanes_apart = 64;
 
-double LaneTime::* part_named(std::string_view name) {
-    constexpr auto parts =
-        std::to_array<std::pair<std::string_view, double LaneTime::*>>({{"kernels", &LaneTime::kernels},
-                                                                        {"device_copies", &LaneTime::kernels},
-                                                                        {"collectives", &LaneTime::collectives},
-                                                                        {"copies_in", &LaneTime::uploads},
-                                                                        {"copies_out", &LaneTime::downloads},
-                                                                        {"setup", &LaneTime::setup},
-                                                                        {"gaps", &LaneTime::gaps},
-                                                                        {"untraced", &LaneTime::untraced}});
-    const auto* const found = std::ranges::find(parts, name, [](const auto& each) { return each.first; });
-    return found == parts.end() ? nullptr : found->second;
-}
+using LanePart = std::pair<std::string_view, double LaneTime::*>;
+
+constexpr auto lane_parts = std::to_array<LanePart>({{"kernels", &LaneTime::kernels},
+                                                     {"device_copies", &LaneTime::kernels},
+                                                     {"collectives", &LaneTime::collectives},
+                                                     {"copies_in", &LaneTime::uploads},
+                                                     {"copies_out", &LaneTime::downloads},
+                                                     {"setup", &LaneTime::setup},
+                                                     {"gaps", &LaneTime::gaps},
+                                                     {"untraced", &LaneTime::untraced}});
 
 /// The copies in one direction that the driver passed through its own buffer.
 TracedItem staged_copies(const TraceFigures& sums, const std::string& way) {
