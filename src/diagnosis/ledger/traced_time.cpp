@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/lists.hpp"
 #include "base/units.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -156,7 +157,8 @@ Result<std::vector<TracedTime>> read_traced_time(Recording& recording, Instant f
     };
     return recording
         .read_trace([&](const TraceSum& sum) {
-            double LaneTime::* const part = sum.kind == TraceKind::budget ? part_named(sum.name) : nullptr;
+            double LaneTime::* const part =
+                sum.kind == TraceKind::budget ? look_up(lane_parts, sum.name).value_or(nullptr) : nullptr;
             if (part != nullptr && std::abs(sum.totals.seconds) < most_counted) {
                 add(sum, part, std::nullopt);
                 for (const std::string& step : sum.steps) {
