@@ -94,7 +94,7 @@ def test_several_gpus_are_told_apart_and_can_be_chosen() -> None:
     lines = figure.axes[0].lines
     assert [np.asarray(line.get_ydata()).max() for line in lines] == [100, 300]
     assert lines[0].get_color() != lines[1].get_color()
-    with pytest.raises(gpuscope.Error, match="which has: 0, 1, 2"):
+    with pytest.raises(gpuscope.Error, match="GPUs are: 0, 1, 2"):
         recording.plot(gpus=3)
 
 

@@ -43,7 +43,7 @@ def test_a_strangers_load_is_not_credited_to_the_steps() -> None:
     with gpuscope.record() as run, gpuscope.step("work"):
         wait_until(lambda: "work" in run.samples()["step"])
     assert run.steps()["utilization_percent"] == [None]
-    assert "that of others" in run.plot("a.svg", panels="power", steps=False).axes[0].get_xlabel()
+    assert "from other processes" in run.plot("a.svg", panels="power", steps=False).axes[0].get_xlabel()
 
 
 def test_an_error_stops_the_recording_and_goes_on_its_way() -> None:

@@ -105,7 +105,7 @@ def test_a_job_without_an_output_file_gets_its_report_where_it_ran(slurm: Slurm)
     work = slurm.new_folder("quiet")
     job = submit(slurm, work, "--nodelist=node1", "--gres=gpu:2", "--output=/dev/null")
     finish(slurm, work, work / f"gpuscope-{job}/node1.log")
-    assert "Verdict" in (work / f"gpuscope-{job}.txt").read_text()
+    assert "Totals" in (work / f"gpuscope-{job}.txt").read_text()
     assert len(report(work / f"gpuscope-{job}")["gpus"]) == 2
 
 
@@ -121,7 +121,7 @@ def test_links_of_the_user_reach_nothing_that_the_user_cannot(slurm: Slurm) -> N
         link.symlink_to(closed / "file")
     slurm.run("scontrol", "release", job)
     finish(slurm, work, folder / "node1.log")
-    assert "Verdict" in (work / f"gpuscope-{job}.txt").read_text()
+    assert "Totals" in (work / f"gpuscope-{job}.txt").read_text()
     assert [(each.name, each.read_text()) for each in closed.iterdir()] == [("file", "as it was")]
     closed.chmod(0o755)
 

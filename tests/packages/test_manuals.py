@@ -91,7 +91,7 @@ def commands(place: Place) -> list[str]:
 
 
 def options(place: Place, *command: str) -> set[str]:
-    names = re.findall(r"^ {2}(?:-\w,)? +(--[\w-]+)", place.run("gpuscope", *command, "--help"), re.MULTILINE)
+    names = re.findall(r"^ {2}(?:-\w,)? {1,8}(--[\w-]+)", place.run("gpuscope", *command, "--help"), re.MULTILINE)
     assert "--help" in names
     return set(names)
 

@@ -35,7 +35,7 @@ test_that("a stranger's load is not credited to the steps", {
   run <- gs_stop()
   expect_identical(gs_steps(run)$utilization_percent, NA_real_)
   expect_output(print(run), "GPUs +none")
-  expect_match(autoplot(run, "power")$labels$caption, "that of others")
+  expect_match(autoplot(run, "power")$labels$caption, "from other processes")
   expect_null(autoplot(gs_read("demo:spin"), "power")$labels$caption)
 })
 

@@ -242,7 +242,9 @@ void CardWatcher::read_health(const GpuSample& gpu, const Sample& sample, double
 void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
                        Counts& counts) {
     const bool ending = to_seconds(end_ - sample.time) <= threshold::least_seconds;
-    card.device = gpu.device;
+    if (card.device != gpu.device) {
+        card.device = gpu.device;
+    }
     card.counts = card.counts || !has_job_ || gpu.used_by_job;
     card.in_job = card.in_job || card.counts || gpu.given_to_job;
     card.lost = gpu.status == GpuStatus::lost;

@@ -37,9 +37,7 @@ Load mean_of_those_in_use(const Evidence& second) {
     const auto in_use = [](const Load& load) { return load[Signal::busy].known(); };
     const auto count = std::ranges::count_if(second.gpus, in_use);
     if (count == 0) {
-        return second.gpus.empty()
-                   ? second.lead
-                   : std::ranges::max(second.gpus, {}, [](const Load& load) { return load.ledger[Use::vacant]; });
+        return std::ranges::max(second.gpus, {}, [](const Load& load) { return load.ledger[Use::vacant]; });
     }
     Load mean;
     for (const Load& load : second.gpus) {
@@ -87,17 +85,21 @@ bool Gatherer::is_full() const {
     return open_.lead.seconds >= threshold::least_seconds;
 }
 
-void Gatherer::pour_into(Evidence& sum, const Observer& observer) {
+const Evidence& Gatherer::finish(const Observer& observer) {
     for (Load& load : open_.gpus) {
         estimate(load, observer.subject());
     }
-    estimate(open_.lead, Subject::command);
-    if (!observer.has_job()) {
+    if (!observer.has_job() && !open_.gpus.empty()) {
         open_.lead = mean_of_those_in_use(open_);
     } else if (const Load* const lead = busiest(open_, observer.cards())) {
         open_.lead = *lead;
+    } else {
+        estimate(open_.lead, observer.subject());
     }
-    sum.add(open_);
+    return open_;
+}
+
+void Gatherer::clear() {
     open_.from = never;
     open_.gpus.clear();
     open_.counts.clear();
@@ -122,14 +124,14 @@ void Digest::close(const Observer& observer) {
     if (gatherer_.is_empty()) {
         return;
     }
-    Evidence second;
-    gatherer_.pour_into(second, observer);
+    const Evidence& second = gatherer_.finish(observer);
     if (!stretches_.empty() && to_seconds(second.to - stretches_.back().from) <= grain_seconds_ &&
         (stretches_.size() >= most_stretches || alike(stretches_.back(), second))) {
         stretches_.back().add(second);
     } else {
-        stretches_.push_back(std::move(second));
+        stretches_.push_back(second);
     }
+    gatherer_.clear();
 }
 
 void Digest::age(Instant now, Duration horizon) {

@@ -20,8 +20,10 @@ public:
     [[nodiscard]] bool is_empty() const {
         return open_.gpus.empty() && open_.lead.seconds == 0 && open_.threads.empty();
     }
-    /// Adds what has gathered to `sum`, and starts afresh.
-    void pour_into(Evidence& sum, const Observer& observer);
+    /// Works out the ledgers of what has gathered. The result lasts until `clear`, which must come before the next
+    /// moment.
+    const Evidence& finish(const Observer& observer);
+    void clear();
 
 private:
     Evidence open_;

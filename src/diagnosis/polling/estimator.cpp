@@ -138,6 +138,12 @@ Signal busiest_unit(const Load& load) {
 }
 
 Ledger explain_idle(const Load& load, double busy_share, double gap) {
+    Ledger shares;
+    if (!load[driver_cpu].known()) { // Nothing is known of the host, as in a log.
+        const auto [category, basis] = kind_of_pause(load, gap);
+        shares.add(category, gap, basis);
+        return shares;
+    }
     // By default a thread spins for as long as the GPU works, so that much of its time explains nothing.
     const bool may_spin = load[in_driver].value_or(1) >= outside_driver;
     const double own = std::max(load.level(driver_cpu) - (may_spin ? busy_share + load.level(strangers) : 0), 0.0);
@@ -149,7 +155,6 @@ Ledger explain_idle(const Load& load, double busy_share, double gap) {
     const double staging = staging_share(load, own) * std::min(own, (own + helpers) * scale);
     const double pause = gap - (all * scale);
 
-    Ledger shares;
     const bool is_sure =
         load[in_driver].known() ? load.level(in_driver) >= threshold::only_in_driver : 2 * staging >= 1;
     // Without SM counters, the traffic is seen for only 20 ms now and then.
@@ -194,17 +199,18 @@ void estimate(Load& load, Subject subject) {
     Ledger shares = explain_idle(load, working, std::max(1 - working - video - taken, 0.0));
     const double paged = load.level(paging) * working; // Kernels that wait for their pages count as active.
     const double copying = std::max(copying_share(load) - paged, 0.0);
-    const Category staged = shares.largest(Use::copying);
+    const Category staged =
+        shares[Category::pageable_upload] > 0 ? Category::pageable_upload : Category::pageable_download;
     if (shares[staged] > 0) {
         add_copies(load, copying, true, shares.basis(staged), shares);
-    } else {
+    } else if (copying > 0) {
         add_copies(load, copying, false, load[sm].known() ? sampled : inferred, shares);
     }
     shares.add(Category::paging, paged, sampled);
     add_kernels(load, working - paged - copying, shares);
     shares.add(Category::video, video, sampled);
     shares.add(Category::other_program, taken, sampled);
-    if (shares.judged() < threshold::quiet_cpu) { // Readings at a prompt say nothing about the job's work.
+    if (shares[Category::prompt] > 1 - threshold::quiet_cpu) { // Readings at a prompt say nothing about the job's work.
         const double seconds = std::exchange(load, {}).seconds;
         load.ledger.add(Category::prompt, seconds, sampled);
         return;

@@ -39,16 +39,16 @@ void StepEvidence::close(const evidence::Observer& observer) {
     if (gatherer_.is_empty()) {
         return;
     }
-    Evidence second;
-    gatherer_.pour_into(second, observer);
+    const Evidence& second = gatherer_.finish(observer);
     const bool has_no_time = second.from > second.to;
     const bool has_turned = !has_no_time && std::exchange(has_turned_, false);
     if (!parts_.empty() && (has_no_time || *room_ == 0 || (!has_turned && is_inner(parts_.back().from, second.to)))) {
         parts_.back().add(second);
     } else {
         *room_ -= std::min(*room_, std::max<std::size_t>(second.gpus.size(), 1));
-        parts_.push_back(std::move(second));
+        parts_.push_back(second);
     }
+    gatherer_.clear();
 }
 
 Evidence StepEvidence::finish(const RunParts& run, const evidence::Observer& observer) {
