@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/report_diagnosis.hpp"
 #include "stats/trace_reader.hpp"
@@ -25,7 +26,7 @@ void add_usage(UsageSums::Totals totals, Report& report) {
 Result<void> add_trace(Recording& recording, Report& report) {
     const auto [from, to] = report.traced_span();
     TraceQuestion question{.from = from, .to = to, .last_step_is_the_rest = report.steps.size() > most_step_names};
-    std::ranges::transform(report.steps, std::back_inserter(question.steps), &StepReport::name);
+    question.steps = transformed(report.steps, &StepReport::name);
     return summarise_trace(recording, question).map([&](const TraceAnswer& answer) {
         report.trace = answer.whole;
         for (std::size_t i = 0; i < report.steps.size(); ++i) {
@@ -64,18 +65,14 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     UsageSums usage(report.info, spans, report.steps.size() + 1);
     ReportDiagnosis diagnosis(report, spans);
     const Duration margin = counter_period + info.interval;
-    return recording
-        .read(report.from - margin, report.to + margin,
-              [&](const Sample& sample) {
-                  usage.add(sample);
-                  diagnosis.add(sample);
-              })
-        .and_then([&] {
-            add_usage(usage.finish(), report);
-            return add_trace(recording, report);
-        })
-        .and_then([&] { return diagnosis.finish(recording); })
-        .map([&] { return std::move(report); });
+    RETURN_IF_FAILED(recording.read(report.from - margin, report.to + margin, [&](const Sample& sample) {
+        usage.add(sample);
+        diagnosis.add(sample);
+    }));
+    add_usage(usage.finish(), report);
+    RETURN_IF_FAILED(add_trace(recording, report));
+    RETURN_IF_FAILED(diagnosis.finish(recording));
+    return report;
 }
 
 } // namespace gpuscope

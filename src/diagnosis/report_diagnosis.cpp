@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/assessment.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -95,10 +96,7 @@ std::vector<Period> work_phases(const Setting& setting, const Report& report, co
             cuts.push_back(part);
         }
     }
-    std::vector<Period> periods;
-    std::ranges::transform(cuts, std::back_inserter(periods),
-                           [&](Stretches part) { return period_of(part, report, run); });
-    return periods;
+    return transformed(cuts, [&](Stretches part) { return period_of(part, report, run); });
 }
 
 void add_phases(const Setting& setting, const RunEvidence& run, std::span<const Period> work, Report& report) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope {
@@ -119,9 +120,7 @@ void Setting::describe_job(Conclusion& conclusion, const std::vector<std::size_t
 }
 
 std::vector<Device> Setting::devices(const std::vector<std::size_t>& places) const {
-    std::vector<Device> all;
-    std::ranges::transform(places, std::back_inserter(all), [&](std::size_t place) { return cards[place].device; });
-    return all;
+    return transformed(places, [&](std::size_t place) { return cards[place].device; });
 }
 
 fact::Time Setting::time_of(Instant time) const {

@@ -485,11 +485,7 @@ TEST_F(Traced, WhatIsMadeOverAndOverIsNamed) {
                 traced.add(TraceKind::setup, name, totals);
             }
         });
-        std::vector<std::string> forms;
-        for (const Finding& each : report.diagnosis.findings) {
-            forms.emplace_back(each.form);
-        }
-        return join(forms, " ");
+        return join(report.diagnosis.findings, " ", [](const Finding& each) { return std::string(each.form); });
     };
     EXPECT_EQ(with({{"context", {1, 0.4}}, {"module", {300, 4}}, {"thread", {40}}, {"allocation", {900, 3}}}), "");
     EXPECT_EQ(with({{"context", {25, 8}}, {"module", {25, 2}}}), "contexts");

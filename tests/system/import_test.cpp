@@ -25,7 +25,7 @@ TEST_F(Import, EveryDemoIsAWholeRecordingAndSaysThatItIsAReplay) {
     for (const std::string name : {"analysis", "spin", "starved", "starved-fixed"}) {
         EXPECT_THAT(output({"demo", "--list"}), HasSubstr(name));
         EXPECT_THAT(output({"demo", name}),
-                    AllOf(HasSubstr("A replay of"), HasSubstr("exit status 0"), HasSubstr("H100")));
+                    AllOf(HasSubstr("not of this machine"), HasSubstr("exit status 0"), HasSubstr("H100")));
         EXPECT_GT(json({"report", "demo:" + name})["steps"].size(), 1);
     }
 }

@@ -149,7 +149,7 @@ TEST_F(Recorded, AScriptIsOneWriterAndEachRankAnother) {
         R"(gpuscope mark a; (cd /; gpuscope mark b; :); sh -c 'cd / && gpuscope mark c || true'; x=$(timeout 9 gpuscope mark d)
         gpuscope mark --begin inner; gpuscope mark --end
         for r in 1 2 3 4 5 6 7 8; do sh $S/rank.sh $r & done
-        for r in 1 2; do (gpuscope mark beside; await all) & done
+        for r in 1 2; do (gpuscope mark beside; touch $S/beside$r; await all) & done; await beside1; await beside2
         for r in 1 2 3 4 5 6 7 8; do await rank$r; done; gpuscope mark e; touch $S/all; wait; echo f >>$GPUSCOPE_MARKS; sleep 0.2)"));
     for (const auto& [first, next] : {std::pair("a", "b"), {"b", "c"}, {"c", "d"}, {"d", "e"}, {"e", "f"}}) {
         EXPECT_NEAR(end_of(steps[first]), steps[next]["start_seconds"], 1e-5) << first;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "diagnosis/causes/cause.hpp"
 #include "health/topology.hpp"
 
@@ -49,13 +50,13 @@ void add_split(const Case& at, const Imbalance& imbalance, Facts& facts) {
         speed += 1 / std::max(member.work, threshold::active);
         next_slowest = &member == &slowest ? next_slowest : std::max({next_slowest, member.work, threshold::active});
     }
-    std::vector<fact::GpuShare> split;
-    for (const Member& member : imbalance.members) {
-        split.push_back({at.setting.cards[member.card].device, 1 / std::max(member.work, threshold::active) / speed});
-    }
+    const auto split = transformed(imbalance.members, [&](const Member& member) {
+        return fact::GpuShare{at.setting.cards[member.card].device,
+                              1 / std::max(member.work, threshold::active) / speed};
+    });
     const auto count = static_cast<double>(imbalance.members.size());
     const double without = slowest.work * (count - 1) / (count * next_slowest);
-    facts.set("split", std::move(split))
+    facts.set("split", split)
         .number("balanced_speedup", slowest.work * speed / count)
         .number("without_straggler_speedup", without)
         .flag("faster_without", without > 1);

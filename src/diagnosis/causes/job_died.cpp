@@ -2,6 +2,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/causes/cause.hpp"
 #include "diagnosis/gpu_errors.hpp"
@@ -245,10 +246,8 @@ void find_job_died(Case& at) {
     for (const auto& [name, value] : death->facts.entries()) {
         finding.facts.set(name, value);
     }
-    std::vector<fact::Thread> first;
-    std::ranges::transform(gone, std::back_inserter(first), [](const LastMinute::Life* life) {
-        return fact::Thread{life->identity->key.pid, life->identity};
-    });
+    auto first = transformed(
+        gone, [](const LastMinute::Life* life) { return fact::Thread{life->identity->key.pid, life->identity}; });
     finding.facts.number("exit_code", job.exit_code && !job.signal ? Reading(*job.exit_code) : Reading())
         .number("signal", signal != 0 ? Reading(signal) : Reading())
         .flag("complete", job.complete)

@@ -68,7 +68,7 @@ void find_repeated_calls(Case& at, const TraceSummary& trace) {
         return true;
     };
     const double contexts = of("context").totals.count;
-    const double cards = static_cast<double>(at.setting.cards.size());
+    const auto cards = static_cast<double>(at.setting.cards.size());
     if (raise_if(contexts >= side_by_side * std::max(least_setups, cards + 1), "contexts", "context_count", contexts,
                  "context context_end")) {
         return; // Each context needs its modules and memory again.

@@ -11,9 +11,17 @@ namespace {
 /// Of a step's time. The table leaves smaller parts to the step's own budget.
 constexpr double least_share_in_row = 0.02;
 
-const Table::Column utilization_column{.title = "GPU", .help = "Mean utilisation of the job's GPUs"};
-const Table::Column sm_column{.title = "SM", .help = "Mean SM activity of the job's GPUs"};
-const Table::Column peak_column{.title = "GPU peak", .help = "The most memory in use on any one GPU"};
+Table::Column utilization_column() {
+    return {.title = "GPU", .help = "Mean utilisation of the job's GPUs"};
+}
+
+Table::Column sm_column() {
+    return {.title = "SM", .help = "Mean SM activity of the job's GPUs"};
+}
+
+Table::Column peak_column() {
+    return {.title = "GPU peak", .help = "The most memory in use on any one GPU"};
+}
 
 void add_figures(Table::Row& row, std::int64_t count, Duration duration, const Usage& usage, const Report& report) {
     const GpuFigures gpus = gpu_figures(usage, report);
@@ -56,7 +64,8 @@ Section phase_section(const Report& report) {
         return section; // It would only repeat the run's verdict.
     }
     std::vector<Table::Row> verdicts;
-    Table figures{"Figures by phase", {{"Phase", Kind::name}, {"From"}, utilization_column, sm_column, peak_column}};
+    Table figures{"Figures by phase",
+                  {{"Phase", Kind::name}, {"From"}, utilization_column(), sm_column(), peak_column()}};
     for (const Phase& phase : phases) {
         const Place place{report.info.seconds_at(phase.from), report.info.seconds_at(phase.to)};
         add_verdict(verdicts.emplace_back(Table::Row{{{phase.name}}}), phase.assessment, phase.to - phase.from, report);
@@ -89,9 +98,9 @@ Table step_figures(const Report& report, std::size_t most) {
                 {{"Step", Kind::name},
                  {"Runs"},
                  {"Time"},
-                 utilization_column,
-                 sm_column,
-                 peak_column,
+                 utilization_column(),
+                 sm_column(),
+                 peak_column(),
                  {"Power"},
                  {"Energy"},
                  {.title = "CPU", .help = "100% is one core"},

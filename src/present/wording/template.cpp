@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/clock_reasons.hpp"
@@ -15,12 +16,6 @@
 
 namespace gpuscope::wording {
 namespace {
-
-template <class Item> std::vector<std::string> each_as_text(const std::vector<Item>& items, const auto& text_of) {
-    std::vector<std::string> texts;
-    std::ranges::transform(items, std::back_inserter(texts), text_of);
-    return texts;
-}
 
 std::string number_text(std::string_view name, double value) {
     if (name.ends_with("_bytes_per_second")) {
@@ -52,7 +47,7 @@ std::string number_text(std::string_view name, double value) {
 }
 
 std::string thread_text(const fact::Thread& thread) {
-    const std::string owner = phrase::process(thread.pid, thread.identity.get());
+    std::string owner = phrase::process(thread.pid, thread.identity.get());
     if (thread.tid == 0) {
         return owner;
     }
@@ -95,7 +90,7 @@ std::string shares_text(std::vector<fact::GpuShare> shares) {
                                  [](const fact::GpuShare& each) { return each.share.value_or(0); });
         shares.erase(shares.begin() + 2, shares.end() - 2);
     }
-    std::vector<std::string> parts = each_as_text(shares, [](const fact::GpuShare& each) {
+    std::vector<std::string> parts = transformed(shares, [](const fact::GpuShare& each) {
         return formatted("{} {}", phrase::gpus({each.gpu}),
                          each.share.known() ? phrase::percent(each.share.value()) : "unknown");
     });
@@ -107,7 +102,7 @@ std::string shares_text(std::vector<fact::GpuShare> shares) {
 
 std::string events_text(const std::vector<fact::TimedEvent>& events) {
     constexpr std::size_t most_told = 3;
-    std::vector<std::string> parts = each_as_text(events, [](const fact::TimedEvent& each) {
+    std::vector<std::string> parts = transformed(events, [](const fact::TimedEvent& each) {
         return formatted("{}: {}.", phrase::capitalised(time_text(each.time)), event_text(each.event));
     });
     if (parts.size() > most_told) {
@@ -118,7 +113,7 @@ std::string events_text(const std::vector<fact::TimedEvent>& events) {
 }
 
 std::string holders_text(const MemorySplit& split) {
-    std::vector<std::string> parts = each_as_text(split.holders, [](const MemorySplit::Holder& holder) {
+    std::vector<std::string> parts = transformed(split.holders, [](const MemorySplit::Holder& holder) {
         return formatted("{} by {}{}", holder.bytes.known() ? bytes_text(holder.bytes.value()) : "an unknown amount",
                          holder.owner == Owner::stranger ? "another job's " : "",
                          phrase::process(holder.pid, holder.identity.get()));
@@ -141,13 +136,13 @@ struct ValueText {
     std::string operator()(const std::string& text) const { return text; }
     std::string operator()(const fact::Time& time) const { return time_text(time); }
     std::string operator()(const std::vector<fact::Thread>& threads) const {
-        return phrase::listed(each_as_text(threads, thread_text), 3);
+        return phrase::listed(transformed(threads, thread_text), 3);
     }
     std::string operator()(const std::vector<Task>& tasks) const {
-        return phrase::listed(each_as_text(tasks, &Task::name));
+        return phrase::listed(transformed(tasks, &Task::name));
     }
     std::string operator()(const std::vector<fact::CpuUser>& users) const {
-        return phrase::listed(each_as_text(users, cpu_user_text));
+        return phrase::listed(transformed(users, cpu_user_text));
     }
     std::string operator()(const std::vector<Device>& gpus) const { return phrase::gpus(gpus); }
     std::string operator()(const std::vector<fact::GpuShare>& shares) const { return shares_text(shares); }
@@ -155,7 +150,7 @@ struct ValueText {
     std::string operator()(const std::shared_ptr<const MemorySplit>& split) const { return holders_text(*split); }
     std::string operator()(health::XidKind kind) const { return health::xid_remedy(kind); }
     std::string operator()(const std::vector<Notice>& faults) const {
-        return style == "remedy" ? faults.front().remedy : join(each_as_text(faults, &Notice::text), " ");
+        return style == "remedy" ? faults.front().remedy : join(transformed(faults, &Notice::text), " ");
     }
 };
 
