@@ -40,7 +40,7 @@ std::vector<Span> titles(const Diagnosis& diagnosis, std::optional<int> shown_gp
             shown_gpu && !finding.gpus.empty() && std::ranges::count(finding.gpus, *shown_gpu, &Device::index) == 0;
         const std::string where = finding.gpus.size() == 1 ? formatted(" (GPU {})", finding.gpus.front().label())
                                                            : std::string(" (other GPUs)");
-        const std::string title = doc::entry_of(finding).title + (elsewhere ? where : "");
+        const std::string title = wording::title(finding) + (elsewhere ? where : "");
         if (std::ranges::count(all, title, &Span::text) == 0) {
             all.push_back({title, severity_tone(finding.severity)});
         }

@@ -8,6 +8,7 @@
 #include "present/document/report_document.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
+#include "present/wording/conclusions.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
 
@@ -85,8 +86,7 @@ private:
 std::string title_text(const Finding& finding, const Report& report, int width) {
     const bool names_gpu = finding.gpus.size() == 1 && report.gpus.size() > 1;
     const std::string tags = formatted(" ({}{})", finding.id, names_gpu ? ", GPU " + finding.gpus.front().label() : "");
-    return shortened(shortened(doc::entry_of(finding).title, std::max(width - text_width(tags), width / 2)) + tags,
-                     width);
+    return shortened(shortened(wording::title(finding), std::max(width - text_width(tags), width / 2)) + tags, width);
 }
 
 void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number, int width) {

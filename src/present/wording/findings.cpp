@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "health/faults.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/phrases.hpp"
@@ -168,10 +169,13 @@ std::string fill_for(const Finding& finding, std::string_view Wording::* part) {
         .number("cost_seconds", finding.cost_seconds)
         .flag("unsure", finding.confidence == Confidence::possible)
         .set("framework", std::string(framework_name(finding.frameworks)));
+    const std::string_view own = wording_of(finding).*part;
     for (const auto& [name, pattern] : shared_parts) {
-        facts.set(name, fill(pattern, facts));
+        if (contains(own, name)) {
+            facts.set(name, fill(pattern, facts));
+        }
     }
-    return fill(wording_of(finding).*part, facts);
+    return fill(own, facts);
 }
 
 } // namespace
