@@ -51,7 +51,7 @@ Option text_option(std::string names, std::string value, std::string help, std::
 Option arguments(std::string name, std::string help, std::vector<std::string>& target);
 Option duration_option(std::string names, std::string help, Duration& target, Duration least, Duration most);
 /// An option whose value `parse` turns into a Result for `target`.
-Option parsed_option(std::string names, std::string value, std::string help, auto& target, auto parse) {
+Option parsed_option(std::string names, std::string value, std::string help, auto& target, const auto& parse) {
     return {std::move(names), std::move(value), std::move(help), [&target, parse](const std::string& text) {
                 return parse(text).map([&](auto parsed) { target = std::move(parsed); });
             }};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 
@@ -105,14 +106,16 @@ void book_waits(Imbalance& imbalance, Account& account) {
 Account draw_up_account(const Setting& setting, const Period& period) {
     Account account;
     const std::vector<std::size_t> counted = setting.counted();
+    const bool has_other_ranks = setting.has_other_ranks();
+    std::vector<bool> has_peers(setting.cards.size(), has_other_ranks);
+    for (const std::vector<std::size_t>& team : setting.teams()) {
+        std::ranges::for_each(team, [&](std::size_t card) { has_peers[card] = has_other_ranks || team.size() > 1; });
+    }
+    const auto by_gpu = sum_by_gpu(period.traced_time);
     LaneTime leading; // What was traced on the GPU that the job waits for.
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
-        LaneTime time{{.gpu_uuid = setting.cards[card].device.uuid}};
-        for (const LaneTime& each : period.traced_time) {
-            time.add(each.lane.gpu_uuid == time.lane.gpu_uuid ? each : LaneTime());
-        }
-        const bool has_peers = setting.has_other_ranks() || setting.team_of(card).size() > 1;
-        account.gpus.push_back(account_of(period.polled.gpu(card), period, card, time, has_peers));
+        const LaneTime time = find_value(by_gpu, setting.cards[card].device.uuid).value_or(LaneTime());
+        account.gpus.push_back(account_of(period.polled.gpu(card), period, card, time, has_peers[card]));
         leading = account.gpus.back().is_traced && time.useful() >= leading.useful() ? time : leading;
     }
     for (const std::vector<std::size_t>& team : setting.teams()) {
@@ -135,8 +138,7 @@ Account draw_up_account(const Setting& setting, const Period& period) {
             account.imbalances.push_back(std::move(*found));
         }
     }
-    account.job =
-        account_of(period.polled.lead, period, std::nullopt, leading, setting.has_other_ranks() || counted.size() > 1);
+    account.job = account_of(period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
     for (Imbalance& imbalance : account.imbalances) {
         if (imbalance.members.front().card == imbalance.members.back().card) { // Ranks on one GPU.
             account.gpus[imbalance.members.front().card] = account.job;

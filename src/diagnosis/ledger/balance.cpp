@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "diagnosis/gpu_errors.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -132,19 +133,18 @@ std::optional<Imbalance> by_polling(const Setting& setting, const Evidence& evid
 std::vector<Member> traced_members(const Setting& setting, const Cards& cards, const TracedTime& traced,
                                    double seconds) {
     std::vector<Member> members;
-    for (const std::size_t card : cards) {
-        Member whole{card};
+    if (cards.size() == 1) {
         for (const LaneTime& time : traced) {
-            if (time.lane.gpu_uuid == setting.cards[card].device.uuid) {
-                whole.traced.add(time);
-                if (cards.size() == 1 && time.collectives > 0) {
-                    members.push_back({.card = card, .traced = time});
-                }
+            if (time.collectives > 0 && time.lane.gpu_uuid == setting.cards[cards.front()].device.uuid) {
+                members.push_back({.card = cards.front(), .traced = time});
             }
         }
-        if (cards.size() > 1) {
-            members.push_back(whole);
-        }
+    } else {
+        const auto by_gpu = sum_by_gpu(traced);
+        members = transformed(cards, [&](std::size_t card) {
+            return Member{.card = card,
+                          .traced = find_value(by_gpu, setting.cards[card].device.uuid).value_or(LaneTime())};
+        });
     }
     for (Member& member : members) {
         member.work = std::min(member.traced.useful() / seconds, 1.0);

@@ -129,6 +129,14 @@ void LaneTime::add(const LaneTime& other, double weight) {
     }
 }
 
+std::map<std::string, LaneTime> sum_by_gpu(const TracedTime& traced) {
+    std::map<std::string, LaneTime> sums;
+    for (const LaneTime& time : traced) {
+        sums.try_emplace(time.lane.gpu_uuid, TraceLane{.gpu_uuid = time.lane.gpu_uuid}).first->second.add(time);
+    }
+    return sums;
+}
+
 Result<std::vector<TracedTime>> read_traced_time(Recording& recording, Instant from, Instant to,
                                                  std::span<const TraceWindow> windows) {
     // For each lane, what was traced throughout, and what in short windows.

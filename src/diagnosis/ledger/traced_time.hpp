@@ -30,6 +30,9 @@ struct LaneTime {
 
 using TracedTime = std::vector<LaneTime>;
 
+/// By the GPU's UUID, which is all that each sum's lane has.
+std::map<std::string, LaneTime> sum_by_gpu(const TracedTime& traced);
+
 struct TraceWindow {
     Instant from;
     Instant to;
