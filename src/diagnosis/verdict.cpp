@@ -91,7 +91,7 @@ Assessment judge(const Ledger& ledger, std::optional<double> readings) {
     if (answer.verdict == Verdict::unknown) {
         return answer;
     }
-    // A wait's rivals are the other waits. The work's are the other kinds of work, and the waits if it is a close call.
+    // A wait's rivals are the other waits. The work's rivals are all the waits, and the other kinds of work.
     const Category rival = leader(known, [&](const CategoryInfo& each) {
         const bool is_same = each.verdict == limit.verdict || (is_healthy(each.verdict) && is_healthy(limit.verdict));
         return !is_same && each.use < Use::startup && (each.use != Use::working || *use == Use::working);

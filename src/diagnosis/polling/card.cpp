@@ -120,10 +120,7 @@ void CardWatcher::read_tenants(const GpuSample& gpu, Instant time, double second
             continue;
         }
         const Reading share = process.readings["utilization_percent"].scaled(percent);
-        if (share.known()) {
-            Reading& sum = shares.at(is_strange(process) ? 0 : 1);
-            sum = sum.value_or(0) + share.value();
-        }
+        add_known(shares.at(is_strange(process) ? 0 : 1), share);
         if (is_strange(process)) {
             busiest =
                 busiest == nullptr || share.value_or(0) > busiest->readings["utilization_percent"].value_or(0) * percent

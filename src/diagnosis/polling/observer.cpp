@@ -18,10 +18,6 @@ bool would_show_job(const GpuSample& gpu) {
            (gpu.status == GpuStatus::ok && (lists_processes || gpu.readings["utilization_percent"] == 0.0));
 }
 
-Reading sum(Reading one, Reading other) {
-    return one.known() || other.known() ? Reading(one.value_or(0) + other.value_or(0)) : one;
-}
-
 Reading allowed_cores(const JobReadings& job) {
     const Reading quota = job["cpu_limit_percent"].scaled(percent);
     const Reading cpus = job["allowed_cpus"];
@@ -183,7 +179,8 @@ void Observer::read_host_side(const Sample& sample, const TaskGroup& group, Thre
     const Reading rest = threads.off_gpu_cores.scaled(1 / std::max(gpus, 1.0));
     const Reading cpu_pressure =
         job["cpu_pressure_percent"].known() ? job["cpu_pressure_percent"] : group.host["cpu_pressure_percent"];
-    const Reading disk = sum(job["disk_read_bytes_per_second"], job["disk_write_bytes_per_second"]);
+    Reading disk = job["disk_read_bytes_per_second"];
+    add_known(disk, job["disk_write_bytes_per_second"]);
     const Reading pressure =
         job["io_pressure_percent"].known() ? job["io_pressure_percent"] : group.host["io_pressure_percent"];
     const auto set = [&](Signals& signals) {
@@ -235,8 +232,7 @@ void Observer::read_job(const Sample& sample) {
         busiest = std::max(busiest, cards_[places_[i]].counts ? signals[Signal::busy].value_or(0) : 0);
         for (const Process& process : sample.gpus[i].processes) {
             if (process.owner == Owner::job) {
-                signals[Signal::driver_cpu] =
-                    sum(signals[Signal::driver_cpu], process.readings["cpu_percent"].scaled(percent));
+                add_known(signals[Signal::driver_cpu], process.readings["cpu_percent"].scaled(percent));
                 on_gpus_.push_back(without_start(process.key()));
             }
         }
@@ -277,17 +273,17 @@ void Observer::read_processes(const GpuSample& gpu, std::size_t card) {
         if (!process.identity || !cores.known() || !watchers_[card].is_ours(process)) {
             continue;
         }
-        signals[Signal::driver_cpu] = sum(signals[Signal::driver_cpu], cores);
-        signals[Signal::helper_cpu] =
-            sum(signals[Signal::helper_cpu], process.readings["children_cpu_percent"].scaled(percent));
-        signals[Signal::blocked] = sum(signals[Signal::blocked], process.readings["blocked_processes"]);
+        add_known(signals[Signal::driver_cpu], cores);
+        add_known(signals[Signal::helper_cpu], process.readings["children_cpu_percent"].scaled(percent));
+        add_known(signals[Signal::blocked], process.readings["blocked_processes"]);
         if (cores.value() >= threshold::quiet_cpu && acting_.insert(process.identity->key).second) {
             moment_.threads.push_back(use_of({process.identity, 0, process.identity->name, true}, cores.value(),
                                              moment_.seconds(), signals[Signal::busy].value_or(0)));
         }
     }
     signals[Signal::hottest_helper] = signals[Signal::helper_cpu];
-    signals[Signal::job_cpu] = sum(signals[Signal::driver_cpu], signals[Signal::helper_cpu]);
+    signals[Signal::job_cpu] = signals[Signal::driver_cpu];
+    add_known(signals[Signal::job_cpu], signals[Signal::helper_cpu]);
 }
 
 const Moment* Observer::observe(const Sample& sample) {
