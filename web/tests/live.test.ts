@@ -181,7 +181,8 @@ test("Show on a finding and a drag on a plot each lead to that GPU", async (t) =
   await button(finding, /^Show \d/).click();
   await shows(diagnosis.locator("header"), /GPU 5/);
   await shows(page.locator("figure:has(:focus)"), /^GPU 5/);
-  await drag(plot(page, "GPU 3: Load"), 0.3, 0.7);
+  // To the plot's right edge: the server has only just started, so the rest may have no readings.
+  await drag(plot(page, "GPU 3: Load"), 0.3, 0.995);
   await shows(diagnosis.locator("header"), /GPU 3/);
   await shows(card(page, "Statistics"), /GPU 3/);
 });

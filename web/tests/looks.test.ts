@@ -25,8 +25,16 @@ test("the theme follows the system until the switch overrules it, plots included
   await eventually(async () => assert.notEqual(await picture(page), dark));
   assert.equal(await isDark(page), false);
   await button(page, "Switch to the dark theme").click();
-  await page.reload();
   await eventually(async () => assert.equal(await picture(page), dark));
+});
+
+// On a served page, because Chromium now and then gives a page that is a file empty storage when it reloads.
+test("the chosen theme stays after a reload", async (t) => {
+  const { page } = await open(t, (await new Machine(t).serve(["demo:analysis"])).url, { colorScheme: "light" });
+  await button(page, "Switch to the dark theme").click();
+  await page.reload();
+  await counts(button(page, "Switch to the light theme"), 1);
+  assert.equal(await isDark(page), true);
 });
 
 test("the report prints light, without controls, and no wider than the paper", async (t) => {
