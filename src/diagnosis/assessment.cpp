@@ -149,13 +149,13 @@ std::optional<Remedy> remedy_for(const Assessment& assessment, const Load& load)
 
 /// `cards` are those that work with the one whose account this is. There are none if the job used no GPU.
 Assessment assess_account(const Setting& setting, const Period& period, const GpuAccount& account, const Load& load,
-                          const std::vector<std::size_t>& cards, const TracedGpu* traced) {
-    Assessment assessment = judge(account.ledger, account.is_traced ? std::nullopt : std::optional(load.readings));
+                          const std::vector<std::size_t>& cards) {
+    Assessment assessment = judge(account.ledger, account.is_traced() ? std::nullopt : std::optional(load.readings));
     Facts& facts = assessment.facts;
     add_chip_facts(load, facts);
     add_host_facts(setting, period, load, facts);
-    if (account.is_traced && period.has_own_trace && traced != nullptr) {
-        add_trace_facts(traced->figures, account.ledger, facts);
+    if (account.traced != nullptr && period.has_own_trace) {
+        add_trace_facts(account.traced->figures, account.ledger, facts);
     }
     const Ledger& ledger = account.ledger;
     const double uploads = ledger[Category::upload] + ledger[Category::pageable_upload];
@@ -165,7 +165,7 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
     const bool has_verdict = assessment.verdict < Verdict::idle;
     facts.flag("no_gpu", cards.empty() && has_verdict)
         .flag("may_launch",
-              !account.is_traced && !load[Signal::sm].known() && load.level(Signal::busy) >= threshold::in_use)
+              !account.is_traced() && !load[Signal::sm].known() && load.level(Signal::busy) >= threshold::in_use)
         .flag("has_peers", cards.size() > 1)
         .flag("mig", std::ranges::any_of(cards, [&](std::size_t card) { return setting.cards[card].mig; }) ||
                          (cards.empty() && std::ranges::any_of(setting.cards, &evidence::Card::mig)))
@@ -227,9 +227,7 @@ Assessment assess(const Setting& setting, const Period& period, const Account& a
     if (!setting.info.has_job() && !cards.empty()) {
         return assess_machine(setting, period, account);
     }
-    const bool has_gpus = period.trace != nullptr && !period.trace->gpus.empty();
-    return assess_account(setting, period, account.job, period.polled.lead, cards,
-                          has_gpus ? period.trace->gpus.data() : nullptr);
+    return assess_account(setting, period, account.job, period.polled.lead, cards);
 }
 
 Assessment assess(const Setting& setting, const Period& period, const Account& account, std::size_t card) {
@@ -239,8 +237,7 @@ Assessment assess(const Setting& setting, const Period& period, const Account& a
         unused.ledger.add(Category::gap, period.seconds, Basis::measured);
         return unused;
     }
-    return assess_account(setting, period, account.gpus[card], period.polled.gpu(card), setting.team_of(card),
-                          period.trace != nullptr ? period.trace->gpu(setting.cards[card].device.uuid) : nullptr);
+    return assess_account(setting, period, account.gpus[card], period.polled.gpu(card), setting.team_of(card));
 }
 
 } // namespace gpuscope

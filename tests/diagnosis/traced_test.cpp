@@ -454,6 +454,20 @@ TEST_F(Traced, AStragglerThatWorksLessThanMostIsNotGivenLess) {
     EXPECT_GT(the("imbalance").cost_seconds.value(), 0);
 }
 
+TEST_F(Traced, TheKernelsThatAreQuotedRanOnTheGpuThatTheJobWaitsFor) {
+    compose(30s, 2, busy);
+    trace([](Trace& traced) {
+        traced.launch("gemm", 3000, 14);
+        traced.spend({{"collectives", 16}});
+        traced.on_rank(1);
+        traced.launch("gather", 600, 12);
+        traced.spend({{"collectives", 1}, {"gaps", 17}});
+    });
+    ASSERT_EQ(figure(the("imbalance"), "straggler_index"), Reading(1));
+    EXPECT_EQ(fact_of<std::string>(assessment(), "kernel"), "gather");
+    EXPECT_NEAR(figure(assessment(), "kernel_rate_count").value(), 20, 0.1);
+}
+
 TEST_F(Traced, RanksThatRepeatSideBySideLoseTheSameTime) {
     compose(30s, 8, busy);
     const auto with = [&](int ranks, double seconds) {

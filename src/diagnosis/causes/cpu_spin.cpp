@@ -81,7 +81,7 @@ void find_cpu_spin(Case& at) {
                               at.trace()->figures.sum(TraceKind::blocked).totals.seconds >=
                                   threshold::often_in_driver * std::min(burnt, at.ledger().judged());
     const bool is_sure = synchronises || share.value_or(0) >= threshold::only_in_driver;
-    if (process != nullptr && !is_sure && at.account.job.is_traced) {
+    if (process != nullptr && !is_sure && at.account.job.is_traced()) {
         return;
     }
     const bool polls = has_blocking_waits || (process != nullptr && is_sure && !synchronises);

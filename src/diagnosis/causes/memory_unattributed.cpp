@@ -16,7 +16,7 @@ TracedMemory traced_memory(const Case& at, std::size_t card) {
     if (at.trace() == nullptr) {
         return {};
     }
-    TracedMemory held{.is_complete = at.account.gpus[card].is_traced && at.trace()->figures.has(TraceKind::memory)};
+    TracedMemory held{.is_complete = at.account.gpus[card].is_traced() && at.trace()->figures.has(TraceKind::memory)};
     for (const TracedProcess& process : at.trace()->processes) {
         if (const auto own = std::ranges::find(process.gpus, at.setting.cards[card].device.uuid, &TracedGpu::uuid);
             own != process.gpus.end()) {

@@ -10,7 +10,7 @@ void find_staging(Case& at, const GpuAccount& account, const Load& load, const C
     const double seconds = ledger[Category::pageable_upload] + ledger[Category::pageable_download];
     // To polling, CPU work beside copies from pinned memory looks much the same, so it needs more to go on.
     const double least =
-        account.is_traced
+        account.is_traced()
             ? std::max(threshold::notable_cost * ledger.judged(), threshold::least_traced_seconds)
             : std::max({threshold::notable_wait * ledger.judged(), threshold::least_seconds, ledger[Use::cpu_wait]});
     if (seconds < least || cards.empty()) {
@@ -18,7 +18,7 @@ void find_staging(Case& at, const GpuAccount& account, const Load& load, const C
     }
     const bool outward = ledger[Category::pageable_download] > ledger[Category::pageable_upload];
     const Category category = outward ? Category::pageable_download : Category::pageable_upload;
-    const TracedItem copies = account.is_traced && at.trace() != nullptr
+    const TracedItem copies = account.is_traced() && at.trace() != nullptr
                                   ? at.trace()->figures.of(TraceKind::copy, outward ? "out_pageable" : "in_pageable")
                                   : TracedItem();
     const bool is_counted = copies.totals.count > 0;

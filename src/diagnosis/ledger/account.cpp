@@ -22,16 +22,6 @@ Ledger polled_ledger(const evidence::Load& load, const Period& period) {
     return ledger;
 }
 
-/// Moves up to `most` seconds into `to`, from the first of `from` that has them. Returns how many it moved.
-double rebook(Ledger& ledger, std::initializer_list<Category> from, Category to, double most, Basis basis) {
-    double moved = 0;
-    for (const Category category : from) {
-        moved += ledger.take(category, most - moved);
-    }
-    ledger.add(to, moved, basis);
-    return moved;
-}
-
 /// The seconds of the period in which the card, or with none any card, seemed to hang.
 double stalled_seconds(const Period& period, std::optional<std::size_t> card, bool only_sure) {
     double seconds = 0;
@@ -60,14 +50,14 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     GpuAccount account{polled_ledger(load, period)};
     Ledger& ledger = account.ledger;
     const TracedGpu* const sums = period.trace != nullptr ? period.trace->gpu(time.lane.gpu_uuid) : nullptr;
-    account.is_traced = sums != nullptr && can_trust_trace(load, period, ledger, time);
-    if (account.is_traced) {
+    if (sums != nullptr && can_trust_trace(load, period, ledger, time)) {
+        account.traced = sums;
         ledger = with_traced_time(ledger, load, time, sums->figures);
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
-    rebook(ledger, {Category::small_kernels, Category::collective, Category::kernels, Category::sleep}, Category::hang,
-           stalled_seconds(period, card, true), Basis::sampled);
+    ledger.rebook({Category::small_kernels, Category::collective, Category::kernels, Category::sleep}, Category::hang,
+                  stalled_seconds(period, card, true), Basis::sampled);
     evidence::classify_kernels(load, ledger);
     using evidence::Signal;
     if (load.level(Signal::strangers) >= threshold::shared ||
@@ -83,9 +73,9 @@ double book_wait(Ledger& ledger, double share, bool looked_busy, Basis basis) {
     using enum Category;
     const double most = share * ledger.judged();
     return (looked_busy
-                ? rebook(ledger, {collective, small_kernels, kernels, arithmetic, memory_traffic}, other_gpu, most,
-                         basis)
-                : rebook(ledger, {collective, unexplained, sleep, host_code, launches}, other_gpu, most, basis)) /
+                ? ledger.rebook({collective, small_kernels, kernels, arithmetic, memory_traffic}, other_gpu, most,
+                                basis)
+                : ledger.rebook({collective, unexplained, sleep, host_code, launches}, other_gpu, most, basis)) /
            std::max(ledger.judged(), 1e-9);
 }
 
@@ -116,11 +106,11 @@ Account draw_up_account(const Setting& setting, const Period& period) {
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         const LaneTime time = find_value(by_gpu, setting.cards[card].device.uuid).value_or(LaneTime());
         account.gpus.push_back(account_of(period.polled.gpu(card), period, card, time, has_peers[card]));
-        leading = account.gpus.back().is_traced && time.useful() >= leading.useful() ? time : leading;
+        leading = account.gpus.back().is_traced() && time.useful() >= leading.useful() ? time : leading;
     }
     for (const std::vector<std::size_t>& team : setting.teams()) {
         const auto is_traced = [&](std::size_t card) {
-            return account.gpus[card].is_traced || account.gpus[card].ledger.active() == 0;
+            return account.gpus[card].is_traced() || account.gpus[card].ledger.active() == 0;
         };
         const Ledger& ledger = account.gpus[team.front()].ledger;
         // GPUs that hang wait for each other too, but no split of the work would help.

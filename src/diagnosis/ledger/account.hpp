@@ -22,7 +22,9 @@ struct Period {
 
 struct GpuAccount {
     Ledger ledger;
-    bool is_traced = false;
+    const TracedGpu* traced = nullptr; ///< what the ledger rests on; null if that is polling alone
+
+    [[nodiscard]] bool is_traced() const { return traced != nullptr; }
 };
 
 struct Account {

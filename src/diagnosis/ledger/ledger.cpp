@@ -61,6 +61,15 @@ void Ledger::move(Category from, Category to, Basis basis) {
     add(to, take(from, (*this)[from]), basis);
 }
 
+double Ledger::rebook(std::initializer_list<Category> from, Category to, double most, Basis basis) {
+    double moved = 0;
+    for (const Category category : from) {
+        moved += take(category, most - moved);
+    }
+    add(to, moved, basis);
+    return moved;
+}
+
 void Ledger::limit_basis(Basis best) {
     for (Entry& each : entries_) {
         each.certainty = std::min(each.certainty, each.seconds * static_cast<double>(best));

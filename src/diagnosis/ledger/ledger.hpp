@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 #include "model/reading.hpp"
@@ -158,6 +159,8 @@ public:
     double take(Category category, double most);
     /// Gives all the seconds of one category to another.
     void move(Category from, Category to, Basis basis);
+    /// Moves up to `most` seconds into `to`, from the first of `from` that has them. Returns how many it moved.
+    double rebook(std::initializer_list<Category> from, Category to, double most, Basis basis);
     /// Lowers every entry that has a better basis.
     void limit_basis(Basis best);
 

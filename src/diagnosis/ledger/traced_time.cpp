@@ -108,14 +108,10 @@ void find_launches(const TraceFigures& sums, double kernel_seconds, Ledger& ledg
                              : all * std::min(kernel_seconds / std::max(sums.seconds("kernels"), 1e-9), 1.0);
     const double polled = ledger[Category::launches];
     ledger.move(Category::launches, Category::host_code, Basis::sampled);
-    double left = std::max(count * launch_seconds, std::min(polled, all * slowest_launch_seconds));
+    const double most = std::max(count * launch_seconds, std::min(polled, all * slowest_launch_seconds));
     const Basis basis =
-        2 * polled >= std::min(left, ledger[Use::cpu_wait]) && polled > 0 ? Basis::measured : Basis::sampled;
-    for (const Category other : {Category::host_code, Category::unexplained}) {
-        const double seconds = ledger.take(other, left);
-        ledger.add(Category::launches, seconds, basis);
-        left -= seconds;
-    }
+        2 * polled >= std::min(most, ledger[Use::cpu_wait]) && polled > 0 ? Basis::measured : Basis::sampled;
+    ledger.rebook({Category::host_code, Category::unexplained}, Category::launches, most, basis);
 }
 
 } // namespace
