@@ -170,7 +170,7 @@ def sample(value: bytes, seconds: int) -> bytes:
 
 @cache
 def samples(times: range, value: float, noise: float) -> bytes:
-    chance = random.Random(times.start)
+    chance = random.Random(len(times))  # The same noise whenever the tests run.
     return b"".join(sample(struct.pack("<d", value * (1 + noise * chance.uniform(-1, 1))), time) for time in times)
 
 
