@@ -116,7 +116,7 @@ TEST_F(Keeping, MarksAvoidAFullFolderAndTheirLossIsTold) {
 
     sandbox.remove("/go");
     sandbox.remove("/out/job.gpuscope");
-    const auto ending = run_later("mount -o remount,size=48k $TMPDIR; yes first | head -n 100000 >>$GPUSCOPE_MARKS",
+    const auto ending = run_later("cat /dev/zero >$TMPDIR/fill 2>&-; yes first | head -n 100000 >>$GPUSCOPE_MARKS",
                                   "mount -t tmpfs -o size=100m none $TMPDIR", alone);
     EXPECT_THAT(report()["notes"].dump(), HasSubstr("Steps may be missing")) << ending.err;
 }
