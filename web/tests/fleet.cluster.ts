@@ -35,7 +35,7 @@ test("a job's GPUs keep their own verdicts and properties, whatever their indice
   const heading = (label: string) => button(card(page, "Activity"), `GPU ${label}`).locator("..");
   await shows(heading("h1:1"), /gpu-/);
   await shows(heading("h2:0"), /idle|host-wait/);
-  await shows(card(page, "Statistics"), /GPU h1:1 .* Utilisation 9[12]%/);
+  await shows(card(page, "Statistics"), /GPU h1:1 .* Utilisation 92%/);
   await button(card(page, "Properties"), "Show all").click();
   await shows(card(page, "Properties"), /GPU h1:1 .* Index \(NVML\) 1 /);
   await button(page, "Select GPU h2:0").click();
