@@ -254,8 +254,7 @@ void JobTree::read_processes(Instant time) {
         member.identity.learn(member.map->get(deadline).frameworks);
         ThreadReader::Summary summary = member.threads.read(root_, pid, member.stat, time);
         blocked += summary.blocked;
-        waiting = waiting.known() && summary.waiting.known() ? Reading(waiting.value() + summary.waiting.value())
-                                                             : Reason::unsupported;
+        add_required(waiting, summary.waiting, Reason::unsupported);
         TaskReadings readings;
         member.cpu.update(time, member.stat, readings);
         readings["host_memory_bytes"] = resident_bytes(member.stat);

@@ -44,8 +44,7 @@ ThreadReader::Summary ThreadReader::read(const HostRoot& root, int pid, const Pr
             if (stat->state == 'R') { // A thread that is kept waiting is nearly always in this state.
                 const Reading waited = nanoseconds_waited(folder, tid);
                 const double share = thread.waited.update(time, waited).value_or(0) / 1e9;
-                summary.waiting = waited.known() && summary.waiting.known() ? Reading(summary.waiting.value() + share)
-                                                                            : Reason::unsupported;
+                add_required(summary.waiting, waited.known() ? Reading(share) : waited, Reason::unsupported);
             }
         }
         return stat.has_value();

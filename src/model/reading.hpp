@@ -56,6 +56,11 @@ inline void add_known(Reading& sum, Reading part) {
     sum = part.known() ? Reading(sum.value_or(0) + part.value()) : sum;
 }
 
+/// Adds a part that the sum cannot do without. If either is unknown, so is the sum, for the reason `otherwise`.
+inline void add_required(Reading& sum, Reading part, Reason otherwise) {
+    sum = sum.known() && part.known() ? Reading(sum.value() + part.value()) : otherwise;
+}
+
 /// The count that follows `key` at the start of a line, as in the kernel's files; `unsupported` if there is none.
 Reading number_after(std::string_view lines, std::string_view key);
 

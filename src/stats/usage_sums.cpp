@@ -19,16 +19,13 @@ constexpr Duration longest_pause_between_bursts = 5min;
 /// The memory and utilisation of the job's processes, or of the others.
 std::pair<Reading, Reading> summed(const GpuSample& gpu, bool in_job) {
     std::pair<Reading, Reading> sums{0.0, 0.0};
-    const auto add = [](Reading& sum, Reading part) {
-        sum = sum.known() && part.known() ? Reading(sum.value() + part.value()) : Reason::not_recorded;
-    };
     for (const Process& process : gpu.processes) {
         if (process.owner == Owner::unknown) {
             return {};
         }
         if (process.in_job() == in_job) {
-            add(sums.first, process.readings["memory_bytes"]);
-            add(sums.second, process.readings["utilization_percent"]);
+            add_required(sums.first, process.readings["memory_bytes"], Reason::not_recorded);
+            add_required(sums.second, process.readings["utilization_percent"], Reason::not_recorded);
         }
     }
     return gpu.processes_unknown == Reason::none ? sums : std::pair<Reading, Reading>();

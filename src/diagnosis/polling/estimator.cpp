@@ -241,7 +241,7 @@ void infer_collectives(const Load& load, bool has_peers, Ledger& ledger) {
     if (over_pcie || load.level(nvlink) >= collective_traffic) {
         const double spinning = ledger[Category::small_kernels] * (1 - load.while_busy(sm).value_or(small_fill));
         ledger.rebook({Category::small_kernels}, Category::collective, spinning, inferred);
-    } else if (has_peers) {
+    } else if (has_peers) { // They stay small kernels, but that is less sure.
         ledger.move(Category::small_kernels, Category::small_kernels, inferred);
     }
 }

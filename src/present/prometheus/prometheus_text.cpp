@@ -145,16 +145,13 @@ void add_usage(Exposition& out, const Labels& labels, const GpuSample& gpu) {
         Reading memory_bytes = 0.0;
         Reading utilization_percent = 0.0;
     };
-    const auto add = [](Reading& sum, Reading part) {
-        sum = sum.known() && part.known() ? Reading(sum.value() + part.value()) : Reading();
-    };
     std::map<Labels, Holder> holders;
     for (const Process& process : gpu.processes) {
         Holder& holder = holders[holder_labels(labels, process)];
         ++holder.processes;
         holder.computes = holder.computes || holds_gpu(process);
-        add(holder.memory_bytes, process.readings["memory_bytes"]);
-        add(holder.utilization_percent, process.readings["utilization_percent"]);
+        add_required(holder.memory_bytes, process.readings["memory_bytes"], Reason::not_read);
+        add_required(holder.utilization_percent, process.readings["utilization_percent"], Reason::not_read);
     }
     const auto sharing = std::ranges::count_if(holders, [](const auto& each) { return each.second.computes; });
     for (const auto& [own, holder] : holders) {
