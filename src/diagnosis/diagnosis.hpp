@@ -7,6 +7,7 @@
 
 #include "diagnosis/facts.hpp"
 #include "diagnosis/ledger/ledger.hpp"
+#include "diagnosis/lines/profile.hpp"
 
 namespace gpuscope {
 
@@ -77,6 +78,7 @@ struct Assessment : Conclusion {
     Category category = Category::gap; ///< that limits it
     std::optional<Category> rival;     ///< that took nearly as much time, if one did
     Ledger ledger;
+    std::vector<Hotspot> hotspots; ///< the costliest first; only for a report and its steps
 
     /// The seconds that removing the largest wait could save. Unknown where the verdict gives nothing to remove.
     [[nodiscard]] Reading gain_seconds() const;
@@ -95,6 +97,7 @@ struct Finding : Conclusion {
     std::string step;                            ///< in which it mostly happened, if one
     Instant from;
     Instant to;
+    std::optional<Frame> location; ///< the line that causes it, where that is known
 
     /// That the job died, or did nothing on any GPU, is told before the verdict.
     [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }

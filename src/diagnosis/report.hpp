@@ -28,6 +28,7 @@ struct Report {
     std::vector<Event> events;
     Diagnosis diagnosis;
     std::shared_ptr<const TraceSummary> trace; ///< null if it was not traced
+    std::shared_ptr<const Profile> profile;    ///< null if it has no stacks
 
     /// The time whose traced sums belong to it. A process's last sums may end a moment after the recording.
     [[nodiscard]] std::pair<Instant, Instant> traced_span() const {

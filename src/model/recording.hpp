@@ -67,6 +67,8 @@ struct RecordingInfo {
 };
 
 struct TraceVisitor;
+struct StackTable;
+struct StackVisitor;
 
 /// Something that was recorded. Samples are read on demand, so it may be of any length.
 class Recording {
@@ -85,6 +87,11 @@ public:
     virtual Result<void> read(Instant from, Instant to, const Visitor& visit) = 0;
     /// Visits what was traced inside the job, as model/trace.hpp describes it. Mostly there is nothing.
     virtual Result<void> read_trace(const TraceVisitor& /*visit*/) { return {}; }
+    /// What its stack samples refer to, as model/stacks.hpp describes it. Null if it has none.
+    virtual Result<std::shared_ptr<const StackTable>> stack_table() { return nullptr; }
+    /// Visits the stack samples with `from <= time <= to`, and the traced calls that overlap that time. All their
+    /// numbers are valid in the table that `stack_table` last gave.
+    virtual Result<void> read_stacks(Instant /*from*/, Instant /*to*/, const StackVisitor& /*visit*/) { return {}; }
     /// Takes in what a recorder has added since. True if there is any.
     virtual Result<bool> refresh() { return false; }
 };

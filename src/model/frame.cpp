@@ -1,0 +1,69 @@
+#include "model/frame.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/text.hpp"
+
+namespace gpuscope {
+namespace {
+
+/// The part of a Python file's path below the folder that libraries are installed in. None if it is in no such folder.
+std::optional<std::string_view> installed_path(std::string_view file) {
+    for (const std::string_view folder : {"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"}) {
+        if (const std::size_t at = file.rfind(folder); at != std::string_view::npos) {
+            return file.substr(std::min(file.find('/', at + folder.size() - 1), file.size() - 1) + 1);
+        }
+    }
+    return std::nullopt;
+}
+
+bool is_own_python(std::string_view file) {
+    // Compilers such as PyTorch's write Python files of their own.
+    constexpr auto generated = std::to_array<std::string_view>({"/torchinductor_", "/__autograph_generated_file"});
+    if (file.starts_with('<')) {
+        return file == "<string>" || file == "<stdin>" || file.starts_with("<python-input");
+    }
+    return !file.empty() && !installed_path(file) &&
+           std::ranges::none_of(generated, [&](std::string_view part) { return contains(file, part); });
+}
+
+bool is_own_native(const Frame& frame) {
+    // The CUDA runtime, the C library's start-up code and templates from headers are linked into the executable.
+    constexpr auto linked_in = std::to_array<std::string_view>(
+        {"cuda", "libcudart", "__", "_start", "_gfortran", "std::", "thrust::", "cub::"});
+    constexpr auto system_folders = std::to_array<std::string_view>(
+        {"/usr/include/", "/include/c++/", "/usr/local/cuda", "-linux/include/", "/sysdeps/", "/tmpxft_"});
+    return !frame.function.empty() &&
+           std::ranges::none_of(linked_in, [&](std::string_view start) { return frame.function.starts_with(start); }) &&
+           std::ranges::none_of(system_folders, [&](std::string_view part) { return contains(frame.file, part); }) &&
+           (frame.library.empty() || frame.file.starts_with('/'));
+}
+
+} // namespace
+
+bool Frame::is_own() const {
+    switch (language) {
+    case Language::python:
+        return is_own_python(file);
+    case Language::native:
+        return is_own_native(*this);
+    case Language::r:
+        return line > 0; // Installed packages keep no line numbers.
+    }
+    return false;
+}
+
+std::string Frame::module() const {
+    constexpr std::string_view frozen = "<frozen ";
+    if (language == Language::python && file.starts_with(frozen)) {
+        return file.substr(frozen.size(), file.size() - frozen.size() - 1);
+    }
+    const std::string_view path = language == Language::python ? installed_path(file).value_or("") : "";
+    std::string name(path.substr(0, std::min(path.rfind("/__init__.py"), path.rfind(".py"))));
+    std::ranges::replace(name, '/', '.');
+    return name;
+}
+
+} // namespace gpuscope

@@ -1,0 +1,119 @@
+#pragma once
+
+// Where a job's threads were, and what they were doing. docs/lines.md explains it to users.
+
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/time.hpp"
+#include "model/frame.hpp"
+#include "model/trace.hpp"
+
+namespace gpuscope {
+
+/// What a thread was doing. The numbers are stored.
+enum class ThreadState : std::uint8_t {
+    unknown,
+    running,
+    queued,   ///< It is ready to run, and waits for a CPU.
+    sleeping, ///< for a set time
+    storage,
+    lock,    ///< It waits for another thread of its process, as for a mutex or a queue.
+    gil,     ///< It waits for Python's global interpreter lock.
+    network, ///< It waits for a network socket.
+    pipe,    ///< It waits for another process on this machine: on a pipe or a local socket, or for a child to end.
+    blocked, ///< It waits for something else, or the kernel does not say for what.
+};
+
+inline constexpr auto thread_state_ids = std::to_array<std::string_view>(
+    {"unknown", "running", "queued", "sleeping", "storage", "lock", "gil", "network", "pipe", "blocked"});
+
+constexpr std::string_view thread_state_id(ThreadState state) {
+    return thread_state_ids.at(static_cast<std::size_t>(state));
+}
+
+struct SampledThread {
+    int pid = 0;
+    int parent_pid = 0;
+    int tid = 0; ///< equal to `pid` for the main thread
+    std::string name;
+    std::optional<int> rank; ///< where a launcher has given its process one
+    int host = 0;            ///< as in ProcessKey
+
+    auto operator<=>(const SampledThread&) const = default;
+};
+
+/// A place in StackTable::nodes. 0 is the empty stack.
+using StackId = std::uint32_t;
+
+/// All that samples refer to by number. It only grows.
+struct StackTable {
+    /// A stack is its innermost frame and the stack of its callers, which has a lower number.
+    struct Node {
+        StackId caller = 0;
+        std::uint32_t frame = 0;
+
+        auto operator<=>(const Node&) const = default;
+    };
+
+    std::vector<Frame> frames;
+    std::vector<Node> nodes{Node()};
+    std::vector<SampledThread> threads;
+    std::map<std::string, std::string> sources; ///< the masked text of the user's own files, by Frame::file
+
+    /// The outermost first.
+    [[nodiscard]] std::vector<const Frame*> frames_of(StackId stack) const;
+};
+
+/// One look at one thread.
+struct StackSample {
+    Instant time;
+    Duration span{};          ///< the time up to `time` that it stands for
+    std::uint32_t thread = 0; ///< a place in StackTable::threads
+    StackId stack = 0;
+    ThreadState state = ThreadState::unknown;
+    bool holds_gil = false;
+};
+
+/// What `run --trace` found for the CUDA calls that came from one stack, between two times and while exactly the given
+/// steps were open. The numbers are estimates for all such calls, scaled up from a sample of them.
+struct CallSum {
+    TraceKind kind = TraceKind::kernel; ///< kernel, collective, copy, blocked or setup
+    std::string name;                   ///< as in a TraceSum of that kind
+    Instant from;
+    Instant to;
+    std::vector<std::string> steps; ///< their names, sorted
+    std::uint32_t thread = 0;       ///< a place in StackTable::threads
+    StackId stack = 0;
+    double count = 0;
+    double seconds = 0; ///< on the GPU for kernels and copies, and otherwise in the call
+};
+
+/// Either may be empty. Samples come in the order of their times, to within a second.
+struct StackVisitor {
+    std::function<void(const StackSample&)> sample;
+    std::function<void(const CallSum&)> calls;
+};
+
+/// Fills a table, and gives equal things the same number.
+class StackInterner {
+public:
+    std::uint32_t frame(const Frame& frame);
+    std::uint32_t thread(const SampledThread& thread);
+    StackId stack(StackId caller, std::uint32_t frame);
+    /// The outermost frame comes first.
+    StackId stack(std::span<const Frame> frames);
+
+    StackTable table;
+
+private:
+    std::map<Frame, std::uint32_t> frames_;
+    std::map<StackTable::Node, StackId> nodes_;
+    std::map<SampledThread, std::uint32_t> threads_;
+};
+
+} // namespace gpuscope

@@ -1,0 +1,61 @@
+#pragma once
+
+// Reads the stacks of a running CPython from its memory. Nothing that it reads is trusted.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/failure.hpp"
+
+namespace gpuscope::stacks::python {
+
+/// Copies bytes from an address of the process. Returns how many it got, which is fewer where the memory ends.
+using ReadMemory = std::function<std::size_t(std::uint64_t address, std::span<std::byte> into)>;
+
+/// What one instruction of a function stands for.
+struct Place {
+    std::string function;
+    std::string file;
+    int line = 0;
+    /// Where its expression ends, and its columns in bytes. All are 0 if they are unknown, as before Python 3.11.
+    int end_line = 0;
+    int column = 0;
+    int end_column = 0;
+
+    auto operator<=>(const Place&) const = default;
+};
+
+struct Thread {
+    std::uint64_t address = 0; ///< of its thread state
+    int tid = 0;               ///< in the process's own PID namespace; 0 if it is unknown
+};
+
+struct Stack {
+    std::vector<std::shared_ptr<const Place>>
+        places; ///< the outermost first; a place that recurs is mostly the same object
+    bool holds_gil = false;
+};
+
+class Interpreter {
+public:
+    /// Looks for CPython among the files that a process has mapped. `proc_folder` is such as "/proc/12". Gives null if
+    /// it has none, or none that has started yet. Fails for one that cannot be read, and says why.
+    static Result<std::unique_ptr<Interpreter>> find(const std::string& proc_folder, ReadMemory read);
+
+    virtual ~Interpreter() = default;
+
+    /// The threads that have a thread state now. None if the list changed while it was read.
+    virtual std::optional<std::vector<Thread>> threads() = 0;
+    /// None if the stack changed while it was read, or the thread has ended.
+    virtual std::optional<Stack> stack(const Thread& thread) = 0;
+    /// Whether a futex at this address is part of the global interpreter lock.
+    [[nodiscard]] virtual bool is_gil(std::uint64_t address) const = 0;
+};
+
+} // namespace gpuscope::stacks::python
