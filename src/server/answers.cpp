@@ -37,6 +37,10 @@ public:
         return exports::read_all({*borrowed_.recording, from, to}, output, visit);
     }
     Result<void> read_trace(const TraceVisitor& visit) override { return borrowed_.recording->read_trace(visit); }
+    Result<std::shared_ptr<const StackTable>> stack_table() override { return borrowed_.recording->stack_table(); }
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        return still_wanted(reply_).and_then([&] { return borrowed_.recording->read_stacks(from, to, visit); });
+    }
 
 private:
     BorrowedRecording borrowed_;

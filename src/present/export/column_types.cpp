@@ -18,12 +18,13 @@ constexpr auto columns_by_type = std::to_array<ColumnsOfType>({
     {"text", "host uuid name step steps user type owner slurm_job container command process writer parent kind text "
              "status verdict verdict_before verdict_after confidence evidence advice gain id severity title detail "
              "remedy change figure compute_capability compute_mode driver_model pci_address local_cpus vbios "
-             "driver_version cuda_version notices clock_reasons source metric panel series gpu_label unit style"},
-    {"integer", "gpu_index cuda_index pid parent_pid tid slice depth xid writers rank"},
+             "driver_version cuda_version notices clock_reasons source metric panel series gpu_label unit style "
+             "file function code category basis library_function state module"},
+    {"integer", "gpu_index cuda_index pid parent_pid tid slice depth xid writers rank line"},
     {"count", "count clock_reasons_mask"},
     {"boolean", "in_job used_by_job energy_estimated visible sampled overlaps_copies kernel_timeout "
                 "can_map_host_memory ecc_enabled persistence_mode mig is_rate has_key"},
-    {"list", "gpus"},
+    {"list", "gpus inside"},
 });
 
 } // namespace

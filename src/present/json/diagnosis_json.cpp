@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "present/json/lines_json.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/phrases.hpp"
 
@@ -28,7 +29,6 @@ Json budget_json(const Assessment& assessment) {
 }
 
 Json ledger_json(const Ledger& ledger) {
-    constexpr std::array<std::string_view, 3> bases{"inferred", "sampled", "measured"};
     constexpr double least_seconds = 0.0005; // Less would be written as 0.
     Json entries = Json::array();
     for (const CategoryInfo& each : categories) {
@@ -36,7 +36,7 @@ Json ledger_json(const Ledger& ledger) {
             entries.push_back({{"category", each.id},
                                {"budget_key", uses.at(static_cast<std::size_t>(each.use)).key},
                                {"seconds", number(ledger[each.category])},
-                               {"basis", bases.at(static_cast<std::size_t>(ledger.basis(each.category)))}});
+                               {"basis", basis_json(ledger.basis(each.category))}});
         }
     }
     return entries;
@@ -55,6 +55,7 @@ Json finding_json(const Finding& finding, const RecordingInfo& info) {
             {"comes_first", finding.comes_first()},
             {"title", wording::title(finding)},
             {"step", text(finding.step)},
+            {"location", location_json(finding.location)},
             {"gpus", array_of(finding.gpus, [](const Device& device) { return text(device.uuid); })},
             {"gpu_indices", array_of(finding.gpus, [](const Device& device) { return device.index_on_host(); })},
             {"gpu_numbers", array_of(finding.gpus, [](const Device& device) { return device.index; })},

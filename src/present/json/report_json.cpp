@@ -9,6 +9,7 @@
 #include "present/json/diagnosis_json.hpp"
 #include "present/json/document_json.hpp"
 #include "present/json/json_values.hpp"
+#include "present/json/lines_json.hpp"
 #include "present/json/trace_json.hpp"
 #include "present/wording/hosts.hpp"
 
@@ -67,6 +68,7 @@ Json step_json(const StepReport& step, const Report& report) {
                 {"duration_seconds", to_seconds(step.duration)}};
     object.update(assessment_json(step.diagnosis.assessment));
     object["findings"] = findings_json(step.diagnosis.findings, report.info);
+    object["hotspots"] = hotspots_json(step.diagnosis.assessment.hotspots);
     object.update(usage_json(step.usage, report));
     for (std::size_t i = 0; i < std::min(step.diagnosis.memory.size(), report.gpus.size()); ++i) {
         object["gpus"][i]["memory"] = memory_json(step.diagnosis.memory[i]);
@@ -151,6 +153,9 @@ Json report_object(const Report& report) {
     document["duration_seconds"] = to_seconds(report.to - report.from);
     document["from_seconds"] = info.seconds_at(report.from);
     document.update(diagnosis_json(report.diagnosis, info));
+    document["has_stacks"] = report.profile != nullptr;
+    document["hotspots"] = hotspots_json(report.diagnosis.assessment.hotspots);
+    document["imports"] = imports_json(report.profile.get());
     document.update(usage_json(report.usage, report));
     for (std::size_t i = 0; i < std::min(report.diagnosis.gpus.size(), report.gpus.size()); ++i) {
         document["gpus"][i].update(gpu_diagnosis_json(report.diagnosis.gpus[i], info));

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "present/document/trace_section.hpp"
+#include "present/json/lines_json.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/hosts.hpp"
 #include "present/wording/trace_words.hpp"
@@ -119,6 +120,22 @@ Json gpus_json(const std::vector<TracedGpu>& gpus, const Report& report) {
     });
 }
 
+Json call_sites_json(const Profile* profile) {
+    Json sites = Json::array();
+    std::map<TraceKind, std::size_t> listed;
+    for (const CallSite& site : profile != nullptr ? std::span(profile->call_sites) : std::span<const CallSite>()) {
+        if (++listed[site.kind] <= most_in_run) {
+            sites.push_back(merged(line_json(site.place),
+                                   {{"kind", trace_kind_id(site.kind)},
+                                    {"name", text(site.name.substr(0, longest_name))},
+                                    {"label", text(trace_label(site.kind, site.name).substr(0, longest_label))},
+                                    {"count", whole(site.count)},
+                                    {"seconds", fine(site.seconds)}}));
+        }
+    }
+    return sites;
+}
+
 Json change_json(const TracedChange& change) {
     const auto side = [&](const std::optional<TracedItem>& item) {
         const bool has_bytes = change.kind == TraceKind::copy || change.kind == TraceKind::migration;
@@ -148,6 +165,9 @@ Json trace_json(const TraceSummary* trace, const Report& report) {
     add_figures(object, trace->figures, trace == report.trace.get() ? most_in_run : most_in_part, false);
     if (!trace->gpus.empty()) {
         object["budget"] = budget_json(trace->gpus.front().figures);
+    }
+    if (trace == report.trace.get()) {
+        object["call_sites"] = call_sites_json(report.profile.get());
     }
     object["gpus"] = gpus_json(trace->gpus, report);
     object["processes"] = array_of(trace->processes, [&](const TracedProcess& process) {
