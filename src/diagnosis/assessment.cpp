@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 #include "diagnosis/verdict.hpp"
@@ -128,6 +129,10 @@ std::optional<Remedy> remedy_for(const Assessment& assessment, const Load& load)
     case Category::launches:
         return Remedy::fewer_launches;
     case Category::host_code:
+        if (!assessment.hotspots.empty()) {
+            const Hotspot& first = assessment.hotspots.front();
+            return first.is_in_loader && !first.awaited_at ? Remedy::load_in_workers : Remedy::faster_host_code;
+        }
         return assessment.facts.has("has_workers") || load.level(Signal::helper_cpu) >= threshold::active
                    ? Remedy::faster_host_code
                    : Remedy::load_in_workers;
@@ -174,6 +179,9 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
         .flag("ended", setting.info.exit_code.has_value())
         .flag("log", setting.info.subject == Subject::log)
         .flag("live", setting.live);
+    if (&load == &period.polled.lead) {
+        assessment.hotspots = lines::find_hotspots(period.blame, assessment);
+    }
     assessment.remedy = remedy_for(assessment, load);
     if (account.ledger.share(Category::other_program) >= threshold::notable_wait) {
         assessment.remedy = Remedy::own_gpu;

@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/assessment.hpp"
+#include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/thresholds.hpp"
 
 namespace gpuscope {
@@ -233,6 +234,16 @@ void ReportDiagnosis::add(const Sample& sample) {
             last_minute_.add(sample, *moment);
         }
     }
+    for (const GpuSample& gpu : sample.gpus) {
+        for (const Process& process : gpu.processes) {
+            // The PID of a process that is only presumed to be the job's means nothing here.
+            if (const ProcessKey key{.pid = process.pid, .host = process.key().host};
+                process.owner == Owner::job && !on_gpus_.contains(key)) {
+                const auto card = std::ranges::find(observer_.cards(), gpu.device, &evidence::Card::device);
+                on_gpus_[key] = static_cast<std::size_t>(card - observer_.cards().begin());
+            }
+        }
+    }
     leave_steps(moment);
     used_before_.clear();
     std::ranges::transform(moment->counts, std::back_inserter(used_before_), &Counts::used_bytes);
@@ -259,6 +270,28 @@ Period ReportDiagnosis::period_of_step(std::size_t step, const RunEvidence& run)
             .read_seconds = steps_[step].read_seconds,
             .stalls = run.stalls_in(spans),
             .trace = report_.steps[step].trace.get()};
+}
+
+Result<void> ReportDiagnosis::add_blame(Recording& recording, const Setting& setting, RunEvidence& run,
+                                        std::vector<Period>& parts) {
+    std::vector<ScopeSpan> spans(spans_.begin() + 1, spans_.end());
+    lines::BlameQuestion question{run.parts, on_gpus_, report_.from, report_.to};
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        question.steps.push_back(steps_.empty() ? "" : report_.steps[i].name);
+        if (steps_.empty()) {
+            spans.push_back({parts[i].polled.from, parts[i].polled.to, i + 1});
+        }
+    }
+    question.spans = spans;
+    if (const double polled = run.whole.polled.lead.ledger[Use::working]; polled > 0 && report_.trace) {
+        question.busy_factor = draw_up_account(setting, run.whole).job.ledger[Use::working] / polled;
+    }
+    return lines::read_blame(recording, question).map([&](std::vector<lines::Blame> found) {
+        run.whole.blame = std::move(found.front());
+        for (std::size_t i = 0; i < parts.size(); ++i) {
+            parts[i].blame = std::move(found[i + 1]);
+        }
+    });
 }
 
 void ReportDiagnosis::conclude_steps(const Setting& setting, std::span<const Period> periods) {
@@ -308,8 +341,10 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     for (std::size_t step = 0; step < steps_.size(); ++step) {
         parts.push_back(period_of_step(step, run));
     }
-    return add_traced_time(recording, report_, run, parts).map([&] {
+    RETURN_IF_FAILED(add_traced_time(recording, report_, run, parts));
+    return add_blame(recording, setting, run, parts).map([&] {
         report_.diagnosis = conclude(setting, run);
+        report_.profile = lines::make_profile(run.whole.blame, report_.diagnosis.assessment.ledger);
         if (!steps_.empty()) {
             conclude_steps(setting, parts);
         } else if (!parts.empty()) {

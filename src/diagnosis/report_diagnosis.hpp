@@ -41,6 +41,7 @@ private:
     void add_to_step(Scope& scope, const evidence::Moment& moment, const Share& share);
     void leave_steps(const evidence::Moment* next);
     [[nodiscard]] Period period_of_step(std::size_t step, const RunEvidence& run);
+    Result<void> add_blame(Recording& recording, const Setting& setting, RunEvidence& run, std::vector<Period>& parts);
     void conclude_steps(const Setting& setting, std::span<const Period> periods);
 
     Report& report_;
@@ -53,6 +54,7 @@ private:
     std::size_t room_ = StepEvidence::most_kept;
     std::vector<Scope> steps_;
     std::vector<std::size_t> open_steps_;
+    lines::GpuProcesses on_gpus_;
     std::vector<double> used_before_; ///< by GPU, at the last moment
 };
 

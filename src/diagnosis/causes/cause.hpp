@@ -4,6 +4,7 @@
 // It holds no sentence. Its wording is a row of present/wording/findings.cpp.
 
 #include "diagnosis/conclude.hpp"
+#include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/thresholds.hpp"
 
 namespace gpuscope::causes {

@@ -86,15 +86,18 @@ void find_cpu_spin(Case& at) {
     }
     const bool polls = has_blocking_waits || (process != nullptr && is_sure && !synchronises);
     const bool is_scarce = evidence::is_short_of_cores(at.polled().lead);
-    at.raise(polls                      ? "polls"
-             : is_sure || share.known() ? "spins"
-                                        : "may-spin",
-             is_scarce ? warning : info,
-             is_sure         ? confirmed
-             : share.known() ? likely
-                             : possible,
-             cards, polls ? std::nullopt : std::optional(Remedy::blocking_waits))
-        .facts
+    Finding& finding = at.raise(polls                      ? "polls"
+                                : is_sure || share.known() ? "spins"
+                                                           : "may-spin",
+                                is_scarce ? warning : info,
+                                is_sure         ? confirmed
+                                : share.known() ? likely
+                                                : possible,
+                                cards, polls ? std::nullopt : std::optional(Remedy::blocking_waits));
+    finding.location = synchronises
+                           ? lines::line_of_calls(at.period.blame, TraceKind::blocked)
+                           : lines::line_of_samples(at.period.blame, {lines::Role::wait, lines::Role::download});
+    finding.facts
         .set("thread", std::vector<fact::Thread>{{first.identity->key.pid, first.identity, first.tid, first.name}})
         .number("core_seconds", burnt)
         .number("cpu_percent", 100 * first.beside_cpu_seconds / first.beside_seconds)

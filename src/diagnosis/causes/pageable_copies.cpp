@@ -34,6 +34,9 @@ void find_staging(Case& at, const GpuAccount& account, const Load& load, const C
         .number("pageable_seconds", is_counted ? Reading(copies.totals.seconds) : Reading())
         .number("driver_percent", is_counted ? Reading() : load[Signal::in_driver].scaled(100));
     finding.cost_seconds = seconds;
+    finding.location =
+        is_counted ? lines::line_of_calls(at.period.blame, TraceKind::copy, outward ? "out_pageable" : "in_pageable")
+                   : lines::line_of_samples(at.period.blame, {outward ? lines::Role::download : lines::Role::upload});
 }
 
 void find_pageable_copies(Case& at) {

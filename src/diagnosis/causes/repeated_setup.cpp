@@ -65,6 +65,8 @@ void find_repeated_calls(Case& at, const TraceSummary& trace) {
         finding.facts.number(count_name, count)
             .number("setup_seconds", cost > 0 ? Reading(seconds_of(calls)) : Reading());
         finding.cost_seconds = cost > 0 ? Reading(cost) : Reason::not_recorded;
+        finding.location =
+            calls.empty() ? std::nullopt : lines::line_of_calls(at.period.blame, TraceKind::setup, calls);
         return true;
     };
     const double contexts = of("context").totals.count;

@@ -56,6 +56,7 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
+    lines::book_blame(period.blame, ledger);
     ledger.rebook({Category::small_kernels, Category::collective, Category::kernels, Category::sleep}, Category::hang,
                   stalled_seconds(period, card, true), Basis::sampled);
     evidence::classify_kernels(load, ledger);

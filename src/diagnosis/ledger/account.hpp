@@ -4,6 +4,7 @@
 
 #include "diagnosis/ledger/balance.hpp"
 #include "diagnosis/ledger/stalls.hpp"
+#include "diagnosis/lines/blame.hpp"
 
 namespace gpuscope {
 
@@ -18,6 +19,7 @@ struct Period {
     const TraceSummary* trace = nullptr; ///< null if it was not traced
     bool has_own_trace = true;           ///< A phase has the sums of its whole run, which are too long to cut finely.
     TracedTime traced_time;              ///< empty unless every process on a GPU was traced, and little was lost
+    lines::Blame blame;                  ///< empty if no stacks were sampled
 };
 
 struct GpuAccount {

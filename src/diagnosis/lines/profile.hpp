@@ -24,6 +24,7 @@ struct Hotspot {
     std::optional<int> rank;
     /// If it ran in a worker: where the thread that feeds the GPU waited for that worker.
     std::optional<Frame> awaited_at;
+    bool is_in_loader = false; ///< It runs for a PyTorch DataLoader.
 };
 
 /// A part of start-up.

@@ -16,7 +16,7 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
     {"worked", "The GPU worked for {working_percent} of {period}"},
     {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
     {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
-    {"chip", "[While it worked, it used {sm_percent} of its SMs. Of their peak speed, its memory reached {dram_percent}[ and its tensor cores {tensor_percent}][ and its FP64 units {fp64_percent}][ and its FP32 units {fp32_percent}][ and its FP16 units {fp16_percent}].]"
+    {"chip", "[While it worked, it used {sm_percent} of its SMs. Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its FP64 units at {fp64_percent}][, and its FP32 units at {fp32_percent}][, and its FP16 units at {fp16_percent}].]"
              "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]There are no SM counters to say more.]"
              "[ Its kernels had blocks for {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
     {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}: {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},

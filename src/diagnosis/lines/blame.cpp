@@ -1,0 +1,260 @@
+#include "diagnosis/lines/blame.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/lists.hpp"
+#include "diagnosis/lines/follower.hpp"
+#include "diagnosis/lines/overlap.hpp"
+
+namespace gpuscope::lines {
+namespace {
+
+/// A second has too few samples to show a loop. So the seconds in which the GPU was about equally busy are pooled.
+constexpr double busy_levels = 10;
+
+std::optional<Category> category_of(const Look& look, bool is_another_process) {
+    using enum ThreadState;
+    if (look.role == Role::peer) {
+        return Category::other_gpu;
+    }
+    if (look.state == storage) {
+        return Category::storage;
+    }
+    if (look.role == Role::host && (look.state == sleeping || look.state == network)) {
+        return Category::sleep;
+    }
+    if (look.state == running && (is_another_process || look.role == Role::host)) {
+        return is_another_process ? Category::workers : Category::host_code;
+    }
+    return std::nullopt;
+}
+
+class Blamer {
+public:
+    Blamer(std::shared_ptr<const StackTable> table, const BlameQuestion& question,
+           const std::map<std::uint32_t, Feeder>& feeders)
+        : table_(*table), question_(question), feeders_(feeders), answers_(question.steps.size() + 1) {
+        for (const auto& [thread, feeder] : feeders) {
+            sweeps_.try_emplace(thread, question.spans);
+            lanes_ = std::max(lanes_, feeder.lane + 1);
+        }
+        std::ranges::fill(answers_, Blame{std::move(table), lanes_});
+    }
+
+    void add(const Follower::Seen& seen, std::span<const Follower::Seen> workers);
+    void add(const CallSum& sum);
+    std::vector<Blame> finish();
+
+private:
+    struct Key {
+        const Look* look = nullptr;
+        const Look* worker = nullptr;
+        std::uint32_t thread = 0;
+        bool is_another_process = false;
+
+        auto operator<=>(const Key&) const = default;
+        [[nodiscard]] const Look& acting() const { return worker != nullptr ? *worker : *look; }
+    };
+    struct Pool {
+        double busy_seconds = 0;
+        double copy_seconds = 0;
+        std::map<Key, std::map<std::size_t, double>> seconds; ///< by scope
+    };
+
+    /// Null if nothing is known of the GPU at that time, or the job waited for a person.
+    Pool* pool_for(const Feeder& feeder, const Follower::Seen& seen, double seconds);
+    void share_out(const Pool& pool, std::size_t lane, bool is_set_aside);
+
+    const StackTable& table_;
+    const BlameQuestion& question_;
+    const std::map<std::uint32_t, Feeder>& feeders_;
+    std::size_t lanes_ = 0;
+    std::map<std::uint32_t, Sweep> sweeps_;
+    std::map<std::tuple<std::size_t, bool, long>, Pool> pools_; ///< by lane, being set aside, and level
+    std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId>, CallSum>> calls_;
+    std::vector<Blame> answers_;
+};
+
+Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen, double seconds) {
+    const RunParts& parts = question_.parts;
+    const Instant time = seen.sample.time;
+    const bool is_early = !parts.startup.empty() && time <= parts.startup.back().to;
+    const bool is_late = !parts.shutdown.empty() && time > parts.shutdown.front().from;
+    const Stretches part = is_early ? parts.startup : is_late ? parts.shutdown : parts.work;
+    const auto stretch = std::ranges::lower_bound(part, time, {}, &evidence::Evidence::to);
+    if (stretch == part.end()) {
+        return nullptr;
+    }
+    const Ledger& ledger = (lanes_ > 1 && feeder.card ? stretch->gpu(*feeder.card) : stretch->lead).ledger;
+    const double known = ledger.judged() - ledger[Category::unreadable] - ledger[Category::gap];
+    if (2 * known <= ledger.total()) {
+        return nullptr;
+    }
+    // The imports of a job's first process are start-up, even where too little work follows to show where that ends.
+    const bool imports = !seen.look->import.empty() && feeder.is_first_in_lane;
+    if (imports && !is_late) {
+        answers_.front().import_seconds[seen.look->import] += seconds / static_cast<double>(lanes_);
+    }
+    const double copies = (ledger[Use::copying] - ledger[Category::collective]) / known;
+    const double others = (ledger[Category::collective] + ledger[Category::other_program]) / known;
+    const double busy = std::min((question_.busy_factor * ledger[Use::working] / known) + others, 1 - copies);
+    Pool& pool = pools_[{feeder.lane, is_early || is_late || imports, std::lround(busy * busy_levels)}];
+    pool.busy_seconds += busy * seconds;
+    pool.copy_seconds += copies * seconds;
+    return &pool;
+}
+
+void Blamer::add(const Follower::Seen& seen, std::span<const Follower::Seen> workers) {
+    const StackSample& sample = seen.sample;
+    const Instant from = std::max(sample.time - sample.span, question_.from);
+    const double seconds = to_seconds(sample.time - from);
+    // The sample is of its moment, so a step gets all of it or nothing.
+    std::vector<std::size_t> scopes{0};
+    for (const Share& share : sweeps_.at(sample.thread).shares(sample.time - 1us, sample.time)) {
+        scopes.push_back(share.scope);
+    }
+    Pool* const pool = seconds > 0 ? pool_for(feeders_.at(sample.thread), seen, seconds) : nullptr;
+    for (const std::size_t scope : pool != nullptr ? scopes : std::vector<std::size_t>()) {
+        if (workers.empty()) {
+            pool->seconds[{seen.look, nullptr, sample.thread}][scope] += seconds;
+        }
+        for (const Follower::Seen& worker : workers) {
+            // Workers come and go, so those of one feeder are summed under the first that was seen in each place.
+            const bool is_another = table_.threads[worker.sample.thread].pid != table_.threads[sample.thread].pid;
+            auto entry = pool->seconds.lower_bound({seen.look, worker.look});
+            if (entry == pool->seconds.end() || entry->first.look != seen.look || entry->first.worker != worker.look) {
+                entry = pool->seconds.try_emplace({seen.look, worker.look, worker.sample.thread, is_another}).first;
+            }
+            entry->second[scope] += seconds / static_cast<double>(workers.size());
+        }
+    }
+}
+
+void Blamer::add(const CallSum& sum) {
+    const auto add_to = [&](std::size_t scope, Instant from, Instant to) {
+        const Duration overlap = std::min(sum.to, to) - std::max(sum.from, from);
+        if (overlap < 0s) {
+            return;
+        }
+        const double share = sum.to > sum.from ? to_seconds(overlap) / to_seconds(sum.to - sum.from) : 1;
+        CallSum& total = calls_[scope][{sum.kind, sum.name, sum.thread, sum.stack}];
+        total = {.kind = sum.kind,
+                 .name = sum.name,
+                 .thread = sum.thread,
+                 .stack = sum.stack,
+                 .count = total.count + (share * sum.count),
+                 .seconds = total.seconds + (share * sum.seconds)};
+    };
+    calls_.resize(answers_.size());
+    const Stretches work = question_.parts.work;
+    if (!work.empty()) {
+        add_to(0, std::max(work.front().from, question_.from), work.back().to);
+    }
+    for (const std::string& name : sum.steps) {
+        if (const auto step = std::ranges::find(question_.steps, name); step != question_.steps.end()) {
+            add_to(1 + static_cast<std::size_t>(step - question_.steps.begin()), question_.from, question_.to);
+        }
+    }
+}
+
+void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
+    struct Place {
+        const Key* key;
+        const std::map<std::size_t, double>* seconds;
+        std::vector<const Frame*> frames;
+    };
+    std::vector<Place> places = transformed(pool.seconds, [&](const auto& entry) {
+        return Place{&entry.first, &entry.second, table_.frames_of(entry.first.look->stack)};
+    });
+    const auto tie_break = [](const Key& key) {
+        return std::tuple(key.look->stack, key.look->state, key.look->role, key.acting().stack, key.acting().state,
+                          key.acting().role, key.thread);
+    };
+    std::ranges::sort(places, {}, [&](const Place& each) { return tie_break(*each.key); });
+    std::ranges::stable_sort(places, comes_before, &Place::frames);
+    std::vector<Stay> loop = transformed(places, [](const Place& each) {
+        return Stay{each.key->is_another_process ? Role::host : each.key->acting().role, each.seconds->at(0)};
+    });
+    find_lost_time(loop, pool.busy_seconds, pool.copy_seconds);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        const Key& key = *places[i].key;
+        for (const auto& [scope, seconds] : *places[i].seconds) {
+            answers_[scope].charges.push_back({key.look->stack, key.worker != nullptr ? key.worker->stack : 0,
+                                               key.thread, lane, loop[i].role, key.acting().state,
+                                               category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
+                                               seconds * loop[i].lost_seconds / loop[i].seconds});
+        }
+    }
+}
+
+std::vector<Blame> Blamer::finish() {
+    for (const auto& [key, pool] : pools_) {
+        share_out(pool, std::get<0>(key), std::get<1>(key));
+    }
+    for (std::size_t scope = 0; scope < calls_.size(); ++scope) {
+        answers_[scope].calls = transformed(calls_[scope], [](const auto& entry) { return entry.second; });
+    }
+    for (std::size_t step = 0; step < question_.steps.size(); ++step) {
+        answers_[step + 1].is_of_step = !question_.steps[step].empty();
+    }
+    return std::move(answers_);
+}
+
+} // namespace
+
+Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question) {
+    const auto table = recording.stack_table();
+    if (!table || !*table) {
+        return table.map([&](const auto&) { return std::vector<Blame>(question.steps.size() + 1); });
+    }
+    Looks looks(**table);
+    FeederFinder finder(**table);
+    RETURN_IF_FAILED(recording.read_stacks(question.from, question.to,
+                                           {[&](const StackSample& sample) { finder.add(sample, looks.of(sample)); }}));
+    const std::map<std::uint32_t, Feeder> feeders = finder.finish(question.on_gpus);
+    Blamer blamer(*table, question, feeders);
+    Follower follower(**table, feeders, [&](const Follower::Seen& seen, auto workers) { blamer.add(seen, workers); });
+    RETURN_IF_FAILED(recording.read_stacks(question.from, question.to,
+                                           {[&](const StackSample& sample) { follower.add(sample, looks.of(sample)); },
+                                            [&](const CallSum& sum) { blamer.add(sum); }}));
+    follower.flush(never);
+    return blamer.finish();
+}
+
+void book_blame(const Blame& blame, Ledger& ledger) {
+    using enum Category;
+    constexpr std::array of_the_host{launches, host_code, workers, storage, sleep};
+    Ledger shown;
+    double seconds = 0;
+    for (const Charge& charge : blame.charges) {
+        if (blame.counts(charge, ledger)) {
+            seconds += charge.seconds;
+            shown.add(charge.category.value_or(unexplained), charge.lost_seconds, Basis::sampled);
+        }
+    }
+    // With several ranks the ledger is of one, and a shortage of cores is something that only polling sees.
+    if (blame.lanes != 1 || 2 * seconds < ledger.judged() || shown.total() <= 0 ||
+        ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
+        return;
+    }
+    double guessed = 0;
+    double known = 0;
+    for (const Category category : of_the_host) {
+        guessed += ledger[category];
+        known += shown[category];
+    }
+    // What the stacks show is booked as such. The rest keeps the proportions of what is left of polling's guess.
+    const double scale = std::min(ledger.judged() / seconds, known > 0 ? guessed / known : 0);
+    double left = 0;
+    for (const Category category : of_the_host) {
+        ledger.take(category, scale * shown[category]);
+        left += ledger[category];
+    }
+    for (const Category category : of_the_host) {
+        ledger.take(category, left > 0 ? ledger[category] * (1 - ((guessed - (scale * known)) / left)) : 0);
+        ledger.add(category, scale * shown[category], Basis::sampled);
+    }
+}
+
+} // namespace gpuscope::lines

@@ -1,0 +1,59 @@
+#pragma once
+
+// Shares out a GPU's time among the stacks of the threads that feed it. docs/lines.md explains the method.
+
+#include "diagnosis/lines/feeders.hpp"
+#include "diagnosis/lines/profile.hpp"
+#include "diagnosis/phases.hpp"
+#include "stats/scopes.hpp"
+
+namespace gpuscope::lines {
+
+/// The time of all samples of a feeder that were alike.
+struct Charge {
+    StackId stack = 0;
+    StackId worker_stack = 0; ///< 0 if it did not wait for a worker
+    std::uint32_t thread = 0; ///< the worker, if there is one
+    std::size_t lane = 0;
+    Role role = Role::host;
+    ThreadState state = ThreadState::unknown;
+    std::optional<Category> category; ///< of its lost time, where the stack shows that
+    bool is_set_aside = false;        ///< It is of start-up or shut-down.
+    double seconds = 0;
+    double lost_seconds = 0;
+};
+
+/// What the stacks say of a run, a phase or a step.
+struct Blame {
+    std::shared_ptr<const StackTable> table; ///< null if there are no stacks
+    std::size_t lanes = 0;
+    std::vector<Charge> charges;
+    std::vector<CallSum> calls;
+    std::map<std::string, double> import_seconds;
+    bool is_of_step = false;
+
+    /// A step that lies in a run's start-up is judged by itself, so its ledger sets nothing aside.
+    [[nodiscard]] bool counts(const Charge& charge, const Ledger& ledger) const {
+        return !charge.is_set_aside || (is_of_step && ledger[Use::startup] + ledger[Use::shutdown] <= 0);
+    }
+};
+
+struct BlameQuestion {
+    const RunParts& parts;
+    const GpuProcesses& on_gpus;
+    Instant from;
+    Instant to;
+    /// Scope 0 is the whole, and needs no span.
+    std::span<const ScopeSpan> spans;
+    /// For each further scope, its step's name. A phase has none.
+    std::vector<std::string> steps;
+    double busy_factor = 1; ///< by which a trace corrects the busy time that polling saw
+};
+
+/// One answer for each scope.
+Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question);
+
+/// Corrects what polling has guessed about the host, where the stacks show it.
+void book_blame(const Blame& blame, Ledger& ledger);
+
+} // namespace gpuscope::lines

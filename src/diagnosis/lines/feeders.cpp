@@ -1,0 +1,77 @@
+#include "diagnosis/lines/feeders.hpp"
+
+#include <algorithm>
+
+#include "base/lists.hpp"
+
+namespace gpuscope::lines {
+namespace {
+
+/// Other threads also copy and call compiled code, as one that prefetches does. So they need a clear lead.
+constexpr double main_thread_favour = 5;
+/// Of its life. A parent of feeders that has less to do with the GPU only waits for them.
+constexpr double least_parents_share = 0.01;
+
+double sureness(const Look& look) {
+    if (look.role == Role::wait || look.role == Role::download || look.role == Role::launch) {
+        return 1;
+    }
+    return look.role == Role::upload || (look.role == Role::native_call && is_on_cpu(look.state)) ? 0.2
+           : look.role == Role::interpreter                                                       ? 0.05
+           : is_on_cpu(look.state)                                                                ? 0.001
+                                                                                                  : 0;
+}
+
+} // namespace
+
+void FeederFinder::add(const StackSample& sample, const Look& look) {
+    Thread& thread = threads_[sample.thread];
+    thread.from = std::min(thread.from, sample.time);
+    thread.to = std::max(thread.to, sample.time);
+    thread.gpu_seconds += look.stack != 0 && look.import.empty() ? sureness(look) * to_seconds(sample.span) : 0;
+    thread.loads_data = thread.loads_data || (look.serves & 1U) != 0;
+}
+
+std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus) const {
+    const auto score = [&](std::uint32_t number) {
+        const SampledThread& thread = table_.threads[number];
+        const bool is_main = thread.tid == thread.pid;
+        return std::pair(threads_[number].gpu_seconds * (is_main ? main_thread_favour : 1), is_main);
+    };
+    std::map<ProcessKey, std::uint32_t> best;
+    for (std::uint32_t number = 0; number < threads_.size(); ++number) {
+        if (threads_[number].from != never && !threads_[number].loads_data) {
+            std::uint32_t& chosen = best.try_emplace(process_of(table_.threads[number]), number).first->second;
+            chosen = std::max(chosen, number, [&](auto one, auto other) { return score(one) < score(other); });
+        }
+    }
+    std::vector<std::uint32_t> chosen;
+    for (const auto& [process, number] : best) {
+        const auto is_its_child = [&, parent = process](const auto& other) {
+            return on_gpus.contains(other.first) && parent_of(table_.threads[other.second]) == parent;
+        };
+        const Thread& thread = threads_[number];
+        if (on_gpus.contains(process) &&
+            (thread.gpu_seconds >= least_parents_share * to_seconds(thread.to - thread.from) ||
+             std::ranges::none_of(best, is_its_child))) {
+            chosen.push_back(number);
+        }
+    }
+    // In a container the driver's PIDs may mean nothing, and a job may use no GPU at all.
+    if (on_gpus.empty() && !best.empty()) {
+        chosen.push_back(std::ranges::max_element(best, {}, [&](const auto& each) { return score(each.second); })->second);
+    }
+    std::ranges::sort(chosen, {}, [&](std::uint32_t number) { return threads_[number].from; });
+    std::map<std::uint32_t, Feeder> feeders;
+    std::vector<Instant> taken_until;
+    for (const std::uint32_t number : chosen) {
+        const auto free = std::ranges::find_if(taken_until, [&](Instant end) { return end < threads_[number].from; });
+        const auto lane = static_cast<std::size_t>(free - taken_until.begin());
+        feeders[number] = {lane, free == taken_until.end(), find_value(on_gpus, process_of(table_.threads[number]))};
+        taken_until.resize(std::max(taken_until.size(), lane + 1));
+        taken_until[lane] = threads_[number].to;
+    }
+    return feeders;
+}
+
+} // namespace gpuscope::lines
