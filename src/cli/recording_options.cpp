@@ -28,6 +28,8 @@ std::vector<Option> recording_options(RecordingOptions& options, Duration interv
             interval_option(scope),
             std::move(gpus),
             flag("-q,--quiet", "Print only warnings and errors", options.quiet),
+            flag("--no-stacks", "Do not read the job's call stacks. The report then names no lines of code",
+                 options.plan.no_stacks),
             no_gpm_option(scope),
             wake_option(scope),
             timeout_option(scope)};

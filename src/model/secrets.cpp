@@ -375,16 +375,21 @@ void hide_percent_encoded(std::string_view text, bool is_step, std::vector<bool>
     }
 }
 
-std::string with_secrets_hidden(std::string_view text, bool is_step) {
+std::vector<bool> hidden_in(std::string_view text, bool is_step) {
     // Most steps have a plain name, and a job may mark millions.
     constexpr std::size_t longest_plain = 16;
     if (text.size() <= longest_plain && text.find_first_of(" \t\r\n=:<,(%\0"sv) == std::string_view::npos) {
-        return std::string(text);
+        return std::vector<bool>(text.size());
     }
     std::vector<bool> hidden = Masker(text, is_step).hidden();
     if (contains(text, "%")) {
         hide_percent_encoded(text, is_step, hidden);
     }
+    return hidden;
+}
+
+std::string with_secrets_hidden(std::string_view text, bool is_step) {
+    const std::vector<bool> hidden = hidden_in(text, is_step);
     std::string result;
     for (std::size_t i = 0; i < text.size(); ++i) {
         result += !hidden[i] ? text.substr(i, 1) : i == 0 || !hidden[i - 1] ? "***" : "";
@@ -400,6 +405,10 @@ std::string masked(std::string_view text) {
 
 std::string masked_step(std::string_view name) {
     return with_secrets_hidden(name, true);
+}
+
+std::vector<bool> secret_characters(std::string_view text) {
+    return hidden_in(text, true);
 }
 
 } // namespace gpuscope

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpuscope {
 
@@ -13,5 +14,7 @@ namespace gpuscope {
 std::string masked(std::string_view text);
 /// The same for a step's name. Steps that differ only in a masked part become one, so "low_pass=40" stays.
 std::string masked_step(std::string_view name);
+/// For each character of `text`, whether `masked_step` hides it.
+std::vector<bool> secret_characters(std::string_view text);
 
 } // namespace gpuscope

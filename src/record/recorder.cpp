@@ -299,6 +299,7 @@ void Recorder::flush(Instant time) {
     if (trace_) {
         trace_->store(time);
     }
+    stacks_->store(output_.encoder().stacks());
     info_.end = time;
     info_.health = health_so_far();
     info_.health.add(before_this_file_, -1);

@@ -4,6 +4,7 @@
 
 #include "record/attribution.hpp"
 #include "record/output.hpp"
+#include "record/stack_recorder.hpp"
 #include "record/step_recorder.hpp"
 #include "record/trace_recorder.hpp"
 #include "sampler/sampler.hpp"
@@ -24,6 +25,8 @@ public:
     /// Whether the driver has shown its GPUs, or failed to.
     [[nodiscard]] bool driver_answered() const;
     [[nodiscard]] const std::string& path() const { return output_.path(); }
+    /// For stacks that the job itself tells of.
+    StackRecorder& stacks() { return *stacks_; }
     /// Warns the user, and stores the text in the recording.
     void note(const std::string& text);
     /// Takes the last readings and closes the file, whose name it gives. Without an ending the file stays incomplete.
@@ -49,6 +52,7 @@ private:
     Sampler sampler_;
     StepRecorder steps_;
     Output output_;
+    std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
     std::optional<TraceRecorder> trace_;
 
     Instant flush_at_ = never;

@@ -19,11 +19,14 @@ Result<Writer> write_recording(const std::string& path, IfExists if_exists, cons
         const Batch batch = encoder->take(info);
         refusal = refusal ? refusal : writer->commit({&batch, 1});
     };
-    const auto add = [&](const auto& item) {
-        encoder->add(item);
+    const auto commit_if_large = [&] {
         if (encoder->bytes() > batch_bytes) {
             commit();
         }
+    };
+    const auto add = [&](const auto& item) {
+        encoder->add(item);
+        commit_if_large();
     };
     const auto remainder = source([&](const Sample& sample) {
         if (!encoder) {
@@ -39,6 +42,16 @@ Result<Writer> write_recording(const std::string& path, IfExists if_exists, cons
     }
     std::ranges::for_each(remainder->steps, add);
     RETURN_IF_FAILED(remainder->read_trace ? remainder->read_trace(add) : Result<void>());
+    const auto table = remainder->stacks ? remainder->stacks->stack_table() : nullptr;
+    RETURN_IF_FAILED(table);
+    if (*table) {
+        const auto add_stack = [&](const auto& item) {
+            encoder->stacks().add(**table, item);
+            commit_if_large();
+        };
+        encoder->stacks().add_sources(**table);
+        RETURN_IF_FAILED(remainder->stacks->read_stacks(info.start.instant, info.end, {add_stack, add_stack}));
+    }
     commit();
     if (refusal) {
         return write_failure(path, refusal->cause);
@@ -62,7 +75,8 @@ Source salvaged(const std::string& path) {
         RETURN_IF_FAILED(read);
         const auto whole = open_recording(path);
         if (!whole || !(*whole)->read(info.start.instant, never, [](const Sample&) {}) ||
-            !(*whole)->read_trace([](const TraceSum&) {})) {
+            !(*whole)->read_trace([](const TraceSum&) {}) ||
+            !(*whole)->read_stacks(info.start.instant, never, {[](const StackSample&) {}, [](const CallSum&) {}})) {
             info.notes.push_back(formatted("This was saved from a damaged recording of {:.1f} s. Readings and steps "
                                            "may be missing.",
                                            info.seconds_at(info.end)));
@@ -76,7 +90,8 @@ Source salvaged(const std::string& path) {
                                            steps.writers[step.writer], step.depth, step.start, step.end});
             }
         }
-        remainder.read_trace = [kept = std::shared_ptr(std::move(*recording))](const TraceVisitor& visit_sum) {
+        remainder.stacks = std::move(*recording);
+        remainder.read_trace = [kept = remainder.stacks](const TraceVisitor& visit_sum) {
             return kept->read_trace(visit_sum);
         };
         return remainder;

@@ -12,6 +12,7 @@ struct Remainder {
     RecordingInfo info;
     std::vector<Step> steps;
     std::function<Result<void>(const TraceVisitor&)> read_trace; ///< may be null
+    std::shared_ptr<Recording> stacks;                           ///< whose stacks are copied; may be null
 };
 
 /// Gives its samples to the visitor. Their `anchor` is the recording's start.

@@ -54,6 +54,8 @@ Statement& Statement::with(const std::vector<Value>& values) {
             // R and Python refuse a whole query over one byte that is not UTF-8.
             const std::string valid = valid_utf8(*text);
             sqlite3_bind_text64(statement, place, valid.data(), valid.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+        } else if (const auto* blob = std::get_if<Blob>(&value)) {
+            sqlite3_bind_blob64(statement, place, blob->bytes.data(), blob->bytes.size(), SQLITE_TRANSIENT);
         } else {
             sqlite3_bind_null(statement, place);
         }

@@ -28,7 +28,11 @@ private:
     int code_;
 };
 
-using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
+struct Blob {
+    std::string bytes;
+};
+
+using Value = std::variant<std::monostate, std::int64_t, double, std::string, Blob>;
 
 class Statement {
 public:
@@ -42,7 +46,7 @@ public:
     /// NaN for NULL.
     [[nodiscard]] double number(int column) const;
     [[nodiscard]] std::int64_t integer(int column) const;
-    /// It lasts until the next step.
+    /// Also of a blob. It lasts until the next step.
     [[nodiscard]] std::string_view text(int column) const;
 
 private:

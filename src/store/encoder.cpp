@@ -224,6 +224,7 @@ Batch Encoder::take(RecordingInfo info) {
     const auto forgotten = [&](const auto& entry) { return time_ms_ - entry.second.seen_ms > memory_span_ms; };
     std::erase_if(processes_, forgotten);
     std::erase_if(threads_, forgotten);
+    stacks_.move_to(batch_);
     return std::exchange(batch_, {});
 }
 
@@ -232,6 +233,7 @@ void Encoder::restart(Instant start) {
     time_ms_ = -1;
     facts_.clear();
     trace_ = {};
+    stacks_ = StackEncoder(start);
     processes_.clear();
     threads_.clear();
     for (auto& [index, known] : gpus_) {

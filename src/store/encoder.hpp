@@ -6,6 +6,7 @@
 #include "store/batch.hpp"
 #include "store/facts.hpp"
 #include "store/gpu_state.hpp"
+#include "store/stack_encoder.hpp"
 #include "store/trace.hpp"
 
 namespace gpuscope::store {
@@ -13,16 +14,17 @@ namespace gpuscope::store {
 /// Turns one recording's samples into rows, leaving out what an earlier row has said. No I/O.
 class Encoder {
 public:
-    explicit Encoder(Instant start) : start_(start) {}
+    explicit Encoder(Instant start) : start_(start), stacks_(start) {}
 
     /// Only the parts that were read since the last sample are stored.
     void add(const Sample& sample);
     /// One that is added again replaces itself.
     void add(const Step& step);
     void add(const TraceSum& sum) { trace_.add(sum, start_, batch_); }
+    StackEncoder& stacks() { return stacks_; }
     /// Each sample takes a millisecond of its own, so one that is earlier than this is stored as of this time.
     [[nodiscard]] Instant earliest_sample_time() const { return start_ + ((time_ms_ + 1) * 1ms); }
-    [[nodiscard]] std::size_t bytes() const { return batch_.bytes(); }
+    [[nodiscard]] std::size_t bytes() const { return batch_.bytes() + stacks_.bytes(); }
     /// All that was added since the last call, and the facts that have changed.
     Batch take(RecordingInfo info);
     /// After `take`: goes on for a new file, which knows nothing yet. Readings that are stored stay so.
@@ -61,6 +63,7 @@ private:
     Batch batch_;
     Facts facts_;
     TraceEncoder trace_;
+    StackEncoder stacks_;
     std::map<int, Gpu> gpus_;
     std::map<ProcessKey, Known> processes_;
     std::map<std::pair<double, int>, Known> threads_;

@@ -5,6 +5,7 @@
 #include "store/catalogue.hpp"
 #include "store/cursor.hpp"
 #include "store/gpu_state.hpp"
+#include "store/stack_reader.hpp"
 #include "store/trace.hpp"
 
 namespace gpuscope::store {
@@ -46,12 +47,15 @@ public:
     }
 
     Result<void> read_trace(const TraceVisitor& visit) override {
-        try {
-            store::read_trace(database_, info_, damage_, visit);
-            return {};
-        } catch (const DatabaseError& error) {
-            return tl::unexpected(read_failure(path_, error));
-        }
+        return attempt([&] { store::read_trace(database_, info_, damage_, visit); });
+    }
+
+    Result<std::shared_ptr<const StackTable>> stack_table() override {
+        return attempt([&] { stacks_.table(); }).map([&] { return stacks_.table(); });
+    }
+
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        return attempt([&] { stacks_.read(info_, from, to, visit); });
     }
 
     Result<bool> refresh() override {
@@ -68,6 +72,15 @@ public:
     }
 
 private:
+    Result<void> attempt(const std::function<void()>& work) const {
+        try {
+            work();
+            return {};
+        } catch (const DatabaseError& error) {
+            return tl::unexpected(read_failure(path_, error));
+        }
+    }
+
     /// The facts come first: whatever is read after them covers at least the time that they name.
     void load() {
         RecordingInfo info = read_info(database_);
@@ -94,6 +107,7 @@ private:
             sample_.gpus[i].used_by_job = gpus_[i].used_by_job;
         }
         forget_state_changes();
+        stacks_.outdate();
     }
 
     void jump(std::int64_t time_ms) {
@@ -264,6 +278,7 @@ private:
     std::string path_;
     Database database_;
     Damage damage_;
+    StackReader stacks_{database_, damage_};
     std::vector<GpuSample> gpus_;
     std::optional<Names> names_;
     std::optional<Statement> select_state_;

@@ -108,6 +108,30 @@ TEST_F(Tasks, AWrongClockIsToldAndSetRight) {
     EXPECT_THAT(lanes, AllOf(SizeIs(6), Contains(FieldsAre(100, "python", "node2", 5))));
 }
 
+TEST_F(Tasks, StacksGetOneTableAndOneClock) {
+    launch(6, 20s);
+    ranks[0]->shift = ranks[1]->shift = 40s;
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+        const Frame own{.function = formatted("rank{}", i), .file = "train.py", .line = 9};
+        ranks[i]->own.add_stack({.pid = 100, .tid = 100}, {{.function = "main"}, own}, 0s, 20s, ThreadState::pipe, 1s);
+        ranks[i]->own.stacks.table.sources = {{"train.py", "same"}, {"config.py", formatted("rank = {}", i)}};
+    }
+    const auto table = merge().stack_table().value();
+    EXPECT_THAT(table->sources, ElementsAre(testing::Pair("train.py", "same")));
+    EXPECT_EQ(table->frames.size(), 7);
+    std::vector<Duration> times;
+    const auto take = [&](const StackSample& sample) {
+        const SampledThread& thread = table->threads.at(sample.thread);
+        EXPECT_EQ(table->frames_of(sample.stack).back()->function, formatted("rank{}", thread.rank.value()));
+        EXPECT_EQ(merged->info().team->hosts.at(static_cast<std::size_t>(thread.host)),
+                  formatted("node{}", *thread.rank / 2));
+        times.push_back(sample.time - start);
+    };
+    ASSERT_TRUE(merged->read_stacks(start + 3s, never, {.sample = take}));
+    ASSERT_EQ(times.size(), 6 * 18);
+    EXPECT_TRUE(std::ranges::is_sorted(times) && times.front() == 3s && times.back() == 20s);
+}
+
 TEST_F(Tasks, ALateStartAndASlowRankAreNoSkew) {
     launch(6);
     for (const std::size_t i : {2U, 3U}) {

@@ -54,6 +54,42 @@ Result<void> MemoryRecording::read(Instant from, Instant to, const Visitor& visi
     return {};
 }
 
+Result<std::shared_ptr<const StackTable>> MemoryRecording::stack_table() {
+    return stacks.table.threads.empty() ? nullptr : std::make_shared<const StackTable>(stacks.table);
+}
+
+Result<void> MemoryRecording::read_stacks(Instant from, Instant to, const StackVisitor& visit) {
+    if (!std::ranges::is_sorted(stack_samples, {}, &StackSample::time)) {
+        std::ranges::stable_sort(stack_samples, {}, &StackSample::time);
+    }
+    for (const StackSample& sample : stack_samples) {
+        if (visit.sample && sample.time >= from && sample.time <= std::min(to, facts.end)) {
+            visit.sample(sample);
+        }
+    }
+    for (const CallSum& sum : calls) {
+        if (visit.calls && sum.to >= from && sum.from <= to) {
+            visit.calls(sum);
+        }
+    }
+    return {};
+}
+
+void MemoryRecording::add_stack(const SampledThread& thread, const std::vector<Frame>& frames, Duration from,
+                                Duration to, ThreadState state, Duration period) {
+    const std::uint32_t number = stacks.thread(thread);
+    for (const StackId stack = stacks.stack(frames); from < to; from += period) {
+        const Duration span = std::min(period, to - from);
+        stack_samples.push_back({start + from + span, span, number, stack, state});
+    }
+}
+
+void MemoryRecording::add_calls(const SampledThread& thread, const std::vector<Frame>& frames, CallSum sum) {
+    sum.thread = stacks.thread(thread);
+    sum.stack = stacks.stack(frames);
+    calls.push_back(std::move(sum));
+}
+
 Result<bool> MemoryRecording::refresh() {
     facts.end += growth;
     return std::exchange(growth, 0s) > 0s;

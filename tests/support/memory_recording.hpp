@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "model/recording.hpp"
+#include "model/stacks.hpp"
 
 namespace gpuscope::test {
 
@@ -16,11 +17,22 @@ public:
     [[nodiscard]] const Steps& steps() const override { return marked; }
     [[nodiscard]] const std::vector<Event>& events() const override { return happened; }
     Result<void> read(Instant from, Instant to, const Visitor& visit) override;
+    Result<std::shared_ptr<const StackTable>> stack_table() override;
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override;
     Result<bool> refresh() override;
 
     /// In the order of their starts.
     void add_step(const std::string& name, Duration from, Duration to, int depth = 0, const std::string& writer = "");
+    /// A thread had this stack, the outermost frame first, between two times since the start. It gets a sample for each
+    /// `period`. Calls may come in any order.
+    void add_stack(const SampledThread& thread, const std::vector<Frame>& frames, Duration from, Duration to,
+                   ThreadState state = ThreadState::running, Duration period = 10ms);
+    /// Sets the sum's `thread` and `stack`.
+    void add_calls(const SampledThread& thread, const std::vector<Frame>& frames, CallSum sum);
 
+    StackInterner stacks;
+    std::vector<StackSample> stack_samples;
+    std::vector<CallSum> calls;
     RecordingInfo facts;
     Steps marked;
     std::vector<Event> happened;

@@ -42,6 +42,15 @@ public:
         visit({.from = start + shift, .to = start + shift + 1s, .lane = {100, "python"}});
         return {};
     }
+    Result<std::shared_ptr<const StackTable>> stack_table() override { return own.stack_table(); }
+    /// Only samples.
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        const auto pass_on = [&](StackSample sample) {
+            sample.time += shift;
+            visit.sample(sample);
+        };
+        return visit.sample ? own.read_stacks(from - shift, to - shift, {.sample = pass_on}) : Result<void>();
+    }
     Result<bool> refresh() override { return own.refresh(); }
 
     /// After `shift` has been set.

@@ -20,6 +20,10 @@ public:
     [[nodiscard]] const Steps& steps() const override { return polled_.steps(); }
     [[nodiscard]] const std::vector<Event>& events() const override { return polled_.events(); }
     Result<void> read(Instant from, Instant to, const Visitor& visit) override { return polled_.read(from, to, visit); }
+    Result<std::shared_ptr<const StackTable>> stack_table() override { return polled_.stack_table(); }
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        return polled_.read_stacks(from, to, visit);
+    }
     Result<bool> refresh() override { return false; }
     Result<void> read_trace(const TraceVisitor& visit) override {
         std::ranges::for_each(sums, visit);

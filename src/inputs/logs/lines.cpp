@@ -7,11 +7,11 @@
 #include <utility>
 
 #include <fcntl.h>
-#include <iconv.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
 #include "inputs/logs/notes.hpp"
+#include "platform/iconv.hpp"
 
 namespace gpuscope::logs {
 namespace {

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
+#include "inputs/tasks/joined_stacks.hpp"
 #include "inputs/tasks/team.hpp"
 #include "model/steps_builder.hpp"
 
@@ -51,6 +53,11 @@ public:
         return {};
     }
 
+    Result<std::shared_ptr<const StackTable>> stack_table() override { return stacks_.table(stack_parts()); }
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        return stacks_.read(stack_parts(), from, to, visit);
+    }
+
     Result<bool> refresh() override {
         return parts_.back().second->refresh().map([&](bool grew) {
             if (grew) {
@@ -61,6 +68,10 @@ public:
     }
 
 private:
+    [[nodiscard]] std::vector<JoinedStacks::Part> stack_parts() const {
+        return transformed(parts_, [](const auto& part) { return JoinedStacks::Part{part.second.get()}; });
+    }
+
     /// After a requeue, the GPU that the job had before may be doing somebody else's work. That is left out.
     void visit_own(const Sample& sample, const Visitor& visit) {
         const auto is_left = [&](const GpuSample& gpu) { return !gpu.used_by_job && used_.contains(gpu.device.uuid); };
@@ -94,6 +105,7 @@ private:
     }
 
     Parts parts_;
+    JoinedStacks stacks_;
     std::set<std::string> used_; ///< the UUIDs of the GPUs that the job used in any part
     Sample changed_;
 };

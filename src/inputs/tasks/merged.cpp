@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "inputs/tasks/joined_stacks.hpp"
 #include "inputs/tasks/sample_merger.hpp"
 #include "model/trace.hpp"
 
@@ -67,6 +68,11 @@ public:
         return {};
     }
 
+    Result<std::shared_ptr<const StackTable>> stack_table() override { return stacks_.table(stack_parts()); }
+    Result<void> read_stacks(Instant from, Instant to, const StackVisitor& visit) override {
+        return stacks_.read(stack_parts(), from, to, visit);
+    }
+
     Result<bool> refresh() override {
         bool grew = false;
         for (const Member& member : index_.members) {
@@ -77,6 +83,12 @@ public:
     }
 
 private:
+    [[nodiscard]] std::vector<JoinedStacks::Part> stack_parts() const {
+        return transformed(index_.members, [](const Member& member) {
+            return JoinedStacks::Part{member.recording.get(), member.task.clock_skew, member.host, member.task.rank};
+        });
+    }
+
     /// The last tick is at the end, unless that may still move.
     [[nodiscard]] std::int64_t last_tick() const {
         const bool is_final = std::ranges::any_of(
@@ -117,6 +129,7 @@ private:
     }
 
     TaskIndex index_;
+    JoinedStacks stacks_;
     std::optional<SampleMerger> merger_; ///< as it is before the tick `next_`
     std::int64_t next_ = 0;
 };
