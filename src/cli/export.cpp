@@ -11,7 +11,7 @@
 namespace gpuscope::cli {
 namespace {
 
-enum class Format : std::uint8_t { csv, json, perfetto, figure };
+enum class Format : std::uint8_t { csv, json, perfetto, figure, folded, speedscope };
 
 struct ExportArguments {
     Input input;
@@ -41,10 +41,15 @@ Result<std::string> parse_name(const std::string& name) {
 
 Format format_of(const ExportArguments& options) {
     const std::string name = lower_case(options.output);
-    if (name.ends_with(".perfetto.json") || name.ends_with(".trace.json")) {
-        return options.format.value_or(Format::perfetto);
-    }
-    return options.format.value_or(name.ends_with(".json") ? Format::json : Format::csv);
+    constexpr auto endings =
+        std::to_array<std::pair<std::string_view, Format>>({{".perfetto.json", Format::perfetto},
+                                                            {".trace.json", Format::perfetto},
+                                                            {".speedscope.json", Format::speedscope},
+                                                            {".json", Format::json},
+                                                            {".folded", Format::folded}});
+    const auto* const found =
+        std::ranges::find_if(endings, [&](const auto& each) { return name.ends_with(each.first); });
+    return options.format.value_or(found != endings.end() ? found->second : Format::csv);
 }
 
 Result<void> export_to(const ExportArguments& options, Recording& recording, exports::Output::Sink sink) {
@@ -53,6 +58,12 @@ Result<void> export_to(const ExportArguments& options, Recording& recording, exp
     exports::Output output(std::move(sink));
     if (format_of(options) == Format::perfetto) {
         return exports::write_perfetto(excerpt, output);
+    }
+    if (format_of(options) == Format::folded) {
+        return exports::write_folded(excerpt, output);
+    }
+    if (format_of(options) == Format::speedscope) {
+        return exports::write_speedscope(excerpt, output);
     }
     if (format_of(options) == Format::figure) {
         return exports::write_figure(excerpt, options.figure, output);
@@ -68,7 +79,10 @@ Result<void> check_output(const ExportArguments& options) {
     constexpr auto misleading = std::to_array({".xlsx", ".xls", ".parquet", ".html", ".pdf", ".png", ".svg"});
     if (std::ranges::any_of(misleading, [&](const char* ending) { return name.ends_with(ending); })) {
         complain(formatted("{} will be {}, despite its extension. For a page with plots, use `gpuscope report --html`.",
-                           options.output, format_of(options) == Format::csv ? "CSV" : "JSON"));
+                           options.output,
+                           format_of(options) == Format::csv      ? "CSV"
+                           : format_of(options) == Format::folded ? "text"
+                                                                  : "JSON"));
     }
     return {};
 }
@@ -105,14 +119,18 @@ Result<void> export_recording(const ExportArguments& options, Recording& recordi
     }
     if (result && format_of(options) == Format::perfetto) {
         complain(formatted("Next: open {} in https://ui.perfetto.dev", options.output));
+    } else if (result && format_of(options) == Format::speedscope) {
+        complain(formatted("Next: open {} in https://www.speedscope.app", options.output));
     }
     return result;
 }
 
 Result<void> check_export(const ExportArguments& options) {
     const Format format = format_of(options);
-    if (options.table != nullptr && (format == Format::perfetto || format == Format::figure)) {
-        return fail(formatted("A {} has no tables.", format == Format::figure ? "figure" : "trace"),
+    if (options.table != nullptr && format != Format::csv && format != Format::json) {
+        return fail(formatted("A {} has no tables.", format == Format::figure     ? "figure"
+                                                     : format == Format::perfetto ? "trace"
+                                                                                  : "file of stacks"),
                     "Leave --table out, or choose csv or json.");
     }
     const exports::FigureChoice& figure = options.figure;
@@ -134,7 +152,7 @@ Result<int> run_export(const ExportArguments& options) {
 Command export_command() {
     const auto options = std::make_shared<ExportArguments>();
     const std::vector<Option> own{
-        choice_option<Format>("--format", "csv|json|perfetto|figure",
+        choice_option<Format>("--format", "csv|json|perfetto|figure|folded|speedscope",
                               "The output format (default: from the extension of -o, or else csv)", options->format),
         table_option(options->table),
         list_option("--panels", "With --format figure: the panels to include", options->figure.panels, parse_name),
@@ -145,7 +163,7 @@ Command export_command() {
         text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
         force_option(options->force)};
     return {.name = "export",
-            .summary = "Write a recording or a log as CSV, JSON or a Perfetto trace",
+            .summary = "Write a recording or a log as CSV, JSON, a Perfetto trace or stacks",
             .options = together({input_options(options->input), own}),
             .run = [options] { return run_export(*options); },
             .check = [options] { return check_export(*options); }};

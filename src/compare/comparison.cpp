@@ -75,7 +75,8 @@ ComparedRun run_of(const Report& report) {
                     .shared = found("contention"),
                     .died = found("job-died"),
                     .traced = is_traced(report.trace.get()),
-                    .traced_in_windows = report.trace && report.trace->figures.seconds(scaled_use) > 0};
+                    .traced_in_windows = report.trace && report.trace->figures.seconds(scaled_use) > 0,
+                    .profile = report.profile};
     for (std::size_t i = 0; i < report.gpus.size(); ++i) {
         if (report.gpus[i].counts) {
             run.gpus.push_back(report.gpus[i].device);
@@ -189,7 +190,8 @@ Comparison compare(const Report& before, const Report& after) {
                                     .after = cost_of(after),
                                     .findings = match_findings(before.diagnosis.findings, after.diagnosis.findings),
                                     .trace = compare_traces(before.trace.get(), after.trace.get())},
-                          .steps = match_steps(before, after)};
+                          .steps = match_steps(before, after),
+                          .lines = compare_lines(before, after)};
     comparison.caveats = find_caveats(comparison);
     return comparison;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compare/line_comparison.hpp"
 #include "compare/trace_comparison.hpp"
 #include "diagnosis/report.hpp"
 
@@ -55,8 +56,9 @@ struct ComparedRun {
     std::vector<Device> gpus; ///< those that count
     bool shared = false;      ///< another process kept one of them busy
     bool died = false;
-    bool traced = false;            ///< `--trace` may have been given and yet have had no effect
-    bool traced_in_windows = false; ///< as only older releases did
+    bool traced = false;                    ///< `--trace` may have been given and yet have had no effect
+    bool traced_in_windows = false;         ///< as only older releases did
+    std::shared_ptr<const Profile> profile; ///< null if it has no stacks
 
     /// It failed, or its recording is incomplete, so its time is not that of its whole work.
     [[nodiscard]] bool fell_short() const;
@@ -117,6 +119,7 @@ struct Comparison {
     ComparedPart whole;
     std::vector<ComparedPart> steps; ///< in BEFORE's order, each of AFTER's own behind the one that it followed
     std::vector<Caveat> caveats;     ///< the most severe first
+    std::vector<LineChange> lines;   ///< of the whole runs
 
     [[nodiscard]] const ComparedRun& run(Side side) const { return side == Side::before ? before : after; }
     /// Unknown if a run fell short.

@@ -50,7 +50,7 @@ Section section_of(Table table) {
 }
 
 void Document::add(Section section) {
-    if (!section.blocks.empty() || !section.parts.empty() || section.style == Section::Style::plots) {
+    if (!section.blocks.empty() || !section.parts.empty() || section.style >= Section::Style::plots) {
         sections.push_back(std::move(section));
     }
 }

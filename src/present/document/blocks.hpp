@@ -24,6 +24,12 @@ struct Place {
     std::optional<int> gpu; ///< a Device::index
 };
 
+/// A line whose source file the page can show.
+struct SourcePlace {
+    std::string file; ///< a Frame::file
+    int line = 0;
+};
+
 struct Cell {
     /// How the page draws it. A `change` is a percentage, which gets a bar to the left or right.
     enum class Look : std::uint8_t { plain, badge, code, change };
@@ -37,6 +43,7 @@ struct Cell {
     std::optional<Place> place;
     std::map<std::string, std::string> link; ///< the "host" or "job" of a fleet that it opens, or the "user" to show
     std::vector<std::pair<std::string_view, double>> bar; ///< beside it: shares of its length, by a fleet's states
+    std::optional<SourcePlace> source;
 };
 
 /// A remark on the block before it.
@@ -78,6 +85,20 @@ struct Shares {
     [[nodiscard]] std::string text() const;
 };
 
+/// A line of the user's code.
+struct Quote {
+    Cell place; ///< "train.py:27"; empty if there is no line
+    std::string code;
+};
+
+/// A line of code, and what it costs.
+struct LineEntry {
+    std::string headline; ///< a sentence that names the place
+    Quote line;
+    std::string remark;
+    Quote awaited_at; ///< if it ran in a worker; the remark names this place
+};
+
 /// A conclusion, with its evidence and what to do about it.
 struct Answer {
     Cell badge;
@@ -88,6 +109,7 @@ struct Answer {
     std::string advice_label;
     std::string advice;
     std::optional<Place> place;
+    std::vector<LineEntry> lines; ///< the costliest, which follow the headline
 };
 
 struct FindingEntry {
@@ -99,6 +121,7 @@ struct FindingEntry {
     std::string advice;
     Cell mark; ///< in a comparison, the run that it belongs to
     Place place;
+    Quote location;
 };
 
 struct Table {
@@ -130,12 +153,12 @@ struct Table {
 };
 
 using Kind = Table::Column::Kind;
-using Block = std::variant<Footnote, Note, Facts, Shares, Answer, FindingEntry, Table>;
+using Block = std::variant<Footnote, Note, Facts, Shares, Answer, FindingEntry, Table, LineEntry>;
 
 struct Section {
-    /// Only a `card` and a `side` show their titles. Two sides stand next to each other on the page, and `plots` is
-    /// where it puts its plots.
-    enum class Style : std::uint8_t { card, side, alarm, answer, notes, plots };
+    /// Only a `card` and a `side` show their titles. Two sides stand next to each other on the page, `plots` is
+    /// where it puts its plots, and `flames` its flame graph.
+    enum class Style : std::uint8_t { card, side, alarm, answer, notes, plots, flames };
 
     std::string title;
     Style style = Style::card;

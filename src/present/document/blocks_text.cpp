@@ -56,6 +56,13 @@ public:
 
     void operator()(const doc::Answer& answer) {
         out_.paragraph(headline_span(answer));
+        for (const doc::LineEntry& line : answer.lines) {
+            out_.add();
+            (*this)(line);
+        }
+        if (!answer.lines.empty()) {
+            out_.add();
+        }
         if (!answer.evidence.empty()) {
             out_.paragraph({answer.evidence});
         }
@@ -63,11 +70,27 @@ public:
         write_labelled(out_, answer.advice_label, {answer.advice});
     }
 
+    void operator()(const doc::LineEntry& entry) {
+        const std::string indent = "   ";
+        const auto write_code = [&](const doc::Quote& quote) {
+            if (!quote.code.empty()) {
+                out_.add({{indent}, {shortened(quote.code, out_.width() - text_width(indent)), Tone::accent}});
+            }
+        };
+        out_.paragraph({entry.headline});
+        write_code(entry.line);
+        if (!entry.remark.empty()) {
+            out_.paragraph({entry.remark}, {{indent}});
+        }
+        write_code(entry.awaited_at);
+    }
+
     void operator()(const doc::FindingEntry& finding) {
         const std::string severity = phrase::capitalised(std::string(severity_id(finding.severity)));
         const std::string mark = finding.mark.text.empty() ? "" : finding.mark.text + ": ";
         out_.paragraph({formatted("{}{} ({})", mark, finding.title, join(finding.tags, ", ")), Tone::strong},
                        {{padded(severity, label_width), severity_tone(finding.severity)}});
+        write_quote(out_, finding.location, {{padded("Where", label_width), Tone::muted}});
         write_labelled(out_, "Why", {finding.evidence});
         write_labelled(out_, "Fix", {finding.advice});
     }
@@ -145,6 +168,19 @@ private:
 };
 
 } // namespace
+
+void write_quote(TextLines& out, const doc::Quote& quote, Line lead) {
+    constexpr int least_room_for_code = 12;
+    if (quote.place.text.empty()) {
+        return;
+    }
+    lead.push_back(
+        {cut_in_the_middle(quote.place.text, std::max(out.width() - line_width(lead), least_room_for_code))});
+    if (const int room = out.width() - line_width(lead) - 2; room >= least_room_for_code) {
+        lead.push_back({"  " + shortened(quote.code, room), Tone::accent});
+    }
+    out.add(std::move(lead));
+}
 
 Span headline_span(const doc::Answer& answer) {
     const std::string tags =

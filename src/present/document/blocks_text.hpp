@@ -16,6 +16,9 @@ struct TextOptions {
 void write_blocks(TextLines& out, std::span<const doc::Block> blocks, TextOptions options = {});
 void write_document(TextLines& out, const doc::Document& document, TextOptions options = {});
 
+/// "train.py:27  loss = step(batch)" after `lead`, cut to one line. Nothing if it has no place.
+void write_quote(TextLines& out, const doc::Quote& quote, Line lead);
+
 /// "The GPU waits for CPU work (host-cpu, likely)."
 Span headline_span(const doc::Answer& answer);
 

@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
+#include "present/document/figures.hpp"
+#include "present/document/line_section.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/comparison_words.hpp"
@@ -74,9 +76,55 @@ Section side_section(const Comparison& comparison, Side side, const std::string&
     facts.add("End", ending_cell(run.info));
     Answer answer = answer_of(cost.assessment);
     answer.budget.footnote.clear();
+    answer.lines.clear();
     answer.budget.scale =
         cost.seconds.value() / std::max({whole.before->seconds.value(), whole.after->seconds.value(), 1e-6});
     return {std::string(side_name(side)), Section::Style::side, {std::move(facts), std::move(answer)}};
+}
+
+FileNames file_names_of(const ComparedRun& run) {
+    return {run.info.directory, run.profile};
+}
+
+Section compared_lines(const Comparison& comparison) {
+    const auto time = [](const LineChange::Cost& cost) {
+        return !cost.seconds.known()      ? Cell{"unknown", Tone::muted}
+               : cost.seconds.value() > 0 ? time_cell(cost.seconds)
+                                          : Cell{.text = "none", .tone = Tone::muted, .value = 0};
+    };
+    const FileNames before = file_names_of(comparison.before);
+    const FileNames after = file_names_of(comparison.after);
+    Section section{"Lines of code"};
+    for (const GpuTime& each : gpu_times) {
+        const std::string title = formatted("{} by line", wording::label(each));
+        Table table = change_table(title, title, Kind::text);
+        table.columns.push_back({"Code", Kind::long_name});
+        for (const LineChange& line : comparison.lines) {
+            if (line.time == &each) {
+                Cell place = place_cell(line.place(), line.after.place ? after : before);
+                place.text += line.after.seconds.known() && !line.after.place ? " in BEFORE" : "";
+                const bool is_new = line.change_seconds().known() && !line.change_percent().known();
+                table.rows.push_back({{place, time(line.before), time(line.after),
+                                       is_new ? Cell{"new", Tone::warning, Cell::Look::change, 100}
+                                              : change_cell(line.change_percent(), true),
+                                       code_cell(line.place())}});
+            }
+        }
+        section.add(std::move(table));
+    }
+    if (!section.blocks.empty()) {
+        section.add(
+            Footnote{"Lines are matched by file name, function and text. A line that was edited counts as two."});
+    }
+    for (const auto& [side, cost] : {std::pair(Side::before, &LineChange::before), {Side::after, &LineChange::after}}) {
+        if (std::ranges::any_of(comparison.lines, [&, member = cost](const LineChange& line) {
+                return !(line.*member).seconds.known();
+            })) {
+            section.add(Footnote{formatted("A cost is unknown because {} was recorded without {}.", side_name(side),
+                                           comparison.run(side).profile ? "a trace" : "stacks")});
+        }
+    }
+    return section;
 }
 
 /// Each run's findings are in its own words: two runs can die for different reasons.
@@ -86,7 +134,8 @@ Section compared_findings(const Comparison& comparison) {
         const bool in_both = !change.before.empty() && !change.after.empty();
         for (const Side side : {Side::before, Side::after}) {
             for (const Finding& finding : side == Side::before ? change.before : change.after) {
-                FindingEntry entry = entry_of(finding, comparison.run(side).info.start.instant);
+                FindingEntry entry =
+                    entry_of(finding, comparison.run(side).info.start.instant, file_names_of(comparison.run(side)));
                 entry.mark = {formatted("{} {}", in_both ? "In" : "Only in", side_name(side)),
                               in_both ? Tone::muted : (side == Side::before ? Tone::good : Tone::warning),
                               Cell::Look::badge};
@@ -191,6 +240,7 @@ Document comparison_document(const Comparison& comparison, const ComparedFiles& 
     document.add({"Result", Section::Style::answer, {answer}});
     document.add(std::move(notes));
     document.add(whole_run_section(comparison));
+    document.add(compared_lines(comparison));
     document.add(side_section(comparison, Side::before, files.before));
     document.add(side_section(comparison, Side::after, files.after));
     document.add(compared_findings(comparison));

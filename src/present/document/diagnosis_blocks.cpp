@@ -1,6 +1,9 @@
 #include "present/document/diagnosis_blocks.hpp"
 
+#include <ranges>
+
 #include "base/text.hpp"
+#include "present/document/line_section.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/phrases.hpp"
 
@@ -57,7 +60,7 @@ Cell verdict_cell(const Assessment& assessment) {
             .tooltip = phrase::capitalised(std::string(wording::meaning(verdict)))};
 }
 
-Answer answer_of(const Assessment& assessment) {
+Answer answer_of(const Assessment& assessment, const FileNames& names) {
     const bool known = assessment.verdict != Verdict::unknown;
     Answer answer{
         .badge = {std::string(verdict_id(assessment.verdict)), verdict_cell(assessment).tone, Cell::Look::badge},
@@ -68,16 +71,19 @@ Answer answer_of(const Assessment& assessment) {
         .advice_label = known ? "Try" : "Next",
         .advice = wording::advice(assessment)};
     answer.budget.footnote = wording::gain(assessment);
+    for (const Hotspot& hotspot : assessment.hotspots | std::views::take(lines_in_answer)) {
+        answer.lines.push_back(entry_of(hotspot, names));
+    }
     return answer;
 }
 
-Answer answer_of(const Diagnosis& diagnosis) {
-    Answer answer = answer_of(diagnosis.assessment);
+Answer answer_of(const Diagnosis& diagnosis, const FileNames& names) {
+    Answer answer = answer_of(diagnosis.assessment, names);
     answer.budget.footnote = phrase::sentences({answer.budget.footnote, wording::aside(diagnosis)});
     return answer;
 }
 
-FindingEntry entry_of(const Finding& finding, Instant start) {
+FindingEntry entry_of(const Finding& finding, Instant start, const FileNames& names) {
     const double cost = finding.cost_seconds.value_or(0);
     FindingEntry entry{.severity = finding.severity,
                        .title = wording::title(finding),
@@ -89,7 +95,8 @@ FindingEntry entry_of(const Finding& finding, Instant start) {
                        .advice = wording::advice(finding),
                        .place = {std::max(to_seconds(finding.from - start), 0.0),
                                  std::max(to_seconds(finding.to - start), 0.0),
-                                 finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt}};
+                                 finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt},
+                       .location = finding.location ? quote_of(*finding.location, names) : Quote()};
     std::erase(entry.tags, "");
     return entry;
 }

@@ -7,6 +7,7 @@
 #include "platform/clock.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
+#include "present/document/line_section.hpp"
 #include "present/document/machine_sections.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
@@ -63,9 +64,9 @@ std::string range_text(const Report& report) {
                : "";
 }
 
-Section answer_section(const Report& report) {
+Section answer_section(const Report& report, const FileNames& names) {
     Section section{"Verdict", Section::Style::answer};
-    section.add(answer_of(report.diagnosis));
+    section.add(answer_of(report.diagnosis, names));
     section.add(totals_of(report));
     const std::string used = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) { return gpu.counts; });
     if (std::ranges::count_if(report.gpus, &ReportedGpu::counts) > 1) {
@@ -207,10 +208,11 @@ Document report_document(const Report& report, std::string_view name) {
                                 .look = info.subject == Subject::command ? Cell::Look::code : Cell::Look::plain},
                       .byline = dotted({models_of(report), info.hostname, start_text(info), range_text(report)}),
                       .badge = ending_cell(info)};
+    const FileNames names(info.directory, report.profile);
     Section findings{"Findings"};
     Section more_findings{"More findings"};
     for (const Finding& finding : report.diagnosis.findings) {
-        const FindingEntry entry = entry_of(finding, info.start.instant);
+        const FindingEntry entry = entry_of(finding, info.start.instant, names);
         if (finding.comes_first()) {
             document.add({entry.title, Section::Style::alarm, {entry}});
         } else {
@@ -222,12 +224,16 @@ Document report_document(const Report& report, std::string_view name) {
                                         more == 1 ? "is 1 more finding" : formatted("are {} more findings", more))});
         findings.parts.push_back(std::move(more_findings));
     }
-    document.add(answer_section(report));
+    document.add(answer_section(report, names));
     document.add(notes_section(report, name));
     document.add(std::move(findings));
-    document.add(step_section(report));
-    document.add(trace_section(report));
+    document.add(step_section(report, names));
+    document.add(line_section(report, names));
+    document.add(trace_section(report, names));
     document.add({"Timeline", Section::Style::plots});
+    if (report.profile) {
+        document.add({"Flame graph", Section::Style::flames});
+    }
     document.add(event_section(report));
     document.add(memory_section(report));
     document.add(task_section(report));

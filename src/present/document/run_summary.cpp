@@ -19,13 +19,19 @@ constexpr std::size_t most_summary_alarms = 2;
 constexpr std::size_t most_summary_findings = 3;
 constexpr std::size_t most_summary_infos = 2;
 constexpr std::size_t most_summary_steps = 12;
+constexpr std::size_t most_summary_imports = 3;
+/// Of the costliest line's time. A line with less is left to the full report.
+constexpr double least_share_of_top_line = 0.1;
+constexpr double least_summary_import_seconds = 0.5;
 
 /// When there is not room for everything, the earlier ones get it.
 enum class Priority : std::uint8_t {
     headline,
+    top_line,
     title,
     alarm_detail,
     verdict_detail,
+    more_lines,
     warning,
     finding_detail,
     budget,
@@ -89,7 +95,9 @@ std::string title_text(const Finding& finding, const Report& report, int width) 
     return shortened(shortened(wording::title(finding), std::max(width - text_width(tags), width / 2)) + tags, width);
 }
 
-void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number, int width) {
+void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number, int width,
+                 const FileNames& names) {
+    const doc::FindingEntry entry = doc::entry_of(finding, {}, names);
     const bool is_alarm = finding.comes_first();
     const std::string lead = is_alarm ? "" : formatted("{}. ", number);
     const double seconds = finding.cost_seconds.value_or(0);
@@ -103,12 +111,36 @@ void add_finding(Summary& summary, const Finding& finding, const Report& report,
     } else {
         title.paragraph({text.text + (cost.empty() ? "" : "," + cost.substr(1)), text.tone}, {{lead}});
     }
+    write_quote(title, entry.location, {{is_alarm ? "" : "   "}});
     if (finding.severity > Severity::info) {
-        const doc::FindingEntry entry = doc::entry_of(finding);
         const Priority priority = is_alarm ? Priority::alarm_detail : Priority::finding_detail;
         summary.add_detail(priority, is_alarm ? "" : "   ", "", entry.evidence);
         summary.add_detail(priority, is_alarm ? "" : "   ", "Fix", entry.advice);
     }
+}
+
+void add_lines(Summary& summary, std::vector<doc::LineEntry> lines, const std::vector<Hotspot>& hotspots) {
+    std::string last_remark;
+    for (std::size_t i = 0; i < lines.size() && hotspots[i].seconds >= least_share_of_top_line * hotspots[0].seconds;
+         ++i) {
+        doc::LineEntry& line = lines[i];
+        line.awaited_at = {};
+        if (std::exchange(last_remark, line.remark) == line.remark && hotspots[i].awaited_at) {
+            line.remark = "This ran in a worker too.";
+        }
+        write_blocks(summary.add(i == 0 ? Priority::top_line : Priority::more_lines, i == 0), {{std::move(line)}});
+    }
+}
+
+/// "torch 3.2 s · sklearn 1.1 s". Empty if none took long.
+std::string slow_imports_text(const Report& report) {
+    std::vector<std::string> parts;
+    for (const ImportCost& each : report.profile ? std::span(report.profile->imports) : std::span<const ImportCost>()) {
+        if (parts.size() < most_summary_imports && each.seconds >= least_summary_import_seconds) {
+            parts.push_back(each.module + " " + phrase::seconds(each.seconds));
+        }
+    }
+    return phrase::dotted(parts);
 }
 
 /// The longest steps that fit into `room` lines, or else the totals.
@@ -139,17 +171,23 @@ void write_summary(TextLines& out, const Report& report, int most_lines) {
     infos.resize(std::min(infos.size(), most_summary_infos));
     const std::size_t more = report.diagnosis.findings.size() - alarms.size() - findings.size() - infos.size();
 
+    const FileNames names(report.info.directory, report.profile);
     Summary summary(out.width());
     for (const Finding* alarm : alarms) {
-        add_finding(summary, *alarm, report, 0, out.width());
+        add_finding(summary, *alarm, report, 0, out.width(), names);
     }
-    const doc::Answer answer = doc::answer_of(report.diagnosis);
+    const doc::Answer answer = doc::answer_of(report.diagnosis, names);
     summary.add(Priority::headline, true).paragraph(headline_span(answer));
+    add_lines(summary, answer.lines, report.diagnosis.assessment.hotspots);
+    if (!answer.lines.empty()) {
+        summary.add(Priority::verdict_detail, true);
+    }
     summary.add_detail(Priority::verdict_detail, "", "", answer.evidence);
     summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
+    summary.add_detail(Priority::figures, "", "Slowest imports", slow_imports_text(report));
     summary.add_detail(Priority::verdict_detail, "", answer.advice_label, answer.advice);
     for (std::size_t i = 0; i < findings.size(); ++i) {
-        add_finding(summary, *findings[i], report, i + 1, out.width());
+        add_finding(summary, *findings[i], report, i + 1, out.width(), names);
     }
     TextLines& brief = summary.add(Priority::title, !infos.empty() || more > 0);
     for (const Finding* info : infos) {

@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
+#include "present/document/line_section.hpp"
 
 namespace gpuscope::doc {
 namespace {
@@ -36,8 +37,9 @@ void add_figures(Table::Row& row, std::int64_t count, Duration duration, const U
                                        reading_cell(usage.job["host_memory_bytes"].max, Unit::bytes)});
 }
 
-void add_verdict(Table::Row& row, const Assessment& assessment, Duration duration, const Report& report) {
-    row.detail = answer_of(assessment);
+void add_verdict(Table::Row& row, const Assessment& assessment, Duration duration, const Report& report,
+                 const FileNames& names = {}) {
+    row.detail = answer_of(assessment, names);
     Shares budget = row.detail->budget;
     const double seconds = to_seconds(duration);
     std::erase_if(budget.parts, [&](const Shares::Part& part) { return part.value < least_share_in_row * seconds; });
@@ -121,14 +123,15 @@ Table step_figures(const Report& report, std::size_t most) {
     return table;
 }
 
-Section step_section(const Report& report) {
+Section step_section(const Report& report, const FileNames& names) {
     if (report.steps.empty()) {
         return phase_section(report);
     }
     std::vector<Table::Row> rows = step_rows(report);
     for (std::size_t i = 0; const StepReport& step : report.steps) {
         Table::Row& row = rows[i++];
-        add_verdict(row, step.diagnosis.assessment, step.duration, report);
+        add_verdict(row, step.diagnosis.assessment, step.duration, report, names);
+        row.detail->lines.resize(std::min<std::size_t>(row.detail->lines.size(), row.extra ? 1 : lines_in_answer));
         if (step.count == 1) {
             row.detail->place = {report.info.seconds_at(step.start),
                                  report.info.seconds_at(step.start + step.duration)};

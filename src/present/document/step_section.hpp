@@ -2,6 +2,7 @@
 
 #include "diagnosis/report.hpp"
 #include "present/document/blocks.hpp"
+#include "present/wording/line_words.hpp"
 
 namespace gpuscope::doc {
 
@@ -14,6 +15,6 @@ std::vector<Table::Row> step_rows(const Report& report, std::size_t most = usual
 /// The figures of each step and of the whole run.
 Table step_figures(const Report& report, std::size_t most = usual_steps);
 /// The verdicts and figures of the steps; of a run without steps, of its phases.
-Section step_section(const Report& report);
+Section step_section(const Report& report, const FileNames& names);
 
 } // namespace gpuscope::doc

@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "present/document/line_section.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
@@ -181,6 +182,25 @@ Table item_table(TraceKind kind, const char* title, const TraceFigures& figures,
     return table;
 }
 
+/// Of the whole run, with the lines that made the calls where those are known.
+Table run_item_table(TraceKind kind, const char* title, const Report& report, const FileNames& names) {
+    Table table = item_table(kind, title, report.trace->figures, most_items);
+    if (report.profile) {
+        table.columns.push_back({"Called from", Kind::text, "The line whose calls took longest"});
+        for (std::size_t i = 0; const TracedItem& item : report.trace->figures.top(kind, most_items)) {
+            table.rows[i++].cells.push_back(callers_cell(*report.profile, kind, item.name, names));
+        }
+    }
+    return table;
+}
+
+void add_calls_by_line(Section& section, const Profile& profile, const FileNames& names) {
+    const bool has_kernels = section.add(calls_by_line("Kernels by line", profile, TraceKind::kernel, names));
+    if (section.add(calls_by_line("Waits for the GPU by line", profile, TraceKind::blocked, names)) || has_kernels) {
+        section.add(Footnote{"The figures by line are estimates from a sample of the calls."});
+    }
+}
+
 /// Only the name, time, share and count of the `most` longest.
 Table brief_item_table(TraceKind kind, const char* title, const TraceFigures& figures, std::size_t most) {
     Table table = item_table(kind, title, figures, most);
@@ -239,7 +259,7 @@ void add_traced_parts(Section& section, const Report& report) {
 
 } // namespace
 
-Section trace_section(const Report& report) {
+Section trace_section(const Report& report, const FileNames& names) {
     Section section{"Traced inside the job"};
     if (!report.trace) {
         return section;
@@ -283,11 +303,14 @@ Section trace_section(const Report& report) {
         section.add(Footnote{"Blocked: time that the CPU spent waiting for the GPU. It overlaps the other columns."});
     }
     for (const auto& [kind, title] : item_kinds) {
-        section.add(item_table(kind, title, trace.figures, most_items));
+        section.add(run_item_table(kind, title, report, names));
         if (kind == TraceKind::kernel && trace.figures.sum(kind).fill().known()) {
             section.add(Footnote{"Blocks: the mean number of blocks in a kernel's grid. SMs: the share of the GPU's "
                                  "multiprocessors that get a block."});
         }
+    }
+    if (report.profile) {
+        add_calls_by_line(section, *report.profile, names);
     }
     section.add(kernels_by_step(steps));
     section.add(peak_table("Process", processes));

@@ -2,6 +2,7 @@
 
 #include "diagnosis/report.hpp"
 #include "present/document/blocks.hpp"
+#include "present/wording/line_words.hpp"
 
 namespace gpuscope {
 
@@ -13,7 +14,7 @@ std::string traced_gpu_label(std::string_view uuid, const std::vector<ReportedGp
 namespace doc {
 
 /// Empty if the job was not traced.
-Section trace_section(const Report& report);
+Section trace_section(const Report& report, const FileNames& names);
 /// The longest kernels and NVTX ranges, with one short row for each.
 Section brief_trace_section(const TraceSummary& trace, int name_width);
 

@@ -14,6 +14,10 @@ Result<void> write_csv(const Excerpt& excerpt, const Table& table, Output& outpu
 Result<void> write_json(const Excerpt& excerpt, std::span<const Table> tables, Output& output);
 /// In Chrome's JSON trace format.
 Result<void> write_perfetto(const Excerpt& excerpt, Output& output);
+/// The GPU's time by stack, a line for each, as flamegraph.pl reads them. Memory grows with the different stacks.
+Result<void> write_folded(const Excerpt& excerpt, Output& output);
+/// The same in speedscope's format, and each thread's wall time.
+Result<void> write_speedscope(const Excerpt& excerpt, Output& output);
 
 /// What a figure shows. An empty list is the default.
 struct FigureChoice {

@@ -7,6 +7,7 @@
 #include "present/html/page.hpp"
 #include "present/json/api_json.hpp"
 #include "present/json/document_json.hpp"
+#include "present/json/profile_json.hpp"
 #include "present/json/report_json.hpp"
 #include "stats/series_reader.hpp"
 
@@ -34,11 +35,12 @@ template <class Key> void keep_chosen(Json& part, const PerMetric<Key, bool>& ch
 }
 
 /// A thousand steps with every metric of eight GPUs would be 15 MB, so only the longest keep statistics, of a few.
-/// The parts of a trace are left to the document, which has them too.
+/// The parts of a trace and the steps' lines are left to the document, which has them too.
 std::string slim_report_json(Report report, std::size_t detailed) {
     const std::vector<bool> is_short = doc::beyond_the_top(report.steps, detailed, &StepReport::duration);
     for (std::size_t i = 0; StepReport& step : report.steps) {
         step.trace = nullptr;
+        step.diagnosis.assessment.hotspots.clear();
         if (is_short[i++]) {
             step.usage.gpus.clear();
             step.diagnosis.memory.clear();
@@ -108,7 +110,8 @@ Result<std::string> report_html(const PageRun& run, const std::vector<doc::Secti
     JsonObject data;
     data.add("kind", std::string_view("report"));
     const std::size_t room = room_beside(data);
-    data.add_json("document", json::line_of(document));
+    data.add_json("document", json::line_of(document))
+        .add_json("profile", json::line_of(json::profile_json(run.report)));
     return with_run(data, run, detailed_steps, room).map(page_html);
 }
 
@@ -116,6 +119,11 @@ Result<std::string> comparison_html(Comparison comparison, const ComparedFiles& 
                                     const PageRun& after) {
     for (ComparedPart& step : comparison.steps) {
         step.trace.reset();
+        for (std::optional<Cost>* cost : {&step.before, &step.after}) {
+            if (*cost) {
+                (*cost)->assessment.hotspots.clear();
+            }
+        }
     }
     JsonObject data;
     data.add("kind", std::string_view("comparison"))

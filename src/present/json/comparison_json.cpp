@@ -4,6 +4,7 @@
 #include "platform/clock.hpp"
 #include "present/json/diagnosis_json.hpp"
 #include "present/json/json_values.hpp"
+#include "present/json/lines_json.hpp"
 #include "present/json/trace_json.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/hosts.hpp"
@@ -39,6 +40,7 @@ Json cost_json(const std::optional<Cost>& cost) {
         object[each.key] = number(*cost.*each.figure);
     }
     object["energy_estimated"] = cost->energy_estimated;
+    object["hotspots"] = hotspots_json(cost->assessment.hotspots);
     return merged(std::move(object), assessment_json(cost->assessment));
 }
 
@@ -53,6 +55,7 @@ Json run_json(const ComparedRun& run, const std::string& file) {
             {"exit_code", info.exit_code ? Json(*info.exit_code) : Json()},
             {"signal", info.signal ? Json(*info.signal) : Json()},
             {"driver_version", text(info.driver.version)},
+            {"has_stacks", run.profile != nullptr},
             {"gpus", array_of(run.gpus, [&](const Device& gpu) {
                  return Json{{"host", text(host_name(gpu.host, info))},
                              {"index", gpu.index_on_host()},
@@ -79,6 +82,20 @@ Json part_json(const ComparedPart& part, const Comparison& comparison) {
             {"trace", trace_comparison_json(part.trace, &part != &comparison.whole)}};
 }
 
+Json line_change_json(const LineChange& change) {
+    const auto side = [](const LineChange::Cost& cost) {
+        return Json{{"file", cost.place ? text(cost.place->file) : Json()},
+                    {"line", cost.place && cost.place->line > 0 ? Json(cost.place->line) : Json()},
+                    {"seconds", number(cost.seconds)}};
+    };
+    return merged(line_json(change.place()), {{"gpu_state", change.time->id},
+                                              {"before", side(change.before)},
+                                              {"after", side(change.after)},
+                                              {"change",
+                                               {{"seconds", number(change.change_seconds())},
+                                                {"seconds_percent", number(change.change_percent())}}}});
+}
+
 Json caveat_json(const Caveat& caveat, const Comparison& comparison) {
     return {{"id", caveat.id()},
             {"severity", severity_id(caveat.severity)},
@@ -99,6 +116,7 @@ std::string comparison_json(const Comparison& comparison, const ComparedFiles& f
         {"before", run_json(comparison.before, files.before)},
         {"after", run_json(comparison.after, files.after)}};
     document.update(part_json(comparison.whole, comparison), true);
+    document["lines"] = array_of(comparison.lines, line_change_json);
     document["steps"] = array_of(comparison.steps, [&](const ComparedPart& step) {
         return merged({{"name", step.name}, {"depth", step.depth}}, part_json(step, comparison));
     });

@@ -48,7 +48,8 @@ void to_json(Json& out, const Cell& cell) {
          {"tooltip", cell.tooltip},
          {"place", cell.place},
          {"link", cell.link},
-         {"bar", cell.bar}});
+         {"bar", cell.bar},
+         {"source", cell.source ? Json{{"file", cell.source->file}, {"line", cell.source->line}} : Json()}});
 }
 
 void to_json(Json& out, const Table::Column& column) {
@@ -63,10 +64,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Note, text, severity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Facts, are_totals, items)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shares::Part, key, label, text, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shares, title, parts, footnote, scale, place)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Quote, place, code)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(LineEntry, headline, line, remark, awaited_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Answer, badge, confidence, headline, evidence, budget, advice_label,
-                                                  advice, place)
+                                                  advice, place, lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(FindingEntry, severity, title, tags, gpus, evidence, advice, mark,
-                                                  place)
+                                                  place, location)
 
 void to_json(Json& out, const Table::Row& row) {
     out = without_defaults({{"cells", row.cells},
@@ -80,11 +83,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Table, title, columns, rows)
 void to_json(Json& out, const Section& section) {
     const auto block_json = [](const Block& block) {
         Json object = std::visit([](const auto& each) { return Json(each); }, block);
-        object["type"] = id_among(block.index(), {"footnote", "note", "facts", "shares", "answer", "finding", "table"});
+        object["type"] =
+            id_among(block.index(), {"footnote", "note", "facts", "shares", "answer", "finding", "table", "line"});
         return object;
     };
     out = {{"title", section.title},
-           {"style", id_among(section.style, {"card", "side", "alarm", "answer", "notes", "plots"})},
+           {"style", id_among(section.style, {"card", "side", "alarm", "answer", "notes", "plots", "flames"})},
            {"blocks", array_of(section.blocks, block_json)},
            {"parts", section.parts}};
 }
@@ -98,7 +102,7 @@ void to_json(Json& out, const Document& document) {
 
 } // namespace doc
 
-json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start) {
+json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start, const FileNames& names) {
     using namespace json;
     const auto gpu_json = [](const GpuDiagnosis& gpu) {
         return Json{{"number", gpu.device.index},
@@ -109,9 +113,9 @@ json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start) {
         return Json{{"key", std::string(finding.id) + " " + finding.step},
                     {"comes_first", finding.comes_first()},
                     {"gpus", array_of(finding.gpus, [](const Device& gpu) { return gpu.index; })},
-                    {"finding", doc::entry_of(finding, start)}};
+                    {"finding", doc::entry_of(finding, start, names)}};
     };
-    return {{"answer", doc::answer_of(diagnosis)},
+    return {{"answer", doc::answer_of(diagnosis, names)},
             {"gpus", array_of(diagnosis.gpus, gpu_json)},
             {"findings", array_of(diagnosis.findings, entry_json)}};
 }

@@ -5,6 +5,7 @@
 #include "diagnosis/diagnosis.hpp"
 #include "present/document/blocks.hpp"
 #include "present/json/json_values.hpp"
+#include "present/wording/line_words.hpp"
 
 namespace gpuscope {
 namespace doc {
@@ -16,6 +17,6 @@ void to_json(json::Json& out, const Document& document);
 } // namespace doc
 
 /// What the page's Diagnosis card chooses from: the job's verdict, each GPU's, and the findings.
-json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start);
+json::Json diagnosis_blocks_json(const Diagnosis& diagnosis, Instant start, const FileNames& names = {});
 
 } // namespace gpuscope

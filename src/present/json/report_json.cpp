@@ -10,6 +10,7 @@
 #include "present/json/document_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/json/lines_json.hpp"
+#include "present/json/profile_json.hpp"
 #include "present/json/trace_json.hpp"
 #include "present/wording/hosts.hpp"
 
@@ -190,7 +191,9 @@ std::string report_json(const Report& report) {
 std::string report_json_with_document(const Report& report, std::string_view name) {
     Json object = report_object(report);
     object["document"] = doc::report_document(report, name);
-    object["diagnosis_blocks"] = diagnosis_blocks_json(report.diagnosis, report.info.start.instant);
+    object["diagnosis_blocks"] =
+        diagnosis_blocks_json(report.diagnosis, report.info.start.instant, {report.info.directory, report.profile});
+    object["profile"] = profile_json(report);
     return serialised(object);
 }
 

@@ -4,7 +4,7 @@ import { Icon } from "../ui/Icon.tsx";
 import { Shares as Bar } from "../ui/Shares.tsx";
 import { type Column, Table as SortableTable } from "../ui/Table.tsx";
 import { Advice, Facts, Notice, Prose } from "../ui/text.tsx";
-import type { Answer, Block, Cell, Finding, Row, Shares, Table } from "./blocks.ts";
+import type { Answer, Block, Cell, Finding, LineEntry, Quote, Row, Shares, Table } from "./blocks.ts";
 import { CellView, PlaceLink } from "./cells.tsx";
 
 /** Work is solid, waits are hatched, and what no verdict rests on is grey. */
@@ -62,6 +62,28 @@ function SharesView({ shares, titled }: { shares: Shares; titled?: boolean }) {
   );
 }
 
+function QuoteView({ quote: { place, code } }: { quote: Quote }) {
+  return place.text ? (
+    <p class="quote">
+      <CellView cell={place} />
+      <CellView cell={{ text: code, look: "code" }} />
+    </p>
+  ) : null;
+}
+
+function LineView({ entry }: { entry: LineEntry }) {
+  return (
+    <div class="line-entry stack">
+      <p>
+        <Prose text={entry.headline} />
+      </p>
+      <QuoteView quote={entry.line} />
+      <Footnote text={entry.remark} />
+      <QuoteView quote={entry.awaited_at} />
+    </div>
+  );
+}
+
 export function AnswerView({ answer }: { answer: Answer }) {
   return (
     <>
@@ -74,6 +96,9 @@ export function AnswerView({ answer }: { answer: Answer }) {
         <h3>
           <Prose text={answer.headline} />
         </h3>
+        {answer.lines.map((entry, index) => (
+          <LineView key={index} entry={entry} />
+        ))}
         <p>
           <Prose text={answer.evidence} />
         </p>
@@ -91,6 +116,7 @@ export function FindingBody({ finding }: { finding: Finding }) {
         <span class="note">{tidy([capitalised(finding.severity), ...finding.tags].join(" · "), 400)}</span>
         <PlaceLink place={finding.place} />
       </p>
+      <QuoteView quote={finding.location} />
       <p>
         <Prose text={finding.evidence} />
       </p>
@@ -176,6 +202,8 @@ export function BlockView({ block }: { block: Block }) {
           <FindingBody finding={block} />
         </article>
       );
+    case "line":
+      return <LineView entry={block} />;
     case "table":
       return <TableView table={block} />;
   }

@@ -39,8 +39,15 @@ export function SectionView({ section }: { section: Section }) {
   );
 }
 
-/** Any document. `children` are its plots. */
-export function Sheet({ document, children }: { document: Document; children: ComponentChildren }) {
+interface SheetProps {
+  document: Document;
+  /** Its plots. */
+  children: ComponentChildren;
+  flames?: ComponentChildren;
+}
+
+/** Any document. */
+export function Sheet({ document, children, flames }: SheetProps) {
   const { title, byline, badge, sections } = document;
   const view = (section: Section, index: number) => (
     <SectionView key={section.style === "alarm" ? index : section.title} section={section} />
@@ -61,6 +68,7 @@ export function Sheet({ document, children }: { document: Document; children: Co
       </div>
       {sections.map((section, index) => {
         if (section.style === "plots") return children;
+        if (section.style === "flames") return flames;
         if (section.style !== "side") return view(section, index);
         return section === sides[0] && <div class="pair sides">{sides.map(view)}</div>;
       })}

@@ -1,5 +1,6 @@
 // A report or a comparison as the binary words it. src/present/document/blocks.hpp explains each part.
 
+import type { Profile, SourcePlace } from "../lines/profile.ts";
 import type { State } from "../model/fleet.ts";
 import type { Report, Severity } from "../model/report.ts";
 import type { Place } from "../plots/timeline.ts";
@@ -15,6 +16,19 @@ export interface Cell {
   place?: Place;
   link?: { host?: string; job?: string; user?: string };
   bar?: [State, number][];
+  source?: SourcePlace;
+}
+
+export interface Quote {
+  place: Cell;
+  code: string;
+}
+
+export interface LineEntry {
+  headline: string;
+  line: Quote;
+  remark: string;
+  awaited_at: Quote;
 }
 
 export interface Shares {
@@ -34,6 +48,7 @@ export interface Answer {
   advice_label: string;
   advice: string;
   place: Place | null;
+  lines: LineEntry[];
 }
 
 export interface Finding {
@@ -45,6 +60,7 @@ export interface Finding {
   advice: string;
   mark: Cell;
   place: Place;
+  location: Quote;
 }
 
 export interface Row {
@@ -67,11 +83,12 @@ export type Block =
   | ({ type: "shares" } & Shares)
   | ({ type: "answer" } & Answer)
   | ({ type: "finding" } & Finding)
-  | ({ type: "table" } & Table);
+  | ({ type: "table" } & Table)
+  | ({ type: "line" } & LineEntry);
 
 export interface Section {
   title: string;
-  style: "card" | "side" | "alarm" | "answer" | "notes" | "plots";
+  style: "card" | "side" | "alarm" | "answer" | "notes" | "plots" | "flames";
   blocks: Block[];
   parts: Section[];
 }
@@ -93,4 +110,4 @@ export interface Diagnosis {
 }
 
 /** api/report?document=1 */
-export type ServedReport = Report & Diagnosis & { document: Document };
+export type ServedReport = Report & Diagnosis & { document: Document; profile: Profile | null };

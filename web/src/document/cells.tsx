@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { HoursBar, Open } from "../fleet/parts.tsx";
+import { SourceLink } from "../lines/Sources.tsx";
 import { tidy } from "../model/format.ts";
 import { type Place, rangeText, reveal, useTimeline } from "../plots/timeline.ts";
 import { Button } from "../ui/controls.tsx";
@@ -18,12 +19,13 @@ export function PlaceLink({ place, children }: { place: Place; children?: Compon
 }
 
 export function CellView({ cell }: { cell: Cell }) {
-  const { tone, look, value = 0, share, place, link, bar } = cell;
+  const { tone, look, value = 0, share, place, link, bar, source } = cell;
   if (!cell.text) return null;
   const text = tidy(cell.text, 4096);
   const title = cell.tooltip && tidy(cell.tooltip, 1000);
   if (place) return <PlaceLink place={place}>{text}</PlaceLink>;
   if (link) return <Open {...link}>{<Name text={cell.text} whole={cell.tooltip} />}</Open>;
+  if (source) return <SourceLink source={source} text={text} title={title} />;
   if (bar) return <HoursBar text={text} shares={bar} />;
   if (look === "code") return <code>{text}</code>;
   if (look === "badge")

@@ -63,6 +63,8 @@ export interface MonitorProps {
   infoVersion: unknown;
   deviceControls: ComponentChildren;
   plotControls: ComponentChildren;
+  /** The flame graph, where there are stacks. */
+  flames?: ComponentChildren;
 }
 
 function hostText(snapshot: Snapshot | undefined): string {
@@ -138,6 +140,7 @@ export function Monitor(props: MonitorProps) {
           {gpus.length > 0 ? <DeviceTable gpus={gpus} watch={watch} /> : <Empty>{noGpus}</Empty>}
         </Card>
         <Activity {...props} assessments={assessments} />
+        {props.flames}
         {part ? (
           <Holders />
         ) : (

@@ -2,6 +2,8 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { ServedReport } from "../document/blocks.ts";
 import { PrintButton } from "../document/Sheet.tsx";
 import { BackToFleet } from "../fleet/PartOfFleet.tsx";
+import { FlameCard } from "../lines/FlameCard.tsx";
+import { Sources } from "../lines/Sources.tsx";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import { clamp } from "../model/range.ts";
@@ -64,7 +66,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   const whole = useDocument<ServedReport>("report", plotted ? { document: 1 } : null, version);
   const part = useDocument<ServedReport>(
     "report",
-    zoomed && view === "monitor" ? { ...range, document: 1 } : null,
+    zoomed && (view === "monitor" || whole.document?.profile) ? { ...range, document: 1 } : null,
     rangeVersion,
   );
   const report = zoomed
@@ -107,6 +109,10 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
       <span class="note">{momentText}</span>
     </label>
   );
+  const period = zoomed ? rangeText(clock, range) : "whole run";
+  const flames = whole.document?.profile && (
+    <FlameCard profile={report.document?.profile} period={period} loading={report.loading} />
+  );
   const state =
     status !== "open" ? "Offline" : ofFleet ? "From Prometheus" : complete ? "Finished" : "Unfinished recording";
   return (
@@ -118,21 +124,26 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
       </TopBar>
       <ConnectionNotice status={status} />
       {view === "monitor" ? (
-        <Monitor
-          choices={choices}
-          snapshot={snapshot}
-          series={series}
-          diagnosis={report}
-          report={report.document}
-          period={zoomed ? rangeText(clock, range) : "whole run"}
-          moment={momentText}
-          infoVersion={rangeVersion}
-          deviceControls={slider}
-          plotControls={<WholeRunButton />}
-        />
+        <Sources profile={report.document?.profile} period={period}>
+          <Monitor
+            choices={choices}
+            snapshot={snapshot}
+            series={series}
+            diagnosis={report}
+            report={report.document}
+            period={period}
+            moment={momentText}
+            infoVersion={rangeVersion}
+            deviceControls={slider}
+            plotControls={<WholeRunButton />}
+            flames={flames}
+          />
+        </Sources>
       ) : whole.document ? (
         <ReportSheet
           document={whole.document.document}
+          profile={whole.document.profile}
+          flames={flames}
           report={whole.document}
           series={series.document ?? noSeries}
           chosen={reportChosen}

@@ -66,31 +66,46 @@ export function Card({ title, note, actions, children, id, class: name = "" }: C
   );
 }
 
-type DialogProps = Pick<ButtonProps, "icon" | "kind" | "children"> & { label: string; title?: string };
+type DialogProps = Pick<CardProps, "title" | "note" | "actions" | "children"> & { onClose: () => void };
 
-/** A button that opens a modal dialog. The browser traps the focus in it, and gives it back. */
-export function DialogButton({ label, title = label, children, ...look }: DialogProps) {
-  const [open, setOpen] = useState(false);
+/** A modal dialog. The browser traps the focus in it, and gives it back. */
+export function Dialog({ title, note, actions, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), [open]);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = () => dialog.current?.close();
   const closeOnBackdrop = (event: MouseEvent) => event.target === dialog.current && close();
+  return (
+    <dialog ref={dialog} aria-labelledby={id} onClose={onClose} onClick={closeOnBackdrop}>
+      <header>
+        <h2 id={id}>{title}</h2>
+        {note && <span class="note roomy">{note}</span>}
+        <div class="actions row">
+          {actions}
+          <Button icon="close" label="Close" onClick={close} />
+        </div>
+      </header>
+      <div class="dialog-body" tabIndex={0}>
+        {children}
+      </div>
+    </dialog>
+  );
+}
+
+type DialogButtonProps = Pick<ButtonProps, "icon" | "kind" | "children"> & { label: string; title?: string };
+
+/** A button that opens a dialog. */
+export function DialogButton({ label, title = label, children, ...look }: DialogButtonProps) {
+  const [open, setOpen] = useState(false);
   return (
     <>
       <Button {...look} onClick={() => setOpen(true)}>
         {label}
       </Button>
       {open && (
-        <dialog ref={dialog} aria-labelledby={id} onClose={() => setOpen(false)} onClick={closeOnBackdrop}>
-          <header>
-            <h2 id={id}>{title}</h2>
-            <Button icon="close" label="Close" onClick={close} />
-          </header>
-          <div class="dialog-body" tabIndex={0}>
-            {children}
-          </div>
-        </dialog>
+        <Dialog title={title} onClose={() => setOpen(false)}>
+          {children}
+        </Dialog>
       )}
     </>
   );
