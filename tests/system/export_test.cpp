@@ -72,6 +72,14 @@ TEST_F(ExportCommand, AFailedExportLeavesNoFile) {
     EXPECT_THAT(list_directory(out("")).value(), ElementsAre(".keep"));
 }
 
+TEST_F(ExportCommand, StacksOfARecordingWithoutThemAreAnErrorAndLeaveNoFile) {
+    for (const char* name : {"a.folded", "a.speedscope.json"}) {
+        EXPECT_THAT(run({"export", file, "-o", out(name)}).err, HasSubstr("has no stacks"));
+        EXPECT_FALSE(read_file(out(name)));
+    }
+    EXPECT_EQ(run({"export", file, "--format", "folded", "--table", "job"}).status, 2);
+}
+
 TEST_F(ExportCommand, WrongNamesAreErrorsOfUsage) {
     EXPECT_EQ(run({"export", file, "--format", "xml"}).status, 2);
     EXPECT_THAT(run({"export", file, "--table", "gpu"}).err, HasSubstr("gpus, gpu-processes"));
