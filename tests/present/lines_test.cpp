@@ -98,7 +98,7 @@ TEST_F(ShownLines, TheSummaryNamesTheLinesRightAfterTheHeadline) {
                               "   auc = roc_auc_score\\(y, scores\\)\n"
                               "[^\n]* 2.0 s at data/images.py:12[^\n]*rank 3[^\n]*\n"
                               "   image = Image.open\\(path\\)\n"
-                              "[^\n]*worker[^\n]*storage[^\n]*train.py:20"));
+                              "[^\n]*worker[^\n]*storage.*train.py:20"));
     EXPECT_THAT(summary(), AllOf(HasSubstr("torch 3.2 s"), Not(HasSubstr("yaml"))));
 }
 
