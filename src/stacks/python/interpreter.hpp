@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/failure.hpp"
@@ -37,22 +38,26 @@ struct Thread {
 };
 
 struct Stack {
-    std::vector<std::shared_ptr<const Place>>
-        places; ///< the outermost first; a place that recurs is mostly the same object
+    /// The outermost first. A place that recurs is mostly the same object. Calls that ended while they were read are
+    /// left off the end. Of a very deep stack both ends are kept, around one place that has no file.
+    std::vector<std::shared_ptr<const Place>> places;
     bool holds_gil = false;
 };
 
+/// One thread at a time may use it.
 class Interpreter {
 public:
     /// Looks for CPython among the files that a process has mapped. `proc_folder` is such as "/proc/12". Gives null if
     /// it has none, or none that has started yet. Fails for one that cannot be read, and says why.
     static Result<std::unique_ptr<Interpreter>> find(const std::string& proc_folder, ReadMemory read);
+    /// The same, from the text of the process's `maps` file.
+    static Result<std::unique_ptr<Interpreter>> find_in_maps(std::string_view maps, ReadMemory read);
 
     virtual ~Interpreter() = default;
 
-    /// The threads that have a thread state now. None if the list changed while it was read.
+    /// The threads that have a thread state now, each once. None if the list changed while it was read.
     virtual std::optional<std::vector<Thread>> threads() = 0;
-    /// None if the stack changed while it was read, or the thread has ended.
+    /// None if the stack changed too much each time that it was read, or the thread has ended.
     virtual std::optional<Stack> stack(const Thread& thread) = 0;
     /// Whether a futex at this address is part of the global interpreter lock.
     [[nodiscard]] virtual bool is_gil(std::uint64_t address) const = 0;

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "stacks/python/places.hpp"
+#include "stacks/python/tear_check.hpp"
+
+namespace gpuscope::stacks::python {
+
+/// A CPython whose version is known.
+class CPython final : public Interpreter {
+public:
+    struct Found {
+        Layout layout;
+        Address runtime = 0;
+        Address code_type = 0;
+        bool has_glibc = false;
+    };
+
+    CPython(const Found& found, ReadMemory read) : found_(found), read_(std::move(read)) {}
+    CPython(const CPython&) = delete;
+    CPython& operator=(const CPython&) = delete;
+
+    std::optional<std::vector<Thread>> threads() override;
+    std::optional<Stack> stack(const Thread& thread) override;
+    [[nodiscard]] bool is_gil(std::uint64_t address) const override;
+
+private:
+    /// A thread has one for each sub-interpreter that it has entered.
+    struct State {
+        Address address = 0;
+        Address pthread = 0;
+        int tid = 0;
+    };
+
+    bool list_states(Address interpreter, std::vector<State>& states) const;
+    [[nodiscard]] bool holds_gil(std::span<const Address> states) const;
+    bool append_places(Address state, Stack& stack);
+
+    Found found_;
+    ReadMemory read_;
+    Places places_{read_, found_.layout, found_.code_type};
+    TearCheck tears_;
+    std::vector<State> states_; ///< the oldest first
+    std::vector<Address> gils_; ///< From Python 3.12, a sub-interpreter may have its own.
+};
+
+} // namespace gpuscope::stacks::python

@@ -1,0 +1,144 @@
+#include "stacks/python/places.hpp"
+
+#include "base/utf8.hpp"
+#include "stacks/python/line_table.hpp"
+
+namespace gpuscope::stacks::python {
+namespace {
+
+constexpr std::size_t most_place_bytes = 2 << 20;
+constexpr std::size_t longest_name = 4096;
+constexpr std::size_t longest_line_table = 4 << 20;
+
+/// The data of an object whose start was copied. That mostly has all of it.
+std::optional<std::string> data_of(const ReadMemory& read, const Copy& object, Address address, Address data,
+                                   std::size_t size) {
+    std::string bytes(size, '\0');
+    if (const Address offset = data - address; offset < Copy::longest && offset + size <= object.bytes().size()) {
+        std::memcpy(bytes.data(), object.bytes().data() + offset, size);
+    } else if (read(data, std::as_writable_bytes(std::span(bytes))) != size) {
+        return std::nullopt;
+    }
+    return bytes;
+}
+
+std::optional<std::string> read_bytes_object(const ReadMemory& read, Address address) {
+    const Copy object(read, address);
+    const std::size_t size = object.at(Layout::object_size);
+    if (object.bytes().empty() || size > longest_line_table) {
+        return std::nullopt;
+    }
+    return data_of(read, object, address, address + Layout::bytes_data, size);
+}
+
+/// As UTF-8. A file's name may have other bytes too, which Python keeps as surrogates.
+std::optional<std::string> read_str_object(const ReadMemory& read, const Layout& layout, Address address) {
+    const Copy object(read, address, 256);
+    const unsigned state = object.at<std::uint8_t>(Layout::unicode_state);
+    const std::size_t width = (state >> 2U) & 7U;
+    const bool is_compact = (state & 32U) != 0;
+    const bool is_ascii = (state & 64U) != 0;
+    if (width != 1 && width != 2 && width != 4) {
+        return std::nullopt;
+    }
+    const Address data =
+        is_compact ? address + (is_ascii ? layout.ascii_end : layout.unicode_end) : object.at(layout.unicode_end);
+    auto units = data_of(read, object, address, data, std::min(object.at(Layout::object_size), longest_name) * width);
+    if (!units || is_ascii) {
+        return units;
+    }
+    std::string text;
+    for (std::size_t offset = 0; offset < units->size(); offset += width) {
+        char32_t code = 0;
+        std::memcpy(&code, units->data() + offset, width);
+        if (code >= 0xDC80 && code <= 0xDCFF) {
+            text += static_cast<char>(code & 0xFFU);
+        } else {
+            append_utf8(text, code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? replacement : code);
+        }
+    }
+    return text;
+}
+
+/// In units of two bytes. It is -1 before the first instruction.
+std::int64_t instruction_index(const Layout& layout, const RawFrame& frame) {
+    if (layout.minor >= 11) {
+        return static_cast<std::int64_t>(frame.instruction - frame.code - layout.code_end) >> 1;
+    }
+    return static_cast<std::int32_t>(frame.instruction) >> (layout.minor == 9 ? 1 : 0);
+}
+
+} // namespace
+
+const Places::Code* Places::read_code(const RawFrame& frame) {
+    const Copy object(read_, frame.code, layout_.code_end);
+    const std::int64_t index = instruction_index(layout_, frame);
+    if (object.bytes().size() != layout_.code_end || object.at(Layout::object_type) != code_type_ || index < -1 ||
+        (layout_.minor >= 11 && index >= object.at<std::int64_t>(Layout::object_size))) {
+        return nullptr;
+    }
+    const int first_line = object.at<int>(layout_.code_first_line);
+    // From 3.12 each code object has a number. Before, only its texts tell it from one that had the same address.
+    const std::uint32_t version = layout_.minor >= 12 ? object.at<std::uint32_t>(layout_.code_version) : 0;
+    auto known = codes_.find(frame.code);
+    if (version != 0 && known != codes_.end() && known->second.fingerprint == version &&
+        known->second.places.contains(frame.instruction)) {
+        known->second.checked_in = look_;
+        return &known->second;
+    }
+    auto function = read_str_object(read_, layout_, object.at(layout_.code_name));
+    auto file = read_str_object(read_, layout_, object.at(layout_.code_file));
+    const auto table = read_bytes_object(read_, object.at(layout_.code_lines));
+    if (!function || !file || !table) {
+        return nullptr;
+    }
+    const std::size_t fingerprint =
+        version != 0 ? version : std::hash<std::string>()(*function + *file + *table + std::to_string(first_line));
+    if (known == codes_.end() || known->second.fingerprint != fingerprint) {
+        // Modules, notebook cells and generated code come and go, and so may whatever follows them at an address.
+        const bool is_short_lived = known != codes_.end() || *function == "<module>" || !file->ends_with(".py");
+        known = codes_.insert_or_assign(frame.code, Code{fingerprint, 0, is_short_lived, {}}).first;
+    }
+    Code& code = known->second;
+    code.checked_in = look_;
+    if (code.places.contains(frame.instruction)) {
+        return &code;
+    }
+    bytes_ += 256 + function->size() + file->size();
+    std::shared_ptr<const Place>& kept = code.places[frame.instruction];
+    if (index >= (layout_.minor >= 11 ? std::max(object.at<int>(layout_.code_first_traceable), 0) : 0)) {
+        Place place = locate(layout_.minor, *table, first_line, index);
+        place.function = std::move(*function);
+        place.file = std::move(*file);
+        kept = std::make_shared<const Place>(std::move(place));
+    }
+    return &code;
+}
+
+bool Places::append(std::span<const RawFrame> frames, std::vector<std::shared_ptr<const Place>>& places) {
+    if (bytes_ > most_place_bytes || codes_.size() > most_place_bytes / 256) {
+        codes_.clear();
+        bytes_ = 0;
+    }
+    ++look_;
+    // A code object can be freed, and its address used again. To check each one at each look would cost several times
+    // the rest. So in a deep stack, the functions of source files are checked at every few looks.
+    const std::uint64_t looks_between_checks = std::clamp<std::size_t>(frames.size() / 4, 1, 16);
+    for (const RawFrame& frame : frames) {
+        const auto known = codes_.find(frame.code);
+        const Code* code = known == codes_.end() ? nullptr : &known->second;
+        if (code == nullptr || !code->places.contains(frame.instruction) ||
+            look_ - code->checked_in >= (code->is_short_lived ? 1 : looks_between_checks)) {
+            code = read_code(frame);
+        }
+        if (code == nullptr) {
+            return false;
+        }
+        if (const auto& place = code->places.at(frame.instruction)) {
+            places.push_back(place);
+        }
+    }
+    return true;
+}
+
+} // namespace gpuscope::stacks::python

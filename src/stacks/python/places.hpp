@@ -1,0 +1,38 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "stacks/python/frames.hpp"
+
+namespace gpuscope::stacks::python {
+
+/// Names frames by their code objects, and remembers a bounded number of them.
+class Places {
+public:
+    Places(const ReadMemory& read, const Layout& layout, Address code_type)
+        : read_(read), layout_(layout), code_type_(code_type) {}
+
+    /// Adds the places of the frames that have started. False if one of them is no frame after all.
+    bool append(std::span<const RawFrame> frames, std::vector<std::shared_ptr<const Place>>& places);
+
+private:
+    struct Code {
+        std::size_t fingerprint = 0;
+        std::uint64_t checked_in = 0; ///< the look that last compared it with the memory
+        bool is_short_lived = false;
+        /// By RawFrame::instruction. Null for those that run before the function has started.
+        std::unordered_map<std::uint64_t, std::shared_ptr<const Place>> places;
+    };
+
+    /// Reads a frame's code object, and remembers its place. Null if it makes no sense.
+    const Code* read_code(const RawFrame& frame);
+
+    const ReadMemory& read_;
+    const Layout& layout_;
+    Address code_type_;
+    std::unordered_map<Address, Code> codes_;
+    std::size_t bytes_ = 0;
+    std::uint64_t look_ = 0;
+};
+
+} // namespace gpuscope::stacks::python
