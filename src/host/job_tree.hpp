@@ -42,6 +42,8 @@ public:
     [[nodiscard]] bool spans_pid_namespaces() const { return spans_pid_namespaces_; }
     /// The living ones.
     [[nodiscard]] std::vector<int> pids() const;
+    /// Whether a member was seen to have a CUDA context.
+    [[nodiscard]] bool has_context(int pid) const { return members_.at(pid).map->get().has_context(); }
 
 private:
     /// CPU, CPU in the kernel, and four kinds of I/O.

@@ -7,7 +7,7 @@
 
 namespace gpuscope {
 
-void run_detached(const std::function<void()>& work) {
+bool try_detached(const std::function<void()>& work) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -16,12 +16,20 @@ void run_detached(const std::function<void()>& work) {
         sigdelset(&all, fault);
     }
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = true;
     try {
         std::thread(work).detach();
     } catch (const std::system_error&) {
-        work();
+        started = false;
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return started;
+}
+
+void run_detached(const std::function<void()>& work) {
+    if (!try_detached(work)) {
+        work();
+    }
 }
 
 void run_on_threads(std::size_t count, const std::function<void()>& work) {

@@ -14,6 +14,9 @@ namespace gpuscope {
 /// made, it runs at once instead.
 void run_detached(const std::function<void()>& work);
 
+/// The same, but where no thread can be made, it does not run and this gives false.
+bool try_detached(const std::function<void()>& work);
+
 /// Runs `work` on this thread and on others, `count` in all, and waits for them. Fewer do it if no more can be made.
 void run_on_threads(std::size_t count, const std::function<void()>& work);
 

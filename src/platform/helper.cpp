@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -25,6 +26,19 @@ namespace {
 constexpr int helper_channel_fd = 3;
 
 std::vector<pid_t> killed_helpers;
+
+/// A message's bytes, with room for one descriptor.
+struct Envelope {
+    Envelope(const char* bytes, std::size_t size, bool with_descriptor)
+        : text{const_cast<char*>(bytes), size}, header{.msg_iov = &text,
+                                                       .msg_iovlen = 1,
+                                                       .msg_control = control.data(),
+                                                       .msg_controllen = with_descriptor ? control.size() : 0} {}
+
+    iovec text;
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr header;
+};
 
 /// Returns 0, or the errno.
 int spawn_self(pid_t& pid, const char* role, int channel, Helper::Group group) {
@@ -52,17 +66,29 @@ int spawn_self(pid_t& pid, const char* role, int channel, Helper::Group group) {
 
 } // namespace
 
-bool Channel::send(std::string_view message) const {
-    return TEMP_FAILURE_RETRY(::send(fd(), message.data(), message.size(), MSG_NOSIGNAL)) >= 0;
+bool Channel::send(std::string_view message, int passed) const {
+    Envelope envelope(message.data(), message.size(), passed >= 0);
+    if (cmsghdr* const part = CMSG_FIRSTHDR(&envelope.header)) {
+        *part = {.cmsg_len = CMSG_LEN(sizeof passed), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        std::memcpy(CMSG_DATA(part), &passed, sizeof passed);
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(fd(), &envelope.header, MSG_NOSIGNAL)) >= 0;
 }
 
-std::optional<std::string_view> Channel::receive() const {
+std::optional<std::string_view> Channel::receive(Descriptor* passed) const {
     // Left uninitialised, so that only the pages that messages touch become resident.
     thread_local const auto buffer = std::make_unique_for_overwrite<std::array<char, largest_message>>();
+    Envelope envelope(buffer->data(), buffer->size(), passed != nullptr);
     ssize_t size = 0;
     do { // That the other end has left something unread is told once, before its last messages.
-        size = recv(fd(), buffer->data(), buffer->size(), 0);
+        size = recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC);
     } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    if (const cmsghdr* const part = CMSG_FIRSTHDR(&envelope.header);
+        passed != nullptr && part != nullptr && part->cmsg_len == CMSG_LEN(sizeof(int))) {
+        int number = -1;
+        std::memcpy(&number, CMSG_DATA(part), sizeof number);
+        *passed = Descriptor(number);
+    }
     return size > 0 ? std::optional(std::string_view(buffer->data(), static_cast<std::size_t>(size))) : std::nullopt;
 }
 

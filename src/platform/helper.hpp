@@ -20,10 +20,10 @@ public:
 
     explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
 
-    /// False once the other end is gone.
-    [[nodiscard]] bool send(std::string_view message) const;
+    /// False once the other end is gone. The descriptor `passed`, if there is one, travels with the message.
+    [[nodiscard]] bool send(std::string_view message, int passed = -1) const;
     /// Waits for a message; none once the other end is gone. The view lasts until this thread's next call.
-    [[nodiscard]] std::optional<std::string_view> receive() const;
+    [[nodiscard]] std::optional<std::string_view> receive(Descriptor* passed = nullptr) const;
     /// Waits until `receive` would not block, or `timeout` has passed.
     [[nodiscard]] bool ready_within(Duration timeout) const;
     [[nodiscard]] int fd() const { return socket_.get(); }

@@ -65,7 +65,7 @@ std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
 
 } // namespace
 
-Recorder::Recorder(Plan plan, Say say)
+Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
     : plan_(std::move(plan)), say_(std::move(say)), info_(describe(plan_)), tree_(tree_for(plan_, maps_)),
       sampler_(plan_.sampler, {.continuous = true, .recording = true, .follows_job = tree_.has_value(), .xids = true},
                maps_),
@@ -74,6 +74,11 @@ Recorder::Recorder(Plan plan, Say say)
     sampler_.want_properties();
     if (tree_) {
         attribution_.emplace(plan_.sampler.root, info_.environment);
+    }
+    if (tree_ && !plan_.no_stacks) {
+        python_.emplace(stacks::Access(plan_.sampler.root, std::move(ancestor)),
+                        [recorder = stacks_](const auto&... parts) { recorder->add_sample(parts...); });
+        python_->follow(tree_->pids(), {});
     }
     if (!plan_.injection.options.empty()) {
         trace_.emplace(plan_, output_.encoder(), [this](const std::string& text) { note(text); });
@@ -89,8 +94,8 @@ Recorder::Recorder(Plan plan, Say say)
     }
 }
 
-Result<std::unique_ptr<Recorder>> Recorder::start(Plan plan, Say say) {
-    auto recorder = std::make_unique<Recorder>(std::move(plan), std::move(say));
+Result<std::unique_ptr<Recorder>> Recorder::start(Plan plan, Say say, Descriptor ancestor) {
+    auto recorder = std::make_unique<Recorder>(std::move(plan), std::move(say), std::move(ancestor));
     recorder->sampler_.advance(PollSet()); // The driver starts while the file is made.
     run_detached([] {                      // A /tmp may have a million names.
         std::ranges::for_each(marks::folders(false), marks::sweep);
@@ -184,6 +189,28 @@ void Recorder::read_trace() {
     }
 }
 
+void Recorder::follow_stacks(const Sample& sample) {
+    std::vector<int> pids = tree_->pids();
+    std::set<int> on_gpus;
+    for (const int pid : pids) {
+        // In a container the driver's PIDs may mean nothing.
+        if (tree_->has_context(pid)) {
+            on_gpus.insert(pid);
+        }
+    }
+    for (const GpuSample& gpu : sample.gpus) {
+        for (const Process& process : gpu.processes) {
+            if (process.owner == Owner::job) {
+                on_gpus.insert(process.pid);
+            }
+        }
+    }
+    python_->follow(std::move(pids), std::move(on_gpus));
+    for (const std::string& text : python_->take_notes()) {
+        note(text);
+    }
+}
+
 void Recorder::apply_gpu_option(Sample& sample) {
     if (!gpu_option_applied_ && !sample.gpus.empty() && std::ranges::none_of(sample.gpus, is_opening)) {
         gpu_option_applied_ = true;
@@ -238,6 +265,9 @@ void Recorder::take_sample(Instant time, bool last) {
         attribution_->apply(sample, *tree_);
         sampler_.read_rarely(left_to_others(sample));
         steps_.follow_processes(time);
+        if (python_) {
+            follow_stacks(sample);
+        }
         if (attribution_->needs_cuda(sample)) {
             sampler_.want_cuda();
         }
@@ -361,6 +391,7 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
         }
         take_last_sample(end);
     }
+    python_.reset();
     // Orphans may go on marking, so only what is there now is read.
     for (const off_t size = steps_.reader().size(); steps_.read(end) && steps_.reader().offset() < size;) {
         add_steps(steps_.take_changes());

@@ -8,15 +8,16 @@
 #include "record/step_recorder.hpp"
 #include "record/trace_recorder.hpp"
 #include "sampler/sampler.hpp"
+#include "stacks/stack_sampler.hpp"
 
 namespace gpuscope::record {
 
 /// Records what a plan asks for. It is one part of its user's event loop, like the Sampler.
 class Recorder {
 public:
-    /// Fails if the file cannot be made.
-    static Result<std::unique_ptr<Recorder>> start(Plan plan, Say say);
-    Recorder(Plan plan, Say say);
+    /// Fails if the file cannot be made. `ancestor` is as in stacks::Access.
+    static Result<std::unique_ptr<Recorder>> start(Plan plan, Say say, Descriptor ancestor = {});
+    Recorder(Plan plan, Say say, Descriptor ancestor);
 
     void watch(PollSet& poll) const;
     void advance(const PollSet& poll);
@@ -36,6 +37,7 @@ private:
     void take_sample(Instant time, bool last);
     void add_steps(const std::vector<Step>& steps);
     void read_trace();
+    void follow_stacks(const Sample& sample);
     void apply_gpu_option(Sample& sample);
     void forget_outsiders(Sample& sample) const;
     void take_last_sample(Instant end);
@@ -53,6 +55,7 @@ private:
     StepRecorder steps_;
     Output output_;
     std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
+    std::optional<stacks::StackSampler> python_;
     std::optional<TraceRecorder> trace_;
 
     Instant flush_at_ = never;

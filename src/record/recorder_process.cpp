@@ -6,6 +6,7 @@
 #include "platform/clock.hpp"
 #include "platform/wire.hpp"
 #include "record/recorder.hpp"
+#include "stacks/access.hpp"
 
 namespace gpuscope::record {
 
@@ -36,15 +37,16 @@ std::optional<Ending> record_until_stopped(Recorder& recorder, const Channel& ch
 }
 
 /// Gives the file's name, if it was finished.
-std::optional<std::string> run_plan(Plan plan, const Channel& channel) {
+std::optional<std::string> run_plan(Plan plan, const Channel& channel, Descriptor ancestor) {
     const auto say = [&](const News& news) { std::ignore = channel.send(encode(news)); };
     std::optional<marks::File> own_marks;
     if (plan.root.reaper_pid == 0) {
         plan.marks_path = own_marks.emplace().path();
     }
-    const auto path = Recorder::start(std::move(plan), say).and_then([&](const std::unique_ptr<Recorder>& recorder) {
-        return recorder->finish(record_until_stopped(*recorder, channel));
-    });
+    const auto path = Recorder::start(std::move(plan), say, std::move(ancestor))
+                          .and_then([&](const std::unique_ptr<Recorder>& recorder) {
+                              return recorder->finish(record_until_stopped(*recorder, channel));
+                          });
     finish_helpers();
     say(path ? News{News::Kind::finished, *path} : News{News::Kind::failed, path.error().message()});
     return path ? std::optional(*path) : std::nullopt;
@@ -55,8 +57,10 @@ std::optional<std::string> run_plan(Plan plan, const Channel& channel) {
 void recorder_main(const std::function<std::string(const std::string&, int, bool)>& summarise) {
     const Channel channel = become_helper(recorder_role);
     prctl(PR_SET_PDEATHSIG, 0); // The end of the channel tells of that, and leaves time for a last commit.
-    if (const auto request = decode<StartRequest>(channel.receive().value_or(""))) {
-        if (const auto path = run_plan(request->plan, channel); path && request->summary_columns > 0) {
+    Descriptor ancestor;
+    if (const auto request = decode<StartRequest>(channel.receive(&ancestor).value_or(""))) {
+        if (const auto path = run_plan(request->plan, channel, std::move(ancestor));
+            path && request->summary_columns > 0) {
             std::ignore = channel.send(summarise(*path, request->summary_columns, request->colour));
         }
     }
@@ -67,8 +71,11 @@ Result<RecorderProcess> RecorderProcess::start(Plan plan, int summary_columns, b
     return Helper::start(recorder_role).map([&](Helper helper) {
         plan.start = plan.start.instant == Instant() ? anchor_now() : plan.start;
         plan.command = plan.command.substr(0, longest_command);
+        const bool samples_our_job = plan.subject == Subject::command && !plan.no_stacks;
+        const Descriptor access = samples_our_job ? stacks::serve_access(plan.sampler.root) : Descriptor();
         // If it has died already, the end of its channel will say so.
-        std::ignore = helper.channel().send(encode(StartRequest{std::move(plan), summary_columns, colour}));
+        std::ignore =
+            helper.channel().send(encode(StartRequest{std::move(plan), summary_columns, colour}), access.get());
         return RecorderProcess(std::move(helper));
     });
 }

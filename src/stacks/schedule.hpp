@@ -1,0 +1,66 @@
+#pragma once
+
+#include <random>
+#include <set>
+
+#include "stacks/pace.hpp"
+#include "stacks/watched_process.hpp"
+
+namespace gpuscope::stacks {
+
+/// Decides which threads of a job are looked at when, and does that.
+class Schedule {
+public:
+    using Note = std::function<void(const std::string&)>;
+
+    Schedule(Access access, TakeSample take, Note note);
+
+    /// Adds the job's processes that are new. It finds most of them sooner by itself.
+    void follow(const std::vector<int>& pids, std::set<int> on_gpus);
+    /// Does what is due, and gives the time until it should be called again.
+    Duration advance();
+
+private:
+    struct Process {
+        Process(const Access& access, int pid) : watched(access, pid) {}
+
+        WatchedProcess watched;
+        Instant found_at;
+        Instant search_at;
+        Instant listed_at;
+        bool leads = false; ///< It uses a GPU, or is likely to be the one that will.
+        Duration refresh_due{};
+        Duration due{}; ///< the earliest of all its times on the clock `seldom_`
+    };
+
+    void admit(int pid);
+    [[nodiscard]] const WatchedProcess* parent_of(const WatchedProcess& process) const;
+    [[nodiscard]] bool leads(const WatchedProcess& process) const;
+    /// False once it is of no more use.
+    bool refresh(Process& process);
+    void search_some();
+    void search(Process& process);
+    /// Looks at its threads of one kind that are due. Gives the earliest time at which one will be again.
+    Duration look_at_threads(Process& process, bool often);
+    Duration period_for(const Process& process, WatchedProcess::Thread& thread) const;
+    void advance_often();
+    void advance_seldom();
+    Duration jittered(Duration period, double spread);
+
+    Access access_;
+    TakeSample take_;
+    Note note_;
+    std::map<int, Process> processes_;
+    std::set<int> on_gpus_;
+    std::set<int> leaders_;
+    std::set<int> to_search_;
+    std::minstd_rand random_{std::random_device()()};
+    Instant time_;
+    Pace often_;
+    Pace seldom_;
+    Duration often_due_{};
+    Duration seldom_due_{};
+    Instant searches_paid_at_; ///< when the searches so far will have been earned
+};
+
+} // namespace gpuscope::stacks

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+
+#include "stacks/watched_process.hpp"
+
+namespace gpuscope::stacks {
+
+/// Samples the Python threads of a job. Reading another process's memory can block, so it has a thread of its own, for
+/// which nothing waits.
+class StackSampler {
+public:
+    /// `take` is called on that thread, perhaps once more after this has been destroyed.
+    StackSampler(Access access, TakeSample take);
+    StackSampler(const StackSampler&) = delete;
+    StackSampler& operator=(const StackSampler&) = delete;
+    ~StackSampler();
+
+    /// The job's living processes, and those of them that use a GPU.
+    void follow(std::vector<int> pids, std::set<int> on_gpus);
+    /// Sentences for the user, on what cannot be read. Each is given once.
+    std::vector<std::string> take_notes();
+
+private:
+    struct Shared;
+    std::shared_ptr<Shared> shared_;
+    std::pair<std::vector<int>, std::set<int>> told_;
+};
+
+} // namespace gpuscope::stacks
