@@ -51,7 +51,8 @@ const Frame* place_of(const Site& site) {
 
 const Frame* called_function(Frames below) {
     const auto found = std::ranges::find_if(below, is_public);
-    return found == below.end() ? nullptr : *found;
+    // A `for` loop over a loader calls nothing by name.
+    return found == below.end() || (*found)->function.ends_with("__next__") ? telling_function(below) : *found;
 }
 
 const Frame* telling_function(Frames below) {
@@ -65,7 +66,8 @@ const Frame* telling_function(Frames below) {
             telling = enters || package_of(frame) == package_of(first) ? frame : telling;
         }
     }
-    return telling != nullptr ? telling : called_function(below);
+    const auto any = std::ranges::find_if(below, is_public);
+    return telling != nullptr || any == below.end() ? telling : *any;
 }
 
 std::string public_name(const Frame* frame) {
