@@ -18,7 +18,8 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|injected)/[^/]*$")
 add_library(gpuscope_library STATIC ${library_sources})
 target_include_directories(gpuscope_library PUBLIC src)
-target_include_directories(gpuscope_library SYSTEM PUBLIC ${BOOST_INCLUDE} PRIVATE ${CURL_INCLUDE} ${UTFCPP_INCLUDE})
+target_include_directories(gpuscope_library SYSTEM PUBLIC ${BOOST_INCLUDE} ${ELFUTILS_INCLUDE}
+  PRIVATE ${CURL_INCLUDE} ${UTFCPP_INCLUDE})
 target_link_libraries(gpuscope_library
   PUBLIC tl::expected nvidia_headers Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json ${NCURSESW_LIBRARY} ${TINFOW_LIBRARY} ${SQLITE_LIBRARY})

@@ -1,10 +1,10 @@
 # The library that `run` loads into a job. It has a C++ runtime of its own, hidden, so that the job's may be any.
-file(GLOB injected_sources CONFIGURE_DEPENDS src/injected/*.cpp)
+file(GLOB injected_sources CONFIGURE_DEPENDS src/injected/*.cpp src/stacks/python/*.cpp)
 set(injected_exports ${PROJECT_SOURCE_DIR}/src/injected/exports.map)
-add_library(gpuscope-injected MODULE ${injected_sources})
+add_library(gpuscope-injected MODULE ${injected_sources} src/base/text.cpp src/base/utf8.cpp)
 target_include_directories(gpuscope-injected PRIVATE src)
 target_include_directories(gpuscope-injected SYSTEM PRIVATE ${UTFCPP_INCLUDE})
-target_link_libraries(gpuscope-injected PRIVATE nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gpuscope-injected PRIVATE nvidia_headers tl::expected Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(gpuscope-injected PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${injected_exports},-z,nodelete,-z,defs)
 set_target_properties(gpuscope-injected PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${injected_exports})

@@ -38,8 +38,9 @@ constexpr auto layers = std::to_array<Layer>({
 
 bool may_include(std::string_view folder, std::string_view header) {
     const std::string_view target = header.substr(0, header.find('/'));
-    if (folder == "injected") { // It is loaded into the job, and shares only its wire format with the rest.
-        return target == folder || header.starts_with("record/trace/wire.hpp");
+    if (folder == "injected") { // It is loaded into the job, and shares little with the rest.
+        return target == folder || header.starts_with("record/trace/wire.hpp") ||
+               header.starts_with("stacks/python/interpreter.hpp");
     }
     const auto* layer = std::ranges::find(layers, folder, &Layer::folder);
     return layer != layers.end() &&

@@ -29,7 +29,7 @@ Duration pause_after(Duration busy_for) {
 
 Reading share_of(const std::vector<InstructionSampler::Hit>& hits, const MemoryMap& map) {
     const auto inside = std::ranges::count_if(
-        hits, [&](const auto& hit) { return map.in_driver(hit.address) || map.in_driver(hit.caller); });
+        hits, [&](const auto& hit) { return map.in_driver(hit.address) || map.in_driver(hit.caller_of_stub()); });
     return hits.size() < fewest_hits ? Reason::not_read
                                      : percent_of(static_cast<double>(inside), static_cast<double>(hits.size()));
 }
@@ -41,7 +41,7 @@ double cpu_percent(const DriverShare::Subject& subject) {
 } // namespace
 
 DriverShare::DriverShare(const HostRoot& root) {
-    if (!environment_variable("GPUSCOPE_NO_PERF").value_or("").empty()) {
+    if (InstructionSampler::is_switched_off()) {
         refusal_ = Reason::switched_off;
     } else if (read_link(root / "/proc/self") != std::to_string(getpid())) {
         refusal_ = Reason::not_visible; // To the kernel, its numbers would mean other threads.

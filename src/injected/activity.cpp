@@ -42,7 +42,9 @@ void set_flag(const Cupti& cupti, CUpti_ActivityAttribute attribute, std::uint8_
 
 } // namespace
 
-Activity::Activity(const Cupti& cupti, Outbox& outbox) : cupti_(cupti), outbox_(outbox), calls_(traced_calls(cupti)) {
+Activity::Activity(const Cupti& cupti, Outbox& outbox, bool with_stacks)
+    : cupti_(cupti), outbox_(outbox), with_stacks_(with_stacks && cupti.set_clock != nullptr),
+      calls_(traced_calls(cupti, with_stacks_)) {
     instance = this;
 }
 
@@ -123,6 +125,9 @@ Activity::RecordBatch Activity::read(std::uint8_t* buffer, std::size_t used) {
     CUptiResult result = CUPTI_SUCCESS;
     CUpti_Activity* each = nullptr;
     while (used > 0 && (result = cupti_.next_record(buffer, used, &each)) == CUPTI_SUCCESS) {
+        if (sampler_ && (each->kind == CUPTI_ACTIVITY_KIND_DRIVER || each->kind == CUPTI_ACTIVITY_KIND_RUNTIME)) {
+            sampler_->claim(*reinterpret_cast<const CUpti_ActivityAPI*>(each));
+        }
         auto record = parser.parse(*each);
         if (!record) {
             continue;
@@ -141,7 +146,8 @@ Activity::RecordBatch Activity::read(std::uint8_t* buffer, std::size_t used) {
         // Without an end, it was still running, or CUPTI lacked the memory to time it.
         ++batch.drops[span.to == 0 ? "not timed" : "implausible"];
         if (record->on_gpu()) { // Its launch must not count as a second loss.
-            batch.records.push_back({.role = Role::dropped_work, .span = {time, time}, .owner = record->owner});
+            batch.records.push_back(
+                {.role = Role::dropped_work, .span = {time, time}, .correlation = record->correlation});
         }
     }
     if (result == CUPTI_ERROR_INVALID_KIND) { // There is no way past it, so how many follow is unknown.
@@ -190,6 +196,9 @@ CUptiResult Activity::start() {
     if (!cupti_.can_flush() && cupti_.set_flush_period != nullptr) {
         cupti_.set_flush_period(delivery_period / millisecond);
     }
+    if (with_stacks_) {
+        sampler_.emplace(cupti_);
+    }
     compare_clocks();
     compare_clocks(); // The first call is slow.
     for (const CUpti_ActivityKind kind : work_kinds) {
@@ -224,10 +233,12 @@ CUptiResult Activity::record_migration(int gpus) const {
 }
 
 void Activity::yield_to_profiler() const {
+    CallSampler::stop();
     cupti_.disable(CUPTI_ACTIVITY_KIND_MEMORY2);
 }
 
 bool Activity::stop() const {
+    CallSampler::stop();
     if (cupti_.can_stop_kernels()) {
         std::ranges::for_each(work_kinds, cupti_.disable);
         record_calls(false);
@@ -300,6 +311,9 @@ Activity::RecordBatch Activity::take() {
         batch_.drops["buffers that could not be read for lack of memory"] += unread;
     }
     batch_.complete_until = complete_until;
+    if (sampler_) {
+        batch_.calls = sampler_->take(complete_until - late_record_timeout);
+    }
     return std::exchange(batch_, {});
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "injected/call_sampler.hpp"
 #include "injected/parser.hpp"
 
 namespace gpuscope::injected {
+
+/// A record is given up only when CUPTI has also returned all records of this much time after it.
+inline constexpr Nanos late_record_timeout = second;
 
 /// CUPTI's activity interface: what is recorded, and the buffers that bring the records. CUPTI's callbacks carry no
 /// pointer, so a process has at most one Activity, and it is never destroyed.
@@ -14,10 +18,11 @@ public:
     struct RecordBatch {
         std::vector<Record> records;               ///< on our clock
         std::map<const char*, std::int64_t> drops; ///< by cause
-        Nanos complete_until = forever;            ///< CUPTI still holds records from this time on
+        std::vector<SampledCall> calls;
+        Nanos complete_until = forever; ///< CUPTI still holds records from this time on
     };
 
-    Activity(const Cupti& cupti, Outbox& outbox);
+    Activity(const Cupti& cupti, Outbox& outbox, bool with_stacks);
 
     /// Starts to record everything but the migration of managed memory.
     CUptiResult start();
@@ -52,7 +57,9 @@ private:
 
     const Cupti& cupti_;
     Outbox& outbox_;
+    bool with_stacks_;
     std::vector<Call> calls_;
+    std::optional<CallSampler> sampler_;
     Nanos start_ = now();
     std::atomic<Nanos> clock_offset_ = 0;
     std::atomic<std::uint64_t> requests_ = 0;       ///< for a buffer, so far

@@ -52,7 +52,8 @@ public:
                      : "CUPTI reports " + cupti_->text(blocking) + ". Check that its version matches the driver."));
         }
         if (traces) {
-            tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, sums_, outbox_, exiting_);
+            tracer_ = new Tracer(*cupti_, blocking == CUPTI_SUCCESS, !asked_for(trace::no_stacks_option), sums_,
+                                 outbox_, exiting_);
         }
         exiting_.nudge();
     }
@@ -83,6 +84,7 @@ private:
     }
 
     void run() {
+        CallSampler::ignore_this_thread();
         Tracer* tracer = nullptr;
         const bool has_news = asked_for(trace::nvtx_option) || asked_to_trace(); // Otherwise there is a note at most.
         try {

@@ -109,7 +109,7 @@ void Aggregator::add_thread(const Record& record) {
     }
 }
 
-void Aggregator::add(const Record& record) {
+void Aggregator::add(const Record& record, const WeightedCaller* caller) {
     const SumKey& what = record.what;
     const Nanos nanos = record.span.length();
     // A GPU's clock may be a little ahead of ours.
@@ -127,6 +127,7 @@ void Aggregator::add(const Record& record) {
         add_thread(record);
     }
     Totals& totals = sums_.at(what, std::min(span.from, passed_.to));
+    totals.add_caller(caller, record.counts ? 1 : 0, what.kind == TraceKind::blocked ? 0 : nanos);
     if (what.kind == TraceKind::kernel || what.kind == TraceKind::collective) {
         const int chip = std::max(multiprocessors_[what.gpu], 1);
         totals.add_timed(nanos);
@@ -135,7 +136,10 @@ void Aggregator::add(const Record& record) {
     } else if (what.kind == TraceKind::blocked) {
         ++totals.count;
         blocked_.cover(span, Work::gaps, [&](Interval piece, Work) {
-            sums_.spread(what, piece, [](Totals& part, Nanos length) { part.nanos += length; });
+            sums_.spread(what, piece, [&](Totals& part, Nanos length) {
+                part.nanos += length;
+                part.add_caller(caller, 0, length);
+            });
         });
     } else if (what.kind == TraceKind::migration && !record.counts) {
         totals.count += record.amount;

@@ -42,7 +42,8 @@ public:
     /// Advances to this time. The new span counts as untraced until `traced` is called for it.
     void pass(Nanos time);
     void traced(Interval span);
-    void add(const Record& record);
+    /// `caller` is null if the call that it came from was not sampled.
+    void add(const Record& record, const WeightedCaller* caller);
     /// Ends a round. No record before `settled` is outstanding.
     void settle(Nanos settled);
     /// Tracing ended at this time, so what the process holds after it is unknown.

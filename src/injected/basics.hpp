@@ -25,10 +25,10 @@ inline constexpr Nanos millisecond = 1000 * microsecond;
 inline constexpr Nanos second = 1000 * millisecond;
 inline constexpr Nanos forever = INT64_MAX;
 
-/// The recorder's clock.
-inline Nanos now() {
+/// By default on the recorder's clock.
+inline Nanos now(clockid_t clock = CLOCK_BOOTTIME) {
     timespec time{};
-    clock_gettime(CLOCK_BOOTTIME, &time);
+    clock_gettime(clock, &time);
     return (time.tv_sec * second) + time.tv_nsec;
 }
 

@@ -131,6 +131,7 @@ bool bind_cupti(void* from, Cupti& to) {
     bind(from, "cuptiActivityEnableDriverApi", to.enable_driver_call);
     bind(from, "cuptiActivityEnableRuntimeApi", to.enable_runtime_call);
     bind(from, "cuptiActivitySetAttribute", to.set_attribute);
+    bind(from, "cuptiActivityRegisterTimestampCallback", to.set_clock);
     bind(from, "cuptiActivityFlushPeriod", to.set_flush_period);
     return bind(from, "cuptiGetVersion", version) && version(&to.version) == CUPTI_SUCCESS &&
            to.version >= Cupti::cuda_12_0 && bind(from, "cuptiGetResultString", to.result_string) &&

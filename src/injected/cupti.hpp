@@ -24,6 +24,7 @@ struct Cupti {
 
     decltype(&cuptiGetResultString) result_string = nullptr;
     decltype(&cuptiGetTimestamp) timestamp = nullptr;
+    decltype(&cuptiActivityRegisterTimestampCallback) set_clock = nullptr; ///< may be null
     decltype(&cuptiGetCallbackName) callback_name = nullptr;
     decltype(&cuptiSetThreadIdType) set_thread_id_type = nullptr;
     decltype(&cuptiSubscribe) subscribe = nullptr;

@@ -15,7 +15,7 @@ void LaunchCheck::add(const Record& record) {
     } else if (record.role == Role::capture_end) {
         capture_changes_.emplace(record.span.to, -1);
     } else if (record.role != Role::summed || record.on_gpu()) {
-        Launch& launch = launches_[record.owner];
+        Launch& launch = launches_[record.correlation];
         launch.time = std::max(launch.time, record.span.to);
         (record.role == Role::launch ? launch.called : launch.ran) = true;
     }

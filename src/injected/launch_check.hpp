@@ -19,7 +19,7 @@ private:
         bool ran = false;
     };
 
-    std::unordered_map<std::uint64_t, Launch> launches_;
+    std::unordered_map<std::uint32_t, Launch> launches_;
     /// Where the capture of a graph begins (1) or ends (-1). A launch that is captured does not run.
     std::multimap<Nanos, int> capture_changes_;
     int open_captures_ = 0;

@@ -40,6 +40,10 @@ constexpr auto named_calls = std::to_array<NamedCalls>({
     {" cuLaunchKernel cuLaunchKernelEx cuLaunchCooperativeKernel cuGraphLaunch cudaLaunchKernel cudaLaunchKernelExC "
      "cudaLaunchCooperativeKernel cudaGraphLaunch ",
      {.role = Role::launch}},
+    {" cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpy2DAsync cuMemcpy3DAsync cuMemcpyPeer cuMemcpyPeerAsync cuMemcpy3DPeer "
+     "cuMemcpy3DPeerAsync cuMemcpyBatchAsync cuMemsetD8 cuMemsetD8Async cuMemsetD16 cuMemsetD16Async cuMemsetD32 "
+     "cuMemsetD32Async cuMemsetD2D8 cuMemsetD2D8Async cuMemsetD2D32 cuMemsetD2D32Async ",
+     {.only_for_stack = true}},
     {" cuStreamBeginCapture cuStreamBeginCaptureToGraph cudaStreamBeginCapture cudaStreamBeginCaptureToGraph ",
      {.role = Role::capture_begin}},
     {" cuStreamEndCapture cudaStreamEndCapture ", {.role = Role::capture_end}},
@@ -67,12 +71,12 @@ template <class Type> const Type& as(const CUpti_Activity& activity) {
 
 } // namespace
 
-std::vector<Call> traced_calls(const Cupti& cupti) {
+std::vector<Call> traced_calls(const Cupti& cupti, bool with_stacks) {
     std::vector<Call> calls(most_calls);
     for (CUpti_CallbackId id = 1; id < most_calls; ++id) {
         const std::string word = ' ' + cupti.call_name(id) + ' ';
         for (const NamedCalls& named : named_calls) {
-            if (named.names.find(word) != std::string_view::npos) {
+            if (named.names.find(word) != std::string_view::npos && (with_stacks || !named.call.only_for_stack)) {
                 calls[id] = named.call;
                 // Recording a call of the runtime hides the driver's calls within it, which say more. But CUPTI hides
                 // those of an allocation anyway while it records memory.
@@ -100,7 +104,7 @@ Record Parser::kernel(const CUpti_ActivityKernel9& kernel) {
             .work = named.collective ? Work::collectives : Work::kernels,
             .span = span_of(kernel),
             .amount = std::int64_t{kernel.gridX} * kernel.gridY * kernel.gridZ,
-            .owner = kernel.correlationId};
+            .correlation = kernel.correlationId};
 }
 
 Record Parser::copy(const auto& copy) {
@@ -122,7 +126,7 @@ Record Parser::copy(const auto& copy) {
             .work = work,
             .span = span_of(copy),
             .amount = static_cast<std::int64_t>(copy.bytes),
-            .owner = copy.correlationId};
+            .correlation = copy.correlationId};
 }
 
 std::optional<Record> Parser::memory(const CUpti_ActivityMemory3& memory) {
@@ -198,8 +202,9 @@ std::optional<Record> Parser::call(const CUpti_ActivityAPI& call, CUpti_Callback
     const Call& known = identify(call, first);
     if (known.role != Role::summed) { // A capture ends even if its end reports an error.
         const bool happened = call.returnValue == 0 || known.role == Role::capture_end;
-        return happened ? std::optional(Record{.role = known.role, .span = span_of(call), .owner = call.correlationId})
-                        : std::nullopt;
+        return happened
+                   ? std::optional(Record{.role = known.role, .span = span_of(call), .correlation = call.correlationId})
+                   : std::nullopt;
     }
     if (known.name == nullptr || call.end < call.start + static_cast<std::uint64_t>(known.least)) {
         return std::nullopt;
@@ -213,7 +218,8 @@ std::optional<Record> Parser::call(const CUpti_ActivityAPI& call, CUpti_Callback
                   .work = known.kind == TraceKind::setup ? Work::setup : Work::untraced,
                   .counts = what != "context", // Contexts have records of their own.
                   .span = span_of(call),
-                  .owner = call.threadId};
+                  .owner = call.threadId,
+                  .correlation = call.correlationId};
 }
 
 std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
@@ -230,7 +236,7 @@ std::optional<Record> Parser::parse(const CUpti_Activity& activity) {
                       .work = Work::device_copies,
                       .span = span_of(fill),
                       .amount = static_cast<std::int64_t>(fill.bytes),
-                      .owner = fill.correlationId};
+                      .correlation = fill.correlationId};
     }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         return memory(as<CUpti_ActivityMemory3>(activity));

@@ -11,13 +11,14 @@ struct Call {
     const char* name = nullptr; ///< of its sum; null if it is not timed
     Nanos least = 0;            ///< one that returns sooner has done nothing of the kind
     Role role = Role::summed;
-    bool selected = false; ///< it is recorded where CUPTI lets us choose
+    bool only_for_stack = false; ///< it is recorded only so that its work on the GPU gets a stack
+    bool selected = false;       ///< it is recorded where CUPTI lets us choose
 
     [[nodiscard]] bool allocates() const { return name != nullptr && std::string_view(name) == "allocation"; }
 };
 
 /// By their numbers.
-std::vector<Call> traced_calls(const Cupti& cupti);
+std::vector<Call> traced_calls(const Cupti& cupti, bool with_stacks);
 
 /// Reads the records of one buffer. It uses only fields that CUDA 12.0 had: later releases add theirs at the end.
 class Parser {

@@ -19,8 +19,9 @@ struct Record {
     Interval span;
     /// Blocks of a kernel, bytes of a copy or migration, bytes of an allocation or 0 for its end, faults.
     std::int64_t amount = 0;
-    /// The address of memory, the thread of a timed call, or the correlation id that work shares with its launch.
+    /// The address of memory, or the thread of a timed call.
     std::uint64_t owner = 0;
+    std::uint32_t correlation = 0; ///< of the call that it is, or that it came from; 0 if there is none
 
     [[nodiscard]] bool on_gpu() const { return work > Work::setup; }
 };

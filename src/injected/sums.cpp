@@ -1,6 +1,7 @@
 #include "injected/sums.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace gpuscope::injected {
@@ -63,6 +64,14 @@ void Totals::add_timed(Nanos duration) {
     ++durations[duration_class(duration)];
 }
 
+void Totals::add_caller(const WeightedCaller* sampled, int calls, Nanos duration) {
+    if (sampled != nullptr) {
+        Estimate& estimate = callers[sampled->caller];
+        estimate.count += sampled->weight * calls;
+        estimate.nanos += sampled->weight * static_cast<double>(duration);
+    }
+}
+
 void ValueHistory::change(Nanos time, std::uint64_t value) {
     if (!changes_.empty() && time <= changes_.back().first) {
         changes_.back().second = value;
@@ -118,6 +127,10 @@ void Sums::send(Outbox& outbox) {
         std::string durations;
         for (const auto& [number, count] : totals.durations) {
             durations.append(std::to_string(number)).append(1, ':').append(std::to_string(count)).append(1, ' ');
+        }
+        for (const auto& [caller, estimate] : totals.callers) {
+            outbox.line("calls", {caller.first, caller.second, std::llround(estimate.count * 1000),
+                                  std::llround(estimate.nanos)});
         }
         outbox.line("sum",
                     {static_cast<int>(what.kind), place.second, what.gpu, static_cast<std::int64_t>(place.marks),

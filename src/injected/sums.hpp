@@ -33,15 +33,31 @@ private:
     std::string lines_;
 };
 
+/// A thread, and the number of its stack.
+using Caller = std::pair<int, std::int64_t>;
+
+struct WeightedCaller {
+    Caller caller;
+    double weight = 1; ///< how many calls this one stands for
+};
+
 struct Totals {
+    struct Estimate {
+        double count = 0;
+        double nanos = 0;
+    };
+
     std::int64_t count = 0;
     Nanos nanos = 0;
     std::int64_t amount = 0;
     Nanos filled = 0;
     std::map<int, std::int64_t> durations; ///< as in DurationCounts
+    std::map<Caller, Estimate> callers;
 
     /// One more thing, whose time also goes into `durations`.
     void add_timed(Nanos duration);
+    /// Does nothing for null.
+    void add_caller(const WeightedCaller* sampled, int calls, Nanos duration);
 };
 
 /// What a sum counts.

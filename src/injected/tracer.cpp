@@ -8,8 +8,6 @@
 namespace gpuscope::injected {
 namespace {
 
-/// A launch counts as lost only when CUPTI has also returned all records of this much time after it.
-constexpr Nanos late_record_timeout = second;
 constexpr std::int64_t notable_managed_bytes = 1 << 20;
 constexpr const char* displaced_note = "Another profiler runs in the job, and only one can trace. The process is not "
                                        "traced from the time that profiler started.";
@@ -22,9 +20,9 @@ bool uses_mps() {
 
 } // namespace
 
-Tracer::Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, Latch& exiting)
+Tracer::Tracer(const Cupti& cupti, bool subscribed, bool with_stacks, Sums& sums, Outbox& outbox, Latch& exiting)
     : cupti_(cupti), sums_(sums), outbox_(outbox), exiting_(exiting), aggregator_(sums, outbox, traced_until_),
-      activity_(cupti, outbox), managed_name_(outbox.text("managed")) {
+      activity_(cupti, outbox, with_stacks), callers_(outbox), managed_name_(outbox.text("managed")) {
     if (!cupti.can_trace_under_mps() && uses_mps()) {
         outbox_.note("A process is not traced, because CUPTI before CUDA 13 can hang a job that runs under MPS. To "
                      "trace it, use CUDA 13 or run it without MPS.");
@@ -35,6 +33,9 @@ Tracer::Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, 
                      ". Check that this CUPTI supports the driver and the GPU. Set GPUSCOPE_CUPTI to use another one.");
     } else {
         tracing_ = true;
+    }
+    if (!tracing_) {
+        CallSampler::stop();
     }
 }
 
@@ -88,10 +89,14 @@ void Tracer::account(Nanos time) {
         return record.role != Role::summed;
     });
     std::ranges::stable_sort(batch.records, {}, [](const Record& record) { return record.span.from; });
+    for (const SampledCall& call : batch.calls) {
+        callers_.add(call);
+    }
     for (const Record& record : batch.records) {
         note_untraced_migration(record);
-        aggregator_.add(record);
+        aggregator_.add(record, callers_.find(record.correlation));
     }
+    callers_.forget(batch.complete_until - late_record_timeout);
     for (const auto& [cause, count] : batch.drops) {
         sums_.outside_steps({TraceKind::dropped, outbox_.text(cause)}, time).count += count;
     }

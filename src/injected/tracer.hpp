@@ -2,6 +2,7 @@
 
 #include "injected/activity.hpp"
 #include "injected/aggregator.hpp"
+#include "injected/callers.hpp"
 #include "injected/launch_check.hpp"
 
 namespace gpuscope::injected {
@@ -11,7 +12,7 @@ class Tracer {
 public:
     /// Called within the driver's start. All the rest is called by one thread. `subscribed` says that CUPTI's
     /// subscriber slot is ours.
-    Tracer(const Cupti& cupti, bool subscribed, Sums& sums, Outbox& outbox, Latch& exiting);
+    Tracer(const Cupti& cupti, bool subscribed, bool with_stacks, Sums& sums, Outbox& outbox, Latch& exiting);
 
     /// Waits until the driver has started.
     void find_gpus();
@@ -32,6 +33,7 @@ private:
     Nanos traced_until_ = now();
     Aggregator aggregator_;
     Activity activity_;
+    Callers callers_;
     LaunchCheck check_;
     TextId managed_name_;
     CUptiResult migration_ = CUPTI_ERROR_NOT_INITIALIZED;

@@ -30,15 +30,28 @@ bool is_own_python(std::string_view file) {
 }
 
 bool is_own_native(const Frame& frame) {
-    // The CUDA runtime, the C library's start-up code and templates from headers are linked into the executable.
+    // The C library's start-up code, the Fortran runtime and templates from headers are linked into the executable.
     constexpr auto linked_in = std::to_array<std::string_view>(
-        {"cuda", "libcudart", "__", "_start", "_gfortran", "std::", "thrust::", "cub::"});
+        {"__", "_start", "_init", "_fini", "_gfortran", "std::", "thrust::", "cub::", "cuda::", "dim3::"});
     constexpr auto system_folders = std::to_array<std::string_view>(
-        {"/usr/include/", "/include/c++/", "/usr/local/cuda", "-linux/include/", "/sysdeps/", "/tmpxft_"});
-    return !frame.function.empty() &&
-           std::ranges::none_of(linked_in, [&](std::string_view start) { return frame.function.starts_with(start); }) &&
-           std::ranges::none_of(system_folders, [&](std::string_view part) { return contains(frame.file, part); }) &&
-           (frame.library.empty() || frame.file.starts_with('/'));
+        {"/usr/include/", "/include/c++/", "/lib/gcc/", "/usr/local/cuda", "-linux/include/", "-packages/nvidia/",
+         "/include/cuda_runtime", "/sysdeps/", "/tmpxft_"});
+    // So may the CUDA runtime and its libraries be. They have no lines, unlike a user's `cudaCheck` that was built with
+    // -g.
+    constexpr auto cuda_prefixes =
+        std::to_array<std::string_view>({"cuda", "cublas", "cufft", "curand", "cusolver", "cusparse", "nccl"});
+    const std::string_view name = frame.function;
+    const auto is_cuda_call = [&](std::string_view prefix) {
+        return name.starts_with(prefix) && name.size() > prefix.size() && name[prefix.size()] >= 'A' &&
+               name[prefix.size()] <= 'Z';
+    };
+    if (name.empty() ||
+        std::ranges::any_of(linked_in, [&](std::string_view start) { return name.starts_with(start); })) {
+        return false;
+    }
+    return frame.file.empty() ? frame.library.empty() && std::ranges::none_of(cuda_prefixes, is_cuda_call)
+                              : std::ranges::none_of(system_folders,
+                                                     [&](std::string_view part) { return contains(frame.file, part); });
 }
 
 } // namespace

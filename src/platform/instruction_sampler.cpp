@@ -16,33 +16,75 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "platform/environment.hpp"
+
 namespace gpuscope {
 namespace {
 
-/// What follows a sample's header.
-struct PerfSample {
-    std::uint64_t address;
-    std::uint64_t abi;
-    std::uint64_t rcx;
-    std::uint64_t stack_bytes_asked;
-    std::uint64_t top_of_stack;
-    std::uint64_t stack_bytes;
+using Detail = InstructionSampler::Detail;
+
+struct RegisterNumbers {
+    unsigned perf;
+    int dwarf;
 };
+
+/// In the order of perf's numbers, in which the kernel writes them.
+std::vector<RegisterNumbers> registers_for([[maybe_unused]] Detail detail) {
+    std::vector<RegisterNumbers> numbers;
+#ifdef __x86_64__
+    if (detail == Detail::address) {
+        return {{PERF_REG_X86_CX, 2}};
+    }
+    numbers = {{PERF_REG_X86_AX, 0}, {PERF_REG_X86_BX, 3}, {PERF_REG_X86_CX, 2}, {PERF_REG_X86_DX, 1},
+               {PERF_REG_X86_SI, 4}, {PERF_REG_X86_DI, 5}, {PERF_REG_X86_BP, 6}, {PERF_REG_X86_SP, 7}};
+    for (unsigned i = 0; i < 8; ++i) {
+        numbers.push_back({PERF_REG_X86_R8 + i, static_cast<int>(8 + i)});
+    }
+#elif defined(__aarch64__)
+    for (unsigned i = 0; i <= PERF_REG_ARM64_SP && detail == Detail::stack; ++i) {
+        numbers.push_back({i, static_cast<int>(i)});
+    }
+#endif
+    return numbers;
+}
+
+std::size_t stack_bytes_for(Detail detail) {
+    return detail == Detail::stack ? InstructionSampler::copied_stack_bytes : sizeof(std::uint64_t);
+}
 
 std::size_t page_bytes() {
     return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
-std::size_t data_bytes() {
-    return std::max(page_bytes(),
-                    std::bit_ceil(InstructionSampler::capacity * (sizeof(perf_event_header) + sizeof(PerfSample))));
+std::size_t data_bytes(Detail detail) {
+    constexpr std::size_t other_words = 5; // the header, the address, the ABI, and two sizes of the stack
+    const std::size_t hit =
+        ((other_words + registers_for(detail).size()) * sizeof(std::uint64_t)) + stack_bytes_for(detail);
+    const std::size_t hits =
+        detail == Detail::stack ? InstructionSampler::capacity_with_stacks : InstructionSampler::capacity;
+    return std::max(page_bytes(), std::bit_ceil(hits * hit));
 }
 
-/// On x86-64 `syscall` leaves its own address in rcx, and a stub such as sched_yield's pushes nothing.
-std::uint64_t caller_of_stub(const PerfSample& record) {
-    constexpr std::uint64_t stub_bytes = 16;
-    const bool in_stub = std::max(record.address, record.rcx) - std::min(record.address, record.rcx) <= stub_bytes;
-    return in_stub && record.abi == PERF_SAMPLE_REGS_ABI_64 && record.stack_bytes > 0 ? record.top_of_stack : 0;
+/// Gives 0 where the bytes end.
+std::uint64_t take_record_word(std::string_view& bytes) {
+    std::uint64_t word = 0;
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&word), sizeof word));
+    return word;
+}
+
+/// Of what follows a sample's header.
+InstructionSampler::Hit parse_hit(std::string_view record, const std::vector<RegisterNumbers>& registers) {
+    InstructionSampler::Hit hit{.address = take_record_word(record)};
+    if (take_record_word(record) == PERF_SAMPLE_REGS_ABI_64) {
+        for (const RegisterNumbers& each : registers) {
+            hit.registers[each.dwarf] = take_record_word(record);
+        }
+        const std::size_t room = take_record_word(record);
+        const std::string_view stack = record.substr(0, room);
+        record.remove_prefix(stack.size());
+        hit.stack = stack.substr(0, take_record_word(record));
+    }
+    return hit;
 }
 
 /// A system call filter, such as systemd's, may kill whoever asks. So a child asks first.
@@ -62,7 +104,21 @@ bool asking_is_fatal() {
 
 } // namespace
 
-tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration period) {
+/// On x86-64 `syscall` leaves its own address in rcx, and a stub such as sched_yield's pushes nothing.
+std::uint64_t InstructionSampler::Hit::caller_of_stub() const {
+    constexpr std::uint64_t stub_bytes = 16;
+    const auto rcx = registers.find(2);
+    std::string_view top = stack;
+    return rcx != registers.end() && std::max(address, rcx->second) - std::min(address, rcx->second) <= stub_bytes
+               ? take_record_word(top)
+               : 0;
+}
+
+bool InstructionSampler::is_switched_off() {
+    return !environment_variable("GPUSCOPE_NO_PERF").value_or("").empty();
+}
+
+tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration period, Detail detail) {
     if (static const bool fatal = asking_is_fatal(); fatal) {
         return tl::unexpected(EPERM);
     }
@@ -74,25 +130,26 @@ tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration
     wanted.sample_type = PERF_SAMPLE_IP;
     wanted.exclude_kernel = 1; // More takes privileges.
     wanted.exclude_hv = 1;
-#ifdef __x86_64__
-    wanted.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    wanted.sample_regs_user = 1U << PERF_REG_X86_CX;
-    wanted.sample_stack_user = sizeof(PerfSample::top_of_stack);
-#endif
+    for (const RegisterNumbers& each : registers_for(detail)) {
+        wanted.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        wanted.sample_regs_user |= std::uint64_t{1} << each.perf;
+        wanted.sample_stack_user = static_cast<std::uint32_t>(stack_bytes_for(detail));
+    }
     const Descriptor event(static_cast<int>(syscall(SYS_perf_event_open, &wanted, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
     if (!event.valid()) {
         return tl::unexpected(errno);
     }
-    void* const ring = mmap(nullptr, page_bytes() + data_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    const std::size_t bytes = page_bytes() + data_bytes(detail);
+    void* const ring = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (ring == MAP_FAILED) {
         return tl::unexpected(ENOMEM); // The user's share of locked memory is taken for now, which it calls EPERM.
     }
-    return InstructionSampler(Ring(ring, [](void* mapped) { munmap(mapped, page_bytes() + data_bytes()); }));
+    return InstructionSampler(Ring(ring, [bytes](void* mapped) { munmap(mapped, bytes); }), detail);
 }
 
 std::vector<InstructionSampler::Hit> InstructionSampler::take() {
     auto& control = *static_cast<perf_event_mmap_page*>(ring_.get());
-    const std::span data(static_cast<const char*>(ring_.get()) + page_bytes(), data_bytes());
+    const std::span data(static_cast<const char*>(ring_.get()) + page_bytes(), data_bytes(detail_));
     const auto copy = [&](void* to, std::uint64_t position, std::size_t size) {
         const std::span until_end = data.subspan(position % data.size());
         const std::size_t first = std::min(size, until_end.size());
@@ -100,14 +157,16 @@ std::vector<InstructionSampler::Hit> InstructionSampler::take() {
         std::memcpy(static_cast<char*>(to) + first, data.data(), size - first);
     };
     const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+    const std::vector<RegisterNumbers> registers = registers_for(detail_);
     std::vector<Hit> hits;
+    std::string record;
     perf_event_header header{};
     for (std::uint64_t at = control.data_tail; at < head; at += std::max<std::size_t>(header.size, sizeof header)) {
         copy(&header, at, sizeof header);
         if (header.type == PERF_RECORD_SAMPLE && header.size > sizeof header) {
-            PerfSample record{};
-            copy(&record, at + sizeof header, std::min(sizeof record, header.size - sizeof header));
-            hits.push_back({record.address, caller_of_stub(record)});
+            record.resize(header.size - sizeof header);
+            copy(record.data(), at + sizeof header, record.size());
+            hits.push_back(parse_hit(record, registers));
         }
     }
     std::atomic_ref(control.data_tail).store(head, std::memory_order_release);

@@ -44,7 +44,7 @@ Injector::Injector(Options wanted, Plan& plan, bool for_container) {
     options += in_cuda && wanted.blocking_sync ? trace::blocking_option : "";
     if (!options.empty()) {
         plan.injection = {options, sums_->path(), edges_->path()};
-        variables_.insert({{trace::options_variable, options},
+        variables_.insert({{trace::options_variable, options + (plan.no_stacks ? trace::no_stacks_option : "")},
                            {trace::sums_variable, sums_->path()},
                            {trace::edges_variable, edges_->path()}});
     }

@@ -81,7 +81,7 @@ Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
         python_->follow(tree_->pids(), {});
     }
     if (!plan_.injection.options.empty()) {
-        trace_.emplace(plan_, output_.encoder(), [this](const std::string& text) { note(text); });
+        trace_.emplace(plan_, output_.encoder(), stacks_, [this](const std::string& text) { note(text); });
     }
     if (plan_.rotation.period > 0s) {
         rotate_at_ = plan_.start.instant + plan_.rotation.period;

@@ -12,7 +12,7 @@ namespace gpuscope::record {
 namespace {
 
 // An hour adds 20 MB at most, however many processes and kernels there are: 4.3 MB of budgets, 8.6 MB of the other
-// sums, 3.6 MB of steps, and their credit.
+// sums with their callers, 3.6 MB of steps, and their credit.
 constexpr double fine_bytes_a_second = 1200;
 constexpr double coarse_bytes_a_second = 2400;
 constexpr Duration step_cost = 60ms;
@@ -28,21 +28,38 @@ std::int64_t nanoseconds(Instant time) {
 
 } // namespace
 
-TraceRecorder::TraceRecorder(const Plan& plan, store::Encoder& encoder, Note note)
+TraceRecorder::TraceRecorder(const Plan& plan, store::Encoder& encoder, std::shared_ptr<StackRecorder> stacks,
+                             Note note)
     : start_(plan.start.instant), main_writer_(marks::process_writer(plan.root.pid)), options_(plan.injection.options),
       encoder_(encoder), note_(std::move(note)), tail_(plan.injection.sums_path, 2 * trace::longest_text),
-      decoder_({.sum = [this](TraceSum sum, std::uint64_t marks) { take_sum(std::move(sum), marks); },
+      decoder_({.sum = [this](TraceSum sum, std::uint64_t marks,
+                              const trace::CallerShares& callers) { take_sum(std::move(sum), marks, callers); },
                 .step = [this](Step step, bool is_new) { take_step(std::move(step), is_new); },
                 .note = note_,
-                .ask = [this] { asked_ = true; }}),
+                .ask = [this] { asked_ = true; },
+                .object =
+                    [this](const auto& object) {
+                        if (calls_) {
+                            calls_->expect(object);
+                        }
+                    }}),
       fine_(start_, 1s, fine_bytes_a_second), coarse_(start_, 8s, coarse_bytes_a_second), steps_paid_until_(start_),
-      edges_file_(open(plan.injection.edges_path.c_str(), O_WRONLY | O_CLOEXEC)) {}
-
-bool TraceRecorder::read() {
-    return tail_.read_lines([&](std::string_view line, Anchor) { garbled_ += decoder_.take(line) ? 0 : 1; });
+      edges_file_(open(plan.injection.edges_path.c_str(), O_WRONLY | O_CLOEXEC)) {
+    if (!plan.no_stacks) {
+        calls_.emplace(std::move(stacks));
+    }
 }
 
-void TraceRecorder::take_sum(TraceSum sum, std::uint64_t marks) {
+bool TraceRecorder::read() {
+    const bool has_more =
+        tail_.read_lines([&](std::string_view line, Anchor) { garbled_ += decoder_.take(line) ? 0 : 1; });
+    if (calls_) {
+        calls_->advance();
+    }
+    return has_more;
+}
+
+void TraceRecorder::take_sum(TraceSum sum, std::uint64_t marks, const trace::CallerShares& callers) {
     if (const auto marked = names_.find(marks); marked != names_.end()) {
         sum.steps.insert(sum.steps.end(), marked->second.begin(), marked->second.end());
     }
@@ -52,7 +69,7 @@ void TraceRecorder::take_sum(TraceSum sum, std::uint64_t marks) {
     std::ranges::sort(sum.steps);
     sum.steps.erase(std::ranges::unique(sum.steps).begin(), sum.steps.end());
     trace::SumMerger& pool = sum.kind == TraceKind::budget || sum.kind == TraceKind::memory ? fine_ : coarse_;
-    pool.add(std::move(sum));
+    pool.add(std::move(sum), callers);
 }
 
 void TraceRecorder::take_step(Step step, bool is_new) {
@@ -137,7 +154,12 @@ void TraceRecorder::answer(Instant time) {
 void TraceRecorder::store(Instant time) {
     const TraceVisitor add = [&](const TraceSum& sum) { encoder_.add(sum); };
     fine_.take(time, add);
-    coarse_.take(time, add);
+    if (!calls_) {
+        coarse_.take(time, add);
+        return;
+    }
+    coarse_.take(time, add, std::bind_front(&CallRecorder::add, &*calls_));
+    calls_->advance();
 }
 
 void TraceRecorder::finish(Instant time, bool job_ended) {
@@ -145,6 +167,11 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
     }
     decoder_.finish(time);
     store(never);
+    if (calls_ && !calls_->finish()) {
+        note_(
+            "The calling lines of some traced calls are missing, because the job's programs and source files took too "
+            "long to read.");
+    }
     if (garbled_ > 0) {
         note_(formatted("{} from the job's tracer could not be read, so the traced totals are too low. Check whether "
                         "/tmp was full.",

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "platform/tail.hpp"
+#include "record/call_recorder.hpp"
 #include "record/plan.hpp"
 #include "record/trace/decoder.hpp"
 #include "record/trace/sum_merger.hpp"
@@ -15,7 +16,7 @@ class TraceRecorder {
 public:
     using Note = std::function<void(const std::string&)>;
 
-    TraceRecorder(const Plan& plan, store::Encoder& encoder, Note note);
+    TraceRecorder(const Plan& plan, store::Encoder& encoder, std::shared_ptr<StackRecorder> stacks, Note note);
     TraceRecorder(const TraceRecorder&) = delete;
     TraceRecorder& operator=(const TraceRecorder&) = delete;
 
@@ -37,7 +38,7 @@ public:
 private:
     using Names = std::vector<std::string>;
 
-    void take_sum(TraceSum sum, std::uint64_t marks);
+    void take_sum(TraceSum sum, std::uint64_t marks, const trace::CallerShares& callers);
     void take_step(Step step, bool is_new);
     std::uint64_t number_of_open_steps();
 
@@ -46,6 +47,7 @@ private:
     std::string options_;
     store::Encoder& encoder_;
     Note note_;
+    std::optional<CallRecorder> calls_; ///< none with --no-stacks
     Tail tail_;
     trace::Decoder decoder_;
     trace::SumMerger fine_;

@@ -42,4 +42,15 @@ target_link_libraries(traced_job PRIVATE fake_tracing)
 target_link_options(traced_job PRIVATE LINKER:--disable-new-dtags) # Its RPATH goes before the tests' LD_LIBRARY_PATH.
 add_dependencies(traced_job fake_cupti)
 
+# A job whose stacks are tested, as users build theirs: optimised, with debug information and without.
+foreach(debug_level IN ITEMS 0 2)
+  set(job calling_job_g${debug_level})
+  add_executable(${job} calling_job.cpp)
+  target_compile_options(${job} PRIVATE -O2 -g${debug_level} -fomit-frame-pointer
+    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=${PROJECT_SOURCE_DIR}/)
+  target_link_libraries(${job} PRIVATE fake_tracing)
+  target_link_options(${job} PRIVATE LINKER:--disable-new-dtags)
+  add_dependencies(traced_job ${job})
+endforeach()
+
 add_custom_target(fake_driver DEPENDS mishaps fake_nvml fake_cuda fake_old_nvml fake_spinner)

@@ -17,6 +17,8 @@
 
 #include <cupti_version.h>
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #undef cuDeviceGetUuid
 
@@ -66,6 +68,7 @@ struct State {
     bool holds = false;
     bool forced = false;
     std::size_t dropped = 0;
+    std::atomic<CUpti_TimestampCallbackFunc> clock = fake::timestamp;
     std::atomic<std::uint32_t> last_correlation = 0;
     std::atomic<unsigned> context_flags = CU_CTX_MAP_HOST;
     std::atomic<bool> initialized = false;
@@ -136,10 +139,12 @@ void call_back(CUpti_CallbackId id, CUpti_ApiCallbackSite site, void* arguments)
 }
 
 CUpti_ActivityAPI timed_call(CUpti_CallbackId id, int milliseconds) {
-    CUpti_ActivityAPI api{.kind = CUPTI_ACTIVITY_KIND_DRIVER, .cbid = id, .start = fake::timestamp()};
+    CUpti_ActivityAPI api{.kind = CUPTI_ACTIVITY_KIND_DRIVER, .cbid = id};
+    state().clock.load()();
     std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
-    api.end = api.start + (static_cast<std::uint64_t>(milliseconds) * 1'000'000);
-    api.threadId = static_cast<std::uint32_t>(std::hash<std::thread::id>()(std::this_thread::get_id()));
+    api.end = state().clock.load()();
+    api.start = api.end - (static_cast<std::uint64_t>(milliseconds) * 1'000'000); // however long the sleep took
+    api.threadId = static_cast<std::uint32_t>(syscall(SYS_gettid));
     api.correlationId = ++state().last_correlation;
     return api;
 }
@@ -245,6 +250,38 @@ CUresult cuInit(unsigned /*flags*/) {
     return CUDA_SUCCESS;
 }
 
+void fake_launch(const char* kernel, int nodes, int microseconds) {
+    CUpti_ActivityKernel9 record{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel};
+    record.correlationId =
+        fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+    record.end = fake::timestamp();
+    record.start = record.end - (static_cast<std::uint64_t>(microseconds) * 1000);
+    for (int node = 0; node < nodes; ++node) {
+        fake::record(&record, sizeof record);
+    }
+}
+
+void fake_launch_on_thread(const char* kernel) {
+    std::thread(fake_launch, kernel, 1, 1).join();
+}
+
+void fake_fill() {
+    CUpti_ActivityMemset4 record{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = 1};
+    record.correlationId =
+        fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaMemset_v3020, CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2);
+    record.start = (record.end = fake::timestamp()) - 1000;
+    fake::record(&record, sizeof record);
+}
+
+void fake_synchronize(int milliseconds) {
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
+                       milliseconds);
+}
+
+void fake_allocate(int milliseconds) {
+    fake::runtime_call(CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, milliseconds);
+}
+
 CUresult cuDriverGetVersion(int* version) {
     *version = 13000;
     fake::call(CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion);
@@ -291,7 +328,12 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
 }
 
 CUptiResult cuptiGetTimestamp(std::uint64_t* time) {
-    *time = fake::timestamp();
+    *time = state().clock.load()();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+    state().clock = clock;
     return CUPTI_SUCCESS;
 }
 
@@ -301,6 +343,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, 
         {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize"},
         {CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain"},
         {CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"},
+        {CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, "cuMemsetD8_v2"},
         {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
         {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2"},
         {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture"}};

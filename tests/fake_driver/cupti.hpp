@@ -32,3 +32,13 @@ bool overflow();
 unsigned context_flags();
 
 } // namespace fake
+
+// Whole calls with their work on the GPU, for jobs whose stacks are tested. Python calls them through ctypes.
+extern "C" {
+/// A launch of a kernel, or of a graph with so many of them. The name must last.
+void fake_launch(const char* kernel, int nodes, int microseconds);
+void fake_launch_on_thread(const char* kernel);
+void fake_fill();
+void fake_synchronize(int milliseconds);
+void fake_allocate(int milliseconds);
+}

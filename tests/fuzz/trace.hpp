@@ -24,6 +24,19 @@ inline void check_sum(const TraceSum& sum) {
             "durations have a median");
 }
 
+inline void check_callers(const TraceSum& sum, const trace::CallerShares& callers) {
+    trace::CallerShare all;
+    for (const auto& [caller, share] : callers) {
+        require(share.count >= 0 && share.seconds >= 0, "a caller's share is not negative");
+        require(!caller.stack || caller.stack->python.size() + caller.stack->native.size() <= trace::deepest_stack,
+                "a stack has a bounded depth");
+        all = {all.count + share.count, all.seconds + share.seconds};
+    }
+    require(std::abs(all.count - sum.totals.count) <= sum.totals.count * 1e-9 &&
+                std::abs(all.seconds - sum.totals.seconds) <= sum.totals.seconds * 1e-9,
+            "callers add up to their sum");
+}
+
 inline std::size_t run_trace(std::string_view input) {
     constexpr double bytes_a_second = 10; // So few that the period changes.
     Instant time(1s);
@@ -34,12 +47,13 @@ inline std::size_t run_trace(std::string_view input) {
         check_sum(sum);
         count_out += sum.totals.count;
     };
+    const trace::SumMerger::CallerVisitor take_callers = check_callers;
     std::size_t sums = 0;
-    const auto take_sum = [&](TraceSum sum, std::uint64_t) {
+    const auto take_sum = [&](TraceSum sum, std::uint64_t, const trace::CallerShares& callers) {
         check_sum(sum);
         ++sums;
         count_in += sum.totals.count;
-        pool.add(std::move(sum));
+        pool.add(std::move(sum), callers);
     };
     std::map<std::int64_t, Instant> ends;
     const auto take_step = [&](const Step& step, bool is_new) {
@@ -52,12 +66,12 @@ inline std::size_t run_trace(std::string_view input) {
     trace::Decoder decoder({.sum = take_sum,
                             .step = take_step,
                             .note = [](const std::string& note) { require(is_utf8(note), "a note is UTF-8"); },
-                            .ask = [&] { pool.take(time += 2s, take_pooled); }});
+                            .ask = [&] { pool.take(time += 2s, take_pooled, take_callers); }});
     for (const std::string_view line : split(input, '\n')) {
         decoder.take(line);
     }
     decoder.finish(time);
-    pool.take(never, take_pooled);
+    pool.take(never, take_pooled, take_callers);
     require(std::ranges::count(ends | std::views::values, never) == 0, "each step ends");
     require(std::abs(count_in - count_out) <= count_in * 1e-9, "the pool loses no count");
     return sums + ends.size();

@@ -144,7 +144,7 @@ def test_man_finds_a_page_with_every_option(installed: Place) -> None:
 
 def test_the_notices_name_every_library_that_is_shipped(product: Path) -> None:
     notices = (product / "share/doc/gpuscope/THIRD_PARTY.md").read_text()
-    libraries = [path.name.split(".")[0] for path in (product / "lib/gpuscope").glob("*.so*")]
+    libraries = [path.name.split(".")[0] for path in (product / "lib/gpuscope").rglob("*.so*")]
     assert "libsqlite3" in libraries
     assert [name for name in libraries if "gpuscope" not in name and f"`{name}`" not in notices] == []
     for header in ("cuda.h", "cupti.h", "nvml.h"):

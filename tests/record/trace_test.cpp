@@ -1,3 +1,4 @@
+#include "base/demangle.hpp"
 #include "base/text.hpp"
 #include "record/trace/decoder.hpp"
 #include "record/trace/sum_merger.hpp"
@@ -8,7 +9,11 @@ namespace {
 
 struct Decoded {
     explicit Decoded(std::string_view lines) {
-        trace::Decoder decoder({.sum = [&](TraceSum sum, std::uint64_t) { sums.push_back(std::move(sum)); },
+        trace::Decoder decoder({.sum =
+                                    [&](TraceSum sum, std::uint64_t, trace::CallerShares shares) {
+                                        callers.push_back(std::move(shares));
+                                        sums.push_back(std::move(sum));
+                                    },
                                 .step = [&](const Step& step, bool) { steps[step.id] = step; },
                                 .note = [](const std::string&) {},
                                 .ask = [] {}});
@@ -19,9 +24,35 @@ struct Decoded {
     }
 
     std::vector<TraceSum> sums;
+    std::vector<trace::CallerShares> callers; ///< of each sum
     std::map<std::int64_t, Step> steps;
     int refused = 0;
 };
+
+TEST(TraceDecoder, CallersBelongToTheNextSumAlone) {
+    const std::string sum = "sum\t2\t4\t0\t0\t0\t0\t3\t600\t9\t300\t\n";
+    const Decoded decoded("process\tA\t1\t5000000000\tpython\ntext\t0\tgemm\npython\t0\t27\ttrain\t/my\tjob.py\n"
+                          "stack\t0\t0 0 \nstack\t1\t0 5 \ncalls\t8\t0\t1500\t400\ncalls\t8\t0\t-1\t0\n" +
+                          sum + sum + "bye");
+    EXPECT_EQ(decoded.refused, 2);
+    ASSERT_EQ(decoded.callers.size(), 2);
+    ASSERT_EQ(decoded.callers[0].size(), 1);
+    const auto& [caller, share] = *decoded.callers[0].begin();
+    EXPECT_EQ(caller.tid, 8);
+    EXPECT_EQ(*caller.stack->python.at(1), (Frame{.function = "train", .file = "/my\tjob.py", .line = 27}));
+    EXPECT_EQ(share.count, 1.5);
+    EXPECT_TRUE(decoded.callers[1].empty());
+}
+
+TEST(TraceCallers, AddUpToWhatWasMeasured) {
+    const TraceSum sum{.kind = TraceKind::kernel, .lane = {.pid = 7}, .totals = {.count = 100, .seconds = 8}};
+    const trace::CallerShares scaled = trace::scaled_to(sum, {{{1}, {10, 3}}, {{2}, {30, 1}}});
+    EXPECT_EQ(scaled.at({1}).count, 25);
+    EXPECT_EQ(scaled.at({1}).seconds, 6);
+    EXPECT_EQ(scaled.at({2}).count, 75);
+    EXPECT_EQ(trace::scaled_to(sum, {{{1}, {0, 3}}}).at({1}).count, 100);
+    EXPECT_EQ(trace::scaled_to(sum, {}).at({7}).seconds, 8); // with no stack
+}
 
 TEST(TraceDecoder, ProcessesWithOnePidKeepTheirOwnNames) {
     const Decoded decoded("process\tA\t1\t5000000000\tpython\ntext\t0\tfirst\nstep\t1\t4000000000\t0\t0\t0\n"
@@ -71,15 +102,15 @@ TEST(TraceDecoder, AShortNameThatStandsForGigabytesIsSpeltOutOnlyAsFarAsItIsShow
     for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
         name += formatted("S_IS{0}_S{0}_E", last); // a<T, T>, where T is the parameter before
     }
-    const std::string shown = trace::demangled(name);
+    const std::string shown = demangled(name);
     EXPECT_THAT(shown, testing::StartsWith("f(a<int>, a<a<int>, a<int> >, a<a<a<int>, "));
     EXPECT_EQ(shown.size(), 1000);
 }
 
 TEST(TraceDecoder, ANameTooLongToDemangleKeepsItsStart) {
-    EXPECT_EQ(trace::demangled("_ZN2at6native6reduceI" + std::string(3000, 'i')), "at::native::reduce<...>");
-    EXPECT_EQ(trace::demangled("_Z99"), "_Z99");
-    EXPECT_EQ(trace::demangled("f"), "f"); // Not `float`.
+    EXPECT_EQ(demangled("_ZN2at6native6reduceI" + std::string(3000, 'i')), "at::native::reduce<...>");
+    EXPECT_EQ(demangled("_Z99"), "_Z99");
+    EXPECT_EQ(demangled("f"), "f"); // Not `float`.
 }
 
 TEST(TracePool, AnHourOfManyKernelsStaysWithinItsRateAndLosesNothing) {

@@ -1,88 +1,27 @@
 #include "record/trace/decoder.hpp"
 
+#include "base/demangle.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "model/secrets.hpp"
 #include "record/marks/line.hpp"
-
-// libsupc++'s demangler, in the form that gives its text piece by piece. It returns 0 for success, and uses no heap.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" int __gcclibcxx_demangle_callback(const char* name, void (*take)(const char*, std::size_t, void*),
-                                             void* taker);
+#include "record/trace/fields.hpp"
 
 namespace gpuscope::trace {
 namespace {
 
 constexpr std::size_t most_processes = 4096;
 constexpr std::size_t most_open_steps = 8192;
-constexpr std::size_t longest_shown = 1000;
 constexpr std::int64_t nanoseconds_a_second = 1'000'000'000;
 constexpr std::int64_t latest_second = 1'000'000'000;
 /// A process with an open step speaks more often than this.
 constexpr Duration longest_silence = 500ms;
 
-/// Takes that many fields, which must be numbers.
-template <std::size_t Count> std::optional<std::array<std::int64_t, Count>> take_numbers(std::string_view& text) {
-    std::array<std::int64_t, Count> numbers{};
-    for (std::int64_t& number : numbers) {
-        const auto parsed = parse_number<std::int64_t>(take_until(text, '\t'));
-        if (!parsed) {
-            return std::nullopt;
-        }
-        number = *parsed;
-    }
-    return numbers;
-}
-
-bool is_within(std::int64_t number, std::size_t count) {
-    return number >= 0 && std::cmp_less(number, count);
-}
-
 Instant instant_of(std::int64_t nanoseconds) {
     return Instant(Duration(std::clamp<std::int64_t>(nanoseconds, 0, latest_second * nanoseconds_a_second) / 1000));
 }
 
-int small(std::int64_t number) {
-    return static_cast<int>(std::clamp<std::int64_t>(number, 0, INT32_MAX));
-}
-
-/// The demangler refuses names of over a thousand bytes, which templates easily reach. Their start is plain enough.
-std::string start_of(std::string_view mangled) {
-    std::vector<std::string> parts;
-    mangled.remove_prefix(mangled.starts_with("_ZN") ? 3 : 2);
-    while (true) {
-        const std::size_t digits = std::min(mangled.find_first_not_of("0123456789"), mangled.size());
-        const auto length = parse_number<std::size_t>(mangled.substr(0, digits));
-        if (!length || *length > mangled.size() - digits) {
-            return parts.empty() ? "" : join(parts, "::") + "<...>";
-        }
-        parts.emplace_back(mangled.substr(digits, *length));
-        mangled.remove_prefix(digits + *length);
-    }
-}
-
-/// A name refers back to its own parts, so 300 bytes can stand for gigabytes. It stops at what can be shown.
-std::string spelt_out(const std::string& mangled) {
-    struct Enough : std::exception {};
-    const auto take = [](const char* piece, std::size_t size, void* so_far) {
-        if (static_cast<std::string*>(so_far)->append(piece, size).size() >= longest_shown) {
-            throw Enough();
-        }
-    };
-    std::string text;
-    try {
-        return __gcclibcxx_demangle_callback(mangled.c_str(), take, &text) == 0 ? text : start_of(mangled);
-    } catch (const Enough&) {
-        return text;
-    }
-}
-
 } // namespace
-
-std::string demangled(const std::string& name) {
-    const std::string plain = name.starts_with("_Z") ? spelt_out(name) : "";
-    return valid_utf8((plain.empty() ? name : plain).substr(0, longest_shown));
-}
 
 bool Decoder::take_process(std::string_view rest) {
     const std::string_view token = take_until(rest, '\t');
@@ -130,6 +69,7 @@ bool Decoder::take_definition(Process& process, std::string_view word, std::stri
 }
 
 bool Decoder::take_sum(Process& process, std::string_view rest) {
+    CallerShares callers = process.stacks.take_callers();
     const auto numbers = take_numbers<10>(rest);
     if (!numbers) {
         return false;
@@ -167,7 +107,7 @@ bool Decoder::take_sum(Process& process, std::string_view rest) {
             }
         }
     }
-    sink_.sum(std::move(sum), static_cast<std::uint64_t>(marks));
+    sink_.sum(std::move(sum), static_cast<std::uint64_t>(marks), std::move(callers));
     return true;
 }
 
@@ -203,7 +143,7 @@ void Decoder::forget(Processes::iterator process, Instant end) {
                    .lane = gone.lane,
                    .name = "the last records of a process that ended abruptly",
                    .totals = {.count = 1}},
-                  0);
+                  0, {});
     }
     for (auto& [number, step] : process->second.open_steps) {
         step.end = std::max(step.start, end);
@@ -236,7 +176,7 @@ bool Decoder::take(std::string_view line) {
         process.traced = false;
         forget(speaker_, process.heard_at);
     } else if (word != "alive") {
-        return take_definition(process, word, line);
+        return take_definition(process, word, line) || process.stacks.take(word, line, sink_.object);
     }
     return true;
 }

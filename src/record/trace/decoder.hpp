@@ -3,23 +3,23 @@
 #include <map>
 
 #include "model/step.hpp"
+#include "record/trace/stack_decoder.hpp"
 #include "record/trace/wire.hpp"
 
 namespace gpuscope::trace {
-
-/// A kernel's name as its source has it, or unchanged if it cannot be demangled.
-std::string demangled(const std::string& name);
 
 /// Turns the lines of wire.hpp into the model. It trusts none of them. No I/O.
 class Decoder {
 public:
     struct Sink {
-        /// A sum of one second, whose `steps` are only its NVTX ranges, and the number of its marks.
-        std::function<void(TraceSum, std::uint64_t)> sum;
+        /// A sum of one second, whose `steps` are only its NVTX ranges, the number of its marks, and its callers.
+        std::function<void(TraceSum, std::uint64_t, CallerShares)> sum;
         /// When it begins or ends; `is_new` the first time. Its writer is a process.
         std::function<void(Step, bool is_new)> step;
         std::function<void(const std::string&)> note;
         std::function<void()> ask;
+        /// A file that frames will be in. May be empty.
+        std::function<void(const stacks::native::ObjectId&)> object;
     };
 
     /// Above those of marked steps.
@@ -53,6 +53,7 @@ private:
         std::map<std::int64_t, TraceLane> gpus;
         std::map<std::int64_t, std::vector<std::int64_t>> range_sets;
         std::map<std::int64_t, Step> open_steps;
+        StackDecoder stacks;
     };
     using Processes = std::map<std::string, Process, std::less<>>;
 

@@ -13,6 +13,7 @@ constexpr Duration longest_period = 1h;
 constexpr std::size_t most_waiting = 100'000;
 /// In the file, without its durations.
 constexpr double row_bytes = 42;
+constexpr double caller_row_bytes = 36;
 
 } // namespace
 
@@ -20,7 +21,7 @@ SumMerger::SumMerger(Instant start, Duration least_period, double bytes_a_second
     : start_(std::chrono::floor<std::chrono::seconds>(start)), least_period_(least_period),
       bytes_a_second_(bytes_a_second), period_(least_period), changed_at_(start), paid_until_(start) {}
 
-void SumMerger::add(TraceSum sum) {
+void SumMerger::add(TraceSum sum, const CallerShares& callers) {
     const Instant end = start_ + (period_ * (1 + ((std::max(sum.from, start_) - start_) / period_)));
     Merged& merged =
         sums_
@@ -30,19 +31,39 @@ void SumMerger::add(TraceSum sum) {
     merged.from = std::min(merged.from, sum.from);
     merged.to = std::max(merged.to, sum.to);
     merged.totals.add(sum.kind, sum.totals);
+    for (const auto& [caller, share] : callers) {
+        const auto [entry, is_new] = merged.callers.try_emplace(caller);
+        entry->second.count += share.count;
+        entry->second.seconds += share.seconds;
+        callers_ += is_new ? 1 : 0;
+    }
 }
 
-void SumMerger::take(Instant time, const TraceVisitor& visit) {
+void SumMerger::take(Instant time, const TraceVisitor& visit, const CallerVisitor& visit_callers) {
     double bytes = 0;
-    while (!sums_.empty() && (std::get<0>(sums_.begin()->first) <= time - delay || sums_.size() > most_waiting)) {
+    while (!sums_.empty() &&
+           (std::get<0>(sums_.begin()->first) <= time - delay || sums_.size() + callers_ > most_waiting)) {
         auto entry = sums_.extract(sums_.begin());
         auto& [end, kind, sampled, name, lane, steps] = entry.key();
         Merged& merged = entry.mapped();
+        callers_ -= merged.callers.size();
         const TraceTotals& totals = merged.totals;
         if (totals.count != 0 || totals.amount != 0 || std::abs(totals.seconds) >= 1e-9) { // Corrections may cancel.
             bytes += row_bytes + static_cast<double>(totals.durations.text().size());
-            visit({kind, merged.from, merged.to, std::move(lane), std::move(steps), std::move(name), sampled,
-                   std::move(merged.totals)});
+            const TraceSum sum{kind,
+                               merged.from,
+                               merged.to,
+                               std::move(lane),
+                               std::move(steps),
+                               std::move(name),
+                               sampled,
+                               std::move(merged.totals)};
+            visit(sum);
+            if (visit_callers && has_callers(sum)) {
+                const CallerShares callers = scaled_to(sum, std::move(merged.callers));
+                bytes += caller_row_bytes * static_cast<double>(callers.size());
+                visit_callers(sum, callers);
+            }
         }
     }
     if (time == never || bytes == 0) {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/trace.hpp"
+#include "record/trace/caller_shares.hpp"
 
 namespace gpuscope::trace {
 
@@ -13,9 +14,12 @@ class SumMerger {
 public:
     SumMerger(Instant start, Duration least_period, double bytes_a_second);
 
-    void add(TraceSum sum);
-    /// Gives the sums of the periods that are over. At `never`, those are all.
-    void take(Instant time, const TraceVisitor& visit);
+    /// Gets a sum, and callers that add up to it.
+    using CallerVisitor = std::function<void(const TraceSum&, const CallerShares&)>;
+
+    void add(TraceSum sum, const CallerShares& callers = {});
+    /// Gives the sums of the periods that are over. At `never`, those are all. `visit_callers` may be empty.
+    void take(Instant time, const TraceVisitor& visit, const CallerVisitor& visit_callers = {});
 
 private:
     /// The end of its period comes first.
@@ -24,6 +28,7 @@ private:
         Instant from;
         Instant to;
         TraceTotals totals;
+        CallerShares callers;
     };
 
     Instant start_;
@@ -33,6 +38,7 @@ private:
     Instant changed_at_;
     Instant paid_until_; ///< the time by which the rate will have paid for all that was given
     std::map<Key, Merged> sums_;
+    std::size_t callers_ = 0; ///< of all those sums
 };
 
 } // namespace gpuscope::trace

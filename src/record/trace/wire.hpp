@@ -10,6 +10,11 @@
 //     text N TEXT
 //     gpu N MULTIPROCESSORS UUID
 //     ranges N TEXT_NS                   a set of NVTX ranges that are open together; 0 is the empty one
+//     object N IS_PROGRAM SIZE MTIME PATH  an executable or a shared library
+//     native N OBJECT_N ADDRESS          a frame; the address is the file's own, and OBJECT_N is -1 if it is in none
+//     python N LINE FUNCTION FILE        a frame
+//     stack N FRAME_NS                   the outermost first
+//     calls TID STACK_N THOUSANDTHS NANOSECONDS  an estimate of part of the next sum; STACK_N is -1 if it is unknown
 //     sum KIND SECOND GPU MARKS RANGES TEXT_N COUNT NANOSECONDS AMOUNT FILLED_NANOSECONDS DURATIONS
 //     step N START END DEPTH TEXT_N      an NVTX range; END is 0 while it lasts
 //     note TEXT                          for the user
@@ -35,10 +40,15 @@ inline constexpr const char* options_variable = "GPUSCOPE_TRACE_OPTIONS";
 inline constexpr const char* trace_option = "--trace ";
 inline constexpr const char* nvtx_option = "--nvtx ";
 inline constexpr const char* blocking_option = "--blocking-sync ";
+inline constexpr const char* no_stacks_option = "--no-stacks ";
 
 inline constexpr std::size_t longest_text = 4000;
 inline constexpr std::size_t most_texts = 16384;
 inline constexpr std::size_t most_range_sets = 8192;
+inline constexpr std::size_t most_objects = 1024;
+inline constexpr std::size_t most_frames = 32768;
+inline constexpr std::size_t most_stacks = 16384;
+inline constexpr std::size_t deepest_stack = 256;
 inline constexpr int most_gpus = 64;
 inline constexpr int no_gpu = -1;
 
