@@ -190,11 +190,18 @@ private:
 std::optional<std::vector<RawFrame>> walk_frames(const ReadMemory& read, const Layout& layout, Address thread_state,
                                                  Address outermost) {
     FrameWalker walker(read, layout);
-    auto innermost = read_value(read, thread_state + layout.thread_frame);
-    if (innermost && (layout.minor == 11 || layout.minor == 12)) {
-        innermost = read_value(read, *innermost + layout.cframe_frame);
+    Address holder = thread_state + layout.thread_frame;
+    if (layout.minor == 11 || layout.minor == 12) { // They keep the pointer on the C stack while Python code runs.
+        holder = read_value(read, holder).value_or(0) + layout.cframe_frame;
     }
-    return innermost ? walker.walk(*innermost, outermost) : std::nullopt;
+    const auto innermost = read_value(read, holder);
+    if (!innermost) {
+        return std::nullopt;
+    }
+    auto frames = walker.walk(*innermost, outermost);
+    // A thread that runs no Python code points to nothing, or into its own state. Other zeros are leftovers.
+    const bool may_be_empty = (*innermost == 0 ? holder : *innermost) - thread_state < page_bytes;
+    return frames && (may_be_empty || !frames->empty()) ? std::move(frames) : std::nullopt;
 }
 
 } // namespace gpuscope::stacks::python

@@ -10,6 +10,8 @@ constexpr std::size_t most_place_bytes = 2 << 20;
 constexpr std::size_t longest_name = 4096;
 constexpr std::size_t longest_line_table = 4 << 20;
 
+constexpr std::hash<std::string_view> hash_of;
+
 /// The data of an object whose start was copied. That mostly has all of it.
 std::optional<std::string> data_of(const ReadMemory& read, const Copy& object, Address address, Address data,
                                    std::size_t size) {
@@ -70,6 +72,13 @@ std::int64_t instruction_index(const Layout& layout, const RawFrame& frame) {
 
 } // namespace
 
+// A code object can be freed, and its address used again. To check each one at each look would cost several times all
+// the rest. So a function of a source file is checked less often once it has lasted.
+bool Places::may_skip(const Code& code, std::uint64_t last_look, std::uint64_t most_looks) const {
+    const std::uint64_t looks = code.is_short_lived ? 0 : std::min(most_looks, (last_look - code.first_look) / 16);
+    return look_ - last_look <= looks;
+}
+
 const Places::Code* Places::read_code(const RawFrame& frame) {
     const Copy object(read_, frame.code, layout_.code_end);
     const std::int64_t index = instruction_index(layout_, frame);
@@ -78,12 +87,17 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
         return nullptr;
     }
     const int first_line = object.at<int>(layout_.code_first_line);
-    // From 3.12 each code object has a number. Before, only its texts tell it from one that had the same address.
+    // From 3.12 each code object has a number. Before, even its pointers may be those of the one that it replaced.
     const std::uint32_t version = layout_.minor >= 12 ? object.at<std::uint32_t>(layout_.code_version) : 0;
+    const std::array<std::uint64_t, 5> fields{object.at(layout_.code_name), object.at(layout_.code_file),
+                                              object.at(layout_.code_lines), static_cast<std::uint32_t>(first_line),
+                                              version};
+    const std::size_t struct_hash = hash_of({reinterpret_cast<const char*>(fields.data()), sizeof fields});
     auto known = codes_.find(frame.code);
-    if (version != 0 && known != codes_.end() && known->second.fingerprint == version &&
-        known->second.places.contains(frame.instruction)) {
-        known->second.checked_in = look_;
+    const bool looks_same = known != codes_.end() && known->second.struct_hash == struct_hash;
+    if (looks_same && known->second.places.contains(frame.instruction) &&
+        (version != 0 || may_skip(known->second, known->second.text_look, 64))) {
+        known->second.struct_look = look_;
         return &known->second;
     }
     auto function = read_str_object(read_, layout_, object.at(layout_.code_name));
@@ -92,15 +106,14 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
     if (!function || !file || !table) {
         return nullptr;
     }
-    const std::size_t fingerprint =
-        version != 0 ? version : std::hash<std::string>()(*function + *file + *table + std::to_string(first_line));
-    if (known == codes_.end() || known->second.fingerprint != fingerprint) {
+    const std::size_t text_hash = hash_of(*function + *file + *table);
+    if (!looks_same || known->second.text_hash != text_hash) {
         // Modules, notebook cells and generated code come and go, and so may whatever follows them at an address.
         const bool is_short_lived = known != codes_.end() || *function == "<module>" || !file->ends_with(".py");
-        known = codes_.insert_or_assign(frame.code, Code{fingerprint, 0, is_short_lived, {}}).first;
+        known = codes_.insert_or_assign(frame.code, Code{struct_hash, text_hash, look_, 0, 0, is_short_lived}).first;
     }
     Code& code = known->second;
-    code.checked_in = look_;
+    code.struct_look = code.text_look = look_;
     if (code.places.contains(frame.instruction)) {
         return &code;
     }
@@ -121,14 +134,12 @@ bool Places::append(std::span<const RawFrame> frames, std::vector<std::shared_pt
         bytes_ = 0;
     }
     ++look_;
-    // A code object can be freed, and its address used again. To check each one at each look would cost several times
-    // the rest. So in a deep stack, the functions of source files are checked at every few looks.
-    const std::uint64_t looks_between_checks = std::clamp<std::size_t>(frames.size() / 4, 1, 16);
+    const std::uint64_t most_looks = std::min<std::size_t>(frames.size() / 8, 16); // A shallow stack is checked whole.
     for (const RawFrame& frame : frames) {
         const auto known = codes_.find(frame.code);
         const Code* code = known == codes_.end() ? nullptr : &known->second;
         if (code == nullptr || !code->places.contains(frame.instruction) ||
-            look_ - code->checked_in >= (code->is_short_lived ? 1 : looks_between_checks)) {
+            !may_skip(*code, code->struct_look, most_looks)) {
             code = read_code(frame);
         }
         if (code == nullptr) {

@@ -17,13 +17,17 @@ public:
 
 private:
     struct Code {
-        std::size_t fingerprint = 0;
-        std::uint64_t checked_in = 0; ///< the look that last compared it with the memory
+        std::size_t struct_hash = 0;
+        std::size_t text_hash = 0;
+        // The looks that first saw it, and that last compared its struct and its texts with the memory.
+        std::uint64_t first_look = 0, struct_look = 0, text_look = 0;
         bool is_short_lived = false;
         /// By RawFrame::instruction. Null for those that run before the function has started.
         std::unordered_map<std::uint64_t, std::shared_ptr<const Place>> places;
     };
 
+    /// Whether a check that was last made in some look may be left out of this one.
+    [[nodiscard]] bool may_skip(const Code& code, std::uint64_t last_look, std::uint64_t most_looks) const;
     /// Reads a frame's code object, and remembers its place. Null if it makes no sense.
     const Code* read_code(const RawFrame& frame);
 

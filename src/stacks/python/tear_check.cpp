@@ -6,7 +6,10 @@ namespace gpuscope::stacks::python {
 namespace {
 
 constexpr std::size_t most_calls_remembered = 16'384;
-constexpr int highest_trust = 5; ///< At each level, a call is trusted for four times as many looks.
+constexpr int most_walks = 12;
+
+/// For how many looks a call is trusted, by its level. One confirmation may be luck, so it is worth little.
+constexpr auto looks_trusted = std::to_array<std::uint16_t>({0, 1, 16, 128, 1024, 1024});
 
 /// How many more walks in a row must show a call, by the evidence for it. In the worst loop, a walk repeats a tear one
 /// time in four without evidence, one time in seven between living frames, and very rarely within one page.
@@ -29,8 +32,7 @@ std::uint64_t call_key(std::span<const RawFrame> frames, std::size_t index) {
 /// How many frames two stacks begin with that were called alike.
 std::size_t frames_in_common(std::span<const RawFrame> one, std::span<const RawFrame> other) {
     std::size_t count = 0;
-    while (count < std::min(one.size(), other.size()) && one[count].address == other[count].address &&
-           call_key(one, count) == call_key(other, count)) {
+    while (count < std::min(one.size(), other.size()) && call_key(one, count) == call_key(other, count)) {
         ++count;
     }
     return count;
@@ -38,56 +40,62 @@ std::size_t frames_in_common(std::span<const RawFrame> one, std::span<const RawF
 
 } // namespace
 
-bool TearCheck::is_trusted(std::span<const RawFrame> frames, std::size_t index) {
-    const RawFrame& frame = frames[index];
-    Trust& trust = calls_[call_key(frames, index)];
-    // Even the copy of one page can tear, but hardly twice in a row at one instruction.
-    if (frame.evidence == RawFrame::Evidence::held &&
-        std::exchange(last_held_[site_key(frames, index)], frame.code) == frame.code) {
-        trust.looks_left = std::max<std::uint16_t>(trust.looks_left, 4);
-    }
-    if (trust.last_look != look_ && trust.looks_left > 0) {
-        trust.last_look = look_;
-        --trust.looks_left;
-    }
-    return trust.last_look == look_ || frame.evidence == RawFrame::Evidence::certain;
+bool TearCheck::Trust::note(bool confirmed) {
+    constexpr int highest = looks_trusted.size() - 1;
+    level = static_cast<std::uint8_t>(std::clamp(level + (confirmed ? 1 : -1), 0, highest));
+    looks_left = looks_trusted.at(level);
+    return level > 0;
 }
 
-void TearCheck::note(std::span<const RawFrame> frames, std::size_t index, bool confirmed) {
-    Trust& trust = calls_[call_key(frames, index)];
-    trust.level = static_cast<std::uint8_t>(std::clamp(trust.level + (confirmed ? 1 : -1), 0, highest_trust));
-    if (confirmed) {
-        trust.looks_left = static_cast<std::uint16_t>(1U << (2U * trust.level));
+std::vector<TearCheck::Doubt> TearCheck::doubts_about(std::span<const RawFrame> frames) {
+    std::vector<Doubt> doubts;
+    std::uint64_t path = 0;
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+        const RawFrame& frame = frames[index];
+        // Past this depth a stack is mostly recursion, and its calls are not told apart by their depth.
+        path = mixed(index < 256 ? path : 0, call_key(frames, index));
+        Trust& trust = calls_[path];
+        // Even the copy of one page can tear, but hardly twice in a row at one instruction.
+        if (frame.evidence >= RawFrame::Evidence::beside &&
+            std::exchange(last_callees_[site_key(frames, index)], frame.code) == frame.code) {
+            trust.looks_left = std::max<std::uint16_t>(trust.looks_left, 4);
+        }
+        if (trust.looks_left > 0) {
+            --trust.looks_left;
+        } else if (frame.evidence != RawFrame::Evidence::certain) {
+            doubts.push_back({index, &trust});
+        }
     }
+    return doubts;
 }
 
 std::size_t TearCheck::sound_frames(std::span<const RawFrame> frames, const Walk& walk_again) {
-    if (calls_.size() > most_calls_remembered) {
+    if (calls_.size() + last_callees_.size() > most_calls_remembered) {
         *this = {};
     }
-    ++look_;
-    std::vector<std::size_t> doubted;
-    for (std::size_t index = 0; index < frames.size(); ++index) {
-        if (!is_trusted(frames, index)) {
-            doubted.push_back(index);
-        }
-    }
+    std::vector<Doubt> doubts = doubts_about(frames);
     std::size_t sound = frames.size();
-    for (int walks = 1; !doubted.empty(); ++walks) {
-        const std::size_t start = std::max<std::size_t>(doubted.front(), 1) - 1;
-        const auto again = walk_again(doubted.front() == 0 ? 0 : frames[start].address);
-        const std::size_t unchanged = start + (again ? frames_in_common(frames.subspan(start), *again) : 0);
-        std::erase_if(doubted, [&](std::size_t index) {
-            const bool is_seen = index < unchanged;
-            if (is_seen && walks < walks_to_confirm.at(static_cast<std::size_t>(frames[index].evidence))) {
+    int walks = 0; // that did not go astray
+    for (int attempt = 0; !doubts.empty() && attempt < most_walks; ++attempt) {
+        const std::size_t start = std::max<std::size_t>(doubts.front().index, 1) - 1;
+        const auto again = walk_again(doubts.front().index == 0 ? 0 : frames[start].address);
+        if (!again) {
+            continue;
+        }
+        ++walks;
+        const std::size_t unchanged = start + frames_in_common(frames.subspan(start), *again);
+        std::erase_if(doubts, [&](const Doubt& doubt) {
+            const bool is_seen = doubt.index < unchanged;
+            if (is_seen && walks < walks_to_confirm.at(static_cast<std::size_t>(frames[doubt.index].evidence))) {
                 return false;
             }
-            note(frames, index, is_seen);
-            sound = is_seen ? sound : std::min(sound, index);
+            if (!doubt.trust->note(is_seen)) {
+                sound = std::min(sound, doubt.index);
+            }
             return true;
         });
     }
-    return sound;
+    return doubts.empty() ? sound : std::min(sound, doubts.front().index);
 }
 
 } // namespace gpuscope::stacks::python
