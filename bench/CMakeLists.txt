@@ -15,3 +15,7 @@ target_link_libraries(marks-bench PRIVATE mark Threads::Threads)
 add_executable(gpuscope-soak soak.cpp)
 target_link_libraries(gpuscope-soak PRIVATE gpuscope_library)
 add_dependencies(gpuscope-bench gpuscope-soak) # so that the tests, which build that, keep this compiling
+
+add_executable(stack-reader tearing/reader.cpp)
+target_link_libraries(stack-reader PRIVATE gpuscope_library)
+add_dependencies(gpuscope-bench stack-reader)

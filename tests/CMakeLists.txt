@@ -8,6 +8,9 @@ set(GPUSCOPE_UNITY ${GPUSCOPE_UNITY_TESTS})
 
 add_subdirectory(fake_driver)
 
+add_executable(python_host stacks/python/host.cpp)
+target_link_libraries(python_host PRIVATE ${CMAKE_DL_LIBS})
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/bench)
@@ -17,13 +20,14 @@ target_compile_definitions(test_support PUBLIC
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FAKE_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/fake_driver")
 target_precompile_headers(test_support PRIVATE ${GPUSCOPE_PRECOMPILED} <gmock/gmock.h> <nlohmann/json.hpp>)
 compile_by_folder(test_support)
-add_dependencies(test_support fake_driver)
+add_dependencies(test_support fake_driver python_host)
 
 # Unit tests mirror src/, and run under the sanitizers.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/tests/system/[^/]*$")
 add_executable(unit_tests ${unit_sources} fuzz/targets.cpp)
 target_link_libraries(unit_tests PRIVATE test_support)
+target_compile_definitions(unit_tests PRIVATE PYTHON_HOST_PROGRAM="$<TARGET_FILE:python_host>")
 target_precompile_headers(unit_tests REUSE_FROM test_support)
 compile_by_folder(unit_tests)
 

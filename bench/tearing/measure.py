@@ -59,7 +59,10 @@ def measure(python: Path, loop: str, reader: Reader, looks: int) -> tuple[float,
     busy = Counter({stack: n for stack, n in stacks.items() if any(name.startswith("busy") for name, _ in stack)})
     depth = sum((len(stack) - 3) * count for stack, count in busy.items()) / max(busy.total(), 1)
     bias = busy.total() / stacks.total() - truly_busy
-    return impossible, f"{impossible:10.2%} {max(1 - stacks.total() / looks, 0):8.2%} {bias:+7.1%} {depth:6.1f}  {remark}"
+    return (
+        impossible,
+        f"{impossible:10.2%} {max(1 - stacks.total() / looks, 0):8.2%} {bias:+7.1%} {depth:6.1f}  {remark}",
+    )
 
 
 def main() -> int:

@@ -15,7 +15,7 @@ cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
 set(patterns
   inputs/logs/* record/trace/* record/marks/line record/marks/script
   fleet/prometheus/fleet_builder fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/fleet_builder_finish
-  host/*
+  host/* stacks/python/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
   platform/url
   base/* model/* health/faults health/link health/xid)
