@@ -160,8 +160,10 @@ private:
     void add_caller(std::vector<WalkedFrame>& frames, WalkedFrame caller) {
         // The page was copied a microsecond after the pointer to the innermost frame, which is long enough for dozens
         // of calls. So where the page shows that other calls were under way, it is believed.
-        if (frames.empty() || frames.back().evidence == none || frames.back().caller != caller.address ||
-            !lies_beside(caller, frames.back().address)) {
+        const auto has_live_callee = [&] {
+            return !frames.empty() && frames.back().evidence != none && lies_beside(caller, frames.back().address);
+        };
+        if (!has_live_callee()) {
             std::vector<WalkedFrame> callees;
             for (auto callee = callee_of(caller); callee; callee = callee_of(*callee)) {
                 callees.push_back(*callee);
@@ -171,11 +173,11 @@ private:
             }
             if (!callees.empty()) {
                 frames.assign(callees.rbegin(), callees.rend());
-                std::ranges::for_each(frames, [](WalkedFrame& frame) { frame.evidence = held; });
+                std::ranges::for_each(frames, [](WalkedFrame& frame) { frame.evidence = beside; });
             }
         }
-        if (!frames.empty() && frames.back().evidence != none && lies_beside(caller, frames.back().address)) {
-            frames.back().evidence = is_calling(caller, frames.back()) ? held : beside;
+        if (has_live_callee()) {
+            frames.back().evidence = beside;
             caller.evidence = alive;
         }
         frames.push_back(caller);

@@ -15,7 +15,6 @@ struct RawFrame {
         none,    ///< It may have returned: a frame stays in memory after that.
         alive,   ///< It had not returned.
         beside,  ///< Besides, its caller came with the same copy of a page.
-        held,    ///< Besides, its caller was calling this very function.
         certain, ///< It is known to have no caller.
     } evidence = Evidence::none;
 };

@@ -108,6 +108,9 @@ Place locate_in_3_11(TableCursor table, std::int64_t line, std::int64_t index) {
 } // namespace
 
 Place locate(int minor, std::string_view table, int first_line, std::int64_t index) {
+    if (index < 0) {
+        return place_at(first_line);
+    }
     if (minor == 9) {
         return locate_in_3_9({table}, first_line, index);
     }

@@ -119,7 +119,7 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
     }
     bytes_ += 256 + function->size() + file->size();
     std::shared_ptr<const Place>& kept = code.places[frame.instruction];
-    if (index >= (layout_.minor >= 11 ? std::max(object.at<int>(layout_.code_first_traceable), 0) : 0)) {
+    if (layout_.minor < 11 || index >= object.at<int>(layout_.code_first_traceable)) {
         Place place = locate(layout_.minor, *table, first_line, index);
         place.function = std::move(*function);
         place.file = std::move(*file);

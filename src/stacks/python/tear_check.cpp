@@ -7,13 +7,14 @@ namespace {
 
 constexpr std::size_t most_calls_remembered = 16'384;
 constexpr int most_walks = 12;
+constexpr std::size_t callers_walked_again = 6; ///< PyTorch has three shared ones between two modules.
 
 /// For how many looks a call is trusted, by its level. One confirmation may be luck, so it is worth little.
 constexpr auto looks_trusted = std::to_array<std::uint16_t>({0, 1, 16, 128, 1024, 1024});
 
 /// How many more walks in a row must show a call, by the evidence for it. In the worst loop, a walk repeats a tear one
 /// time in four without evidence, one time in seven between living frames, and very rarely within one page.
-constexpr auto walks_to_confirm = std::to_array<int>({8, 3, 1, 1, 0});
+constexpr auto walks_to_confirm = std::to_array<int>({8, 3, 1, 0});
 
 std::uint64_t mixed(std::uint64_t first, std::uint64_t second) {
     const std::uint64_t product = first * 0x9E3779B97F4A7C15U;
@@ -77,8 +78,8 @@ std::size_t TearCheck::sound_frames(std::span<const RawFrame> frames, const Walk
     std::size_t sound = frames.size();
     int walks = 0; // that did not go astray
     for (int attempt = 0; !doubts.empty() && attempt < most_walks; ++attempt) {
-        const std::size_t start = std::max<std::size_t>(doubts.front().index, 1) - 1;
-        const auto again = walk_again(doubts.front().index == 0 ? 0 : frames[start].address);
+        const std::size_t start = doubts.front().index - std::min(doubts.front().index, callers_walked_again);
+        const auto again = walk_again(start == 0 ? 0 : frames[start].address);
         if (!again) {
             continue;
         }

@@ -166,15 +166,6 @@ TEST_P(ReadablePython, GivesItsOwnStacksThoughItsExecutableWasDeleted) {
     expect_every_stop(job, [&] { sandbox.remove("/renamed"); });
 }
 
-TEST_P(ReadablePython, IsFoundOnceAProgramHasLoadedIt) {
-    PythonJob job(formatted("'{}' '{}/lib/libpython{}.so' '{}' '{}'", PYTHON_HOST_PROGRAM, folder, GetParam(), program,
-                            job_script));
-    ASSERT_EQ(job.line(), std::to_string(job.pid));
-    EXPECT_EQ(find_python(job.pid).value(), nullptr);
-    kill(job.pid, SIGUSR1);
-    expect_every_stop(job);
-}
-
 TEST_P(ReadablePython, HasTheSameLineAndColumnsForEachInstruction) {
     PythonJob job(formatted("'{}' '{}' tables", program, job_script));
     const int minor = std::stoi(GetParam().substr(2));
@@ -192,6 +183,19 @@ TEST_P(ReadablePython, HasTheSameLineAndColumnsForEachInstruction) {
         }
     }
     EXPECT_GT(instructions, 2000);
+}
+
+class EmbeddedPython : public CondaPython {};
+
+INSTANTIATE_TEST_SUITE_P(Each, EmbeddedPython, testing::Values("3.9", "3.12", "3.14"), python_test_name);
+
+TEST_P(EmbeddedPython, IsFoundOnceAProgramHasLoadedIt) {
+    PythonJob job(formatted("'{}' '{}/lib/libpython{}.so' '{}' '{}'", PYTHON_HOST_PROGRAM, folder, GetParam(), program,
+                            job_script));
+    ASSERT_EQ(job.line(), std::to_string(job.pid));
+    EXPECT_EQ(find_python(job.pid).value(), nullptr);
+    kill(job.pid, SIGUSR1);
+    expect_every_stop(job);
 }
 
 class UnreadablePython : public CondaPython {};

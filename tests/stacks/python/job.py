@@ -3,12 +3,14 @@
 With the argument `tables` it prints line tables instead, and what Python makes of them.
 """
 
+import _signal
 import itertools
 import os
 import signal
 import sys
 import threading
 import time
+import warnings
 
 
 def position(code, index, line):
@@ -40,7 +42,7 @@ def stop(label, outer=(), gil_waiter=0):
         signals = (ctypes.c_ulong * 16)(1 << (signal.SIGUSR1 - 1))
         ctypes.PyDLL(None).sigwait(signals, ctypes.byref(ctypes.c_int()))  # PyDLL keeps the GIL.
     else:
-        signal.sigwait([signal.SIGUSR1])
+        _signal.sigwait([signal.SIGUSR1])  # That of `signal` has a Python function around it.
 
 
 class Model:
@@ -158,6 +160,7 @@ def gil():
 def forks():
     import ctypes
 
+    warnings.simplefilter("ignore")  # about forking beside other threads
     for fork in os.fork, ctypes.PyDLL(None).fork:  # The second does not tell Python, as when R forks.
         if child := fork():
             os.waitpid(child, 0)
