@@ -10,6 +10,8 @@ add_subdirectory(fake_driver)
 
 add_executable(python_host stacks/python/host.cpp)
 target_link_libraries(python_host PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(python_host PRIVATE -fno-sanitize=all) # It runs Python, and none of our code.
+target_link_options(python_host PRIVATE -fno-sanitize=all)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})

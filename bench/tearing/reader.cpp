@@ -52,8 +52,8 @@ int main(int count, char** arguments) {
         }
         std::string text;
         for (const auto& place : stack->places) {
-            text += (text.empty() ? "" : ";") + place->function + " (" + place->file + ":" +
-                    std::to_string(place->line) + ")";
+            text.append(text.empty() ? "" : ";").append(place->function).append(" (").append(place->file);
+            text.append(":").append(std::to_string(place->line)).append(")");
         }
         ++stacks[text];
     }

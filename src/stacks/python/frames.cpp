@@ -103,7 +103,7 @@ private:
         if (layout_.minor < 11) {
             frame.instruction = field<std::uint32_t>(bytes, layout_.frame_instruction);
             const int executing = layout_.minor == 9 ? 1 : 0;
-            frame.evidence = field<std::int8_t>(bytes, layout_.frame_state) == executing ? alive : none;
+            frame.evidence = field<std::uint8_t>(bytes, layout_.frame_state) == executing ? alive : none;
             return frame;
         }
         enum Owner : std::uint8_t { thread, generator, frame_object, first_shim, last_shim };

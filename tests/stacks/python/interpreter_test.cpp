@@ -24,6 +24,7 @@ constexpr std::string_view job_script = SOURCE_FOLDER "/tests/stacks/python/job.
 class PythonJob {
 public:
     explicit PythonJob(const std::string& command)
+        // NOLINTNEXTLINE(bugprone-command-processor): the tests write the command
         : output_(popen(("echo $$; export PYTHONDONTWRITEBYTECODE=1; exec " + command).c_str(), "r")),
           pid(std::stoi(line())) {}
 
@@ -86,7 +87,7 @@ void expect_frames(const python::Stack& stack, std::vector<std::string> expected
     std::vector<std::string> seen;
     for (const auto& place : std::span(stack.places).first(stack.places.size() - 1)) {
         const bool is_known = seen.size() >= expected.size() || expected[seen.size()] != "?";
-        seen.push_back(is_known ? place->function + " " + place->file + " " + position_of(*place) : "?");
+        seen.push_back(is_known ? formatted("{} {} {}", place->function, place->file, position_of(*place)) : "?");
     }
     if (expected.size() > 256) {
         expected.erase(expected.begin() + 129, expected.end() - 127);
@@ -183,6 +184,24 @@ TEST_P(ReadablePython, HasTheSameLineAndColumnsForEachInstruction) {
         }
     }
     EXPECT_GT(instructions, 2000);
+}
+
+TEST_P(ReadablePython, AThreadThatRunsOnlyCHasAnEmptyStack) {
+    PythonJob job(formatted("'{}' -uc 'import _thread, time; _thread.start_new_thread(time.sleep, (600,)); print(1); "
+                            "time.sleep(600)'",
+                            program));
+    ASSERT_EQ(job.line(), "1");
+    const auto interpreter = find_python(job.pid).value();
+    ASSERT_NE(interpreter, nullptr);
+    const auto tids = list_directory(formatted("/proc/{}/task", job.pid)).value();
+    ASSERT_EQ(tids.size(), 2);
+    for (const std::string& name : tids) {
+        const int tid = std::stoi(name);
+        EXPECT_TRUE(eventually([&] {
+            const auto stack = stack_of(*interpreter, tid);
+            return stack && !stack->holds_gil && stack->places.size() == (tid == job.pid ? 1U : 0U);
+        }));
+    }
 }
 
 class EmbeddedPython : public CondaPython {};

@@ -63,7 +63,7 @@ TEST(TearCheck, ShortCallsThatOnePageShowsTwiceNeedNotHoldStill) {
 
 TEST(TearCheck, HardlyATearPassesInALoopThatIsFarFasterThanTheReads) {
     // Instruction 0 calls code 10, and 1 calls 11. Each read meets either, and half the calls have returned by then.
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test is to be repeatable
     const auto walk = [&](std::uint64_t) {
         const Evidence evidence = random() % 2 == 0 ? Evidence::alive : Evidence::none;
         RawFrames frames{{100, 1, random() % 4, Evidence::certain}, {200, 10 + random() % 2, 0, evidence}};
