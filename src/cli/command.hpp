@@ -54,6 +54,7 @@ Command bandwidth_command();
 Command metrics_command();
 Command run_command();
 Command record_command();
+Command why_command();
 Command mark_command();
 Command report_command();
 Command compare_command();

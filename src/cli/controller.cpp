@@ -59,6 +59,12 @@ record::Ending Controller::ending(Instant time) const {
     return {time, status_, status_ == interrupted_status ? std::optional(SIGINT) : std::nullopt};
 }
 
+void Controller::ask_for(const std::map<std::string, std::string>& variables) {
+    for (const auto& [name, value] : variables) {
+        std::ignore = print(control_line("variable", {{"name", name}, {"value", value}}));
+    }
+}
+
 void Controller::warn(const std::string& message) {
     std::ignore = print(control_line("warning", {{"message", message}}));
 }

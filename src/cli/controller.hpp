@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,8 @@ public:
     /// Includes the exit status that the parent sent on standard input, if it sent one.
     [[nodiscard]] record::Ending ending(Instant time) const;
 
+    /// Asks the parent to put these into its own environment, so that it is traced.
+    static void ask_for(const std::map<std::string, std::string>& variables);
     static void warn(const std::string& message);
     static void report_end(const Result<std::string>& path);
 

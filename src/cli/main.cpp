@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/report.hpp"
+#include "cli/why.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/cuda/copier.hpp"
 #include "gpu/cuda/helper_main.hpp"
@@ -9,6 +10,7 @@
 #include "platform/helper.hpp"
 #include "record/recorder_process.hpp"
 #include "record/signal_listener.hpp"
+#include "tui/line_finder.hpp"
 
 int main(int argc, char** argv) {
     using namespace gpuscope;
@@ -31,12 +33,16 @@ int main(int argc, char** argv) {
     if (role == record::recorder_role) {
         record::recorder_main(cli::summary_text);
     }
+    if (role == tui::lines_role) {
+        cli::lines_main();
+    }
     const cli::Command monitor = cli::monitor_command();
-    std::vector<cli::Command> commands{
-        cli::run_command(),     cli::record_command(), cli::mark_command(),      cli::report_command(),
-        cli::compare_command(), cli::view_command(),   cli::serve_command(),     cli::demo_command(),
-        cli::export_command(),  cli::import_command(), cli::snapshot_command(),  cli::pick_command(),
-        cli::info_command(),    cli::doctor_command(), cli::bandwidth_command(), cli::metrics_command()};
+    std::vector<cli::Command> commands{cli::run_command(),       cli::why_command(),    cli::record_command(),
+                                       cli::mark_command(),      cli::report_command(), cli::compare_command(),
+                                       cli::view_command(),      cli::serve_command(),  cli::demo_command(),
+                                       cli::export_command(),    cli::import_command(), cli::snapshot_command(),
+                                       cli::pick_command(),      cli::info_command(),   cli::doctor_command(),
+                                       cli::bandwidth_command(), cli::metrics_command()};
     commands.push_back(cli::completion_command(monitor, commands));
     commands.push_back(cli::manual_command(monitor, commands));
     const int status = cli::dispatch(argc, argv, monitor, commands);

@@ -1,8 +1,11 @@
+#include "cli/record.hpp"
+
 #include <csignal>
+
+#include <unistd.h>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "cli/controller.hpp"
 #include "cli/output.hpp"
 #include "cli/recording_options.hpp"
 #include "cli/report.hpp"
@@ -10,7 +13,7 @@
 #include "platform/clock.hpp"
 #include "platform/signals.hpp"
 #include "record/files.hpp"
-#include "record/recorder.hpp"
+#include "record/injector.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -21,6 +24,7 @@ struct RecordArguments {
     RecordingOptions recording;
     Duration duration{};
     bool control = false;
+    bool trace = false;
 };
 
 Option keep_option(record::Rotation& rotation) {
@@ -54,32 +58,12 @@ Result<record::Plan> make_plan(const RecordingOptions& options) {
         plan.subject = Subject::process;
         plan.root.pid = pids.front();
         plan.name = stat->name;
+        if (constexpr int first = STDERR_FILENO + 1;
+            read_link(formatted("/proc/self/fd/{}", first)) == formatted("/proc/{}/mem", plan.root.pid)) {
+            plan.lent_memory = first; // R cannot call prctl, so this is how it lets us read it under Yama.
+        }
     }
     return plan;
-}
-
-/// Until a signal comes, the time is up, the process has ended, or the controller says so.
-void record_until_stopped(record::Recorder& recorder, const SignalQueue& signals, Instant end,
-                          std::optional<Controller>& controller, const std::string& marks_path) {
-    while (now() < end && !recorder.subject_ended()) {
-        PollSet poll;
-        poll.watch(signals.fd());
-        poll.wake_by(end);
-        recorder.watch(poll);
-        if (controller) {
-            controller->watch(poll);
-        }
-        poll.wait();
-        // Under nohup it is meant to outlive its terminal.
-        if (const auto signal = poll.ready(signals.fd()) ? signals.take() : std::nullopt;
-            signal && (*signal != SIGHUP || !is_ignored(SIGHUP))) {
-            return;
-        }
-        recorder.advance(poll);
-        if (controller && !controller->advance(poll, recorder, marks_path)) {
-            return;
-        }
-    }
 }
 
 /// Gives the file's name.
@@ -89,6 +73,8 @@ Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options)
     std::optional<SignalQueue> signals(std::in_place, std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
     std::optional<marks::File> marks(std::in_place);
     plan.marks_path = marks->path();
+    const record::Injector injector({.trace = options.trace}, plan, false);
+    Controller::ask_for(injector.variables());
     const Instant end = options.duration > 0s ? plan.start.instant + options.duration : never;
     const auto restore_signals = [&] {
         while (signals && signals->take()) { // `timeout` sends its signal twice.
@@ -108,7 +94,7 @@ Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options)
         }
     });
     RETURN_IF_FAILED(recorder);
-    record_until_stopped(**recorder, *signals, end, controller, plan.marks_path);
+    record_until_stopped(**recorder, *signals, end, controller ? &*controller : nullptr, plan.marks_path);
     marks.reset();
     const Instant ended = std::min(now(), end);
     auto path = (*recorder)->finish(controller ? controller->ending(ended) : record::Ending{ended});
@@ -137,6 +123,29 @@ Result<int> run_record(const RecordArguments& options) {
 
 } // namespace
 
+void record_until_stopped(record::Recorder& recorder, const SignalQueue& signals, Instant end, Controller* controller,
+                          const std::string& marks_path) {
+    while (now() < end && !recorder.subject_ended()) {
+        PollSet poll;
+        poll.watch(signals.fd());
+        poll.wake_by(end);
+        recorder.watch(poll);
+        if (controller != nullptr) {
+            controller->watch(poll);
+        }
+        poll.wait();
+        // Under nohup it is meant to outlive its terminal.
+        if (const auto signal = poll.ready(signals.fd()) ? signals.take() : std::nullopt;
+            signal && (*signal != SIGHUP || !is_ignored(SIGHUP))) {
+            return;
+        }
+        recorder.advance(poll);
+        if (controller != nullptr && !controller->advance(poll, recorder, marks_path)) {
+            return;
+        }
+    }
+}
+
 Command record_command() {
     const auto options = std::make_shared<RecordArguments>();
     RecordingOptions& recording = options->recording;
@@ -155,9 +164,21 @@ Command record_command() {
              flag("--control",
                   "For use by other programs: print events as JSON lines, and stop when standard input has data or is "
                   "closed",
-                  options->control)},
+                  options->control),
+             text_option("--code", "FILE",
+                         "With --control: a file to which the process appends its cells' text or R's profile",
+                         recording.plan.code_path),
+             flag("--trace", "With --control: trace the process, which must set the variables that the events name",
+                  options->trace)},
         .run = [options] { return run_record(*options); },
         .check = [options]() -> Result<void> {
+            if (options->trace && (!options->control || options->recording.scope.selection.pids.empty())) {
+                return fail("A process that is already running cannot be traced from outside.",
+                            "Start it with `gpuscope run --trace`.");
+            }
+            if (options->trace && options->recording.plan.rotation.period > 0s) {
+                return fail("A traced recording is one file.", "Leave out --rotate.");
+            }
             return options->recording.scope.selection.pids.size() > 1
                        ? fail("--pid takes one process.", "Give their common parent.")
                        : Result<void>();

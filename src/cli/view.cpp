@@ -21,7 +21,9 @@ Result<int> run_view(const Input& input, const Display& display) {
     RETURN_IF_FAILED(recording);
     const RecordingInfo& info = (*recording)->info();
     const Excerpt excerpt{**recording, input.from_in(info), input.to_in(info)};
-    return tui::run_replay(excerpt, input.name(), display.appearance).map([] { return exit_ok; });
+    return tui::run_replay(excerpt, input.name(), display.appearance,
+                           {.files = input.files, .from = input.from, .to = input.to})
+        .map([] { return exit_ok; });
 }
 
 Command view_command() {

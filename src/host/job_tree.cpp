@@ -84,6 +84,11 @@ JobTree::JobTree(HostRoot root, JobRoot job, MapReaders maps)
     if (const auto stat = read_proc_stat(root_, job_.pid)) {
         admit(job_.pid, *stat);
     }
+    for (const int pid : job_.other_pids) {
+        if (const auto stat = read_proc_stat(root_, pid)) {
+            admit(pid, *stat);
+        }
+    }
 }
 
 void JobTree::admit(int pid, const ProcStat& stat) {

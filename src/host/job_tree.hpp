@@ -23,7 +23,8 @@ struct JobRoot {
     int reaper_pid = 0;
     std::vector<int> excluded; ///< our own processes, with their descendants
     Instant start;
-    int neighbours = 1; ///< as in JobMemory
+    int neighbours = 1;          ///< as in JobMemory
+    std::vector<int> other_pids; ///< further processes that were running before, and count as part of the job
 };
 
 /// Follows a process and its descendants. One that was found stays a member when it becomes an orphan.

@@ -66,6 +66,15 @@ public:
         }
     }
 
+    /// The same, in a process that goes on.
+    void end_early() {
+        ending_ = true;
+        exiting_.nudge();
+        if (started_) {
+            last_round_sent_.wait(exit_timeout);
+        }
+    }
+
     Ranges* ranges() { return finished_.is_set() ? nullptr : &ranges_; }
 
 private:
@@ -90,13 +99,14 @@ private:
         try {
             for (bool last = false; !last && !link_.dead();) {
                 // Migration must be asked for before the first context is made, so a new tracer cuts the wait short.
-                exiting_.wait(has_news ? round_period : 0, [&] { return tracer != tracer_; });
+                exiting_.wait(has_news ? round_period : 0, [&] { return tracer != tracer_ || ending_; });
                 if (tracer != tracer_) {
                     (tracer = tracer_)->find_gpus();
                 }
-                last = exiting_.is_set() || !has_news;
+                last = exiting_.is_set() || ending_ || !has_news;
                 round(tracer, last);
             }
+            last_round_sent_.set();
             if (tracer != nullptr && !exiting_.is_set()) {
                 tracer->stop();
             }
@@ -113,7 +123,9 @@ private:
     std::optional<Cupti> cupti_;
     std::atomic<Tracer*> tracer_ = nullptr;
     std::atomic<bool> started_ = false;
+    std::atomic<bool> ending_ = false;
     Latch exiting_;
+    Latch last_round_sent_;
     Latch finished_;
 };
 
@@ -148,6 +160,13 @@ Ranges* ranges() {
 }
 
 } // namespace gpuscope::injected
+
+/// The Python package calls this when its recording ends before the process does.
+extern "C" [[gnu::visibility("default")]] void gpuscope_end_trace() {
+    if (auto* const agent = gpuscope::injected::present.load()) {
+        agent->end_early();
+    }
+}
 
 /// The CUDA driver calls this within cuInit, since CUDA_INJECTION64_PATH names this library.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {

@@ -25,7 +25,8 @@ bool is_own_python(std::string_view file) {
     if (file.starts_with('<')) {
         return file == "<string>" || file == "<stdin>" || file.starts_with("<python-input");
     }
-    return !file.empty() && !installed_path(file) &&
+    const bool is_ours = file.substr(0, file.rfind('/') + 2).ends_with("/gpuscope/_"); // also where it is not installed
+    return !file.empty() && !installed_path(file) && !is_ours &&
            std::ranges::none_of(generated, [&](std::string_view part) { return contains(file, part); });
 }
 
@@ -63,7 +64,8 @@ bool Frame::is_own() const {
     case Language::native:
         return is_own_native(*this);
     case Language::r:
-        return line > 0; // Installed packages keep no line numbers.
+        // Most installed packages keep no lines. Those that do name the folder in which they were built.
+        return library == ".GlobalEnv" || (line > 0 && !contains(file, "/R.INSTALL") && !contains(file, "/R.build"));
     }
     return false;
 }

@@ -40,6 +40,8 @@ struct Plan {
     std::string name;    ///< of the program, for the file's
     std::string command; ///< masked
     std::string marks_path;
+    std::string code_path; ///< for a CodeReader
+    int lent_memory = -1;  ///< a descriptor of the root's /proc/PID/mem, which that process has opened for us
     Injection injection;
     std::vector<std::string> notes;
 };

@@ -76,9 +76,7 @@ Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
         attribution_.emplace(plan_.sampler.root, info_.environment);
     }
     if (tree_ && !plan_.no_stacks) {
-        python_.emplace(stacks::Access(plan_.sampler.root, std::move(ancestor)),
-                        [recorder = stacks_](const auto&... parts) { recorder->add_sample(parts...); });
-        python_->follow(tree_->pids(), {});
+        start_stacks(std::move(ancestor));
     }
     if (!plan_.injection.options.empty()) {
         trace_.emplace(plan_, output_.encoder(), stacks_, [this](const std::string& text) { note(text); });
@@ -124,6 +122,9 @@ void Recorder::watch(PollSet& poll) const {
             trace_->tail().watch(poll);
         }
     }
+    if (code_) {
+        code_->tail().watch(poll);
+    }
     poll.wake_by(flush_at_);
 }
 
@@ -137,6 +138,9 @@ void Recorder::advance(const PollSet& poll) {
     if (!full && trace_ && trace_->tail().due(poll)) {
         read_trace();
         gathered = true;
+    }
+    if (code_ && code_->tail().due(poll)) {
+        code_->read(*in_python_until_);
     }
     if (const Instant marked = steps_.marked_at(); marked - energy_asked_at_ >= least_energy_period) {
         sampler_.want_energy(energy_asked_at_ = marked);
@@ -187,6 +191,35 @@ void Recorder::read_trace() {
         add_steps(steps_.take_changes());
         trace_->answer(time);
     }
+}
+
+void Recorder::start_stacks(Descriptor ancestor) {
+    const int pid = plan_.root.pid;
+    if (!plan_.code_path.empty()) {
+        // As the sampler of Python describes it, so that R and a Python inside it count as one thread.
+        const ProcStat stat = read_proc_stat(plan_.sampler.root, pid).value_or(ProcStat());
+        const Assignment task = Assignment::of(info_.environment);
+        code_.emplace(
+            plan_.code_path,
+            SampledThread{pid, stat.parent_pid, pid, stat.name, task.is_one_of_several() ? task.rank : std::nullopt},
+            stacks_);
+        code_->read(Instant()); // Cells have their names before the first sample.
+    }
+    stacks::Access access(plan_.sampler.root, std::move(ancestor));
+    access.take_memory(pid, plan_.lent_memory);
+    python_.emplace(std::move(access), [pid, recorder = stacks_, until = in_python_until_](
+                                           const SampledThread& thread, const stacks::python::Stack& stack,
+                                           const stacks::Origin& origin, const StackSample& sample) {
+        if (thread.tid == pid) {
+            *until = sample.time + sample.span;
+        }
+        if (const auto places = places_of_job(stack); places.size() == stack.places.size()) {
+            recorder->add_sample(thread, stack, origin, sample);
+        } else if (!places.empty()) {
+            recorder->add_sample(thread, {{places.begin(), places.end()}, stack.holds_gil}, origin, sample);
+        }
+    });
+    python_->follow(tree_->pids(), {});
 }
 
 void Recorder::follow_stacks(const Sample& sample) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "record/attribution.hpp"
+#include "record/code_reader.hpp"
 #include "record/output.hpp"
 #include "record/stack_recorder.hpp"
 #include "record/step_recorder.hpp"
@@ -37,6 +39,7 @@ private:
     void take_sample(Instant time, bool last);
     void add_steps(const std::vector<Step>& steps);
     void read_trace();
+    void start_stacks(Descriptor ancestor);
     void follow_stacks(const Sample& sample);
     void apply_gpu_option(Sample& sample);
     void forget_outsiders(Sample& sample) const;
@@ -56,6 +59,9 @@ private:
     Output output_;
     std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
     std::optional<stacks::StackSampler> python_;
+    /// When the next look at the root's main thread is due, if the last one found it in Python.
+    std::shared_ptr<std::atomic<Instant>> in_python_until_ = std::make_shared<std::atomic<Instant>>();
+    std::optional<CodeReader> code_;
     std::optional<TraceRecorder> trace_;
 
     Instant flush_at_ = never;

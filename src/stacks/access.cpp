@@ -81,7 +81,9 @@ void answer_requests(const HostRoot& root, const Channel& channel) {
 tl::expected<Descriptor, int> Access::open_memory(int pid) const {
     Descriptor file;
     int error = ESRCH;
-    if (ancestor_.fd() < 0) {
+    if (pid == lent_.first && lent_.second >= 0) {
+        file = Descriptor(fcntl(lent_.second, F_DUPFD_CLOEXEC, 0));
+    } else if (ancestor_.fd() < 0) {
         file = Descriptor(open(root_.process(pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
         error = errno;
     } else if (ancestor_.send(encode(AccessRequest{pid}))) {

@@ -16,6 +16,8 @@ public:
     explicit Access(HostRoot root, Descriptor ancestor = {}) : root_(std::move(root)), ancestor_(std::move(ancestor)) {}
 
     [[nodiscard]] const HostRoot& root() const { return root_; }
+    /// A process may always open its own memory, and pass it to a recorder that it starts.
+    void take_memory(int pid, int memory) { lent_ = {pid, memory}; }
     /// /proc/PID/mem, or the errno.
     [[nodiscard]] tl::expected<Descriptor, int> open_memory(int pid) const;
     /// The text of /proc/PID/task/TID/syscall. Empty if it cannot be read.
@@ -26,6 +28,7 @@ public:
 private:
     HostRoot root_;
     Channel ancestor_;
+    std::pair<int, int> lent_{0, -1}; ///< a PID, and a descriptor that stays open
 };
 
 /// Answers for this process's descendants, and for no others, until the other end of the returned socket is closed.

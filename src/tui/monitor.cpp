@@ -8,10 +8,13 @@
 #include "host/send_signal.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
+#include "present/wording/phrases.hpp"
 #include "sampler/sampler.hpp"
 #include "tui/diagnoser.hpp"
+#include "tui/line_finder.hpp"
 #include "tui/loop.hpp"
 #include "tui/recording_switch.hpp"
+#include "tui/rows.hpp"
 #include "tui/screen.hpp"
 #include "tui/signal_list.hpp"
 
@@ -31,7 +34,8 @@ public:
     explicit LiveFeed(const MonitorOptions& options)
         : root_(options.sampler.root),
           sampler_(options.sampler, {.continuous = true, .energy_period = 5min, .xids = true}),
-          timeline_(options.sampler.interval), history_(options.sampler.interval), recordings_(options.sampler) {
+          timeline_(options.sampler.interval), history_(options.sampler.interval), recordings_(options.sampler),
+          question_{.sampler = options.sampler} {
         sampler_.want_properties();
         if (options.selection.needs_cuda()) {
             sampler_.want_cuda();
@@ -44,12 +48,16 @@ public:
                 host_facts_,
                 holders_,
                 nullptr,
-                diagnoser_.diagnosis()};
+                diagnoser_.diagnosis(),
+                lines_.shown()};
     }
 
     void watch(PollSet& poll) override {
         sampler_.watch(poll);
         recordings_.watch(poll);
+        if (!paused_) {
+            lines_.watch(poll);
+        }
         if (page_seen_ != Page::none && (host_facts_query_.open() || holders_query_.open())) {
             poll.wake_by(now() + 50ms);
         }
@@ -57,7 +65,8 @@ public:
 
     Result<bool> advance(const PollSet& poll, State& state) override {
         const bool heard = recordings_.advance(poll, state);
-        const bool answered = take_answers() || heard;
+        const bool found_lines = lines_.advance(poll);
+        const bool answered = take_answers() || heard || found_lines;
         if (!sampler_.advance(poll)) {
             return answered;
         }
@@ -82,6 +91,7 @@ public:
         if (const Page page = shown_page(state, sample); page != std::exchange(page_seen_, page)) {
             prepare(page);
         }
+        find_lines(state, sample);
     }
 
     void did_draw(const State& state, const Frame& frame) override {
@@ -111,6 +121,28 @@ private:
         if (page == Page::unattributed && !holders_query_.open()) {
             holders_.reset();
             holders_query_ = Pending<std::vector<DeviceHolder>>([root = root_] { return find_device_holders(root); });
+        }
+    }
+
+    /// While the page "why" is open, watches the process that was selected when it opened, again and again.
+    void find_lines(const State& state, const Sample& sample) {
+        paused_ = state.paused.has_value();
+        if (page_seen_ != Page::why) {
+            lines_.close();
+        } else if (lines_.shown() == nullptr) {
+            const std::vector<ProcessRow> rows = process_rows(state, sample);
+            const auto row = std::find_if(rows.begin() + cursor_in(rows, state), rows.end(),
+                                          [](const ProcessRow& each) { return each.process != nullptr; });
+            if (row != rows.end() && row->process->identity) {
+                question_.pid = row->process->pid;
+                question_.duration = 5s;
+                lines_.ask(formatted("{} on GPU {}", phrase::process(question_.pid, row->process->identity.get()),
+                                     row->gpu->device.label()),
+                           question_);
+            }
+        } else if (!lines_.is_asking() && !state.paused && lines_.shown()->found->seconds >= 1) { // It has not failed.
+            question_.duration = 15s; // The first answer should come soon, and later ones should be steady.
+            lines_.ask("", question_);
         }
     }
 
@@ -158,6 +190,9 @@ private:
     WindowDiagnosis history_;
     Diagnoser diagnoser_;
     RecordingSwitch recordings_;
+    LinesQuestion question_;
+    LineFinder lines_;
+    bool paused_ = false; ///< The helper's answer then waits.
     Page page_seen_ = Page::none;
     Pending<HostFacts> host_facts_query_;
     std::optional<HostFacts> host_facts_;

@@ -13,26 +13,28 @@ namespace {
 /// A recording, in real time. Nothing here looks at this machine.
 class ReplayFeed : public Feed {
 public:
-    explicit ReplayFeed(Player& player) : player_(player) {}
+    ReplayFeed(Player& player, LinesQuestion question) : player_(player), question_(std::move(question)) {}
 
     [[nodiscard]] Data data(const State& /*state*/) const override {
-        return {player_.sample(), player_.timeline(), no_facts_, no_holders_, &player_, diagnoser_.diagnosis()};
+        return {player_.sample(), player_.timeline(),     no_facts_,     no_holders_,
+                &player_,         diagnoser_.diagnosis(), lines_.shown()};
     }
 
     void watch(PollSet& poll) override {
+        lines_.watch(poll);
         if (const auto wait = player_.next_work()) {
             poll.wake_by(advanced_at_ + *wait);
         }
     }
 
-    Result<bool> advance(const PollSet& /*poll*/, State& state) override {
+    Result<bool> advance(const PollSet& poll, State& state) override {
         const Instant before = std::exchange(advanced_at_, now());
         const bool changed = player_.advance(advanced_at_ - before, windows.at(state.window));
         // A recording that has only just begun may have shown no GPU at first.
         if (const Sample& sample = player_.sample(); !sample.gpus.empty() && !find_gpu(sample, state.selected_gpu)) {
             state.selected_gpu = sample.gpus.front().device.index;
         }
-        return changed;
+        return lines_.advance(poll) || changed;
     }
 
     void perform(Effect effect, Action action, State& state) override {
@@ -48,6 +50,11 @@ public:
         if (player_.paused() != std::exchange(was_paused_, player_.paused())) {
             diagnoser_.expire();
         }
+        if (state.page != Page::why || !state.has_job) {
+            lines_.close();
+        } else if (lines_.shown() == nullptr) {
+            lines_.ask("the whole recording", question_);
+        }
         if (!player_.loading()) {
             diagnoser_.update(player_.history(), state, player_.position(), now());
         }
@@ -55,6 +62,8 @@ public:
 
 private:
     Player& player_;
+    LinesQuestion question_;
+    LineFinder lines_;
     Diagnoser diagnoser_;
     bool was_paused_ = false;
     Instant advanced_at_ = now();
@@ -91,10 +100,11 @@ State first_state(const Player& player) {
     return state;
 }
 
-Result<void> run_replay(const Excerpt& excerpt, std::string name, const Appearance& appearance) {
+Result<void> run_replay(const Excerpt& excerpt, std::string name, const Appearance& appearance,
+                        const LinesQuestion& lines) {
     Player player(excerpt, std::move(name));
     const SignalQueue signals = loop_signals();
-    ReplayFeed feed(player);
+    ReplayFeed feed(player, lines);
     return run_loop(feed, first_state(player), appearance, signals).map(pass_on);
 }
 

@@ -99,6 +99,7 @@ struct State {
 };
 
 class Player;
+struct ShownLines;
 
 /// All that there is to show.
 struct Data {
@@ -108,6 +109,7 @@ struct Data {
     const std::optional<std::vector<DeviceHolder>>& holders;
     const Player* replay = nullptr;       ///< null in the live monitor
     const Diagnosis* diagnosis = nullptr; ///< of the window; null until there is one
+    const ShownLines* lines = nullptr;    ///< null unless the page "why" is open, and has a process to look at
 
     /// Null unless there are steps to mark.
     [[nodiscard]] const StepIndex* steps() const;

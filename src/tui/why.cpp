@@ -9,8 +9,12 @@
 #include "diagnosis/diagnosis.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
+#include "present/document/line_section.hpp"
+#include "present/terminal/threads_text.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/phrases.hpp"
+#include "tui/line_finder.hpp"
 #include "tui/rows.hpp"
 #include "tui/widgets.hpp"
 
@@ -98,6 +102,38 @@ void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu)
     }
 }
 
+void write_found_lines(TextLines& out, const ShownLines& lines, const State& state) {
+    const bool is_live = !state.replay;
+    constexpr std::size_t most_lines = 5;
+    if (!is_live && (!lines.found || (!lines.found->has_stacks && lines.found->notes.empty()))) {
+        return;
+    }
+    const double seconds = lines.found && is_live ? lines.found->seconds : 0;
+    out.heading(
+        formatted("Lines of code · {}{}", lines.subject, seconds > 0 ? " · over " + phrase::seconds(seconds) : ""));
+    if (!lines.found) {
+        out.paragraph({state.paused ? "The screen is paused. Press p to see them." : "Watching it for five seconds…",
+                       Tone::muted});
+        return;
+    }
+    const FoundLines& found = *lines.found;
+    const FileNames names(found.directory, nullptr);
+    for (const Hotspot& hotspot : found.hotspots | std::views::take(most_lines)) {
+        write_blocks(out, {{doc::entry_of(hotspot, names)}});
+    }
+    if (found.hotspots.empty() && (found.has_stacks || found.notes.empty())) {
+        out.paragraph(
+            {found.has_stacks
+                 ? "No line of code kept the GPU waiting."
+                 : "It ran no Python code. For the lines of a compiled program, start it with `gpuscope run --trace`.",
+             Tone::muted});
+    }
+    for (const std::string& note : found.notes) {
+        out.paragraph({note, Tone::warning});
+    }
+    write_thread_uses(out, found.threads);
+}
+
 } // namespace
 
 void draw_why_line(Frame& frame, const State& state, const Data& data) {
@@ -150,6 +186,9 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     } else {
         write_gpu(out, diagnosis, *gpus.front());
         gpus.erase(gpus.begin());
+    }
+    if (data.lines != nullptr) {
+        write_found_lines(out, *data.lines, state);
     }
     // Before the other GPUs, which may fill many screens.
     out.heading("Findings");

@@ -53,4 +53,4 @@ foreach(debug_level IN ITEMS 0 2)
   add_dependencies(traced_job ${job})
 endforeach()
 
-add_custom_target(fake_driver DEPENDS mishaps fake_nvml fake_cuda fake_old_nvml fake_spinner)
+add_custom_target(fake_driver DEPENDS mishaps fake_nvml fake_cuda fake_old_nvml fake_spinner fake_cupti)

@@ -240,6 +240,16 @@ unsigned context_flags() {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): NVIDIA's names are not in our style.
 extern "C" {
 
+/// For a test in Python: a kernel called "one" has just run. False if kernels are not being recorded.
+bool fake_kernel() {
+    CUpti_ActivityKernel9 kernel{
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .gridX = 1, .gridY = 1, .gridZ = 1, .name = "one"};
+    kernel.end = fake::timestamp();
+    kernel.start = kernel.end - 1000;
+    fake::record(&kernel, sizeof kernel);
+    return fake::records_kernels();
+}
+
 CUresult cuInit(unsigned /*flags*/) {
     const char* const path = std::getenv("CUDA_INJECTION64_PATH");
     void* const tool = path == nullptr ? nullptr : dlopen(path, RTLD_NOW);

@@ -348,7 +348,8 @@ TEST_F(Trace, TheLibraryShowsOnlyItsEntryPoints) {
             exported.emplace_back(line.substr(line.rfind(' ') + 1));
         }
     }
-    EXPECT_THAT(exported, testing::UnorderedElementsAre("InitializeInjection", "InitializeInjectionNvtx2"));
+    EXPECT_THAT(exported,
+                testing::UnorderedElementsAre("InitializeInjection", "InitializeInjectionNvtx2", "gpuscope_end_trace"));
     EXPECT_THAT(listing, AllOf(Not(HasSubstr("libstdc++")), Not(HasSubstr("RPATH")), Not(HasSubstr("RUNPATH"))));
 }
 

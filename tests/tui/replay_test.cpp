@@ -61,7 +61,9 @@ protected:
         wait(0s);
     }
 
-    Frame frame() { return draw_screen(size, state, {player->sample(), player->timeline(), facts, holders, &*player}); }
+    tui::Frame frame() {
+        return draw_screen(size, state, {player->sample(), player->timeline(), facts, holders, &*player});
+    }
 
     std::string text() { return screen_text(frame().grid); }
 
@@ -270,7 +272,7 @@ TEST_F(Replay, EveryScreenIsLabelledAndInert) {
         open();
         for (int round = 0; round < 150; ++round) {
             size = round % 2 == 0 ? Size{below(201), 1 + below(61)} : Size{below(50), 1 + below(20)};
-            const Frame drawn = frame();
+            const tui::Frame drawn = frame();
             for (int y = 0; y < size.height; ++y) {
                 const std::string row = row_text(drawn.grid, y);
                 ASSERT_EQ(text_width(row), size.width);

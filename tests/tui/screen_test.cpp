@@ -18,8 +18,8 @@ using namespace tui;
 /// The monitor without a terminal: keys in, text out.
 class Screen : public testing::Test {
 protected:
-    Frame frame() {
-        Frame drawn = draw_screen(size, state, {state.paused ? *state.paused : sample, timeline, facts, holders});
+    tui::Frame frame() {
+        tui::Frame drawn = draw_screen(size, state, {state.paused ? *state.paused : sample, timeline, facts, holders});
         state.scroll = drawn.scroll;
         return drawn;
     }
@@ -38,7 +38,7 @@ protected:
     }
 
     void click(std::string_view label, int line_offset = 0) {
-        const Frame drawn = frame();
+        const tui::Frame drawn = frame();
         for (int y = 0; y < size.height; ++y) {
             if (const std::string row = row_text(drawn.grid, y); contains(row, label)) {
                 update(state, drawn.action_at(text_width(row.substr(0, row.find(label))), y + line_offset), sample);
@@ -245,7 +245,7 @@ TEST_F(Screen, T2_AnySizeAndAnyKeys) {
         record(20);
         for (int round = 0; round < 250; ++round) {
             size = round % 3 == 0 ? Size{below(301), below(101)} : Size{below(round % 3 == 1 ? 12 : 90), below(20)};
-            const Frame drawn = frame();
+            const tui::Frame drawn = frame();
             for (int y = 0; y < size.height; ++y) {
                 ASSERT_EQ(text_width(row_text(drawn.grid, y)), size.width) << size.width << "x" << size.height;
             }

@@ -6,6 +6,7 @@
 #include "support/screens.hpp"
 #include "tui/diagnoser.hpp"
 #include "tui/keys.hpp"
+#include "tui/line_finder.hpp"
 #include "tui/screen.hpp"
 #include "tui/update.hpp"
 
@@ -24,7 +25,9 @@ protected:
                           {sample.gpus[1].device, made_up_assessment(Category::memory_traffic, Basis::measured)}};
     }
 
-    Frame frame() { return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis}); }
+    tui::Frame frame() {
+        return draw_screen(size, state, {sample, timeline, facts, holders, nullptr, &diagnosis, lines});
+    }
     std::string text() { return screen_text(frame().grid); }
     void press(Input input) { update(state, action_for(input, state, 10), sample); }
 
@@ -39,6 +42,7 @@ protected:
     Sample sample = make_sample(2);
     Timeline timeline{1s};
     Diagnosis diagnosis;
+    const ShownLines* lines = nullptr;
     std::optional<HostFacts> facts;
     std::optional<std::vector<DeviceHolder>> holders;
 };
@@ -100,6 +104,22 @@ TEST_F(Why, AKeyOrAClickOpensThePageOfTheWatchedGpus) {
     EXPECT_THAT(text(), HasSubstr("No GPU is watched"));
     press({Key::character, U'w'});
     EXPECT_THAT(text(), AllOf(HasSubstr("Processes"), HasSubstr("w why")));
+}
+
+TEST_F(Why, ThePageShowsTheLinesOfAProcessOrElseWhyNotAndItsThreads) {
+    ShownLines shown{"python (PID 12)"};
+    lines = &shown;
+    state.page = Page::why;
+    size = {100, 45};
+    EXPECT_THAT(text(), ContainsRegex("Lines of code · python .PID 12.*Watching it"));
+    const Hotspot hotspot{.place = {.file = "/home/a/train.py", .line = 27, .code = "score(y)\x1b[2J"}, .seconds = 4};
+    shown.found = FoundLines{.seconds = 5, .has_stacks = true, .directory = "/home/a", .hotspots = {hotspot}};
+    EXPECT_THAT(text(),
+                AllOf(ContainsRegex("idle for 4.0 s at train.py:27.*score.y.*Findings"), Not(HasSubstr("\x1b"))));
+    shown.found = FoundLines{
+        .seconds = 5, .notes = {"Use sudo."}, .threads = {{12, 13, "reader", 2, 'D', 0.9, "folio_wait_bit_common"}}};
+    EXPECT_THAT(text(), AllOf(ContainsRegex("Use sudo.*13 +reader +2% +blocked .90%. +storage, in folio_wait"),
+                              Not(HasSubstr("no Python"))));
 }
 
 TEST(Diagnoser, WaitsForItsPeriodUnlessTheUserChoosesAnew) {

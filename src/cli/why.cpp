@@ -1,0 +1,201 @@
+#include "cli/why.hpp"
+
+#include <csignal>
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "cli/output.hpp"
+#include "cli/record.hpp"
+#include "cli/recording_options.hpp"
+#include "cli/report.hpp"
+#include "host/job_roots.hpp"
+#include "host/thread_watch.hpp"
+#include "platform/background.hpp"
+#include "platform/clock.hpp"
+#include "platform/draft.hpp"
+#include "platform/wire.hpp"
+#include "present/document/blocks_text.hpp"
+#include "present/document/report_document.hpp"
+#include "present/document/run_summary.hpp"
+#include "present/json/report_json.hpp"
+#include "present/json/threads_json.hpp"
+#include "present/terminal/threads_text.hpp"
+#include "present/wording/glyphs.hpp"
+#include "present/wording/phrases.hpp"
+#include "store/reader.hpp"
+#include "tui/line_finder.hpp"
+
+namespace gpuscope::cli {
+namespace {
+
+constexpr Duration why_interval = 200ms;
+
+struct WhyArguments {
+    Scope scope;
+    Duration duration = 5s;
+    bool json = false;
+    bool all = false;
+};
+
+/// What some seconds of a running job have shown.
+struct Glance {
+    Report report;
+    std::vector<ThreadUse> threads;
+
+    /// Lines of code say more than threads do.
+    [[nodiscard]] bool needs_threads() const { return !report.profile; }
+};
+
+/// Gives the file's name.
+Result<std::string> record_briefly(record::Plan plan, Duration duration, const SignalQueue& signals) {
+    const marks::File marks;
+    plan.marks_path = marks.path();
+    plan.start = anchor_now();
+    const auto recorder = record::Recorder::start(plan, [](const record::News& /*also in its notes*/) {});
+    RETURN_IF_FAILED(recorder);
+    const Instant end = plan.start.instant + duration;
+    record_until_stopped(**recorder, signals, end);
+    const Instant ended = std::min(now(), end);
+    if ((*recorder)->subject_ended()) {
+        (*recorder)->note(
+            formatted("The job ended after {}.", phrase::seconds(to_seconds(ended - plan.start.instant))));
+    }
+    return (*recorder)->finish(record::Ending{ended});
+}
+
+/// Records the job into a temporary file, and reports on that. A signal ends it early.
+Result<Glance> glance_at(const JobRoots& roots, SamplerOptions sampler, Duration duration) {
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT}; // It outlives the file, so that the file is removed.
+    const auto file = Draft::create(temporary_name("recording"), IfExists::replace);
+    if (!file) {
+        return fail(file.error().cause, "Set TMPDIR to a folder that you may write to.");
+    }
+    sampler.interval = why_interval;
+    const auto stop = std::make_shared<std::atomic<bool>>(false);
+    const auto watch = std::make_shared<std::packaged_task<std::vector<ThreadUse>()>>(
+        [root = sampler.root, pids = roots.pids, stop] { return watch_threads(root, pids, *stop); });
+    auto threads = watch->get_future();
+    const bool watches = try_detached([watch] { (*watch)(); });
+    const auto path =
+        record_briefly({.subject = Subject::process,
+                        .output = file->temporary_path(),
+                        .force = true,
+                        .sampler = sampler,
+                        .root = {.pid = roots.pids.front(), .other_pids = {roots.pids.begin() + 1, roots.pids.end()}},
+                        .notes = roots.notes},
+                       duration, signals);
+    *stop = true;
+    RETURN_IF_FAILED(path);
+    auto report = store::open_recording(*path).and_then([](const auto& recording) { return make_report(*recording); });
+    unlink(path->c_str());   // It is another file if the disk was full.
+    while (signals.take()) { // `timeout` sends its signal twice.
+    }
+    RETURN_IF_FAILED(report);
+    const bool has_threads = watches && threads.wait_for(2s) == std::future_status::ready;
+    return Glance{std::move(*report), has_threads ? threads.get() : std::vector<ThreadUse>()};
+}
+
+void write_glance(TextLines& out, const Glance& glance, const JobRoots& roots) {
+    constexpr int most_lines = 60;
+    const RecordingInfo& info = glance.report.info;
+    const std::string heading = formatted(
+        "{} of process {}{}: {}", phrase::seconds(to_seconds(info.end - info.start.instant)), roots.pids.front(),
+        roots.pids.size() > 1 ? formatted(" and {} more", roots.pids.size() - 1) : "", info.command);
+    out.add({{shortened(heading, out.width()), Tone::muted}});
+    for (const std::string& note : roots.notes) {
+        out.paragraph({note, Tone::warning});
+    }
+    write_summary(out, glance.report, most_lines);
+    for (const std::string& note : info.notes) {
+        if (std::ranges::count(roots.notes, note) == 0) {
+            out.add();
+            out.paragraph({note, Tone::warning});
+        }
+    }
+}
+
+Result<int> run_why(const WhyArguments& options) {
+    std::signal(SIGXFSZ, SIG_IGN);
+    const SamplerOptions& sampler = options.scope.sampler;
+    auto roots = living_processes(sampler.root, options.scope.selection.pids);
+    RETURN_IF_FAILED(roots);
+    if (isatty(STDERR_FILENO) != 0) {
+        complain(
+            formatted("Watching for {}. Press Ctrl-C to stop early.", phrase::seconds(to_seconds(options.duration))));
+    }
+    lead_to_gpus(sampler.root, take_snapshot(sampler, {.every_metric = false}), *roots);
+    const auto glance = glance_at(*roots, sampler, options.duration);
+    RETURN_IF_FAILED(glance);
+    if (options.json) {
+        return print(with_threads(report_json(glance->report), glance->threads));
+    }
+    TextLines out = output_lines();
+    if (options.all) {
+        write_document(out, doc::report_document(glance->report, formatted("process {}", roots->pids.front())));
+    } else {
+        out = TextLines(std::min(out.width(), 100));
+        write_glance(out, *glance, *roots);
+    }
+    if (options.all || glance->needs_threads()) {
+        write_thread_uses(out, glance->threads);
+    }
+    return print(out);
+}
+
+Result<Glance> glance_for(const tui::LinesQuestion& question) {
+    if (question.pid == 0) {
+        return read_report({.files = question.files, .from = question.from, .to = question.to})
+            .map([](OpenReport open) {
+                open.report.info.notes.clear(); // The replay has a page for them.
+                return Glance{std::move(open.report)};
+            });
+    }
+    return living_processes(question.sampler.root, {&question.pid, 1}).and_then([&](const JobRoots& roots) {
+        return glance_at(roots, question.sampler, question.duration);
+    });
+}
+
+tui::FoundLines lines_of(const Glance& glance) {
+    const Report& report = glance.report;
+    tui::FoundLines found{.seconds = to_seconds(report.to - report.from),
+                          .has_stacks = report.profile != nullptr,
+                          .directory = report.info.directory,
+                          .hotspots = report.diagnosis.assessment.hotspots,
+                          .notes = report.info.notes,
+                          .threads = glance.needs_threads() ? glance.threads : std::vector<ThreadUse>()};
+    for (Hotspot& hotspot : found.hotspots) {
+        hotspot.inside.clear(); // The monitor does not show them, and they could be too many for one message.
+    }
+    return found;
+}
+
+} // namespace
+
+void lines_main() {
+    const Channel channel = become_helper(tui::lines_role);
+    prctl(PR_SET_PDEATHSIG, SIGTERM); // That leaves it time to remove its files.
+    if (const auto question = decode<tui::LinesQuestion>(channel.receive().value_or(""))) {
+        const auto glance = glance_for(*question);
+        std::ignore =
+            channel.send(encode(glance ? lines_of(*glance) : tui::FoundLines{.notes = {glance.error().message()}}));
+    }
+    finish_helpers();
+    std::_Exit(0);
+}
+
+Command why_command() {
+    const auto options = std::make_shared<WhyArguments>();
+    Scope& scope = options->scope;
+    Option pids = pid_option(scope);
+    pids = {"PID", "...", "The job's processes. Their descendants are included", pids.set, true};
+    return {"why",
+            "Watch a running job for five seconds, and say why it is slow",
+            {std::move(pids),
+             duration_option("-d,--duration", "How long to watch it (default: 5s)", options->duration, 1s, 24h),
+             json_option(options->json), flag("-a,--all", "Print the full report, and the threads", options->all),
+             no_gpm_option(scope), timeout_option(scope)},
+            [options] { return run_why(*options); }};
+}
+
+} // namespace gpuscope::cli
