@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import ast
 import contextlib
+import re
 import shlex
-import sys
 import tempfile
 from typing import Any, NoReturn
 
+from ._cells import cell_numbers, running_shell
 from ._display import framed
 from ._errors import Error, warn
 from ._run import Run, record
@@ -33,14 +34,22 @@ def _parser() -> _Parser:
     parser.add_argument("-g", "--gpu", metavar="LIST", help="the job's GPUs, if they are not detected correctly")
     parser.add_argument("-i", "--interval", metavar="TIME", default="200ms", help="between readings (200ms)")
     parser.add_argument("--sync", action="store_true", help="wait for the GPU around each step, and at the end")
+    parser.add_argument("--trace", action="store_true", help="time kernels and copies; CUDA must not have started yet")
+    parser.add_argument("--no-stacks", dest="stacks", action="store_false", help="do not sample the call stacks")
     parser.add_argument("--show", choices=["report", "summary", "plot", "none"], default="report")
     return parser
 
 
-def _execute(shell: Any, cell: str) -> object:
+def _source_of(shell: Any, line: str, cell: str) -> tuple[str, str]:
+    """The cell as Python, and its file name. Its lines keep the numbers that they have in the notebook."""
+    blank_lines = re.findall(r"\A(?:[ \t]*\n)*", cell)[0]  # IPython removes them.
+    source = f"# %%gpuscope {line}\n{blank_lines}{shell.transform_cell(cell[len(blank_lines) :])}"
+    number = max(cell_numbers(shell).values(), default=shell.execution_count)  # IPython 9 has already counted on.
+    return source, shell.compile.cache(source, number, raw_code=source)
+
+
+def _execute(shell: Any, source: str, name: str) -> object:
     """Runs the cell and gives its last value. `shell.run_cell` would swallow an error, and "run all" would go on."""
-    source = shell.transform_cell(cell)
-    name = shell.compile.cache(source, shell.execution_count, raw_code=cell)
     tree = shell.transform_ast(shell.compile.ast_parse(source, filename=name))
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     statements = shell.compile(tree, name, "exec")
@@ -72,10 +81,19 @@ def _record_cell(shell: Any, line: str, cell: str) -> object:
     if options.output is None and not _folders:
         _folders.append(tempfile.TemporaryDirectory(prefix="gpuscope-"))
     path = options.output or _folders[0].name
-    run = record(path, gpus=options.gpu, interval=options.interval, sync=options.sync, overwrite=options.force)
+    source, name = _source_of(shell, line, cell)
+    run = record(
+        path,
+        gpus=options.gpu,
+        interval=options.interval,
+        sync=options.sync,
+        overwrite=options.force,
+        stacks=options.stacks,
+        trace=options.trace,
+    )
     try:
         with run:
-            return _execute(shell, cell)
+            return _execute(shell, source, name)
     finally:
         shell.user_ns[options.name] = run
         try:
@@ -100,6 +118,6 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def register_if_in_ipython() -> None:
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    shell = running_shell()
     if shell is not None:
         load_ipython_extension(shell)

@@ -27,7 +27,7 @@ Json = dict[str, Any]
 
 # Those that have another name here than their own, with underscores.
 _ARGUMENTS = {"force": "overwrite=True", "from": "start", "to": "end", "gpu": "gpus", "output": "path", "html": "path"}
-_OWN_NAMES = "columns|count|date-order|duration|format|gpu-count|interval|memory|panels|pid|table"
+_OWN_NAMES = "columns|count|date-order|duration|format|gpu-count|interval|memory|panels|pid|table|trace"
 
 
 def binary() -> str:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from ._errors import RecorderError, warn
 from ._program import binary, cannot_run, complaints, ending, stamp_of
+from ._ptrace import add_reader, allow, allow_newest, remove_reader
 
 # It answers within 3 s even if the driver hangs, but a cluster's file system can take long to load a program.
 _START_SECONDS = 60
@@ -20,11 +21,15 @@ _START_SECONDS = 60
 class Recorder:
     """It has started once it is made. A thread listens to it, so that its death is told when it happens."""
 
-    def __init__(self, arguments: Sequence[str], *, name_was_chosen: bool, ends_by_itself: bool) -> None:
+    def __init__(
+        self, arguments: Sequence[str], *, name_was_chosen: bool, ends_by_itself: bool, reads_us: bool, code: int | None
+    ) -> None:
+        """`reads_us` is whether it samples this process's stacks. `code` is the descriptor of a file for --code."""
         self.ends_by_itself = ends_by_itself
         self._program = binary()
         self.path = ""
         self.marks_path = ""
+        self.variables: dict[str, str] = {}
         self.failure: str | None = None
         self.stamp: tuple[int, int] | None = None
         self._finished = False
@@ -38,14 +43,24 @@ class Recorder:
         theirs.setblocking(True)
         with theirs, contextlib.ExitStack() as on_failure:
             on_failure.enter_context(self._channel)
-            self._process = _launch(self._program, arguments, theirs.fileno())
+            if reads_us:
+                # It may look before we know its PID, so until then all our descendants may.
+                allow(os.getpid())
+                on_failure.callback(allow_newest)
+            self._process = _launch(self._program, arguments, theirs.fileno(), code)
+            if reads_us:
+                allow(self._process.pid)
             on_failure.pop_all()
         threading.Thread(target=self._listen, name="gpuscope", daemon=True).start()
         try:
             self._await_start(name_was_chosen)
         except BaseException:
             self.ask_to_stop()
+            if reads_us:
+                allow_newest()
             raise
+        if reads_us:
+            add_reader(self._process.pid, self.marks_path)
 
     def _await_start(self, name_was_chosen: bool) -> None:
         if not self._answered.wait(_START_SECONDS):
@@ -94,6 +109,7 @@ class Recorder:
                 other_lines.append(line)
         status = self._process.wait()
         self._channel.close()
+        remove_reader(self._process.pid)
         if not self._finished:
             self._explain(status, complaints(other_lines[-10:]))
         try:
@@ -112,6 +128,8 @@ class Recorder:
             _tell(event["message"])
         elif kind == "failed":
             self.failure = complaints([event["message"]])
+        elif kind == "variable":
+            self.variables[event["name"]] = event["value"]
         elif kind == "started":
             self.path, self.marks_path = event["path"], event["marks_path"]
             self._answered.set()
@@ -129,14 +147,16 @@ class Recorder:
             os.unlink(self.marks_path)  # Or the job's marks would pile up there.
 
 
-def _launch(program: str, arguments: Sequence[str], channel: int) -> subprocess.Popen[bytes]:
+def _launch(program: str, arguments: Sequence[str], channel: int, code: int | None) -> subprocess.Popen[bytes]:
+    passed = [] if code is None else [code]
     try:
         # In a session of its own, because Ctrl-C and a notebook's "interrupt" are meant for the job.
         return subprocess.Popen(
-            [program, "record", "--control", *arguments],
+            [program, "record", "--control", *arguments, *(f"--code=/proc/self/fd/{each}" for each in passed)],
             stdin=channel,
             stdout=channel,
             stderr=channel,
+            pass_fds=passed,
             start_new_session=True,
         )
     except OSError as error:

@@ -30,6 +30,7 @@ _GPU = (
     "energy_estimated"
 )
 _FINDING = "id severity confidence step start_seconds end_seconds cost_seconds title evidence advice gpus=gpu_indices"
+_HOTSPOT = "file line function code library_function seconds category state basis pid rank"
 _PROCESS = "pid name user owner cpu_seconds peak_host_memory_bytes peak_gpu_memory_bytes host rank command"
 
 
@@ -95,6 +96,14 @@ class Recording:
     def findings(self) -> Table:
         """A row for each thing to act on, the most important first."""
         return from_records(self.report["findings"], _FINDING.split())
+
+    def hotspots(self, step: str | None = None) -> Table:
+        """A row for each line of code that costs GPU time, the costliest first: in the whole run, or in one step."""
+        report = self.report
+        parts = {None: report, **{each["name"]: each for each in report["steps"]}}
+        if step not in parts:
+            raise KeyError(f"There is no step {step!r}. steps() lists those that there are.")
+        return from_records(parts[step]["hotspots"], _HOTSPOT.split())
 
     def gpus(self) -> Table:
         """A row for each GPU, with its verdict, means and peaks, and whether the job used it."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import operator
 import os
 from typing import Literal
 
+from ._cells import Cells, running_shell
 from ._destinations import recordings
 from ._errors import Error, RecorderError, warn
 from ._program import Gpus, PathLike, Time, absolute, gpu_option, option, time_option
@@ -14,6 +16,7 @@ from ._program import run as run_program
 from ._recorder import Recorder
 from ._recording import Recording
 from ._sync import synchronize
+from ._trace import Trace, check_can_trace
 
 Subject = Literal["self", "machine"]
 
@@ -34,11 +37,12 @@ def _status_of(error: BaseException | None) -> int:
 class Run(Recording):
     """A recording that this process started. While it is under way, it can be read up to about a second ago."""
 
-    def __init__(self, recorder: Recorder, sync: bool, includes_us: bool) -> None:
+    def __init__(self, recorder: Recorder, sync: bool, includes_us: bool, at_end: contextlib.ExitStack) -> None:
         self._recorder = recorder
+        self._at_end = at_end
         super().__init__([self._recorder.path])
         self._owner = os.getpid()
-        self._sync = sync
+        self._sync = sync or bool(recorder.variables)  # A kernel that has not ended would be missing from a trace.
         self._includes_us = includes_us
         self._status = 0
         _runs.append(self)
@@ -91,7 +95,10 @@ class Run(Recording):
         recordings.remove(self._recorder.marks_path)
         if self in _runs:
             _runs.remove(self)
-        self._recorder.ask_to_stop(self._status)
+        try:
+            self._at_end.close()
+        finally:
+            self._recorder.ask_to_stop(self._status)
         self._recorder.wait(_STOP_SECONDS)
         self._files = [self._recorder.path]
 
@@ -134,6 +141,8 @@ def _launch(
     duration: Time | None,
     sync: bool,
     overwrite: bool,
+    stacks: bool,
+    trace: bool,
     is_block: bool,
 ) -> Run:
     if isinstance(pid, bool) or not (pid in ("self", "machine") or hasattr(pid, "__index__")):
@@ -141,6 +150,10 @@ def _launch(
     number = None if pid == "machine" else os.getpid() if pid == "self" else operator.index(pid)
     if path is not None and any("\ud800" <= letter <= "\udfff" for letter in absolute(path)):
         raise ValueError(f"The path {path!r} is not valid UTF-8. Give another.")
+    if trace and number != os.getpid():
+        raise ValueError("Only this process can be traced. Start another program with `gpuscope run --trace`.")
+    if trace:
+        check_can_trace()
     chosen = gpu_option(gpus)
     if chosen:
         run_program(["snapshot", "--brief", *chosen])  # The recorder would go on without a GPU that is not there.
@@ -151,15 +164,27 @@ def _launch(
         *time_option("interval", interval),
         *time_option("duration", duration),
         *option("force", bool(overwrite)),
+        *option("no-stacks", not stacks),
+        *option("trace", bool(trace)),
         # Or a notebook's cell that waits for the network would seem to wait for its user.
         *option("no-prompt", is_block and number == os.getpid()),
     ]
-    recorder = Recorder(
-        arguments,
-        name_was_chosen=path is not None and not os.path.isdir(absolute(path)),
-        ends_by_itself=duration is not None or number not in (None, os.getpid()),
-    )
-    return Run(recorder, sync, includes_us=number in (None, os.getpid()))
+    reads_us = bool(stacks) and number == os.getpid()
+    with contextlib.ExitStack() as at_end:
+        code = None
+        with contextlib.suppress(OSError):  # There is no place for a temporary file, so cells keep their file names.
+            if reads_us and (shell := running_shell()):
+                code = at_end.enter_context(contextlib.closing(Cells(shell))).file.fileno()
+        recorder = Recorder(
+            arguments,
+            name_was_chosen=path is not None and not os.path.isdir(absolute(path)),
+            ends_by_itself=duration is not None or number not in (None, os.getpid()),
+            reads_us=reads_us,
+            code=code,
+        )
+        if trace:
+            at_end.callback(Trace(recorder.variables).end)
+        return Run(recorder, sync, includes_us=number in (None, os.getpid()), at_end=at_end.pop_all())
 
 
 def record(
@@ -171,6 +196,8 @@ def record(
     duration: Time | None = None,
     sync: bool = False,
     overwrite: bool = False,
+    stacks: bool = True,
+    trace: bool = False,
 ) -> Run:
     """Records a block, also one that raises: `with gpuscope.record() as run:`.
 
@@ -181,10 +208,12 @@ def record(
     interval: between readings, in seconds or as text such as "200ms".
     duration: after this time the recording ends by itself.
     sync: whether steps wait for the GPU at their edges, unless they say otherwise.
+    stacks: whether to sample the call stacks, from which `run.hotspots()` comes.
+    trace: whether to time kernels, copies and waits, as `gpuscope run --trace` does. CUDA must not have started yet.
 
     Raises RecorderError if the recorder cannot start. If it dies later, a GpuscopeWarning says so at once.
     """
-    return _launch(path, pid, gpus, interval, duration, sync, overwrite, is_block=True)
+    return _launch(path, pid, gpus, interval, duration, sync, overwrite, stacks, trace, is_block=True)
 
 
 def start(
@@ -196,12 +225,14 @@ def start(
     duration: Time | None = None,
     sync: bool = False,
     overwrite: bool = False,
+    stacks: bool = True,
+    trace: bool = False,
 ) -> Run:
     """Records until `stop`, or until Python exits. The arguments are those of `record`.
 
     It suits a prompt or a notebook: the time in which that waits for you is left out of the verdict.
     """
-    return _launch(path, pid, gpus, interval, duration, sync, overwrite, is_block=False)
+    return _launch(path, pid, gpus, interval, duration, sync, overwrite, stacks, trace, is_block=False)
 
 
 def stop() -> Run:

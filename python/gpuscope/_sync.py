@@ -25,6 +25,14 @@ def synchronize() -> None:
         _wait_for_contexts(_driver())
 
 
+def cuda_has_started() -> bool:
+    with contextlib.suppress(OSError, AttributeError, ImportError):
+        from ctypes import c_int, pointer
+
+        return not _driver().cuDeviceGetCount(pointer(c_int()))  # It fails until a framework has called cuInit.
+    return False
+
+
 @functools.cache
 def _driver() -> Any:
     import ctypes
