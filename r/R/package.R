@@ -9,7 +9,7 @@
 #' | Look at the GPUs now | [gs_devices()], [gs_current_metrics()], [gs_current_processes()] |
 #' | Record | [gs_record()], [gs_start()], [gs_stop()], [gs_mark()], [gs_step()] |
 #' | Read a recording or a log | [gs_read()] |
-#' | Learn why it is slow | [summary()][summary.gpuscope_recording], [gs_findings()], [gs_compare()] |
+#' | Learn why it is slow | [summary()][summary.gpuscope_recording], [gs_hotspots()], [gs_findings()], [gs_compare()] |
 #' | Get data frames | [gs_samples()], [gs_series()], [gs_steps()], [gs_gpus()], [gs_processes()], [gs_statistics()] |
 #' | Plot | [plot()][plot.gpuscope_recording], [autoplot()][autoplot.gpuscope_recording] |
 #' | Write files | [gs_save()], [gs_export()], [gs_report()] |

@@ -21,6 +21,9 @@
 #' @param overwrite Whether to replace a `file` that exists. Otherwise the next free name is taken, with a warning.
 #' @param prompt Whether this session may wait for you meanwhile. Its pauses at a console or in RStudio are then set
 #'   aside, and do not count as slowness.
+#' @param stacks How to sample R's call stack for [gs_hotspots()]. `"cpu"` samples while R computes. `"elapsed"` also
+#'   samples while it sleeps or waits, but its signals keep the timeouts of processx and callr from ever expiring, and
+#'   can cut a sleep in C code short. `"none"` samples no stacks, not even those of Python.
 #' @param recorder What `gs_start()` returned. By default the newest one that has not been stopped.
 #' @return `gs_start()` invisibly gives a recorder, whose `path` is the file. `gs_stop()` and `gs_wait()` give a
 #'   [recording][gs_read].
@@ -34,7 +37,7 @@
 #' gs_steps(run)[c("step", "duration_seconds", "verdict")]
 #' @export
 gs_start <- function(file = NULL, pid = Sys.getpid(), gpus = NULL, interval = 0.2, duration = NULL, overwrite = FALSE,
-                     prompt = TRUE) {
+                     prompt = TRUE, stacks = "cpu") {
   file <- file %||% tempfile("run-", tempdir(check = TRUE), ".gpuscope")
   check_string(file)
   file <- absolute_path(file)
@@ -43,18 +46,20 @@ gs_start <- function(file = NULL, pid = Sys.getpid(), gpus = NULL, interval = 0.
   }
   check_flag(overwrite)
   check_flag(prompt)
+  check_choice(stacks, c("cpu", "elapsed", "none"))
   if (!is.null(pid) && !(is_number(pid) && pid >= 1 && pid <= .Machine$integer.max && pid == round(pid))) {
     fail("`pid` must be the number of one process, or NULL for the whole machine.")
   }
   args <- c(
     option("output", file), if (!is.null(pid)) option("pid", as.integer(pid)), gpu_option(gpus),
     time_option("interval", interval), time_option("duration", duration), if (overwrite) "--force",
-    if (!prompt && isTRUE(pid == Sys.getpid())) "--no-prompt"
+    if (!prompt && isTRUE(pid == Sys.getpid())) "--no-prompt", if (stacks == "none") "--no-stacks"
   )
   if (!is.null(gpus)) {
     snapshot_gpus(gpus, counters = FALSE) # The recorder would go on without a GPU that does not exist.
   }
-  invisible(launch_recorder(args, pid, endless = is.null(duration) && (is.null(pid) || pid == Sys.getpid())))
+  endless <- is.null(duration) && (is.null(pid) || pid == Sys.getpid())
+  invisible(launch_recorder(args, pid, endless, new_profile(stacks, pid)))
 }
 
 #' @rdname gs_start
@@ -131,6 +136,7 @@ gs_record <- function(expr, ..., prompt = FALSE) {
   }
   recorder <- gs_start(..., prompt = prompt)
   on.exit(stop_early(recorder))
+  update_profile(recorder$profile, substitute(expr))
   value <- expr
   on.exit()
   # A fault of the recording must not cost the result of hours of work.

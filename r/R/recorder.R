@@ -31,14 +31,16 @@ own_recorders <- function() {
 }
 
 # `endless` is whether only we should end it.
-launch_recorder <- function(args, pid, endless) {
+launch_recorder <- function(args, pid, endless, profile) {
   recorder <- structure(new.env(parent = emptyenv()), class = "gpuscope_recorder")
   recorder$owner <- Sys.getpid()
   recorder$pid <- pid
   recorder$endless <- endless
   recorder$state <- "starting"
   recorder$marks_path <- "" # A process may end before its recorder tells of the start.
-  list2env(start_with_relay(gs_binary(), c("record", "--control", args)), recorder)
+  recorder$profile <- profile
+  args <- c("record", "--control", args, option("code", profile$file))
+  list2env(start_with_relay(gs_binary(), args, own_memory(pid)), recorder)
   recorder$process_id <- recorder$process$get_pid()
   on.exit(if (!is_listed(recorder)) ask_to_stop(recorder))
   await(recorder, "starting", seconds = 60)
@@ -52,7 +54,17 @@ launch_recorder <- function(args, pid, endless) {
   # Before it is listed: under options(warn = 2) a warning is an error, and then no recorder must be left behind.
   tell_news(recorder)
   set_recorders(c(session$recorders, recorder))
+  update_profile(profile)
   recorder
+}
+
+# The recorder reads the stacks of a Python inside R, as under reticulate, from R's memory. Under Yama, as on Ubuntu, a
+# child may not open that. But R may, and can pass it on for reading.
+own_memory <- function(pid) {
+  if (!isTRUE(pid == Sys.getpid())) {
+    return(list())
+  }
+  tryCatch(list(processx::conn_create_file("/proc/self/mem", read = TRUE)), error = function(error) list())
 }
 
 is_listed <- function(recorder) {
@@ -60,6 +72,8 @@ is_listed <- function(recorder) {
 }
 
 forget <- function(recorder) {
+  end_profile(recorder$profile)
+  unlink(recorder$profile$file)
   set_recorders(Filter(function(each) !identical(each, recorder), session$recorders))
 }
 
@@ -79,6 +93,9 @@ set_recorders <- function(recorders) {
 # R cannot raise a warning while it works, so it looks whenever it has the chance. FALSE removes the callback.
 after_each_command <- function(...) {
   check_recorders()
+  for (recorder in own_recorders()) {
+    update_profile(recorder$profile)
+  }
   length(session$recorders) > 0
 }
 
@@ -104,6 +121,7 @@ catch_up <- function(recorder) {
 # `status` is what the recorded code would have exited with, had it been a program.
 ask_to_stop <- function(recorder, status = NULL) {
   recorder$endless <- FALSE
+  end_profile(recorder$profile)
   # Closing the pipe is not enough: forked workers hold it too. A recorder that has ended cannot be written to.
   try(recorder$process$write_input(paste0(status, "\n")), silent = TRUE)
 }
@@ -156,6 +174,7 @@ as_path <- function(text) {
 }
 
 take_finish <- function(recorder, path) {
+  end_profile(recorder$profile)
   recorder$state <- "finished"
   recorder$path <- path
   recorder$stamp <- stamp_of(path)
@@ -167,6 +186,7 @@ take_finish <- function(recorder, path) {
 }
 
 take_failure <- function(recorder, cause) {
+  end_profile(recorder$profile)
   recorder$state <- "failed"
   recorder$failure <- cause
   recorder$news <- c(recorder$news, paste0(

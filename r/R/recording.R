@@ -132,10 +132,16 @@ print.gpuscope_recording <- function(x, ...) {
     Steps = listed(gs_steps(x)$step),
     Verdict = sprintf("%s (%s)", report$verdict, report$confidence),
     Findings = listed(findings),
+    Lines = if (length(report$hotspots) > 0) listed(hotspot_labels(gs_hotspots(x)), 3),
     Notes = joined(report$notes, " "),
     Next = "summary() says why, and plot() shows it."
   )
   invisible(x)
+}
+
+hotspot_labels <- function(hotspots) {
+  places <- ifelse(is.na(hotspots$line), hotspots[["function"]], paste0(basename(hotspots$file), ":", hotspots$line))
+  sprintf("%s (%.1f s)", places, hotspots$seconds)
 }
 
 listed <- function(items, most = 8) {
@@ -173,8 +179,8 @@ print_fields <- function(...) {
 #' @param all Whether to print every step, process and metric.
 #' @param ... Not used.
 #' @return A list that prints as the report. It has the run's `verdict`, `confidence`, `evidence`, `advice`,
-#'   `duration_seconds` and `energy_joules`, its time `budget` in seconds, and the data frames `steps`, `findings` and
-#'   `gpus`.
+#'   `duration_seconds` and `energy_joules`, its time `budget` in seconds, and the data frames `steps`, `findings`,
+#'   `hotspots` and `gpus`.
 #' @examplesIf gs_available()
 #' why <- summary(gs_read("demo:starved"))
 #' why
@@ -187,7 +193,7 @@ summary.gpuscope_recording <- function(object, all = FALSE, ...) {
   uses <- setdiff(grep("_seconds$", names(report$budget), value = TRUE), "greatest_gain_seconds")
   parts <- list(
     budget = unlist(records_frame(list(report$budget), uses)),
-    steps = gs_steps(object), findings = gs_findings(object), gpus = gs_gpus(object),
+    steps = gs_steps(object), findings = gs_findings(object), hotspots = gs_hotspots(object), gpus = gs_gpus(object),
     text = run_for_text(c("report", if (all) "--all", input_args(object)), env = object$env)
   )
   structure(c(records_frame(list(report), whole), parts), class = "summary.gpuscope_recording")

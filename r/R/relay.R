@@ -18,16 +18,18 @@ exec 3<&0
 } <&3 &
 )---"
 
-# Gives the `process`, and the `relay` from which its standard output is read.
-start_with_relay <- function(binary, args) {
+# Gives the `process`, and the `relay` from which its standard output is read. The process gets the `connections` as its
+# descriptors from 3 on.
+start_with_relay <- function(binary, args, connections) {
   force(binary) # Its error is not one of starting.
   pipe <- processx::conn_create_pipepair(nonblock = c(FALSE, FALSE))
-  on.exit(lapply(pipe, close))
+  on.exit(lapply(c(pipe, connections), close))
   # processx gives each a session of its own, so that Ctrl-C does not reach it. Each ends when its input does.
   start <- function(program, ...) {
     starting(program, processx::process$new(program, ..., cleanup = FALSE, encoding = "UTF-8"))
   }
   relay <- start("/bin/sh", c("-c", relay_script), stdin = pipe[[1]], stdout = "|", stderr = "")
   relay$wait()
-  list(relay = relay, process = start(binary, args, stdin = "|", stdout = pipe[[2]], stderr = "|"))
+  process <- start(binary, args, stdin = "|", stdout = pipe[[2]], stderr = "|", connections = connections)
+  list(relay = relay, process = process)
 }

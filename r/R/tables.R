@@ -88,6 +88,41 @@ gs_statistics <- function(x) {
   records_frame(c(of_part(report, NA), steps), columns)
 }
 
+#' The lines of code that cost GPU time
+#'
+#' A row for each line of your code that the GPU waited for, the costliest first. Work that R does while the GPU is busy
+#' costs nothing, and is not listed.
+#'
+#' [gs_record()] and [gs_start()] sample this R process with [utils::Rprof()], which needs R 4.4. If you are already
+#' using `Rprof()`, it is left alone and R's lines are not recorded. Python code, as under reticulate, gets its own
+#' lines. The R code of workers, such as those of [parallel::mclapply()], is not sampled.
+#'
+#' R knows lines only where it keeps the source, which it does by default at a console and in RStudio. Code that you
+#' typed is called `Input 1`, `Input 2` and so on. `Rscript` keeps no source, so there you get only the names of your
+#' functions. For lines, run `Rscript -e 'source("job.R", keep.source = TRUE)'`.
+#'
+#' @inheritParams gs_steps
+#' @param step The name of a step. By default the whole run.
+#' @return A data frame with the `file`, `line`, `function` and `code` of each place, the `library_function` that it was
+#'   in, the `seconds` of GPU time that it cost, their `category` and `basis`, the `state` of the thread, and the `pid`
+#'   and `rank` of the process.
+#' @examplesIf gs_available()
+#' run <- gs_record(gs_step("decompose", svd(matrix(rnorm(1e5), 500))))
+#' gs_hotspots(run)[c("file", "line", "code", "seconds")]
+#' gs_hotspots(run, "decompose")
+#' @export
+gs_hotspots <- function(x, step = NULL) {
+  part <- as_recording(x)$report
+  if (!is.null(step)) {
+    check_string(step)
+    part <- Find(function(each) each$name == step, part$steps) %||%
+      fail("There is no step ", quoted(step), ". gs_steps() lists those that there are.")
+  }
+  records_frame(part$hotspots, c(
+    "file", "line", "function", "code", "library_function", "seconds", "category", "state", "basis", "pid", "rank"
+  ))
+}
+
 #' The readings as a data frame
 #'
 #' Every table begins with `time` (UTC), `seconds` (since the start) and `host`, and names the innermost `step` that was

@@ -16,7 +16,7 @@ what it found into data frames and plots. \code{vignette("gpuscope")} follows an
    Look at the GPUs now \tab \code{\link[=gs_devices]{gs_devices()}}, \code{\link[=gs_current_metrics]{gs_current_metrics()}}, \code{\link[=gs_current_processes]{gs_current_processes()}} \cr
    Record \tab \code{\link[=gs_record]{gs_record()}}, \code{\link[=gs_start]{gs_start()}}, \code{\link[=gs_stop]{gs_stop()}}, \code{\link[=gs_mark]{gs_mark()}}, \code{\link[=gs_step]{gs_step()}} \cr
    Read a recording or a log \tab \code{\link[=gs_read]{gs_read()}} \cr
-   Learn why it is slow \tab \link[=summary.gpuscope_recording]{summary()}, \code{\link[=gs_findings]{gs_findings()}}, \code{\link[=gs_compare]{gs_compare()}} \cr
+   Learn why it is slow \tab \link[=summary.gpuscope_recording]{summary()}, \code{\link[=gs_hotspots]{gs_hotspots()}}, \code{\link[=gs_findings]{gs_findings()}}, \code{\link[=gs_compare]{gs_compare()}} \cr
    Get data frames \tab \code{\link[=gs_samples]{gs_samples()}}, \code{\link[=gs_series]{gs_series()}}, \code{\link[=gs_steps]{gs_steps()}}, \code{\link[=gs_gpus]{gs_gpus()}}, \code{\link[=gs_processes]{gs_processes()}}, \code{\link[=gs_statistics]{gs_statistics()}} \cr
    Plot \tab \link[=plot.gpuscope_recording]{plot()}, \link[=autoplot.gpuscope_recording]{autoplot()} \cr
    Write files \tab \code{\link[=gs_save]{gs_save()}}, \code{\link[=gs_export]{gs_export()}}, \code{\link[=gs_report]{gs_report()}} \cr

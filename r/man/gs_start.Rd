@@ -13,7 +13,8 @@ gs_start(
   interval = 0.2,
   duration = NULL,
   overwrite = FALSE,
-  prompt = TRUE
+  prompt = TRUE,
+  stacks = "cpu"
 )
 
 gs_stop(recorder = NULL)
@@ -37,6 +38,10 @@ process uses or that its \code{CUDA_VISIBLE_DEVICES} names.}
 
 \item{prompt}{Whether this session may wait for you meanwhile. Its pauses at a console or in RStudio are then set
 aside, and do not count as slowness.}
+
+\item{stacks}{How to sample R's call stack for \code{\link[=gs_hotspots]{gs_hotspots()}}. \code{"cpu"} samples while R computes. \code{"elapsed"} also
+samples while it sleeps or waits, but its signals keep the timeouts of processx and callr from ever expiring, and
+can cut a sleep in C code short. \code{"none"} samples no stacks, not even those of Python.}
 
 \item{recorder}{What \code{gs_start()} returned. By default the newest one that has not been stopped.}
 }

@@ -15,8 +15,8 @@
 }
 \value{
 A list that prints as the report. It has the run's \code{verdict}, \code{confidence}, \code{evidence}, \code{advice},
-\code{duration_seconds} and \code{energy_joules}, its time \code{budget} in seconds, and the data frames \code{steps}, \code{findings} and
-\code{gpus}.
+\code{duration_seconds} and \code{energy_joules}, its time \code{budget} in seconds, and the data frames \code{steps}, \code{findings},
+\code{hotspots} and \code{gpus}.
 }
 \description{
 Prints the report: what limits the run and each step, the evidence, what to change, and the statistics.
