@@ -11,19 +11,31 @@ namespace gpuscope::record {
 class CodeReader {
 public:
     /// R's samples count as those of `main_thread`.
-    CodeReader(const std::string& path, SampledThread main_thread, std::shared_ptr<StackRecorder> stacks);
+    CodeReader(const HostRoot& root, const std::string& path, SampledThread main_thread,
+               std::shared_ptr<StackRecorder> stacks);
 
     [[nodiscard]] const Tail& tail() const { return tail_; }
     /// Reads all that is there. `python_until` is how far the main thread's time belongs to a Python inside R.
     void read(Instant python_until);
 
 private:
+    /// The main thread's time so far.
+    struct Times {
+        Instant clock;
+        Duration running{};
+        Duration queued{};
+    };
+
+    [[nodiscard]] Times read_times() const;
+    void add_samples(const std::vector<std::vector<Frame>>& samples, const Times& before, Instant python_until);
+
     Tail tail_;
     SampledThread thread_;
     std::shared_ptr<StackRecorder> stacks_;
     RprofParser rprof_;
-    ThreadState state_ = ThreadState::unknown; ///< of R's thread at a sample
-    Instant read_at_;
+    bool samples_cpu_time_ = true;
+    PolledFile times_file_;
+    Times times_; ///< when lines last came
 };
 
 /// The part of a stack that belongs to the job. It is none while the Python package starts or stops a recording, and

@@ -200,7 +200,7 @@ void Recorder::start_stacks(Descriptor ancestor) {
         const ProcStat stat = read_proc_stat(plan_.sampler.root, pid).value_or(ProcStat());
         const Assignment task = Assignment::of(info_.environment);
         code_.emplace(
-            plan_.code_path,
+            plan_.sampler.root, plan_.code_path,
             SampledThread{pid, stat.parent_pid, pid, stat.name, task.is_one_of_several() ? task.rank : std::nullopt},
             stacks_);
         code_->read(Instant()); // Cells have their names before the first sample.

@@ -18,10 +18,27 @@ constexpr std::string_view evaluators =
     "gs_record gs_step eval evalq eval.parent local source sys.source withVisible force system.time try tryCatch "
     "tryCatchList tryCatchOne doTryCatch withCallingHandlers withRestarts withRestartList withOneRestart "
     "doWithOneRestart suppressWarnings suppressMessages";
-constexpr std::string_view recorder_controls = "gs_start gs_stop gs_wait update_profile end_profile stop_early";
+constexpr std::string_view package_functions =
+    "gs_start gs_stop gs_wait gs_mark gs_begin gs_end end_from update_profile end_profile stop_early";
 
 std::string_view without_package(std::string_view function) {
     return function.substr(function.rfind(':') + 1);
+}
+
+/// R evaluates an argument when it is first used, and reports its line as if that were in the function that uses it.
+void return_lines_to_callers(std::vector<Frame>& frames) {
+    Frame caller;
+    for (Frame& frame : frames) {
+        if (frame.line > 0 && frame.line == caller.line && frame.file == caller.file) {
+            frame = {.language = Language::r, .function = frame.function};
+        } else if (frame.line > 0) {
+            if (frame.function.empty()) {
+                frame.function = frame.file == caller.file ? caller.function : "<top level>";
+            }
+            caller = frame;
+        }
+    }
+    std::erase_if(frames, [](const Frame& frame) { return frame.function.empty(); });
 }
 
 } // namespace
@@ -75,18 +92,17 @@ std::vector<Frame> RprofParser::take(std::string_view line) {
             name = line.substr(1, end - 1);
             line.remove_prefix(end + 2);
         }
-        if (is_one_of(without_package(name), recorder_controls)) {
+        if (is_one_of(without_package(name), package_functions)) {
             return {};
         }
         frame.function = is_one_of(without_package(name), evaluators) ? "" : name;
         if (frame.file.empty() && own_functions_.contains(frame.function)) {
             frame.library = global_environment;
         }
-        if (!frame.function.empty() || frame.line > 0) {
-            frames.push_back(std::move(frame));
-        }
+        frames.push_back(std::move(frame));
     }
     std::ranges::reverse(frames);
+    return_lines_to_callers(frames);
     return frames;
 }
 

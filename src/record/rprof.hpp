@@ -15,7 +15,7 @@ public:
     /// Without its source, R knows a function only by its name. This name is one of the user's.
     void add_own_function(std::string_view name);
     /// The stack of a sample, the outermost frame first. It is empty for any other line, and for a sample that was
-    /// taken while the package started or stopped a recording.
+    /// taken in one of the R package's own functions.
     std::vector<Frame> take(std::string_view line);
 
 private:

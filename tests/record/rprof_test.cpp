@@ -27,9 +27,15 @@ TEST_F(Rprof, APlaceBelongsToTheFunctionAfterIt) {
     EXPECT_EQ(take("line profiling: sample.interval=20000"), "");
     EXPECT_EQ(take("#File 1: my job: 2.R"), "");
     EXPECT_EQ(take(R"("La.svd" "svd" 1#3 "fit" 1#9 "eval" "eval" "withVisible" "source" )"),
-              "*@my job: 2.R:9 > *fit@my job: 2.R:3 > svd > La.svd");
+              "*<top level>@my job: 2.R:9 > *fit@my job: 2.R:3 > svd > La.svd");
     EXPECT_EQ(take(R"("x[["a b"]]" 1#5 "gpuscope::gs_step" "gs_record" 1#2 )"),
-              R"(*@my job: 2.R:2 > *@my job: 2.R:5 > x[["a b"]])");
+              R"(*<top level>@my job: 2.R:2 > *<top level>@my job: 2.R:5 > x[["a b"]])");
+}
+
+TEST_F(Rprof, ALazyArgumentsLineStaysWithTheFunctionThatWroteIt) {
+    take("#File 1: a.R");
+    EXPECT_EQ(take(R"("runif" 1#6 "sort" 1#6 "spin" )"), "*spin@a.R:6 > sort > runif");
+    EXPECT_EQ(take(R"(1#7 "system.time" 1#6 "spin" )"), "*spin@a.R:6 > *spin@a.R:7");
 }
 
 TEST_F(Rprof, WithoutSourceOnlyTheNamedFunctionsAreTheUsers) {
