@@ -20,6 +20,7 @@ public:
     void use_map(std::string_view maps) {
         mappings_ = mappings_in(maps, false);
         mapped_at_ = {};
+        is_refused_ = false; // A new worker may have allowed us since the last search.
     }
     /// Has each page checked again before its next read. Addresses get reused.
     void forget_pages() { safe_pages_.clear(); }
