@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t most_interpreters = 256;
 constexpr std::size_t most_thread_states = 8192;
-constexpr std::size_t frames_kept_at_each_end = 128;
+constexpr std::ptrdiff_t frames_kept_at_each_end = 128;
 constexpr int attempts_at_a_stack = 6;
 constexpr std::size_t gil_bytes = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t));
 
@@ -86,15 +86,24 @@ bool CPython::append_places(Address state, Stack& stack) {
     if (!frames || frames->empty()) {
         return frames.has_value();
     }
-    auto sound = std::span(*frames).first(tears_.sound_frames(*frames, walk));
-    if (sound.size() > 2 * frames_kept_at_each_end) {
-        if (!places_.append(sound.first(frames_kept_at_each_end), stack.places)) {
-            return false;
+    const auto sound = std::span(*frames).first(tears_.sound_frames(*frames, walk));
+    auto places = places_.of(sound);
+    if (places.size() < sound.size()) { // New code was read right if it is still running, and reads the same again.
+        const std::size_t running = frames_in_common(sound, walk(0).value_or(std::vector<RawFrame>()));
+        if (running > places.size()) {
+            places = places_.of(sound.first(running));
         }
-        stack.places.push_back(gap);
-        sound = sound.last(frames_kept_at_each_end);
     }
-    return !sound.empty() && places_.append(sound, stack.places);
+    if (places.empty()) {
+        return false;
+    }
+    std::erase(places, nullptr);
+    if (std::ssize(places) > 2 * frames_kept_at_each_end) {
+        places.insert(places.erase(places.begin() + frames_kept_at_each_end, places.end() - frames_kept_at_each_end),
+                      gap);
+    }
+    std::ranges::move(places, std::back_inserter(stack.places));
+    return true;
 }
 
 std::optional<Stack> CPython::stack(const Thread& thread) {

@@ -52,6 +52,7 @@ public:
 
     std::optional<std::vector<RawFrame>> walk(Address address, Address outermost) {
         std::vector<WalkedFrame> frames; // the innermost first
+        frames.reserve(64);
         bool ends_in_shim = false;
         Address milestone = 0; // A circle comes back to it.
         for (std::size_t steps = 1; address != 0; ++steps) {
@@ -204,6 +205,15 @@ std::optional<std::vector<RawFrame>> walk_frames(const ReadMemory& read, const L
     // A thread that runs no Python code points to nothing, or into its own state. Other zeros are leftovers.
     const bool may_be_empty = (*innermost == 0 ? holder : *innermost) - thread_state < page_bytes;
     return frames && (may_be_empty || !frames->empty()) ? std::move(frames) : std::nullopt;
+}
+
+std::size_t frames_in_common(std::span<const RawFrame> one, std::span<const RawFrame> other) {
+    std::size_t count = 0;
+    while (count < std::min(one.size(), other.size()) && one[count].code == other[count].code &&
+           (count == 0 || one[count - 1].instruction == other[count - 1].instruction)) {
+        ++count;
+    }
+    return count;
 }
 
 } // namespace gpuscope::stacks::python

@@ -24,4 +24,7 @@ struct RawFrame {
 std::optional<std::vector<RawFrame>> walk_frames(const ReadMemory& read, const Layout& layout, Address thread_state,
                                                  Address outermost = 0);
 
+/// How many frames two stacks begin with that were called alike.
+std::size_t frames_in_common(std::span<const RawFrame> one, std::span<const RawFrame> other);
+
 } // namespace gpuscope::stacks::python

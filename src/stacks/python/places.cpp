@@ -73,9 +73,11 @@ std::int64_t instruction_index(const Layout& layout, const RawFrame& frame) {
 } // namespace
 
 // A code object can be freed, and its address used again. To check each one at each look would cost several times all
-// the rest. So a function of a source file is checked less often once it has lasted.
+// the rest. So a function of a source file is checked less often once it has lasted, and a library's least often.
 bool Places::may_skip(const Code& code, std::uint64_t last_look, std::uint64_t most_looks) const {
-    const std::uint64_t looks = code.is_short_lived ? 0 : std::min(most_looks, (last_look - code.first_look) / 16);
+    const std::uint64_t limit = code.life == Life::library ? 1024 : most_looks;
+    const std::uint64_t looks =
+        code.life == Life::short_lived ? 0 : std::min(limit, (last_look - code.first_look) / 16);
     return look_ - last_look <= looks;
 }
 
@@ -96,7 +98,8 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
     auto known = codes_.find(frame.code);
     const bool looks_same = known != codes_.end() && known->second.struct_hash == struct_hash;
     if (looks_same && known->second.places.contains(frame.instruction) &&
-        (version != 0 || may_skip(known->second, known->second.text_look, 64))) {
+        (version != 0 ? known->second.text_look != known->second.first_look
+                      : may_skip(known->second, known->second.text_look, 64))) {
         known->second.struct_look = look_;
         return &known->second;
     }
@@ -109,8 +112,11 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
     const std::size_t text_hash = hash_of(*function + *file + *table);
     if (!looks_same || known->second.text_hash != text_hash) {
         // Modules, notebook cells and generated code come and go, and so may whatever follows them at an address.
-        const bool is_short_lived = known != codes_.end() || *function == "<module>" || !file->ends_with(".py");
-        known = codes_.insert_or_assign(frame.code, Code{struct_hash, text_hash, look_, 0, 0, is_short_lived}).first;
+        Life life = Life::short_lived;
+        if (known == codes_.end() && *function != "<module>" && file->ends_with(".py")) {
+            life = file->find("/lib/python") == std::string::npos ? Life::program : Life::library;
+        }
+        known = codes_.insert_or_assign(frame.code, Code{struct_hash, text_hash, look_, 0, 0, life}).first;
     }
     Code& code = known->second;
     code.struct_look = code.text_look = look_;
@@ -128,12 +134,15 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
     return &code;
 }
 
-bool Places::append(std::span<const RawFrame> frames, std::vector<std::shared_ptr<const Place>>& places) {
+std::vector<std::shared_ptr<const Place>> Places::of(std::span<const RawFrame> frames) {
     if (bytes_ > most_place_bytes || codes_.size() > most_place_bytes / 256) {
         codes_.clear();
         bytes_ = 0;
     }
     ++look_;
+    std::vector<std::shared_ptr<const Place>> places;
+    places.reserve(frames.size());
+    bool has_met_new_code = false;
     const std::uint64_t most_looks = std::min<std::size_t>(frames.size() / 8, 16); // A shallow stack is checked whole.
     for (const RawFrame& frame : frames) {
         const auto known = codes_.find(frame.code);
@@ -143,13 +152,14 @@ bool Places::append(std::span<const RawFrame> frames, std::vector<std::shared_pt
             code = read_code(frame);
         }
         if (code == nullptr) {
-            return false;
+            break;
         }
-        if (const auto& place = code->places.at(frame.instruction)) {
-            places.push_back(place);
+        has_met_new_code = has_met_new_code || code->first_look == look_;
+        if (!has_met_new_code) {
+            places.push_back(code->places.at(frame.instruction));
         }
     }
-    return true;
+    return places;
 }
 
 } // namespace gpuscope::stacks::python

@@ -12,16 +12,20 @@ public:
     Places(const ReadMemory& read, const Layout& layout, Address code_type)
         : read_(read), layout_(layout), code_type_(code_type) {}
 
-    /// Adds the places of the frames that have started. False if one of them is no frame after all.
-    bool append(std::span<const RawFrame> frames, std::vector<std::shared_ptr<const Place>>& places);
+    /// The places of the outermost frames, up to the first whose code makes no sense or is new to us. New code is
+    /// remembered for the next call: it may have been freed while it was read. A frame that has not started has null.
+    std::vector<std::shared_ptr<const Place>> of(std::span<const RawFrame> frames);
 
 private:
+    /// How likely a code object is to be freed.
+    enum class Life : std::uint8_t { short_lived, program, library };
+
     struct Code {
         std::size_t struct_hash = 0;
         std::size_t text_hash = 0;
         // The looks that first saw it, and that last compared its struct and its texts with the memory.
         std::uint64_t first_look = 0, struct_look = 0, text_look = 0;
-        bool is_short_lived = false;
+        Life life = Life::short_lived;
         /// By RawFrame::instruction. Null for those that run before the function has started.
         std::unordered_map<std::uint64_t, std::shared_ptr<const Place>> places;
     };

@@ -30,15 +30,6 @@ std::uint64_t call_key(std::span<const RawFrame> frames, std::size_t index) {
     return mixed(site_key(frames, index), frames[index].code);
 }
 
-/// How many frames two stacks begin with that were called alike.
-std::size_t frames_in_common(std::span<const RawFrame> one, std::span<const RawFrame> other) {
-    std::size_t count = 0;
-    while (count < std::min(one.size(), other.size()) && call_key(one, count) == call_key(other, count)) {
-        ++count;
-    }
-    return count;
-}
-
 } // namespace
 
 bool TearCheck::Trust::note(bool confirmed) {

@@ -52,11 +52,13 @@ public:
     const int pid;
 };
 
-Result<std::unique_ptr<python::Interpreter>> find_python(int pid) {
+Result<std::unique_ptr<python::Interpreter>>
+find_python(int pid, const std::function<void(std::span<std::byte>)>& spoil = [](auto) {}) {
     const std::string folder = formatted("/proc/{}", pid);
     const auto memory = std::make_shared<Descriptor>(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
-    return python::Interpreter::find(folder, [memory](std::uint64_t address, std::span<std::byte> into) {
+    return python::Interpreter::find(folder, [memory, spoil](std::uint64_t address, std::span<std::byte> into) {
         const ssize_t size = pread(memory->get(), into.data(), into.size(), static_cast<off_t>(address));
+        spoil(into);
         return static_cast<std::size_t>(std::max<ssize_t>(size, 0));
     });
 }
@@ -202,6 +204,21 @@ TEST_P(ReadablePython, AThreadThatRunsOnlyCHasAnEmptyStack) {
             return stack && !stack->holds_gil && stack->places.size() == (tid == job.pid ? 1U : 0U);
         }));
     }
+}
+
+TEST_P(ReadablePython, ANameThatChangedWhileItWasReadIsNotBelieved) {
+    PythonJob job(formatted("'{}' -uc 'import time; print(1); time.sleep(600)'", program));
+    ASSERT_EQ(job.line(), "1");
+    bool has_spoilt = false;
+    const auto spoil = [&](std::span<std::byte> bytes) { // as if it had been freed, and its memory used again
+        const auto name = std::ranges::search(bytes, std::as_bytes(std::span(std::string_view("<string>"))));
+        if (!name.empty() && bytes.size() <= 256 && !std::exchange(has_spoilt, true)) {
+            name.front() = std::byte{'?'};
+        }
+    };
+    const auto interpreter = find_python(job.pid, spoil).value();
+    EXPECT_EQ(stack_of(*interpreter, job.pid).value().places.at(0)->file, "<string>");
+    EXPECT_TRUE(has_spoilt);
 }
 
 class EmbeddedPython : public CondaPython {};
