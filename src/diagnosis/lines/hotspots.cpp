@@ -20,8 +20,9 @@ constexpr double whole_loop = 0.8;
 
 using LineKey = std::tuple<std::string_view, int, std::string_view>;
 
+/// A comprehension or a lambda is a function of its own, on the same line.
 LineKey line_key(const Frame& frame) {
-    return {frame.file, frame.line, frame.function};
+    return {frame.file, frame.line, frame.line > 0 ? std::string_view() : frame.function};
 }
 
 /// The key that has the greatest sum.
