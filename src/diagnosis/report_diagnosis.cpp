@@ -283,8 +283,10 @@ Result<void> ReportDiagnosis::add_blame(Recording& recording, const Setting& set
         }
     }
     question.spans = spans;
-    if (const double polled = run.whole.polled.lead.ledger[Use::working]; polled > 0 && report_.trace) {
-        question.busy_factor = draw_up_account(setting, run.whole).job.ledger[Use::working] / polled;
+    if (report_.trace) {
+        question.traced = draw_up_account(setting, run.whole).job.ledger;
+        const double polled = run.whole.polled.lead.ledger[Use::working];
+        question.busy_factor = polled > 0 ? question.traced[Use::working] / polled : 1;
     }
     return lines::read_blame(recording, question).map([&](std::vector<lines::Blame> found) {
         run.whole.blame = std::move(found.front());

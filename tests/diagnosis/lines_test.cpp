@@ -94,6 +94,9 @@ TEST_F(Lines, AGpuBoundJobBlamesNoLineThatWaits) {
         loop({{{own(11, wait)}, 100ms}});
         EXPECT_THAT(blamed(), IsEmpty()) << wait;
     }
+    job(88);
+    loop({{{own(11, "time.sleep(0.01)")}, 100ms, sleeping}}); // It polls an event.
+    EXPECT_THAT(blamed(), IsEmpty());
 }
 
 TEST_F(Lines, HostWorkThatOverlapsKernelsIsNotBlamed) {
@@ -119,6 +122,19 @@ TEST_F(Lines, AWaitThatFindsTheGpuIdleIsToBlame) {
     job(10);
     loop({{forward(10), 10ms}, {{own(11, "y[i].item()")}, 90ms}});
     EXPECT_EQ(blamed().at(0), 11);
+}
+
+TEST_F(Lines, AWaitIsToBlameForWhatTheGpusWorkDoesNotExplain) {
+    job(60);
+    loop({{{own(11, "y[i].item()")}, 100ms}});
+    ASSERT_THAT(blamed(), ElementsAre(11));
+    EXPECT_NEAR(first().seconds, 8, 0.1);
+}
+
+TEST_F(Lines, AComprehensionCountsWithItsLine) {
+    job(10);
+    loop({{{own(11, "sum(squares)")}, 50ms}, {{own(11), own(11, "i * i", "<genexpr>")}, 50ms}});
+    EXPECT_THAT(blamed(), ElementsAre(11));
 }
 
 TEST_F(Lines, ThePhasesOfARunAreJudgedEachByItsOwnReadings) {

@@ -86,9 +86,11 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     if (stretch == part.end()) {
         return nullptr;
     }
-    const Ledger& ledger = (lanes_ > 1 && feeder.card ? stretch->gpu(*feeder.card) : stretch->lead).ledger;
+    const Ledger& polled = (lanes_ > 1 && feeder.card ? stretch->gpu(*feeder.card) : stretch->lead).ledger;
+    const bool is_unreadable = 2 * polled[Category::unreadable] > polled.total(); // as under MIG
+    const Ledger& ledger = is_unreadable ? question_.traced : polled;
     const double known = ledger.judged() - ledger[Category::unreadable] - ledger[Category::gap];
-    if (2 * known <= ledger.total()) {
+    if (2 * known <= ledger.total() - ledger[Use::startup] - ledger[Use::shutdown]) {
         return nullptr;
     }
     // The imports of a job's first process are start-up, even where too little work follows to show where that ends.
@@ -98,7 +100,8 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     }
     const double copies = (ledger[Use::copying] - ledger[Category::collective]) / known;
     const double others = (ledger[Category::collective] + ledger[Category::other_program]) / known;
-    const double busy = std::min((question_.busy_factor * ledger[Use::working] / known) + others, 1 - copies);
+    const double working = (is_unreadable ? 1 : question_.busy_factor) * ledger[Use::working] / known;
+    const double busy = std::min(working + others, 1 - copies);
     Pool& pool = pools_[{feeder.lane, is_early || is_late || imports, std::lround(busy * busy_levels)}];
     pool.busy_seconds += busy * seconds;
     pool.copy_seconds += copies * seconds;

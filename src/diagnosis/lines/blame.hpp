@@ -47,6 +47,7 @@ struct BlameQuestion {
     std::span<const ScopeSpan> spans;
     /// For each further scope, its step's name. A phase has none.
     std::vector<std::string> steps;
+    Ledger traced;          ///< of the whole, if it was traced
     double busy_factor = 1; ///< by which a trace corrects the busy time that polling saw
 };
 

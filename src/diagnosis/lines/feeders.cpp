@@ -59,7 +59,8 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
     }
     // In a container the driver's PIDs may mean nothing, and a job may use no GPU at all.
     if (on_gpus.empty() && !best.empty()) {
-        chosen.push_back(std::ranges::max_element(best, {}, [&](const auto& each) { return score(each.second); })->second);
+        chosen.push_back(
+            std::ranges::max_element(best, {}, [&](const auto& each) { return score(each.second); })->second);
     }
     std::ranges::sort(chosen, {}, [&](std::uint32_t number) { return threads_[number].from; });
     std::map<std::uint32_t, Feeder> feeders;

@@ -6,6 +6,8 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/lines/naming.hpp"
+#include "diagnosis/lines/overlap.hpp"
+#include "diagnosis/thresholds.hpp"
 
 namespace gpuscope::lines {
 namespace {
@@ -15,8 +17,6 @@ constexpr std::size_t most_hotspots = 10;
 constexpr double least_share = 0.04;
 /// That is about five samples.
 constexpr double least_sampled_seconds = 0.06;
-/// A line that is on the stack for this much of the time, and of the GPU's work, has started a framework's loop.
-constexpr double whole_loop = 0.8;
 
 using LineKey = std::tuple<std::string_view, int, std::string_view>;
 
@@ -69,21 +69,27 @@ Category likeliest_category(const Charge& charge, const Ledger& ledger) {
 
 void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::vector<Cost>& costs) {
     const Ledger& ledger = assessment.ledger;
-    std::map<std::pair<StackId, StackId>, double> lead_of_lost; // over the time in which the GPU was busy
+    std::map<std::pair<StackId, StackId>, Stay> by_stack;
     std::vector<double> lost(blame.lanes);
     for (const Charge& charge : blame.charges) {
         if (blame.counts(charge, ledger)) {
-            lead_of_lost[{charge.stack, charge.worker_stack}] += (2 * charge.lost_seconds) - charge.seconds;
+            Stay& stay = by_stack[{charge.stack, charge.worker_stack}];
+            stay.seconds += charge.seconds;
+            stay.lost_seconds += charge.lost_seconds;
             lost[charge.lane] += charge.lost_seconds;
         }
     }
+    // Code that mostly ran beside a busy GPU is not to blame for a small rest, which is the error of the readings.
+    const auto is_excused = [&](const Charge& charge) {
+        const Stay& stay = by_stack[{charge.stack, charge.worker_stack}];
+        const bool is_small = stay.lost_seconds < threshold::notable_wait * ledger.judged();
+        return 2 * stay.lost_seconds <= stay.seconds &&
+               (assessment.verdict <= Verdict::underfilled || (charge.role == Role::wait && is_small));
+    };
     const double most = ledger.judged() - ledger[Use::working];
     for (const Charge& charge : blame.charges) {
-        // A call that mostly waited for a busy GPU is not to blame for the rest, which is the error of the readings.
-        const bool may_wait =
-            charge.role == Role::wait || (assessment.verdict <= Verdict::underfilled && charge.role < Role::host);
-        if (!blame.counts(charge, ledger) || (charge.role == Role::peer && blame.lanes > 1) ||
-            (may_wait && lead_of_lost[{charge.stack, charge.worker_stack}] <= 0) || charge.lost_seconds <= 0) {
+        if (!blame.counts(charge, ledger) || (charge.role == Role::peer && blame.lanes > 1) || is_excused(charge) ||
+            charge.lost_seconds <= 0) {
             continue;
         }
         const double scale = blame.lanes == 1 ? std::min(most / lost[charge.lane], 1.0) : 1;
@@ -130,7 +136,8 @@ void add_traced_costs(const Blame& blame, const Assessment& assessment, std::vec
     }
 }
 
-/// The own lines under which a library runs nearly everything, as that of `trainer.fit()` does.
+/// The own lines under which a framework runs the loop, as under `trainer.fit()`: they have most of the time, and most
+/// of the calls to the GPU. A line that calls the GPU's library itself is only a long line.
 std::set<LineKey> lines_that_run_the_loop(const Blame& blame) {
     std::map<LineKey, std::pair<double, double>> under;
     std::pair<double, double> all;
@@ -142,14 +149,14 @@ std::set<LineKey> lines_that_run_the_loop(const Blame& blame) {
         add(all);
         const std::vector<const Frame*> frames = blame.table->frames_of(charge.stack);
         for (std::size_t i = 0; i + 1 < frames.size(); ++i) {
-            if (frames[i]->is_own() && !frames[i + 1]->is_own()) {
+            if (frames[i]->is_own() && !frames[i + 1]->is_own() && !is_in_gpu_library(*frames[i + 1])) {
                 add(under[line_key(*frames[i])]);
             }
         }
     }
     std::set<LineKey> found;
     for (const auto& [line, sums] : under) {
-        if (sums.first >= whole_loop * all.first && sums.second > whole_loop * all.second) {
+        if (2 * sums.first > all.first && 2 * sums.second > all.second) {
             found.insert(line);
         }
     }

@@ -62,7 +62,7 @@ std::shared_ptr<const Profile> make_profile(const Blame& blame, const Ledger& le
     }
     Profile profile{.table = blame.table, .stacks = stack_times(blame, ledger), .call_sites = call_sites(blame)};
     for (const auto& [module, seconds] : blame.import_seconds) {
-        if (seconds >= least_import_seconds) {
+        if (seconds >= least_import_seconds && module != unknown_package) {
             profile.imports.push_back({module, seconds});
         }
     }

@@ -36,7 +36,7 @@ constexpr auto python_callers = std::to_array<Names>({
 constexpr auto python_modules = std::to_array<Names>({
     {Role::peer, "torch.distributed.distributed_c10d mpi4py horovod"},
     {Role::wait, "torch._tensor_str torch.cuda.streams"},
-    {Role::host, "torch.serialization torch.storage torch.utils.data torch.utils.tensorboard torch.multiprocessing torch.fx "
+    {Role::host, "torch.cuda.memory torch.serialization torch.storage torch.utils.data torch.utils.tensorboard torch.multiprocessing torch.fx "
                  "torch._dynamo.symbolic_convert torch._dynamo.variables torch._dynamo.guards triton.compiler "
                  "jax._src.compiler jax._src.interpreters.mlir jax._src.interpreters.partial_eval jax._src.core jaxlib.mlir "
                  "cupy.cuda.compiler numba.core llvmlite torchvision.transforms torchvision.datasets torchvision.io "
@@ -51,6 +51,7 @@ constexpr auto compiled_functions = std::to_array<Names>({
     {Role::wait, "cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cuCtxSynchronize cuStreamSynchronize "
                  "cuEventSynchronize cuda_synchronize cpp_cuda_synchronize"},
     {Role::download, "cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
+    {Role::host, "cudaMalloc cudaFree cudaHostAlloc cuMemAlloc cuMemFree"},
     {Role::launch, "cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_"},
 });
 // clang-format on
@@ -163,6 +164,10 @@ bool passes_through(Frames frames, std::string_view packages) {
     return std::ranges::any_of(frames, [&](const Frame* frame) { return is_in(*frame, packages); });
 }
 
+bool is_in_gpu_library(const Frame& frame) {
+    return frame.language != Language::python || is_in(frame, python_modules.back().names);
+}
+
 bool is_in_standard_library(const Frame& frame) {
     return !frame.module().empty() && !contains(frame.file, "-packages/");
 }
@@ -173,7 +178,7 @@ std::string imported_package(Frames frames) {
                                        [](const Frame* each) { return each->file.starts_with("<frozen importlib"); });
     const auto imported = std::find_if(importer, frames.end(), [](auto* each) { return each->function == "<module>"; });
     if (imported == frames.end()) {
-        return importer == frames.end() ? "" : "importlib";
+        return importer == frames.end() ? "" : std::string(unknown_package);
     }
     const std::string module = (*imported)->module();
     return module.substr(0, module.find('.'));

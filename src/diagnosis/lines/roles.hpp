@@ -35,7 +35,10 @@ Role role_of(Frames frames, ThreadState state, bool holds_gil);
 /// Whether the frame's module is one of `packages`, which have a space between them, or lies in one.
 bool is_in(const Frame& frame, std::string_view packages);
 bool passes_through(Frames frames, std::string_view packages);
+bool is_in_gpu_library(const Frame& frame);
 bool is_in_standard_library(const Frame& frame);
+/// Python is still looking for the package, or compiling it.
+inline constexpr std::string_view unknown_package = "?";
 /// The package that the stack is importing for the user's code. Empty if it imports none.
 std::string imported_package(Frames frames);
 
