@@ -5,6 +5,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <ctime>
 #include <span>
 
 #include <asm/perf_regs.h>
@@ -23,6 +24,9 @@ namespace {
 
 using Detail = InstructionSampler::Detail;
 
+/// DWARF has no number for it on every processor.
+constexpr int program_counter = -1;
+
 struct RegisterNumbers {
     unsigned perf;
     int dwarf;
@@ -35,14 +39,15 @@ std::vector<RegisterNumbers> registers_for([[maybe_unused]] Detail detail) {
     if (detail == Detail::address) {
         return {{PERF_REG_X86_CX, 2}};
     }
-    numbers = {{PERF_REG_X86_AX, 0}, {PERF_REG_X86_BX, 3}, {PERF_REG_X86_CX, 2}, {PERF_REG_X86_DX, 1},
-               {PERF_REG_X86_SI, 4}, {PERF_REG_X86_DI, 5}, {PERF_REG_X86_BP, 6}, {PERF_REG_X86_SP, 7}};
+    numbers = {{PERF_REG_X86_AX, 0}, {PERF_REG_X86_BX, 3}, {PERF_REG_X86_CX, 2},
+               {PERF_REG_X86_DX, 1}, {PERF_REG_X86_SI, 4}, {PERF_REG_X86_DI, 5},
+               {PERF_REG_X86_BP, 6}, {PERF_REG_X86_SP, 7}, {PERF_REG_X86_IP, program_counter}};
     for (unsigned i = 0; i < 8; ++i) {
         numbers.push_back({PERF_REG_X86_R8 + i, static_cast<int>(8 + i)});
     }
 #elif defined(__aarch64__)
-    for (unsigned i = 0; i <= PERF_REG_ARM64_SP && detail == Detail::stack; ++i) {
-        numbers.push_back({i, static_cast<int>(i)});
+    for (unsigned i = 0; i <= PERF_REG_ARM64_PC && detail == Detail::stack; ++i) {
+        numbers.push_back({i, i == PERF_REG_ARM64_PC ? program_counter : static_cast<int>(i)});
     }
 #endif
     return numbers;
@@ -57,7 +62,7 @@ std::size_t page_bytes() {
 }
 
 std::size_t data_bytes(Detail detail) {
-    constexpr std::size_t other_words = 5; // the header, the address, the ABI, and two sizes of the stack
+    constexpr std::size_t other_words = 6; // the header, the address, the time, the ABI, and two sizes of the stack
     const std::size_t hit =
         ((other_words + registers_for(detail).size()) * sizeof(std::uint64_t)) + stack_bytes_for(detail);
     const std::size_t hits =
@@ -73,11 +78,17 @@ std::uint64_t take_record_word(std::string_view& bytes) {
 }
 
 /// Of what follows a sample's header.
-InstructionSampler::Hit parse_hit(std::string_view record, const std::vector<RegisterNumbers>& registers) {
+InstructionSampler::Hit parse_hit(std::string_view record, Detail detail) {
     InstructionSampler::Hit hit{.address = take_record_word(record)};
+    if (detail == Detail::stack) {
+        hit.time = Instant(Duration(take_record_word(record) / 1000));
+    }
     if (take_record_word(record) == PERF_SAMPLE_REGS_ABI_64) {
-        for (const RegisterNumbers& each : registers) {
+        for (const RegisterNumbers& each : registers_for(detail)) {
             hit.registers[each.dwarf] = take_record_word(record);
+        }
+        if (const auto in_user_space = hit.registers.extract(program_counter)) {
+            hit.address = in_user_space.mapped();
         }
         const std::size_t room = take_record_word(record);
         const std::string_view stack = record.substr(0, room);
@@ -128,14 +139,26 @@ tl::expected<InstructionSampler, int> InstructionSampler::open(int tid, Duration
     wanted.config = PERF_COUNT_SW_TASK_CLOCK;
     wanted.sample_period = static_cast<std::uint64_t>(std::chrono::nanoseconds(period).count());
     wanted.sample_type = PERF_SAMPLE_IP;
-    wanted.exclude_kernel = 1; // More takes privileges.
+    if (detail == Detail::stack) {
+        wanted.sample_type |= PERF_SAMPLE_TIME;
+        wanted.use_clockid = 1;
+        wanted.clockid = CLOCK_BOOTTIME;
+    }
     wanted.exclude_hv = 1;
     for (const RegisterNumbers& each : registers_for(detail)) {
         wanted.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         wanted.sample_regs_user |= std::uint64_t{1} << each.perf;
         wanted.sample_stack_user = static_cast<std::uint32_t>(stack_bytes_for(detail));
     }
-    const Descriptor event(static_cast<int>(syscall(SYS_perf_event_open, &wanted, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+    const auto ask = [&](bool in_kernel_too) {
+        wanted.exclude_kernel = in_kernel_too ? 0U : 1U;
+        return Descriptor(static_cast<int>(syscall(SYS_perf_event_open, &wanted, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+    };
+    // A hit in the kernel has the stack that made the system call, but most machines allow that only to root.
+    Descriptor event = detail == Detail::stack ? ask(true) : Descriptor();
+    if (!event.valid()) {
+        event = ask(false);
+    }
     if (!event.valid()) {
         return tl::unexpected(errno);
     }
@@ -157,7 +180,6 @@ std::vector<InstructionSampler::Hit> InstructionSampler::take() {
         std::memcpy(static_cast<char*>(to) + first, data.data(), size - first);
     };
     const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    const std::vector<RegisterNumbers> registers = registers_for(detail_);
     std::vector<Hit> hits;
     std::string record;
     perf_event_header header{};
@@ -166,7 +188,7 @@ std::vector<InstructionSampler::Hit> InstructionSampler::take() {
         if (header.type == PERF_RECORD_SAMPLE && header.size > sizeof header) {
             record.resize(header.size - sizeof header);
             copy(record.data(), at + sizeof header, record.size());
-            hits.push_back(parse_hit(record, registers));
+            hits.push_back(parse_hit(record, detail_));
         }
     }
     std::atomic_ref(control.data_tail).store(head, std::memory_order_release);

@@ -17,6 +17,7 @@ class InstructionSampler {
 public:
     struct Hit {
         std::uint64_t address = 0;
+        Instant time;                           ///< only with Detail::stack
         std::map<int, std::uint64_t> registers; ///< by DWARF's numbers
         std::string stack;                      ///< a copy of the memory from the stack pointer on
 

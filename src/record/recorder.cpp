@@ -207,6 +207,7 @@ void Recorder::start_stacks(Descriptor ancestor) {
     }
     stacks::Access access(plan_.sampler.root, std::move(ancestor));
     access.take_memory(pid, plan_.lent_memory);
+    native_.emplace(access, [recorder = stacks_](const auto&... parts) { recorder->add_sample(parts...); });
     python_.emplace(std::move(access), [pid, recorder = stacks_, until = in_python_until_](
                                            const SampledThread& thread, const stacks::python::Stack& stack,
                                            const stacks::Origin& origin, const StackSample& sample) {
@@ -238,6 +239,7 @@ void Recorder::follow_stacks(const Sample& sample) {
             }
         }
     }
+    native_->follow(tree_->sample(), on_gpus);
     python_->follow(std::move(pids), std::move(on_gpus));
     for (const std::string& text : python_->take_notes()) {
         note(text);
@@ -425,6 +427,7 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
         take_last_sample(end);
     }
     python_.reset();
+    native_.reset();
     // Orphans may go on marking, so only what is there now is read.
     for (const off_t size = steps_.reader().size(); steps_.read(end) && steps_.reader().offset() < size;) {
         add_steps(steps_.take_changes());

@@ -10,6 +10,7 @@
 #include "record/step_recorder.hpp"
 #include "record/trace_recorder.hpp"
 #include "sampler/sampler.hpp"
+#include "stacks/native/native_sampler.hpp"
 #include "stacks/stack_sampler.hpp"
 
 namespace gpuscope::record {
@@ -59,6 +60,7 @@ private:
     Output output_;
     std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
     std::optional<stacks::StackSampler> python_;
+    std::optional<stacks::native::NativeSampler> native_;
     /// When the next look at the root's main thread is due, if the last one found it in Python.
     std::shared_ptr<std::atomic<Instant>> in_python_until_ = std::make_shared<std::atomic<Instant>>();
     std::optional<CodeReader> code_;

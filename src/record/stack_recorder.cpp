@@ -142,7 +142,15 @@ void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame
     sum.steps = transformed(sum.steps, masked_step);
     if (Lock lock(mutex_); !is_full()) {
         sum.stack = stack_number(lock, thread.pid, frames);
-        sum.thread = thread_number(thread);
+        // A trace knows only a thread's numbers. The samples know its name, and its process's parent and rank.
+        SampledThread known = thread;
+        for (const SampledThread& other : interner_.table.threads) {
+            if (other.pid == thread.pid && other.parent_pid != 0) {
+                known = {thread.pid, other.parent_pid, thread.tid, other.tid == thread.tid ? other.name : known.name,
+                         other.rank};
+            }
+        }
+        sum.thread = thread_number(thread.parent_pid == 0 ? known : thread);
         calls_.push_back(std::move(sum));
     }
 }

@@ -81,23 +81,25 @@ void answer_requests(const HostRoot& root, const Channel& channel) {
 tl::expected<Descriptor, int> Access::open_memory(int pid) const {
     Descriptor file;
     int error = ESRCH;
+    const std::scoped_lock lock(*asking_);
     if (pid == lent_.first && lent_.second >= 0) {
         file = Descriptor(fcntl(lent_.second, F_DUPFD_CLOEXEC, 0));
-    } else if (ancestor_.fd() < 0) {
+    } else if (ancestor_->fd() < 0) {
         file = Descriptor(open(root_.process(pid, "mem").c_str(), O_RDONLY | O_CLOEXEC));
         error = errno;
-    } else if (ancestor_.send(encode(AccessRequest{pid}))) {
-        error = decode<int>(ancestor_.receive(&file).value_or("")).value_or(error);
+    } else if (ancestor_->send(encode(AccessRequest{pid}))) {
+        error = decode<int>(ancestor_->receive(&file).value_or("")).value_or(error);
     }
     return file.valid() ? tl::expected<Descriptor, int>(std::move(file)) : tl::unexpected(error);
 }
 
 std::string Access::system_call(int pid, int tid) const {
     const AccessRequest request{pid, tid};
-    if (ancestor_.fd() < 0) {
+    if (ancestor_->fd() < 0) {
         return read_value(root_.process(pid, request.file()));
     }
-    return std::string(ancestor_.send(encode(request)) ? trim(ancestor_.receive().value_or("")) : "");
+    const std::scoped_lock lock(*asking_);
+    return std::string(ancestor_->send(encode(request)) ? trim(ancestor_->receive().value_or("")) : "");
 }
 
 Failure Access::refusal(int pid) const {
@@ -118,7 +120,7 @@ Failure Access::refusal(int pid) const {
         return because("the process belongs to another user, or has forbidden others to read its memory",
                        "Run gpuscope as that user or as root. In Docker, root also needs `--cap-add SYS_PTRACE`.");
     }
-    if (scope == "1" && ancestor_.fd() < 0) {
+    if (scope == "1" && ancestor_->fd() < 0) {
         return because(
             "this machine lets you read the memory only of processes that gpuscope has started "
             "(kernel.yama.ptrace_scope is 1)",

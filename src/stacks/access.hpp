@@ -4,16 +4,20 @@
 // recorder of `run` is the job's sibling, so their parent does these two things for it. It does so on every kernel, so
 // that there is one way and every test takes it.
 
+#include <memory>
+#include <mutex>
+
 #include "platform/helper.hpp"
 #include "platform/host_root.hpp"
 
 namespace gpuscope::stacks {
 
-/// For one thread at a time. Its calls may block.
+/// Any thread may use it, or a copy. Its calls may block.
 class Access {
 public:
     /// `ancestor` is what `serve_access` gave. Without it, this process asks the kernel itself.
-    explicit Access(HostRoot root, Descriptor ancestor = {}) : root_(std::move(root)), ancestor_(std::move(ancestor)) {}
+    explicit Access(HostRoot root, Descriptor ancestor = {})
+        : root_(std::move(root)), ancestor_(std::make_shared<Channel>(std::move(ancestor))) {}
 
     [[nodiscard]] const HostRoot& root() const { return root_; }
     /// A process may always open its own memory, and pass it to a recorder that it starts.
@@ -27,7 +31,9 @@ public:
 
 private:
     HostRoot root_;
-    Channel ancestor_;
+    std::shared_ptr<const Channel> ancestor_;
+    /// An answer must go to the thread that asked for it.
+    std::shared_ptr<std::mutex> asking_ = std::make_shared<std::mutex>();
     std::pair<int, int> lent_{0, -1}; ///< a PID, and a descriptor that stays open
 };
 

@@ -26,7 +26,10 @@ std::vector<int> ids_in_namespaces(const std::string& status_path) {
     return ids;
 }
 
-std::optional<int> rank_in(const std::string& environment) {
+} // namespace
+
+std::optional<int> rank_of(const HostRoot& root, int pid) {
+    const std::string environment = read_file(root.process(pid, "environ")).value_or("");
     std::map<std::string, std::string> variables;
     for (std::string_view value : split(environment, '\0')) {
         const std::string_view name = take_until(value, '=');
@@ -35,8 +38,6 @@ std::optional<int> rank_in(const std::string& environment) {
     const Assignment assignment = Assignment::of(variables);
     return assignment.is_one_of_several() ? assignment.rank : std::nullopt;
 }
-
-} // namespace
 
 WatchedProcess::WatchedProcess(const Access& access, int pid)
     : access_(access), main_{.pid = pid, .tid = pid},
@@ -92,7 +93,7 @@ Result<void> WatchedProcess::search(const WatchedProcess* parent) {
     interpreter_ = std::move(*found);
     maps_ = maps;
     origin_ = Origin::of(root, main_.pid);
-    main_.rank = rank_in(read_file(root.process(main_.pid, "environ")).value_or(""));
+    main_.rank = rank_of(root, main_.pid);
     has_own_pids_ = ids_in_namespaces(root.process(main_.pid, "status")).size() > 1;
     return {};
 }

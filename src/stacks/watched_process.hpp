@@ -12,6 +12,9 @@ namespace gpuscope::stacks {
 /// Takes a sample whose `thread` and `stack` are not set yet.
 using TakeSample = std::function<void(const SampledThread&, const python::Stack&, const Origin&, const StackSample&)>;
 
+/// The rank that a launcher has given the process, by its environment.
+std::optional<int> rank_of(const HostRoot& root, int pid);
+
 /// One program in one process of the job. It may turn out to have a Python interpreter, at any time.
 class WatchedProcess {
 public:

@@ -2,6 +2,7 @@
 // do.
 
 #include <cstdio>
+#include <ctime>
 #include <string_view>
 
 #include <unistd.h>
@@ -69,6 +70,10 @@ namespace solver {
     while (access(file, F_OK) != 0) {
         compute(); // call of compute
         progress = 6;
+        timespec time{};
+        for (int i = 0; i < 500'000; ++i) {
+            clock_gettime(CLOCK_MONOTONIC_COARSE, &time); // clock
+        }
         usleep(30'000); // sleeping
         progress = 7;
     }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/text.hpp"
 #include "model/stacks.hpp"
 #include "platform/instruction_sampler.hpp"
@@ -139,6 +141,43 @@ cuda.cuptiActivityFlushAll(0)
     EXPECT_EQ(paths("blocked"), "<module> > step wait");
     EXPECT_EQ(paths("side"), "side side");
     EXPECT_EQ(by_path("unawaited")[""].count, 1);
+}
+
+TEST_F(Calls, WithoutATraceANativeThreadIsSampledWhileItRunsAndWhileItSleeps) {
+    if (const auto sampler = InstructionSampler::open(0, 1s); !sampler) {
+        GTEST_SKIP() << "THIS KERNEL FORBIDS perf_event_open: " << error_text(sampler.error());
+    }
+    Child job(launch(running(with_lines + " alternate $S/done")));
+    std::set<std::string> seen;
+    const auto has = [&](std::string_view end) {
+        return std::ranges::any_of(seen, [&](const std::string& each) { return each.ends_with(end); });
+    };
+    EXPECT_TRUE(eventually([&] {
+        std::this_thread::sleep_for(100ms);
+        load();
+        for (const StackSample& sample : samples) {
+            const std::vector<const Frame*> frames = table->frames_of(sample.stack);
+            seen.insert(formatted("{} ({}): {}", path_of(sample.stack), frames.empty() ? "" : frames.back()->library,
+                                  thread_state_id(sample.state)));
+        }
+        // Whether a sleep has its callers depends on how the C library was compiled.
+        return has("main > solver::alternate call of compute > solver::compute computing (): running") &&
+               has(": sleeping") && has("main > solver::alternate clock ([vdso]): running");
+    })) << join(seen, "\n");
+    sandbox.write("/done", "");
+    EXPECT_EQ(job.finish(60s).value().status, 0);
+    for (const std::string& each : seen) {
+        EXPECT_FALSE(contains(each, "compute") && each.ends_with("sleeping")) << each;
+    }
+}
+
+TEST_F(Calls, NoNativeThreadIsSampledWithoutLeave) {
+    const std::string script = with_lines + " alternate $S/done & sleep 2.5; touch $S/done; wait";
+    trace(script, {"--no-stacks"});
+    EXPECT_TRUE(samples.empty());
+    environment["GPUSCOPE_NO_PERF"] = "1";
+    trace("rm $S/done; " + script, {"--force"});
+    EXPECT_TRUE(samples.empty());
 }
 
 TEST_F(Calls, NoStacksTakesNone) {
