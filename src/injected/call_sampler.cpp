@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
-#include <random>
 #include <utility>
 
 #include <sys/syscall.h>
@@ -19,12 +18,12 @@ constexpr Nanos time_per_cost = 50;
 /// Without a debt, each call site gets up to this many samples a second. Rare sites are thus sampled every time.
 constexpr double most_samples_of_a_site = 1024;
 constexpr Nanos debt_that_halves_samples = 100 * millisecond;
-constexpr Nanos highest_debt = 16 * debt_that_halves_samples;
+constexpr Nanos highest_debt = 13 * debt_that_halves_samples;
 /// Whatever the debt, a call is sampled if it takes so many times as long as a sample does, or this long.
 constexpr Nanos long_call_per_cost = 200;
 constexpr Nanos always_long = 20 * millisecond;
-/// A sample that took longer was interrupted.
-constexpr Nanos highest_cost = millisecond;
+/// A sample that took longer was interrupted, or met code for the first time.
+constexpr Nanos highest_cost = 300 * microsecond;
 constexpr std::size_t most_samples_held = 32768;
 
 /// It needs no destructor: a job makes CUDA calls in its own destructors too.
@@ -34,8 +33,15 @@ struct CallingThread {
     /// The latest pauses between readings of the clock. CUPTI also reads it within some calls, so the end of a long
     /// call may come a few readings after the pause.
     Nanos pauses = 0;
-    std::minstd_rand random;
+    std::uint64_t random = 0;
     CallSites sites;
+
+    /// A number from 0 up to 1. The time keeps threads from drawing the same ones.
+    double draw() {
+        random = (random + static_cast<std::uint64_t>(last_time) + 1) * 0x9E3779B97F4A7C15U;
+        random ^= random >> 32U;
+        return static_cast<double>(random >> 11U) * 0x1p-53;
+    }
 };
 
 thread_local CallingThread calling_thread;
@@ -94,16 +100,13 @@ void CallSampler::consider(const std::uintptr_t* stack_pointer, Nanos time) {
     if (thread.ignored) {
         return;
     }
-    if (thread.last_time == 0) {
-        thread.random.seed(static_cast<std::uint_fast32_t>(time));
-    }
     thread.pauses = (thread.pauses / 2) + std::clamp<Nanos>(time - std::exchange(thread.last_time, time), 0, second);
     const auto ratio = [](Nanos part, Nanos whole) { return static_cast<double>(part) / static_cast<double>(whole); };
     const double for_length = ratio(thread.pauses, std::min(usual_cost_ * long_call_per_cost, always_long));
     const double for_rarity = most_samples_of_a_site * std::exp2(-ratio(debt_at(time), debt_that_halves_samples)) /
                               thread.sites.count(stack_pointer, time);
     const double chance = std::min(std::max(for_length, for_rarity), 1.0);
-    if (static_cast<double>(thread.random()) <= chance * std::minstd_rand::max()) {
+    if (thread.draw() < chance) {
         take_sample(stack_pointer, time, 1 / chance);
         const Nanos cost = std::clamp(cupti_time() - time, microsecond, highest_cost);
         usual_cost_ = ((15 * usual_cost_) + cost) / 16;

@@ -22,6 +22,8 @@ constexpr auto waiting_functions = std::to_array<WaitingFunction>({
     {"/torch/autograd/graph.py", "_engine_run_backward"},
     {"/torch/autograd/__init__.py", "backward"},
     {"/torch/autograd/__init__.py", "grad"},
+    {"/jax/_src/compiler.py", "backend_compile"},
+    {"/jax/_src/compiler.py", "backend_compile_and_load"},
     {"/tensorflow/python/eager/execute.py", "quick_execute"},
     {"/tensorflow/python/client/session.py", "_call_tf_sessionrun"},
 });

@@ -1,11 +1,12 @@
+#include <filesystem>
+
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include "base/lists.hpp"
 #include "stacks/native/namer.hpp"
 #include "stacks/native/names.hpp"
 #include "support/sandbox.hpp"
-
-#include <sys/stat.h>
 
 namespace gpuscope::test {
 namespace {
@@ -81,6 +82,12 @@ TEST(NativeNames, AFileThatIsAnotherBuildOrNoProgramNamesNothing) {
     };
     ObjectId spinner = id_of(FAKE_DRIVER_FOLDER "/spinner/libcuda.so");
     EXPECT_THAT(named_in(spinner), testing::Contains("spin"));
+    std::filesystem::copy(spinner.path, sandbox.path("/liboverwritten.so"));
+    const auto overwritten = std::make_shared<ObjectId>(id_of(sandbox.path("/liboverwritten.so")));
+    stacks::native::Namer namer;
+    namer.open(*overwritten);
+    std::filesystem::resize_file(overwritten->path, 0);
+    EXPECT_EQ(namer.frames_of(std::vector<stacks::native::Address>{{overwritten, 0x1100}}).at(0).function, "");
     ++spinner.modified;
     EXPECT_THAT(named_in(spinner), ElementsAre(""));
     EXPECT_THAT(named_in(id_of(sandbox.path("/libcut.so"))), ElementsAre(""));

@@ -13,7 +13,7 @@ constexpr Duration longest_period = 1h;
 constexpr std::size_t most_waiting = 100'000;
 /// In the file, without its durations.
 constexpr double row_bytes = 42;
-constexpr double caller_row_bytes = 36;
+constexpr double caller_row_bytes = 48;
 
 } // namespace
 

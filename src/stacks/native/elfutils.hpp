@@ -9,6 +9,7 @@
 
 namespace gpuscope::stacks::native {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define ELFUTILS_FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find<void>(#name))
 
 /// The functions that we use of elfutils, which unwinds stacks and reads symbols and debug information. Its libraries

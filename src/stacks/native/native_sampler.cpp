@@ -139,7 +139,8 @@ private:
         const int pause = leaders == 0 ? longest_stride : std::min(static_cast<int>(leaders), longest_stride);
         for (auto& [tid, thread] : threads_) {
             const int stride = thread.leads ? pause : longest_stride;
-            if ((thread.periods_waited += pause) + pause > stride) {
+            thread.periods_waited += pause;
+            if (thread.periods_waited + pause > stride) {
                 thread.periods_waited = 0;
                 thread.followed.look(*processes_.at(thread.pid).followed, namer_, stride, take_);
             }

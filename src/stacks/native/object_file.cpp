@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "platform/file.hpp"
+#include "base/text.hpp"
 #include "stacks/native/names.hpp"
 
 namespace gpuscope::stacks::native {
@@ -16,17 +17,23 @@ constexpr std::size_t most_named_addresses = 8192;
 
 } // namespace
 
-ObjectFile::ObjectFile(const ObjectId& id) : library_(id.is_program ? "" : base_name(id.path)) {
+ObjectFile::ObjectFile(const ObjectId& id) : id_(id), library_(id.is_program ? "" : base_name(id.path)) {
     static constexpr Dwfl_Callbacks callbacks{.find_debuginfo = find_no_debug_file};
     const Elfutils* const api = Elfutils::get();
-    struct stat file{};
-    if (api == nullptr || stat(id.path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_size != id.bytes ||
-        file.st_mtime != id.modified) {
-        return;
+    if (struct stat file{}; stat(id.path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) { // Opening a device acts on it.
+        file_ = Descriptor(open(id.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     }
-    session_.reset(api->dwfl_begin(&callbacks));
-    module_ = api->dwfl_report_elf(session_.get(), "", id.path.c_str(), -1, 0, true);
-    api->dwfl_report_end(session_.get(), nullptr, nullptr);
+    if (api != nullptr && is_unchanged()) {
+        session_.reset(api->dwfl_begin(&callbacks));
+        const std::string opened = formatted("/proc/self/fd/{}", file_.get());
+        module_ = api->dwfl_report_elf(session_.get(), "", opened.c_str(), -1, 0, true);
+        api->dwfl_report_end(session_.get(), nullptr, nullptr);
+    }
+}
+
+bool ObjectFile::is_unchanged() const {
+    struct stat file{};
+    return fstat(file_.get(), &file) == 0 && file.st_size == id_.bytes && file.st_mtime == id_.modified;
 }
 
 void ObjectFile::read_symbols() {
@@ -63,6 +70,11 @@ const std::vector<Frame>& ObjectFile::frames_at(std::uint64_t address) {
     }
     if (named_.size() >= most_named_addresses) {
         named_.clear();
+    }
+    if (!is_unchanged()) { // The library has mapped it, and reading beyond the end of a shortened file is fatal.
+        module_ = nullptr;
+        debug_info_.reset();
+        symbols_.clear();
     }
     if (module_ != nullptr && !debug_info_) {
         debug_info_.emplace(module_);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "platform/file.hpp"
 #include "stacks/native/address.hpp"
 #include "stacks/native/debug_info.hpp"
 
@@ -23,10 +24,13 @@ private:
         const char* name = nullptr;
     };
 
+    [[nodiscard]] bool is_unchanged() const;
     void read_symbols();
     [[nodiscard]] std::string symbol_at(std::uint64_t address) const;
 
+    ObjectId id_;
     std::string library_;
+    Descriptor file_;
     Session session_;
     Dwfl_Module* module_ = nullptr;
     std::optional<DebugInfo> debug_info_; ///< none until the first address is named
