@@ -1,14 +1,15 @@
 #include "record/call_recorder.hpp"
 
 #include "base/lists.hpp"
+#include "platform/clock.hpp"
 
 namespace gpuscope::record {
 namespace {
 
 constexpr std::size_t most_waiting_calls = 100'000;
 constexpr std::size_t most_waiting_objects = 1024;
-/// For each of the last two batches. Only a file system that hangs takes that long.
-constexpr Duration naming_timeout = 4s;
+/// At the end. `run` gives up on a recorder that is silent for much longer.
+constexpr Duration naming_timeout = 2500ms;
 
 } // namespace
 
@@ -62,9 +63,10 @@ void CallRecorder::advance() {
 }
 
 bool CallRecorder::finish() {
+    const Instant limit = now() + naming_timeout;
     working_.take(naming_timeout);
     advance();
-    working_.take(naming_timeout);
+    working_.take(limit - now());
     return !working_.open() && waiting_.calls.empty() && !has_dropped_;
 }
 

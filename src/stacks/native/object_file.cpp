@@ -20,7 +20,8 @@ constexpr std::size_t most_named_addresses = 8192;
 ObjectFile::ObjectFile(const ObjectId& id) : id_(id), library_(id.is_program ? "" : base_name(id.path)) {
     static constexpr Dwfl_Callbacks callbacks{.find_debuginfo = find_no_debug_file};
     const Elfutils* const api = Elfutils::get();
-    if (struct stat file{}; stat(id.path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) { // Opening a device acts on it.
+    if (struct stat file{};
+        stat(id.path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) { // Opening a device acts on it.
         file_ = Descriptor(open(id.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     }
     if (api != nullptr && is_unchanged()) {
