@@ -6,18 +6,23 @@ namespace gpuscope::injected {
 namespace {
 
 constexpr std::size_t most_compared_frames = 16;
+constexpr std::size_t most_probes = 8;
 /// A slot that is further away may be on another stack, such as that of a coroutine's scheduler.
 constexpr std::ptrdiff_t furthest_slot = 8192;
 
 } // namespace
 
 CallSites::Site& CallSites::site(std::uint64_t inner_hash, std::uintptr_t word) {
-    const std::uint64_t hash = (inner_hash + word) * 0x9E3779B97F4A7C15U;
-    Site& found = sites_[(hash >> 32U) % sites_.size()];
-    if (found.hash != hash) {
-        found = {.hash = hash};
+    const std::uint64_t hash = ((inner_hash ^ (inner_hash >> 32U)) + word) * 0x9E3779B97F4A7C15U;
+    const auto place = [&](std::size_t step) -> Site& { return sites_[((hash >> 53U) + step) % sites_.size()]; };
+    for (std::size_t step = 0; step < most_probes; ++step) {
+        if (Site& found = place(step); found.hash == hash || found.hash == 0) {
+            found.hash = hash;
+            return found;
+        }
     }
-    return found;
+    // Two busy sites must not evict each other for ever, since each would always look new.
+    return place(++evictions_ % most_probes) = {.hash = hash};
 }
 
 std::uint32_t CallSites::count(const std::uintptr_t* stack_pointer, Nanos time) {

@@ -30,6 +30,7 @@ private:
     Site& site(std::uint64_t inner_hash, std::uintptr_t word);
 
     std::array<Site, 2048> sites_{};
+    std::size_t evictions_ = 0;
 };
 
 } // namespace gpuscope::injected
