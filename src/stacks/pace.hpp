@@ -13,6 +13,8 @@ public:
     explicit Pace(double most_stretch) : most_stretch_(most_stretch) {}
 
     [[nodiscard]] Duration clock() const { return clock_; }
+    /// The share of a core that the work takes now.
+    [[nodiscard]] double share() const { return demand_ / stretch_; }
     /// How long it will take to show that time.
     [[nodiscard]] Duration until(Duration time) const { return from_seconds(to_seconds(time - clock_) * stretch_); }
 

@@ -11,23 +11,30 @@ namespace {
 /// a look. Each pause is drawn at random, so as not to beat with the job's loop.
 constexpr Duration tick_period = 12ms;
 constexpr Duration worker_period = 100ms;
-constexpr Duration quiet_period = 320ms;
+/// For a thread that mostly waits for a task, as the helpers of a queue do.
+constexpr Duration idle_period = 1500ms;
+constexpr double least_working_load = 0.05;
+constexpr double least_feeding_load = 0.005;
 /// A thread that has not run for so long is looked at so many times less often.
 constexpr Duration long_rest = 2s;
-constexpr int rest_factor = 4;
+constexpr int rest_factor = 5;
 
-/// A new process is read more often, so that one that lives for a moment is seen too: every quarter of its age.
+/// What is new is read more often, so that it is seen even if it lives for a moment: every quarter of its age.
 constexpr int looks_per_age = 4;
 constexpr Duration shortest_period = 20ms;
-constexpr Duration leader_refresh_period = 80ms; ///< That finds its workers.
-constexpr Duration python_refresh_period = 700ms;
-constexpr Duration other_refresh_period = 2s;
-constexpr Duration listing_period = 300ms;
+constexpr Duration leader_refresh_period = 100ms; ///< That finds its workers.
+constexpr Duration refresh_period = 2s;
 
-// Shares of a core.
-constexpr double share_per_leader = 0.006;
+// Shares of a core. While the threads that feed a GPU wait, they cost little, and the workers get what is left over.
+constexpr double share_per_leader = 0.0055;
 constexpr double most_leaders_share = 0.015;
-constexpr double seldom_share = 0.003;
+constexpr double least_seldom_share = 0.0015;
+constexpr double share_per_process = 0.00001;
+constexpr double most_processes_share = 0.005;
+/// A short job needs enough samples too. So for some time after the start, and after the job has reached a GPU, the
+/// shares are larger.
+constexpr Duration eager_time = 10s;
+constexpr double eager_factor = 4;
 constexpr double most_often_stretch = 20;
 constexpr double most_seldom_stretch = 200;
 /// A search for an interpreter is paid for by so many times its cost, but many may be made in advance.
@@ -37,11 +44,23 @@ constexpr Duration longest_search_period = 5s;
 /// At one time, so that the looks go on meanwhile.
 constexpr Duration longest_searching = 1ms;
 
+Duration period_for(const WatchedProcess::Thread& thread) {
+    const WatchedThread& watched = thread.watched;
+    const int factor = watched.rest() >= long_rest ? rest_factor : 1;
+    if (thread.is_often) {
+        return tick_period * (factor - 1); // Mostly that is the next tick.
+    }
+    const bool works =
+        watched.identity().tid == watched.identity().pid || watched.load() >= least_working_load || !watched.is_idle();
+    return std::clamp(watched.age() / looks_per_age, shortest_period, works ? worker_period * factor : idle_period);
+}
+
 } // namespace
 
 Schedule::Schedule(Access access, TakeSample take, Note note)
     : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)), time_(now()),
-      often_(most_often_stretch), seldom_(most_seldom_stretch), searches_paid_at_(time_) {}
+      eager_until_(time_ + eager_time), often_(most_often_stretch), seldom_(most_seldom_stretch),
+      searches_paid_at_(time_) {}
 
 Duration Schedule::jittered(Duration period, double spread) {
     return from_seconds(to_seconds(period) * std::uniform_real_distribution(1 - spread, 1 + spread)(random_));
@@ -65,6 +84,9 @@ void Schedule::follow(const std::vector<int>& pids, std::set<int> on_gpus) {
         }
     }
     on_gpus_ = std::move(on_gpus);
+    if (!on_gpus_.empty() && !std::exchange(has_reached_gpu_, true)) {
+        eager_until_ = now() + eager_time;
+    }
 }
 
 const WatchedProcess* Schedule::parent_of(const WatchedProcess& process) const {
@@ -81,6 +103,21 @@ bool Schedule::leads(const WatchedProcess& process) const {
     return parent == nullptr || !parent->has_python() || parent->main_thread().rank != main.rank;
 }
 
+// The GPU is fed by the main thread, or by one that is busier than it.
+void Schedule::choose_often(Process& process) {
+    auto& threads = process.watched.threads;
+    const auto busiest =
+        std::ranges::max_element(threads, {}, [](const auto& each) { return each.second.watched.load(); });
+    for (auto& [tid, thread] : threads) {
+        const bool feeds = tid == thread.watched.identity().pid ||
+                           (tid == busiest->first && thread.watched.load() >= least_feeding_load);
+        if (thread.is_often != (process.leads && feeds)) {
+            thread.is_often = !thread.is_often;
+            thread.due = often_due_ = {};
+        }
+    }
+}
+
 bool Schedule::refresh(Process& process) {
     WatchedProcess& watched = process.watched;
     const int pid = watched.main_thread().pid;
@@ -94,10 +131,9 @@ bool Schedule::refresh(Process& process) {
     if (!lives) {
         return false;
     }
-    const Duration young_period = std::max((time_ - process.found_at) / looks_per_age, shortest_period);
-    if (watched.has_python() && time_ - process.listed_at >= std::min(young_period, listing_period)) {
-        process.listed_at = time_;
-        watched.list_threads();
+    if (watched.has_python()) {
+        watched.list_threads(time_);
+        choose_often(process);
     }
     if (time_ >= process.search_at && watched.is_worth_a_search()) {
         to_search_.insert(pid);
@@ -105,16 +141,9 @@ bool Schedule::refresh(Process& process) {
     for (const int child : watched.children()) {
         admit(child);
     }
-    for (auto& [tid, thread] : watched.threads) {
-        if (thread.is_often != (process.leads && (tid == pid || thread.watched.is_busy(time_)))) {
-            thread.is_often = !thread.is_often;
-            thread.due = often_due_ = {};
-        }
-    }
-    const Duration period = process.leads          ? leader_refresh_period
-                            : watched.has_python() ? python_refresh_period
-                                                   : other_refresh_period;
-    process.refresh_due = seldom_.clock() + jittered(std::min(young_period, period), 0.25);
+    const Duration period = std::clamp((time_ - process.found_at) / looks_per_age, shortest_period,
+                                       process.leads ? leader_refresh_period : refresh_period);
+    process.refresh_due = seldom_.clock() + jittered(period, 0.25);
     return true;
 }
 
@@ -132,11 +161,10 @@ void Schedule::search_some() {
 }
 
 void Schedule::search(Process& process) {
-    const Duration before = thread_cpu_time();
     if (const auto searched = process.watched.search(parent_of(process.watched)); !searched) {
         note_(searched.error().message());
     }
-    const Duration price = (thread_cpu_time() - before) * search_price;
+    const Duration price = take_cpu_time() * search_price;
     searches_paid_at_ = std::max(searches_paid_at_, time_) + price;
     process.search_at = time_ + std::min({price, (time_ - process.found_at) / looks_per_age, longest_search_period});
     if (process.watched.has_python()) {
@@ -145,27 +173,16 @@ void Schedule::search(Process& process) {
     }
 }
 
-Duration Schedule::period_for(const Process& process, WatchedProcess::Thread& thread) const {
-    const WatchedThread& watched = thread.watched;
-    const int factor = watched.rest() >= long_rest ? rest_factor : 1;
-    if (thread.is_often) {
-        return tick_period * (factor - 1); // Mostly that is the next tick.
-    }
-    const bool works = watched.identity().tid == watched.identity().pid || watched.is_busy(time_);
-    return std::clamp((time_ - process.found_at) / looks_per_age, shortest_period,
-                      (works ? worker_period : quiet_period) * factor);
-}
-
 Duration Schedule::look_at_threads(Process& process, bool often) {
     const Duration clock = (often ? often_ : seldom_).clock();
-    Duration earliest = clock + other_refresh_period;
+    Duration earliest = clock + refresh_period;
     for (auto& [tid, thread] : process.watched.threads) {
         if (thread.is_often != often) {
             continue;
         }
         if (thread.due <= clock) {
             process.watched.look_at(thread, take_);
-            thread.due = clock + jittered(period_for(process, thread), 0.3);
+            thread.due = clock + jittered(period_for(thread), 0.3);
         }
         earliest = std::min(earliest, thread.due);
     }
@@ -173,7 +190,7 @@ Duration Schedule::look_at_threads(Process& process, bool often) {
 }
 
 void Schedule::advance_often() {
-    Duration earliest = often_.clock() + other_refresh_period;
+    Duration earliest = often_.clock() + refresh_period;
     for (const int pid : leaders_) {
         earliest = std::min(earliest, look_at_threads(processes_.at(pid), true));
     }
@@ -182,7 +199,7 @@ void Schedule::advance_often() {
 
 void Schedule::advance_seldom() {
     const Duration clock = seldom_.clock();
-    seldom_due_ = clock + other_refresh_period;
+    seldom_due_ = clock + refresh_period;
     std::vector<int> changed;
     for (auto& [pid, process] : processes_) {
         if (process.due <= clock) {
@@ -201,22 +218,36 @@ void Schedule::advance_seldom() {
     }
 }
 
+Duration Schedule::take_cpu_time() {
+    const Duration before = std::exchange(cpu_time_, thread_cpu_time());
+    return cpu_time_ - before;
+}
+
+void Schedule::spend(Duration often, Duration seldom) {
+    const double factor = time_ < eager_until_ ? eager_factor : 1;
+    const auto leaders = static_cast<double>(std::max<std::size_t>(leaders_.size(), 1));
+    const double of_leaders = factor * std::min(share_per_leader * leaders, most_leaders_share);
+    const double of_processes =
+        std::min(share_per_process * static_cast<double>(processes_.size()), most_processes_share);
+    often_.spend(often, of_leaders);
+    seldom_.spend(seldom, (factor * least_seldom_share) + of_processes + std::max(of_leaders - often_.share(), 0.0));
+}
+
 Duration Schedule::advance() {
     const Duration elapsed = now() - time_;
     time_ += elapsed;
     often_.advance(elapsed);
     seldom_.advance(elapsed);
-    const Duration start = thread_cpu_time();
-    if (often_due_ <= often_.clock()) {
+    const bool is_tick = often_due_ <= often_.clock();
+    if (is_tick) {
         advance_often();
     }
-    const Duration middle = thread_cpu_time();
+    const Duration often_cost = is_tick ? take_cpu_time() : 0s; // with that of waking
+    const bool has_more = !is_tick || seldom_due_ <= seldom_.clock();
     if (seldom_due_ <= seldom_.clock()) {
         advance_seldom();
     }
-    const auto leaders = static_cast<double>(std::max<std::size_t>(leaders_.size(), 1));
-    often_.spend(middle - start, std::min(share_per_leader * leaders, most_leaders_share));
-    seldom_.spend(thread_cpu_time() - middle, seldom_share);
+    spend(often_cost, has_more ? take_cpu_time() : 0s);
     search_some();
     // The times of the looks at a GPU's threads must not depend on anything else.
     const Duration often = often_.until(often_due_);

@@ -27,7 +27,6 @@ private:
         WatchedProcess watched;
         Instant found_at;
         Instant search_at;
-        Instant listed_at;
         bool leads = false; ///< It uses a GPU, or is likely to be the one that will.
         Duration refresh_due{};
         Duration due{}; ///< the earliest of all its times on the clock `seldom_`
@@ -42,7 +41,10 @@ private:
     void search(Process& process);
     /// Looks at its threads of one kind that are due. Gives the earliest time at which one will be again.
     Duration look_at_threads(Process& process, bool often);
-    Duration period_for(const Process& process, WatchedProcess::Thread& thread) const;
+    void choose_often(Process& process);
+    /// Since the last call.
+    Duration take_cpu_time();
+    void spend(Duration often, Duration seldom);
     void advance_often();
     void advance_seldom();
     Duration jittered(Duration period, double spread);
@@ -56,6 +58,9 @@ private:
     std::set<int> to_search_;
     std::minstd_rand random_{std::random_device()()};
     Instant time_;
+    Instant eager_until_;
+    bool has_reached_gpu_ = false;
+    Duration cpu_time_{}; ///< of this thread, up to which it has been counted
     Pace often_;
     Pace seldom_;
     Duration often_due_{};

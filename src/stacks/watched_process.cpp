@@ -13,7 +13,9 @@ namespace {
 /// A process that is starting, ending or changing its program can look like one that cannot be read.
 constexpr int most_failures = 3;
 constexpr std::size_t most_watched_threads = 512;
-constexpr Duration page_check_period = 2s;
+constexpr Duration page_check_period = 10s;
+/// While the number of threads stays the same. One of them may enter Python.
+constexpr Duration listing_period = 1s;
 
 /// Its ids in each PID namespace, the outermost first.
 std::vector<int> ids_in_namespaces(const std::string& status_path) {
@@ -117,9 +119,17 @@ int WatchedProcess::outer_tid(int inner_tid) {
     return outer_tids_[inner_tid];
 }
 
-void WatchedProcess::list_threads() {
-    if (now() - pages_checked_at_ >= page_check_period) {
-        pages_checked_at_ = now();
+void WatchedProcess::list_threads(Instant time) {
+    // A new thread gets its id in the list a moment after it has started, so the list is read twice.
+    if (std::exchange(listed_count_, stat_.threads) != stat_.threads) {
+        list_at_ = time;
+    } else if (time >= list_at_) {
+        list_at_ = time + listing_period;
+    } else {
+        return;
+    }
+    if (time - pages_checked_at_ >= page_check_period) {
+        pages_checked_at_ = time;
         memory_.forget_pages();
     }
     const auto listed = interpreter_->threads();

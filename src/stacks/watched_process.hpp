@@ -38,8 +38,8 @@ public:
     /// Looks for an interpreter, which takes up to milliseconds. It fails, once, for one that can never be read.
     /// `parent` may be null.
     Result<void> search(const WatchedProcess* parent);
-    /// Brings `threads` up to date.
-    void list_threads();
+    /// Brings `threads` up to date, if they may have changed.
+    void list_threads(Instant time);
     void look_at(Thread& thread, const TakeSample& take);
     /// Those that its main thread has started.
     [[nodiscard]] std::vector<int> children() const;
@@ -62,6 +62,8 @@ private:
     int failures_ = 0;
     Memory memory_;
     Instant pages_checked_at_;
+    Instant list_at_;
+    std::uint64_t listed_count_ = 0; ///< of all its threads, at the last listing
     std::unique_ptr<python::Interpreter> interpreter_;
     std::shared_ptr<const std::string> maps_; ///< in which the interpreter was found
     Caller caller_;

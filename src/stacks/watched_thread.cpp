@@ -8,11 +8,9 @@ namespace gpuscope::stacks {
 namespace {
 
 /// One look says too little about more time than this, unless the thread has not run at all.
-constexpr Duration longest_span = 500ms;
+constexpr Duration longest_span = 750ms;
 constexpr Duration turns_memory = 200ms;
-constexpr double least_busy_share = 0.05;
-/// A thread that feeds a GPU also waits, and should then still be looked at often.
-constexpr Duration busy_memory = 2s;
+constexpr Duration load_memory = 2s;
 /// A read that took longer was interrupted, and the thread may have gone on to something else.
 constexpr Duration longest_moment = 300us;
 
@@ -22,7 +20,7 @@ WatchedThread::WatchedThread(const HostRoot& root, SampledThread identity, pytho
     : state(first_state), identity_(std::move(identity)),
       stat_file_(root.process(identity_.pid, formatted("task/{}/stat", identity_.tid))),
       turns_file_(root.process(identity_.pid, formatted("task/{}/schedstat", identity_.tid))), turns_(read_turns()),
-      looked_at_(now()), ran_at_(looked_at_) {
+      found_at_(now()), looked_at_(found_at_), ran_at_(found_at_) {
     const auto stat = parse_proc_stat(stat_file_.read().value_or(""));
     has_ended_ = !stat;
     identity_.name = stat ? stat->name : "";
@@ -41,9 +39,11 @@ void WatchedThread::count_turns(const Turns& turns, Instant time) {
     const double kept = to_seconds(turns_memory) / to_seconds(turns_memory + (time - looked_at_));
     running_seconds_ = kept * (running_seconds_ + seconds(turns.running_ns, turns_.running_ns));
     queued_seconds_ = kept * (queued_seconds_ + seconds(turns.queued_ns, turns_.queued_ns));
-    if (running_seconds_ + queued_seconds_ >= least_busy_share * to_seconds(turns_memory)) {
-        busy_until_ = time + busy_memory;
-    }
+    // Without schedstat, the last look has to stand for the time since.
+    const double ran = turns.count > 0                  ? seconds(turns.running_ns, turns_.running_ns)
+                       : doing_ == ThreadState::running ? to_seconds(time - looked_at_)
+                                                        : 0;
+    load_ = ((load_ * to_seconds(load_memory)) + ran) / to_seconds(load_memory + (time - looked_at_));
     turns_ = turns;
     looked_at_ = time;
 }
@@ -74,7 +74,6 @@ bool WatchedThread::read(python::Interpreter& interpreter, const Access& access,
     stack_ = std::move(*stack);
     if (letter == 'R') {
         doing_ = runnable_state();
-        busy_until_ = turns_.count == 0 ? looked_at_ + busy_memory : busy_until_;
         return true;
     }
     if (has_had_a_turn()) { // Its stack may be from before it woke, or from after.
@@ -106,7 +105,7 @@ std::optional<StackSample> WatchedThread::look(python::Interpreter& interpreter,
         }
     }
     const auto from = std::exchange(sampled_until_, looked_at_);
-    in_python_until_ = stack_.places.empty() ? in_python_until_ : looked_at_ + busy_memory;
+    in_python_until_ = stack_.places.empty() ? in_python_until_ : looked_at_ + load_memory;
     if (!from || stack_.places.empty()) {
         return std::nullopt;
     }

@@ -17,8 +17,13 @@ public:
     [[nodiscard]] const SampledThread& identity() const { return identity_; }
     /// That of the last sample.
     [[nodiscard]] const python::Stack& stack() const { return stack_; }
-    /// It has lately wanted a CPU for a fair share of the time, and run Python code.
-    [[nodiscard]] bool is_busy(Instant time) const { return time < busy_until_ && time < in_python_until_; }
+    /// The share of the last seconds in which it was on a CPU. It is 0 if it has run no Python code in them.
+    [[nodiscard]] double load() const { return looked_at_ < in_python_until_ ? load_ : 0; }
+    /// It was last seen waiting to be given something to do.
+    [[nodiscard]] bool is_idle() const {
+        return stack_.places.empty() || doing_ == ThreadState::lock || doing_ == ThreadState::pipe;
+    }
+    [[nodiscard]] Duration age() const { return looked_at_ - found_at_; }
     /// For how long it has not run.
     [[nodiscard]] Duration rest() const { return looked_at_ - ran_at_; }
     [[nodiscard]] bool has_ended() const { return has_ended_; }
@@ -48,13 +53,14 @@ private:
     bool has_ended_ = false;
 
     Turns turns_;
+    Instant found_at_;
     Instant looked_at_;
     Instant ran_at_;
     std::optional<Instant> sampled_until_;
     double running_seconds_ = 0; ///< These two fade.
     double queued_seconds_ = 0;
     double queued_owed_ = 0.5;
-    Instant busy_until_;
+    double load_ = 0;
     Instant in_python_until_;
 
     python::Stack stack_;

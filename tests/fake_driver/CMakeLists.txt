@@ -28,6 +28,9 @@ set_target_properties(fake_spinner PROPERTIES OUTPUT_NAME cuda LIBRARY_OUTPUT_DI
 add_library(mishaps MODULE mishaps.cpp)
 target_link_libraries(mishaps PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 
+# Refuses what Yama would, for a process that preloads it.
+add_library(yama MODULE yama.cpp)
+
 # One library is both the driver and CUPTI. That of CUPTI's name only leads to it, and lies where pip would put it.
 add_library(fake_tracing SHARED cupti.cpp)
 target_link_libraries(fake_tracing PUBLIC nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
@@ -53,4 +56,4 @@ foreach(debug_level IN ITEMS 0 2)
   add_dependencies(traced_job ${job})
 endforeach()
 
-add_custom_target(fake_driver DEPENDS mishaps fake_nvml fake_cuda fake_old_nvml fake_spinner fake_cupti)
+add_custom_target(fake_driver DEPENDS mishaps yama fake_nvml fake_cuda fake_old_nvml fake_spinner fake_cupti)
