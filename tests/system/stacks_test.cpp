@@ -11,6 +11,8 @@ namespace {
 
 using testing::Contains;
 
+constexpr const char* sampled_python = SOURCE_FOLDER "/build/pythons/3.13/bin/python";
+
 /// What the jobs share. All their threads go on until the test is done.
 constexpr std::string_view python_prelude = R"(import multiprocessing, os, select, socket, sys, threading, time
 def done(): return os.path.exists(os.environ["S"] + "/done")
@@ -32,7 +34,7 @@ if __name__ == "__main__":
 
 class SampledStacks : public Recorded {
 protected:
-    SampledStacks() { environment["PYTHON"] = TEST_PYTHON; }
+    SampledStacks() { environment["PYTHON"] = sampled_python; }
 
     void write_job(std::string_view code) const { sandbox.write("/job.py", formatted("{}{}", python_prelude, code)); }
     /// A line for each kind of sample: "RANK FUNCTION;FUNCTION STATE", of the user's own functions.
@@ -69,7 +71,7 @@ protected:
     }
     /// Starts job.py without gpuscope.
     [[nodiscard]] bench::Launch bare_job() const {
-        return {.command = {TEST_PYTHON, sandbox.path("/job.py")}, .environment = environment};
+        return {.command = {sampled_python, sandbox.path("/job.py")}, .environment = environment};
     }
     void pretend_yama() { environment["LD_PRELOAD"] = FAKE_DRIVER_FOLDER "/libyama.so"; }
 
@@ -160,7 +162,7 @@ TEST_F(SampledStacks, EachPartOfARotationHasItsOwnFramesAndSources) {
     const Child recorder(launch({"record", "-o", file, "--rotate", "1s", "--pid", std::to_string(job.pid())}));
     std::set<std::string> parts;
     EXPECT_TRUE(eventually([&] {
-        for (const std::string& name : list_directory(sandbox.path("")).value()) {
+        for (const std::string& name : list_directory(sandbox.path("")).value_or(Words())) {
             if (name.starts_with("job.2") && name.ends_with(".gpuscope") &&
                 kinds_in(sandbox.path("/" + name)).contains("nap sleeping") && !table->sources.empty()) {
                 parts.insert(name);
