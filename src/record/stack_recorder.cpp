@@ -119,8 +119,13 @@ void StackRecorder::add_sample(const SampledThread& thread, const stacks::python
     if (is_full()) {
         return;
     }
-    sample.stack = 0;
-    for (std::size_t at = 0; at < stack.places.size(); at = next_frame(at, stack.places.size())) {
+    sample.thread = thread_number(thread);
+    auto callers = std::move(known_.callers[sample.thread]);
+    const auto changed = std::ranges::mismatch(callers, stack.places, {}, &std::pair<Place, StackId>::first).in1;
+    callers.erase(changed, callers.end());
+    callers.resize(std::min({callers.size(), std::max<std::size_t>(stack.places.size(), 1) - 1, most_frames / 4}));
+    sample.stack = callers.empty() ? 0 : callers.back().second;
+    for (std::size_t at = callers.size(); at < stack.places.size(); at = next_frame(at, stack.places.size())) {
         const Place& place = stack.places[at];
         const bool is_innermost = at + 1 == stack.places.size();
         auto& known = known_.places[is_innermost ? 1 : 0];
@@ -133,8 +138,11 @@ void StackRecorder::add_sample(const SampledThread& thread, const stacks::python
             known.emplace(place, *number);
         }
         sample.stack = interner_.stack(sample.stack, *number);
+        if (!is_innermost) {
+            callers.emplace_back(place, sample.stack);
+        }
     }
-    sample.thread = thread_number(thread);
+    known_.callers[sample.thread] = std::move(callers);
     samples_.push_back(sample);
 }
 
@@ -181,6 +189,7 @@ void StackRecorder::store(store::StackEncoder& encoder) {
     encoder.add_sources(table);
     if (known_.places[0].size() + known_.places[1].size() > most_known_places) {
         known_.places = {};
+        known_.callers = {};
     }
     const std::size_t weight =
         table.nodes.size() + (table.frames.size() * frame_weight) + (table.threads.size() * thread_weight);

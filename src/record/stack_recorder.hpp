@@ -43,6 +43,8 @@ private:
     struct Known {
         std::array<std::map<Frame, std::uint32_t>, 2> frames;
         std::array<std::unordered_map<Place, std::uint32_t>, 2> places;
+        /// By thread: the callers in its last sample, most of which the next one will have too.
+        std::unordered_map<std::uint32_t, std::vector<std::pair<Place, StackId>>> callers;
     };
 
     std::uint32_t thread_number(SampledThread thread);

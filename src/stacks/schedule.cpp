@@ -68,7 +68,7 @@ Duration Schedule::jittered(Duration period, double spread) {
 
 void Schedule::admit(int pid) {
     // A program that records itself has started us.
-    if (pid != getpid() && !processes_.contains(pid)) {
+    if (!processes_.contains(pid) && pid != getpid()) {
         processes_.try_emplace(pid, access_, pid).first->second.found_at = time_;
         seldom_due_ = {};
     }

@@ -1,9 +1,13 @@
 #include "stacks/stack_sampler.hpp"
 
-#include <condition_variable>
+#include <atomic>
 #include <mutex>
 
+#include <sys/eventfd.h>
+
 #include "platform/background.hpp"
+#include "platform/clock.hpp"
+#include "platform/poll_set.hpp"
 #include "stacks/schedule.hpp"
 
 namespace gpuscope::stacks {
@@ -15,25 +19,29 @@ struct StackSampler::Shared {
               notes.push_back(text);
           }) {}
 
+    // With glibc 2.28, a condition variable would wait by the wall clock, which can be set back.
     void serve() {
-        for (std::unique_lock lock(mutex); !stopped;) {
-            const auto taken = std::exchange(news, std::nullopt);
-            lock.unlock();
-            if (taken) {
-                schedule.follow(taken->first, taken->second);
+        while (!stopped) {
+            PollSet poll;
+            const Duration pause = schedule.advance();
+            poll.watch(bell.get());
+            poll.wake_by(now() + pause);
+            poll.wait();
+            if (eventfd_t rings = 0; poll.ready(bell.get()) && eventfd_read(bell.get(), &rings) == 0) {
+                std::unique_lock lock(mutex);
+                auto [pids, on_gpus] = job;
+                lock.unlock();
+                schedule.follow(pids, std::move(on_gpus));
             }
-            const auto next = std::chrono::steady_clock::now() + schedule.advance();
-            lock.lock();
-            changed.wait_until(lock, next, [&] { return stopped || news; });
         }
     }
 
     Schedule schedule;
+    Descriptor bell{eventfd(0, EFD_CLOEXEC)};
+    std::atomic<bool> stopped = false;
     std::mutex mutex;
-    std::condition_variable changed;
-    std::optional<std::pair<std::vector<int>, std::set<int>>> news;
+    std::pair<std::vector<int>, std::set<int>> job;
     std::vector<std::string> notes;
-    bool stopped = false;
 };
 
 StackSampler::StackSampler(Access access, TakeSample take)
@@ -42,16 +50,15 @@ StackSampler::StackSampler(Access access, TakeSample take)
 }
 
 StackSampler::~StackSampler() {
-    const std::scoped_lock lock(shared_->mutex);
     shared_->stopped = true;
-    shared_->changed.notify_one();
+    eventfd_write(shared_->bell.get(), 1);
 }
 
 void StackSampler::follow(std::vector<int> pids, std::set<int> on_gpus) {
-    if (pids != told_.first || on_gpus != told_.second) {
-        const std::scoped_lock lock(shared_->mutex);
-        shared_->news = told_ = {std::move(pids), std::move(on_gpus)};
-        shared_->changed.notify_one();
+    const std::scoped_lock lock(shared_->mutex);
+    if (pids != shared_->job.first || on_gpus != shared_->job.second) {
+        shared_->job = {std::move(pids), std::move(on_gpus)};
+        eventfd_write(shared_->bell.get(), 1);
     }
 }
 

@@ -24,7 +24,6 @@ public:
 private:
     struct Shared;
     std::shared_ptr<Shared> shared_;
-    std::pair<std::vector<int>, std::set<int>> told_;
 };
 
 } // namespace gpuscope::stacks
