@@ -117,7 +117,10 @@ def py_spy_cost(py_spy: str, job: Job) -> float:
 
 def stack_bytes(recording: Path) -> tuple[int, int]:
     """What the samples take in the file, and what the tables take that they refer to."""
-    with contextlib.closing(sqlite3.connect(recording)) as file, contextlib.closing(sqlite3.connect(":memory:")) as copy:
+    with (
+        contextlib.closing(sqlite3.connect(recording)) as file,
+        contextlib.closing(sqlite3.connect(":memory:")) as copy,
+    ):
         file.backup(copy)
 
         def freed_by(tables: list[str]) -> int:

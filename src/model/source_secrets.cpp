@@ -22,8 +22,10 @@ bool has_digit(std::string_view text) {
 
 /// Removes and returns the name that `text` ends with.
 std::string_view take_last_name(std::string_view& text) {
-    const auto size =
-        static_cast<std::size_t>(std::find_if_not(text.rbegin(), text.rend(), is_name_part) - text.rbegin());
+    std::size_t size = 0;
+    while (size < text.size() && is_name_part(text[text.size() - 1 - size])) {
+        ++size;
+    }
     const std::string_view name = text.substr(text.size() - size);
     text.remove_suffix(size);
     return name;

@@ -30,7 +30,7 @@ constexpr double share_per_leader = 0.0055;
 constexpr double most_leaders_share = 0.015;
 constexpr double least_seldom_share = 0.0015;
 constexpr double share_per_process = 0.00001;
-constexpr double most_processes_share = 0.005;
+constexpr double most_processes_share = 0.003;
 /// A short job needs enough samples too. So for some time after the start, and after the job has reached a GPU, the
 /// shares are larger.
 constexpr Duration eager_time = 10s;

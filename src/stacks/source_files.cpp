@@ -64,9 +64,13 @@ std::shared_ptr<const SourceText> SourceFiles::find(const Origin& origin, const 
         // The user's own files stay if they can, as they are the ones that get edited.
         std::erase_if(files_, [](const auto& file) { return !file.second.text || file.second.text->whole().empty(); });
         bytes_ = 0;
-        std::erase_if(files_,
-                      [&](const auto& file) { return (bytes_ += file.second.text->bytes()) > most_kept_bytes / 2; });
-        bytes_ = std::min(bytes_, most_kept_bytes / 2);
+        for (const auto& [other, own] : files_) {
+            bytes_ += other.size() + own.text->bytes();
+        }
+        if (bytes_ > most_kept_bytes / 2) {
+            files_.clear();
+            bytes_ = 0;
+        }
     }
     return (files_[key] = version).text;
 }

@@ -82,9 +82,12 @@ std::string on_one_line(std::string_view lines) {
 std::string shortened_expression(std::string text) {
     constexpr std::size_t longest_arguments = 16;
     for (std::size_t at = 0, open = 0, depth = 0; at < text.size() && text.size() > longest_expression; ++at) {
-        if (contains("([{", text.substr(at, 1)) && depth++ == 0) {
+        const bool opens = contains("([{", text.substr(at, 1));
+        const bool closes = contains(")]}", text.substr(at, 1)) && depth > 0;
+        depth = opens ? depth + 1 : closes ? depth - 1 : depth;
+        if (opens && depth == 1) {
             open = at + 1;
-        } else if (contains(")]}", text.substr(at, 1)) && depth > 0 && --depth == 0 && at - open > longest_arguments) {
+        } else if (closes && depth == 0 && at - open > longest_arguments) {
             text.replace(open, at - open, "...");
             at = open + 3;
         }

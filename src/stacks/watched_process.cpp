@@ -13,6 +13,7 @@ namespace {
 /// A process that is starting, ending or changing its program can look like one that cannot be read.
 constexpr int most_failures = 3;
 constexpr std::size_t most_watched_threads = 512;
+constexpr std::size_t most_known_tids = 2048;
 constexpr Duration page_check_period = 10s;
 /// While the number of threads stays the same. One of them may enter Python.
 constexpr Duration listing_period = 1s;
@@ -106,11 +107,14 @@ int WatchedProcess::outer_tid(int inner_tid) {
     }
     if (!outer_tids_.contains(inner_tid)) {
         const std::string folder = access_.root().process(main_.pid, "task/");
-        outer_tids_ = outer_tids_.size() < 2 * most_watched_threads ? outer_tids_ : std::map<int, int>();
+        if (outer_tids_.size() > most_known_tids) {
+            outer_tids_.clear();
+        }
         for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
             const auto is_it = [&](const auto& known) { return known.second == parse_number<int>(name); };
             if (std::ranges::none_of(outer_tids_, is_it)) {
-                if (const std::vector<int> ids = ids_in_namespaces(folder + name + "/status"); !ids.empty()) {
+                if (const std::vector<int> ids = ids_in_namespaces(formatted("{}{}/status", folder, name));
+                    !ids.empty()) {
                     outer_tids_[ids.back()] = ids.front();
                 }
             }

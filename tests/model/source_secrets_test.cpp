@@ -1,5 +1,6 @@
 #include "model/source_secrets.hpp"
 
+#include "base/text.hpp"
 #include "support/sandbox.hpp"
 
 namespace gpuscope::test {
@@ -31,7 +32,7 @@ TEST(SourceSecrets, AreMaskedAsPeopleWriteThem) {
              {"db_password <- \"", "hush", "\""},
              {"Sys.setenv(AWS_SECRET_ACCESS_KEY = \"", "hush", "\")"},
          }) {
-        const std::string text = masked_source(before + secret + after, Language::python);
+        const std::string text = masked_source(join({before, secret, after}, ""), Language::python);
         EXPECT_THAT(text, AllOf(testing::EndsWith("***" + after), Not(HasSubstr(secret)))) << before;
     }
     EXPECT_EQ(masked_source("const char* password = \"hush\"; // don't", Language::native),
