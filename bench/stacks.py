@@ -19,6 +19,7 @@ from pathlib import Path
 
 from recording import Result, cpu_seconds, descendants, print_results, resident_mib
 
+EAGER_SECONDS = 10  # for which the sampler takes more CPU time at first, so that short jobs get enough samples
 STACK_TABLES = ["stack_texts", "packed_frames", "stacks", "stack_threads", "stack_sources"]
 
 
@@ -104,7 +105,7 @@ def spying(py_spy: str, job: Job) -> Iterator[int]:
 def py_spy_cost(py_spy: str, job: Job) -> float:
     pairs, percents = [], []
     with paused(job):
-        for _ in range(4):
+        for _ in range(3):
             alone = job.rate(0.8)
             with spying(py_spy, job) as pid:
                 cpu = cpu_seconds([pid])
@@ -134,24 +135,36 @@ def stack_bytes(recording: Path) -> tuple[int, int]:
         return int(samples), freed_by(STACK_TABLES)
 
 
-def sampled_threads(recording: Path) -> tuple[int, int]:
+def main_thread_rate(job: Job, seconds: float) -> float:
+    """Over the recording's last seconds."""
+    manual = (Path(__file__).parents[1] / "docs" / "format.md").read_text()
+    with contextlib.closing(sqlite3.connect(job.recording)) as file:
+        file.executescript(manual[manual.index("CREATE TEMP VIEW stack_samples") :].partition(";")[0])
+        query = "SELECT seconds FROM stack_samples JOIN stack_threads USING (thread) WHERE tid = ?"
+        times = [row[0] for row in file.execute(query, (job.pid,))]
+    first = max(times) - seconds
+    return sum(1 for each in times if each > first) / seconds
+
+
+def sampled_processes(recording: Path) -> int:
     with contextlib.closing(sqlite3.connect(recording)) as file:
         processes, threads = file.execute("SELECT count(DISTINCT pid), count(*) FROM stack_threads").fetchone()
     print(f"{threads} threads of {processes} processes were sampled")
-    return processes, threads
+    return int(processes)
 
 
 def training_cost(gpuscope: str, py_spy: str, folder: Path, seconds: float) -> Iterator[Result]:
     with recorded(gpuscope, "training", folder) as job:
-        time.sleep(seconds / 3)
+        time.sleep(EAGER_SECONDS)
         memory, (first_bytes, _) = resident_mib(job.ours), stack_bytes(job.recording)
         percent = cpu_percent(job.ours, seconds)
         sample_bytes, table_bytes = stack_bytes(job.recording)
-        if sampled_threads(job.recording)[0] < 9:
+        if sampled_processes(job.recording) < 9:
             sys.exit("Not all the job's processes were sampled.")
+        print(f"Its main thread was looked at {main_thread_rate(job, seconds):.0f} times a second")
         hourly_bytes = (sample_bytes - first_bytes) * 3600 / seconds
         print(f"An hour's samples take {hourly_bytes / 1e6:.2f} MB; frames and sources {table_bytes / 1e6:.2f} MB")
-        mean, error = our_slowdown(job, 1.6 * seconds)
+        mean, error = our_slowdown(job, 1.5 * seconds)
         print(f"gpuscope slows the job by {mean:.2f}% ± {error:.2f}%, and its processes have {memory:.0f} MiB")
         yield "CPU with eight workers, % of a core", percent, 1.5
         yield "The job is slower by, %", mean, 0.5
@@ -163,9 +176,9 @@ def training_cost(gpuscope: str, py_spy: str, folder: Path, seconds: float) -> I
 
 def crowd_cost(gpuscope: str, py_spy: str, folder: Path, seconds: float) -> Iterator[Result]:
     with recorded(gpuscope, "crowd", folder) as job:
-        time.sleep(seconds / 2)
+        time.sleep(EAGER_SECONDS)
         yield "CPU with 500 processes, % of a core", cpu_percent(job.ours, 10 * math.ceil(seconds / 20)), 3
-        sampled_threads(job.recording)
+        sampled_processes(job.recording)
         if py_spy:
             with paused(job), spying(py_spy, job) as pid:
                 print(f"py-spy takes {cpu_percent([pid], 2):.0f}% of a core")
@@ -175,7 +188,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuscope", default="gpuscope")
     parser.add_argument("--py-spy", default=shutil.which("py-spy") or "", help="empty to leave it out")
-    parser.add_argument("--seconds", type=float, default=15, help="for which the recorder's CPU time is measured")
+    parser.add_argument("--seconds", type=float, default=12, help="for which the recorder's CPU time is measured")
     parser.add_argument("--only", choices=["training", "crowd"])
     arguments = parser.parse_args()
     results: list[Result] = []

@@ -140,8 +140,7 @@ Descriptor serve_access(const HostRoot& root) {
     const bool serves = try_detached([root, ours = std::make_shared<Channel>(Descriptor(ends[0]))] {
         try {
             answer_requests(root, *ours);
-        } catch (
-            const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the job's exit status must still be passed on.
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the exit status must still be passed on.
         }
     });
     return serves ? std::move(theirs) : Descriptor();

@@ -1,13 +1,17 @@
 // A library for LD_PRELOAD that refuses what Yama's scope 1 refuses, for kernels that have no Yama: only an ancestor
 // may open a process's `mem`, read its `syscall`, or call process_vm_readv on it.
+//
+// If GPUSCOPE_YAMA_HANGS names a path, an allowed read of `syscall` makes a folder there and never returns.
 
 #include <array>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -30,24 +34,24 @@ bool descends_from_us(int pid) {
     return pid > 0;
 }
 
-/// Whether the descriptor is of such a file of a process that is no descendant.
-bool is_forbidden(int fd, const char* name) {
+/// The process of which the descriptor is such a file, or 0.
+int process_of(int fd, const char* name) {
     const int error = errno;
     Line link{};
     Line path{};
     std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", fd);
     int pid = 0;
-    const bool forbidden = readlink(link.data(), path.data(), path.size() - 1) > 0 &&
-                           std::sscanf(path.data(), "/proc/%d/", &pid) == 1 &&
-                           std::strcmp(std::strrchr(path.data(), '/'), name) == 0 && !descends_from_us(pid);
+    const bool is_it = readlink(link.data(), path.data(), path.size() - 1) > 0 &&
+                       std::sscanf(path.data(), "/proc/%d/", &pid) == 1 &&
+                       std::strcmp(std::strrchr(path.data(), '/'), name) == 0;
     errno = error;
-    return forbidden;
+    return is_it ? pid : 0;
 }
 
 int open_checked(int folder, const char* path, int flags, va_list rest) {
     const mode_t mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
     const auto file = static_cast<int>(syscall(SYS_openat, folder, path, flags, mode));
-    if (is_forbidden(file, "/mem")) {
+    if (const int pid = process_of(file, "/mem"); pid != 0 && !descends_from_us(pid)) {
         close(file);
         errno = EACCES;
         return -1;
@@ -77,9 +81,14 @@ int openat(int folder, const char* path, int flags, ...) {
 }
 
 ssize_t pread(int fd, void* into, size_t size, off_t offset) {
-    if (offset == 0 && is_forbidden(fd, "/syscall")) {
+    const int pid = offset == 0 ? process_of(fd, "/syscall") : 0;
+    if (pid != 0 && !descends_from_us(pid)) {
         errno = EPERM;
         return -1;
+    }
+    if (const char* const sign = std::getenv("GPUSCOPE_YAMA_HANGS"); pid != 0 && sign != nullptr) {
+        mkdir(sign, S_IRWXU);
+        pause();
     }
     return syscall(SYS_pread64, fd, into, size, offset);
 }

@@ -1,5 +1,6 @@
 #include "model/stacks.hpp"
 
+#include <csignal>
 #include <set>
 
 #include "base/text.hpp"
@@ -106,6 +107,38 @@ TEST_F(SampledStacks, WorkersAreReadWhereOnlyAnAncestorMayReadThem) {
     pretend_yama();
     write_job(job_with_workers);
     EXPECT_EQ(sampled("$PYTHON $S/job.py; true", {"nap sleeping", "forked;nap sleeping", "spawned;nap sleeping"}), "");
+}
+
+TEST_F(SampledStacks, AReadThatHangsHoldsUpNeitherASignalNorTheExit) {
+    pretend_yama();
+    environment["GPUSCOPE_YAMA_HANGS"] = sandbox.path("/hangs");
+    write_job("nap()\n");
+    Child job(launch(running("exec $PYTHON $S/job.py")));
+    ASSERT_TRUE(eventually([&] { return exists(sandbox.path("/hangs")); }));
+    kill(job.pid(), SIGTERM);
+    EXPECT_EQ(job.finish(60s).value().status, 128 + SIGTERM);
+    EXPECT_EQ(report()["complete"], true);
+}
+
+TEST_F(SampledStacks, AnInterpreterThatIsLoadedLateIsFound) {
+    write_job("nap()\n");
+    Child job(
+        launch(running(FAKE_DRIVER_FOLDER "/../python_host ${PYTHON%/bin/*}/lib/libpython3.13.so $PYTHON $S/job.py")));
+    const int pid = std::stoi(job.read_until("\n", 60s).value());
+    ASSERT_TRUE(report_comes([](const Json& report) { return report["duration_seconds"] > 1; }));
+    kill(pid, SIGUSR1);
+    EXPECT_TRUE(samples_come({"nap sleeping"}));
+    sandbox.write("/done", "");
+    EXPECT_EQ(job.finish(60s).value().status, 0);
+}
+
+TEST_F(SampledStacks, APythonThatCannotBeReadGetsOneNote) {
+    write_job(job_with_workers);
+    environment["PYTHON"] = SOURCE_FOLDER "/build/pythons/3.8/bin/python";
+    const Json report =
+        recorded_until("$PYTHON $S/job.py", [](const Json& so_far) { return !so_far["notes"].empty(); });
+    EXPECT_THAT(report["notes"].get<Words>(), ElementsAre(HasSubstr("older than 3.9")));
+    EXPECT_THAT(kinds_in(file), IsEmpty());
 }
 
 TEST_F(SampledStacks, ARunningProcessIsReadOrGetsOneNote) {
