@@ -102,7 +102,8 @@ void CallSampler::consider(const std::uintptr_t* stack_pointer, Nanos time) {
     }
     thread.pauses = (thread.pauses / 2) + std::clamp<Nanos>(time - std::exchange(thread.last_time, time), 0, second);
     const auto ratio = [](Nanos part, Nanos whole) { return static_cast<double>(part) / static_cast<double>(whole); };
-    const double for_length = ratio(thread.pauses, std::min(usual_cost_ * long_call_per_cost, always_long));
+    const double length = ratio(thread.pauses, std::min(usual_cost_ * long_call_per_cost, always_long));
+    const double for_length = length * length; // Many short pauses must not use up the time for samples.
     const double for_rarity = most_samples_of_a_site * std::exp2(-ratio(debt_at(time), debt_that_halves_samples)) /
                               thread.sites.count(stack_pointer, time);
     const double chance = std::min(std::max(for_length, for_rarity), 1.0);
