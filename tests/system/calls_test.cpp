@@ -135,7 +135,8 @@ thread.start()
 thread.join()
 cuda.cuptiActivityFlushAll(0)
 )");
-    trace("PYTHONPATH=$S/site-packages python3 $S/train.py " FAKE_DRIVER_FOLDER "/tracing/libcuda.so.1");
+    trace("PYTHONPATH=$S/site-packages " SOURCE_FOLDER "/build/pythons/3.13/bin/python $S/train.py " FAKE_DRIVER_FOLDER
+          "/tracing/libcuda.so.1");
     EXPECT_EQ(paths("forward"), "<module> > step forward");
     EXPECT_EQ(paths("backward"), "<module> > step backward");
     EXPECT_EQ(paths("blocked"), "<module> > step wait");
