@@ -88,7 +88,7 @@ TEST_F(ShownLines, WithoutStacksTheListsAreEmptyAndNothingElseShows) {
     EXPECT_EQ(keys.at("imports"), Json::array());
     EXPECT_EQ(keys.at("has_stacks"), false);
     EXPECT_EQ(flames(), nullptr);
-    EXPECT_THAT(text_of(report), Not(HasSubstr("Lines of code")));
+    EXPECT_THAT(text_of(report), Not(HasSubstr("lines of code")));
 }
 
 TEST_F(ShownLines, TheSummaryNamesTheLinesRightAfterTheHeadline) {

@@ -39,16 +39,6 @@ Table lines_by_step(const Report& report, const FileNames& names) {
     return table;
 }
 
-Table imports_table(const Profile& profile) {
-    Table table{"Start-up by import", {{"Start-up by import", Kind::name}, {"Time"}}};
-    for (const ImportCost& each : profile.imports | std::views::take(most_listed_lines)) {
-        Cell time = time_cell(each.seconds);
-        time.share = each.seconds / std::max(profile.imports.front().seconds, 1e-6);
-        table.rows.push_back({.cells = {{each.module}, time}, .extra = table.rows.size() >= usual_imports});
-    }
-    return table;
-}
-
 /// The longest first.
 std::vector<CallSite> summed_by_line(const Profile& profile, const std::function<bool(const CallSite&)>& wanted) {
     std::map<std::tuple<std::string_view, int, std::string_view>, CallSite> sums;
@@ -88,7 +78,7 @@ LineEntry entry_of(const Hotspot& hotspot, const FileNames& names) {
 }
 
 Section line_section(const Report& report, const FileNames& names) {
-    Section section{"Lines of code"};
+    Section section{"More lines of code"};
     for (const Hotspot& hotspot : report.diagnosis.assessment.hotspots | std::views::drop(lines_in_answer)) {
         if (section.blocks.empty()) {
             section.add(Footnote{"The costliest lines are under the verdict. These cost less:"});
@@ -96,7 +86,18 @@ Section line_section(const Report& report, const FileNames& names) {
         section.add(entry_of(hotspot, names));
     }
     section.add(lines_by_step(report, names));
-    if (report.profile && section.add(imports_table(*report.profile))) {
+    return section;
+}
+
+Section import_section(const Profile& profile) {
+    Table table{"Start-up by import", {{"Module", Kind::name}, {"Time"}}};
+    for (const ImportCost& each : profile.imports | std::views::take(most_listed_lines)) {
+        Cell time = time_cell(each.seconds);
+        time.share = each.seconds / std::max(profile.imports.front().seconds, 1e-6);
+        table.rows.push_back({.cells = {{each.module}, time}, .extra = table.rows.size() >= usual_imports});
+    }
+    Section section = section_of(std::move(table));
+    if (!section.blocks.empty()) {
         section.add(Footnote{"The time of an import includes all that it imports in turn."});
     }
     return section;

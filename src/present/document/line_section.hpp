@@ -18,8 +18,9 @@ Cell code_cell(const Frame& frame);
 Quote quote_of(const Frame& frame, const FileNames& names);
 LineEntry entry_of(const Hotspot& hotspot, const FileNames& names);
 
-/// The lines that the answer has no room for, each step's lines, and start-up by import.
+/// The lines that the answer has no room for, and each step's lines.
 Section line_section(const Report& report, const FileNames& names);
+Section import_section(const Profile& profile);
 
 /// "train.py:30 and 2 more": where the traced calls of that kind and name came from. Empty if that is unknown.
 Cell callers_cell(const Profile& profile, TraceKind kind, std::string_view name, const FileNames& names);

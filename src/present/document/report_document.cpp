@@ -230,10 +230,11 @@ Document report_document(const Report& report, std::string_view name) {
     document.add(step_section(report, names));
     document.add(line_section(report, names));
     document.add(trace_section(report, names));
-    document.add({"Timeline", Section::Style::plots});
     if (report.profile) {
+        document.add(import_section(*report.profile));
         document.add({"Flame graph", Section::Style::flames});
     }
+    document.add({"Timeline", Section::Style::plots});
     document.add(event_section(report));
     document.add(memory_section(report));
     document.add(task_section(report));

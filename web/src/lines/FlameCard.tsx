@@ -22,15 +22,15 @@ interface Props {
 
 export function FlameCard({ profile, period, loading }: Props) {
   const [picked, pick] = useState<Graph["id"]>();
-  const [brief, setBrief] = useState(true);
+  const [brief, setBrief] = useState(false);
   const graphs = profile?.graphs.filter(({ seconds }) => seconds > 0) ?? [];
   const graph = graphs.find(({ id }) => id === picked) ?? graphs[0];
   const ground = useMemo(() => graph && treeOf(graph, profile?.frames ?? [], brief), [graph, brief]);
   const actions = graph && (
     <>
       <label class="row note">
-        <input type="checkbox" checked={!brief} onChange={() => setBrief(!brief)} />
-        All library frames
+        <input type="checkbox" checked={brief} onChange={() => setBrief(!brief)} />
+        Fold library frames
       </label>
       <Choice
         label="Time to show"

@@ -1,5 +1,7 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { duration, joined, percent, tidy } from "../model/format.ts";
+import { Button } from "../ui/controls.tsx";
 import { useSize } from "../ui/useSize.ts";
 import { type Box, follow, layOut, neighbour, pathOf } from "./boxes.ts";
 import { colours, type Graph } from "./profile.ts";
@@ -23,18 +25,19 @@ function wordsOf({ frame }: Box, graph: Graph): [string, string] {
   return frame.kind === "own" && place ? [place, frame.code ? tidy(frame.code) : name] : [name, place];
 }
 
-function Details({ box, graph }: { box: Box; graph: Graph }) {
+function Details({ box, graph, children }: { box: Box; graph: Graph; children: ComponentChildren }) {
   const { frame } = box;
   return (
     <div class="flame-details" role="group" aria-label="The chosen frame">
       <p class="row">
         <b>{costText(box, graph)}</b>
         <bdi class="name">{tidy(frame?.name ?? graph.label)}</bdi>
+        {children}
       </p>
       <p class="row">
         {frame?.place && <SourceLink source={frame.source} text={tidy(frame.place)} />}
         {frame?.code && <code class="name">{tidy(frame.code)}</code>}
-        {!frame && <span class="note screen-only name">Click a frame to zoom, or use the arrow keys and Enter.</span>}
+        {!frame && <span class="note screen-only name">Click a frame to zoom. The arrow keys and Enter work too.</span>}
       </p>
     </div>
   );
@@ -57,6 +60,10 @@ export function FlameGraph({ graph, ground }: { graph: Graph; ground: Box }) {
   const chosen = placed.some(({ box }) => box === wanted) ? wanted : zoomed;
   const zoomLevel = pathOf(zoomed).length;
 
+  const showAll = () => {
+    setZoomPath([]);
+    area.current?.querySelector("button")?.focus({ preventScroll: true });
+  };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Escape") setZoomPath([]);
     const from = placed.find(({ box }) => box === chosen);
@@ -105,7 +112,15 @@ export function FlameGraph({ graph, ground }: { graph: Graph; ground: Box }) {
           })}
         </div>
       </div>
-      <Details box={pointed ?? chosen} graph={graph} />
+      <Details box={pointed ?? chosen} graph={graph}>
+        {zoomed !== ground && (
+          <span class="actions screen-only">
+            <Button kind="link" onClick={showAll}>
+              Show all frames
+            </Button>
+          </span>
+        )}
+      </Details>
     </>
   );
 }

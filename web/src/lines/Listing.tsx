@@ -5,13 +5,16 @@ import { colours, type Graph, type LineCost, type SourceFile } from "./profile.t
 /** Less than this is a rounding error, not a sample. */
 const leastSeconds = 0.0005;
 
+/** A narrow window needs the room for the code. */
+const classOf = (id: Graph["id"]) => (id === "startup" ? "cost roomy" : "cost");
+
 function CostCell({ cost, graph, index }: { cost: LineCost | undefined; graph: Graph; index: number }) {
   const [own, total] = [cost?.own[index] ?? 0, cost?.total[index] ?? 0];
-  if (total < leastSeconds) return <td />;
+  if (total < leastSeconds) return <td class={classOf(graph.id)} />;
   const share = (seconds: number) => `${(100 * seconds) / graph.seconds}%`;
   return (
     <td
-      class={`cost ${colours[graph.id]} ${own < total / 2 ? "faint" : ""}`}
+      class={`${classOf(graph.id)} ${colours[graph.id]} ${own < total / 2 ? "faint" : ""}`}
       style={{ "--own": share(own), "--total": share(total) }}
       title={`${duration(own)} on this line, and ${duration(total - own)} on your lines that it calls or waits for`}
     >
@@ -40,7 +43,7 @@ export function Listing({ file, graphs, line }: { file: SourceFile; graphs: Grap
         <thead>
           <tr>
             {columns.map(([, { id, label }]) => (
-              <th key={id} scope="col" class="cost">
+              <th key={id} scope="col" class={classOf(id)}>
                 {id === "startup" ? "Start-up" : label}
               </th>
             ))}
