@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diagnosis/lines/profile.hpp"
+#include "diagnosis/lines/roles.hpp"
 
 namespace gpuscope {
 
@@ -28,12 +29,14 @@ constexpr const GpuTime& gpu_time_of(Category category) {
     return gpu_times[use == Use::working || category == Category::collective ? 1 : use >= Use::startup ? 2 : 0];
 }
 
-/// The outermost first. A worker's frames follow those that waited for it, with a null between them.
+/// The outermost first. A worker's frames follow those that waited for it, with a null between them. A forked
+/// worker loses the frames that it has inherited.
 inline std::vector<const Frame*> joined_frames(const StackTable& table, const StackTime& time) {
     std::vector<const Frame*> frames = table.frames_of(time.stack);
     if (time.worker_stack != 0) {
         frames.push_back(nullptr);
-        std::ranges::copy(table.frames_of(time.worker_stack), std::back_inserter(frames));
+        const std::vector<const Frame*> worker = table.frames_of(time.worker_stack);
+        std::ranges::copy(lines::after_fork(worker), std::back_inserter(frames));
     }
     return frames;
 }

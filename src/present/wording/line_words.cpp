@@ -37,7 +37,7 @@ constexpr auto telling_states = std::to_array<std::pair<ThreadState, std::string
     {ThreadState::queued, "waiting for a free CPU"},
     {ThreadState::sleeping, "asleep"},
     {ThreadState::storage, "waiting for storage"},
-    {ThreadState::lock, "waiting for a lock or another thread"},
+    {ThreadState::lock, "waiting for another thread or a lock"},
     {ThreadState::gil, "waiting for Python's global interpreter lock (GIL)"},
     {ThreadState::network, "waiting for the network"},
     {ThreadState::pipe, "waiting for another process"},

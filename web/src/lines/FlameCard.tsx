@@ -22,15 +22,15 @@ interface Props {
 
 export function FlameCard({ profile, period, loading }: Props) {
   const [picked, pick] = useState<Graph["id"]>();
-  const [brief, setBrief] = useState(false);
+  const [brief, setBrief] = useState(true);
   const graphs = profile?.graphs.filter(({ seconds }) => seconds > 0) ?? [];
   const graph = graphs.find(({ id }) => id === picked) ?? graphs[0];
   const ground = useMemo(() => graph && treeOf(graph, profile?.frames ?? [], brief), [graph, brief]);
   const actions = graph && (
     <>
       <label class="row note">
-        <input type="checkbox" checked={brief} onChange={() => setBrief(!brief)} />
-        Fold library frames
+        <input type="checkbox" checked={!brief} onChange={() => setBrief(!brief)} />
+        Every library frame
       </label>
       <Choice
         label="Time to show"
@@ -48,7 +48,7 @@ export function FlameCard({ profile, period, loading }: Props) {
           <>
             <FlameGraph key={graph.id} graph={graph} ground={ground} />
             <p class={`footnote ${colours[graph.id]}`}>
-              {meanings[graph.id]} Each frame stands on the one that called it. <mark>Your own code</mark> is coloured.
+              {meanings[graph.id]} Callers are below it. <mark>Your own code</mark> is coloured.
             </p>
           </>
         ) : (

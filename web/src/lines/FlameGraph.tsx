@@ -10,7 +10,7 @@ import { SourceLink } from "./Sources.tsx";
 const narrowestPixels = 3;
 const leastPixelsForText = 28;
 /** A taller graph scrolls. */
-const mostLevels = 22;
+const mostLevels = 26;
 const leastLevels = 5;
 
 function costText(box: Box, graph: Graph): string {
@@ -116,7 +116,7 @@ export function FlameGraph({ graph, ground }: { graph: Graph; ground: Box }) {
         {zoomed !== ground && (
           <span class="actions screen-only">
             <Button kind="link" onClick={showAll}>
-              Show all frames
+              Reset the zoom
             </Button>
           </span>
         )}

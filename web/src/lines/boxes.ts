@@ -10,16 +10,27 @@ export interface Box {
   above: Box[];
 }
 
-/**
- * With `brief`, a run of library frames is shown by its first: the function that was called. What stood on the others
- * moves down, and joins its equals there.
- */
+/** A frame that has this share of the time of the one below it only continues that one. */
+const nearlyAll = 0.9;
+
+/** The places in `boxes` of the library frames that only pass their time on, from one library frame to the next. */
+function passingBoxes({ boxes }: Graph, frames: readonly Frame[]): Set<number> {
+  const continues = ([below, frame, seconds]: Graph["boxes"][number]) => {
+    const [, frameBelow = -1, secondsBelow = 0] = boxes[below - 1] ?? [];
+    return [frame, frameBelow].every((each) => frames[each]?.kind === "library") && seconds >= nearlyAll * secondsBelow;
+  };
+  const continued = boxes.filter(continues).map(([below]) => below - 1);
+  return new Set(continued.filter((place) => boxes[place] && continues(boxes[place])));
+}
+
+/** With `brief`, frames that only pass their time on are left out. What stood on them moves down, and joins its equals. */
 export function treeOf(graph: Graph, frames: readonly Frame[], brief: boolean): Box {
   const ground: Box = { seconds: graph.seconds, above: [] };
   const boxes = [ground];
-  for (const [under, number, seconds] of graph.boxes) {
+  const folded = brief ? passingBoxes(graph, frames) : undefined;
+  for (const [place, [under, number, seconds]] of graph.boxes.entries()) {
     const [below, frame] = [boxes[under] ?? ground, frames[number]];
-    if (brief && frame?.kind === "library" && below.frame?.kind === "library") {
+    if (folded?.has(place)) {
       boxes.push(below);
       continue;
     }
