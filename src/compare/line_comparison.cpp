@@ -14,7 +14,10 @@ std::string_view lasting_name(std::string_view file) {
 }
 
 bool is_same_line(const Frame& first, const Frame& second) {
-    return first.function == second.function && lasting_name(first.file) == lasting_name(second.file) &&
+    // A comprehension has a frame of its own, such as <genexpr>, on the line of the function around it.
+    const bool has_no_name = first.function.ends_with('>') || second.function.ends_with('>');
+    return (has_no_name || first.function == second.function) &&
+           lasting_name(first.file) == lasting_name(second.file) &&
            (first.code.empty() || second.code.empty() ? first.line == second.line : first.code == second.code);
 }
 

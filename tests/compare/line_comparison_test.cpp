@@ -92,6 +92,7 @@ TEST_F(ComparedLines, CellsMayBeRunAgainAndLinesWithoutTextGoByNumber) {
     before.blame(user_frame("Cell 3", 2, "score(y)"), 6);
     before.blame(user_frame("solver.cu", 40, ""), 2);
     after.blame(user_frame("Cell 8", 4, "score(y)"), 1);
+    before.report.diagnosis.assessment.hotspots[0].place.function = "main.<locals>.<genexpr>";
     after.spend({user_frame("solver.cu", 40, "")}, 0.25);
     after.spend({user_frame("solver.cu", 41, "")}, 3);
     ASSERT_EQ(changes().size(), 2U);

@@ -189,6 +189,9 @@ TEST_F(ShownLines, TracedCallsShowTheLinesThatMadeThem) {
 }
 
 TEST_F(ShownLines, AWorkersStackStandsOnTheOneThatWaitedForIt) {
+    const Frame forked = installed_frame("multiprocessing/process.py", "BaseProcess._bootstrap");
+    made.profile.stacks.back().worker_stack = made.interner.stack(std::vector{loop, forked, reading});
+    made.put_into(report);
     const Json profile = flames();
     const Json& idle = profile["graphs"][0];
     EXPECT_EQ(idle["seconds"], 7.5);
@@ -198,8 +201,8 @@ TEST_F(ShownLines, AWorkersStackStandsOnTheOneThatWaitedForIt) {
         const Json& frame = profile["frames"][box[1].get<std::size_t>()];
         towers.push_back(towers.at(box[0]) + "/" + frame.value("place", "wait"));
     }
-    EXPECT_THAT(towers, testing::IsSupersetOf(
-                            {"/train.py:27/sklearn/metrics/_ranking.py", "/train.py:20/wait/data/images.py:12"}));
+    EXPECT_THAT(towers, testing::IsSupersetOf({"/train.py:27/sklearn/metrics/_ranking.py",
+                                               "/train.py:20/wait/multiprocessing/process.py/data/images.py:12"}));
 }
 
 TEST_F(ShownLines, ASourceLineHasItsOwnCostAndThatOfTheLinesThatItCalls) {

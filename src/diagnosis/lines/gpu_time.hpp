@@ -2,10 +2,7 @@
 
 // Ways to read a Profile that its views share.
 
-#include <algorithm>
-
 #include "diagnosis/lines/profile.hpp"
-#include "diagnosis/lines/roles.hpp"
 
 namespace gpuscope {
 
@@ -31,14 +28,6 @@ constexpr const GpuTime& gpu_time_of(Category category) {
 
 /// The outermost first. A worker's frames follow those that waited for it, with a null between them. A forked
 /// worker loses the frames that it has inherited.
-inline std::vector<const Frame*> joined_frames(const StackTable& table, const StackTime& time) {
-    std::vector<const Frame*> frames = table.frames_of(time.stack);
-    if (time.worker_stack != 0) {
-        frames.push_back(nullptr);
-        const std::vector<const Frame*> worker = table.frames_of(time.worker_stack);
-        std::ranges::copy(lines::after_fork(worker), std::back_inserter(frames));
-    }
-    return frames;
-}
+std::vector<const Frame*> joined_frames(const StackTable& table, const StackTime& time);
 
 } // namespace gpuscope
