@@ -83,7 +83,7 @@ TEST_F(Documents, ThePageHasAllThatTheTerminalSaysOfARealRecording) {
              ++each) {
             const std::string phrase = *each;
             // The page has icons and boxes in place of these labels.
-            if (!is_one_of(phrase, "Why Fix Totals Note Info Warning Critical")) {
+            if (!is_one_of(phrase, "Where Why Fix Totals Note Info Warning Critical")) {
                 EXPECT_TRUE(contains(page, phrase)) << path << ": " << phrase;
             }
         }
