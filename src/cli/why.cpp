@@ -22,6 +22,7 @@
 #include "present/json/threads_json.hpp"
 #include "present/terminal/threads_text.hpp"
 #include "present/wording/glyphs.hpp"
+#include "present/wording/line_words.hpp"
 #include "present/wording/phrases.hpp"
 #include "store/reader.hpp"
 #include "tui/line_finder.hpp"
@@ -107,6 +108,14 @@ void write_glance(TextLines& out, const Glance& glance, const JobRoots& roots) {
         out.paragraph({note, Tone::warning});
     }
     write_summary(out, glance.report, most_lines);
+    // In a job that hangs, the line that waits is what its user wants to know.
+    if (const auto& profile = glance.report.profile;
+        profile && profile->usual_line && glance.report.diagnosis.assessment.hotspots.empty()) {
+        out.add();
+        out.paragraph({formatted("No line kept the GPU idle. The job spent most of its time at {}.",
+                                 FileNames(info.directory, profile->table.get()).place(*profile->usual_line))});
+        out.paragraph({profile->usual_line->code}, {{"   "}});
+    }
     for (const std::string& note : info.notes) {
         if (std::ranges::count(roots.notes, note) == 0) {
             out.add();

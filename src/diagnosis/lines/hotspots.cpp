@@ -44,6 +44,7 @@ struct Cost {
     ThreadState state = ThreadState::unknown;
     double seconds = 0;
     bool under_loader = false;
+    bool is_traced = false;
 };
 
 /// Where the stack does not show why the GPU was idle, it is for the reason that the ledger has most of.
@@ -92,9 +93,12 @@ void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::ve
             charge.lost_seconds <= 0) {
             continue;
         }
+        // A GPU library may hand its work to a thread of its own, as PyTorch does with the backward pass.
+        const bool is_handed_on = touches_gpu(charge.role) && charge.state == ThreadState::lock;
+        const ThreadState state = is_handed_on ? ThreadState::unknown : charge.state;
         const double scale = blame.lanes == 1 ? std::min(most / lost[charge.lane], 1.0) : 1;
         costs.push_back({site_of(*blame.table, charge.stack, charge.worker_stack), charge.thread, charge.lane,
-                         charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled, charge.state,
+                         charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled, state,
                          scale * charge.lost_seconds,
                          passes_through(blame.table->frames_of(charge.stack), "torch.utils.data")});
     }
@@ -116,7 +120,7 @@ void add_traced_costs(const Blame& blame, const Assessment& assessment, std::vec
         for (const CallSum& sum : blame.calls) {
             if (weight_of(sum) > 0 && seconds > 0) {
                 costs.push_back({site_of(*blame.table, sum.stack), sum.thread, 0, category, ledger.basis(category),
-                                 ThreadState::unknown, seconds * weight_of(sum) / all});
+                                 ThreadState::unknown, seconds * weight_of(sum) / all, false, true});
             }
         }
     };
@@ -183,15 +187,17 @@ std::vector<const Frame*> main_path(std::vector<Cost> costs, double seconds) {
 
 /// The job waits for its slowest rank, so a line costs what it costs there. A trace and samples see the same time.
 Hotspot hotspot_of(const StackTable& table, std::vector<Cost> costs, const std::string& telling) {
-    const auto source = [](const Cost& cost) { return std::pair(cost.lane, cost.state == ThreadState::unknown); };
+    const auto source = [](const Cost& cost) { return std::pair(cost.lane, cost.is_traced); };
     const auto most = heaviest(costs, source);
     std::erase_if(costs, [&](const Cost& cost) { return source(cost) != most.first; });
     const std::vector<const Frame*> path = main_path(costs, most.second);
     const SampledThread& thread = table.threads[heaviest(costs, &Cost::thread).first];
     const Frame* const awaited = heaviest(costs, [](const Cost& cost) { return cost.site.awaited_at; }).first;
-    return {.place = *heaviest(costs, [](const Cost& cost) { return place_of(cost.site); }).first,
+    const Frame& place = *heaviest(costs, [](const Cost& cost) { return place_of(cost.site); }).first;
+    const std::string function = telling.empty() ? public_name(called_function(path)) : telling;
+    return {.place = place,
             .inside = transformed(path, [](const Frame* frame) { return *frame; }),
-            .library_function = telling.empty() ? public_name(called_function(path)) : telling,
+            .library_function = function == place.function ? "" : function,
             .seconds = most.second,
             .category = heaviest(costs, &Cost::category).first,
             .basis = heaviest(costs, &Cost::basis).first,

@@ -61,6 +61,8 @@ std::shared_ptr<const Profile> make_profile(const Blame& blame, const Ledger& le
         return nullptr;
     }
     Profile profile{.table = blame.table, .stacks = stack_times(blame, ledger), .call_sites = call_sites(blame)};
+    using enum Role;
+    profile.usual_line = line_of_samples(blame, {wait, download, upload, launch, native_call, interpreter, host, peer});
     for (const auto& [module, seconds] : blame.import_seconds) {
         if (seconds >= least_import_seconds && module != unknown_package) {
             profile.imports.push_back({module, seconds});

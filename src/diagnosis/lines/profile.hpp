@@ -57,6 +57,7 @@ struct Profile {
     std::vector<StackTime> stacks;
     std::vector<ImportCost> imports;  ///< the longest first
     std::vector<CallSite> call_sites; ///< the longest first; only with a trace
+    std::optional<Frame> usual_line;  ///< where the threads that feed the GPU spent most time, at a cost or not
 };
 
 } // namespace gpuscope
