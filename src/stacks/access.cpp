@@ -102,10 +102,12 @@ std::string Access::system_call(int pid, int tid) const {
     return std::string(ancestor_->send(encode(request)) ? trim(ancestor_->receive().value_or("")) : "");
 }
 
-Failure Access::refusal(int pid) const {
+Failure Access::refusal(int pid, bool is_worker) const {
     const std::string scope = read_value(root_ / "/proc/sys/kernel/yama/ptrace_scope");
-    const auto because = [](std::string_view cause, std::string remedy) {
-        return Failure{formatted("Python's lines are not recorded, because {}.", cause), std::move(remedy)};
+    const auto because = [&](std::string_view cause, std::string remedy) {
+        return Failure{formatted("{} are not recorded, because {}.",
+                                 is_worker ? "The lines of some of Python's child processes" : "Python's lines", cause),
+                       std::move(remedy)};
     };
     struct stat status{};
     if (scope == "3") {

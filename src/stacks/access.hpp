@@ -26,8 +26,8 @@ public:
     [[nodiscard]] tl::expected<Descriptor, int> open_memory(int pid) const;
     /// The text of /proc/PID/task/TID/syscall. Empty if it cannot be read.
     [[nodiscard]] std::string system_call(int pid, int tid) const;
-    /// Why `open_memory` is refused, and what would allow it.
-    [[nodiscard]] Failure refusal(int pid) const;
+    /// Why `open_memory` is refused, and what would allow it. `is_worker` says that its parent can be read.
+    [[nodiscard]] Failure refusal(int pid, bool is_worker = false) const;
 
 private:
     HostRoot root_;

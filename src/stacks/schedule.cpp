@@ -69,8 +69,8 @@ Duration Schedule::jittered(Duration period, double spread) {
 void Schedule::admit(int pid) {
     // A program that records itself has started us.
     if (!processes_.contains(pid) && pid != getpid()) {
-        processes_.try_emplace(pid, access_, pid).first->second.found_at = time_;
-        seldom_due_ = {};
+        processes_.try_emplace(pid, access_, pid).first->second.found_at = now();
+        with_news_.insert(pid);
     }
 }
 
@@ -78,9 +78,9 @@ void Schedule::follow(const std::vector<int>& pids, std::set<int> on_gpus) {
     for (const int pid : pids) {
         admit(pid);
     }
-    for (const int pid : on_gpus) {
-        if (const auto found = processes_.find(pid); found != processes_.end() && !on_gpus_.contains(pid)) {
-            found->second.due = found->second.refresh_due = seldom_due_ = {};
+    for (const auto& [pid, process] : processes_) {
+        if (!std::ranges::binary_search(pids, pid) || on_gpus.contains(pid) != on_gpus_.contains(pid)) {
+            with_news_.insert(pid);
         }
     }
     on_gpus_ = std::move(on_gpus);
@@ -115,6 +115,9 @@ void Schedule::choose_often(Process& process) {
             thread.is_often = !thread.is_often;
             thread.due = often_due_ = {};
         }
+        if (!thread.is_often && thread.due == Duration()) {
+            thread.due = seldom_.clock() + jittered(period_for(thread), 0.3);
+        }
     }
 }
 
@@ -141,7 +144,8 @@ bool Schedule::refresh(Process& process) {
     for (const int child : watched.children()) {
         admit(child);
     }
-    const Duration period = std::clamp((time_ - process.found_at) / looks_per_age, shortest_period,
+    const Duration period = std::clamp((time_ - process.found_at) / looks_per_age,
+                                       watched.has_python() ? leader_refresh_period : shortest_period,
                                        process.leads ? leader_refresh_period : refresh_period);
     process.refresh_due = seldom_.clock() + jittered(period, 0.25);
     return true;
@@ -169,7 +173,7 @@ void Schedule::search(Process& process) {
     process.search_at = time_ + std::min({price, (time_ - process.found_at) / looks_per_age, longest_search_period});
     if (process.watched.has_python()) {
         process.found_at = time_;
-        process.due = process.refresh_due = seldom_due_ = {};
+        with_news_.insert(process.watched.main_thread().pid);
     }
 }
 
@@ -212,8 +216,23 @@ void Schedule::advance_seldom() {
         seldom_due_ = std::min(seldom_due_, process.due);
     }
     for (const int pid : changed) {
-        if (processes_.extract(pid).mapped().watched.lives()) {
-            admit(pid); // It runs another program.
+        remove(pid);
+    }
+}
+
+void Schedule::remove(int pid) {
+    if (processes_.extract(pid).mapped().watched.lives()) {
+        admit(pid); // It runs another program.
+    }
+}
+
+void Schedule::take_news() {
+    for (const int pid : std::exchange(with_news_, {})) {
+        const auto found = processes_.find(pid);
+        if (found != processes_.end() && !refresh(found->second)) {
+            remove(pid);
+        } else if (found != processes_.end()) {
+            found->second.due = seldom_due_ = {};
         }
     }
 }
@@ -248,12 +267,20 @@ Duration Schedule::advance() {
         advance_seldom();
     }
     spend(often_cost, has_more ? take_cpu_time() : 0s);
-    search_some();
+    if (!with_news_.empty() || !to_search_.empty()) {
+        // This work comes as the job starts processes. Looking less often would not lessen it, so no Pace counts it.
+        take_news();
+        take_cpu_time();
+        search_some();
+        take_news();
+        take_cpu_time();
+    }
     // The times of the looks at a GPU's threads must not depend on anything else.
     const Duration often = often_.until(often_due_);
     const Duration other =
         std::min(seldom_.until(seldom_due_), to_search_.empty() ? often : searches_paid_at_ - search_credit - time_);
-    return often <= 2 * tick_period ? often : std::min(often, std::max(other, tick_period));
+    return often <= 2 * tick_period ? often
+                                    : std::min(often, with_news_.empty() ? std::max(other, tick_period) : tick_period);
 }
 
 } // namespace gpuscope::stacks

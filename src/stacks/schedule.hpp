@@ -15,7 +15,7 @@ public:
 
     Schedule(Access access, TakeSample take, Note note);
 
-    /// Adds the job's processes that are new. It finds most of them sooner by itself.
+    /// Takes the job's living processes, in order. It finds most new ones sooner by itself.
     void follow(const std::vector<int>& pids, std::set<int> on_gpus);
     /// Does what is due, and gives the time until it should be called again.
     Duration advance();
@@ -37,6 +37,8 @@ private:
     [[nodiscard]] bool leads(const WatchedProcess& process) const;
     /// False once it is of no more use.
     bool refresh(Process& process);
+    void remove(int pid);
+    void take_news();
     void search_some();
     void search(Process& process);
     /// Looks at its threads of one kind that are due. Gives the earliest time at which one will be again.
@@ -55,6 +57,7 @@ private:
     std::map<int, Process> processes_;
     std::set<int> on_gpus_;
     std::set<int> leaders_;
+    std::set<int> with_news_; ///< It is new, has got an interpreter or a GPU, or may have ended.
     std::set<int> to_search_;
     std::minstd_rand random_{std::random_device()()};
     Instant time_;

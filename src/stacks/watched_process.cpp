@@ -87,7 +87,7 @@ Result<void> WatchedProcess::search(const WatchedProcess* parent) {
     const bool is_hidden = maps->empty() && stat_.stack_address == 0 && stat_.virtual_bytes > 0;
     if (is_hidden ? contains(stat_.name, "python") || stat_.name.starts_with("pt_")
                   : memory_.is_refused() && (contains(*maps, "bin/python") || contains(*maps, "/libpython"))) {
-        found = tl::unexpected(access_.refusal(main_.pid));
+        found = tl::unexpected(access_.refusal(main_.pid, parent != nullptr && parent->has_python()));
     }
     failures_ = found ? 0 : failures_ + 1;
     if (!found || !*found) {

@@ -20,7 +20,7 @@ WatchedThread::WatchedThread(const HostRoot& root, SampledThread identity, pytho
     : state(first_state), identity_(std::move(identity)),
       stat_file_(root.process(identity_.pid, formatted("task/{}/stat", identity_.tid))),
       turns_file_(root.process(identity_.pid, formatted("task/{}/schedstat", identity_.tid))), turns_(read_turns()),
-      found_at_(now()), looked_at_(found_at_), ran_at_(found_at_) {
+      found_at_(now()), looked_at_(found_at_), ran_at_(found_at_), sampled_until_(found_at_) {
     const auto stat = parse_proc_stat(stat_file_.read().value_or(""));
     has_ended_ = !stat;
     identity_.name = stat ? stat->name : "";
@@ -104,12 +104,12 @@ std::optional<StackSample> WatchedThread::look(python::Interpreter& interpreter,
             return std::nullopt; // The next good sample gets its span.
         }
     }
-    const auto from = std::exchange(sampled_until_, looked_at_);
+    const Instant from = std::exchange(sampled_until_, looked_at_);
     in_python_until_ = stack_.places.empty() ? in_python_until_ : looked_at_ + load_memory;
-    if (!from || stack_.places.empty()) {
+    if (stack_.places.empty()) {
         return std::nullopt;
     }
-    const Duration span = has_rested ? looked_at_ - *from : std::min(looked_at_ - *from, longest_span);
+    const Duration span = has_rested ? looked_at_ - from : std::min(looked_at_ - from, longest_span);
     return StackSample{.time = looked_at_, .span = span, .state = doing_, .holds_gil = stack_.holds_gil};
 }
 

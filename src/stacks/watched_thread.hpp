@@ -11,7 +11,7 @@ public:
     /// The thread's name is read here, once: with another name it would count as another thread.
     WatchedThread(const HostRoot& root, SampledThread identity, python::Thread first_state);
 
-    /// Looks at it now. None at the first look, after a torn read, and while it runs no Python code.
+    /// Looks at it now. None after a torn read, and while it runs no Python code.
     std::optional<StackSample> look(python::Interpreter& interpreter, const Access& access, const Caller& caller);
 
     [[nodiscard]] const SampledThread& identity() const { return identity_; }
@@ -56,7 +56,7 @@ private:
     Instant found_at_;
     Instant looked_at_;
     Instant ran_at_;
-    std::optional<Instant> sampled_until_;
+    Instant sampled_until_;
     double running_seconds_ = 0; ///< These two fade.
     double queued_seconds_ = 0;
     double queued_owed_ = 0.5;

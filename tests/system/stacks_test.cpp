@@ -157,6 +157,20 @@ TEST_F(SampledStacks, ARunningProcessIsReadOrGetsOneNote) {
     EXPECT_THAT(report()["notes"].get<Words>(), ElementsAre(HasSubstr("Python's lines are not recorded, because")));
 }
 
+TEST_F(SampledStacks, WorkersThatComeAndGoAreStillSampledAfterManyOthers) {
+    write_job(R"(
+def early(): pass
+def late(): time.sleep(0.5)
+def epoch(target):
+    workers = [multiprocessing.get_context("fork").Process(target=target) for _ in range(4)]
+    for worker in workers: worker.start()
+    for worker in workers: worker.join()
+for _ in range(25): epoch(early)
+while not done(): epoch(late)
+)");
+    sampled("$PYTHON $S/job.py", {"epoch;late sleeping"});
+}
+
 TEST_F(SampledStacks, RanksAndNewProgramsAreFollowed) {
     write_job(R"(
 def before():
