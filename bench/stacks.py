@@ -166,6 +166,8 @@ def training_cost(gpuscope: str, py_spy: str, folder: Path, seconds: float) -> I
         print(f"An hour's samples take {hourly_bytes / 1e6:.2f} MB; frames and sources {table_bytes / 1e6:.2f} MB")
         mean, error = our_slowdown(job, 1.5 * seconds)
         print(f"gpuscope slows the job by {mean:.2f}% ± {error:.2f}%, and its processes have {memory:.0f} MiB")
+        if abs(mean - 0.5) < error:
+            print("That is too uncertain to tell whether the target is met. More --seconds would narrow it.")
         yield "CPU with eight workers, % of a core", percent, 1.5
         yield "The job is slower by, %", mean, 0.5
         yield "Stacks of an hour, MB", (hourly_bytes + table_bytes) / 1e6, 5

@@ -55,10 +55,11 @@ protected:
     }
     [[nodiscard]] testing::AssertionResult samples_come(const std::set<std::string>& wanted) {
         std::set<std::string> kinds;
-        const bool came = eventually([&] {
+        const auto have_come = [&] {
             std::this_thread::sleep_for(100ms);
             return std::ranges::includes(kinds = kinds_in(file), wanted);
-        });
+        };
+        const bool came = eventually(have_come, 120s); // On a slow machine the sampler looks less often.
         return came ? testing::AssertionSuccess() : testing::AssertionFailure() << join(kinds, "\n");
     }
     /// Runs a script until it has given such samples. Gives what gpuscope said.
