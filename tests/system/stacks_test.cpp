@@ -90,12 +90,14 @@ server = socket.create_server(("127.0.0.1", 0))
 start(receive, socket.create_connection(server.getsockname()))
 start(wait_for, os.pipe()[0])
 start(acquire, threading.Lock())
-start(nap)
-start(spin)
-spin()
+def compute():
+    while True: sum(range(20000))
+start(compute)
+start(compute)
+nap()
 )");
-    EXPECT_EQ(sampled("$PYTHON $S/job.py",
-                      {"receive network", "wait_for pipe", "acquire lock", "nap sleeping", "spin running", "spin gil"}),
+    EXPECT_EQ(sampled("$PYTHON $S/job.py", {"receive network", "wait_for pipe", "acquire lock", "nap sleeping",
+                                            "compute running", "compute gil"}),
               "");
     EXPECT_THAT(table->frames,
                 Contains(testing::FieldsAre(Language::python, "receive", sandbox.path("/job.py"), 10, "",
