@@ -52,7 +52,7 @@ def peer_lines(profile: Path) -> list[Line]:
     """The innermost line of the job's own files that has most samples. Imports are left out, as a reader would."""
     own = {path.name for path in profile.parent.glob("*.py")}
     samples: Counter[Line] = Counter()
-    for row in profile.read_text().splitlines():
+    for row in profile.read_text(errors="replace").splitlines():
         frames = [(name, int(line)) for name, line in re.findall(r"\(([^();]+):(\d+)\)", row) if name in own]
         if frames and "importlib" not in row:
             samples[frames[-1]] += int(row.rpartition(" ")[2])
