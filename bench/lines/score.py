@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("gpuscope", type=Path, help="the program")
     parser.add_argument("folder", type=Path, help="that the jobs are copied to, and run in")
     parser.add_argument("names", nargs="*", help="only these jobs")
-    parser.add_argument("--jobs", type=Path, default=Path(__file__).parent / "jobs", help="with their labels.tsv")
+    parser.add_argument("--jobs", type=Path, default=Path(__file__).parents[2] / "tests/data/jobs", help="with their labels.tsv")
     parser.add_argument("--py-spy", type=Path, help="the program, to run beside gpuscope")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()

@@ -161,5 +161,25 @@ TEST_P(Corpus, NoReportIsWrong) {
 
 INSTANTIATE_TEST_SUITE_P(Sets, Corpus, testing::Values("plain", "traced", "no-gpm", "shared", "blind"));
 
+// A recording holds its job's source, so the labels are the comments on the lines themselves.
+TEST(CorpusOfLines, TheGuiltyLineComesFirstAndNoWaitingLineIsBlamed) {
+    const std::string labels = read_file(SOURCE_FOLDER "/tests/data/jobs/labels.tsv").value();
+    Ids missed;
+    for (std::string_view row : split(trim(labels), '\n')) {
+        const std::string name(take_until(row, '\t'));
+        const std::string_view kind = take_until(row, '\t');
+        if (kind == "kind") {
+            continue;
+        }
+        const std::vector<Hotspot> hotspots = corpus_report("lines-" + name).diagnosis.assessment.hotspots;
+        const auto waits = [](const Hotspot& hotspot) { return contains(hotspot.place.code, "# WAITS"); };
+        EXPECT_TRUE(std::ranges::none_of(hotspots, waits)) << name;
+        if (kind == "host" && (hotspots.empty() || !contains(hotspots.front().place.code, "# CAUSE"))) {
+            missed.push_back(name);
+        }
+    }
+    EXPECT_EQ(missed, Ids{"rerank_service"}); // Its guilty line is an `await`, which no stack shows.
+}
+
 } // namespace
 } // namespace gpuscope::test::corpus

@@ -263,6 +263,14 @@ TEST_F(Lines, ImportsAreListedApart) {
     EXPECT_NEAR(report.profile->imports.at(0).seconds, 7, 0.1);
 }
 
+TEST_F(Lines, AMainThreadThatImportsOrCallsTheLoadersCodeIsNoWorker) {
+    job(10);
+    loop({{{own(1), library("torch/utils/data/_utils/worker.py", "<module>")}, 10ms},
+          {{own(2), library("torch/utils/data/_utils/pin_memory.py", "pin_memory")}, 10ms},
+          {metric(12), 80ms}});
+    EXPECT_EQ(blamed().at(0), 12);
+}
+
 TEST_F(Lines, TheProfileAddsUpToTheLedger) {
     job(60);
     loop({{forward(10), 10ms}, {{own(11, "loss.item()")}, 50ms}, {metric(12), 40ms}});

@@ -29,7 +29,7 @@ void FeederFinder::add(const StackSample& sample, const Look& look) {
     thread.from = std::min(thread.from, sample.time);
     thread.to = std::max(thread.to, sample.time);
     thread.gpu_seconds += look.stack != 0 && look.import.empty() ? sureness(look) * to_seconds(sample.span) : 0;
-    thread.loads_data = thread.loads_data || (look.serves & 1U) != 0;
+    thread.loads_data = thread.loads_data || look.loads_data;
 }
 
 std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus) const {

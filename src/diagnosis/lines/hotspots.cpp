@@ -68,6 +68,15 @@ Category likeliest_category(const Charge& charge, const Ledger& ledger) {
                                      : largest({host_code, launches, setup, own_cores, sleep});
 }
 
+/// Unknown where it would mislead. A GPU library may wait for a thread of its own, as PyTorch does in the backward
+/// pass. An event loop waits on a pipe of its own, also for a timer.
+ThreadState telling_state(const StackTable& table, const Charge& charge) {
+    const bool is_handed_on = charge.state == ThreadState::lock && touches_gpu(charge.role);
+    const bool is_event_loop = charge.state == ThreadState::pipe && charge.worker_stack == 0 &&
+                               passes_through(site_of(table, charge.stack).below, "asyncio");
+    return is_handed_on || is_event_loop ? ThreadState::unknown : charge.state;
+}
+
 void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::vector<Cost>& costs) {
     const Ledger& ledger = assessment.ledger;
     std::map<std::pair<StackId, StackId>, Stay> by_stack;
@@ -93,13 +102,10 @@ void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::ve
             charge.lost_seconds <= 0) {
             continue;
         }
-        // A GPU library may hand its work to a thread of its own, as PyTorch does with the backward pass.
-        const bool is_handed_on = touches_gpu(charge.role) && charge.state == ThreadState::lock;
-        const ThreadState state = is_handed_on ? ThreadState::unknown : charge.state;
         const double scale = blame.lanes == 1 ? std::min(most / lost[charge.lane], 1.0) : 1;
         costs.push_back({site_of(*blame.table, charge.stack, charge.worker_stack), charge.thread, charge.lane,
-                         charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled, state,
-                         scale * charge.lost_seconds,
+                         charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled,
+                         telling_state(*blame.table, charge), scale * charge.lost_seconds,
                          passes_through(blame.table->frames_of(charge.stack), "torch.utils.data")});
     }
 }
@@ -233,10 +239,12 @@ std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessm
                 std::move(cost));
         }
     }
+    // In a healthy job, a small cost is mostly that of its first iteration.
+    const double share = is_healthy(assessment.verdict) ? threshold::notable_cost : least_share;
     std::vector<Hotspot> hotspots;
     for (auto& [key, own] : by_line) {
         Hotspot hotspot = hotspot_of(*blame.table, std::move(own), key.second);
-        if (hotspot.seconds >= std::max(least_share * assessment.ledger.judged(), least_sampled_seconds)) {
+        if (hotspot.seconds >= std::max(share * assessment.ledger.judged(), least_sampled_seconds)) {
             hotspots.push_back(std::move(hotspot));
         }
     }

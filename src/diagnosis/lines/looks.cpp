@@ -55,6 +55,9 @@ Look look_at(const StackTable& table, const StackSample& sample) {
         look.awaits |= passes_through(library, hand_overs[i].waiter) ? 1U << i : 0;
         look.serves |= is_worker && !only_waits && sample.state != gil ? 1U << i : 0;
     }
+    look.loads_data = std::ranges::any_of(frames, [](const Frame* frame) {
+        return is_one_of(frame->function, "_worker_loop _pin_memory_loop") && is_in(*frame, "torch.utils.data");
+    });
     look.is_worker = passes_through(frames, "multiprocessing.process joblib");
     look.works = !only_waits && sample.state != lock && sample.state != gil &&
                  (is_on_cpu(sample.state) || sample.state == storage || hands_something_on(table, frames));

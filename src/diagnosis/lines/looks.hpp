@@ -15,8 +15,9 @@ struct Look {
     /// Places in `hand_overs`, as bits: those whose result it waits for, and those that it is doing a task of.
     unsigned awaits = 0;
     unsigned serves = 0;
-    bool is_worker = false; ///< Its process or thread was started to take tasks.
-    bool works = false;     ///< It does something that another thread could be waiting for.
+    bool loads_data = false; ///< It is in the loop of a DataLoader's worker.
+    bool is_worker = false;  ///< Its process or thread was started to take tasks.
+    bool works = false;      ///< It does something that another thread could be waiting for.
 };
 
 /// A way in which a thread waits for the work of others, by the packages that their stacks pass through.
