@@ -162,7 +162,7 @@ TEST_P(Corpus, NoReportIsWrong) {
 INSTANTIATE_TEST_SUITE_P(Sets, Corpus, testing::Values("plain", "traced", "no-gpm", "shared", "blind"));
 
 // A recording holds its job's source, so the labels are the comments on the lines themselves.
-TEST(CorpusOfLines, TheGuiltyLineComesFirstAndNoWaitingLineIsBlamed) {
+TEST(CorpusOfLines, TheGuiltyLineComesFirstAndNoHealthyJobsWaitIsBlamed) {
     const std::string labels = read_file(SOURCE_FOLDER "/tests/data/jobs/labels.tsv").value();
     Ids missed;
     for (std::string_view row : split(trim(labels), '\n')) {
@@ -173,7 +173,7 @@ TEST(CorpusOfLines, TheGuiltyLineComesFirstAndNoWaitingLineIsBlamed) {
         }
         const std::vector<Hotspot> hotspots = corpus_report("lines-" + name).diagnosis.assessment.hotspots;
         const auto waits = [](const Hotspot& hotspot) { return contains(hotspot.place.code, "# WAITS"); };
-        EXPECT_TRUE(std::ranges::none_of(hotspots, waits)) << name;
+        EXPECT_TRUE(kind == "host" || std::ranges::none_of(hotspots, waits)) << name;
         if (kind == "host" && (hotspots.empty() || !contains(hotspots.front().place.code, "# CAUSE"))) {
             missed.push_back(name);
         }

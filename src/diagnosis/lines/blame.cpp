@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/lists.hpp"
 #include "diagnosis/lines/follower.hpp"
 #include "diagnosis/lines/overlap.hpp"
+#include "diagnosis/thresholds.hpp"
 
 namespace gpuscope::lines {
 namespace {
 
 /// A second has too few samples to show a loop. So the seconds in which the GPU was about equally busy are pooled.
 constexpr double busy_levels = 10;
+/// The beginning of the work is one of this many parts.
+constexpr int parts_of_the_work = 4;
 
 std::optional<Category> category_of(const Look& look, bool is_another_process) {
     using enum ThreadState;
@@ -71,6 +75,7 @@ private:
     const std::map<std::uint32_t, Feeder>& feeders_;
     std::size_t lanes_ = 0;
     std::map<std::uint32_t, Sweep> sweeps_;
+    std::set<const Look*> seen_late_;
     std::map<std::tuple<std::size_t, bool, long>, Pool> pools_; ///< by lane, being set aside, and level
     std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId>, CallSum>> calls_;
     std::vector<Blame> answers_;
@@ -97,6 +102,11 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     const bool imports = !seen.look->import.empty() && feeder.is_first_in_lane;
     if (imports && !is_late) {
         answers_.front().import_seconds[seen.look->import] += seconds / static_cast<double>(lanes_);
+    }
+    const Duration beginning = std::min((part.back().to - part.front().from) / parts_of_the_work,
+                                        from_seconds(threshold::longest_startup_seconds));
+    if (!is_early && (parts.startup.empty() || time > part.front().from + beginning)) {
+        seen_late_.insert(seen.look);
     }
     const double copies = (ledger[Use::copying] - ledger[Category::collective]) / known;
     const double others = (ledger[Category::collective] + ledger[Category::other_program]) / known;
@@ -183,10 +193,10 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
     for (std::size_t i = 0; i < places.size(); ++i) {
         const Key& key = *places[i].key;
         for (const auto& [scope, seconds] : *places[i].seconds) {
-            answers_[scope].charges.push_back({key.look->stack, key.worker != nullptr ? key.worker->stack : 0,
-                                               key.thread, lane, loop[i].role, key.acting().state,
-                                               category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
-                                               seconds * loop[i].lost_seconds / loop[i].seconds});
+            answers_[scope].charges.push_back(
+                {key.look->stack, key.worker != nullptr ? key.worker->stack : 0, key.thread, lane, loop[i].role,
+                 key.acting().state, category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
+                 seconds * loop[i].lost_seconds / loop[i].seconds, scope == 0 && !seen_late_.contains(key.look)});
         }
     }
 }

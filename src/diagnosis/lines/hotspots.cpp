@@ -45,6 +45,7 @@ struct Cost {
     double seconds = 0;
     bool under_loader = false;
     bool is_traced = false;
+    bool is_early = false;
 };
 
 /// Where the stack does not show why the GPU was idle, it is for the reason that the ledger has most of.
@@ -94,7 +95,7 @@ void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::ve
         const Stay& stay = by_stack[{charge.stack, charge.worker_stack}];
         const bool is_small = stay.lost_seconds < threshold::notable_wait * ledger.judged();
         return 2 * stay.lost_seconds <= stay.seconds &&
-               (assessment.verdict <= Verdict::underfilled || (charge.role == Role::wait && is_small));
+               (assessment.verdict <= Verdict::underfilled || (charge.role <= Role::download && is_small));
     };
     const double most = ledger.judged() - ledger[Use::working];
     for (const Charge& charge : blame.charges) {
@@ -106,7 +107,8 @@ void add_sampled_costs(const Blame& blame, const Assessment& assessment, std::ve
         costs.push_back({site_of(*blame.table, charge.stack, charge.worker_stack), charge.thread, charge.lane,
                          charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled,
                          telling_state(*blame.table, charge), scale * charge.lost_seconds,
-                         passes_through(blame.table->frames_of(charge.stack), "torch.utils.data")});
+                         passes_through(blame.table->frames_of(charge.stack), "torch.utils.data"), false,
+                         charge.is_early});
     }
 }
 
@@ -239,10 +241,13 @@ std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessm
                 std::move(cost));
         }
     }
-    // In a healthy job, a small cost is mostly that of its first iteration.
+    // In a healthy job, neither a small cost nor that of warming up is worth a word.
     const double share = is_healthy(assessment.verdict) ? threshold::notable_cost : least_share;
     std::vector<Hotspot> hotspots;
     for (auto& [key, own] : by_line) {
+        if (is_healthy(assessment.verdict) && std::ranges::all_of(own, &Cost::is_early)) {
+            continue;
+        }
         Hotspot hotspot = hotspot_of(*blame.table, std::move(own), key.second);
         if (hotspot.seconds >= std::max(share * assessment.ledger.judged(), least_sampled_seconds)) {
             hotspots.push_back(std::move(hotspot));

@@ -21,9 +21,7 @@ class Unmixer:
             self.h = rescale(self.h, self.w.T @ self.cube, (self.w.T @ self.w) @ self.h)
             self.w = rescale(self.w, self.cube @ self.h.T, self.w @ (self.h @ self.h.T))
         converged = sq_error(self.cube, self.w @ self.h).sum() < 1.0
-        if converged:  # WAITS
-            return True
-        return False
+        return bool(converged)  # WAITS
 
 
 def main() -> None:
