@@ -26,15 +26,15 @@ constexpr Duration leader_refresh_period = 100ms; ///< That finds its workers.
 constexpr Duration refresh_period = 2s;
 
 // Shares of a core. While the threads that feed a GPU wait, they cost little, and the workers get what is left over.
-constexpr double share_per_leader = 0.0055;
+constexpr double share_per_leader = 0.003;
 constexpr double most_leaders_share = 0.015;
-constexpr double least_seldom_share = 0.0015;
+constexpr double least_seldom_share = 0.001;
 constexpr double share_per_process = 0.00001;
 constexpr double most_processes_share = 0.003;
 /// A short job needs enough samples too. So for some time after the start, and after the job has reached a GPU, the
 /// shares are larger.
 constexpr Duration eager_time = 10s;
-constexpr double eager_factor = 4;
+constexpr double eager_factor = 6;
 constexpr double most_often_stretch = 20;
 constexpr double most_seldom_stretch = 200;
 /// A search for an interpreter is paid for by so many times its cost, but many may be made in advance.
