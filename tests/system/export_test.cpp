@@ -74,7 +74,8 @@ TEST_F(ExportCommand, AFailedExportLeavesNoFile) {
 
 TEST_F(ExportCommand, StacksOfARecordingWithoutThemAreAnErrorAndLeaveNoFile) {
     for (const char* name : {"a.folded", "a.speedscope.json"}) {
-        EXPECT_THAT(run({"export", SOURCE_FOLDER "/tests/data/recordings/v1.gpuscope", "-o", out(name)}).err, HasSubstr("has no stacks"));
+        EXPECT_THAT(run({"export", SOURCE_FOLDER "/tests/data/recordings/v1.gpuscope", "-o", out(name)}).err,
+                    HasSubstr("has no stacks"));
         EXPECT_FALSE(read_file(out(name)));
     }
     EXPECT_EQ(run({"export", file, "--format", "folded", "--table", "job"}).status, 2);

@@ -120,6 +120,7 @@ TEST_F(Monitor, WatchesTheSelectedProcessOnlyWhileThePageWhyIsOpen) {
     const std::string folder = sandbox.path("/temporary");
     std::filesystem::create_directory(folder);
     environment["TMPDIR"] = folder;
+    environment["GPUSCOPE_NO_PERF"] = "1"; // With perf, the shell would have stacks.
     use_real_proc();
     sandbox.play(job.on_a_gpu());
     open();

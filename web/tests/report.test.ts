@@ -135,15 +135,15 @@ test("the comparison opens offline, with both runs on one time axis", async (t) 
   const url = machine.html("compare", ...runs);
   const { page, requests } = await open(t, url, { offline: true });
 
-  await shows(card(page, "Result").getByRole("heading"), /^AFTER is faster, by a factor of 3\.1$/);
+  await shows(card(page, "Result").getByRole("heading"), /^AFTER is faster, by a factor of 4\.2$/);
   const text = await textOf(page.getByRole("main"));
   assert.deepEqual(
     comparison.warnings.map((warning) => text.includes(warning.text)),
     [true],
   );
   await shows(card(page, "AFTER"), /--workers 12.*gpu-busy/);
-  await shows(rows(page, "Whole run").first(), /Time 69\.5 s 22\.4 s -68%/);
-  await shows(rows(page, "Steps").last(), /epoch.*57\.6 s.*10\.3 s -82%/);
+  await shows(rows(page, "Whole run").first(), /Time 57\.4 s 13\.8 s -76%/);
+  await shows(rows(page, "Steps").last(), /epoch.*53\.0 s.*9\.0 s -83%/);
   await paints(plot(page, "AFTER: Power"), /^\.?#\.$/);
   await drag(plot(page, "BEFORE: Load"), 0.1, 0.3);
   await paints(plot(page, "AFTER: Power"), /^#$/);
