@@ -12,6 +12,7 @@ from pathlib import Path
 
 Line = tuple[str, int]  # A file's name, and a line's number.
 
+JOBS = Path(__file__).parents[2] / "tests/data/jobs"
 TIME_LIMIT = 60
 # py-spy leaves out threads that sleep, unless it is told not to.
 PEER_MODES = {"py-spy": [], "py-spy-idle": ["--idle"]}
@@ -85,7 +86,7 @@ def main() -> None:
     parser.add_argument("gpuscope", type=Path, help="the program")
     parser.add_argument("folder", type=Path, help="that the jobs are copied to, and run in")
     parser.add_argument("names", nargs="*", help="only these jobs")
-    parser.add_argument("--jobs", type=Path, default=Path(__file__).parents[2] / "tests/data/jobs", help="with their labels.tsv")
+    parser.add_argument("--jobs", type=Path, default=JOBS, help="with their labels.tsv")
     parser.add_argument("--py-spy", type=Path, help="the program, to run beside gpuscope")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
