@@ -14,6 +14,6 @@ bench_tearing() {
     prepare_pythons
     make_environment bench "$build/env-bench"
     compile release stack-reader
-    "$build/env-bench/bin/python" -B "$root/bench/tearing/measure.py" --reader "$build/release/bench/stack-reader" \
+    "$build/env-bench/bin/python" -B "$root/bench/tearing/torn_stacks.py" --reader "$build/release/bench/stack-reader" \
         --pythons "$build/pythons" --py-spy "$build/env-bench/bin/py-spy" "$@"
 }

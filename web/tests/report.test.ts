@@ -145,7 +145,7 @@ test("the comparison opens offline, with both runs on one time axis", async (t) 
   await shows(rows(page, "Whole run").first(), /Time 57\.4 s 13\.8 s -76%/);
   await shows(rows(page, "Steps").last(), /epoch.*53\.0 s.*9\.0 s -83%/);
   await paints(plot(page, "AFTER: Power"), /^\.?#\.$/);
-  await drag(plot(page, "BEFORE: Load"), 0.1, 0.3);
+  await drag(plot(page, "BEFORE: Load"), 0.05, 0.2);
   await paints(plot(page, "AFTER: Power"), /^#$/);
   assert.deepEqual(requests, [url]);
 });
