@@ -35,7 +35,10 @@ def read_flags() -> dict[Path, tuple[str, ...]]:
     flags = {}
     for entry in json.loads((TREE / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"]).resolve()] = (*words[1 : words.index("-o")], "-o", entry["output"].split(".dir/")[0])
+        target = entry["output"].split(".dir/")[0]
+        # The injected library also compiles some of the product's files. They are checked as the product's.
+        if "injected" not in target or "/src/injected/" in entry["file"]:
+            flags[Path(entry["file"]).resolve()] = (*words[1 : words.index("-o")], "-o", target)
     return flags
 
 

@@ -71,7 +71,9 @@ std::string bare_function_name(std::string_view signature) {
         rest.remove_prefix(piece.size());
         if (names_operator) {
             name += piece;
-        } else if (piece == "(" || piece == "<") {
+            continue;
+        }
+        if (piece == "(" || piece == "<") {
             ++depth;
         } else if (piece == ")" || piece == ">") {
             depth = std::max(depth - 1, 0);

@@ -43,7 +43,9 @@ Result<void> write_file(const std::string& path, const std::string& page) {
         return write_failure(path, error_text(error));
     }
     RETURN_IF_FAILED(draft->publish());
-    complain(formatted("Wrote {}. It opens in any browser, offline.", path));
+    complain(formatted("Wrote {}. It opens in any browser, offline. If it names lines of code, it holds their source "
+                       "files, so check that you may share them.",
+                       path));
     return {};
 }
 

@@ -72,22 +72,78 @@ std::vector<std::string_view> names_before(std::string_view code) {
     return names;
 }
 
-/// Programs have many keys and tokens, such as `key="loss"`. Under such a name, only what looks like a secret is one.
-bool is_secret_value(std::string_view name, std::string_view value) {
-    constexpr std::size_t shortest = 8;
-    const Secrecy secrecy = secrecy_of(name);
-    if (secrecy == Secrecy::none || (contains(value, "{") && value.ends_with('}') && !has_digit(value))) {
-        return false;
-    }
+bool has_lower_case(std::string_view text) {
+    return std::ranges::any_of(text, [](unsigned char c) { return std::islower(c) != 0; });
+}
+
+/// Programs have many keys and tokens, such as `key="loss"`. This name is not of that everyday kind.
+bool is_telling(std::string_view name) {
     constexpr auto telling = std::to_array<std::string_view>(
         {"pass", "pw", "secret", "api", "access", "auth", "private", "credential", "hf", "wandb", "bearer", "webhook"});
     const std::string lower = lower_case(name);
-    const bool is_plain = std::ranges::none_of(telling, [&](std::string_view word) { return contains(lower, word); });
-    const bool is_constant = std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; });
-    const bool looks_secret =
-        value.size() >= shortest && has_digit(value) && value.find_first_of(" ./<{") == std::string_view::npos;
-    return looks_secret || (secrecy == Secrecy::secret && (!is_plain || (is_constant && lower.ends_with("token"))));
+    return std::ranges::any_of(telling, [&](std::string_view word) { return contains(lower, word); }) ||
+           (!has_lower_case(name) && lower.ends_with("token"));
 }
+
+bool looks_secret(std::string_view value) {
+    constexpr std::size_t shortest = 8;
+    return value.size() >= shortest && has_digit(value) && value.find_first_of(" ./<{") == std::string_view::npos;
+}
+
+bool is_template(std::string_view value) {
+    return contains(value, "{") && value.ends_with('}') && !has_digit(value);
+}
+
+/// Under an everyday name, only what looks like a secret is one.
+bool is_secret_value(std::string_view name, std::string_view value) {
+    const Secrecy secrecy = secrecy_of(name);
+    return secrecy != Secrecy::none && !is_template(value) &&
+           (looks_secret(value) || (secrecy == Secrecy::secret && is_telling(name)));
+}
+
+/// A secret need not stand next to its name, as in `key = getenv("KEY") or "…"` and `option("--password",
+/// default="…")`. This follows one statement, and remembers whether it has named a secret.
+class Statement {
+public:
+    void take_name(std::string_view name) {
+        names_secret_ = names_secret_ || (is_telling(name) && secrecy_of(name) != Secrecy::none);
+    }
+
+    /// The code up to a character that is in no name, literal or comment.
+    void take_sign(std::string_view code) {
+        const char sign = code.back();
+        depth_ = std::max(depth_ + (contains("([{", {&sign, 1}) ? 1 : contains(")]}", {&sign, 1}) ? -1 : 0), 0);
+        assigns_secret_ = assigns_secret_ || (names_secret_ && depth_ == 0 && (sign == '=' || sign == '<'));
+        if (depth_ == 0 && (sign == ';' || (sign == '\n' && !code.ends_with("\\\n")))) {
+            *this = {};
+        }
+    }
+
+    /// Whether the literal that follows `code` is a secret.
+    bool take_literal(std::string_view code, std::string_view value) {
+        const std::string_view previous = std::exchange(last_literal_, value);
+        const bool is_name = std::ranges::all_of(value, is_name_part) && !has_digit(value) &&
+                             (value.starts_with('-') || !has_lower_case(value) || secrecy_of(value) != Secrecy::none);
+        if (is_name) {
+            take_name(value);
+            return false;
+        }
+        drop_last(code, " \t\n=");
+        const bool follows_option = previous.starts_with('-') && code.ends_with(',');
+        const bool is_value = assigns_secret_ || is_one_of(take_last_name(code), "default or else") ||
+                              (follows_option && secrecy_of(previous) != Secrecy::none);
+        return (names_secret_ && !is_template(value) && (is_value || looks_secret(value))) ||
+               (follows_option && is_one_of(previous, "-u --user") && contains(value, ":"));
+    }
+
+    [[nodiscard]] bool assigns_secret() const { return assigns_secret_; }
+
+private:
+    int depth_ = 0;
+    bool names_secret_ = false;
+    bool assigns_secret_ = false;
+    std::string_view last_literal_;
+};
 
 /// URLs, tokens and commands in a literal or a comment. Prose, as in "token: the next word", and the fields of
 /// templates stay.
@@ -97,6 +153,11 @@ void blank_in_text(std::string& source, std::size_t from, std::size_t to) {
     for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
         for (end = at; end < text.size() && hidden[end];) {
             ++end;
+        }
+        if (is_one_of(std::string_view(text).substr(at, end - at), "is was")) { // as in "the password is …"
+            at = std::min(end + 1, text.size());
+            end = std::min(text.find_first_of(" \n", at), text.size());
+            end = has_digit(text.substr(at, end - at)) ? end : at;
         }
         const std::string_view run = std::string_view(text).substr(at, end - at);
         for (std::string_view rest = run; !rest.empty();) {
@@ -133,6 +194,10 @@ void blank_secrets(std::string& source, Language language) {
     constexpr std::size_t reach = 200;
     const std::string original = source;
     const std::string_view text = original;
+    const auto blank = [&](std::size_t from, std::size_t to) {
+        std::ranges::replace_if(std::span(source).subspan(from, to - from), [](char c) { return c != '\n'; }, '\0');
+    };
+    Statement statement;
     for (std::size_t at = 0; at < text.size();) {
         if (starts_comment(text, at, language)) {
             const std::size_t end = std::min(text.find('\n', at), text.size());
@@ -141,19 +206,27 @@ void blank_secrets(std::string& source, Language language) {
             const std::string_view quote = text.substr(at, text.substr(at, 3) == std::string(3, text[at]) ? 3 : 1);
             const std::size_t from = at + quote.size();
             const std::size_t to = end_of_literal(text, from, quote);
-            const auto is_its_name = [&](std::string_view name) {
-                return is_secret_value(name, text.substr(from, to - from));
-            };
-            if (std::ranges::any_of(names_before(text.substr(at - std::min(at, reach), std::min(at, reach))),
-                                    is_its_name)) {
-                std::ranges::replace_if(
-                    std::span(source).subspan(from, to - from), [](char c) { return c != '\n'; }, '\0');
+            const std::string_view code = text.substr(at - std::min(at, reach), std::min(at, reach));
+            const std::string_view value = text.substr(from, to - from);
+            const auto is_its_name = [&](std::string_view name) { return is_secret_value(name, value); };
+            if (statement.take_literal(code, value) || std::ranges::any_of(names_before(code), is_its_name) ||
+                contains(value, "PRIVATE KEY-----")) {
+                blank(from, to);
             } else {
                 blank_in_text(source, from, to);
             }
             at = to + quote.size();
+        } else if (is_name_part(text[at])) {
+            constexpr std::size_t shortest_pin = 6;
+            const std::string_view rest = text.substr(at);
+            const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_name_part));
+            if (statement.assigns_secret() && name.size() >= shortest_pin && parse_number<std::uint64_t>(name)) {
+                blank(at, at + name.size());
+            }
+            statement.take_name(name);
+            at += name.size();
         } else {
-            ++at;
+            statement.take_sign(text.substr(0, ++at));
         }
     }
 }

@@ -15,8 +15,12 @@ constexpr std::size_t most_kept_bytes = std::size_t{4} << 20U;
 /// A script may write a file and then become the program that runs it, and a file server has a clock of its own.
 constexpr Duration start_margin = 2s;
 
-Duration written_at(const struct stat& status) {
-    return std::chrono::seconds(status.st_mtim.tv_sec) + Duration(status.st_mtim.tv_nsec / 1000);
+/// `rsync -a` and `cp -p` keep a file's old time, but change its status. So does each new link to a library's file.
+Duration written_at(const struct stat& status, const Frame& frame) {
+    const auto time_of = [](timespec time) {
+        return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000);
+    };
+    return std::max(time_of(status.st_mtim), frame.is_own() ? time_of(status.st_ctim) : Duration());
 }
 
 /// A process can name any file. Root must not copy one for it that its user could not read.
@@ -52,10 +56,10 @@ std::shared_ptr<const SourceText> SourceFiles::find(const Origin& origin, const 
     Version version{.read = anchor_now().unix_time};
     struct stat status{};
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > largest_source ||
-        !may_show(status, origin) || written_at(status) > origin.started + start_margin) {
+        !may_show(status, origin) || written_at(status, frame) > origin.started + start_margin) {
         return nullptr;
     }
-    version.written = written_at(status);
+    version.written = written_at(status, frame);
     const bool is_same = kept && kept->written == version.written;
     version.text = is_same ? kept->text : read_source(path, status, frame);
     lock.lock();

@@ -8,6 +8,7 @@ namespace gpuscope::test::blame {
 namespace {
 
 using enum ThreadState;
+using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using Stack = std::vector<Frame>;
@@ -192,6 +193,14 @@ TEST_F(Lines, TheThreadThatFeedsTheGpuNeedNotBeTheMainOne) {
     loop({{{own(40, "time.sleep(60)")}, 100ms, sleeping}});
     loop({{forward(10), 50ms}, {metric(12), 50ms}}, second_thread);
     EXPECT_THAT(blamed(), ElementsAre(12));
+}
+
+TEST_F(Lines, ALoggerThatIsBusierThanTheMainThreadDoesNotFeedTheGpu) {
+    job(5);
+    loop({{{own(30), standard("threading.py", "Condition.wait")}, 100ms, lock}});
+    loop({{{own(8, "sum(values)", "log")}, 20ms, running, true}, {{own(9, "time.sleep(1)", "log")}, 80ms, sleeping}},
+         second_thread);
+    EXPECT_THAT(blamed(), AllOf(Contains(30), Not(Contains(9))));
 }
 
 TEST_F(Lines, StacksCorrectWhatPollingGuessed) {

@@ -27,9 +27,10 @@ bool descends_from_us(int pid) {
         const auto file = static_cast<int>(syscall(SYS_openat, AT_FDCWD, text.data(), O_RDONLY));
         const bool is_read = read(file, text.data(), text.size() - 1) > 0;
         close(file);
-        if (!is_read || std::sscanf(std::strrchr(text.data(), ')'), ") %*c %d", &pid) != 1) {
+        if (!is_read) {
             return false;
         }
+        pid = static_cast<int>(std::strtol(std::strrchr(text.data(), ')') + std::strlen(") S "), nullptr, 10));
     }
     return pid > 0;
 }
@@ -40,10 +41,10 @@ int process_of(int fd, const char* name) {
     Line link{};
     Line path{};
     std::snprintf(link.data(), link.size(), "/proc/self/fd/%d", fd);
-    int pid = 0;
     const bool is_it = readlink(link.data(), path.data(), path.size() - 1) > 0 &&
-                       std::sscanf(path.data(), "/proc/%d/", &pid) == 1 &&
+                       std::strstr(path.data(), "/proc/") == path.data() &&
                        std::strcmp(std::strrchr(path.data(), '/'), name) == 0;
+    const auto pid = static_cast<int>(std::strtol(path.data() + std::strlen("/proc/"), nullptr, 10));
     errno = error;
     return is_it ? pid : 0;
 }

@@ -130,8 +130,8 @@ TEST_F(StoredStacks, AHostileFileGivesASoundTable) {
              "UPDATE packed_calls SET from_ms = 9e300, to_ms = NULL, count = -1, seconds = 9e999",
              "UPDATE packed_stack_samples SET codes = x'08ffffffffff7f05fcffffff7f05ffffffffffffffffffffff'",
              "UPDATE packed_stack_samples SET key = 9223372036854775807 - key",
-             "WITH RECURSIVE n(i) AS (SELECT 4 UNION SELECT i + 1 FROM n WHERE i < 3000) "
-             "INSERT INTO stacks SELECT i, i - 1, 1 FROM n",
+             ("WITH RECURSIVE n(i) AS (SELECT 4 UNION SELECT i + 1 FROM n WHERE i < 3000) "
+              "INSERT INTO stacks SELECT i, i - 1, 1 FROM n"),
          }) {
         write();
         database().execute(sql);
@@ -147,7 +147,7 @@ TEST_F(StoredStacks, AHostileFileGivesASoundTable) {
 
 TEST_F(StoredStacks, RandomCodesGiveOnlySamplesThatCanBe) {
     write();
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
     std::string codes;
     while (codes.size() < 50000) {
         codes += static_cast<char>(random() % (random() % 50 == 0 ? 256 : 20));

@@ -128,7 +128,10 @@ void Blamer::add(const Follower::Seen& seen, std::span<const Follower::Seen> wor
         scopes.push_back(share.scope);
     }
     Pool* const pool = seconds > 0 ? pool_for(feeders_.at(sample.thread), seen, seconds) : nullptr;
-    for (const std::size_t scope : pool != nullptr ? scopes : std::vector<std::size_t>()) {
+    if (pool == nullptr) {
+        return;
+    }
+    for (const std::size_t scope : scopes) {
         if (workers.empty()) {
             pool->seconds[{seen.look, nullptr, sample.thread}][scope] += seconds;
         }

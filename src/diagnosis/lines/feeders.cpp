@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
+#include "diagnosis/thresholds.hpp"
 
 namespace gpuscope::lines {
 namespace {
 
 /// Other threads also copy and call compiled code, as one that prefetches does. So they need a clear lead.
 constexpr double main_thread_favour = 5;
+/// Of its life. Another thread than the main one must spend this much on the GPU's work, or else run half of the time.
+/// A logger does neither.
+constexpr double least_threads_share = 0.02;
 /// Of its life. A parent of feeders that has less to do with the GPU only waits for them.
 constexpr double least_parents_share = 0.01;
 
@@ -29,6 +33,7 @@ void FeederFinder::add(const StackSample& sample, const Look& look) {
     thread.from = std::min(thread.from, sample.time);
     thread.to = std::max(thread.to, sample.time);
     thread.gpu_seconds += look.stack != 0 && look.import.empty() ? sureness(look) * to_seconds(sample.span) : 0;
+    thread.cpu_seconds += is_on_cpu(look.state) ? to_seconds(sample.span) : 0;
     thread.loads_data = thread.loads_data || look.loads_data;
 }
 
@@ -36,7 +41,10 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
     const auto score = [&](std::uint32_t number) {
         const SampledThread& thread = table_.threads[number];
         const bool is_main = thread.tid == thread.pid;
-        return std::pair(threads_[number].gpu_seconds * (is_main ? main_thread_favour : 1), is_main);
+        const Thread& seen = threads_[number];
+        const double life = std::max(to_seconds(seen.to - seen.from), threshold::least_seconds);
+        const bool may_feed = seen.gpu_seconds > least_threads_share * life || 2 * seen.cpu_seconds > life;
+        return std::pair(seen.gpu_seconds * (is_main ? main_thread_favour : may_feed ? 1 : 0), is_main);
     };
     std::map<ProcessKey, std::uint32_t> best;
     for (std::uint32_t number = 0; number < threads_.size(); ++number) {

@@ -30,6 +30,7 @@ private:
         Instant from = never;
         Instant to;
         double gpu_seconds = 0; ///< weighted by how surely they were spent on the GPU's work
+        double cpu_seconds = 0;
         bool loads_data = false;
     };
 

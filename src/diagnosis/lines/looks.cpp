@@ -1,6 +1,7 @@
 #include "diagnosis/lines/looks.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -47,8 +48,7 @@ Look look_at(const StackTable& table, const StackSample& sample) {
     const Frames frames = after_fork(whole);
     Look look{sample.stack, sample.state, role_of(frames, sample.state, sample.holds_gil), imported_package(frames)};
     // An event loop or a pool may also lie far above, and have called the code that now waits.
-    const auto own = std::find_if(frames.rbegin(), frames.rend(), [](const Frame* each) { return each->is_own(); });
-    const Frames library(own.base(), frames.end());
+    const Frames library = below_own(frames);
     const bool only_waits = frames.empty() || (!is_on_cpu(sample.state) && is_in(*frames.back(), plumbing));
     for (std::size_t i = 0; i < hand_overs.size(); ++i) {
         const bool is_worker = passes_through(frames, hand_overs[i].worker);
@@ -73,7 +73,7 @@ const Look& Looks::of(const StackSample& sample) {
 }
 
 Frames after_fork(Frames frames) {
-    const auto start = std::find_if(frames.rbegin(), frames.rend(), [](const Frame* frame) {
+    const auto start = std::ranges::find_if(frames | std::views::reverse, [](const Frame* frame) {
         return frame->function.ends_with("_bootstrap") && frame->file.ends_with("multiprocessing/process.py");
     });
     return start == frames.rend() ? frames : Frames(std::prev(start.base()), frames.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -130,8 +131,7 @@ Role python_role(const Frame& frame, ThreadState state, bool holds_gil) {
 }
 
 Role compiled_role(Frames frames) {
-    const auto own = std::find_if(frames.rbegin(), frames.rend(), [](const Frame* each) { return each->is_own(); });
-    const Frames below(own.base(), frames.end());
+    const Frames below = below_own(frames);
     const auto role = listed_role(compiled_functions, [&](std::string_view start) {
         return std::ranges::any_of(below, [&](const Frame* each) { return each->function.starts_with(start); });
     });
@@ -155,6 +155,10 @@ Role role_of(Frames frames, ThreadState state, bool holds_gil) {
     return is_off_gpu && role != Role::peer ? Role::host : role;
 }
 
+Frames below_own(Frames frames) {
+    return {std::ranges::find_if(frames | std::views::reverse, &Frame::is_own).base(), frames.end()};
+}
+
 bool is_in(const Frame& frame, std::string_view packages) {
     const std::string module = frame.module();
     return std::ranges::any_of(split(packages, ' '), [&](auto package) { return is_or_lies_in(module, package); });
@@ -173,9 +177,9 @@ bool is_in_standard_library(const Frame& frame) {
 }
 
 std::string imported_package(Frames frames) {
-    const auto own = std::find_if(frames.rbegin(), frames.rend(), [](const Frame* each) { return each->is_own(); });
-    const auto importer = std::find_if(own.base(), frames.end(),
-                                       [](const Frame* each) { return each->file.starts_with("<frozen importlib"); });
+    frames = below_own(frames);
+    const auto importer =
+        std::ranges::find_if(frames, [](const Frame* each) { return each->file.starts_with("<frozen importlib"); });
     const auto imported = std::find_if(importer, frames.end(), [](auto* each) { return each->function == "<module>"; });
     if (imported == frames.end()) {
         return importer == frames.end() ? "" : std::string(unknown_package);

@@ -32,6 +32,8 @@ constexpr bool is_on_cpu(ThreadState state) {
 
 Role role_of(Frames frames, ThreadState state, bool holds_gil);
 
+/// Those below the innermost frame of the user's own code.
+Frames below_own(Frames frames);
 /// Whether the frame's module is one of `packages`, which have a space between them, or lies in one.
 bool is_in(const Frame& frame, std::string_view packages);
 bool passes_through(Frames frames, std::string_view packages);

@@ -23,7 +23,7 @@ int minor_version(const Symbols& symbols, const ReadMemory& read) {
 }
 
 tl::unexpected<Failure> cannot_read(const std::string& python) {
-    return fail("gpuscope cannot read the stacks of " + python + ".",
+    return fail("The stacks of " + python + " cannot be read.",
                 "To see lines of code, use a standard build of CPython 3." + std::to_string(Layout::oldest) + " to 3." +
                     std::to_string(Layout::newest) + ".");
 }
