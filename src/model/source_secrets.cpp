@@ -106,7 +106,9 @@ bool is_secret_value(std::string_view name, std::string_view value) {
 class Statement {
 public:
     void take_name(std::string_view name) {
-        names_secret_ = names_secret_ || (is_telling(name) && secrecy_of(name) != Secrecy::none);
+        const Secrecy secrecy = secrecy_of(name);
+        names_key_ = names_key_ || secrecy == Secrecy::secret;
+        names_secret_ = names_secret_ || (secrecy != Secrecy::none && is_telling(name));
     }
 
     /// The code up to a character that is in no name, literal or comment.
@@ -133,6 +135,7 @@ public:
         const bool is_value = assigns_secret_ || is_one_of(take_last_name(code), "default or else") ||
                               (follows_option && secrecy_of(previous) != Secrecy::none);
         return (names_secret_ && !is_template(value) && (is_value || looks_secret(value))) ||
+               (names_key_ && is_value && looks_secret(value)) ||
                (follows_option && is_one_of(previous, "-u --user") && contains(value, ":"));
     }
 
@@ -140,6 +143,7 @@ public:
 
 private:
     int depth_ = 0;
+    bool names_key_ = false; ///< also by an everyday name
     bool names_secret_ = false;
     bool assigns_secret_ = false;
     std::string_view last_literal_;

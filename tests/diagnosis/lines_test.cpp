@@ -200,7 +200,7 @@ TEST_F(Lines, ALoggerThatIsBusierThanTheMainThreadDoesNotFeedTheGpu) {
     loop({{{own(30), standard("threading.py", "Condition.wait")}, 100ms, lock}});
     loop({{{own(8, "sum(values)", "log")}, 20ms, running, true}, {{own(9, "time.sleep(1)", "log")}, 80ms, sleeping}},
          second_thread);
-    EXPECT_THAT(blamed(), AllOf(Contains(30), Not(Contains(9))));
+    EXPECT_THAT(blamed(), testing::AllOf(Contains(30), testing::Not(Contains(9))));
 }
 
 TEST_F(Lines, StacksCorrectWhatPollingGuessed) {

@@ -31,6 +31,7 @@ TEST(SourceSecrets, AreMaskedAsPeopleWriteThem) {
              {"%env HF_TOKEN=", "hush", ""},
              {"p.add_argument('--api-key', type=str, default='", "hush", "', help='of the service')"},
              {"api_key = os.environ.get('KEY') or '", "hush", "'"},
+             {"token = os.environ.get('T') or '", "local1234567", "'"},
              {"run(['tool', '--password', '", "hush", "', '--fast'])"},
              {"run(['curl', '-u', '", "bob:hush", "'])"},
              {"user, password = 'bob', '", "hush", "'"},

@@ -114,11 +114,17 @@ TEST_F(GatheredStacks, AFileThatWasEditedSinceTheStartShowsOnlyItsOldText) {
         sandbox.write(name, text);
         fs::last_write_time(sandbox.path(name), fs::file_time_type::clock::from_sys(std::chrono::sys_time(unix_time)));
     };
-    origin.started = 1000s;
-    write_at("/a.py", "old1\nold2\n", 900s);
+    const auto unix_now = [] {
+        return std::chrono::duration_cast<Duration>(std::chrono::system_clock::now().time_since_epoch());
+    };
+    origin.started = unix_now() - 100s;
+    write_at("/copied.py", "new1\n", origin.started - 100s); // as by `cp -p`
+    EXPECT_EQ(seen({{"f", "copied.py", 1}}).code, "");
+    write_at("/a.py", "old1\nold2\n", origin.started);
+    origin.started = unix_now() - 10ms;
     EXPECT_EQ(seen({{"f", "a.py", 1}}).code, "old1");
-    write_at("/a.py", "new1\nnew2\n", 1100s);
-    write_at("/b.py", "new1\n", 1100s);
+    write_at("/a.py", "new1\nnew2\n", origin.started + 100s);
+    write_at("/b.py", "new1\n", origin.started + 100s);
     EXPECT_EQ(seen({{"f", "a.py", 2}}).code, "old2");
     EXPECT_EQ(seen({{"f", "b.py", 1}}).code, "");
     origin.started = 24h * 365 * 200;
