@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "system/child_named.hpp"
 #include "system/recording.hpp"
 
 // `gpuscope why`, and the monitor's page that uses it. python/tests/test_lines.py has a job with lines.
@@ -125,16 +126,17 @@ TEST_F(Monitor, WatchesTheSelectedProcessOnlyWhileThePageWhyIsOpen) {
     sandbox.play(job.on_a_gpu());
     open();
     ASSERT_TRUE(shows("sleep 600"));
-    const std::vector<int> before = processes();
+    const int pane = processes().front();
     const auto has_files = [&] { return !list_directory(folder).value().empty(); };
     press({"w"});
     EXPECT_TRUE(shows(formatted("Lines of code · bash .PID {}.*no Python code.*main +sleep", job.shell.pid())));
-    EXPECT_TRUE(eventually(has_files));
+    EXPECT_TRUE(eventually([&] { return has_files() && child_named(pane, "gpuscope-why") != 0; }));
     press({"w"});
-    EXPECT_TRUE(eventually([&] { return !has_files() && processes() == before; }));
+    EXPECT_TRUE(eventually([&] { return child_named(pane, "gpuscope-why") == 0; }));
+    EXPECT_TRUE(eventually(std::not_fn(has_files)));
     press({"w"});
     EXPECT_TRUE(eventually(has_files));
-    kill(before.front(), SIGKILL);
+    kill(pane, SIGKILL);
     EXPECT_TRUE(eventually(std::not_fn(has_files)));
 }
 
