@@ -32,7 +32,11 @@ TEST_F(Html, AComparisonHoldsBothRuns) {
               3);
     Json held = data();
     EXPECT_EQ(held["kind"], "comparison");
-    EXPECT_EQ(held["comparison"], json({"compare", "demo:starved-fixed", "demo:starved"}));
+    Json comparison = json({"compare", "demo:starved-fixed", "demo:starved"});
+    for (Json& step : comparison["steps"]) { // The page leaves these out, as docs/api.md says.
+        step["before"]["hotspots"] = step["after"]["hotspots"] = Json::array();
+    }
+    EXPECT_EQ(held["comparison"], comparison);
     EXPECT_EQ(held["before"]["meta"]["name"], "demo:starved-fixed");
     EXPECT_LT(held["before"]["series"]["to_seconds"], held["after"]["series"]["to_seconds"]);
     EXPECT_EQ(held["after"]["report"]["verdict"], "host-cpu");

@@ -103,7 +103,7 @@ private:
         frame.caller = field(bytes, layout_.frame_caller);
         if (layout_.minor < 11) {
             frame.instruction = field<std::uint32_t>(bytes, layout_.frame_instruction);
-            const int executing = layout_.minor == 9 ? 1 : 0;
+            const std::uint8_t executing = layout_.minor == 9 ? 1 : 0;
             frame.evidence = field<std::uint8_t>(bytes, layout_.frame_state) == executing ? alive : none;
             return frame;
         }
