@@ -35,6 +35,11 @@ Facts aside_facts(const Setting& setting, const RunEvidence& run, const Ledger& 
     return facts;
 }
 
+void name_main_cause(Assessment& assessment, const std::vector<Finding>& findings) {
+    const auto first = std::ranges::find_if(findings, &Finding::is_cause);
+    assessment.main_cause = first == findings.end() ? nullptr : std::make_shared<const Finding>(*first);
+}
+
 } // namespace
 
 RunEvidence::RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds)
@@ -66,6 +71,7 @@ RunEvidence::stalls_in(std::span<const std::pair<Instant, Instant>> spans) const
 StepDiagnosis conclude_part(const Setting& setting, const Period& period) {
     const Account account = draw_up_account(setting, period);
     StepDiagnosis part{assess(setting, period, account), causes::find({setting, period, account})};
+    name_main_cause(part.assessment, part.findings);
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         part.memory.push_back(memory_use(period.polled.counts_of(card)));
     }
@@ -103,6 +109,7 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
         }
     }
     causes::rank(run.findings, run.assessment.ledger.judged());
+    name_main_cause(run.assessment, run.findings);
 }
 
 Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
@@ -110,6 +117,7 @@ Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
     Diagnosis diagnosis{.assessment = assess(setting, run.whole, account),
                         .findings = causes::find({setting, run.whole, account, &run}),
                         .frameworks = setting.frameworks_on(setting.counted())};
+    name_main_cause(diagnosis.assessment, diagnosis.findings);
     diagnosis.aside = aside_facts(setting, run, diagnosis.assessment.ledger);
     for (std::size_t place = 0; place < setting.cards.size(); ++place) {
         const evidence::Card& card = setting.cards[place];

@@ -6,10 +6,16 @@
 #include <optional>
 
 #include "diagnosis/facts.hpp"
+#include "diagnosis/iteration.hpp"
 #include "diagnosis/ledger/ledger.hpp"
 #include "diagnosis/lines/profile.hpp"
 
 namespace gpuscope {
+
+namespace knowledge {
+struct Rule;
+}
+struct Finding;
 
 /// In the order of Basis.
 enum class Confidence : std::uint8_t { possible, likely, confirmed };
@@ -79,6 +85,9 @@ struct Assessment : Conclusion {
     std::optional<Category> rival;     ///< that took nearly as much time, if one did
     Ledger ledger;
     std::vector<Hotspot> hotspots; ///< the costliest first; only for a report and its steps
+    std::optional<Iteration> iteration;
+    /// The first of the findings that have a cost and are worth acting on. Its fix is the advice. Null if there is none.
+    std::shared_ptr<const Finding> main_cause;
 
     /// The seconds that removing the largest wait could save. Unknown where the verdict gives nothing to remove.
     [[nodiscard]] Reading gain_seconds() const;
@@ -98,7 +107,11 @@ struct Finding : Conclusion {
     Instant from;
     Instant to;
     std::optional<Frame> location; ///< the line that causes it, where that is known
+    std::string inside;            ///< the library function under that line, as in a Hotspot; may be empty
+    const knowledge::Rule* rule = nullptr; ///< that raised it, and has its wording; null for a cause with a file of its own
 
+    /// It slows the job by a known time that is worth acting on.
+    [[nodiscard]] bool is_cause() const { return severity > Severity::info && cost_seconds.value_or(0) > 0; }
     /// That the job died, or did nothing on any GPU, is told before the verdict.
     [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }
 };

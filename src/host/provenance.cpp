@@ -9,12 +9,13 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "model/command_line.hpp"
+#include "model/switches.hpp"
 #include "platform/background.hpp"
 
 namespace gpuscope {
 namespace {
 
-/// docs/recording.md lists them. The rest of an environment may hold secrets.
+/// These and the switches are kept, as docs/recording.md says. The rest of an environment may hold secrets.
 constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_DEVICES",
                                                                  "CUDA_DEVICE_ORDER",
                                                                  "SLURM_JOB_ID",
@@ -44,13 +45,7 @@ constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_D
                                                                  "OMPI_MCA_ess_base_jobid",
                                                                  "PMIX_NAMESPACE",
                                                                  "PMI_RANK",
-                                                                 "PMI_SIZE",
-                                                                 "OMP_NUM_THREADS",
-                                                                 "CUDA_LAUNCH_BLOCKING",
-                                                                 "XLA_PYTHON_CLIENT_PREALLOCATE",
-                                                                 "XLA_PYTHON_CLIENT_MEM_FRACTION",
-                                                                 "XLA_CLIENT_MEM_FRACTION",
-                                                                 "TF_FORCE_GPU_ALLOW_GROWTH"});
+                                                                 "PMI_SIZE"});
 
 std::string field(std::string_view text, std::string_view key, std::string_view surroundings) {
     std::string_view value = value_of(text, key).value_or("");
@@ -100,7 +95,8 @@ void read_provenance(const HostRoot& root, int pid, bool inherited, RecordingInf
     info.machine["cpu_affinity"] = field(read_value(place.process(source, "status")), "Cpus_allowed_list:", "");
     const std::string environment = read_patiently(place.process(source, "environ"));
     for (std::string_view value : split(environment, '\0')) {
-        if (const std::string_view name = take_until(value, '='); std::ranges::count(kept_variables, name) > 0) {
+        const std::string_view name = take_until(value, '=');
+        if (std::ranges::count(kept_variables, name) + std::ranges::count(switch_names, name) > 0) {
             info.environment.emplace(name, value);
         }
     }

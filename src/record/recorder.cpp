@@ -244,6 +244,12 @@ void Recorder::follow_stacks(const Sample& sample) {
     for (const std::string& text : python_->take_notes()) {
         note(text);
     }
+    if (std::optional<Switches> switches = python_->take_switches()) {
+        for (auto& [name, value] : info_.environment) {
+            value = std::ranges::count(switch_names, name) > 0 ? (*switches)[name] : value; // It may have been unset.
+        }
+        info_.environment.merge(*switches);
+    }
 }
 
 void Recorder::apply_gpu_option(Sample& sample) {

@@ -57,8 +57,8 @@ Duration period_for(const WatchedProcess::Thread& thread) {
 
 } // namespace
 
-Schedule::Schedule(Access access, TakeSample take, Note note)
-    : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)), time_(now()),
+Schedule::Schedule(Access access, TakeSample take, Note note, TakeSwitches take_switches)
+    : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)), take_switches_(std::move(take_switches)), time_(now()),
       eager_until_(time_ + eager_time), often_(most_often_stretch), seldom_(most_seldom_stretch),
       searches_paid_at_(time_) {}
 
@@ -137,6 +137,11 @@ bool Schedule::refresh(Process& process) {
     if (watched.has_python()) {
         watched.list_threads(time_);
         choose_often(process);
+        if (on_gpus_.contains(pid) && !std::exchange(process.has_told_switches, true)) {
+            if (auto switches = watched.switches()) {
+                take_switches_(std::move(*switches));
+            }
+        }
     }
     if (time_ >= process.search_at && watched.is_worth_a_search()) {
         to_search_.insert(pid);

@@ -12,8 +12,10 @@ namespace gpuscope::stacks {
 class Schedule {
 public:
     using Note = std::function<void(const std::string&)>;
+    /// Takes those of each Python process, when it has reached a GPU.
+    using TakeSwitches = std::function<void(Switches)>;
 
-    Schedule(Access access, TakeSample take, Note note);
+    Schedule(Access access, TakeSample take, Note note, TakeSwitches take_switches);
 
     /// Takes the job's living processes, in order. It finds most new ones sooner by itself.
     void follow(const std::vector<int>& pids, std::set<int> on_gpus);
@@ -28,6 +30,7 @@ private:
         Instant found_at;
         Instant search_at;
         bool leads = false; ///< It uses a GPU, or is likely to be the one that will.
+        bool has_told_switches = false;
         Duration refresh_due{};
         Duration due{}; ///< the earliest of all its times on the clock `seldom_`
     };
@@ -54,6 +57,7 @@ private:
     Access access_;
     TakeSample take_;
     Note note_;
+    TakeSwitches take_switches_;
     std::map<int, Process> processes_;
     std::set<int> on_gpus_;
     std::set<int> leaders_;

@@ -17,6 +17,9 @@ struct StackSampler::Shared {
         : schedule(std::move(access), std::move(take), [this](const std::string& text) {
               const std::scoped_lock lock(mutex);
               notes.push_back(text);
+          }, [this](Switches found) {
+              const std::scoped_lock lock(mutex);
+              switches = std::move(found);
           }) {}
 
     // With glibc 2.28, a condition variable would wait by the wall clock, which can be set back.
@@ -42,6 +45,7 @@ struct StackSampler::Shared {
     std::mutex mutex;
     std::pair<std::vector<int>, std::set<int>> job;
     std::vector<std::string> notes;
+    std::optional<Switches> switches;
 };
 
 StackSampler::StackSampler(Access access, TakeSample take)
@@ -65,6 +69,11 @@ void StackSampler::follow(std::vector<int> pids, std::set<int> on_gpus) {
 std::vector<std::string> StackSampler::take_notes() {
     const std::scoped_lock lock(shared_->mutex);
     return std::exchange(shared_->notes, {});
+}
+
+std::optional<Switches> StackSampler::take_switches() {
+    const std::scoped_lock lock(shared_->mutex);
+    return std::exchange(shared_->switches, std::nullopt);
 }
 
 } // namespace gpuscope::stacks

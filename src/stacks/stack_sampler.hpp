@@ -20,6 +20,8 @@ public:
     void follow(std::vector<int> pids, std::set<int> on_gpus);
     /// Sentences for the user, on what cannot be read. Each is given once.
     std::vector<std::string> take_notes();
+    /// Those of a process that has reached a GPU since the last call.
+    std::optional<Switches> take_switches();
 
 private:
     struct Shared;

@@ -165,6 +165,10 @@ void WatchedProcess::look_at(Thread& thread, const TakeSample& take) {
     }
 }
 
+std::optional<Switches> WatchedProcess::switches() {
+    return read_switches(*maps_, caller_.read);
+}
+
 std::vector<int> WatchedProcess::children() const {
     std::vector<int> pids;
     for (std::string_view words = children_file_.read().value_or("");

@@ -5,6 +5,7 @@
 #include "host/proc_stat.hpp"
 #include "stacks/memory.hpp"
 #include "stacks/origin.hpp"
+#include "stacks/switches.hpp"
 #include "stacks/watched_thread.hpp"
 
 namespace gpuscope::stacks {
@@ -41,6 +42,8 @@ public:
     /// Brings `threads` up to date, if they may have changed.
     void list_threads(Instant time);
     void look_at(Thread& thread, const TakeSample& take);
+    /// It must have Python.
+    std::optional<Switches> switches();
     /// Those that its main thread has started.
     [[nodiscard]] std::vector<int> children() const;
 

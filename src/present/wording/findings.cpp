@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "health/faults.hpp"
+#include "knowledge/rule.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/phrases.hpp"
 #include "present/wording/remedies.hpp"
@@ -156,7 +157,10 @@ constexpr auto finding_table = std::to_array<Wording>({
 });
 // clang-format on
 
-const Wording& wording_of(const Finding& finding) {
+Wording wording_of(const Finding& finding) {
+    if (const knowledge::Rule* const rule = finding.rule) {
+        return {.id = rule->id, .title = rule->title, .evidence = rule->evidence, .advice = rule->fix};
+    }
     const auto* const row = std::ranges::find(finding_table, std::pair(finding.id, finding.form),
                                               [](const Wording& each) { return std::pair(each.id, each.form); });
     static constexpr Wording missing{.title = "This finding has no wording"};

@@ -31,7 +31,7 @@ Symbols::Symbols(std::string_view maps, const ReadMemory& read) : read_(read) {
         if (has_code && !path.empty() && path == file) {
             const std::string_view name = path.substr(path.rfind('/') + 1);
             if (std::exchange(is_executable, false) || name.starts_with("python") || name.starts_with("libpython") ||
-                name.starts_with("libpypy")) {
+                name.starts_with("libpypy") || name.starts_with("libc.so") || name.starts_with("libc-2.")) {
                 add(start);
             }
             file = {};

@@ -6,8 +6,8 @@
 
 namespace gpuscope::stacks::python {
 
-/// What a process's executable and its Python libraries export. It is read from the process's memory, so the files may
-/// be stripped, deleted, or in another mount namespace.
+/// What a process's executable, its Python libraries and its C library export. It is read from the process's memory, so
+/// the files may be stripped, deleted, or in another mount namespace.
 class Symbols {
 public:
     /// `maps` is the text of /proc/PID/maps.
