@@ -1,11 +1,12 @@
 #pragma once
 
-// What a kernel does, as far as its name tells. All that is known of names is in the tables of kernels.cpp.
+// What a kernel does, as far as its name tells. All that is known of names is in kernel_tables.hpp.
 
 #include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpuscope::knowledge {
 
@@ -48,5 +49,10 @@ struct KernelKind {
 
 /// `name` is demangled, and untrusted.
 KernelKind kind_of_kernel(std::string_view name);
+/// "matrix product (bf16, tensor cores, unaligned)". An unknown kernel keeps its name, without namespaces and
+/// parameters.
+std::string readable_name(std::string_view name);
+/// For the rows of one table. Different kernels that would read alike get the words in which their names differ.
+std::vector<std::string> readable_names(const std::vector<std::string_view>& names);
 
 } // namespace gpuscope::knowledge
