@@ -97,6 +97,7 @@ inline constexpr auto functions = std::to_array<Family>({
     {"at::native::distribution_* at::native::*randperm*", elementwise, "random numbers"},
     {"at::native::index_elementwise_kernel", indexing, "indexing: @"},
     {"at::native::*scatter_gather*", indexing, "scatter or gather"},
+    {"at::native::elementwise_kernel", elementwise, "strided element-wise @"},
     {"at::native::*elementwise_kernel* elementwise_kernel_with_index", elementwise, "element-wise @"},
     {"at::native::CatArrayBatchedCopy*", elementwise, "concatenation"},
     {"at::native::fused_dropout*", elementwise, "dropout"},
@@ -170,6 +171,7 @@ inline constexpr auto functions = std::to_array<Family>({
      "batch_trsm_* trsm_*_kernel kernel_trsm_*",
      other, "linear solver: $"},
     {"reduce_1Block_kernel nrm2_kernel", reduction, "dot product or norm"},
+    {"dot_kernel", reduction, "$"},
     {"axpy_kernel_val scal_kernel_val", elementwise, "element-wise $"},
     // cuFFT and cuRAND
     {"vector_fft* regular_fft* composite_2way_fft* prime_fft* multi_bluestein_fft* *pRadix*::kernel* "

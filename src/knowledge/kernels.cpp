@@ -13,8 +13,8 @@ namespace {
 
 /// Tensor cores are fed by loads of this size.
 constexpr int aligned_bytes = 16;
-/// Template arguments beyond this are noise in a table.
-constexpr std::size_t longest_arguments = 32;
+/// Of an unknown kernel. The first may name its work, as Kokkos's do, and the rest would fill the screen.
+constexpr std::size_t longest_arguments = 80;
 
 /// If the pattern matches, the text that its `%` stands for.
 std::optional<std::string_view> match_kernel_pattern(std::string_view pattern, std::string_view text) {
@@ -65,6 +65,17 @@ std::vector<std::string_view> kernel_words(std::string_view text, char also = '_
     return words;
 }
 
+std::string without_namespaces(std::string_view rest) {
+    constexpr std::string_view anonymous = "(anonymous namespace)";
+    std::string text;
+    for (std::size_t at = 0; (at = rest.find("::")) != std::string_view::npos; rest.remove_prefix(at + 2)) {
+        const std::string_view piece = rest.substr(0, at);
+        const std::size_t kept = piece.ends_with(anonymous) ? at - anonymous.size() : piece.find_last_of("<>(), }") + 1;
+        text.append(piece.substr(0, kept)).append(kept == at ? "::" : "");
+    }
+    return text.append(rest);
+}
+
 /// A kernel's name in parts, and its row of the tables.
 class KernelName {
 public:
@@ -104,10 +115,9 @@ public:
 
     std::string words() const {
         if (family_ == nullptr) {
-            const bool is_template = arguments_.starts_with('<');
-            return short_name_ + std::string(!is_template                            ? ""
-                                             : arguments_.size() > longest_arguments ? "<…>"
-                                                                                     : arguments_);
+            const std::string arguments = arguments_.starts_with('<') ? without_namespaces(arguments_) : "";
+            return short_name_ + arguments.substr(0, longest_arguments) +
+                   (arguments.size() > longest_arguments ? "…" : "");
         }
         std::string words(family_->words);
         if (const std::size_t at = words.find_first_of("%@$"); at != std::string::npos) {
@@ -193,22 +203,39 @@ std::string telling_words(const std::vector<std::string_view>& own,
     return join(words, " ", [](const auto& entry) { return entry.second; });
 }
 
+struct KnownKernel {
+    KernelKind kind;
+    std::string readable_name;
+};
+
+/// A report asks about the same names for each of its steps, so the answers are kept.
+const KnownKernel& known_kernel(std::string_view name) {
+    constexpr std::size_t most_kept = 4096;
+    thread_local std::map<std::string, KnownKernel, std::less<>> kept;
+    if (const auto found = kept.find(name); found != kept.end()) {
+        return found->second;
+    }
+    if (kept.size() >= most_kept) {
+        kept.clear();
+    }
+    const KernelName parsed(name);
+    const KernelKind kind = parsed.kind();
+    std::vector<std::string_view> notes{
+        numbers_ids.at(static_cast<std::size_t>(kind.precision)),
+        std::to_array({"", "no tensor cores", "tensor cores"}).at(static_cast<std::size_t>(kind.tensor_cores)),
+        kind.is_unaligned ? "unaligned" : ""};
+    std::erase(notes, "");
+    return kept[std::string(name)] = {kind, parsed.words() + (notes.empty() ? "" : " (" + join(notes, ", ") + ")")};
+}
+
 } // namespace
 
 KernelKind kind_of_kernel(std::string_view name) {
-    return KernelName(name).kind();
+    return known_kernel(name).kind;
 }
 
 std::string readable_name(std::string_view name) {
-    const KernelName parsed(name);
-    const KernelKind kind = parsed.kind();
-    std::vector<std::string_view> notes{numbers_ids.at(static_cast<std::size_t>(kind.precision)),
-                                        kind.tensor_cores == TensorCores::used     ? "tensor cores"
-                                        : kind.tensor_cores == TensorCores::unused ? "no tensor cores"
-                                                                                   : "",
-                                        kind.is_unaligned ? "unaligned" : ""};
-    std::erase(notes, "");
-    return parsed.words() + (notes.empty() ? "" : " (" + join(notes, ", ") + ")");
+    return known_kernel(name).readable_name;
 }
 
 std::vector<std::string> readable_names(const std::vector<std::string_view>& names) {

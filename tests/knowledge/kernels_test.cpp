@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "support/sandbox.hpp"
+#include "platform/file.hpp"
 
 #include <gmock/gmock.h>
 
@@ -13,7 +13,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(KernelNames, RealNamesHaveTheirKindAndReadableName) {
-    const std::string table = test::read_value(SOURCE_FOLDER "/tests/data/kernels.tsv");
+    const std::string table = read_value(SOURCE_FOLDER "/tests/data/kernels.tsv");
     std::set<std::string_view> names;
     for (const std::string_view line : split(table, '\n')) {
         const std::vector<std::string_view> cells = split(line, '\t');

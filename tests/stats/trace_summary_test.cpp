@@ -249,13 +249,6 @@ TEST_F(TraceSums, EndlessNamesAndProcessesAreSummedAsOneAndTheLargeOnesKept) {
     EXPECT_EQ(trace.figures.sum(kernel).totals.count, 2 * many);
 }
 
-TEST(TraceLabels, AKernelLosesItsReturnTypeNamespacesAndParameters) {
-    EXPECT_EQ(trace_label(kernel, "std::enable_if<!(false), void>::type internal::gemv<int, a::b<2> >(P<int>)"),
-              "gemv<int, b<2> >");
-    EXPECT_EQ(trace_label(kernel, "void (anonymous namespace)::scan<4>(float*)"), "scan<4>");
-    EXPECT_EQ(trace_label(kernel, "a whole graph"), "a whole graph");
-}
-
 TEST_F(TraceSums, TheTextHasEveryKind) {
     add_some_of_all();
     summarise();
@@ -268,14 +261,46 @@ TEST_F(TraceSums, TheTextHasEveryKind) {
          {"GPU 0 +Kernels 23.0 s · Collectives 4.00 s · Copies in 2.00 s · Set-up 1.00 s · Gaps 10.0 s",
           "blocked for 18.0 s", "20.0 s +87% +1,000 +20.0 ms +1,000 +100% +gemm",
           "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n",
-          "4.00 s +100% +50 +16 +16% +ncclDevKernel_AllReduce\n",
-          "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned", "99 +page faults on the GPU",
-          "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
+          "4.00 s +100% +50 +16 +16% +NCCL AllReduce\n", "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned",
+          "99 +page faults on the GPU", "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward",
+          R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
         EXPECT_THAT(text, ContainsRegex(line));
     }
     TextLines summary(TextLines::unlimited);
     write_summary(summary, report, 25);
     EXPECT_THAT(summary.to_text(false), ContainsRegex("20.0 s +87% +1,000 +gemm"));
+}
+
+TEST_F(TraceSums, KernelsHaveReadableNamesAndAddUpByGroup) {
+    const std::string unaligned = "void cutlass::Kernel2<cutlass_75_tensorop_bf16_s1688gemm_bf16_64x64_";
+    traced.launch(unaligned + "nn_align1>(Params)", 10, 8);
+    traced.launch(unaligned + "tn_align1>(Params)", 10, 4);
+    traced.launch("ampere_sgemm_128x64_nn", 10, 4);
+    traced.launch("my_gemm(float*)", 10, 2);
+    traced.add(collective, "ncclDevKernel_AllReduce(int)", {50, 2});
+    summarise();
+    const std::string text = text_of(report);
+    EXPECT_THAT(text, ContainsRegex("matrix products +16.0 s +80% +bf16 75%, fp32 25% +75%\n"));
+    EXPECT_THAT(text, ContainsRegex("other +2.00 s +10%\n"));
+    EXPECT_THAT(text, HasSubstr("matrix product (bf16, tensor cores, unaligned) [tn]"));
+    TextLines summary(70);
+    write_summary(summary, report, 25);
+    EXPECT_THAT(summary.to_text(false), AllOf(HasSubstr(" [nn]\n"), HasSubstr(" [tn]\n")));
+
+    const json trace = json::parse(report_json(report)).at("trace");
+    EXPECT_EQ(trace["kernel_groups"][0], json::parse(R"({"group": "matmul", "count": 30, "seconds": 16,
+        "share_percent": 80, "precision_percent": {"bf16": 75, "fp32": 25}, "tensor_cores_percent": 75,
+        "basis": "exact"})"));
+    EXPECT_EQ(trace["kernel_groups"][1]["group"], "collective");
+    EXPECT_TRUE(trace["kernel_groups"][2].at("tensor_cores_percent").is_null());
+    const auto kind_of = [&](std::size_t i) {
+        const json& each = trace["kernels"][i];
+        return json{each.at("group"), each.at("precision"), each.at("tensor_cores"), each.at("alignment")}.dump();
+    };
+    EXPECT_EQ(trace["kernels"][0]["name"], unaligned + "nn_align1>(Params)");
+    EXPECT_EQ(trace["kernels"][0]["readable_name"], "matrix product (bf16, tensor cores, unaligned)");
+    EXPECT_EQ(kind_of(0), R"(["matmul","bf16",true,1])");
+    EXPECT_EQ(kind_of(3), R"(["other",null,null,null])");
 }
 
 TEST_F(TraceSums, JsonHasThemForTheRunAndEachStepProcessAndGpu) {

@@ -106,6 +106,28 @@ nap()
     EXPECT_THAT(read_file(file, 100'000'000).value(), Not(HasSubstr("hush")));
 }
 
+TEST_F(SampledStacks, TheSwitchesThatAScriptSetsForItselfAreRecorded) {
+    environment["CUDA_LAUNCH_BLOCKING"] = std::nullopt;
+    environment["OMP_NUM_THREADS"] = "3";
+    write_job(R"(
+os.environ["CUDA_LAUNCH_BLOCKING"] = "1"
+del os.environ["OMP_NUM_THREADS"]
+os.environ["DATABASE_PASSWORD"] = "hu" + "sh"
+os.chdir(os.environ["S"])
+with open("next", "w") as scenario:
+    scenario.write('{"gpus": [{"processes": [{"pid": %d, "memory_mib": 100}]}]}' % os.getpid())
+os.rename("next", "scenario.json")
+nap()
+)");
+    const Json kept = recorded_until("$PYTHON $S/job.py", [](Json so_far) {
+        return so_far["environment"]["CUDA_LAUNCH_BLOCKING"] == "1";
+    })["environment"];
+    EXPECT_EQ(kept.at("CUDA_LAUNCH_BLOCKING"), "1");
+    EXPECT_EQ(kept.at("OMP_NUM_THREADS"), "");
+    EXPECT_FALSE(kept.contains("DATABASE_PASSWORD"));
+    EXPECT_THAT(read_file(file, 100'000'000).value(), Not(HasSubstr("hush")));
+}
+
 TEST_F(SampledStacks, WorkersAreReadWhereOnlyAnAncestorMayReadThem) {
     pretend_yama();
     write_job(job_with_workers);

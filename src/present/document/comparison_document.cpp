@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
@@ -201,11 +202,14 @@ Table traced_changes(const char* title, const std::vector<TracedChange>& changes
     };
     Table table = change_table(title, title, Kind::long_name);
     table.columns.push_back({"Count"});
+    const std::vector<std::string> labels = trace_labels(transformed(
+        changes, [](const TracedChange& change) { return std::pair(change.kind, std::string_view(change.name)); }));
     for (const TracedChange& change : changes) {
+        const std::string label = change.name.empty() ? traced_change_label(change) : labels[table.rows.size()];
         const std::string was = count(change.before);
         const std::string is = count(change.after);
         table.rows.push_back(
-            {.cells = {{.text = shortened(traced_change_label(change), 160), .tooltip = shortened(change.name, 1000)},
+            {.cells = {{.text = shortened(label, 160), .tooltip = shortened(change.name, 1000)},
                        time(change.before),
                        time(change.after),
                        change_cell(change.change_percent(&TraceTotals::seconds), change.kind != TraceKind::blocked),

@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "present/document/kernel_groups.hpp"
 #include "present/document/line_section.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/glyphs.hpp"
@@ -153,7 +154,10 @@ Table item_table(TraceKind kind, const char* title, const TraceFigures& figures,
                  {"Speed"}}};
     const double all_seconds = figures.sum(kind).totals.seconds;
     const bool is_kernel = kind == TraceKind::kernel || kind == TraceKind::collective;
-    for (const TracedItem& item : figures.top(kind, most)) {
+    const std::vector<TracedItem> items = figures.top(kind, most);
+    const std::vector<std::string> labels = trace_labels(kind, items);
+    const int widest_tooltip = most > usual_items ? 1000 : widest_traced_name; // A page has many short tables.
+    for (const TracedItem& item : items) {
         const bool has_bytes = (kind == TraceKind::copy || kind == TraceKind::migration) && item.totals.amount > 0;
         const bool is_rest = item.name == TracedItem::others; // A mean over unlike things would say nothing.
         const auto cell = [&](bool wanted, Reading reading, const auto& format) {
@@ -166,9 +170,9 @@ Table item_table(TraceKind kind, const char* title, const TraceFigures& figures,
             time.share = item.totals.seconds / all_seconds;
         }
         table.rows.push_back(
-            {.cells = {{.text = shortened(trace_label(kind, item.name), widest_traced_name),
+            {.cells = {{.text = shortened(labels[table.rows.size()], widest_traced_name),
                         .tone = is_rest ? Tone::muted : Tone::plain,
-                        .tooltip = most > usual_items && is_kernel ? shortened(item.name, 1000) : ""},
+                        .tooltip = is_kernel && !is_rest ? shortened(item.name, widest_tooltip) : ""},
                        time,
                        {is_kernel && time.share ? phrase::percent(*time.share) : ""},
                        {.text = traced_count_text(item.totals.count, item.basis), .value = item.totals.count},
@@ -224,6 +228,7 @@ Table kernels_by_step(const TracedRows& steps) {
 Section traced_part(std::string title, const TraceFigures& figures, Shares budget) {
     Section part{std::move(title)};
     part.add(std::move(budget));
+    part.add(kernel_group_table(figures));
     for (const auto& [kind, name] : item_kinds) {
         part.add(item_table(kind, name, figures, usual_items));
     }
@@ -302,6 +307,7 @@ Section trace_section(const Report& report, const FileNames& names) {
     if ((has_processes || has_steps) && trace.figures.has(TraceKind::blocked)) {
         section.add(Footnote{"Blocked: time that the CPU spent waiting for the GPU. It overlaps the other columns."});
     }
+    section.add(kernel_group_table(trace.figures));
     for (const auto& [kind, title] : item_kinds) {
         section.add(run_item_table(kind, title, report, names));
         if (kind == TraceKind::kernel && trace.figures.sum(kind).fill().known()) {
@@ -324,7 +330,9 @@ Section brief_trace_section(const TraceSummary& trace, int name_width) {
     for (const auto& [kind, title] : {item_kinds.front(), item_kinds.back()}) {
         Table table = brief_item_table(kind, title, trace.figures, 3);
         for (Table::Row& row : table.rows) {
-            row.cells.front().text = shortened(row.cells.front().text, name_width);
+            std::string& name = row.cells.front().text; // What tells two kernels apart is at its end, and must stay.
+            const std::string end = shortened(name.substr(std::min(name.rfind(" ["), name.size())), name_width / 2);
+            name = shortened(name.substr(0, name.rfind(" [")), name_width - text_width(end)) + end;
         }
         section.add(std::move(table));
     }

@@ -99,7 +99,10 @@ public:
             name("thread_name", group, track, formatted("{} sums", trace_kind_id(kind)));
             JsonObject listed;
             for (std::size_t i = 0; i < items.size(); ++i) {
-                listed.add(formatted("{:02}", i + 1), item_text(kind, items[i]));
+                const std::string text = item_text(kind, items[i]);
+                const bool is_renamed = (kind == kernel || kind == collective) && !text.starts_with(items[i].name);
+                listed.add(formatted("{:02}", i + 1),
+                           is_renamed ? text + " · " + items[i].name.substr(0, longest_name) : text);
             }
             write(event("X", item_text(kind, items.front()), group, track)
                       .add("cat", "traced")
@@ -112,9 +115,9 @@ public:
 private:
     /// "GPU-" and the first group of digits.
     static constexpr std::size_t telling_length = 12;
+    static constexpr std::size_t longest_name = 200;
 
     static std::string item_text(TraceKind kind, const TracedItem& item) {
-        constexpr std::size_t longest_name = 200;
         const std::string label = kind == TraceKind::blocked ? "blocked" : trace_label(kind, item.name);
         return formatted("{}: {}×{}{}", label.substr(0, longest_name), traced_count_text(item.totals.count, item.basis),
                          item.totals.seconds > 0 ? ", " + traced_time_text(item.totals.seconds, item.basis) : "",

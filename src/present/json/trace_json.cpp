@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "present/document/kernel_groups.hpp"
 #include "present/document/trace_section.hpp"
 #include "present/json/lines_json.hpp"
 #include "present/wording/comparison_words.hpp"
@@ -29,19 +30,47 @@ Json whole(Reading value) {
                          : Json();
 }
 
-Json item_json(TraceKind kind, const TracedItem& item) {
+Json kernel_json(TraceKind traced, const std::string& name) {
+    using knowledge::TensorCores;
+    const knowledge::KernelKind kind = knowledge::kind_of_kernel(name);
+    const knowledge::KernelGroup group =
+        traced == TraceKind::collective ? knowledge::KernelGroup::collective : kind.group;
+    return {{"readable_name", knowledge::readable_name(name).substr(0, longest_label)},
+            {"group", knowledge::kernel_group_ids.at(static_cast<std::size_t>(group))},
+            {"precision", text(knowledge::numbers_ids.at(static_cast<std::size_t>(kind.precision)))},
+            {"tensor_cores",
+             kind.tensor_cores == TensorCores::unknown ? Json() : Json(kind.tensor_cores == TensorCores::used)},
+            {"alignment", kind.alignment > 0 ? Json(kind.alignment) : Json()}};
+}
+
+Json kernel_group_json(const KernelGroupSum& sum) {
+    Json precisions = Json::object();
+    for (const auto& [precision, share] : sum.precisions) {
+        precisions[knowledge::numbers_ids.at(static_cast<std::size_t>(precision))] = number(100 * share);
+    }
+    return {{"group", knowledge::kernel_group_ids.at(static_cast<std::size_t>(sum.group))},
+            {"count", whole(sum.all.totals.count)},
+            {"seconds", fine(sum.all.totals.seconds)},
+            {"share_percent", number(100 * sum.share)},
+            {"precision_percent", std::move(precisions)},
+            {"tensor_cores_percent", number(sum.tensor_share.scaled(100))},
+            {"basis", basis_id(sum.all.basis)}};
+}
+
+Json item_json(TraceKind kind, const TracedItem& item, const std::string& label) {
     const TraceTotals& totals = item.totals;
     const bool is_timed = kind != TraceKind::dropped && item.name != "thread" && !item.name.ends_with("_faults");
     const bool is_kernel = kind == TraceKind::kernel || kind == TraceKind::collective;
     const bool has_median = is_kernel || kind == TraceKind::range;
     Json object{{"name", item.name.substr(0, longest_name)},
-                {"label", trace_label(kind, item.name).substr(0, longest_label)},
+                {"label", label.substr(0, longest_label)},
                 {"count", whole(totals.count)},
                 {"seconds", is_timed || has_median ? fine(totals.seconds) : Json()}};
     if (has_median) {
         object["median_seconds"] = fine(item.median_seconds());
     }
     if (is_kernel) {
+        object.update(kernel_json(kind, item.name));
         object["mean_blocks"] = whole(item.mean_amount());
         object["fill_percent"] = number(item.fill().scaled(100));
     }
@@ -101,8 +130,12 @@ void add_figures(Json& object, const TraceFigures& figures, std::size_t most, bo
     object["peak_memory"] = memory_json(figures);
     for (const List& list : lists) {
         if (list.is_of_gpu || !of_gpu) {
-            object[list.key] = array_of(figures.top(list.kind, most),
-                                        [&](const TracedItem& item) { return item_json(list.kind, item); });
+            const std::vector<TracedItem> items = figures.top(list.kind, most);
+            const std::vector<std::string> labels = trace_labels(list.kind, items);
+            Json& array = object[list.key] = Json::array();
+            for (std::size_t i = 0; i < items.size(); ++i) {
+                array.push_back(item_json(list.kind, items[i], labels[i]));
+            }
         }
     }
 }
@@ -163,6 +196,7 @@ Json trace_json(const TraceSummary* trace, const Report& report) {
     }
     Json object{{"notes", trace_caveats(*trace)}};
     add_figures(object, trace->figures, trace == report.trace.get() ? most_in_run : most_in_part, false);
+    object["kernel_groups"] = array_of(kernel_groups(trace->figures), kernel_group_json);
     if (!trace->gpus.empty()) {
         object["budget"] = budget_json(trace->gpus.front().figures);
     }

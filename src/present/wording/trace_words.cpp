@@ -1,11 +1,12 @@
 #include "present/wording/trace_words.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "knowledge/kernels.hpp"
 #include "present/wording/phrases.hpp"
 
 namespace gpuscope {
@@ -41,52 +42,6 @@ template <std::size_t Size> std::string label_in(const std::array<TraceName, Siz
     return std::string(found == names.end() ? name : found->label);
 }
 
-std::string_view without_parameters(std::string_view name) {
-    int depth = 0;
-    for (std::size_t i = name.size(); name.ends_with(')') && i-- > 1;) {
-        depth += name[i] == ')' ? 1 : name[i] == '(' ? -1 : 0;
-        if (depth == 0) {
-            return name.substr(0, i);
-        }
-    }
-    return name;
-}
-
-/// Only a template's name has one, which ends at the last space outside its brackets.
-std::string_view without_return_type(std::string_view name) {
-    int depth = 0;
-    for (std::size_t i = name.size(); name.ends_with('>') && i-- > 0;) {
-        depth += name[i] == '>' || name[i] == ')' ? 1 : name[i] == '<' || name[i] == '(' ? -1 : 0;
-        if (depth == 0 && name[i] == ' ') {
-            return name.substr(i + 1);
-        }
-    }
-    return name;
-}
-
-/// Template arguments stay: they are all that tells a framework's element-wise kernels apart.
-std::string short_kernel_name(std::string_view name) {
-    constexpr std::string_view anonymous = "(anonymous namespace)::";
-    const auto is_word = [](char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; };
-    std::string text;
-    for (std::string_view rest =
-             without_return_type(without_parameters(name.substr(name.starts_with("void ") ? 5 : 0)));
-         !rest.empty();) {
-        if (rest.starts_with(anonymous)) {
-            rest.remove_prefix(anonymous.size());
-        } else if (rest.starts_with("::") && !text.empty() && is_word(text.back())) {
-            while (!text.empty() && is_word(text.back())) {
-                text.pop_back();
-            }
-            rest.remove_prefix(2);
-        } else {
-            text += rest.front();
-            rest.remove_prefix(1);
-        }
-    }
-    return text.empty() ? std::string(name) : text;
-}
-
 std::string marked(const std::string& text, Precision basis) {
     return (basis == Precision::estimate ? "~" : basis == Precision::lower_bound ? "≥" : "") + text;
 }
@@ -102,7 +57,7 @@ std::string trace_label(TraceKind kind, std::string_view name) {
     switch (kind) {
     case TraceKind::kernel:
     case TraceKind::collective:
-        return short_kernel_name(name);
+        return knowledge::readable_name(name);
     case TraceKind::copy:
         return label_in(copy_names, name);
     case TraceKind::migration:
@@ -112,6 +67,23 @@ std::string trace_label(TraceKind kind, std::string_view name) {
     default:
         return std::string(name);
     }
+}
+
+std::vector<std::string> trace_labels(const std::vector<std::pair<TraceKind, std::string_view>>& items) {
+    const auto is_kernel = [](TraceKind kind) { return kind == TraceKind::kernel || kind == TraceKind::collective; };
+    std::vector<std::string> labels = knowledge::readable_names(
+        transformed(items, [&](const auto& item) { return is_kernel(item.first) ? item.second : ""; }));
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        if (!is_kernel(items[i].first)) {
+            labels[i] = trace_label(items[i].first, items[i].second);
+        }
+    }
+    return labels;
+}
+
+std::vector<std::string> trace_labels(TraceKind kind, const std::vector<TracedItem>& items) {
+    return trace_labels(
+        transformed(items, [&](const TracedItem& item) { return std::pair(kind, std::string_view(item.name)); }));
 }
 
 std::string traced_time_text(double seconds, Precision basis) {
