@@ -29,8 +29,6 @@ public:
     /// Whether the driver has shown its GPUs, or failed to.
     [[nodiscard]] bool driver_answered() const;
     [[nodiscard]] const std::string& path() const { return output_.path(); }
-    /// For stacks that the job itself tells of.
-    StackRecorder& stacks() { return *stacks_; }
     /// Warns the user, and stores the text in the recording.
     void note(const std::string& text);
     /// Takes the last readings and closes the file, whose name it gives. Without an ending the file stays incomplete.

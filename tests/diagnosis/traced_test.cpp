@@ -247,6 +247,19 @@ TEST(TracedRecordings, CallsThatCuptiDidNotGiveAreUnknown) {
     }
 }
 
+TEST(AchievedShares, JsonHasThoseOfPeakWhereThereAreCounters) {
+    const auto shown = [](const char* name) { return nlohmann::json::parse(report_json(corpus_report(name))); };
+    const auto tensor = shown("tensor");
+    for (const auto& part : {tensor, tensor["steps"].back(), tensor["gpus"][0]}) {
+        EXPECT_EQ(part.at("achieved")["arithmetic_unit"], "tensor");
+        EXPECT_GT(part.at("achieved")["arithmetic_percent"], 90);
+        EXPECT_GT(part.at("achieved")["sm_percent"], 90);
+    }
+    EXPECT_NEAR(shown("stencil")["achieved"]["memory_bandwidth_percent"].get<double>(), 75, 1);
+    EXPECT_EQ(shown("resnet-no-gpm")["achieved"], nlohmann::json::parse(R"({"arithmetic_percent": null,
+        "arithmetic_unit": null, "memory_bandwidth_percent": null, "sm_percent": null})"));
+}
+
 /// Half of this job's forward kernels are missing, and the recording has no count of its launches to show it.
 TEST(TracedRecordings, OneThatWasTracedInWindowsSaysThatKernelsMayBeMissing) {
     const auto shown = nlohmann::json::parse(report_json(corpus_report("finetune-tuned-22-steps-traced")));

@@ -28,6 +28,19 @@ Json budget_json(const Assessment& assessment) {
     return object;
 }
 
+Json achieved_json(const Facts& facts) {
+    const auto percent = [&](std::string_view of) {
+        const auto* const reading = std::get_if<Reading>(facts.find(formatted("{}_percent", of)));
+        return reading != nullptr ? number(*reading) : Json();
+    };
+    constexpr std::array units{"tensor", "fp64", "fp32", "fp16"}; // The facts have only the busiest.
+    const auto* const unit = std::ranges::find_if(units, [&](const char* each) { return !percent(each).is_null(); });
+    return {{"arithmetic_percent", unit != units.end() ? percent(*unit) : Json()},
+            {"arithmetic_unit", unit != units.end() ? Json(*unit) : Json()},
+            {"memory_bandwidth_percent", percent("dram")},
+            {"sm_percent", percent("sm")}};
+}
+
 Json ledger_json(const Ledger& ledger) {
     constexpr double least_seconds = 0.0005; // Less would be written as 0.
     Json entries = Json::array();
@@ -104,6 +117,7 @@ Json assessment_json(const Assessment& assessment) {
             {"evidence", phrase::sentences({wording::headline(assessment) + ".", wording::evidence(assessment)})},
             {"advice", wording::advice(assessment)},
             {"gain", text(wording::gain(assessment))},
+            {"achieved", achieved_json(assessment.facts)},
             {"budget", budget_json(assessment)},
             {"ledger", ledger_json(assessment.ledger)}};
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "present/wording/conclusions.hpp"
+#include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
 #include "present/wording/remedies.hpp"
 #include "present/wording/template.hpp"
@@ -93,7 +94,7 @@ const Wording& wording_of(const Assessment& assessment) {
 
 /// The assessment's facts, and those that its ledger gives, so that no sentence can disagree with the budget.
 Facts facts_of(const Assessment& assessment) {
-    constexpr std::size_t longest_name = 60;
+    constexpr int longest_name = 70;
     const Ledger& ledger = assessment.ledger;
     Facts facts = assessment.facts;
     const double aside = ledger.total() - ledger.judged();
@@ -114,9 +115,7 @@ Facts facts_of(const Assessment& assessment) {
         .flag("died_early", facts.has("failed") && ledger[Use::startup] > ledger.judged())
         .flag("shared", assessment.remedy == Remedy::own_gpu);
     if (const auto* const kernel = std::get_if<std::string>(facts.find("kernel"))) {
-        std::string name = trace_label(TraceKind::kernel, *kernel);
-        name.resize(name.size() > longest_name ? std::min(name.find('<'), name.size()) : name.size());
-        facts.set("kernel_name", name.size() > longest_name ? name.substr(0, longest_name) + "…" : name);
+        facts.set("kernel_name", shortened(trace_label(TraceKind::kernel, *kernel), longest_name));
     }
     facts.set("rival", assessment.rival ? std::string(meaning(info_of(*assessment.rival).verdict)) : "");
     for (const auto& [name, pattern] : shared_sentences) {
