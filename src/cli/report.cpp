@@ -7,8 +7,10 @@
 #include "cli/output.hpp"
 #include "model/command_line.hpp"
 #include "present/document/blocks_text.hpp"
+#include "present/document/brief.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/run_summary.hpp"
+#include "present/json/brief_json.hpp"
 #include "present/json/report_json.hpp"
 #include "present/wording/comparison_words.hpp"
 #include "present/wording/glyphs.hpp"
@@ -20,6 +22,17 @@ namespace {
 std::string full_report_hint(const std::string& path) {
     return formatted("Recorded. Next: gpuscope report {} (for the full report)",
                      shell_quoted(path.starts_with('-') ? "./" + path : path));
+}
+
+Result<void> check_brief(const ReportOutput& output, const FleetInput& fleet) {
+    if (output.brief && fleet.wanted()) {
+        return fail("--brief applies only to a FILE, not to --prometheus.", "Leave it out.");
+    }
+    if (output.brief && (output.all || !output.html.path.empty())) {
+        return fail(formatted("--brief cannot be combined with {}.", output.all ? "--all" : "--html"),
+                    "Run it once for each.");
+    }
+    return {};
 }
 
 } // namespace
@@ -36,6 +49,8 @@ Result<int> show_report(const Input& input, const ReportOutput& output) {
     RETURN_IF_FAILED(run);
     if (!output.html.path.empty()) {
         RETURN_IF_FAILED(write_html(output.html, input.files, [&] { return report_html(run->page_run(input)); }));
+    } else if (output.brief) {
+        RETURN_IF_FAILED(print(output.json ? brief_json(run->report) : brief_text(run->report)));
     } else if (output.json) {
         RETURN_IF_FAILED(print(report_json(run->report)));
     } else {
@@ -73,18 +88,20 @@ Command report_command() {
     const auto options = std::make_shared<Options>();
     ReportOutput& output = options->output;
     const Option all = flag("-a,--all", "Show every step, process and metric", output.all);
+    const Option brief = flag("--brief", "Give only the ranked causes and their fixes, in under 4 kB", output.brief);
     Command command{"report", "Say why a recorded job is slow and how to fix it, and print its statistics",
                     together({input_options(options->input),
                               {json_option(output.json)},
                               html_options(output.html),
-                              {all, fail_on_option(output.fail_on)},
+                              {brief, all, fail_on_option(output.fail_on)},
                               fleet_report_options(options->fleet)})};
     command.options.front().required = false;
     command.run = [options] {
         return options->fleet.wanted() ? report_fleet(options->fleet, options->output)
                                        : show_report(options->input, options->output);
     };
-    command.check = [options] {
+    command.check = [options]() -> Result<void> {
+        RETURN_IF_FAILED(check_brief(options->output, options->fleet));
         return check_fleet_options(options->fleet, options->input).and_then([&] {
             return options->input.files.empty() && !options->fleet.wanted()
                        ? fail("FILE is required.", "Or give --prometheus URL.")

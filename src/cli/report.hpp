@@ -11,6 +11,7 @@ namespace gpuscope::cli {
 struct ReportOutput {
     bool json = false;
     bool all = false;
+    bool brief = false;
     HtmlOutput html;
     std::vector<std::string> fail_on;
 };

@@ -109,10 +109,13 @@ void write_glance(TextLines& out, const Glance& glance, const JobRoots& roots) {
     }
     write_summary(out, glance.report, most_lines);
     // In a job that hangs, the line that waits is what its user wants to know.
+    const Diagnosis& diagnosis = glance.report.diagnosis;
     if (const auto& profile = glance.report.profile;
-        profile && profile->usual_line && glance.report.diagnosis.assessment.hotspots.empty()) {
+        profile && profile->usual_line && diagnosis.assessment.hotspots.empty() && !diagnosis.is_of_healthy_job() &&
+        !(diagnosis.assessment.main_cause && diagnosis.assessment.main_cause->location)) {
         out.add();
-        out.paragraph({formatted("No line kept the GPU idle. The job spent most of its time at {}.",
+        out.paragraph({formatted("{}The job spent most of its time at {}.",
+                                 diagnosis.assessment.facts.has("without_gpu") ? "" : "No line kept the GPU idle. ",
                                  FileNames(info.directory, profile->table.get()).place(*profile->usual_line))});
         out.paragraph({profile->usual_line->code}, {{"   "}});
     }
@@ -169,12 +172,14 @@ tui::FoundLines lines_of(const Glance& glance) {
     const Report& report = glance.report;
     tui::FoundLines found{.seconds = to_seconds(report.to - report.from),
                           .has_stacks = report.profile != nullptr,
+                          .without_gpu = report.diagnosis.assessment.facts.has("without_gpu"),
                           .directory = report.info.directory,
                           .hotspots = report.diagnosis.assessment.hotspots,
                           .notes = report.info.notes,
                           .threads = glance.needs_threads() ? glance.threads : std::vector<ThreadUse>()};
     for (Hotspot& hotspot : found.hotspots) {
         hotspot.inside.clear(); // The monitor does not show them, and they could be too many for one message.
+        hotspot.cause = {};     // It points into this process.
     }
     return found;
 }

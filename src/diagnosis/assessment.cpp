@@ -60,6 +60,8 @@ void add_chip_facts(const Load& load, Facts& facts) {
         .number("memory_busy_percent", load[Signal::memory_busy].scaled(100))
         .number("encoder_percent", load[Signal::encoder].scaled(100))
         .number("decoder_percent", load[Signal::decoder].scaled(100))
+        .flag("encodes", load.level(Signal::encoder) > load.level(Signal::decoder))
+        .flag("link_is_full", load.level(Signal::link) >= threshold::full * health::link_efficiency)
         .number("pcie_in_bytes_per_second", load[Signal::pcie_in])
         .number("pcie_out_bytes_per_second", load[Signal::pcie_out])
         .number("link_percent", load[Signal::link].scaled(100))
@@ -76,7 +78,7 @@ void add_host_facts(const Setting& setting, const Period& period, const Load& lo
         .number("blocked_threads", if_any(Signal::blocked))
         .number("queued_threads", if_any(Signal::queued))
         .number("disk_bytes_per_second", if_any(Signal::disk))
-        .flag("has_workers", load.level(Signal::helpers) >= 1)
+        .flag("mostly_workers", load.level(Signal::helper_cpu) > load.level(Signal::driver_cpu))
         .flag("of_tasks", setting.info.team != nullptr)
         .flag("launch_blocking", setting.variable("CUDA_LAUNCH_BLOCKING") == "1");
     if (setting.info.has_job()) {
@@ -101,55 +103,6 @@ void add_trace_facts(const TraceFigures& sums, const Ledger& ledger, Facts& fact
         .number("grid_percent", all.fill().known()
                                     ? std::min(100 * all.totals.filled_seconds / sums.seconds("kernels"), 100.0)
                                     : Reading());
-}
-
-std::optional<Remedy> remedy_for(const Assessment& assessment, const Load& load) {
-    const bool link_is_full = load.level(Signal::link) >= threshold::full * health::link_efficiency;
-    switch (assessment.category) {
-    case Category::arithmetic:
-        return evidence::busiest_unit(load) == Signal::tensor ? Remedy::faster_card : Remedy::less_arithmetic;
-    case Category::memory_traffic:
-        return Remedy::fuse_kernels;
-    case Category::kernels:
-        return Remedy::tune_kernels;
-    case Category::small_kernels:
-        return Remedy::larger_kernels;
-    case Category::upload:
-    case Category::pageable_upload:
-    case Category::download:
-    case Category::pageable_download:
-        // Data that goes there and back need not be uploaded again if it is left on the GPU.
-        return link_is_full                        ? Remedy::fewer_bytes
-               : assessment.facts.has("downloads") ? Remedy::fewer_downloads
-                                                   : Remedy::fewer_uploads;
-    case Category::paging:
-        return Remedy::less_memory;
-    case Category::collective:
-        return Remedy::fewer_exchanges;
-    case Category::launches:
-        return Remedy::fewer_launches;
-    case Category::host_code:
-        if (!assessment.hotspots.empty()) {
-            const Hotspot& first = assessment.hotspots.front();
-            return first.is_in_loader && !first.awaited_at ? Remedy::load_in_workers : Remedy::faster_host_code;
-        }
-        return assessment.facts.has("has_workers") || load.level(Signal::helper_cpu) >= threshold::active
-                   ? Remedy::faster_host_code
-                   : Remedy::load_in_workers;
-    case Category::workers:
-        return Remedy::more_workers;
-    case Category::own_cores:
-        return load.level(Signal::helper_cpu) > load.level(Signal::driver_cpu) ? Remedy::lighter_workers
-                                                                               : Remedy::faster_host_code;
-    case Category::storage:
-        return Remedy::faster_storage;
-    case Category::sleep:
-        return assessment.verdict == Verdict::idle ? std::nullopt : std::optional(Remedy::overlap_waits);
-    case Category::other_program:
-        return Remedy::own_gpu;
-    default:
-        return std::nullopt;
-    }
 }
 
 /// `cards` are those that work with the one whose account this is. There are none if the job used no GPU.
@@ -178,15 +131,13 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
         .flag("failed", setting.ends_with_job && setting.info.exit_code.value_or(0) != 0)
         .flag("ended", setting.info.exit_code.has_value())
         .flag("log", setting.info.subject == Subject::log)
+        .flag("has_job", setting.info.has_job())
+        .flag("without_gpu", cards.empty())
+        .flag("shared", ledger.share(Category::other_program) >= threshold::notable_wait)
+        .flag("lacks_stacks", setting.lacks_stacks)
         .flag("live", setting.live);
     if (&load == &period.polled.lead) {
         assessment.hotspots = lines::find_hotspots(period.blame, assessment);
-    }
-    assessment.remedy = remedy_for(assessment, load);
-    if (account.ledger.share(Category::other_program) >= threshold::notable_wait) {
-        assessment.remedy = Remedy::own_gpu;
-    } else if (facts.has("no_gpu")) {
-        assessment.remedy.reset(); // The finding that no GPU was used has the advice.
     }
     setting.describe_job(assessment, cards);
     return assessment;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A ledger's verdict, with the facts that bear it out and the remedy that fits the job.
+// A ledger's verdict, with the facts that bear it out.
 
 #include "diagnosis/ledger/account.hpp"
 

@@ -35,9 +35,21 @@ Facts aside_facts(const Setting& setting, const RunEvidence& run, const Ledger& 
     return facts;
 }
 
-void name_main_cause(Assessment& assessment, const std::vector<Finding>& findings) {
-    const auto first = std::ranges::find_if(findings, &Finding::is_cause);
+/// With a `gpu`, only of the findings that concern it.
+void name_main_cause(Assessment& assessment, const std::vector<Finding>& findings, const Device* gpu = nullptr) {
+    const auto first = std::ranges::find_if(findings, [&](const Finding& each) {
+        return each.is_cause() &&
+               (gpu == nullptr || std::ranges::count(each.gpus, *gpu) > 0 ||
+                (each.gpus.empty() && assessment.ledger.judged() > assessment.ledger[Category::gap]));
+    });
     assessment.main_cause = first == findings.end() ? nullptr : std::make_shared<const Finding>(*first);
+}
+
+void name_main_causes(Diagnosis& run) {
+    name_main_cause(run.assessment, run.findings);
+    for (GpuDiagnosis& gpu : run.gpus) {
+        name_main_cause(gpu.assessment, run.findings, &gpu.device);
+    }
 }
 
 } // namespace
@@ -109,7 +121,7 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
         }
     }
     causes::rank(run.findings, run.assessment.ledger.judged());
-    name_main_cause(run.assessment, run.findings);
+    name_main_causes(run);
 }
 
 Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
@@ -117,7 +129,6 @@ Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
     Diagnosis diagnosis{.assessment = assess(setting, run.whole, account),
                         .findings = causes::find({setting, run.whole, account, &run}),
                         .frameworks = setting.frameworks_on(setting.counted())};
-    name_main_cause(diagnosis.assessment, diagnosis.findings);
     diagnosis.aside = aside_facts(setting, run, diagnosis.assessment.ledger);
     for (std::size_t place = 0; place < setting.cards.size(); ++place) {
         const evidence::Card& card = setting.cards[place];
@@ -126,6 +137,7 @@ Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
             {card.device, assess(setting, run.whole, account, place), memory_use(counts), counts.fullest,
              card.counts && card.pool_bytes() > 0 ? Reading(card.pool_bytes()) : Reason::not_recorded});
     }
+    name_main_causes(diagnosis);
     return diagnosis;
 }
 

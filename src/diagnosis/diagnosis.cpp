@@ -1,5 +1,9 @@
 #include "diagnosis/diagnosis.hpp"
 
+#include <algorithm>
+
+#include "diagnosis/thresholds.hpp"
+
 namespace gpuscope {
 
 std::string_view severity_id(Severity severity) {
@@ -21,6 +25,30 @@ std::string_view verdict_id(Verdict verdict) {
 
 Reading Assessment::gain_seconds() const {
     return verdict >= Verdict::idle ? Reading(Reason::not_recorded) : Reading(ledger[ledger.largest_wait()]);
+}
+
+bool Diagnosis::is_of_healthy_job() const {
+    const auto holds_it_up = [&](const Hotspot& line) {
+        return info_of(line.category).use != Use::working &&
+               line.seconds >= threshold::notable_wait * assessment.ledger.judged();
+    };
+    return assessment.facts.has("has_job") && is_healthy(assessment.verdict) &&
+           assessment.verdict != Verdict::gpu_video && std::ranges::none_of(assessment.hotspots, holds_it_up) &&
+           std::ranges::all_of(findings, [](const Finding& each) { return each.severity == Severity::info; });
+}
+
+std::vector<const Hotspot*> Diagnosis::unexplained_lines() const {
+    std::vector<const Hotspot*> lines;
+    for (const Hotspot& line : assessment.hotspots) {
+        const auto explains = [&](const Finding& each) {
+            return each.is_cause() &&
+                   (each.id == line.cause || (each.is_at(line.place) && 2 * each.cost_seconds.value() >= line.seconds));
+        };
+        if (std::ranges::none_of(findings, explains)) {
+            lines.push_back(&line);
+        }
+    }
+    return lines;
 }
 
 } // namespace gpuscope

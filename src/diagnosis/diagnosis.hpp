@@ -27,31 +27,15 @@ constexpr Confidence confidence_of(Basis basis) {
 std::string_view severity_id(Severity severity);
 std::string_view confidence_id(Confidence confidence);
 std::string_view verdict_id(Verdict verdict);
-/// The GPU is the limit and is well used.
+/// The GPU is the limit, and its kernels fill it. They may still have a cause that slows them.
 constexpr bool is_healthy(Verdict verdict) {
     return verdict <= Verdict::gpu_busy;
 }
 
-/// A change that depends on the job's framework, or that several conclusions share.
+/// A finding's fix that depends on the job's framework, or that several findings share.
 enum class Remedy : std::uint8_t {
-    less_arithmetic,
-    faster_card, ///< the tensor cores are at their peak already
-    fuse_kernels,
-    tune_kernels,
-    larger_kernels,
-    fewer_launches,
-    fewer_uploads,
-    fewer_downloads,
-    fewer_bytes, ///< the link is full
     pin_uploads,
     pin_downloads,
-    fewer_exchanges,
-    faster_host_code,
-    load_in_workers, ///< the same, for a job that has no worker processes yet
-    more_workers,
-    lighter_workers, ///< they have all the cores that there are
-    faster_storage,
-    overlap_waits,
     blocking_waits,
     more_cores,
     reach_gpu,
@@ -62,7 +46,6 @@ enum class Remedy : std::uint8_t {
     less_host_memory,
     more_time,
     own_gpu,
-    split_work,
     take_stacks,
     single_precision,
     one_process,
@@ -73,8 +56,7 @@ struct Conclusion {
     Confidence confidence = Confidence::possible;
     std::string_view form; ///< which of its cases this is; it chooses the wording
     Facts facts;
-    std::optional<Remedy> remedy;
-    Frameworks frameworks; ///< that the remedy should be given for
+    Frameworks frameworks; ///< that advice should be given for
     bool under_slurm = false;
 };
 
@@ -86,7 +68,8 @@ struct Assessment : Conclusion {
     Ledger ledger;
     std::vector<Hotspot> hotspots; ///< the costliest first; only for a report and its steps
     std::optional<Iteration> iteration;
-    /// The first of the findings that have a cost and are worth acting on. Its fix is the advice. Null if there is none.
+    /// The first of the findings that have a cost and are worth acting on. Its fix is the advice. Null if there is
+    /// none.
     std::shared_ptr<const Finding> main_cause;
 
     /// The seconds that removing the largest wait could save. Unknown where the verdict gives nothing to remove.
@@ -100,6 +83,7 @@ std::vector<std::string_view> finding_ids();
 struct Finding : Conclusion {
     std::string_view id;
     Severity severity = Severity::info;
+    std::optional<Remedy> remedy;   ///< for when its wording has no fix of its own
     bool is_hardware_fault = false; ///< It is worth mending, whatever it cost this time.
     std::vector<Device> gpus;
     Reading cost_seconds = Reason::not_recorded; ///< of the job's time, where that is known
@@ -108,10 +92,14 @@ struct Finding : Conclusion {
     Instant to;
     std::optional<Frame> location; ///< the line that causes it, where that is known
     std::string inside;            ///< the library function under that line, as in a Hotspot; may be empty
-    const knowledge::Rule* rule = nullptr; ///< that raised it, and has its wording; null for a cause with a file of its own
+    const knowledge::Rule* rule =
+        nullptr; ///< that raised it, and has its wording; null for a cause with a file of its own
 
     /// It slows the job by a known time that is worth acting on.
     [[nodiscard]] bool is_cause() const { return severity > Severity::info && cost_seconds.value_or(0) > 0; }
+    [[nodiscard]] bool is_at(const Frame& place) const {
+        return location && location->file == place.file && location->line == place.line;
+    }
     /// That the job died, or did nothing on any GPU, is told before the verdict.
     [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }
 };
@@ -155,6 +143,11 @@ struct Diagnosis {
     std::vector<Phase> phases;      ///< only of a run without steps
     std::vector<GpuDiagnosis> gpus; ///< in a Report, as in Report::gpus
     Frameworks frameworks;
+
+    /// A job keeps its GPU busy with kernels, and neither a finding nor a line is worth acting on.
+    [[nodiscard]] bool is_of_healthy_job() const;
+    /// The hotspots whose time no cause accounts for, the costliest first.
+    [[nodiscard]] std::vector<const Hotspot*> unexplained_lines() const;
 };
 
 } // namespace gpuscope

@@ -345,6 +345,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     }
     RETURN_IF_FAILED(add_traced_time(recording, report_, run, parts));
     return add_blame(recording, setting, run, parts).map([&] {
+        setting.lacks_stacks = run.whole.blame.table == nullptr;
         report_.diagnosis = conclude(setting, run);
         report_.profile = lines::make_profile(run.whole.blame, report_.diagnosis.assessment.ledger);
         if (!steps_.empty()) {

@@ -114,9 +114,7 @@ bool Setting::under_slurm() const {
 void Setting::describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const {
     conclusion.frameworks = frameworks_on(places);
     conclusion.under_slurm = under_slurm();
-    const bool traced = contains(info.injected, "trace");
-    conclusion.facts.flag("traced", traced)
-        .flag("trace_would_tell", info.has_job() && !traced && conclusion.confidence != Confidence::confirmed);
+    conclusion.facts.flag("traced", contains(info.injected, "trace"));
 }
 
 std::vector<Device> Setting::devices(const std::vector<std::size_t>& places) const {

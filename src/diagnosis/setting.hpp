@@ -19,6 +19,7 @@ struct Setting {
     bool live = false;
     bool starts_with_job = false; ///< The span begins with the job's start.
     bool ends_with_job = false;
+    bool lacks_stacks = false; ///< The recording was searched for call stacks, and has none.
 
     /// The places of the cards that count.
     [[nodiscard]] std::vector<std::size_t> counted() const;

@@ -23,7 +23,8 @@ struct LinesQuestion {
 struct FoundLines {
     double seconds = 0; ///< that were looked at; 0 after a failure
     bool has_stacks = false;
-    std::string directory; ///< the job's
+    bool without_gpu = false; ///< The job used none.
+    std::string directory;    ///< the job's
     std::vector<Hotspot> hotspots;
     std::vector<std::string> notes;
     std::vector<ThreadUse> threads; ///< only where there are no stacks

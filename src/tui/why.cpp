@@ -4,7 +4,6 @@
 #include <ranges>
 #include <span>
 
-#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "present/document/blocks_text.hpp"
@@ -93,10 +92,15 @@ Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const st
     return line;
 }
 
-void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu) {
+void write_answer(TextLines& out, doc::Answer answer, doc::AdviceOnce& advice) {
+    advice.drop_repeats(answer);
+    write_blocks(out, {{std::move(answer)}});
+}
+
+void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu, doc::AdviceOnce& advice) {
     out.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
     if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
-        write_blocks(out, {{doc::answer_of(*assessment)}});
+        write_answer(out, doc::answer_of(*assessment), advice);
     } else {
         out.paragraph({"It has no readings in this window.", Tone::muted});
     }
@@ -119,7 +123,7 @@ void write_found_lines(TextLines& out, const ShownLines& lines, const State& sta
     const FoundLines& found = *lines.found;
     const FileNames names(found.directory, nullptr);
     for (const Hotspot& hotspot : found.hotspots | std::views::take(most_lines)) {
-        write_blocks(out, {{doc::entry_of(hotspot, names)}});
+        write_blocks(out, {{doc::entry_of(hotspot, names, found.without_gpu)}});
     }
     if (found.hotspots.empty() && (found.has_stacks || found.notes.empty())) {
         out.paragraph(
@@ -179,12 +183,13 @@ void write_why(TextLines& out, const State& state, const Data& data) {
         return;
     }
     const Diagnosis& diagnosis = *data.diagnosis;
+    doc::AdviceOnce advice;
     if (state.has_job) {
         out.heading("The job");
-        write_blocks(out, {{doc::answer_of(diagnosis)}});
+        write_answer(out, doc::answer_of(diagnosis), advice);
         gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
     } else {
-        write_gpu(out, diagnosis, *gpus.front());
+        write_gpu(out, diagnosis, *gpus.front(), advice);
         gpus.erase(gpus.begin());
     }
     if (data.lines != nullptr) {
@@ -195,10 +200,15 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     if (diagnosis.findings.empty()) {
         out.paragraph({"There are no findings in this window.", Tone::muted});
     }
-    write_blocks(out,
-                 transformed(diagnosis.findings, [](const Finding& each) { return doc::Block(doc::entry_of(each)); }));
+    std::vector<doc::Block> findings;
+    for (const Finding& finding : diagnosis.findings) {
+        doc::FindingEntry entry = doc::entry_of(finding);
+        advice.drop_repeats(entry);
+        findings.emplace_back(std::move(entry));
+    }
+    write_blocks(out, findings);
     for (const GpuSample* gpu : gpus) {
-        write_gpu(out, diagnosis, *gpu);
+        write_gpu(out, diagnosis, *gpu, advice);
     }
 }
 

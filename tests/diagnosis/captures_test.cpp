@@ -165,7 +165,7 @@ TEST_P(Capture, SaturatedWorkersAreNamed) {
     EXPECT_EQ(verdict("train"), host_cpu);
     EXPECT_EQ(verdict(), host_cpu);
     const Assessment& train = step_named(report, "train").diagnosis.assessment;
-    EXPECT_EQ(train.remedy, Remedy::more_workers);
+    EXPECT_EQ(train.category, Category::workers);
     EXPECT_THAT(fact_of<std::vector<fact::CpuUser>>(train, "cpu_users").at(0).threads,
                 Each(Field(&fact::Thread::pid, AnyOf(995, 996))));
 }

@@ -65,7 +65,6 @@ void launching(Sample& sample, double /*seconds*/) {
 TEST_F(Traced, LaunchIsConfirmedByShortGapsAndGoesWithLongOnes) {
     diagnose(30s, 1, launching);
     ASSERT_EQ(verdict(), Verdict::launch);
-    EXPECT_TRUE(assessment().facts.has("trace_would_tell"));
     const auto with = [&](double kernels) {
         trace([&](Trace& traced) {
             traced.launch("add", kernels, 6, 2);
@@ -77,7 +76,6 @@ TEST_F(Traced, LaunchIsConfirmedByShortGapsAndGoesWithLongOnes) {
     EXPECT_EQ(assessment().confidence, confirmed);
     EXPECT_NEAR(figure(assessment(), "kernel_rate_count").value(), 1e5, 1);
     EXPECT_NEAR(figure(assessment(), "gap_seconds").value(), 8e-6, 1e-8);
-    EXPECT_FALSE(assessment().facts.has("trace_would_tell"));
     EXPECT_EQ(report.diagnosis.gpus[0].assessment.confidence, confirmed);
     EXPECT_EQ(with(3000), Verdict::host_cpu);
 }
@@ -122,7 +120,6 @@ TEST_F(Traced, TheBudgetIsTheTracesAndTheAdviceIsForTheDirectionOfTheCopies) {
     EXPECT_EQ(assessment().category, Category::pageable_download);
     EXPECT_NEAR(assessment().ledger[Use::working], 15, 0.01);
     EXPECT_NEAR(assessment().gain_seconds().value(), 12, 0.01);
-    EXPECT_EQ(assessment().remedy, Remedy::fewer_downloads);
     EXPECT_EQ(the("pageable-copies").remedy, Remedy::pin_downloads);
 }
 
@@ -182,7 +179,6 @@ TEST_F(Traced, AStepTooShortForPollingGetsAVerdict) {
 TEST_F(Traced, ASpinIsConfirmedByTimeInSynchroniseCallsAndGoesWithout) {
     diagnose(30s, 1, [](Sample& sample, double) { use_cpu(sample, 0, 100); });
     ASSERT_EQ(the("cpu-spin").confidence, possible);
-    EXPECT_TRUE(the("cpu-spin").facts.has("trace_would_tell"));
     trace([](Trace& traced) {
         full_kernels(traced);
         traced.add(TraceKind::blocked, "", {300, 29});
@@ -241,8 +237,7 @@ TEST(TracedRecordings, CallsThatCuptiDidNotGiveAreUnknown) {
         EXPECT_TRUE(shown["trace"]["processes"][0]["budget"]["blocked_count"].is_null());
         EXPECT_THAT(shown["trace"]["notes"].dump(), HasSubstr("unknown, not zero"));
         for (const Finding& each : report.diagnosis.findings) {
-            EXPECT_TRUE(each.form != "polls" && !each.facts.has("blocked_seconds") &&
-                        !each.facts.has("trace_would_tell"));
+            EXPECT_TRUE(each.form != "polls" && !each.facts.has("blocked_seconds"));
         }
     }
 }

@@ -344,12 +344,12 @@ TEST_F(Verdicts, WorkersAreBlamedOnlyIfTheyAreFlatOut) {
             }
         });
         EXPECT_EQ(verdict(), host_cpu);
-        return assessment().remedy;
+        return assessment().category;
     };
-    EXPECT_EQ(with(2, 98), Remedy::more_workers);
-    EXPECT_EQ(with(8, 12), Remedy::faster_host_code);
-    EXPECT_EQ(with(8, 0), Remedy::faster_host_code);
-    EXPECT_EQ(with(0, 0), Remedy::load_in_workers);
+    EXPECT_EQ(with(2, 98), Category::workers);
+    EXPECT_EQ(with(8, 12), Category::host_code);
+    EXPECT_EQ(with(8, 0), Category::host_code);
+    EXPECT_EQ(with(0, 0), Category::host_code);
 }
 
 TEST_F(Verdicts, AJobThatDiesAtItsFirstKernelWasStartingUp) {

@@ -170,7 +170,7 @@ TEST_F(Documents, TheSummaryOfTheWorstCaseFitsAndKeepsItsOrder) {
     const std::string verdict(verdict_id(report.diagnosis.assessment.verdict));
     EXPECT_THAT(join(lines_of_summary(report), " "),
                 testing::ContainsRegex("^[^.]*job-died.*" + verdict +
-                                       ".*1\\. The.*imbalance.*2\\. The.*3\\. The.*30 more findings"));
+                                       ".*1\\. The.*imbalance.*2\\. The.*3\\. The.*32 more findings"));
     for (const int width : {40, 100}) {
         EXPECT_THAT(lines_of_summary(report, width).front(), HasSubstr("job-died"));
     }

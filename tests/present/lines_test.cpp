@@ -71,7 +71,7 @@ TEST_F(ShownLines, JsonHasTheKeysOfTheContract) {
         "inside": [{"file": "/env/lib/python3.12/site-packages/sklearn/metrics/_ranking.py", "line": 640,
                     "function": "roc_auc_score", "module": "sklearn.metrics._ranking"}],
         "library_function": "sklearn.metrics.roc_auc_score", "seconds": 5.5, "category": "host-code",
-        "basis": "sampled", "state": "running", "pid": 100, "rank": null, "awaited_at": null})j"));
+        "basis": "sampled", "state": "running", "pid": 100, "rank": null, "awaited_at": null, "cause": null})j"));
     EXPECT_EQ(keys["hotspots"][1]["awaited_at"]["line"], 20);
     EXPECT_EQ(keys["hotspots"][1]["rank"], 3);
     EXPECT_EQ(keys["steps"][0]["hotspots"], keys["hotspots"]);

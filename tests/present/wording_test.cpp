@@ -63,31 +63,30 @@ TEST(Wordings, CoverEveryCauseAndEveryCategoryThatCanBeAVerdict) {
     }
 }
 
-std::string remedy_for(Remedy remedy, std::string_view frameworks) {
-    return wording::remedy_text(remedy, Frameworks::parse(frameworks), true);
+std::string remedy_for(Remedy remedy, std::string_view frameworks, bool under_slurm = false) {
+    return wording::remedy_text(remedy, Frameworks::parse(frameworks), under_slurm);
 }
 
-TEST(Remedies, AreForTheFrameworkThatIsLoaded) {
-    const auto on_launches = [](std::string_view ids) { return remedy_for(Remedy::fewer_launches, ids); };
-    EXPECT_THAT(on_launches("pytorch cuda"), HasSubstr("torch.compile"));
-    EXPECT_THAT(on_launches("jax cuda"), HasSubstr("jax.jit"));
-    EXPECT_THAT(on_launches("cupy rapids cuda"), HasSubstr("cupy.fuse"));
-    EXPECT_THAT(on_launches("matlab cuda"), HasSubstr("arrayfun"));
-    EXPECT_THAT(on_launches("r pytorch cuda"), AllOf(HasSubstr("With R:"), Not(HasSubstr("torch.compile"))));
-    EXPECT_THAT(on_launches("cuda from-a-later-release"), HasSubstr("cudaGraphLaunch"));
+TEST(Remedies, AreOneChangeForTheFrameworkThatIsLoaded) {
+    const auto on_uploads = [](std::string_view ids) { return remedy_for(Remedy::pin_uploads, ids); };
+    EXPECT_THAT(on_uploads("pytorch cuda"), AllOf(HasSubstr("pin_memory"), Not(HasSubstr(on_uploads("")))));
+    EXPECT_THAT(on_uploads("jax cuda"), HasSubstr("jax.device_put"));
+    EXPECT_THAT(on_uploads("cupy rapids cuda"), HasSubstr("empty_pinned"));
+    EXPECT_THAT(on_uploads("matlab cuda"), HasSubstr("gpuArray"));
+    EXPECT_EQ(on_uploads("r pytorch cuda"), on_uploads("")) << "R's torch is no PyTorch";
+    EXPECT_THAT(on_uploads("cuda from-a-later-release"), HasSubstr("cudaMallocHost"));
+    EXPECT_THAT(remedy_for(Remedy::more_cores, "", true),
+                AllOf(HasSubstr("--cpus-per-task"), Not(HasSubstr("taskset"))));
     for (int remedy = 0; remedy <= static_cast<int>(Remedy::one_process); ++remedy) {
-        EXPECT_THAT(remedy_for(static_cast<Remedy>(remedy), "pytorch"), EndsWith("."));
+        EXPECT_THAT(remedy_for(static_cast<Remedy>(remedy), ""), EndsWith("."));
     }
 }
 
 TEST(Remedies, AreSafeToFollowToTheLetter) {
-    EXPECT_THAT(remedy_for(Remedy::fewer_uploads, "pytorch"), Not(HasSubstr("Stream")));
-    EXPECT_THAT(remedy_for(Remedy::fewer_uploads, "cuda"), HasSubstr("cudaStreamWaitEvent"));
-    EXPECT_THAT(remedy_for(Remedy::more_time, ""), Not(HasSubstr("--signal")))
+    EXPECT_THAT(remedy_for(Remedy::pin_uploads, "pytorch"), Not(HasSubstr("non_blocking")))
+        << "the next batch could overwrite the buffer during the copy";
+    EXPECT_THAT(remedy_for(Remedy::more_time, "", true), Not(HasSubstr("--signal")))
         << "that kills a job which has no handler";
-    EXPECT_THAT(remedy_for(Remedy::size_pool, "rapids"), HasSubstr("pool_allocator=True"));
-    EXPECT_THAT(remedy_for(Remedy::size_pool, "jax"),
-                AllOf(HasSubstr("XLA_CLIENT_MEM_FRACTION"), Not(HasSubstr("PYTHON_CLIENT_MEM"))));
 }
 
 } // namespace

@@ -57,7 +57,7 @@ void find_gpu_unused(Case& at) {
             .number("unused_gpu_seconds", seconds * static_cast<double>(unused.size()));
         finding.cost_seconds = seconds * static_cast<double>(unused.size()) / all;
     } else if (setting.starts_with_job && at.ledger()[Use::working] == 0) {
-        at.raise("held", warning, likely, unused, Remedy::reach_gpu).facts.number("watched_seconds", seconds);
+        at.raise("held", warning, likely, unused).facts.number("watched_seconds", seconds);
     }
 }
 

@@ -88,7 +88,6 @@ void raise_imbalance(Case& at, const Imbalance& imbalance) {
         .flag("by_utilization", imbalance.gauge == Imbalance::Gauge::utilization)
         .flag("by_trace", imbalance.gauge == Imbalance::Gauge::trace);
     if (imbalance.kind == turns) {
-        finding.remedy = Remedy::use_all_gpus;
         return;
     }
     const Member& slow = imbalance.members[imbalance.straggler];
@@ -104,7 +103,6 @@ void raise_imbalance(Case& at, const Imbalance& imbalance) {
         .number("wait_seconds", longest_wait)
         .flag("works_more", imbalance.kind == uneven);
     if (form == "uneven") {
-        finding.remedy = Remedy::split_work;
         add_reasons(at, slow.card, std::ranges::min(imbalance.members, {}, &Member::work).card, cards, finding.facts);
         add_split(at, imbalance, finding.facts);
     }

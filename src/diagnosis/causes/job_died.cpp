@@ -116,7 +116,7 @@ std::optional<Death> of_time_limit(const Case& at) {
     const RecordingInfo& job = at.setting.info;
     const int signal = signal_of(job);
     if (signal == SIGXCPU) {
-        return Death{"cpu-time-limit", confirmed, Remedy::more_time};
+        return Death{"cpu-time-limit", confirmed};
     }
     if (job.exit_code == timed_out) {
         return Death{"timeout", contains(job.command, "timeout") ? confirmed : possible, Remedy::more_time};

@@ -14,6 +14,21 @@ std::string Shares::text() const {
     return join(parts, " · ", [](const Part& part) { return part.label + " " + part.text; });
 }
 
+void AdviceOnce::drop_repeats(FindingEntry& finding) {
+    if (!finding.advice.empty() && !given_.insert(finding.advice).second) {
+        finding.advice = "See above.";
+    }
+}
+
+void AdviceOnce::drop_repeats(Answer& answer) {
+    for (FindingEntry& cause : answer.causes) {
+        drop_repeats(cause);
+    }
+    if (!given_.insert(answer.advice).second) {
+        answer.advice.clear();
+    }
+}
+
 void Table::drop_empty_columns() {
     for (Row& row : rows) {
         row.cells.resize(columns.size());
@@ -50,6 +65,13 @@ Section section_of(Table table) {
 }
 
 void Document::add(Section section) {
+    for (Block& block : section.blocks) {
+        if (auto* const answer = std::get_if<Answer>(&block)) {
+            advice.drop_repeats(*answer);
+        } else if (auto* const finding = std::get_if<FindingEntry>(&block)) {
+            advice.drop_repeats(*finding);
+        }
+    }
     if (!section.blocks.empty() || !section.parts.empty() || section.style >= Section::Style::plots) {
         sections.push_back(std::move(section));
     }

@@ -8,6 +8,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -99,19 +100,6 @@ struct LineEntry {
     Quote awaited_at; ///< if it ran in a worker; the remark names this place
 };
 
-/// A conclusion, with its evidence and what to do about it.
-struct Answer {
-    Cell badge;
-    std::string confidence;
-    std::string headline; ///< one sentence, without its full stop
-    std::string evidence;
-    Shares budget;
-    std::string advice_label;
-    std::string advice;
-    std::optional<Place> place;
-    std::vector<LineEntry> lines; ///< the costliest, which follow the headline
-};
-
 struct FindingEntry {
     Severity severity = Severity::info;
     std::string title;
@@ -122,6 +110,33 @@ struct FindingEntry {
     Cell mark; ///< in a comparison, the run that it belongs to
     Place place;
     Quote location;
+    std::string inside; ///< the library function under that line
+    std::string label;  ///< "Cause 1", or else its severity
+};
+
+/// A conclusion, with its evidence and what to do about it.
+struct Answer {
+    Cell badge;
+    std::string confidence;
+    std::string headline; ///< one sentence, without its full stop
+    std::string evidence;
+    Shares budget;
+    std::string advice_label;
+    std::string advice;
+    std::optional<Place> place;
+    std::string pace;                 ///< "26.7 ms an iteration."
+    std::vector<FindingEntry> causes; ///< the costliest first; they follow the headline
+    std::vector<LineEntry> lines;     ///< the costliest of those that no cause explains
+};
+
+/// Keeps the same advice from standing twice on one screen. Give it the blocks from the top down.
+class AdviceOnce {
+public:
+    void drop_repeats(FindingEntry& finding);
+    void drop_repeats(Answer& answer);
+
+private:
+    std::set<std::string> given_;
 };
 
 struct Table {
@@ -179,8 +194,9 @@ struct Document {
     std::string byline;
     Cell badge;
     std::vector<Section> sections;
+    AdviceOnce advice;
 
-    /// Does nothing if the section is empty.
+    /// Does nothing if the section is empty. Advice that an earlier block has given is left out.
     void add(Section section);
 };
 

@@ -56,11 +56,15 @@ public:
 
     void operator()(const doc::Answer& answer) {
         out_.paragraph(headline_span(answer));
+        for (const doc::FindingEntry& cause : answer.causes) {
+            out_.add();
+            (*this)(cause);
+        }
         for (const doc::LineEntry& line : answer.lines) {
             out_.add();
             (*this)(line);
         }
-        if (!answer.lines.empty()) {
+        if (!answer.causes.empty() || !answer.lines.empty()) {
             out_.add();
         }
         if (!answer.evidence.empty()) {
@@ -86,11 +90,11 @@ public:
     }
 
     void operator()(const doc::FindingEntry& finding) {
-        const std::string severity = phrase::capitalised(std::string(severity_id(finding.severity)));
         const std::string mark = finding.mark.text.empty() ? "" : finding.mark.text + ": ";
         out_.paragraph({formatted("{}{} ({})", mark, finding.title, join(finding.tags, ", ")), Tone::strong},
-                       {{padded(severity, label_width), severity_tone(finding.severity)}});
+                       {{padded(finding.label, label_width), severity_tone(finding.severity)}});
         write_quote(out_, finding.location, {{padded("Where", label_width), Tone::muted}});
+        write_labelled(out_, "", {finding.inside.empty() ? "" : "inside " + finding.inside});
         write_labelled(out_, "Why", {finding.evidence});
         write_labelled(out_, "Fix", {finding.advice});
     }
@@ -185,7 +189,7 @@ void write_quote(TextLines& out, const doc::Quote& quote, Line lead) {
 Span headline_span(const doc::Answer& answer) {
     const std::string tags =
         answer.confidence.empty() ? "" : formatted(" ({}, {})", answer.badge.text, answer.confidence);
-    return {answer.headline + tags + ".", Tone::strong};
+    return {phrase::sentences({answer.headline + tags + ".", answer.pace}), Tone::strong};
 }
 
 void write_blocks(TextLines& out, std::span<const doc::Block> blocks, TextOptions options) {

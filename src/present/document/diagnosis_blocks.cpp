@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "present/document/line_section.hpp"
 #include "present/wording/conclusions.hpp"
+#include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
 
 namespace gpuscope {
@@ -15,6 +16,7 @@ constexpr double least_share_in_budget = 0.005;
 constexpr double named_share = 0.8;
 constexpr double least_cost_seconds = 0.05;
 constexpr std::size_t most_gpus_in_tag = 8;
+constexpr int widest_inside = 200;
 
 /// Each part is named after its largest category, if that has nearly all of it.
 doc::Shares budget_shares(const Ledger& ledger) {
@@ -40,6 +42,10 @@ std::string gpus_tag(const std::vector<Device>& gpus) {
     return gpus.empty() ? "" : (gpus.size() > 1 ? "GPUs " : "GPU ") + join(gpus, ", ", &Device::label);
 }
 
+std::string main_cause_text(const Assessment& assessment) {
+    return assessment.main_cause ? formatted("Main cause: {}.", wording::title(*assessment.main_cause)) : "";
+}
+
 } // namespace
 
 Tone severity_tone(Severity severity) {
@@ -54,7 +60,7 @@ Cell verdict_cell(const Assessment& assessment) {
     const bool doubtful = assessment.confidence == Confidence::possible && verdict != Verdict::unknown;
     return {.text = std::string(verdict_id(verdict)) + (doubtful ? "?" : ""),
             .tone = verdict == Verdict::unknown || verdict == Verdict::idle ? Tone::muted
-                    : is_healthy(verdict)                                   ? Tone::good
+                    : is_healthy(verdict) && !assessment.main_cause         ? Tone::good
                                                                             : Tone::warning,
             .look = Cell::Look::badge,
             .tooltip = phrase::capitalised(std::string(wording::meaning(verdict)))};
@@ -66,37 +72,72 @@ Answer answer_of(const Assessment& assessment, const FileNames& names) {
         .badge = {std::string(verdict_id(assessment.verdict)), verdict_cell(assessment).tone, Cell::Look::badge},
         .confidence = std::string(known ? confidence_id(assessment.confidence) : ""),
         .headline = wording::headline(assessment),
-        .evidence = wording::evidence(assessment),
+        .evidence = phrase::sentences({wording::evidence(assessment), main_cause_text(assessment)}),
         .budget = budget_shares(assessment.ledger),
-        .advice_label = known ? "Try" : "Next",
-        .advice = wording::advice(assessment)};
+        .advice = wording::advice(assessment),
+        .pace = wording::pace(assessment)};
+    const bool is_a_change = known && answer.advice != wording::how_to_see_more(assessment);
+    answer.advice_label = assessment.main_cause ? "Fix" : is_a_change ? "Try" : "Next";
     answer.budget.footnote = wording::gain(assessment);
     for (const Hotspot& hotspot : assessment.hotspots | std::views::take(lines_in_answer)) {
-        answer.lines.push_back(entry_of(hotspot, names));
+        answer.lines.push_back(entry_of(hotspot, names, assessment.facts.has("without_gpu")));
     }
     return answer;
 }
 
 Answer answer_of(const Diagnosis& diagnosis, const FileNames& names) {
     Answer answer = answer_of(diagnosis.assessment, names);
+    answer.headline = wording::headline(diagnosis);
+    answer.evidence = phrase::sentences({wording::evidence(diagnosis), main_cause_text(diagnosis.assessment)});
     answer.budget.footnote = phrase::sentences({answer.budget.footnote, wording::aside(diagnosis)});
     return answer;
 }
 
-FindingEntry entry_of(const Finding& finding, Instant start, const FileNames& names) {
+Answer answer_with_causes(const Diagnosis& diagnosis, std::size_t most_causes, Instant start, const FileNames& names) {
+    const Assessment& assessment = diagnosis.assessment;
+    Answer answer = answer_of(diagnosis, names);
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.is_cause() && !finding.comes_first() && answer.causes.size() < most_causes) {
+            answer.causes.push_back(entry_of(finding, start, names, &assessment.ledger));
+            answer.causes.back().label = formatted("Cause {}", answer.causes.size());
+        }
+    }
+    if (!answer.causes.empty()) {
+        answer.evidence = wording::evidence(diagnosis);
+        answer.advice_label = "Next";
+        answer.advice = assessment.verdict <= Verdict::underfilled ? wording::how_to_see_more(assessment) : "";
+    }
+    answer.lines.clear();
+    for (const Hotspot* const hotspot : lines_of_answer(diagnosis)) {
+        answer.lines.push_back(entry_of(*hotspot, names, assessment.facts.has("without_gpu")));
+    }
+    return answer;
+}
+
+std::string cost_text(const Finding& finding, const Ledger& ledger) {
+    // The times can differ by a reading. A cost that is well above the working time is of a step in the start-up.
+    constexpr double slack = 1.1;
     const double cost = finding.cost_seconds.value_or(0);
-    FindingEntry entry{.severity = finding.severity,
-                       .title = wording::title(finding),
-                       .tags = {std::string(finding.id), std::string(confidence_id(finding.confidence)),
-                                gpus_tag(finding.gpus), finding.step.empty() ? "" : "step " + finding.step,
-                                cost >= least_cost_seconds ? "costs about " + phrase::seconds(cost) : ""},
-                       .gpus = gpus_tag(finding.gpus),
-                       .evidence = wording::evidence(finding),
-                       .advice = wording::advice(finding),
-                       .place = {std::max(to_seconds(finding.from - start), 0.0),
-                                 std::max(to_seconds(finding.to - start), 0.0),
-                                 finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt},
-                       .location = finding.location ? quote_of(*finding.location, names) : Quote()};
+    const double whole = cost <= slack * ledger.judged() ? ledger.judged() : ledger.total();
+    return cost > 0 ? formatted("costs {} of {}", phrase::seconds(cost), phrase::seconds(std::max(whole, cost))) : "";
+}
+
+FindingEntry entry_of(const Finding& finding, Instant start, const FileNames& names, const Ledger* run) {
+    const double seconds = finding.cost_seconds.value_or(0);
+    const std::string cost = run != nullptr ? cost_text(finding, *run) : "costs about " + phrase::seconds(seconds);
+    FindingEntry entry{
+        .severity = finding.severity,
+        .title = wording::title(finding),
+        .tags = {std::string(finding.id), std::string(confidence_id(finding.confidence)), gpus_tag(finding.gpus),
+                 finding.step.empty() ? "" : "step " + finding.step, seconds >= least_cost_seconds ? cost : ""},
+        .gpus = gpus_tag(finding.gpus),
+        .evidence = wording::evidence(finding),
+        .advice = wording::advice(finding),
+        .place = {std::max(to_seconds(finding.from - start), 0.0), std::max(to_seconds(finding.to - start), 0.0),
+                  finding.gpus.size() == 1 ? std::optional(finding.gpus.front().index) : std::nullopt},
+        .location = finding.location ? quote_of(*finding.location, names) : Quote(),
+        .inside = shortened(finding.inside, widest_inside),
+        .label = phrase::capitalised(std::string(severity_id(finding.severity)))};
     std::erase(entry.tags, "");
     return entry;
 }

@@ -20,7 +20,8 @@ constexpr std::size_t most_listed_lines = 100;
 Table lines_by_step(const Report& report, const FileNames& names) {
     Table table{"Lines by step",
                 {{"Step", Kind::name},
-                 {.title = "GPU idle", .help = "With the time of copies"},
+                 {.title = report.diagnosis.assessment.facts.has("without_gpu") ? "Time" : "GPU idle",
+                  .help = "With the time of copies"},
                  {"GPU busy"},
                  {"Line", Kind::text},
                  {"Code", Kind::long_name}}};
@@ -70,20 +71,31 @@ Quote quote_of(const Frame& frame, const FileNames& names) {
     return {place_cell(frame, names), code_cell(frame).text};
 }
 
-LineEntry entry_of(const Hotspot& hotspot, const FileNames& names) {
-    return {.headline = wording::headline(hotspot, names),
+LineEntry entry_of(const Hotspot& hotspot, const FileNames& names, bool without_gpu) {
+    return {.headline = wording::headline(hotspot, names, without_gpu),
             .line = quote_of(hotspot.place, names),
             .remark = wording::circumstances(hotspot, names),
             .awaited_at = hotspot.awaited_at ? quote_of(*hotspot.awaited_at, names) : Quote()};
 }
 
+std::vector<const Hotspot*> lines_of_answer(const Diagnosis& diagnosis) {
+    std::vector<const Hotspot*> lines = diagnosis.unexplained_lines();
+    lines.resize(diagnosis.is_of_healthy_job() ? 0 : std::min(lines.size(), lines_in_answer));
+    return lines;
+}
+
 Section line_section(const Report& report, const FileNames& names) {
+    const Diagnosis& diagnosis = report.diagnosis;
+    const std::vector<const Hotspot*> in_answer = lines_of_answer(diagnosis);
+    const std::vector<const Hotspot*> unexplained = diagnosis.unexplained_lines();
     Section section{"More lines of code"};
-    for (const Hotspot& hotspot : report.diagnosis.assessment.hotspots | std::views::drop(lines_in_answer)) {
-        if (section.blocks.empty()) {
-            section.add(Footnote{"The costliest lines are under the verdict. These cost less:"});
+    for (const Hotspot& hotspot : diagnosis.assessment.hotspots) {
+        const auto names_it = [&](const Finding& each) { return each.is_cause() && each.is_at(hotspot.place); };
+        const bool is_under_cause =
+            std::ranges::count(unexplained, &hotspot) == 0 && std::ranges::any_of(diagnosis.findings, names_it);
+        if (!is_under_cause && std::ranges::count(in_answer, &hotspot) == 0) {
+            section.add(entry_of(hotspot, names, diagnosis.assessment.facts.has("without_gpu")));
         }
-        section.add(entry_of(hotspot, names));
     }
     section.add(lines_by_step(report, names));
     return section;

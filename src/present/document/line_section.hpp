@@ -16,9 +16,11 @@ Cell place_cell(const Frame& frame, const FileNames& names);
 /// The text of its line; empty if that is unknown.
 Cell code_cell(const Frame& frame);
 Quote quote_of(const Frame& frame, const FileNames& names);
-LineEntry entry_of(const Hotspot& hotspot, const FileNames& names);
+LineEntry entry_of(const Hotspot& hotspot, const FileNames& names, bool without_gpu = false);
+/// The lines that stand under a report's verdict: the costliest that no cause explains. A healthy job has none.
+std::vector<const Hotspot*> lines_of_answer(const Diagnosis& diagnosis);
 
-/// The lines that the answer has no room for, and each step's lines.
+/// The lines that neither the answer nor a cause shows, and each step's lines.
 Section line_section(const Report& report, const FileNames& names);
 Section import_section(const Profile& profile);
 

@@ -21,6 +21,8 @@ namespace {
 using phrase::dotted;
 
 constexpr int longest_command = 400;
+/// Any more are among the other findings.
+constexpr std::size_t most_report_causes = 12;
 constexpr std::size_t usual_findings = 12;
 
 /// "GPU 0" or "GPUs 0, 1", of those that are `wanted`. Empty if there is none.
@@ -64,9 +66,9 @@ std::string range_text(const Report& report) {
                : "";
 }
 
-Section answer_section(const Report& report, const FileNames& names) {
+Section answer_section(const Report& report, Answer answer) {
     Section section{"Verdict", Section::Style::answer};
-    section.add(answer_of(report.diagnosis, names));
+    section.add(std::move(answer));
     section.add(totals_of(report));
     const std::string used = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) { return gpu.counts; });
     if (std::ranges::count_if(report.gpus, &ReportedGpu::counts) > 1) {
@@ -209,13 +211,14 @@ Document report_document(const Report& report, std::string_view name) {
                       .byline = dotted({models_of(report), info.hostname, start_text(info), range_text(report)}),
                       .badge = ending_cell(info)};
     const FileNames names(info.directory, report.profile);
-    Section findings{"Findings"};
+    Answer answer = answer_with_causes(report.diagnosis, most_report_causes, info.start.instant, names);
+    Section findings{answer.causes.empty() ? "Findings" : "Other findings"};
     Section more_findings{"More findings"};
-    for (const Finding& finding : report.diagnosis.findings) {
+    for (std::size_t causes = 0; const Finding& finding : report.diagnosis.findings) {
         const FindingEntry entry = entry_of(finding, info.start.instant, names);
         if (finding.comes_first()) {
             document.add({entry.title, Section::Style::alarm, {entry}});
-        } else {
+        } else if (!finding.is_cause() || ++causes > answer.causes.size()) {
             (findings.blocks.size() < usual_findings ? findings : more_findings).add(entry);
         }
     }
@@ -224,7 +227,7 @@ Document report_document(const Report& report, std::string_view name) {
                                         more == 1 ? "is 1 more finding" : formatted("are {} more findings", more))});
         findings.parts.push_back(std::move(more_findings));
     }
-    document.add(answer_section(report, names));
+    document.add(answer_section(report, std::move(answer)));
     document.add(notes_section(report, name));
     document.add(std::move(findings));
     document.add(step_section(report, names));

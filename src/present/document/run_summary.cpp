@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
+#include "present/document/line_section.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
@@ -16,7 +17,10 @@ namespace gpuscope {
 namespace {
 
 constexpr std::size_t most_summary_alarms = 2;
-constexpr std::size_t most_summary_findings = 3;
+/// A cause with its line and its fix takes about this many lines, so `run` shows three.
+constexpr int lines_for_a_cause = 7;
+constexpr std::size_t least_summary_causes = 3;
+constexpr std::size_t most_summary_warnings = 2;
 constexpr std::size_t most_summary_infos = 2;
 constexpr std::size_t most_summary_steps = 12;
 constexpr std::size_t most_summary_imports = 3;
@@ -27,13 +31,17 @@ constexpr double least_summary_import_seconds = 0.5;
 /// When there is not room for everything, the earlier ones get it.
 enum class Priority : std::uint8_t {
     headline,
-    top_line,
+    top_line, ///< if it costs more than any cause
     title,
+    fix,
     alarm_detail,
+    inside,
+    spacing,
+    next_line,
+    warning,
+    evidence,
     verdict_detail,
     more_lines,
-    warning,
-    finding_detail,
     budget,
     figures
 };
@@ -48,6 +56,8 @@ struct Passage {
 class Summary {
 public:
     explicit Summary(int width) : width_(width) {}
+
+    doc::AdviceOnce advice;
 
     /// A new passage, below the others.
     TextLines& add(Priority priority, bool after_blank_line = false) {
@@ -88,48 +98,69 @@ private:
     std::list<Passage> passages_;
 };
 
-/// "Title (id, GPU 5)", in at most `width` columns.
+/// "Title (id, GPU 5)", in at most `width` columns. A cause from the tables needs its room for its cost, and has no id.
 std::string title_text(const Finding& finding, const Report& report, int width) {
     const bool names_gpu = finding.gpus.size() == 1 && report.gpus.size() > 1;
-    const std::string tags = formatted(" ({}{})", finding.id, names_gpu ? ", GPU " + finding.gpus.front().label() : "");
+    std::vector<std::string> parts{finding.rule != nullptr && finding.is_cause() ? "" : std::string(finding.id),
+                                   finding.is_cause() && finding.confidence == Confidence::possible ? "possible" : "",
+                                   names_gpu ? "GPU " + finding.gpus.front().label() : ""};
+    std::erase(parts, "");
+    const std::string tags = parts.empty() ? "" : formatted(" ({})", join(parts, ", "));
     return shortened(shortened(wording::title(finding), std::max(width - text_width(tags), width / 2)) + tags, width);
 }
 
-void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number, int width,
-                 const FileNames& names) {
-    const doc::FindingEntry entry = doc::entry_of(finding, {}, names);
-    const bool is_alarm = finding.comes_first();
-    const std::string lead = is_alarm ? "" : formatted("{}. ", number);
-    const double seconds = finding.cost_seconds.value_or(0);
-    const std::string cost = seconds > 0 ? formatted("  costs {} of {}", phrase::seconds(seconds),
-                                                     phrase::seconds(to_seconds(report.to - report.from)))
-                                         : "";
-    TextLines& title = summary.add(is_alarm ? Priority::headline : Priority::title, true);
-    const Span text{title_text(finding, report, 100), severity_tone(finding.severity)};
-    if (const int room = width - text_width(lead + cost); text_width(text.text) <= room) {
-        title.add({{lead}, {padded(text.text, cost.empty() ? 0 : room), text.tone}, {cost}});
-    } else {
-        title.paragraph({text.text + (cost.empty() ? "" : "," + cost.substr(1)), text.tone}, {{lead}});
+/// With its cost at the right, on its last line if there is room.
+void write_title(TextLines& out, const Span& title, const std::string& lead, const std::string& cost) {
+    TextLines wrapped(out.width());
+    wrapped.paragraph(title, {{lead}});
+    std::vector<Line> lines = wrapped.lines();
+    if (!cost.empty() && line_width(lines.back()) + 2 + text_width(cost) > out.width()) {
+        lines.emplace_back();
     }
-    write_quote(title, entry.location, {{is_alarm ? "" : "   "}});
-    if (finding.severity > Severity::info) {
-        const Priority priority = is_alarm ? Priority::alarm_detail : Priority::finding_detail;
-        summary.add_detail(priority, is_alarm ? "" : "   ", "", entry.evidence);
-        summary.add_detail(priority, is_alarm ? "" : "   ", "Fix", entry.advice);
-    }
+    lines.back().push_back({padded(cost, out.width() - line_width(lines.back()), Align::right)});
+    std::ranges::for_each(lines, [&](const Line& line) { out.add(line); });
 }
 
-void add_lines(Summary& summary, std::vector<doc::LineEntry> lines, const std::vector<Hotspot>& hotspots) {
+/// `number` is 0 for an alarm, which has none.
+void add_finding(Summary& summary, const Finding& finding, const Report& report, std::size_t number,
+                 const FileNames& names) {
+    constexpr int widest_title = 100;
+    doc::FindingEntry entry = doc::entry_of(finding, {}, names);
+    summary.advice.drop_repeats(entry);
+    const bool is_alarm = number == 0;
+    const std::string lead = is_alarm ? "" : formatted("{}. ", number);
+    const std::string indent(lead.size(), ' ');
+    summary.add(is_alarm ? Priority::headline : Priority::spacing, true);
+    TextLines& title = summary.add(is_alarm ? Priority::headline : Priority::title);
+    write_title(title, {title_text(finding, report, widest_title), severity_tone(finding.severity)}, lead,
+                doc::cost_text(finding, report.diagnosis.assessment.ledger));
+    write_quote(title, entry.location, {{indent}});
+    if (!entry.inside.empty()) {
+        summary.add(Priority::inside).add({{shortened(indent + "inside " + entry.inside, title.width())}});
+    }
+    summary.add_detail(is_alarm ? Priority::alarm_detail : Priority::evidence, indent, "", entry.evidence);
+    summary.add_detail(is_alarm || finding.is_cause() ? Priority::fix : Priority::warning, indent, "Fix", entry.advice);
+}
+
+/// The costly lines that no cause explains. Gives whether there are any.
+bool add_lines(Summary& summary, const Diagnosis& diagnosis, std::vector<doc::LineEntry> lines) {
+    const std::vector<const Hotspot*> hotspots = doc::lines_of_answer(diagnosis);
+    const Finding* const cause = diagnosis.assessment.main_cause.get();
     std::string last_remark;
-    for (std::size_t i = 0; i < lines.size() && hotspots[i].seconds >= least_share_of_top_line * hotspots[0].seconds;
+    std::size_t i = 0;
+    for (;
+         i < lines.size() && hotspots[i]->seconds >= least_share_of_top_line * diagnosis.assessment.hotspots[0].seconds;
          ++i) {
         doc::LineEntry& line = lines[i];
         line.awaited_at = {};
-        if (std::exchange(last_remark, line.remark) == line.remark && hotspots[i].awaited_at) {
+        if (std::exchange(last_remark, line.remark) == line.remark && hotspots[i]->awaited_at) {
             line.remark = "This ran in a worker too.";
         }
-        write_blocks(summary.add(i == 0 ? Priority::top_line : Priority::more_lines, i == 0), {{std::move(line)}});
+        const bool leads = cause == nullptr || hotspots[i]->seconds > cause->cost_seconds.value_or(0);
+        const Priority priority = i > 0 ? Priority::more_lines : leads ? Priority::top_line : Priority::next_line;
+        write_blocks(summary.add(priority, i == 0), {{std::move(line)}});
     }
+    return i > 0;
 }
 
 /// "torch 3.2 s · sklearn 1.1 s". Empty if none took long.
@@ -160,36 +191,61 @@ void write_figures(TextLines& out, const Report& report, int room) {
 } // namespace
 
 void write_summary(TextLines& out, const Report& report, int most_lines) {
+    const Diagnosis& diagnosis = report.diagnosis;
     std::vector<const Finding*> alarms;
-    std::vector<const Finding*> findings;
+    std::vector<const Finding*> causes;
+    std::vector<const Finding*> others;
     std::vector<const Finding*> infos;
-    for (const Finding& finding : report.diagnosis.findings) {
-        (finding.comes_first() ? alarms : finding.severity > Severity::info ? findings : infos).push_back(&finding);
+    for (const Finding& finding : diagnosis.findings) {
+        (finding.comes_first()               ? alarms
+         : finding.is_cause()                ? causes
+         : finding.severity > Severity::info ? others
+                                             : infos)
+            .push_back(&finding);
     }
+    const std::size_t all_causes = causes.size();
+    const auto most_causes = std::max(least_summary_causes, static_cast<std::size_t>(most_lines / lines_for_a_cause));
     alarms.resize(std::min(alarms.size(), most_summary_alarms));
-    findings.resize(std::min(findings.size(), most_summary_findings));
-    infos.resize(std::min(infos.size(), most_summary_infos));
-    const std::size_t more = report.diagnosis.findings.size() - alarms.size() - findings.size() - infos.size();
+    causes.resize(std::min(causes.size(), most_causes));
+    others.resize(std::min({others.size(), most_summary_warnings, most_causes + 1 - causes.size()}));
+    infos.resize(std::min(infos.size(), causes.size() > 1 ? 0 : most_summary_infos));
+    const std::size_t more = diagnosis.findings.size() - alarms.size() - causes.size() - others.size() - infos.size();
 
     const FileNames names(report.info.directory, report.profile);
     Summary summary(out.width());
     for (const Finding* alarm : alarms) {
-        add_finding(summary, *alarm, report, 0, out.width(), names);
+        add_finding(summary, *alarm, report, 0, names);
     }
-    const doc::Answer answer = doc::answer_of(report.diagnosis, names);
+    doc::Answer answer = doc::answer_with_causes(diagnosis, 1, {}, names);
     summary.add(Priority::headline, true).paragraph(headline_span(answer));
-    add_lines(summary, answer.lines, report.diagnosis.assessment.hotspots);
-    if (!answer.lines.empty()) {
-        summary.add(Priority::verdict_detail, true);
+    std::size_t number = 0;
+    for (const Finding* cause : causes) {
+        add_finding(summary, *cause, report, ++number, names);
     }
-    summary.add_detail(Priority::verdict_detail, "", "", answer.evidence);
-    summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
-    summary.add_detail(Priority::figures, "", "Slowest imports", slow_imports_text(report));
-    summary.add_detail(Priority::verdict_detail, "", answer.advice_label, answer.advice);
-    for (std::size_t i = 0; i < findings.size(); ++i) {
-        add_finding(summary, *findings[i], report, i + 1, out.width(), names);
+    if (diagnosis.is_of_healthy_job()) {
+        summary.add_detail(Priority::verdict_detail, "", "", answer.advice);
+    } else {
+        const bool has_lines = add_lines(summary, diagnosis, answer.lines);
+        // Without a finding, the verdict's own evidence and advice are the answer.
+        const Priority detail =
+            causes.empty() && others.empty() && alarms.empty() ? Priority::fix : Priority::verdict_detail;
+        if (!answer.evidence.empty()) {
+            summary.add(detail, has_lines || !causes.empty()).paragraph({answer.evidence});
+        }
+        summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
+        summary.add_detail(Priority::figures, "", "Slowest imports", slow_imports_text(report));
+        if (std::ranges::none_of(others,
+                                 [&](const Finding* each) { return wording::advice(*each) == answer.advice; })) {
+            summary.add_detail(detail, "", answer.advice_label, answer.advice);
+        }
     }
-    TextLines& brief = summary.add(Priority::title, !infos.empty() || more > 0);
+    for (const Finding* other : others) {
+        add_finding(summary, *other, report, ++number, names);
+    }
+    if (!infos.empty() || more > 0) {
+        summary.add(Priority::spacing, true);
+    }
+    TextLines& brief = summary.add(causes.size() < all_causes ? Priority::title : Priority::inside);
     for (const Finding* info : infos) {
         brief.add({{"Note: " + title_text(*info, report, out.width() - 6), Tone::muted}});
     }

@@ -69,6 +69,7 @@ Json finding_json(const Finding& finding, const RecordingInfo& info) {
             {"title", wording::title(finding)},
             {"step", text(finding.step)},
             {"location", location_json(finding.location)},
+            {"inside", text(finding.inside)},
             {"gpus", array_of(finding.gpus, [](const Device& device) { return text(device.uuid); })},
             {"gpu_indices", array_of(finding.gpus, [](const Device& device) { return device.index_on_host(); })},
             {"gpu_numbers", array_of(finding.gpus, [](const Device& device) { return device.index; })},
@@ -129,6 +130,8 @@ Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& in
 Json diagnosis_json(const Diagnosis& diagnosis, const RecordingInfo& info) {
     const std::string frameworks = diagnosis.frameworks.text();
     Json object = assessment_json(diagnosis.assessment);
+    object["evidence"] = phrase::sentences({wording::headline(diagnosis) + ".", wording::evidence(diagnosis)});
+    object["healthy"] = diagnosis.is_of_healthy_job();
     object["beside"] = text(wording::aside(diagnosis));
     object["findings"] = findings_json(diagnosis.findings, info);
     object["phases"] = array_of(diagnosis.phases, [&](const Phase& phase) { return phase_json(phase, info); });

@@ -12,7 +12,7 @@ namespace gpuscope::json {
 Json assessment_json(const Assessment& assessment);
 /// An array. Times count from the start of `info`.
 Json findings_json(const std::vector<Finding>& findings, const RecordingInfo& info);
-/// An assessment's keys, `beside`, `findings`, `phases` and `frameworks`.
+/// An assessment's keys, `healthy`, `beside`, `findings`, `phases` and `frameworks`.
 Json diagnosis_json(const Diagnosis& diagnosis, const RecordingInfo& info);
 
 Json memory_json(const MemoryUse& memory);

@@ -66,10 +66,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shares::Part, key, label, text
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Shares, title, parts, footnote, scale, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Quote, place, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(LineEntry, headline, line, remark, awaited_at)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Answer, badge, confidence, headline, evidence, budget, advice_label,
-                                                  advice, place, lines)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(FindingEntry, severity, title, tags, gpus, evidence, advice, mark,
-                                                  place, location)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(FindingEntry, severity, label, title, tags, gpus, evidence, advice,
+                                                  mark, place, location, inside)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Answer, badge, confidence, headline, pace, evidence, budget,
+                                                  advice_label, advice, place, causes, lines)
 
 void to_json(Json& out, const Table::Row& row) {
     out = without_defaults({{"cells", row.cells},

@@ -23,7 +23,8 @@ Json hotspot_json(const Hotspot& hotspot) {
                    {"state", hotspot.state == ThreadState::unknown ? Json() : Json(thread_state_id(hotspot.state))},
                    {"pid", hotspot.pid > 0 ? Json(hotspot.pid) : Json()},
                    {"rank", optional(hotspot.rank)},
-                   {"awaited_at", location_json(hotspot.awaited_at)}});
+                   {"awaited_at", location_json(hotspot.awaited_at)},
+                   {"cause", text(hotspot.cause)}});
 }
 
 } // namespace

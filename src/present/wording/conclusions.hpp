@@ -18,8 +18,15 @@ std::string_view label(Category category);
 /// The answer in one sentence, without its full stop.
 std::string headline(const Assessment& assessment);
 std::string evidence(const Assessment& assessment);
-/// For an unknown verdict, what would settle it.
+/// The same of a whole run, which may be told that it is healthy.
+std::string headline(const Diagnosis& diagnosis);
+std::string evidence(const Diagnosis& diagnosis);
+/// "26.7 ms an iteration." Empty if no loop was found.
+std::string pace(const Assessment& assessment);
+/// The main cause's fix. Without one, it is what the verdict alone justifies, or else how to see more. Often empty.
 std::string advice(const Assessment& assessment);
+/// How to see into the kernels, or to get the line of code, where the recording lacks that. Otherwise empty.
+std::string how_to_see_more(const Assessment& assessment);
 /// What removing the largest wait could save. Empty if that is next to nothing.
 std::string gain(const Assessment& assessment);
 /// Sentences on a long start-up and on time at a prompt. Mostly empty.
@@ -36,8 +43,7 @@ struct Wording {
     std::string_view form;
     std::string_view title;
     std::string_view evidence;
-    std::string_view advice;  ///< It comes before the text of the conclusion's remedy.
-    bool trace_helps = false; ///< `run --trace` would remove a doubt.
+    std::string_view advice; ///< One change. It replaces that of a finding's remedy.
 };
 
 std::span<const Wording> verdict_wordings();

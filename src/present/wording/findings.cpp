@@ -26,6 +26,8 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
     {"unseen", "[In {watched_seconds} the job was not seen on any GPU. [{?hidden}CUDA_VISIBLE_DEVICES is \"[{visible_devices}]\", which hides every GPU.]"
                "[{?cpu_only_pytorch}Its PyTorch seems to be a build without CUDA support: `torch.version.cuda` is None for those.]"
                "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but made no context on any GPU.]]"},
+    {"to_see_gpu", "[{?hidden}[{?under_slurm}Ask Slurm for a GPU with `--gpus=1`.][{!under_slurm}Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that you may use.]]"
+                   "[{?cpu_only_pytorch}Install a build of PyTorch that has CUDA support, from pytorch.org.]"},
     {"ending", "[[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
                "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"},
     {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
@@ -45,7 +47,7 @@ constexpr auto finding_table = std::to_array<Wording>({
 
     {"cpu-spin", "spins", "A CPU core spins while the GPU works", "{spinning}"},
     {"cpu-spin", "may-spin", "A CPU core may spin while the GPU works",
-     "{spinning} It probably spins in a synchronise call, but a thread that does real work meanwhile looks the same.", "", true},
+     "{spinning} It probably spins in a synchronise call, but a thread that does real work meanwhile looks the same."},
     {"cpu-spin", "polls", "A CPU core spins while the GPU works", "{spinning}",
      "Blocking waits do not help here: the thread asks the GPU in a loop whether it is done, or its launches wait for room in a full queue. Sleep between those queries, or synchronise now and then."},
 
@@ -53,10 +55,11 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"gpu-error", "error", "The GPU had an error", "{errors}", "[{after_errors}]"},
     {"gpu-error", "fault", "The GPU needs an administrator", "{errors}", "[{after_errors}]"},
 
-    {"gpu-unused", "never", "The job never used a GPU", "{unseen}"},
-    {"gpu-unused", "not-now", "The job did not use a GPU in this time", "{unseen}"},
+    {"gpu-unused", "never", "The job never used a GPU", "{unseen}", "[{to_see_gpu}]"},
+    {"gpu-unused", "not-now", "The job did not use a GPU in this time", "{unseen}", "[{to_see_gpu}]"},
     {"gpu-unused", "some", "The job used {used_count} of its {gpu_count} GPUs", "For {watched_seconds}, {used_gpus} worked, while {gpu} did nothing for the job."},
-    {"gpu-unused", "held", "The job held a GPU and gave it nothing to do", "It was on {gpu}, where no kernel was seen in {watched_seconds}."},
+    {"gpu-unused", "held", "The job held a GPU and gave it nothing to do", "It was on {gpu}, where no kernel was seen in {watched_seconds}.",
+     "If its work is meant for the GPU, move the data of that work there."},
 
     {"imbalance", "uneven", "The other GPUs wait for {straggler}",
      "{shares} The others waited for {straggler} for up to {wait_seconds}.[{?cards_are_alike} The cards are alike, so it has probably been given more work.]"
@@ -64,10 +67,10 @@ constexpr auto finding_table = std::to_array<Wording>({
      "[ Its PCIe link is slower ({link_bytes_per_second}, against {other_link_bytes_per_second}).][{?shares_switch} It shares a PCIe switch with another of them.]"
      "[ Another program has {others_percent} of its time.]",
      "[{?cards_are_alike}Give each GPU the same amount of work. ][{!cards_are_alike}If their parts are equal now, split the work like this: {split}. "
-     "[{?faster_without}Leaving {straggler} out (CUDA_VISIBLE_DEVICES) would be faster too, if the work fits into the others' memory. ]]", true},
+     "[{?faster_without}Leaving {straggler} out (CUDA_VISIBLE_DEVICES) would be faster too, if the work fits into the others' memory. ]]"},
     {"imbalance", "starved", "The other GPUs wait for {straggler}",
      "{shares} The straggler is {straggler}, which was idle itself. The others waited for it in a collective, for up to {wait_seconds}.",
-     "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.", true},
+     "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data."},
     {"imbalance", "rank", "The other ranks wait for PID {straggler_pid}[ (rank {straggler_rank})]",
      "The ranks share {gpu}. They waited for that process in collectives, for up to {wait_seconds}, while it [{?works_more}ran its kernels][{!works_more}left the GPU idle].",
      "[{?works_more}Give that rank less of the work.][{!works_more}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"},
@@ -113,11 +116,11 @@ constexpr auto finding_table = std::to_array<Wording>({
      "`gpuscope snapshot` lists the processes that have the device open."},
     {"memory-unattributed", "unknown", "Memory is in use that no process accounts for",
      "{gap}[ {mappers} mapped {managed_mapped_bytes} of managed memory, which could explain a part.] It can be [{?may_be_managed}managed (unified) memory, which the driver leaves out of a process's figure, ]a process in another container, or a child that outlived its job and still has the device open.",
-     "`gpuscope snapshot` lists the processes that have the device open. Root on the host sees them all, with `fuser -v /dev/nvidia*`.", true},
+     "`gpuscope snapshot` lists the processes that have the device open. Root on the host sees them all, with `fuser -v /dev/nvidia*`."},
 
     {"pageable-copies", "", "Copies [{!outward}to the GPU come from][{?outward}from the GPU go into] pageable memory",
      "[{copy_count} copies moved {pageable_bytes} in {pageable_seconds}. ]The copies ran at about {copy_bytes_per_second}[, where the link can do {pinned_bytes_per_second}]."
-     "[{!copy_count} They kept a core busy[, with {driver_percent} of its samples in the CUDA driver].] The driver has to pass pageable memory through a buffer of its own.", "", true},
+     "[{!copy_count} They kept a core busy[, with {driver_percent} of its samples in the CUDA driver].] The driver has to pass pageable memory through a buffer of its own."},
 
     {"pcie-degraded", "", "The PCIe link is slower than it could be", "{gpu}: {faults}[{?copies_little} This job copies too little for that to matter.]", "{faults:remedy}"},
 
@@ -171,6 +174,7 @@ std::string fill_for(const Finding& finding, std::string_view Wording::* part) {
     Facts facts = finding.facts;
     facts.set("step", finding.step)
         .number("cost_seconds", finding.cost_seconds)
+        .flag("under_slurm", finding.under_slurm)
         .flag("unsure", finding.confidence == Confidence::possible)
         .set("framework", std::string(framework_name(finding.frameworks)));
     const std::string_view own = wording_of(finding).*part;
@@ -198,7 +202,8 @@ std::string evidence(const Finding& finding) {
 }
 
 std::string advice(const Finding& finding) {
-    return advice_text(finding, wording_of(finding), fill_for(finding, &Wording::advice));
+    const std::string own = fill_for(finding, &Wording::advice);
+    return own.empty() && finding.remedy ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm) : own;
 }
 
 } // namespace gpuscope::wording

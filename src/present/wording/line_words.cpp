@@ -96,10 +96,12 @@ std::string_view label(const GpuTime& time) {
     return labels.at(static_cast<std::size_t>(&time - gpu_times.data()));
 }
 
-std::string headline(const Hotspot& hotspot, const FileNames& names) {
+std::string headline(const Hotspot& hotspot, const FileNames& names, bool without_gpu) {
     const Frame& place = hotspot.place;
-    std::string text = formatted("{} {} {}", what_gpu_did(hotspot.category, phrase::seconds(hotspot.seconds)),
-                                 place.file.empty() ? "in" : "at", names.place(place));
+    const std::string time = phrase::seconds(hotspot.seconds);
+    std::string text =
+        formatted("{} {} {}", without_gpu ? "The job spent " + time : what_gpu_did(hotspot.category, time),
+                  place.file.empty() ? "in" : "at", names.place(place));
     if (!hotspot.library_function.empty()) {
         text += ", inside " + shortened(hotspot.library_function, widest_function_name);
     } else if (place.code.empty() && !place.file.empty() && !place.function.empty() && place.function[0] != '<') {

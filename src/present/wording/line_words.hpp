@@ -35,7 +35,7 @@ inline constexpr std::string_view worker_frame = "waits for a worker";
 /// "GPU idle".
 std::string_view label(const GpuTime& time);
 /// "The GPU was idle for 5.5 s at train.py:27, inside sklearn.metrics.roc_auc_score."
-std::string headline(const Hotspot& hotspot, const FileNames& names);
+std::string headline(const Hotspot& hotspot, const FileNames& names, bool without_gpu = false);
 /// Sentences on what its thread did, and on who waited for it. Empty if it simply ran in the main thread.
 std::string circumstances(const Hotspot& hotspot, const FileNames& names);
 

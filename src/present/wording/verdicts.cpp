@@ -22,58 +22,58 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
              "[ Its kernels had blocks for {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
     {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}: {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
     {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
+    {"fewer_bytes", "[{?link_is_full}The PCIe link is full, so copy fewer bytes: keep the data on the GPU between operations.]"},
     {"follow_job", "Record the job with `gpuscope run -- COMMAND` or `gpuscope record --pid PID`, which also follow what it does on the CPU."},
 });
 
+// A row has advice only where its category is itself the evidence, or to say what would settle an unknown verdict.
 constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "arithmetic", .title = "{worked}, limited by arithmetic", .evidence = "{chip}"},
     {.form = "memory-traffic", .title = "{worked}, limited by the speed of its memory", .evidence = "{chip}"},
-    {.form = "kernels", .title = "{worked}[, and other programs had it for {others_percent}]", .evidence = "{chip}",
-     .advice = "[{!shared}Most is to be gained in the kernels that take longest. [{?traced}The report lists them.][{!traced}`gpuscope run --trace` lists them.]]"},
+    {.form = "kernels", .title = "{worked}[, and other programs had it for {others_percent}]", .evidence = "{chip}"},
     {.form = "small-kernels", .title = "{worked}, but on only a small part of the chip",
-     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A GPU that waits for another one in a collective looks the same.]",
-     .trace_helps = true},
+     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A GPU that waits for another one in a collective looks the same.]"},
     {.form = "video", .title = "The GPU's video encoder or decoder is the limit",
      .evidence = "[The encoder was busy for {encoder_percent} of the time. ][The decoder was busy for {decoder_percent} of the time. ]Utilisation does not count their work.",
-     .advice = "Use a faster preset, a lower resolution or fewer frames. If the card has several encoders or decoders, process several videos at once."},
-    {.form = "upload", .title = "{copied}", .evidence = "[{link}]", .trace_helps = true},
-    {.form = "download", .title = "{copied}", .evidence = "[{link}]", .trace_helps = true},
+     .advice = "[{?encodes}Use a faster preset of the encoder, such as `-preset p1` in ffmpeg, if its quality is enough.][{!encodes}The decoder is at its limit, so decode fewer or smaller frames.]"},
+    {.form = "upload", .title = "{copied}", .evidence = "[{link}]", .advice = "[{fewer_bytes}]"},
+    {.form = "download", .title = "{copied}", .evidence = "[{link}]", .advice = "[{fewer_bytes}]"},
     {.form = "pageable-upload", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
     {.form = "pageable-download", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
-     .evidence = "[NVLink carried {nvlink_bytes_per_second}. ][{link}]", .trace_helps = true},
+     .evidence = "[NVLink carried {nvlink_bytes_per_second}. ][{link}]",
+     .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
                  "[{!kernel_rate_count}While it worked, it used {sm_percent} of its SMs. ][{cpu} ][{driver_percent} of its samples were in the CUDA driver. ]"
-                 "[{?launch_blocking}CUDA_LAUNCH_BLOCKING=1 is set, which makes each launch wait for its kernel.]",
-     .trace_helps = true},
+                 "[{?launch_blocking}CUDA_LAUNCH_BLOCKING=1 is set, which makes each launch wait for its kernel.]"},
     {.form = "host-code", .title = "{waited} CPU work",
-     .evidence = "[{cpu} ][{?may_launch}That may be the launching of small kernels: there are no SM counters to tell.]",
-     .advice = "[{?may_launch}If it is launches, use larger batches, compilation or CUDA graphs. Otherwise:]"},
+     .evidence = "[{cpu} ][{?may_launch}That may be the launching of small kernels: there are no SM counters to tell.]"},
     {.form = "workers", .title = "{waited} CPU work in worker processes", .evidence = "[{cpu}]"},
-    {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]",
-     .advice = "Take that work out of the loop: allocate buffers once and reuse them, and compile each kernel once."},
-    {.form = "own-cores", .title = "{waited} CPU work on all the cores that the job may use", .evidence = "[{cpu} ][It may use {allowed_cores}.]"},
+    {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]"},
+    {.form = "own-cores", .title = "{waited} CPU work on all the cores that the job may use", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
+     .advice = "[{?mostly_workers}The workers use every core that the job has, so more workers will not help. Prepare the data once, before the run, so that they have less to do.]"},
     {.form = "cores-taken", .title = "{waited} a CPU core that other programs hold",
      .evidence = "[On average, {queued_threads} of the job's threads were ready to run, but had no core. ][{!queued_threads}Programs were queueing for the CPU. ][{cpu}]",
-     .advice = "Give the job cores of its own, or stop the other programs on its cores. `top` shows which they are."},
+     .advice = "Run the job on cores that no other program uses. `top` shows which are free, and `taskset -c` picks them."},
     {.form = "storage", .title = "{waited} storage",
-     .evidence = "[On average, {blocked_threads} of the job's threads were blocked on storage. ][It read or wrote {disk_bytes_per_second}. ][It used {used_cores}.]"},
+     .evidence = "[On average, {blocked_threads} of the job's threads were blocked on storage. ][It read or wrote {disk_bytes_per_second}. ][It used {used_cores}.]",
+     .advice = "Move the files that it reads or writes to faster storage, such as a local SSD."},
     {.form = "sleep", .title = "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, while the job slept][{?no_gpu}The job used no GPU, and slept for {wait_percent} of the time]",
      .evidence = "In that time the job neither computed nor waited for storage.[ It used {used_cores} in all.]"},
     {.form = "other-gpu", .title = "[{!gpu}The GPUs][{?gpu}The GPU] waited for another GPU of the job for {wait_percent} of {period}",
-     .evidence = "The GPUs do not finish their work at the same time.", .advice = "The imbalance finding says which GPU the others wait for."},
+     .evidence = "The GPUs do not finish their work at the same time."},
     {.form = "idle", .title = "Neither the GPU nor the CPU did anything for the job for {wait_percent} of {period}",
      .evidence = "[The GPU worked only for other programs.{?others_percent} ][The job used {used_cores}, and did not wait for storage.]",
-     .advice = "[{?ended}If it should have been working, find out what it waited for.][{!ended}If it should be working, find out what it waits for. If it is done, end it: it may be holding a GPU that others need.]"},
+     .advice = "[{!ended}{?has_job}If the job is done, end it: it may be holding a GPU that others need.]"},
     {.form = "inactive", .title = "The GPU did nothing for {wait_percent} of {period}", .evidence = "What its programs did meanwhile was not recorded.", .advice = "{follow_job}"},
     {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
      .evidence = "[{?was_used}Its use is too short to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
-    {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type.", .advice = "It holds its GPU memory meanwhile."},
+    {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type, and kept its GPU memory meanwhile."},
     {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
      .evidence = "[Other programs had the GPU for {others_percent} of the time. ]What the job would do alone cannot be seen."},
-    {.form = "hang", .title = "The job seems to have hung for {unknown_percent} of {period}", .evidence = "The GPU read as busy, but made no progress.", .advice = "See the stalled finding."},
+    {.form = "hang", .title = "The job seems to have hung for {unknown_percent} of {period}", .evidence = "The GPU read as busy, but made no progress."},
     {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
      .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_percent} of the time.]]",
@@ -112,8 +112,7 @@ Facts facts_of(const Assessment& assessment) {
                        : 2 * ledger[Use::vacant] >= aside ? "the time in which a program was on it"
                                                           : "the job's working time")
         .flag("was_used", ledger.judged() > ledger[Category::gap])
-        .flag("died_early", facts.has("failed") && ledger[Use::startup] > ledger.judged())
-        .flag("shared", assessment.remedy == Remedy::own_gpu);
+        .flag("died_early", facts.has("failed") && ledger[Use::startup] > ledger.judged());
     if (const auto* const kernel = std::get_if<std::string>(facts.find("kernel"))) {
         facts.set("kernel_name", shortened(trace_label(TraceKind::kernel, *kernel), longest_name));
     }
@@ -188,7 +187,10 @@ std::string_view label(Category category) {
 }
 
 std::string headline(const Assessment& assessment) {
-    return fill(wording_of(assessment).title, facts_of(assessment));
+    return fill(wording_of(assessment).title, facts_of(assessment)) +
+           (is_healthy(assessment.verdict) && assessment.main_cause && !assessment.facts.has("others_percent")
+                ? ", but it could be faster"
+                : "");
 }
 
 std::string evidence(const Assessment& assessment) {
@@ -201,9 +203,44 @@ std::string evidence(const Assessment& assessment) {
                                    facts)});
 }
 
+std::string headline(const Diagnosis& diagnosis) {
+    return diagnosis.is_of_healthy_job() ? "The job is healthy" : headline(diagnosis.assessment);
+}
+
+std::string evidence(const Diagnosis& diagnosis) {
+    const Assessment& assessment = diagnosis.assessment;
+    return phrase::sentences({diagnosis.is_of_healthy_job() ? headline(assessment) + "." : "", evidence(assessment)});
+}
+
+std::string pace(const Assessment& assessment) {
+    return assessment.iteration ? traced_time_text(assessment.iteration->seconds) + " an iteration." : "";
+}
+
 std::string advice(const Assessment& assessment) {
-    const Wording& row = wording_of(assessment);
-    return advice_text(assessment, row, fill(row.advice, facts_of(assessment)));
+    if (assessment.main_cause) {
+        return advice(*assessment.main_cause);
+    }
+    if (assessment.facts.has("shared")) {
+        return remedy_text(Remedy::own_gpu, assessment.frameworks, assessment.under_slurm);
+    }
+    const std::string own = fill(wording_of(assessment).advice, facts_of(assessment));
+    return own.empty() ? how_to_see_more(assessment) : own;
+}
+
+std::string how_to_see_more(const Assessment& assessment) {
+    if (assessment.verdict <= Verdict::underfilled) {
+        return fill(
+            "[{!traced}{!shared}{!failed}The kernels were not traced. `gpuscope run --trace` can see into them.]",
+            assessment.facts);
+    }
+    if (assessment.verdict == Verdict::unknown || assessment.facts.has("without_gpu") ||
+        info_of(assessment.category).use >= Use::startup) {
+        return "";
+    }
+    return fill("[{?live}To see the line of code, run `gpuscope why PID` on the process.]"
+                "[{?lacks_stacks}To see the line of code, record Python with `gpuscope run`, and compiled code with "
+                "`gpuscope run --trace`.]",
+                assessment.facts);
 }
 
 std::string gain(const Assessment& assessment) {
@@ -228,13 +265,11 @@ std::string gain(const Assessment& assessment) {
 }
 
 std::string aside(const Diagnosis& diagnosis) {
-    return fill(
-        "[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
-        "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
-        "It is left out of the verdict. [{?outlasts_work}Start-up took longer than the work itself, so do more in "
-        "each run. ]]"
-        "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
-        diagnosis.aside);
+    return fill("[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
+                "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
+                "It is left out of the verdict. [{?outlasts_work}Start-up took longer than the work itself. ]]"
+                "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
+                diagnosis.aside);
 }
 
 } // namespace gpuscope::wording

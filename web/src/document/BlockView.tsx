@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { capitalised, tidy } from "../model/format.ts";
+import { joined, tidy } from "../model/format.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Shares as Bar } from "../ui/Shares.tsx";
 import { type Column, Table as SortableTable } from "../ui/Table.tsx";
@@ -90,12 +90,15 @@ export function AnswerView({ answer }: { answer: Answer }) {
       <div class="verdict stack">
         <p class="row">
           <CellView cell={answer.badge} />
-          <span class="note">{answer.confidence}</span>
+          <span class="note">{joined(answer.confidence, answer.pace.replace(/\.$/, ""))}</span>
           {answer.place && <PlaceLink place={answer.place} />}
         </p>
         <h3>
           <Prose text={answer.headline} />
         </h3>
+        {answer.causes.map((cause, index) => (
+          <FindingView key={index} finding={cause} />
+        ))}
         {answer.lines.map((entry, index) => (
           <LineView key={index} entry={entry} />
         ))}
@@ -113,15 +116,31 @@ export function FindingBody({ finding }: { finding: Finding }) {
   return (
     <>
       <p class="finding-tags">
-        <span class="note">{tidy([capitalised(finding.severity), ...finding.tags].join(" · "), 400)}</span>
+        <span class="note">{tidy([finding.label, ...finding.tags].join(" · "), 400)}</span>
         <PlaceLink place={finding.place} />
       </p>
       <QuoteView quote={finding.location} />
+      <Footnote text={finding.inside && `inside \`${finding.inside}\``} />
       <p>
         <Prose text={finding.evidence} />
       </p>
       <Advice label="Fix" text={finding.advice} />
     </>
+  );
+}
+
+function FindingView({ finding }: { finding: Finding }) {
+  return (
+    <article class={`finding ${finding.severity}`}>
+      <Icon name={finding.severity} />
+      <h3>
+        <span>
+          <Prose text={finding.title} />
+        </span>{" "}
+        <CellView cell={finding.mark} />
+      </h3>
+      <FindingBody finding={finding} />
+    </article>
   );
 }
 
@@ -190,18 +209,7 @@ export function BlockView({ block }: { block: Block }) {
     case "answer":
       return <AnswerView answer={block} />;
     case "finding":
-      return (
-        <article class={`finding ${block.severity}`}>
-          <Icon name={block.severity} />
-          <h3>
-            <span>
-              <Prose text={block.title} />
-            </span>{" "}
-            <CellView cell={block.mark} />
-          </h3>
-          <FindingBody finding={block} />
-        </article>
-      );
+      return <FindingView finding={block} />;
     case "line":
       return <LineView entry={block} />;
     case "table":

@@ -48,6 +48,8 @@ export interface Answer {
   advice_label: string;
   advice: string;
   place: Place | null;
+  pace: string;
+  causes: Finding[];
   lines: LineEntry[];
 }
 
@@ -61,6 +63,8 @@ export interface Finding {
   mark: Cell;
   place: Place;
   location: Quote;
+  inside: string;
+  label: string;
 }
 
 export interface Row {
