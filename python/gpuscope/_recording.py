@@ -30,7 +30,7 @@ _GPU = (
     "energy_estimated"
 )
 _FINDING = "id severity confidence step start_seconds end_seconds cost_seconds title evidence advice gpus=gpu_indices"
-_HOTSPOT = "file line function code library_function seconds category state basis pid rank"
+_HOTSPOT = "file line function code library_function seconds category state basis pid rank cause"
 _PROCESS = "pid name user owner cpu_seconds peak_host_memory_bytes peak_gpu_memory_bytes host rank command"
 
 

@@ -104,8 +104,8 @@ gs_statistics <- function(x) {
 #' @inheritParams gs_steps
 #' @param step The name of a step. By default the whole run.
 #' @return A data frame with the `file`, `line`, `function` and `code` of each place, the `library_function` that it was
-#'   in, the `seconds` of GPU time that it cost, their `category` and `basis`, the `state` of the thread, and the `pid`
-#'   and `rank` of the process.
+#'   in, the `seconds` of GPU time that it cost, their `category` and `basis`, the `state` of the thread, the `pid`
+#'   and `rank` of the process, and as `cause` the id of the finding that explains it.
 #' @examplesIf gs_available()
 #' run <- gs_record(gs_step("decompose", svd(matrix(rnorm(1e5), 500))))
 #' gs_hotspots(run)[c("file", "line", "code", "seconds")]
@@ -119,7 +119,8 @@ gs_hotspots <- function(x, step = NULL) {
       fail("There is no step ", quoted(step), ". gs_steps() lists those that there are.")
   }
   records_frame(part$hotspots, c(
-    "file", "line", "function", "code", "library_function", "seconds", "category", "state", "basis", "pid", "rank"
+    "file", "line", "function", "code", "library_function", "seconds", "category", "state", "basis", "pid", "rank",
+    "cause"
   ))
 }
 

@@ -13,8 +13,8 @@ gs_hotspots(x, step = NULL)
 }
 \value{
 A data frame with the \code{file}, \code{line}, \code{function} and \code{code} of each place, the \code{library_function} that it was
-in, the \code{seconds} of GPU time that it cost, their \code{category} and \code{basis}, the \code{state} of the thread, and the \code{pid}
-and \code{rank} of the process.
+in, the \code{seconds} of GPU time that it cost, their \code{category} and \code{basis}, the \code{state} of the thread, the \code{pid}
+and \code{rank} of the process, and as \code{cause} the id of the finding that explains it.
 }
 \description{
 A row for each line of your code that the GPU waited for, the costliest first. Work that R does while the GPU is busy

@@ -16,6 +16,7 @@
 #include "platform/draft.hpp"
 #include "platform/wire.hpp"
 #include "present/document/blocks_text.hpp"
+#include "present/document/diagnosis_blocks.hpp"
 #include "present/document/report_document.hpp"
 #include "present/document/run_summary.hpp"
 #include "present/json/report_json.hpp"
@@ -174,12 +175,19 @@ tui::FoundLines lines_of(const Glance& glance) {
                           .has_stacks = report.profile != nullptr,
                           .without_gpu = report.diagnosis.assessment.facts.has("without_gpu"),
                           .directory = report.info.directory,
-                          .hotspots = report.diagnosis.assessment.hotspots,
                           .notes = report.info.notes,
                           .threads = glance.needs_threads() ? glance.threads : std::vector<ThreadUse>()};
-    for (Hotspot& hotspot : found.hotspots) {
-        hotspot.inside.clear(); // The monitor does not show them, and they could be too many for one message.
-        hotspot.cause = {};     // It points into this process.
+    for (const Finding& finding : report.diagnosis.findings) {
+        if (finding.is_cause() && finding.location) {
+            const doc::FindingEntry entry = doc::entry_of(finding, {}, {}, &report.diagnosis.assessment.ledger);
+            found.causes.push_back(
+                {entry.title, entry.tags, *finding.location, entry.inside, entry.evidence, entry.advice});
+        }
+    }
+    for (const Hotspot* const line : report.diagnosis.unexplained_lines()) {
+        // The monitor does not show the frames inside it, and they could be too many for one message.
+        found.hotspots.emplace_back(*line).inside.clear();
+        found.hotspots.back().cause = {}; // It points into this process.
     }
     return found;
 }

@@ -20,12 +20,23 @@ struct LinesQuestion {
     std::optional<Duration> to;
 };
 
+/// A cause that has a line of code, in words.
+struct FoundCause {
+    std::string title;
+    std::vector<std::string> tags;
+    gpuscope::Frame location;
+    std::string inside;
+    std::string evidence;
+    std::string advice;
+};
+
 struct FoundLines {
     double seconds = 0; ///< that were looked at; 0 after a failure
     bool has_stacks = false;
-    bool without_gpu = false; ///< The job used none.
-    std::string directory;    ///< the job's
-    std::vector<Hotspot> hotspots;
+    bool without_gpu = false;       ///< The job used none.
+    std::string directory;          ///< the job's
+    std::vector<FoundCause> causes; ///< the costliest first
+    std::vector<Hotspot> hotspots;  ///< that none of them explains
     std::vector<std::string> notes;
     std::vector<ThreadUse> threads; ///< only where there are no stacks
 };

@@ -106,7 +106,7 @@ void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu,
     }
 }
 
-void write_found_lines(TextLines& out, const ShownLines& lines, const State& state) {
+void write_found_lines(TextLines& out, const ShownLines& lines, const State& state, doc::AdviceOnce& advice) {
     const bool is_live = !state.replay;
     constexpr std::size_t most_lines = 5;
     if (!is_live && (!lines.found || (!lines.found->has_stacks && lines.found->notes.empty()))) {
@@ -122,10 +122,25 @@ void write_found_lines(TextLines& out, const ShownLines& lines, const State& sta
     }
     const FoundLines& found = *lines.found;
     const FileNames names(found.directory, nullptr);
+    for (std::size_t number = 0; const FoundCause& cause : found.causes) {
+        doc::FindingEntry entry{.severity = Severity::warning,
+                                .title = cause.title,
+                                .tags = cause.tags,
+                                .evidence = cause.evidence,
+                                .advice = cause.advice,
+                                .location = doc::quote_of(cause.location, names),
+                                .inside = cause.inside,
+                                .label = formatted("Cause {}", ++number)};
+        advice.drop_repeats(entry);
+        write_blocks(out, {{std::move(entry)}});
+        if (number < found.causes.size() || !found.hotspots.empty()) {
+            out.add();
+        }
+    }
     for (const Hotspot& hotspot : found.hotspots | std::views::take(most_lines)) {
         write_blocks(out, {{doc::entry_of(hotspot, names, found.without_gpu)}});
     }
-    if (found.hotspots.empty() && (found.has_stacks || found.notes.empty())) {
+    if (found.causes.empty() && found.hotspots.empty() && (found.has_stacks || found.notes.empty())) {
         out.paragraph(
             {found.has_stacks
                  ? "No line of code kept the GPU waiting."
@@ -193,7 +208,7 @@ void write_why(TextLines& out, const State& state, const Data& data) {
         gpus.erase(gpus.begin());
     }
     if (data.lines != nullptr) {
-        write_found_lines(out, *data.lines, state);
+        write_found_lines(out, *data.lines, state, advice);
     }
     // Before the other GPUs, which may fill many screens.
     out.heading("Findings");

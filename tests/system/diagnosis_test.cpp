@@ -20,6 +20,18 @@ protected:
     }
 };
 
+TEST_F(Diagnosed, TheBriefIsAGateTooAndRefusesWhatMakesNoSense) {
+    const Child::Ending gated = run({"report", "demo:starved", "--brief", "--from", "10s", "--fail-on", "host-cpu"});
+    EXPECT_EQ(gated.status, 3);
+    EXPECT_THAT(gated.out, AllOf(HasSubstr("(host-cpu,"), HasSubstr("train.py:27"), Not(HasSubstr("About this run"))));
+    EXPECT_EQ(Json::parse(run({"report", "demo:starved-fixed", "--brief", "--json"}).out)["healthy"], true);
+    for (const char* other : {"--all", "--html=-"}) {
+        const Child::Ending refused = run({"report", "demo:starved", "--brief", other});
+        EXPECT_EQ(refused.status, 2);
+        EXPECT_THAT(refused.err, HasSubstr("--brief cannot be combined with"));
+    }
+}
+
 TEST_F(Diagnosed, RunEndsWithTheCauseAndTheFix) {
     Child job(launch(running(on_gpu(R"("utilization": 100, "gpm": {"sm": 2, "occupancy": 1, "fp32": 1, "dram": 0})") +
                              "gpuscope mark '<b>fit'; await done")));
@@ -30,6 +42,8 @@ TEST_F(Diagnosed, RunEndsWithTheCauseAndTheFix) {
     Json found = report();
     std::string said = ending.err;
     std::ranges::replace(said, '\n', ' ');
+    said.erase(std::ranges::unique(said, [](char one, char next) { return one == ' ' && next == ' '; }).begin(),
+               said.end());
     EXPECT_THAT(said, AllOf(HasSubstr("(underfilled,"), HasSubstr(found["advice"].get<std::string>()),
                             HasSubstr("gpuscope report " + file)));
     EXPECT_LE(std::ranges::count(ending.err, '\n'), 25);

@@ -116,6 +116,9 @@ TEST_F(Why, ThePageShowsTheLinesOfAProcessOrElseWhyNotAndItsThreads) {
     shown.found = FoundLines{.seconds = 5, .has_stacks = true, .directory = "/home/a", .hotspots = {hotspot}};
     EXPECT_THAT(text(),
                 AllOf(ContainsRegex("idle for 4.0 s at train.py:27.*score.y.*Findings"), Not(HasSubstr("\x1b"))));
+    shown.found->causes = {{.title = "A metric is slow", .location = hotspot.place, .advice = "Skip it."}};
+    shown.found->hotspots.clear();
+    EXPECT_THAT(text(), AllOf(ContainsRegex("A metric is slow.*train.py:27.*Skip it"), Not(HasSubstr("No line"))));
     shown.found = FoundLines{
         .seconds = 5, .notes = {"Use sudo."}, .threads = {{12, 13, "reader", 2, 'D', 0.9, "folio_wait_bit_common"}}};
     EXPECT_THAT(text(), AllOf(ContainsRegex("Use sudo.*13 +reader +2% +blocked .90%. +storage, in folio_wait"),
