@@ -25,13 +25,13 @@ void declare(CLI::App& app, const Command& command) {
                 ->option_text(option.value)
                 ->expected(0, 1)
                 ->trigger_on_parse();
-        } else if (!option.names.starts_with('-')) {
+        } else if (!option.names.starts_with('-') || option.value == "FILE...") {
             app.add_option(option.names, CLI::callback_t([set](const CLI::results_t& values) {
                                std::ranges::for_each(values, set);
                                return true;
                            }),
                            option.help)
-                ->type_name("")
+                ->type_name(option.names.starts_with('-') ? "FILE" : "")
                 ->expected(1, option.value.ends_with("...") ? -1 : 1)
                 ->allow_extra_args(option.value.ends_with("..."))
                 ->required(option.required);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/lists.hpp"
+#include "stats/spread.hpp"
 
 namespace gpuscope {
 namespace {
@@ -37,6 +38,7 @@ Cost cost_of(const Usage& usage, const Report& report, Duration duration, std::i
               .seconds = seconds,
               .seconds_each = seconds / static_cast<double>(std::max<std::int64_t>(count, 1)),
               .work_seconds = ledger.judged() > 0 ? Reading(ledger.judged()) : Reason::not_recorded,
+              .iteration_seconds = assessment.iteration ? Reading(assessment.iteration->seconds) : Reason::not_recorded,
               .energy_joules = usage.energy_joules,
               .cpu_seconds = usage.job["cpu_percent"].mean.scaled(seconds / 100),
               .gpu_busy_seconds = full_seconds(usage, report, "utilization_percent", seconds),
@@ -85,6 +87,22 @@ ComparedRun run_of(const Report& report) {
         }
     }
     return run;
+}
+
+/// Describes the side by its median run, or by one that fell short. Returns that run.
+const Report& choose_run(const std::vector<const Report*>& reports, bool by_iteration, ComparedRun& side) {
+    const std::vector<double> times =
+        transformed(side.timings, [&](const Timing& run) { return run.judged(by_iteration); });
+    const auto failed = std::ranges::find_if(reports, [](const Report* each) { return run_of(*each).fell_short(); });
+    const auto place =
+        static_cast<std::size_t>(failed != reports.end() ? failed - reports.begin()
+                                                         : std::ranges::find(times, median_of(times)) - times.begin());
+    ComparedRun run = run_of(*reports[place]);
+    run.timings = std::move(side.timings);
+    run.shown = place;
+    run.mean_seconds = side.mean_seconds;
+    side = std::move(run);
+    return *reports[place];
 }
 
 /// By id alone: a finding that moved to another step or GPU has not been cured.
@@ -162,11 +180,11 @@ std::string_view pace_id(Pace outcome) {
 }
 
 Pace Comparison::pace() const {
-    const Reading change = whole.change_percent(&Cost::seconds);
+    const Reading change = change_percent();
     if (!change.known() || before.fell_short() || after.fell_short()) {
         return Pace::unknown;
     }
-    if (std::abs(change.value()) < noise_percent) {
+    if (std::abs(change.value()) < noise_percent || is_within_noise()) {
         return Pace::same;
     }
     return change.value() < 0 ? Pace::faster : Pace::slower;
@@ -183,15 +201,21 @@ bool Comparison::startup_matters() const {
     return whole.change_percent(&Cost::work_seconds).known() && (matters(*whole.before) || matters(*whole.after));
 }
 
-Comparison compare(const Report& before, const Report& after) {
-    Comparison comparison{.before = run_of(before),
-                          .after = run_of(after),
-                          .whole = {.before = cost_of(before),
-                                    .after = cost_of(after),
-                                    .findings = match_findings(before.diagnosis.findings, after.diagnosis.findings),
-                                    .trace = compare_traces(before.trace.get(), after.trace.get())},
-                          .steps = match_steps(before, after),
-                          .lines = compare_lines(before, after)};
+Comparison compare(const std::vector<const Report*>& before, const std::vector<const Report*>& after) {
+    const auto timing_of = [](const Report* report) {
+        return Timing{to_seconds(report->to - report->from), report->diagnosis.assessment.iteration};
+    };
+    Comparison comparison{.before = {.timings = transformed(before, timing_of)},
+                          .after = {.timings = transformed(after, timing_of)}};
+    judge_timings(comparison);
+    const Report& earlier = choose_run(before, comparison.by_iteration, comparison.before);
+    const Report& later = choose_run(after, comparison.by_iteration, comparison.after);
+    comparison.whole = {.before = cost_of(earlier),
+                        .after = cost_of(later),
+                        .findings = match_findings(earlier.diagnosis.findings, later.diagnosis.findings),
+                        .trace = compare_traces(earlier.trace.get(), later.trace.get())};
+    comparison.steps = match_steps(earlier, later);
+    comparison.lines = compare_lines(earlier, later);
     comparison.caveats = find_caveats(comparison);
     return comparison;
 }

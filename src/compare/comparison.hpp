@@ -19,6 +19,7 @@ struct Cost {
     Reading seconds;
     Reading seconds_each;
     Reading work_seconds; ///< without what the time budget sets aside
+    Reading iteration_seconds;
     Reading energy_joules;
     bool energy_estimated = false;
     Reading cpu_seconds;
@@ -51,6 +52,17 @@ struct ComparedPart {
     [[nodiscard]] Reading change_percent(Reading Cost::* figure) const;
 };
 
+/// What is compared of each run of a side.
+struct Timing {
+    double seconds = 0;
+    std::optional<Iteration> iteration;
+
+    [[nodiscard]] double judged(bool by_iteration) const {
+        return by_iteration && iteration ? iteration->seconds : seconds;
+    }
+};
+
+/// One side. Where it has several runs, all but `timings` is of the median one, or of one that fell short.
 struct ComparedRun {
     RecordingInfo info;
     std::vector<Device> gpus; ///< those that count
@@ -59,6 +71,9 @@ struct ComparedRun {
     bool traced = false;                    ///< `--trace` may have been given and yet have had no effect
     bool traced_in_windows = false;         ///< as only older releases did
     std::shared_ptr<const Profile> profile; ///< null if it has no stacks
+    std::vector<Timing> timings;            ///< of all its runs
+    std::size_t shown = 0;                  ///< the place of this one among them
+    double mean_seconds = 0;                ///< of the time that is judged: an iteration's, or a whole run's
 
     /// It failed, or its recording is incomplete, so its time is not that of its whole work.
     [[nodiscard]] bool fell_short() const;
@@ -85,6 +100,7 @@ struct Caveat {
         missing_steps,
         extra_steps,
         step_counts,
+        iteration_counts,
         other_gpus,
         other_cpu,
         other_driver,
@@ -121,6 +137,15 @@ struct Comparison {
     std::vector<Caveat> caveats;     ///< the most severe first
     std::vector<LineChange> lines;   ///< of the whole runs
 
+    /// The runs did different numbers of iterations, so the time of one is judged, and not the whole.
+    bool by_iteration = false;
+    /// The change that chance alone stays within, 19 times in 20. Unknown without several runs or iterations.
+    Reading measured_noise_percent = Reason::not_recorded;
+
+    /// Of the time that is judged.
+    [[nodiscard]] Reading change_percent() const { return percent_change(before.mean_seconds, after.mean_seconds); }
+    [[nodiscard]] bool is_within_noise() const;
+    [[nodiscard]] bool has_several_runs() const { return before.timings.size() + after.timings.size() > 2; }
     [[nodiscard]] const ComparedRun& run(Side side) const { return side == Side::before ? before : after; }
     /// Unknown if a run fell short.
     [[nodiscard]] Pace pace() const;
@@ -129,7 +154,13 @@ struct Comparison {
     [[nodiscard]] bool startup_matters() const;
 };
 
-Comparison compare(const Report& before, const Report& after);
+/// Each side needs at least one run.
+Comparison compare(const std::vector<const Report*>& before, const std::vector<const Report*>& after);
+inline Comparison compare(const Report& before, const Report& after) {
+    return compare(std::vector{&before}, std::vector{&after});
+}
+/// Sets what is judged, its means and its noise, from the timings.
+void judge_timings(Comparison& comparison);
 /// Why two runs may not be comparable, the most severe reason first.
 std::vector<Caveat> find_caveats(const Comparison& comparison);
 

@@ -48,8 +48,17 @@ void check_work(Caveats& caveats, const Comparison& comparison, Side side) {
         if (!part.before || !part.after) {
             return std::optional<WorkGap>();
         }
-        return side == Side::after ? work_gap(*part.after, *part.before, interval)
-                                   : work_gap(*part.before, *part.after, interval);
+        Cost later = *part.after;
+        if (comparison.by_iteration) { // As if it had done as many as BEFORE.
+            const std::optional<Iteration>& earlier = part.before->assessment.iteration;
+            if (!earlier || !later.assessment.iteration) {
+                return std::optional<WorkGap>();
+            }
+            const double scale = earlier->count / std::max(later.assessment.iteration->count, 1.0);
+            later.gpu_busy_seconds = later.gpu_busy_seconds.scaled(scale);
+            later.sm_active_seconds = later.sm_active_seconds.scaled(scale);
+        }
+        return side == Side::after ? work_gap(later, *part.before, interval) : work_gap(*part.before, later, interval);
     };
     std::optional<WorkGap> first = gap_in(comparison.whole);
     Caveat caveat{.kind = gpu_work, .side = side, .whole_run = first.has_value()};
@@ -153,10 +162,10 @@ void check_injection(Caveats& caveats, const Comparison& comparison) {
 } // namespace
 
 std::string_view Caveat::id() const {
-    constexpr auto ids = std::to_array<std::string_view>({"incomplete", "failed", "less-gpu-work", "missing-steps",
-                                                          "extra-steps", "step-counts", "other-gpus", "other-cpu",
-                                                          "other-driver", "contention", "other-command", "not-a-run",
-                                                          "other-injection", "other-injection", "other-injection"});
+    constexpr auto ids = std::to_array<std::string_view>(
+        {"incomplete", "failed", "less-gpu-work", "missing-steps", "extra-steps", "step-counts", "iteration-counts",
+         "other-gpus", "other-cpu", "other-driver", "contention", "other-command", "not-a-run", "other-injection",
+         "other-injection", "other-injection"});
     return kind == gpu_work && side == Side::before ? "more-gpu-work" : ids.at(static_cast<std::size_t>(kind));
 }
 
@@ -171,6 +180,9 @@ std::vector<Caveat> find_caveats(const Comparison& comparison) {
         check_work(caveats, comparison, side);
     }
     check_steps(caveats, comparison);
+    if (comparison.by_iteration) {
+        caveats.push_back({.kind = iteration_counts, .severity = Severity::info});
+    }
     check_machine(caveats, comparison.before, comparison.after);
     check_circumstances(caveats, comparison);
     check_injection(caveats, comparison);

@@ -62,11 +62,10 @@ Result<double> parse_slowdown(std::string_view text) {
 }
 
 bool is_too_slow(const Comparison& comparison, double most_percent) {
-    // In whole microseconds, so that exactly the limit passes.
-    const Duration before = from_seconds(comparison.whole.before->seconds.value());
-    const Duration after = from_seconds(comparison.whole.after->seconds.value());
+    constexpr double rounding = 1e-9; // Exactly the limit passes.
     return comparison.after.fell_short() ||
-           100 * static_cast<double>((after - before).count()) > most_percent * static_cast<double>(before.count());
+           (comparison.after.mean_seconds > comparison.before.mean_seconds * (1 + (most_percent / 100) + rounding) &&
+            !comparison.is_within_noise());
 }
 
 } // namespace gpuscope

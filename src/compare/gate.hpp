@@ -23,7 +23,7 @@ MetConditions met_conditions(const Diagnosis& diagnosis, const std::vector<std::
 
 /// "5%" or "5".
 Result<double> parse_slowdown(std::string_view text);
-/// Also if AFTER fell short: a run that dies early is not fast.
+/// Also if AFTER fell short: a run that dies early is not fast. Never for a change that is within the measured noise.
 bool is_too_slow(const Comparison& comparison, double most_percent);
 
 } // namespace gpuscope

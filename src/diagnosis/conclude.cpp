@@ -31,6 +31,7 @@ Facts aside_facts(const Setting& setting, const RunEvidence& run, const Ledger& 
         .flag("on_copies", most == Use::copying)
         .flag("asleep", most == Use::nothing)
         .flag("outlasts_work", ledger[Use::startup] > ledger.judged() && setting.info.exit_code == 0)
+        .flag("serves", ledger.largest(Use::prompt) == Category::requests)
         .number("prompt_seconds", ledger.judged() >= threshold::least_seconds ? if_notable(Use::prompt) : Reading());
     return facts;
 }

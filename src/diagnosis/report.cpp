@@ -63,7 +63,9 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     std::ranges::copy_if(recording.events(), std::back_inserter(report.events),
                          [&](const Event& event) { return event.time >= from && event.time <= to; });
     UsageSums usage(report.info, spans, report.steps.size() + 1);
-    ReportDiagnosis diagnosis(report, spans);
+    auto serving = evidence::Serving::read(recording);
+    RETURN_IF_FAILED(serving);
+    ReportDiagnosis diagnosis(report, spans, std::move(*serving));
     const Duration margin = counter_period + info.interval;
     RETURN_IF_FAILED(recording.read(report.from - margin, report.to + margin, [&](const Sample& sample) {
         usage.add(sample);

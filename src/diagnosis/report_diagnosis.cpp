@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/assessment.hpp"
+#include "diagnosis/iterations/find.hpp"
 #include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/thresholds.hpp"
 
@@ -110,6 +111,7 @@ void add_phases(const Setting& setting, const RunEvidence& run, std::span<const 
                     .utilization_percent = period.polled.lead[evidence::Signal::busy].scaled(100),
                     .sm_active_percent = period.polled.lead[evidence::Signal::sm].scaled(100)};
         phase.name += phase.assessment.category == Category::prompt ? " (prompt)" : "";
+        phase.name += phase.assessment.category == Category::requests ? " (no requests)" : "";
         for (const std::size_t card : setting.counted()) {
             const Reading peak = found.memory[card].peak_bytes;
             phase.peak_memory_bytes =
@@ -166,9 +168,9 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
 
 } // namespace
 
-ReportDiagnosis::ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans)
-    : report_(report), spans_(spans), observer_(report.info, starts_with_job(report)), digest_(report.to - report.from),
-      last_minute_(report.info, report.to), moments_(spans), threads_(spans),
+ReportDiagnosis::ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans, evidence::Serving serving)
+    : report_(report), spans_(spans), observer_(report.info, starts_with_job(report), std::move(serving)),
+      digest_(report.to - report.from), last_minute_(report.info, report.to), moments_(spans), threads_(spans),
       steps_(report.steps.size(), Scope{{report.from, report.to, room_}}) {}
 
 // That a program's exit frees everything does not make it temporary.
@@ -344,7 +346,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
         parts.push_back(period_of_step(step, run));
     }
     RETURN_IF_FAILED(add_traced_time(recording, report_, run, parts));
-    return add_blame(recording, setting, run, parts).map([&] {
+    return add_blame(recording, setting, run, parts).and_then([&] {
         setting.lacks_stacks = run.whole.blame.table == nullptr;
         report_.diagnosis = conclude(setting, run);
         report_.profile = lines::make_profile(run.whole.blame, report_.diagnosis.assessment.ledger);
@@ -353,6 +355,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
         } else if (!parts.empty()) {
             add_phases(setting, run, parts, report_);
         }
+        return iterations::find(recording, run, spans_.subspan(1), report_);
     });
 }
 

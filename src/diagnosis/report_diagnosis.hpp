@@ -16,7 +16,7 @@ namespace gpuscope {
 class ReportDiagnosis {
 public:
     /// The report's times and steps must be set. `spans` must outlive it.
-    ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans);
+    ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans, evidence::Serving serving);
 
     void add(const Sample& sample);
     /// The report's usage and its summaries of the trace must be complete.

@@ -36,7 +36,7 @@ Category leader(const Ledger& ledger, const auto& may_lead) {
 
 /// Without time at a prompt, time with no program on the GPU, and so on, hardly anything is left.
 void judge_short(const Ledger& ledger, Assessment& answer) {
-    const Category aside = ledger[Category::prompt] > ledger[Category::vacant] ? Category::prompt : Category::vacant;
+    const Category aside = ledger.largest(ledger[Use::prompt] > ledger[Use::vacant] ? Use::prompt : Use::vacant);
     if (ledger[aside] <= ledger.judged()) {
         answer.form = "too-short";
         return;

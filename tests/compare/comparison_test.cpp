@@ -1,3 +1,4 @@
+#include "base/lists.hpp"
 #include "compare/comparison.hpp"
 #include "compare/gate.hpp"
 #include "present/wording/comparison_words.hpp"
@@ -8,6 +9,7 @@
 namespace gpuscope::test {
 namespace {
 
+using testing::Contains;
 using testing::Optional;
 
 class Compared : public testing::Test {
@@ -42,6 +44,49 @@ TEST_F(Compared, FillingTheGpusWaitsIsFasterAndNoLessWork) {
     EXPECT_EQ(comparison.whole.after->cpu_seconds, 20);
     EXPECT_THAT(caveats(), IsEmpty());
     EXPECT_EQ(compare(after, before).pace(), Pace::slower);
+}
+
+TEST_F(Compared, RunsWithOtherNumbersOfIterationsAreJudgedByTheTimeOfOne) {
+    const auto loop = [](Report& report, double seconds, double count, double margin) {
+        report.diagnosis.assessment.iteration = {
+            .seconds = seconds, .count = count, .source = Iteration::Source::marks, .margin_seconds = margin};
+    };
+    after = made_up_report(200s);
+    loop(before, 5, 20, 0.05);
+    loop(after, 2, 100, 0.02);
+    EXPECT_EQ(result().pace(), Pace::faster);
+    EXPECT_EQ(check_slowdown(result(), 5), std::nullopt);
+    EXPECT_THAT(check_slowdown(compare(after, before), 5), Optional(HasSubstr("An iteration of AFTER")));
+    EXPECT_THAT(caveats(), Contains("iteration-counts"));
+    loop(after, 5.5, 36, 1);
+    EXPECT_EQ(result().pace(), Pace::same);
+    EXPECT_EQ(check_slowdown(result(), 5), std::nullopt);
+    loop(after, 2, 20, 0.02); // The same iterations, so a longer start-up counts.
+    EXPECT_EQ(result().pace(), Pace::slower);
+    loop(after, 2, 100, 0.02);
+    after.diagnosis.assessment.iteration->name = "another loop";
+    EXPECT_FALSE(result().by_iteration);
+}
+
+TEST_F(Compared, SeveralRunsTellADifferenceFromNoise) {
+    const auto of = [](std::initializer_list<Duration> earlier, std::initializer_list<Duration> later, int status = 0) {
+        const std::vector<Report> first = transformed(earlier, made_up_report);
+        std::vector<Report> second = transformed(later, made_up_report);
+        second.back().info.exit_code = status;
+        const auto address = [](const Report& each) { return &each; };
+        return compare(transformed(first, address), transformed(second, address));
+    };
+    const Comparison noisy = of({90s, 100s, 110s}, {120s, 100s, 110s});
+    EXPECT_EQ(noisy.pace(), Pace::same);
+    EXPECT_THAT(comparison_headline(noisy), HasSubstr("within the noise"));
+    EXPECT_EQ(check_slowdown(noisy, 5), std::nullopt);
+    EXPECT_EQ(noisy.after.shown, 2);
+    const Comparison steady = of({99s, 100s, 101s}, {110s});
+    EXPECT_EQ(steady.pace(), Pace::slower);
+    EXPECT_NEAR(steady.measured_noise_percent.value(), 5.09, 0.01); // exp(4.30 * 1% * sqrt(1/3 + 1)) - 1
+    EXPECT_TRUE(check_slowdown(steady, 5));
+    EXPECT_FALSE(check_slowdown(steady, 15));
+    EXPECT_TRUE(check_slowdown(of({100s}, {90s, 90s, 1s}, 1), 5));
 }
 
 TEST_F(Compared, WhatOneSideDoesNotKnowIsNoChange) {

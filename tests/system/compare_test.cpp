@@ -44,6 +44,16 @@ TEST_F(Gates, ARunThatDiedEarlyPassesNeitherGate) {
     EXPECT_EQ(run({"report", file, "--fail-on", "critical"}).status, 3);
 }
 
+TEST_F(Gates, CompareTakesSeveralRunsASide) {
+    Json comparison = json({"compare", "demo:starved", "--vs", "demo:starved-fixed", "demo:spin"});
+    EXPECT_EQ(comparison["before"]["runs"].size(), 1);
+    EXPECT_EQ(comparison["after"]["runs"][1]["file"], "demo:spin");
+    EXPECT_GT(comparison["noise_percent"], 0);
+    const Child::Ending twice = run({"compare", "demo:spin", "demo:spin", "--vs", "demo:starved"});
+    EXPECT_EQ(twice.status, 2);
+    EXPECT_THAT(twice.err, HasSubstr("twice"));
+}
+
 TEST_F(Gates, CompareTakesLogs) {
     const std::string log = SOURCE_FOLDER "/tests/data/logs/query.csv";
     Json comparison = json({"compare", log, log});

@@ -93,6 +93,7 @@ enum class Category : std::uint8_t {
     startup,
     shutdown,
     prompt,
+    requests,
     vacant,
 };
 
@@ -134,6 +135,7 @@ inline constexpr auto categories = std::to_array<CategoryInfo>({
     {Category::startup, "startup", Use::startup, Verdict::unknown},
     {Category::shutdown, "shutdown", Use::shutdown, Verdict::unknown},
     {Category::prompt, "prompt", Use::prompt, Verdict::idle},
+    {Category::requests, "requests", Use::prompt, Verdict::idle}, // a server waits for them, between its bursts
     {Category::vacant, "vacant", Use::vacant, Verdict::idle}, // no program was on the GPU; only without a job
 });
 // clang-format on

@@ -88,6 +88,7 @@ Ledger explain_gaps(const Ledger& polled, const Load& load, const TraceFigures& 
     if (const double more = gaps - idle.total(); more > 0) {
         Ledger shares = evidence::explain_idle(load, busy, gaps / seconds);
         shares.move(Category::prompt, Category::sleep, Basis::inferred);
+        shares.move(Category::requests, Category::host_code, Basis::inferred); // These gaps are within bursts.
         shares.add(Category::host_code, shares.take(Use::copying, 1), Basis::sampled);
         idle.add(shares, more / shares.total());
     }

@@ -25,6 +25,8 @@ constexpr double low_power = 0.35;
 
 /// A thread that has fewer of its samples in the CUDA driver neither spins nor launches.
 constexpr double outside_driver = 0.05;
+/// A server that ran a model on one request at a time had 0.03 to 0.08.
+constexpr double serving_in_driver = 0.03;
 /// Launching takes a thread or two. More is a pool at work.
 constexpr double most_launching_cores = 3;
 /// Kernels that are short enough for launches to matter spend most of their time ramping up and down.
@@ -70,10 +72,15 @@ bool draws_little(const Load& load) {
 }
 
 bool is_launching(const Load& load) {
-    const double cores = load.level(driver_cpu);
+    const double awake = std::max(1 - load.level(requests), threshold::active);
+    const double cores = load.level(driver_cpu) / awake;
+    // One small request is nearly all framework code, around tiny kernels. So if a server has the traffic of launches,
+    // less of the other signs will do.
+    const bool serves = load[requests].known() && load[pcie_in].known();
+    const double least_busy = serves ? threshold::active : threshold::in_use;
     return cores >= threshold::hot && cores <= most_launching_cores && load.level(hottest_helper) < threshold::hot &&
-           load.level(busy) >= threshold::in_use && load[pcie_in].value_or(launch_traffic) >= launch_traffic &&
-           load[in_driver].value_or(1) >= outside_driver &&
+           load.level(busy) >= awake * least_busy && load[pcie_in].value_or(launch_traffic) >= awake * launch_traffic &&
+           load[in_driver].value_or(1) >= (serves ? serving_in_driver : outside_driver) &&
            (load[sm].known() ? load.while_busy(sm).value_or(1) < launch_fill : draws_little(load));
 }
 
@@ -109,6 +116,9 @@ std::pair<Category, Basis> kind_of_pause(const Load& load, double pause) {
     }
     if (load.level(disk) >= heavy_disk_traffic) {
         return {Category::storage, inferred};
+    }
+    if (load.level(requests) > 0) {
+        return {Category::requests, sampled};
     }
     if (load.level(prompt) > 0) {
         return {Category::prompt, sampled};
@@ -210,9 +220,9 @@ void estimate(Load& load, Subject subject) {
     add_kernels(load, working - paged - copying, shares);
     shares.add(Category::video, video, sampled);
     shares.add(Category::other_program, taken, sampled);
-    if (shares[Category::prompt] > 1 - threshold::quiet_cpu) { // Readings at a prompt say nothing about the job's work.
+    if (shares[Use::prompt] > 1 - threshold::quiet_cpu) { // Readings at a prompt say nothing about the job's work.
         const double seconds = std::exchange(load, {}).seconds;
-        load.ledger.add(Category::prompt, seconds, sampled);
+        load.ledger.add(shares.largest(Use::prompt), seconds, sampled);
         return;
     }
     load.ledger.add(shares, load.seconds);

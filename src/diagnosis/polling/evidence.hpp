@@ -58,6 +58,7 @@ enum class Signal : std::uint8_t {
     job_cpu,
     allowance, ///< the cores that the job may use
     throttled, ///< by its quota
+    requests,  ///< the share of the time in which a server has none to answer; unknown for any other job
     prompt,    ///< 1 while nothing works and the job waits for a person
 };
 

@@ -80,8 +80,8 @@ struct ThreadSums {
 
 } // namespace
 
-Observer::Observer(const RecordingInfo& info, bool from_the_start)
-    : subject_(info.subject), has_job_(info.has_job()), from_the_start_(from_the_start),
+Observer::Observer(const RecordingInfo& info, bool from_the_start, Serving serving)
+    : subject_(info.subject), has_job_(info.has_job()), from_the_start_(from_the_start), serving_(std::move(serving)),
       end_(info.has_job() && info.complete ? info.end : never), times_(info, 0s),
       thread_times_(info, longest_job_period) {}
 
@@ -201,6 +201,7 @@ void Observer::read_host_side(const Sample& sample, const TaskGroup& group, Thre
         signals[Signal::allowance] = allowed_cores(job);
         signals[Signal::throttled] = job["throttled_percent"].scaled(percent);
         signals[Signal::cpu_pressure] = cpu_pressure.scaled(percent);
+        signals[Signal::requests] = serving_.idle_share(moment_.from, moment_.to, quiet_seconds_);
         signals[Signal::prompt] = at_prompt_ ? 1 : 0;
     };
     if (!is_whole) {

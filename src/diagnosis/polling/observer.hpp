@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "diagnosis/polling/card.hpp"
+#include "diagnosis/polling/serving.hpp"
 #include "model/recording.hpp"
 #include "stats/alignment.hpp"
 
@@ -30,7 +31,7 @@ struct Moment {
 /// Turns a stream of samples into evidence.
 class Observer {
 public:
-    Observer(const RecordingInfo& info, bool from_the_start);
+    Observer(const RecordingInfo& info, bool from_the_start, Serving serving = {});
 
     /// Null if the sample brings nothing new. The result lasts until the next call.
     const Moment* observe(const Sample& sample);
@@ -65,6 +66,7 @@ private:
     Subject subject_;
     bool has_job_;
     bool from_the_start_;
+    Serving serving_;
     Instant end_;
     ReadingSpans times_;
     GpuPlaces numbers_;

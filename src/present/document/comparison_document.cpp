@@ -53,6 +53,15 @@ Section whole_run_section(const Comparison& comparison) {
     const auto add = [&](const char* label, CostFigure figure) {
         add_change(table, {{{label}}}, comparison.whole, figure);
     };
+    const auto& [before, after] =
+        std::tie(comparison.whole.before->assessment.iteration, comparison.whole.after->assessment.iteration);
+    if (comparison.by_iteration && before && after) {
+        add("Time of an iteration", &Cost::iteration_seconds);
+        table.rows.push_back({{{"Iterations"},
+                               {formatted("{:.0f}", before->count)},
+                               {formatted("{:.0f}", after->count)},
+                               change_cell(percent_change(before->count, after->count), false)}});
+    }
     add("Time", &Cost::seconds);
     if (comparison.startup_matters()) {
         add("Time of the work alone", &Cost::work_seconds);
@@ -63,6 +72,23 @@ Section whole_run_section(const Comparison& comparison) {
     add("GPU memory peak", &Cost::peak_gpu_memory_bytes);
     add("CPU core time", &Cost::cpu_seconds);
     return section_of(std::move(table));
+}
+
+Section runs_section(const Comparison& comparison, const ComparedFiles& files) {
+    Table table{"Runs", {{"Side", Kind::text}, {"Time"}, {"Iterations"}, {"Each"}, {"File", Kind::long_name}}};
+    for (const Side side : {Side::before, Side::after}) {
+        for (std::size_t i = 0; const Timing& run : comparison.run(side).timings) {
+            table.rows.push_back({{{formatted("{}{}", side_name(side), i == comparison.run(side).shown ? " *" : "")},
+                                   time_cell(run.seconds),
+                                   {run.iteration ? formatted("{:.0f}", run.iteration->count) : ""},
+                                   {run.iteration ? precise_duration_text(run.iteration->seconds) : ""},
+                                   {files.of(comparison, side, i)}}});
+            ++i;
+        }
+    }
+    Section section = section_of(std::move(table));
+    section.add(Footnote{"* All that follows is about these two runs: each side's median, or one that failed."});
+    return comparison.has_several_runs() ? section : Section();
 }
 
 Section side_section(const Comparison& comparison, Side side, const std::string& file) {
@@ -243,6 +269,7 @@ Document comparison_document(const Comparison& comparison, const ComparedFiles& 
     Document document{.title = {.text = files.before + " → " + files.after, .look = Cell::Look::code}};
     document.add({"Result", Section::Style::answer, {answer}});
     document.add(std::move(notes));
+    document.add(runs_section(comparison, files));
     document.add(whole_run_section(comparison));
     document.add(compared_lines(comparison));
     document.add(side_section(comparison, Side::before, files.before));

@@ -9,6 +9,15 @@ namespace gpuscope {
 struct ComparedFiles {
     std::string before;
     std::string after;
+    std::vector<std::string> all; ///< where a side has several runs: BEFORE's and then AFTER's. Those above are shown.
+
+    /// Of a run of a side.
+    [[nodiscard]] const std::string& of(const Comparison& comparison, Side side, std::size_t run) const {
+        if (all.empty()) {
+            return side == Side::before ? before : after;
+        }
+        return all.at(run + (side == Side::before ? 0 : comparison.before.timings.size()));
+    }
 };
 
 namespace doc {

@@ -230,6 +230,7 @@ Document report_document(const Report& report, std::string_view name) {
     document.add(answer_section(report, std::move(answer)));
     document.add(notes_section(report, name));
     document.add(std::move(findings));
+    document.add(iteration_section(report, names));
     document.add(step_section(report, names));
     document.add(line_section(report, names));
     document.add(trace_section(report, names));

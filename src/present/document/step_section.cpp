@@ -1,10 +1,13 @@
 #include "present/document/step_section.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
 #include "present/document/line_section.hpp"
+#include "present/wording/comparison_words.hpp"
 
 namespace gpuscope::doc {
 namespace {
@@ -121,6 +124,48 @@ Table step_figures(const Report& report, std::size_t most) {
         cell.value.reset(); // So that it stays last when the table is sorted.
     }
     return table;
+}
+
+Section iteration_section(const Report& report, const FileNames& names) {
+    Table table{"Iterations",
+                {{"In", Kind::name},
+                 {"Count"},
+                 {.title = "Each", .help = "The mean time of an iteration, without a warm-up"},
+                 {.title = "Spread", .help = "The standard deviation"},
+                 {"A second"},
+                 {"Found from", Kind::long_name}}};
+    const auto add = [&](Table::Row row, const Iteration& found) {
+        Cell source{found.source == Iteration::Source::marks     ? formatted("the marks '{}'", found.name)
+                    : found.source == Iteration::Source::kernels ? "kernels that run once in each"
+                                                                 : "the stacks"};
+        if (found.loop) {
+            source = place_cell(*found.loop, names);
+            source.text = "the stacks, in the loop at " + source.text;
+        }
+        const double rate = 1 / found.seconds;
+        row.cells.insert(
+            row.cells.end(),
+            {{formatted("{}{:.0f}", found.source == Iteration::Source::stacks ? "~" : "", found.count)},
+             {.text = precise_duration_text(found.seconds), .value = found.seconds},
+             {found.spread_seconds.known() ? formatted("±{:.0f}%", std::ceil(100 * found.spread_seconds.value() * rate))
+                                           : ""},
+             {found.seconds <= 0 ? "" : (rate < 100 ? formatted("{:.3g}", rate) : formatted("{:.0f}", rate))},
+             source});
+        table.rows.push_back(std::move(row));
+    };
+    const std::optional<Iteration>& whole = report.diagnosis.assessment.iteration;
+    if (whole) {
+        add({{{"the run"}}}, *whole);
+    }
+    const std::vector<Table::Row> rows = step_rows(report);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        const std::optional<Iteration>& own = report.steps[i].diagnosis.assessment.iteration;
+        if (own && !(whole && own->loop == whole->loop && own->name == whole->name &&
+                     std::abs(own->count - whole->count) <= 0.1 * whole->count)) {
+            add(rows[i], *own);
+        }
+    }
+    return section_of(std::move(table));
 }
 
 Section step_section(const Report& report, const FileNames& names) {

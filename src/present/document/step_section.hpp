@@ -16,5 +16,7 @@ std::vector<Table::Row> step_rows(const Report& report, std::size_t most = usual
 Table step_figures(const Report& report, std::size_t most = usual_steps);
 /// The verdicts and figures of the steps; of a run without steps, of its phases.
 Section step_section(const Report& report, const FileNames& names);
+/// The time of an iteration, in the run and in those steps that have a loop of their own.
+Section iteration_section(const Report& report, const FileNames& names);
 
 } // namespace gpuscope::doc

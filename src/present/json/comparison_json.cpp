@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "platform/clock.hpp"
 #include "present/json/diagnosis_json.hpp"
+#include "present/json/iteration_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/json/lines_json.hpp"
 #include "present/json/trace_json.hpp"
@@ -40,13 +41,22 @@ Json cost_json(const std::optional<Cost>& cost) {
         object[each.key] = number(*cost.*each.figure);
     }
     object["energy_estimated"] = cost->energy_estimated;
+    object["iteration"] = iteration_json(cost->assessment.iteration);
     object["hotspots"] = hotspots_json(cost->assessment.hotspots);
     return merged(std::move(object), assessment_json(cost->assessment));
 }
 
-Json run_json(const ComparedRun& run, const std::string& file) {
+Json run_json(const Comparison& comparison, Side side, const ComparedFiles& files) {
+    const ComparedRun& run = comparison.run(side);
     const RecordingInfo& info = run.info;
-    return {{"file", file},
+    Json runs = Json::array();
+    for (const Timing& each : run.timings) {
+        runs.push_back({{"file", files.of(comparison, side, runs.size())},
+                        {"duration_seconds", number(each.seconds)},
+                        {"iteration", iteration_json(each.iteration)}});
+    }
+    return {{"file", files.of(comparison, side, run.shown)},
+            {"runs", std::move(runs)},
             {"subject", subject_id(info.subject)},
             {"command", text(info.command)},
             {"hostname", text(info.hostname)},
@@ -69,6 +79,7 @@ Json part_json(const ComparedPart& part, const Comparison& comparison) {
     for (const NamedFigure& each : named_figures) {
         change[each.change_key] = number(part.change_percent(each.figure));
     }
+    change["iteration_percent"] = number(part.change_percent(&Cost::iteration_seconds));
     return {{"before", cost_json(part.before)},
             {"after", cost_json(part.after)},
             {"change", std::move(change)},
@@ -111,10 +122,14 @@ std::string comparison_json(const Comparison& comparison, const ComparedFiles& f
         {"schema", schema},
         {"summary", trim(comparison_headline(comparison) + ". " + comparison_figures(comparison))},
         {"outcome", pace_id(comparison.pace())},
+        {"judged_by", comparison.by_iteration ? "iteration" : "duration"},
+        {"judged_change_percent", number(comparison.change_percent())},
+        {"noise_percent", number(comparison.measured_noise_percent)},
+        {"within_noise", comparison.measured_noise_percent.known() ? Json(comparison.is_within_noise()) : Json()},
         {"comparable", comparison.comparable()},
         {"warnings", array_of(comparison.caveats, [&](const Caveat& each) { return caveat_json(each, comparison); })},
-        {"before", run_json(comparison.before, files.before)},
-        {"after", run_json(comparison.after, files.after)}};
+        {"before", run_json(comparison, Side::before, files)},
+        {"after", run_json(comparison, Side::after, files)}};
     document.update(part_json(comparison.whole, comparison), true);
     document["lines"] = array_of(comparison.lines, line_change_json);
     document["steps"] = array_of(comparison.steps, [&](const ComparedPart& step) {

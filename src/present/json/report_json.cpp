@@ -8,6 +8,7 @@
 #include "present/document/report_document.hpp"
 #include "present/json/diagnosis_json.hpp"
 #include "present/json/document_json.hpp"
+#include "present/json/iteration_json.hpp"
 #include "present/json/json_values.hpp"
 #include "present/json/lines_json.hpp"
 #include "present/json/profile_json.hpp"
@@ -70,6 +71,7 @@ Json step_json(const StepReport& step, const Report& report) {
     object.update(assessment_json(step.diagnosis.assessment));
     object["findings"] = findings_json(step.diagnosis.findings, report.info);
     object["hotspots"] = hotspots_json(step.diagnosis.assessment.hotspots);
+    object["iteration"] = iteration_json(step.diagnosis.assessment.iteration);
     object.update(usage_json(step.usage, report));
     for (std::size_t i = 0; i < std::min(step.diagnosis.memory.size(), report.gpus.size()); ++i) {
         object["gpus"][i]["memory"] = memory_json(step.diagnosis.memory[i]);
@@ -156,6 +158,7 @@ Json report_object(const Report& report) {
     document.update(diagnosis_json(report.diagnosis, info));
     document["has_stacks"] = report.profile != nullptr;
     document["hotspots"] = hotspots_json(report.diagnosis.assessment.hotspots);
+    document["iteration"] = iteration_json(report.diagnosis.assessment.iteration);
     document["imports"] = imports_json(report.profile.get());
     document.update(usage_json(report.usage, report));
     for (std::size_t i = 0; i < std::min(report.diagnosis.gpus.size(), report.gpus.size()); ++i) {

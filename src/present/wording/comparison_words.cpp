@@ -35,6 +35,47 @@ std::string instead_of_text(const ComparedPart& part, CostFigure figure) {
                      change.known() ? " (" + change_text(change.value()) + ")" : "");
 }
 
+/// The same for the time that is judged.
+std::string judged_text(const Comparison& comparison, const std::string& change) {
+    const auto text = [&](const ComparedRun& run) {
+        return comparison.by_iteration ? precise_duration_text(run.mean_seconds)
+                                       : duration_text(from_seconds(run.mean_seconds));
+    };
+    return formatted("{} instead of {}{}", text(comparison.after), text(comparison.before),
+                     change.empty() ? "" : " (" + change + ")");
+}
+
+std::string noise_text(const Comparison& comparison) {
+    if (!comparison.measured_noise_percent.known()) {
+        return "";
+    }
+    const double percent = comparison.measured_noise_percent.value();
+    // A large change needs no word on noise, unless the runs were repeated to measure it.
+    if (!comparison.has_several_runs() && std::abs(comparison.change_percent().value()) > 3 * percent) {
+        return "";
+    }
+    return formatted(" The change is {} the noise: going by the spread of the {}, chance alone can cause {}.",
+                     comparison.is_within_noise() ? "within" : "more than",
+                     comparison.has_several_runs() ? "runs" : "iterations",
+                     percent < 50 ? formatted("{:.{}f}%", percent, percent < 9.95 ? 1 : 0)
+                                  : formatted("a factor of {:.1f}", 1 + (percent / 100)));
+}
+
+std::string causes_text(const ComparedPart& whole) {
+    std::string text;
+    for (const auto& [change, label] : {std::pair("went", "Causes that went away"), {"came", "New causes"}}) {
+        std::vector<std::string> ids;
+        for (const FindingChange& each : whole.findings) {
+            if (each.change() == change &&
+                std::ranges::any_of(each.before.empty() ? each.after : each.before, &Finding::is_cause)) {
+                ids.emplace_back(each.id);
+            }
+        }
+        text += ids.empty() ? "" : formatted(" {}: {}.", label, first_few(ids, 4));
+    }
+    return text;
+}
+
 /// ", and used 41% less GPU energy and the same CPU time".
 std::string resources_text(const ComparedPart& whole) {
     std::vector<std::string> parts;
@@ -72,15 +113,18 @@ std::string caveat_steps_text(const Caveat& caveat, const Comparison& comparison
 constexpr auto caveat_templates = std::to_array<std::string_view>({
     "The recording of {side} is {ending}. So its true length is unknown.",
     "{shortfall}, so it may not have done all its work.",
-    "{side} [{?harmless}needed far less GPU time][{!harmless}did far less GPU work] than {other}"
+    "{side} [{?harmless}needed far less GPU time][{!harmless}did far less GPU work][{?by_iteration} in an iteration] than {other}"
     "[{?whole_run}, in the whole run and in {steps}][{!whole_run} in {steps}]. "
-    "[{?whole_run}Its][{!whole_run}In '{first_step}', its] {work} for {less} instead of {more}. "
+    "[{?whole_run}Its][{!whole_run}In '{first_step}', its] {work} for {less} instead of {more}"
+    "[{?by_iteration}, scaled to BEFORE's number of iterations]. "
     "[{?harmless}That is expected, because {other} used the GPU poorly and {side} does not.]"
     "[{!harmless}A bigger batch, fused kernels or lower precision can cause that, but so can skipped work. "
     "Check that both runs gave the same results.]",
     "AFTER lacks steps that BEFORE has: {steps}.",
     "AFTER has steps that BEFORE lacks: {steps}.",
     "Some steps ran a different number of times: {steps}.",
+    "The runs did different numbers of iterations, so the time of one is judged. That is fair only if an iteration "
+    "does the same work in both: check that the batch size is the same.",
     "The GPUs differ: BEFORE had {gpus_before}, and AFTER had {gpus_after}.",
     "The processors differ: BEFORE had {processor_before}, and AFTER had {processor_after}.",
     "The drivers differ: BEFORE had {driver_before}, and AFTER had {driver_after}.",
@@ -109,7 +153,17 @@ std::string cost_text(const Cost& cost, CostFigure figure) {
     if (figure == &Cost::energy_joules) {
         return joules_text(value, cost.energy_estimated);
     }
+    if (figure == &Cost::iteration_seconds) {
+        return precise_duration_text(value);
+    }
     return figure == &Cost::peak_gpu_memory_bytes ? bytes_text(value) : duration_text(from_seconds(value));
+}
+
+std::string precise_duration_text(double seconds) {
+    if (seconds < 0.0009995 || seconds >= 9.995) {
+        return duration_text(from_seconds(seconds));
+    }
+    return seconds < 0.9995 ? formatted("{:.3g} ms", seconds * 1000) : formatted("{:.2f} s", seconds);
 }
 
 std::string change_text(double percent) {
@@ -135,7 +189,7 @@ std::string traced_change_label(const TracedChange& change) {
 }
 
 std::string comparison_headline(const Comparison& comparison) {
-    const double factor = 1 + (comparison.whole.change_percent(&Cost::seconds).value_or(0) / 100);
+    const double factor = 1 + (comparison.change_percent().value_or(0) / 100);
     switch (comparison.pace()) {
     case Pace::faster:
         return factor > 0 && factor <= 0.5 ? formatted("AFTER is faster, by a factor of {:.1f}", 1 / factor)
@@ -143,7 +197,9 @@ std::string comparison_headline(const Comparison& comparison) {
     case Pace::slower:
         return factor >= 2 ? formatted("AFTER is slower, by a factor of {:.1f}", factor) : "AFTER is slower";
     case Pace::same:
-        return "AFTER is as fast as BEFORE";
+        return std::abs(comparison.change_percent().value()) < Comparison::noise_percent
+                   ? "AFTER is as fast as BEFORE"
+                   : "The difference between AFTER and BEFORE is within the noise";
     case Pace::unknown:
         break;
     }
@@ -157,18 +213,32 @@ std::string comparison_figures(const Comparison& comparison) {
     if (comparison.pace() == Pace::unknown) {
         return "";
     }
-    std::string text = formatted("It took {}{}.", instead_of_text(whole, &Cost::seconds), resources_text(whole));
+    const std::string times = judged_text(comparison, change_text(comparison.change_percent().value()));
+    std::string text;
+    if (comparison.has_several_runs()) {
+        text = formatted("On average, {} took {}, in {} of BEFORE and {} of AFTER.",
+                         comparison.by_iteration ? "an iteration" : "it", times,
+                         counted(comparison.before.timings.size(), "run", "runs"), comparison.after.timings.size());
+    } else if (comparison.by_iteration) {
+        text = formatted("An iteration took {}. It did {:.0f} of them instead of {:.0f}, and took {} in all.", times,
+                         whole.after->assessment.iteration->count, whole.before->assessment.iteration->count,
+                         instead_of_text(whole, &Cost::seconds));
+    } else {
+        text = formatted("It took {}{}.", times, resources_text(whole));
+    }
+    text += noise_text(comparison);
     // Whoever reads only the answer must not miss this.
     for (const Caveat& caveat : comparison.caveats) {
         if (caveat.kind == Caveat::Kind::gpu_work && caveat.severity > Severity::info && caveat.whole_run) {
-            text += formatted(" But it did far {} GPU work.", caveat.side == Side::after ? "less" : "more");
+            text += formatted(" But it did far {} GPU work{}.", caveat.side == Side::after ? "less" : "more",
+                              comparison.by_iteration ? " in an iteration" : "");
         }
     }
-    if (comparison.startup_matters()) {
+    if (comparison.startup_matters() && !comparison.by_iteration && !comparison.has_several_runs()) {
         text += formatted(" Without start-up and shut-down, the work took {}.",
                           instead_of_text(whole, &Cost::work_seconds));
     }
-    return text;
+    return text + causes_text(whole);
 }
 
 std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
@@ -196,6 +266,7 @@ std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
         .set("options_before", options(before))
         .set("options_after", options(after))
         .flag("harmless", caveat.severity == Severity::info)
+        .flag("by_iteration", comparison.by_iteration)
         .flag("whole_run", caveat.whole_run)
         .flag("neither_is_run", caveat.side == Side::before && after.info.subject != Subject::command);
     return wording::fill(caveat_templates.at(static_cast<std::size_t>(caveat.kind)), facts);
@@ -220,11 +291,11 @@ std::optional<std::string> check_slowdown(const Comparison& comparison, double m
     if (comparison.after.fell_short()) {
         return shortfall_text(comparison, Side::after) + ", so its time does not show that it is fast enough.";
     }
-    const ComparedPart& whole = comparison.whole;
-    const Reading change = whole.change_percent(&Cost::seconds);
-    return formatted("AFTER took {} instead of {}{}, and only {:g}% more is allowed.",
-                     cost_text(*whole.after, &Cost::seconds), cost_text(*whole.before, &Cost::seconds),
-                     change.known() ? formatted(" ({:+.2f}%)", change.value()) : "", most_percent);
+    const Reading change = comparison.change_percent();
+    return formatted("{} took {}{}, and only {:g}% more is allowed.",
+                     comparison.by_iteration ? "An iteration of AFTER" : "AFTER",
+                     judged_text(comparison, change.known() ? formatted("{:+.2f}%", change.value()) : ""),
+                     comparison.has_several_runs() ? " on average" : "", most_percent);
 }
 
 } // namespace gpuscope

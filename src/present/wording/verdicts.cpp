@@ -71,6 +71,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
      .evidence = "[{?was_used}Its use is too short to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
     {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type, and kept its GPU memory meanwhile."},
+    {.form = "requests", .title = "The server waited for requests", .evidence = "It did too little work to judge.", .advice = "Record it while it is under load."},
     {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
      .evidence = "[Other programs had the GPU for {others_percent} of the time. ]What the job would do alone cannot be seen."},
     {.form = "hang", .title = "The job seems to have hung for {unknown_percent} of {period}", .evidence = "The GPU read as busy, but made no progress."},
@@ -176,6 +177,8 @@ std::string_view label(Category category) {
         return "worked for other programs";
     case Category::hang:
         return "hung";
+    case Category::requests:
+        return "waited for requests";
     case Category::unexplained:
         return "idle for an unknown reason";
     case Category::unreadable:
@@ -268,7 +271,8 @@ std::string aside(const Diagnosis& diagnosis) {
     return fill("[Start-up took {startup_seconds} ({startup_percent} of the time)[{?on_cpu}, mostly on the CPU]"
                 "[{?on_storage}, mostly waiting for storage][{?on_copies}, mostly copying][{?asleep}, mostly asleep]. "
                 "It is left out of the verdict. [{?outlasts_work}Start-up took longer than the work itself. ]]"
-                "[The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]",
+                "[{!serves}The job waited at a prompt for {prompt_seconds}, which is left out of the verdict.]"
+                "[{?serves}The server waited for requests for {prompt_seconds}. The verdict is about its bursts.]",
                 diagnosis.aside);
 }
 

@@ -1,0 +1,364 @@
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <map>
+#include <numbers>
+
+#include "base/text.hpp"
+#include "diagnosis/iterations/outline.hpp"
+#include "diagnosis/iterations/period.hpp"
+#include "diagnosis/iterations/sources.hpp"
+#include "stats/spread.hpp"
+
+namespace gpuscope::iterations {
+namespace {
+
+/// Of a loop's time. A chore that takes less hardly changes the mean.
+constexpr double notable_chores = 0.04;
+/// Outside the loop's longest place. With fewer samples there, chance alone can show a period.
+constexpr double least_elsewhere = 12;
+/// The same, in each turn. With fewer, turns would pass unseen.
+constexpr double least_elsewhere_each_turn = 2;
+
+/// A place in a loop's body: the blocks and calls that lead to it, down to an inner loop or a library. So the loop
+/// passes it at most once in a turn.
+struct Place {
+    struct Line {
+        std::string_view function;
+        int number = 0;
+
+        auto operator<=>(const Line&) const = default;
+    };
+
+    std::vector<Line> path;
+    std::size_t expression = 0; ///< On one line, an expression is evaluated before a longer one that it is part of.
+    bool is_chore = false;      ///< Only some turns get there, or stay there.
+
+    auto operator<=>(const Place&) const = default;
+};
+
+/// In a turn. It is unknown within one statement.
+std::partial_ordering order_of(const Place& one, const Place& other) {
+    const auto [first, second] = std::ranges::mismatch(one.path, other.path);
+    return first == one.path.end() || second == other.path.end() || first->function != second->function
+               ? std::partial_ordering::unordered
+               : first->number <=> second->number;
+}
+
+struct MainLoop {
+    Frame start;
+    std::map<StackId, Place> places;
+    std::size_t depth = 0;
+    bool has_source = true;
+};
+
+/// Tells the loops that a stack is in.
+class LoopReader {
+public:
+    explicit LoopReader(const StackTable& table) : table_(table) {}
+
+    void add(StackId stack);
+    /// The loop that a framework runs, or one whose source is missing: it is where the stacks first part.
+    [[nodiscard]] MainLoop unseen_loop(const std::map<StackId, double>& seconds) const;
+
+    std::map<std::pair<std::string_view, int>, MainLoop> loops; ///< by file and line
+
+private:
+    struct Link {
+        const Frame* frame = nullptr;
+        Block block;
+        bool is_read = false; ///< from the source
+    };
+
+    std::span<const std::string_view> source_of(const Frame& frame);
+
+    const StackTable& table_;
+    std::map<std::string_view, std::vector<std::string_view>> sources_;
+    std::map<StackId, bool> has_chore_;
+};
+
+std::span<const std::string_view> LoopReader::source_of(const Frame& frame) {
+    const auto text = table_.sources.find(frame.file);
+    if (text != table_.sources.end() && !sources_.contains(text->first)) {
+        sources_[text->first] = split(text->second, '\n');
+    }
+    return text == table_.sources.end() ? std::span<const std::string_view>() : sources_[text->first];
+}
+
+void LoopReader::add(StackId stack) {
+    using enum Block::Kind;
+    std::vector<Link> chain;
+    for (const Frame* frame : table_.frames_of(stack)) {
+        const std::vector<Block> blocks = blocks_around(source_of(*frame), frame->line);
+        for (const Block& block : blocks) {
+            chain.push_back({frame, block, true});
+        }
+        if (blocks.empty()) { // A loader's workers may deliver together, so that only one turn in several waits.
+            const bool awaits_workers = frame->function.ends_with("_try_get_data");
+            chain.push_back({frame, {frame->line, awaits_workers ? now_and_then : plain}});
+        }
+    }
+    const auto is_chore = [](const Link& link) { return link.block.kind == now_and_then; };
+    // `if __name__ == "__main__"` is no chore.
+    has_chore_[stack] = std::any_of(std::ranges::find(chain, false, &Link::is_read), chain.end(), is_chore);
+    for (auto head = chain.begin(); head != chain.end(); ++head) {
+        if (head->block.kind != loop) {
+            continue;
+        }
+        // A sample on the loop's first line is at the beginning of a turn. It may be in an iterator's code.
+        const bool is_at_head = head + 1 == chain.end() || head[1].frame != head->frame;
+        Place place{.expression = SIZE_MAX, .is_chore = std::any_of(head, chain.end(), is_chore)};
+        for (auto link = head + (is_at_head ? 0 : 1); link != chain.end() && link->is_read; ++link) {
+            place.path.push_back({link->frame->function, link->block.line});
+            if (link->block.kind == loop || link->block.kind == one_line_loop) {
+                break;
+            }
+            place.expression = link + 1 == chain.end() ? link->frame->expression.size() : SIZE_MAX;
+        }
+        const Frame& frame = *head->frame;
+        MainLoop& found = loops[{frame.file, head->block.line}];
+        found.start = {.language = frame.language,
+                       .function = frame.function,
+                       .file = frame.file,
+                       .line = head->block.line,
+                       .code = std::string(trim(source_of(frame)[static_cast<std::size_t>(head->block.line - 1)]))};
+        found.depth = static_cast<std::size_t>(
+            std::count_if(chain.begin(), head, [](const Link& link) { return link.block.kind == loop; }));
+        found.places.emplace(stack, std::move(place));
+    }
+}
+
+MainLoop LoopReader::unseen_loop(const std::map<StackId, double>& seconds) const {
+    constexpr double most = 0.75;
+    MainLoop found{.has_source = false};
+    std::map<StackId, std::vector<const Frame*>> together;
+    double all = 0;
+    for (const auto& [stack, own] : seconds) {
+        found.places[stack].is_chore = has_chore_.at(stack);
+        if (!has_chore_.at(stack)) {
+            together[stack] = table_.frames_of(stack);
+            all += own;
+        }
+    }
+    for (std::size_t depth = 0; !together.empty(); ++depth) {
+        std::erase_if(together, [&](const auto& each) { return each.second.size() <= depth; });
+        std::map<Place::Line, double> lines;
+        for (const auto& [stack, frames] : together) {
+            lines[found.places[stack].path.emplace_back(frames[depth]->function, frames[depth]->line)] +=
+                seconds.at(stack);
+        }
+        std::erase_if(together,
+                      [&](const auto& each) { return lines[found.places[each.first].path.back()] < most * all; });
+    }
+    return found;
+}
+
+/// The samples of one loop.
+struct Course {
+    struct Point {
+        const Glimpse* glimpse = nullptr;
+        const Place* place = nullptr;
+        bool follows = true; ///< There is no gap in the samples before it.
+        bool after_chore = false;
+    };
+
+    Course(const MainLoop& loop, std::span<const Glimpse> glimpses);
+
+    std::vector<Point> points; ///< without chores
+    double seconds = 0;        ///< of the points
+    double all_seconds = 0;    ///< from the first point to the last
+    double gpu_seconds = 0;
+};
+
+Course::Course(const MainLoop& loop, std::span<const Glimpse> glimpses) {
+    Point next{.follows = false};
+    double pending = 0;
+    for (std::size_t i = 0; i < glimpses.size(); ++i) {
+        const Glimpse& glimpse = glimpses[i];
+        const auto place = loop.places.find(glimpse.stack);
+        next.follows = next.follows && to_seconds(glimpse.time - glimpses[i - 1].time) < 2 * glimpse.seconds + 0.002;
+        pending += points.empty() ? 0 : glimpse.seconds;
+        if (place == loop.places.end() || place->second.is_chore) {
+            next.after_chore = true;
+            continue;
+        }
+        next.glimpse = &glimpse;
+        next.place = &place->second;
+        points.push_back(std::exchange(next, {}));
+        seconds += points.size() > 1 ? glimpse.seconds : 0;
+        all_seconds += std::exchange(pending, 0);
+        gpu_seconds += glimpse.touches_gpu ? glimpse.seconds : 0;
+    }
+}
+
+/// Where all but one place are short, some turns pass unseen. If the turns are steady, each time between two sightings
+/// is then a multiple of one. Gives the single turns, or none if that is not so.
+std::vector<double> split_turns(const std::vector<double>& sightings, double step) {
+    std::vector<double> shortest = sightings;
+    std::ranges::sort(shortest);
+    shortest.erase(std::ranges::upper_bound(shortest, 1.5 * shortest[shortest.size() / 4]), shortest.end());
+    const double single = median_of(shortest);
+    const double leeway = 0.1 + (step / single); // in turns
+    std::vector<double> turns;
+    double fitting = 0;
+    for (const double each : sightings) {
+        const double count = std::max(std::round(each / single), 1.0);
+        fitting += std::abs((each / single) - count) <= leeway ? 1 : 0;
+        turns.insert(turns.end(), static_cast<std::size_t>(count), each / count);
+    }
+    // Any time fits with a chance of twice the leeway. Each that does not fit outweighs two that do.
+    const double proof = fitting - (2 * (static_cast<double>(sightings.size()) - fitting)) - 1;
+    const bool is_clear = 2 * leeway < 1 && std::pow(2 * leeway, proof) < 0.01 && 2 * sightings.size() > turns.size();
+    return is_clear ? turns : std::vector<double>();
+}
+
+/// For turns that have many samples each: a turn begins where the lines jump back.
+std::optional<Iteration> by_counting(const Course& course) {
+    std::vector<double> turns;
+    double resolved = 0;
+    std::optional<Instant> began;
+    std::map<const Place*, double> seen; // in this turn
+    const Place* last = nullptr;
+    for (const Course::Point& point : course.points) {
+        if (!point.follows) {
+            began.reset();
+        } else if (order_of(*point.place, *last) < 0) {
+            const Instant now = point.glimpse->time - from_seconds(point.glimpse->seconds / 2);
+            if (began) {
+                turns.push_back(to_seconds(now - *began));
+                // The samples that are surely not in the same statement as the turn's longest.
+                double fewest = HUGE_VAL;
+                for (const auto& [place, count] : seen) {
+                    double elsewhere = 0;
+                    for (const auto& [other, more] : seen) {
+                        elsewhere += order_of(*place, *other) == std::partial_ordering::unordered ? 0 : more;
+                    }
+                    fewest = std::min(fewest, elsewhere);
+                }
+                resolved += fewest >= least_elsewhere_each_turn ? 1 : 0;
+            }
+            began = now;
+            seen.clear();
+        }
+        seen[last = point.place] += 1;
+    }
+    constexpr double most_turns = 0.8;
+    const double step = course.seconds / static_cast<double>(course.points.size());
+    // Samples of a fast loop jump back by chance, after two or three of them.
+    constexpr double least_samples = 5;
+    if (resolved < most_turns * static_cast<double>(turns.size())) {
+        turns = split_turns(turns, step);
+    }
+    if (turns.size() < least_turns || median_of(turns) < least_samples * step) {
+        return std::nullopt;
+    }
+    Iteration found = of_turns(turns);
+    if (found.spread_seconds.known()) { // Each end of a turn is off by a part of the time between samples.
+        found.spread_seconds = std::sqrt(std::max(std::pow(found.spread_seconds.value(), 2) - (step * step / 5), 0.0));
+    }
+    return found;
+}
+
+/// The order of the parts of one statement is a guess, so they are told apart only if `finely`.
+std::optional<Iteration> by_rhythm(const Course& course, bool finely) {
+    const auto key_of = [&](const Place* place) { return Place{place->path, finely ? place->expression : 0}; };
+    std::map<Place, double> counts;
+    for (const Course::Point& point : course.points) {
+        counts[key_of(point.place)] += 1;
+    }
+    const auto all = static_cast<double>(course.points.size());
+    std::map<Place, std::complex<double>> arcs;
+    double before = 0;
+    double longest = 0;
+    for (const auto& [place, count] : counts) {
+        const double half = std::numbers::pi * count / all;
+        arcs[place] = std::polar(std::max(std::sin(half) / half, 0.0), before + half);
+        before += 2 * half;
+        longest = std::max(longest, count);
+    }
+    if (all - longest < least_elsewhere) {
+        return std::nullopt;
+    }
+    const double chores = 1 - (course.seconds / course.all_seconds);
+    const bool has_chores = chores >= notable_chores;
+    std::vector<Bearing> bearings;
+    bearings.reserve(course.points.size());
+    for (const Course::Point& point : course.points) {
+        bearings.push_back(
+            {point.glimpse->time, arcs[key_of(point.place)], point.follows && !(has_chores && point.after_chore)});
+    }
+    const std::optional<Rhythm> rhythm = find_rhythm(bearings);
+    if (!rhythm) {
+        return std::nullopt;
+    }
+    const double mean = rhythm->seconds / (has_chores ? 1 - chores : 1);
+    // The fit finds the usual turn. The mean differs from that the more, the more the turns vary.
+    // One chore more or less changes it too, and so does the sampling of their ends.
+    const auto breaks = static_cast<double>(std::ranges::count(course.points, true, &Course::Point::after_chore) + 1);
+    const double doubt =
+        0.02 + (rhythm->spread / 2) + (has_chores ? (chores / breaks) + (std::sqrt(breaks) / all) : chores);
+    return Iteration{.seconds = mean,
+                     .spread_seconds = has_chores ? Reason::not_recorded : Reading(rhythm->spread * mean),
+                     .margin_seconds = doubt * mean};
+}
+
+std::optional<Iteration> time_of(const MainLoop& loop, const Course& course, double scale) {
+    std::optional<Iteration> found = loop.has_source ? by_counting(course) : std::nullopt;
+    found = found ? found : by_rhythm(course, false);
+    found = found || !loop.has_source ? found : by_rhythm(course, true);
+    if (found) {
+        found->count = std::round(scale * course.all_seconds / found->seconds);
+        found->depth = loop.depth;
+        found->loop = loop.has_source ? std::optional(loop.start) : std::nullopt;
+    }
+    return found;
+}
+
+} // namespace
+
+std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Glimpse> glimpses, double seconds) {
+    std::map<StackId, double> by_stack;
+    double sampled = 0;
+    double on_gpu = 0;
+    for (const Glimpse& glimpse : glimpses) {
+        by_stack[glimpse.stack] += glimpse.seconds;
+        sampled += glimpse.seconds;
+        on_gpu += glimpse.touches_gpu ? glimpse.seconds : 0;
+    }
+    LoopReader reader(table);
+    for (const auto& [stack, own] : by_stack) {
+        reader.add(stack);
+    }
+    std::vector<const MainLoop*> nested;
+    for (const auto& [key, loop] : reader.loops) {
+        double own = 0;
+        for (const auto& [stack, place] : loop.places) {
+            own += by_stack[stack];
+        }
+        if (2 * own > sampled) {
+            nested.push_back(&loop);
+        }
+    }
+    if (nested.empty()) {
+        const MainLoop loop = reader.unseen_loop(by_stack);
+        const Course course(loop, glimpses);
+        return 2 * course.all_seconds > sampled ? time_of(loop, course, seconds / sampled) : std::nullopt;
+    }
+    // The outermost loop that can be timed, but people count an epoch's batches. An inner loop that prepares one item
+    // for the GPU is only a part of an iteration.
+    std::ranges::sort(nested, {}, &MainLoop::depth);
+    for (const MainLoop* loop : nested) {
+        if (loop != nested.back() && contains(lower_case(loop->start.code), "epoch")) {
+            continue;
+        }
+        const Course course(*loop, glimpses);
+        if (2 * course.all_seconds > sampled && (loop == nested.front() || 2 * course.gpu_seconds >= on_gpu)) {
+            if (auto found = time_of(*loop, course, seconds / sampled)) {
+                return found;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace gpuscope::iterations

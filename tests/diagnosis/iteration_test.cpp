@@ -1,0 +1,222 @@
+#include <random>
+
+#include "base/text.hpp"
+#include "support/composed.hpp"
+#include "support/corpus.hpp"
+#include "support/profiles.hpp"
+
+namespace gpuscope::test::iterations {
+namespace {
+
+using testing::DoubleNear;
+using testing::HasSubstr;
+
+constexpr const char* script = R"(for epoch in range(3):
+    for step, batch in enumerate(loader):
+        loss = model(
+            batch.cuda(),
+        )
+        with timer:
+            loss.backward()
+        total += loss.item()
+        if step % 20 == 0:
+            save(model)
+)";
+
+class Iterations : public Composed {
+protected:
+    /// Lines of the script, with their milliseconds.
+    using Turn = std::vector<std::pair<int, double>>;
+
+    void SetUp() override {
+        compose(10s, 1, [](Sample&, double) {});
+    }
+
+    /// Runs the turns for the whole recording, each stretched by up to `jitter`, and samples them as `run` does.
+    void run_loop(const std::function<Turn(int)>& turn, double jitter) {
+        const auto between = [&](double low, double high) {
+            return low + ((high - low) * static_cast<double>(random()) / std::mt19937::max());
+        };
+        const Duration length = recording->facts.end - recording->facts.start.instant;
+        recording->stacks.table.sources["/job/train.py"] = script;
+        const std::uint32_t thread = recording->stacks.thread({.pid = 100, .tid = 100, .name = "python"});
+        double now = 0;
+        double next = 12;
+        Duration last{};
+        for (int number = 0; now < 1000 * to_seconds(length); ++number) {
+            const double stretch = between(1 - jitter, 1 + jitter);
+            for (const auto& [line, ms] : turn(number)) {
+                for (now += stretch * ms; next < now; next += between(6, 18)) {
+                    const Duration at = std::chrono::floor<std::chrono::milliseconds>(from_seconds(next / 1000));
+                    recording->stack_samples.push_back(
+                        {recording->facts.start.instant + at, at - std::exchange(last, at), thread,
+                         recording->stacks.stack(std::vector{user_frame("/job/train.py", line, "")}),
+                         ThreadState::running});
+                }
+            }
+        }
+    }
+
+    std::optional<Iteration> iteration() { return diagnose().assessment.iteration; }
+
+    std::mt19937 random{1}; // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed): repeatable
+};
+
+TEST_F(Iterations, RepeatedMarksGiveTheTimeWithoutTheWarmUp) {
+    recording->add_step("load", 0s, 1s);
+    recording->add_step("forward", 1s, 2s);
+    for (int i = 0; i < 2000; ++i) {
+        recording->add_step("forward", 2s + (i * 4ms), 2s + (i * 4ms) + 1ms);
+        recording->add_step("backward", 2s + (i * 4ms) + 1ms, 2s + ((i + 1) * 4ms));
+    }
+    const Iteration found = iteration().value();
+    EXPECT_THAT(found.seconds, DoubleNear(0.004, 1e-6));
+    EXPECT_EQ(found.count, 2000);
+    EXPECT_EQ(found.basis, Basis::measured);
+    EXPECT_FALSE(report.steps.at(0).diagnosis.assessment.iteration);
+    EXPECT_THAT(report.steps.at(1).diagnosis.assessment.iteration.value().seconds, DoubleNear(0.001, 1e-6));
+}
+
+TEST_F(Iterations, NumberedStepsAreOneLoopThatWinsOverItsEpochs) {
+    for (int i = 0; i < 100; ++i) {
+        if (i % 20 == 0) {
+            recording->add_step("epoch", i * 100ms, (i + 20) * 100ms);
+        }
+        recording->add_step(formatted("step {}", i), (i * 100ms) + (i % 2 * 10ms), (i + 1) * 100ms, 1);
+    }
+    const Iteration found = iteration().value();
+    EXPECT_EQ(found.name, "step #");
+    EXPECT_THAT(found.seconds, DoubleNear(0.1, 0.001));
+    EXPECT_THAT(found.spread_seconds.value(), DoubleNear(0.01, 0.001));
+    EXPECT_THAT(text_of(report), HasSubstr("the marks 'step #'"));
+}
+
+TEST_F(Iterations, MarksAroundAChoreAndAFewStagesAreNoLoop) {
+    for (int i = 0; i < 4; ++i) {
+        recording->add_step(formatted("stage {}", i), i * 2s, (i + 1) * 2s);
+    }
+    EXPECT_FALSE(iteration());
+    SetUp();
+    for (int i = 0; i < 9; ++i) {
+        recording->add_step("checkpoint", i * 1s, (i * 1s) + 50ms);
+    }
+    EXPECT_FALSE(iteration());
+}
+
+TEST_F(Iterations, StacksTimeALoopThatIsSlowerOrFasterThanTheSampling) {
+    for (const double ms : {4.3, 9.0, 12.0, 26.7, 140.0, 1100.0}) {
+        SetUp();
+        run_loop(
+            [&](int) {
+                return Turn{{2, 0.2 * ms}, {4, 0.1 * ms}, {3, 0.2 * ms}, {7, 0.3 * ms}, {6, 0.05 * ms}, {8, 0.15 * ms}};
+            },
+            0.05);
+        const Iteration found = iteration().value_or(Iteration());
+        EXPECT_THAT(1000 * found.seconds, DoubleNear(ms, 0.03 * ms));
+        EXPECT_THAT(found.count, DoubleNear(10'000 / ms, 1 + (500 / ms)));
+        EXPECT_EQ(found.loop.value_or(Frame()).line, 2);
+    }
+}
+
+TEST_F(Iterations, AShortPlaceGivesThePeriodAndNotAPartOrAMultipleOfIt) {
+    for (const double ms : {30.0, 80.0, 200.0}) {
+        SetUp();
+        run_loop([&](int) { return Turn{{2, 0.95 * ms}, {8, 0.05 * ms}}; }, 0.01);
+        EXPECT_THAT(1000 * iteration().value_or(Iteration()).seconds, DoubleNear(ms, 0.03 * ms));
+    }
+}
+
+TEST_F(Iterations, UnevenTurnsHaveAWideSpread) {
+    run_loop([](int) { return Turn{{2, 100}, {7, 100}, {8, 50}}; }, 0.6);
+    const Iteration found = iteration().value();
+    EXPECT_THAT(found.seconds, DoubleNear(0.25, 0.04));
+    EXPECT_THAT(found.spread_seconds.value(), DoubleNear(0.087, 0.025));
+}
+
+TEST_F(Iterations, AChoreIsSharedOutOverTheTurns) {
+    run_loop([](int number) { return Turn{{3, 10}, {8, 10}, {10, number % 20 == 0 ? 400 : 0}}; }, 0.03);
+    EXPECT_THAT(iteration().value().seconds, DoubleNear(0.04, 0.003));
+}
+
+TEST_F(Iterations, ALoopThatIsTooFastToSeeGivesNothing) {
+    for (const double ms : {0.05, 0.7, 1.2, 1.4}) {
+        SetUp();
+        run_loop(
+            [&](int number) {
+                return Turn{{3, 0.5 * ms}, {7, 0.45 * ms}, {8, 0.05 * ms}, {10, number % 2000 == 0 ? 100 : 0}};
+            },
+            0.01);
+        EXPECT_FALSE(iteration()) << ms;
+    }
+}
+
+TEST_F(Iterations, ALongRunIsCountedWholeFromAPartOfItsSamples) {
+    compose(20min, 1, [](Sample&, double) {});
+    run_loop([](int) { return Turn{{2, 100}, {8, 150}}; }, 0.05);
+    EXPECT_THAT(iteration().value().count, DoubleNear(4800, 50));
+}
+
+// The times are those that finetune.py printed.
+TEST(IterationsOfRealJobs, KernelsCountTheStepsOfATraining) {
+    const auto of = [](const char* name) { return corpus_report(name).diagnosis.assessment.iteration; };
+    const Iteration tuned = of("finetune-tuned-100-steps-traced").value();
+    EXPECT_EQ(tuned.count, 100);
+    EXPECT_THAT(tuned.seconds, DoubleNear(0.069, 0.007));
+    EXPECT_EQ(of("finetune-tuned-22-steps-traced").value().count, 22);
+    EXPECT_EQ(of("finetune-fp32-traced").value().count, 22);
+    EXPECT_FALSE(of("lstm-traced")); // Its commonest counts are those of the time steps within a sequence.
+    EXPECT_FALSE(of("three-phases-traced"));
+}
+
+/// A job that works for two seconds in every five, and meanwhile has this stack.
+class Bursts : public Composed {
+protected:
+    double idle_seconds(const std::vector<Frame>& waiting, ThreadState state) {
+        compose(30s, 1, [](Sample& sample, double seconds) {
+            const bool works = static_cast<int>(seconds + 4) % 5 < 2;
+            run_kernels(sample.gpus[0], works ? 100 : 0);
+            use_cpu(sample, 0, works ? 100 : 0);
+        });
+        for (Duration at = 0s; at < 30s; at += 5s) {
+            recording->add_stack(main, {user_frame("/job/app.py", 5, "model(x)")}, at, at + 2s);
+            recording->add_stack(main, waiting, at + 2s, at + 5s, state);
+        }
+        recording->add_stack({100, 1, 101, "metrics"}, listening, 0s, 30s, ThreadState::network);
+        return diagnose().assessment.ledger[Category::requests];
+    }
+
+    static Frame standard(const std::string& file, const std::string& function) {
+        return {.function = function, .file = "/usr/lib/python3.12/" + file, .line = 1};
+    }
+
+    const SampledThread main{100, 1, 100, "python"};
+    const std::vector<Frame> listening{user_frame("/job/app.py", 9, "httpd.serve_forever()"),
+                                       standard("socketserver.py", "serve_forever"),
+                                       standard("selectors.py", "select")};
+};
+
+TEST_F(Bursts, AServerIsJudgedWithoutTheTimeBetweenThem) {
+    EXPECT_GT(idle_seconds(listening, ThreadState::network), 14);
+    EXPECT_TRUE(is_healthy(verdict()));
+    EXPECT_THAT(found(), testing::Not(testing::Contains("unbatched-requests")));
+    EXPECT_GT(idle_seconds({user_frame("/job/app.py", 4, "x = requests.get()"), standard("queue.py", "get"),
+                            standard("threading.py", "wait")},
+                           ThreadState::lock),
+              14);
+}
+
+TEST_F(Bursts, ATrainingJobKeepsItsPausesEvenIfItServesItsMetrics) {
+    EXPECT_EQ(idle_seconds({user_frame("/job/app.py", 4, "time.sleep(3)")}, ThreadState::sleeping), 0);
+    EXPECT_EQ(verdict(), Verdict::host_wait);
+    EXPECT_EQ(idle_seconds({user_frame("/job/app.py", 4, "x = batches.get()"), standard("queue.py", "get"),
+                            standard("threading.py", "wait")},
+                           ThreadState::lock),
+              0);
+    EXPECT_EQ(idle_seconds({user_frame("/job/app.py", 4, "requests.get(server)"),
+                            installed_frame("requests/api.py", "get"), standard("socket.py", "readinto")},
+                           ThreadState::network),
+              0);
+}
+
+} // namespace
+} // namespace gpuscope::test::iterations
