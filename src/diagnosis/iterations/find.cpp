@@ -102,13 +102,11 @@ Result<void> find(Recording& recording, const RunEvidence& run, std::span<const 
                                  ? from_kernels(*trace, assessment.ledger, scope == 0 ? run.parts.work : Stretches(),
                                                 report.info.interval)
                                  : std::nullopt;
-        if (sampled) { // The stacks know the loop itself, and time it better. The kernels count it better.
-            found = sampled;
-            if (counted && std::abs(std::log(sampled->seconds / counted->seconds)) < std::log(same_loop)) {
-                found->count = counted->count;
-            }
-        } else if (counted) {
-            found = counted;
+        if (sampled && counted && std::abs(std::log(sampled->seconds / counted->seconds)) < std::log(same_loop)) {
+            found = sampled; // The stacks time it better, and the kernels count it better.
+            found->count = counted->count;
+        } else if (counted || sampled) {
+            found = counted ? counted : sampled;
         }
     }
     return {};

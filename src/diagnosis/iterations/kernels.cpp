@@ -17,6 +17,8 @@ constexpr double least_multiples = 0.6;
 constexpr double least_sharing = 5;
 /// A count that fewer kernels have, beside the commonest, is that of a chore which is done now and then.
 constexpr double least_support = 1.0 / 3;
+/// A faster loop that launches and waits is one over items.
+constexpr double shortest_awaited_seconds = 0.001;
 
 bool is_multiple(double count, double turns) {
     constexpr double few = 0.005; // of its launches came in start-up, or were lost
@@ -24,7 +26,7 @@ bool is_multiple(double count, double turns) {
 }
 
 /// The least count that several kernels share, and that those of most others are multiples of.
-std::optional<double> count_turns(const TraceFigures& figures) {
+std::optional<double> count_turns(const TraceFigures& figures, double work_seconds) {
     struct Alike {
         double names = 0;
         double seconds = 0;
@@ -48,9 +50,12 @@ std::optional<double> count_turns(const TraceFigures& figures) {
         }
         const bool is_shared =
             own.names >= std::max(least_sharing, least_support * commonest) && multiples >= least_multiples * all.names;
-        // A few kernels may be those of an inner loop. That is less likely if the host waits for each.
+        // A few kernels may be those of an inner loop, or of a chore. That is unlikely if the host waits for each, and
+        // they do a good part of the work, and are not over at once.
         const bool is_awaited = first == by_count.begin() && multiples == all.names &&
-                                figures.sum(TraceKind::blocked).totals.count >= turns - most_at_startup;
+                                figures.sum(TraceKind::blocked).totals.count >= turns - most_at_startup &&
+                                own.seconds >= threshold::notable_cost * all.seconds &&
+                                work_seconds >= shortest_awaited_seconds * turns;
         if ((is_shared || is_awaited) &&
             all.seconds >= threshold::full * figures.sum(TraceKind::kernel).totals.seconds) {
             return turns;
@@ -81,7 +86,7 @@ std::optional<Iteration> from_kernels(const TraceSummary& trace, const Ledger& l
         trace.processes.front().figures.seconds() < threshold::full * ledger.judged()) {
         return std::nullopt;
     }
-    const std::optional<double> turns = count_turns(trace.processes.front().figures);
+    const std::optional<double> turns = count_turns(trace.processes.front().figures, ledger.judged());
     const TraceFigures& gpu = trace.gpus.front().figures;
     const double share = std::min(ledger.active() / std::max(gpu.useful_seconds(), 1e-9), 1.0); // that was in the work
     if (!turns || share < threshold::mostly_working) {

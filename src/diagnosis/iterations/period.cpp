@@ -116,7 +116,8 @@ std::optional<Rhythm> find_rhythm(std::span<const Bearing> bearings) {
         slower = std::ranges::max(
             fits, {}, [&](const Fit& each) { return each.period_ms > 1.7 * best.period_ms ? each.score : 0; });
     }
-    if (best.strength < least_strength ||
+    // Turns that vary most have a long tail, so their mean is not the period that fits best.
+    if (best.spread == spreads.back() || best.strength < least_strength ||
         !is_beyond_chance(best, 1000 * to_seconds(bearings.back().time - bearings.front().time), reach)) {
         return std::nullopt;
     }

@@ -31,8 +31,11 @@ struct Place {
     };
 
     std::vector<Line> path;
-    std::size_t expression = 0; ///< On one line, an expression is evaluated before a longer one that it is part of.
-    bool is_chore = false;      ///< Only some turns get there, or stay there.
+    /// The part of the statement: the length of the expression that is evaluated, or else the line of the library
+    /// function that it has called. An expression comes before a longer one that it is part of.
+    std::size_t expression = 0;
+    Line callee;
+    bool is_chore = false; ///< Only some turns get there, or stay there.
 
     auto operator<=>(const Place&) const = default;
 };
@@ -107,13 +110,18 @@ void LoopReader::add(StackId stack) {
         }
         // A sample on the loop's first line is at the beginning of a turn. It may be in an iterator's code.
         const bool is_at_head = head + 1 == chain.end() || head[1].frame != head->frame;
-        Place place{.expression = SIZE_MAX, .is_chore = std::any_of(head, chain.end(), is_chore)};
+        Place place{.is_chore = std::any_of(head, chain.end(), is_chore)};
         for (auto link = head + (is_at_head ? 0 : 1); link != chain.end() && link->is_read; ++link) {
             place.path.push_back({link->frame->function, link->block.line});
             if (link->block.kind == loop || link->block.kind == one_line_loop) {
                 break;
             }
-            place.expression = link + 1 == chain.end() ? link->frame->expression.size() : SIZE_MAX;
+            if (link + 1 == chain.end()) {
+                place.expression = link->frame->expression.size();
+            } else if (!link[1].is_read) {
+                place.expression = SIZE_MAX;
+                place.callee = {link[1].frame->function, link[1].block.line};
+            }
         }
         const Frame& frame = *head->frame;
         MainLoop& found = loops[{frame.file, head->block.line}];
@@ -191,6 +199,38 @@ Course::Course(const MainLoop& loop, std::span<const Glimpse> glimpses) {
     }
 }
 
+/// The time in which a loop stood still in one place.
+struct Standstills {
+    double warm_up_seconds = 0; ///< in its first turns
+    double later_seconds = 0;
+};
+
+Standstills find_standstills(const Course& course, double turn_seconds) {
+    // Samples may find a loop in its longest place again and again. The log of the odds that this is not chance:
+    constexpr double sure = 8;
+    constexpr double first_turns = 5;
+    std::map<std::vector<Place::Line>, double> shares;
+    for (const Course::Point& point : course.points) {
+        shares[point.place->path] += 1 / static_cast<double>(course.points.size());
+    }
+    Standstills found;
+    double moving = 0;
+    for (auto first = course.points.begin(); first != course.points.end();) {
+        double seconds = 0;
+        auto end = first;
+        for (; end != course.points.end() && end->place->path == first->place->path; ++end) {
+            seconds += end->glimpse->seconds;
+        }
+        const bool stands = seconds > 2 * turn_seconds &&
+                            static_cast<double>(end - first) * -std::log(shares[first->place->path]) > sure;
+        (!stands                               ? moving
+         : moving < first_turns * turn_seconds ? found.warm_up_seconds
+                                               : found.later_seconds) += seconds;
+        first = end;
+    }
+    return found;
+}
+
 /// Where all but one place are short, some turns pass unseen. If the turns are steady, each time between two sightings
 /// is then a multiple of one. Gives the single turns, or none if that is not so.
 std::vector<double> split_turns(const std::vector<double>& sightings, double step) {
@@ -249,10 +289,13 @@ std::optional<Iteration> by_counting(const Course& course) {
     if (resolved < most_turns * static_cast<double>(turns.size())) {
         turns = split_turns(turns, step);
     }
-    if (turns.size() < least_turns || median_of(turns) < least_samples * step) {
+    if (turns.size() < least_turns ||
+        static_cast<double>(course.points.size()) < least_samples * static_cast<double>(turns.size()) ||
+        median_of(turns) < least_samples * step) {
         return std::nullopt;
     }
     Iteration found = of_turns(turns);
+    found.count = (course.all_seconds - find_standstills(course, found.seconds).warm_up_seconds) / found.seconds;
     if (found.spread_seconds.known()) { // Each end of a turn is off by a part of the time between samples.
         found.spread_seconds = std::sqrt(std::max(std::pow(found.spread_seconds.value(), 2) - (step * step / 5), 0.0));
     }
@@ -261,7 +304,7 @@ std::optional<Iteration> by_counting(const Course& course) {
 
 /// The order of the parts of one statement is a guess, so they are told apart only if `finely`.
 std::optional<Iteration> by_rhythm(const Course& course, bool finely) {
-    const auto key_of = [&](const Place* place) { return Place{place->path, finely ? place->expression : 0}; };
+    const auto key_of = [&](const Place* place) { return finely ? *place : Place{place->path}; };
     std::map<Place, double> counts;
     for (const Course::Point& point : course.points) {
         counts[key_of(point.place)] += 1;
@@ -291,14 +334,18 @@ std::optional<Iteration> by_rhythm(const Course& course, bool finely) {
     if (!rhythm) {
         return std::nullopt;
     }
-    const double mean = rhythm->seconds / (has_chores ? 1 - chores : 1);
-    // The fit finds the usual turn. The mean differs from that the more, the more the turns vary.
-    // One chore more or less changes it too, and so does the sampling of their ends.
+    // The fit finds the usual turn. The mean differs from that the more, the more the turns vary. One chore more or
+    // less changes it too, and so does the sampling of their ends.
+    const Standstills still = find_standstills(course, rhythm->seconds);
+    const double seconds = course.all_seconds - still.warm_up_seconds;
+    const double pauses = (still.later_seconds + (has_chores ? course.all_seconds - course.seconds : 0)) / seconds;
+    const double mean = rhythm->seconds / (1 - pauses);
     const auto breaks = static_cast<double>(std::ranges::count(course.points, true, &Course::Point::after_chore) + 1);
     const double doubt =
-        0.02 + (rhythm->spread / 2) + (has_chores ? (chores / breaks) + (std::sqrt(breaks) / all) : chores);
+        0.02 + (rhythm->spread / 2) + (has_chores ? (pauses / breaks) + (std::sqrt(breaks) / all) : chores + pauses);
     return Iteration{.seconds = mean,
-                     .spread_seconds = has_chores ? Reason::not_recorded : Reading(rhythm->spread * mean),
+                     .count = seconds / mean,
+                     .spread_seconds = pauses > notable_chores ? Reason::not_recorded : Reading(rhythm->spread * mean),
                      .margin_seconds = doubt * mean};
 }
 
@@ -307,7 +354,7 @@ std::optional<Iteration> time_of(const MainLoop& loop, const Course& course, dou
     found = found ? found : by_rhythm(course, false);
     found = found || !loop.has_source ? found : by_rhythm(course, true);
     if (found) {
-        found->count = std::round(scale * course.all_seconds / found->seconds);
+        found->count = std::round(scale * found->count);
         found->depth = loop.depth;
         found->loop = loop.has_source ? std::optional(loop.start) : std::nullopt;
     }
