@@ -31,6 +31,7 @@ _GPU = (
 )
 _FINDING = "id severity confidence step start_seconds end_seconds cost_seconds title evidence advice gpus=gpu_indices"
 _HOTSPOT = "file line function code library_function seconds category state basis pid rank cause"
+_MEMORY = "gpu_index moment seconds pid name memory_bytes tensor_bytes cache_bytes rest_bytes peak_tensor_bytes"
 _PROCESS = "pid name user owner cpu_seconds peak_host_memory_bytes peak_gpu_memory_bytes host rank command"
 
 
@@ -112,6 +113,17 @@ class Recording:
     def processes(self) -> Table:
         """A row for each process, with its CPU time and its peaks of memory."""
         return from_records(self.report["processes"], _PROCESS.split())
+
+    def memory(self) -> Table:
+        """Each process's GPU memory as live tensors, the framework's cache and the rest: at its fullest, and last."""
+        records = [
+            {"gpu_index": gpu["index"], "moment": moment, "seconds": split["seconds"], **process}
+            for gpu in self.report["gpus"]
+            for moment in ("fullest", "last")
+            if (split := gpu["memory"][moment])
+            for process in split["processes"]
+        ]
+        return from_records(records, _MEMORY.split())
 
     def statistics(self) -> Table:
         """The mean, least and most of every known metric: for the whole run, where `step` is None, and each step."""

@@ -11,6 +11,7 @@ from typing import Literal
 from ._cells import Cells, running_shell
 from ._destinations import recordings
 from ._errors import Error, RecorderError, warn
+from ._memory import MemoryReporter
 from ._program import Gpus, PathLike, Time, absolute, gpu_option, option, time_option
 from ._program import run as run_program
 from ._recorder import Recorder
@@ -184,6 +185,8 @@ def _launch(
         )
         if trace:
             at_end.callback(Trace(recorder.variables).end)
+        if number == os.getpid() and recorder.marks_path:
+            at_end.callback(MemoryReporter(recorder.marks_path).start().stop)
         return Run(recorder, sync, includes_us=number in (None, os.getpid()), at_end=at_end.pop_all())
 
 

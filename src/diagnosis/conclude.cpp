@@ -136,7 +136,7 @@ Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
         const evidence::Counts& counts = run.whole.polled.counts_of(place);
         diagnosis.gpus.push_back(
             {card.device, assess(setting, run.whole, account, place), memory_use(counts), counts.fullest,
-             card.counts && card.pool_bytes() > 0 ? Reading(card.pool_bytes()) : Reason::not_recorded});
+             card.counts && card.pool_bytes() > 0 ? Reading(card.pool_bytes()) : Reason::not_recorded, counts.last});
     }
     name_main_causes(diagnosis);
     return diagnosis;

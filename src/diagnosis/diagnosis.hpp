@@ -40,7 +40,6 @@ enum class Remedy : std::uint8_t {
     more_cores,
     reach_gpu,
     use_all_gpus,
-    release_memory,
     less_memory,
     size_pool,
     less_host_memory,
@@ -134,6 +133,7 @@ struct GpuDiagnosis {
     MemoryUse memory;
     std::shared_ptr<const MemorySplit> fullest; ///< null if its memory is unknown
     Reading pool_bytes = Reason::not_recorded;  ///< that a framework took at the start, whether or not it needs it
+    std::shared_ptr<const MemorySplit> last;    ///< null unless a framework has told its part
 };
 
 struct Diagnosis {

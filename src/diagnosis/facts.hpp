@@ -2,6 +2,7 @@
 
 // The evidence of a conclusion, as named values. present/wording puts them into sentences.
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -26,6 +27,16 @@ struct MemorySplit {
         Owner owner = Owner::unknown;
         Reading bytes;
         Reading managed_mapped_bytes;
+        Reading tensor_bytes; ///< This and the next two are known only where a framework has told them.
+        Reading cache_bytes;
+        Reading peak_tensor_bytes;
+
+        /// The context, libraries, and whatever else was allocated outside the framework.
+        [[nodiscard]] Reading rest_bytes() const {
+            return bytes.known() && tensor_bytes.known()
+                       ? Reading(std::max(bytes.value() - tensor_bytes.value() - cache_bytes.value_or(0), 0.0))
+                       : Reading();
+        }
     };
 
     Instant time;

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "diagnosis/causes/memory_lines.hpp"
 #include "diagnosis/report_diagnosis.hpp"
 #include "stats/trace_reader.hpp"
 #include "stats/usage_sums.hpp"
@@ -74,6 +75,7 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     add_usage(usage.finish(), report);
     RETURN_IF_FAILED(add_trace(recording, report));
     RETURN_IF_FAILED(diagnosis.finish(recording));
+    RETURN_IF_FAILED(causes::locate_memory_growth(recording, report));
     return report;
 }
 

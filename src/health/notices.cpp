@@ -1,7 +1,9 @@
 #include "health/notices.hpp"
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "health/faults.hpp"
+#include "health/idle.hpp"
 #include "model/clock_reasons.hpp"
 
 namespace gpuscope {
@@ -21,6 +23,18 @@ std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
         !health::has_stuck_clock(gpu)) {
         all.push_back({"throttled", Severity::info, "power cap",
                        health::lowered_clocks_text(mask) + " That is normal under heavy load."});
+    }
+    for (const Process& process : gpu.processes) {
+        if (process.identity && health::only_holds_memory(process, gpu) && health::has_mostly_slept(process)) {
+            all.push_back({"memory-idle", Severity::warning, "idle process",
+                           formatted("{} (PID {}, user {}) holds {} and is idle. It has used a CPU for only {} of the "
+                                     "{} since it started.",
+                                     process.identity->name, process.pid, process.identity->user,
+                                     bytes_text(process.readings["memory_bytes"].value()),
+                                     elapsed_text(process.readings["cpu_seconds"].value()),
+                                     elapsed_text(process.readings["elapsed_seconds"].value())),
+                           "If its owner no longer needs it, ending it frees that memory."});
+        }
     }
     if (gpu.memory_shared_with_host) {
         all.push_back({"shared-memory", Severity::info, "host memory",

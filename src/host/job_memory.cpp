@@ -64,15 +64,21 @@ void JobMemory::follow(std::span<const Process> living) {
     }
 }
 
-// It leaves out the pages that a fork has changed, and takes all processes to map the same files.
-double JobMemory::estimate() const {
+double JobMemory::heap_bytes() const {
     double own = 0;
-    double mapped = 0;
     for (const auto& [key, known] : known_) {
         own += known.own_bytes - known.inherited_bytes;
+    }
+    return own;
+}
+
+// It takes all processes to map the same files.
+double JobMemory::estimate() const {
+    double mapped = 0;
+    for (const auto& [key, known] : known_) {
         mapped = std::max(mapped, known.mapped_bytes);
     }
-    return own + (mapped / neighbours_);
+    return heap_bytes() + (mapped / neighbours_);
 }
 
 // A job's only process has nobody to share with.

@@ -26,6 +26,8 @@ public:
     explicit JobMemory(HostRoot root, int neighbours = 1) : root_(std::move(root)), neighbours_(neighbours) {}
 
     Reading read(std::span<const Process> living, Instant time);
+    /// Of the last reading, without mapped files and shared memory. It leaves out the pages that a fork has changed.
+    [[nodiscard]] double heap_bytes() const;
 
 private:
     struct Known {

@@ -198,7 +198,8 @@ void JobTree::read_totals(Instant time) {
             has_rate ? Reading(growth / to_seconds(time - *sample_.read_at) * (i < first_io ? percent_per_tick() : 1))
                      : Reason::not_read;
     }
-    readings["host_memory_bytes"] = memory_.read(living, time);
+    const Reading held = readings["host_memory_bytes"] = memory_.read(living, time);
+    readings["heap_bytes"] = held.known() ? Reading(memory_.heap_bytes()) : held;
     readings["process_count"] = static_cast<double>(living.size());
     readings["thread_count"] = threads;
     sample_.read_at = time;

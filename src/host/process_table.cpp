@@ -15,9 +15,9 @@ constexpr Duration shortest_span = 200ms;
 /// From here on a GPU does not wait for anyone.
 constexpr double full_percent = 85;
 
-constexpr std::array<ProcessMetric, 6> host_side{"cpu_percent",           "host_memory_bytes",
-                                                 "read_bytes_per_second", "write_bytes_per_second",
-                                                 "elapsed_seconds",       "managed_mapped_bytes"};
+constexpr std::array<ProcessMetric, 7> host_side{
+    "cpu_percent",     "cpu_seconds",         "host_memory_bytes", "read_bytes_per_second", "write_bytes_per_second",
+    "elapsed_seconds", "managed_mapped_bytes"};
 
 } // namespace
 
@@ -101,6 +101,7 @@ void ProcessTable::ask_for_map(Entry& entry, const GpuSample& gpu, Instant time)
 void ProcessTable::measure(Entry& entry, const ProcStat& stat, Instant time) {
     ProcessReadings& readings = entry.readings;
     readings["cpu_percent"] = entry.cpu.update(time, static_cast<double>(stat.cpu_ticks)).scaled(percent_per_tick());
+    readings["cpu_seconds"] = static_cast<double>(stat.cpu_ticks) * percent_per_tick() / 100;
     readings["host_memory_bytes"] = resident_bytes(stat);
     readings["elapsed_seconds"] = std::max(0.0, to_seconds(time.time_since_epoch()) -
                                                     (static_cast<double>(stat.start_ticks) * percent_per_tick() / 100));

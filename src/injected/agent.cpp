@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "injected/link.hpp"
+#include "injected/python_memory.hpp"
 #include "injected/tracer.hpp"
 
 namespace gpuscope::injected {
@@ -34,6 +35,9 @@ public:
     void enter_cuda() {
         const bool traces = asked_to_trace() && !finished_.is_set();
         const bool blocks = asked_for(trace::blocking_option);
+        if (traces) {
+            report_python_memory();
+        }
         std::string problem;
         cupti_ = traces || blocks ? Cupti::find(problem) : std::nullopt;
         if (!cupti_) {

@@ -155,6 +155,14 @@ inline constexpr auto process_metrics = std::to_array<MetricInfo>({
      "CPU time of its child processes, such as a data loader's workers. It is read only while the GPU is waiting for work."},
     {"blocked_processes", "Blocked", Unit::count, Kind::gauge, 1e7,
      "How many of the process and its children are in uninterruptible sleep, which usually means waiting for storage. Counted at the moment of each reading."},
+    {"cpu_seconds", "CPU time", Unit::seconds, Kind::counter, 1e12,
+     "CPU time that the process has used since it started."},
+    {"tensor_bytes", "Live tensors", Unit::bytes, Kind::level, most_bytes,
+     "The memory of its PyTorch tensors and its CuPy and JAX arrays on this GPU. Known only under `--trace` and in the Python package's recordings."},
+    {"cache_bytes", "Framework's cache", Unit::bytes, Kind::level, most_bytes,
+     "Memory that those frameworks keep for later tensors. Other processes cannot use it."},
+    {"peak_tensor_bytes", "Tensors' peak", Unit::bytes, Kind::level, most_bytes,
+     "The most memory that live tensors have needed so far, as PyTorch or JAX counts it. The job can reset that count."},
 });
 
 inline constexpr auto host_metrics = std::to_array<MetricInfo>({
@@ -187,6 +195,8 @@ inline constexpr auto job_metrics = std::to_array<MetricInfo>({
      "The part of the CPU time that was spent in the Linux kernel."},
     {"host_memory_bytes", "Host memory", Unit::bytes, Kind::level, most_bytes,
      "The host memory that the job's processes have resident. A page that several of them share counts once."},
+    {"heap_bytes", "Heap", Unit::bytes, Kind::level, most_bytes,
+     "The part of its host memory that is neither a mapped file nor shared memory. A page that a worker got by forking counts once."},
     {"read_bytes_per_second", "Reading", Unit::bytes_per_second, Kind::gauge, 1e13,
      "Data that the job reads through system calls, including from the page cache, pipes and network file systems."},
     {"write_bytes_per_second", "Writing", Unit::bytes_per_second, Kind::gauge, 1e13,

@@ -85,6 +85,15 @@ struct Process {
     }
 };
 
+/// What only a framework inside the process can tell.
+inline constexpr std::array<ProcessMetric, 3> framework_metrics{"tensor_bytes", "cache_bytes", "peak_tensor_bytes"};
+
+inline void copy_framework_metrics(const ProcessReadings& from, ProcessReadings& to) {
+    for (const ProcessMetric metric : framework_metrics) {
+        to[metric] = from[metric];
+    }
+}
+
 /// A process that has an NVIDIA device node open, whether or not the driver lists it.
 struct DeviceHolder {
     int pid = 0;

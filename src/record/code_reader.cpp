@@ -84,7 +84,8 @@ std::span<const std::shared_ptr<const stacks::python::Place>> places_of_job(cons
     std::span places(stack.places);
     for (std::size_t at = 0; at < stack.places.size(); ++at) {
         const std::string_view file = stack.places[at]->file;
-        if (file.ends_with("/gpuscope/_run.py") || file.ends_with("/gpuscope/_recorder.py")) {
+        if (file.ends_with("/gpuscope/_run.py") || file.ends_with("/gpuscope/_recorder.py") ||
+            file.ends_with("/gpuscope/_memory.py")) {
             return {};
         }
         if (file.ends_with("/gpuscope/_magic.py")) {

@@ -304,6 +304,7 @@ void Recorder::take_sample(Instant time, bool last) {
             }
         }
         attribution_->apply(sample, *tree_);
+        steps_.framework_memory.apply(sample);
         sampler_.read_rarely(left_to_others(sample));
         steps_.follow_processes(time);
         if (python_) {
@@ -430,6 +431,7 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
         if (trace_) {
             trace_->read(); // A short job tells only at its exit which GPUs it used.
         }
+        steps_.read(end); // The frameworks' last figures belong in the last sample.
         take_last_sample(end);
     }
     python_.reset();

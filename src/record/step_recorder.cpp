@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <csignal>
 
-#include "platform/clock.hpp"
 #include "record/marks/line.hpp"
 
 namespace gpuscope::record {
@@ -27,11 +26,12 @@ void StepRecorder::take(std::optional<Mark> mark, Instant limit) {
 }
 
 bool StepRecorder::read(Instant limit) {
-    const off_t before = reader_.offset();
-    const bool more = reader_.read_lines(
-        [&](std::string_view line, Anchor arrival) { take(marks::parse_line(line, arrival), limit); });
-    marked_at_ = reader_.offset() == before ? marked_at_ : now();
-    return more;
+    return reader_.read_lines([&](std::string_view line, Anchor arrival) {
+        if (!framework_memory.take(line, arrival.instant)) {
+            marked_at_ = arrival.instant;
+            take(marks::parse_line(line, arrival), limit);
+        }
+    });
 }
 
 void StepRecorder::follow_processes(Instant time) {

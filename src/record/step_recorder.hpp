@@ -5,6 +5,7 @@
 #include "host/job_tree.hpp"
 #include "model/step.hpp"
 #include "platform/tail.hpp"
+#include "record/framework_memory.hpp"
 #include "record/marks/file.hpp"
 
 namespace gpuscope::record {
@@ -30,6 +31,8 @@ public:
     /// When the last mark came.
     [[nodiscard]] Instant marked_at() const { return marked_at_; }
     [[nodiscard]] std::int64_t ignored() const { return ignored_; }
+
+    FrameworkMemory framework_memory; ///< It comes through the same file.
 
 private:
     void take(std::optional<Mark> mark, Instant limit);

@@ -261,6 +261,8 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
     } else {
         read_memory(gpu, sample.time, seconds, card, counts);
     }
+    read_host_memory(sample, counts);
+    follow_idlers(gpu, sample, seconds, card);
     // The driver clears the memory that an ending program frees, and that reads as load.
     most_held_bytes_ = std::max(most_held_bytes_, held_[0].value_or(0));
     const bool frees = 2 * held_[0].value_or(0) < most_held_bytes_ && held_[0].value_or(0) <= held_[1].value_or(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -24,6 +25,16 @@ struct Card {
         Instant to;
     };
 
+    /// A time in which a process held much of its memory, and did nothing.
+    struct IdleSpell {
+        Process process; ///< as last seen; with PID 0 it stands for whatever is on a card that lists no processes
+        Instant from;
+        Instant to;
+        double seconds = 0;      ///< without gaps in the readings
+        double busy_seconds = 0; ///< of recent CPU time, beyond what housekeeping needs
+        bool has_worked = false; ///< before this spell, while it was watched
+    };
+
     Device device;
     std::shared_ptr<const Properties> properties;
     bool in_job = false; ///< It was given to the job or used by it; without a job, every GPU.
@@ -39,6 +50,9 @@ struct Card {
     Reading degraded_generation; ///< likewise, when it was last too slow
     Reading degraded_width;
     std::vector<Fault> faults;
+    std::vector<IdleSpell> idle_spells; ///< the latest long ones
+    /// What the job still held each time that it gave up memory on a full card, as a framework empties its cache.
+    std::vector<std::pair<Instant, double>> flushes;
     Instant read_from = never; ///< A job that is requeued leaves its GPUs, and their readings end.
     Instant read_to;
     Instant arrived_at = never;      ///< when the job was first seen on it
@@ -85,6 +99,9 @@ private:
     void read_slice_memory(const GpuSample& gpu, Instant time, double seconds, Card& card, Counts& counts);
     void read_health(const GpuSample& gpu, const Sample& sample, double seconds, Card& card, Signals& signals,
                      Counts& counts);
+    void read_host_memory(const Sample& sample, Counts& counts);
+    void follow(Level level, double bytes, Instant time, Counts& counts);
+    void follow_idlers(const GpuSample& gpu, const Sample& sample, double seconds, Card& card);
     void follow_pool(double held, double used, double seconds, Card& card);
     [[nodiscard]] bool is_strange(const Process& process) const;
 
@@ -102,6 +119,8 @@ private:
     double resting_seconds_ = 0;
     std::array<Reading, 2> held_; ///< at the last two readings, the later first
     double most_held_bytes_ = 0;
+    std::array<Reading, level_count> levels_; ///< at the last reading
+    std::map<ProcessKey, Card::IdleSpell> spells_;
     Reading ecc_errors_;
     std::shared_ptr<const MemorySplit> split_;
 };

@@ -5,11 +5,13 @@
 
 #include "diagnosis/polling/card.hpp"
 #include "diagnosis/thresholds.hpp"
+#include "health/idle.hpp"
 
 namespace gpuscope::evidence {
 namespace {
 
 constexpr std::size_t most_holders = 12;
+constexpr std::size_t most_remembered = 32;
 /// Of the card, taken at one go. RMM's pool takes a half, JAX's three quarters and TensorFlow's nearly all.
 constexpr double least_pool = 0.45;
 /// Of the card: what libraries allocate beside a pool. A pool leaves half of this free at least.
@@ -53,7 +55,9 @@ bool describes(const MemorySplit& split, const GpuSample& gpu) {
            std::ranges::all_of(split.holders, [&](const MemorySplit::Holder& holder) {
                return std::ranges::any_of(gpu.processes, [&](const Process& process) {
                    return process.pid == holder.pid && process.identity == holder.identity &&
-                          process.readings["managed_mapped_bytes"] == holder.managed_mapped_bytes;
+                          process.readings["managed_mapped_bytes"] == holder.managed_mapped_bytes &&
+                          process.readings["tensor_bytes"] == holder.tensor_bytes &&
+                          process.readings["cache_bytes"] == holder.cache_bytes;
                });
            });
 }
@@ -69,7 +73,8 @@ std::shared_ptr<const MemorySplit> split_of(const GpuSample& gpu, Instant time) 
     split.holders.reserve(gpu.processes.size());
     for (const Process& process : gpu.processes) {
         split.holders.push_back({process.pid, process.identity, process.owner, process.readings["memory_bytes"],
-                                 process.readings["managed_mapped_bytes"]});
+                                 process.readings["managed_mapped_bytes"], process.readings["tensor_bytes"],
+                                 process.readings["cache_bytes"], process.readings["peak_tensor_bytes"]});
     }
     std::ranges::stable_sort(split.holders, std::greater(),
                              [](const MemorySplit::Holder& holder) { return holder.bytes.value_or(0); });
@@ -93,6 +98,13 @@ GpuSample memory_of_slice(const GpuSample& gpu, const Slice& slice) {
     std::ranges::copy_if(gpu.processes, std::back_inserter(part.processes),
                          [&](const Process& process) { return process.slice == slice.index; });
     return part;
+}
+
+template <class Item> void remember(std::vector<Item>& items, Item item) {
+    if (items.size() == most_remembered) {
+        items.erase(items.begin());
+    }
+    items.push_back(std::move(item));
 }
 
 } // namespace
@@ -136,6 +148,59 @@ void CardWatcher::follow_pool(double held, double used, double seconds, Card& ca
     }
 }
 
+void CardWatcher::follow(Level level, double bytes, Instant time, Counts& counts) {
+    const Reading before = std::exchange(levels_.at(static_cast<std::size_t>(level)), bytes);
+    counts[level] = bytes > before.value_or(bytes) + mebibyte ? Counts::Course{bytes, 1, time} : Counts::Course{bytes};
+}
+
+void CardWatcher::read_host_memory(const Sample& sample, Counts& counts) {
+    const JobReadings& job = sample.job.readings;
+    const Reading held = job["host_memory_bytes"];
+    if (!held.known()) {
+        return;
+    }
+    // Early recordings do not have the heap.
+    follow(Level::host, job["heap_bytes"].value_or(held.value()), sample.time, counts);
+    if (sample.job.memory_by_host.size() <= 1) {
+        const double free =
+            sample.host["memory_total_bytes"].value_or(Counts::none) - sample.host["memory_used_bytes"].value_or(0);
+        counts.least_host_free_bytes =
+            std::max(std::min(free, job["memory_limit_bytes"].value_or(Counts::none) - held.value()), 0.0);
+    }
+}
+
+void CardWatcher::follow_idlers(const GpuSample& gpu, const Sample& sample, double seconds, Card& card) {
+    const auto see = [&](const Process& process) {
+        Card::IdleSpell& spell = spells_.try_emplace(process.key(), Card::IdleSpell{.from = sample.time}).first->second;
+        const double cpu_percent = process.in_job() ? sample.job.readings["cpu_percent"].value_or(0)
+                                                    : process.readings["cpu_percent"].value_or(0) +
+                                                          process.readings["children_cpu_percent"].value_or(0);
+        spell.busy_seconds =
+            std::max(spell.busy_seconds + (((cpu_percent * percent) - health::idle_cores) * seconds), 0.0);
+        spell.to = sample.time;
+        if (!health::only_holds_memory(process, gpu) || spell.busy_seconds > threshold::least_seconds) {
+            spell = {.from = sample.time, .to = sample.time, .has_worked = true};
+            return;
+        }
+        spell.process = process;
+        spell.seconds += seconds;
+        if (spell.seconds >= health::long_idle_seconds ||
+            (!spell.has_worked && spell.seconds >= threshold::lasting_seconds && health::has_mostly_slept(process))) {
+            std::erase_if(card.idle_spells, [&](const Card::IdleSpell& each) {
+                return each.from == spell.from && each.process.key() == process.key();
+            });
+            remember(card.idle_spells, spell);
+        }
+    };
+    std::ranges::for_each(gpu.processes, see);
+    if (gpu.processes.empty()) {
+        Process unlisted;
+        unlisted.readings["memory_bytes"] = used_bytes(gpu.readings);
+        see(unlisted);
+    }
+    std::erase_if(spells_, [&](const auto& entry) { return entry.second.to != sample.time; });
+}
+
 // A job can fill only its own slice, however much the card has free. Of several, the fullest counts.
 void CardWatcher::read_slice_memory(const GpuSample& gpu, Instant time, double seconds, Card& card, Counts& counts) {
     const auto fill = [](const Slice& slice) {
@@ -166,14 +231,31 @@ void CardWatcher::read_memory(const GpuSample& gpu, Instant time, double seconds
     const double used = used_bytes(readings).value();
     // Managed memory is in no process's figure, so the job holds all that strangers do not.
     double held = used;
+    Reading tensors;
+    double cache = 0;
+    double peak = 0;
     for (const Process& process : gpu.processes) {
         held -= is_strange(process) ? process.readings["memory_bytes"].value_or(0) : 0;
+        add_known(tensors, process.readings["tensor_bytes"]);
+        cache += process.readings["cache_bytes"].value_or(0);
+        peak += process.readings["peak_tensor_bytes"].value_or(0);
     }
     held = std::max(held, 0.0);
     follow_pool(held, used, seconds, card);
-    counts.rises = held > held_[0].value_or(held) + mebibyte ? 1 : 0;
+    const double total = card.total_bytes.value_or(most_bytes);
+    if (const double before = held_[0].value_or(0); before >= (1 - (2 * threshold::little_headroom)) * total &&
+                                                    before - held >= threshold::little_headroom * total &&
+                                                    held >= much_memory * total) {
+        remember(card.flushes, {time, held});
+    }
     held_ = {held, held_[0]};
-    counts.least_held_bytes = held;
+    follow(Level::held, held, time, counts);
+    if (tensors.known()) {
+        const double peak_before = levels_[static_cast<std::size_t>(Level::peak)].value_or(0);
+        follow(Level::framework, tensors.value() + cache, time, counts);
+        follow(Level::tensors, tensors.value(), time, counts);
+        follow(Level::peak, std::max({peak_before, peak, tensors.value()}), time, counts);
+    }
     counts.used_bytes = used;
     counts.peak_used_bytes = std::max(used, gpu.memory_spike ? gpu.memory_spike->reading.value_or(0) : 0);
     if (const Reading free = free_bytes(readings); free.known()) {
@@ -187,6 +269,8 @@ void CardWatcher::read_memory(const GpuSample& gpu, Instant time, double seconds
         split_ = split_of(gpu, time);
     }
     counts.fullest = split_;
+    // An ending process has freed more than its framework has told.
+    counts.last = tensors.known() && tensors.value() + cache <= held ? split_ : nullptr;
     const double reserve = readings["memory_reserved_bytes"].known() ? 0 : most_reserved * card.total_bytes.value_or(0);
     if (readings["memory_unattributed_bytes"].value_or(0) >= context_bytes + further_bookkeeping_bytes(gpu) + reserve) {
         counts.unattributed_seconds = seconds;

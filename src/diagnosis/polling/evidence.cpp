@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 #include "diagnosis/thresholds.hpp"
 
@@ -12,7 +13,13 @@ constexpr std::size_t most_threads = 32;
 
 void keep_greater(std::shared_ptr<const MemorySplit>& kept, const std::shared_ptr<const MemorySplit>& other,
                   Reading MemorySplit::* bytes) {
-    if (other && (!kept || ((*other).*bytes).value_or(0) > ((*kept).*bytes).value_or(0))) {
+    // A framework's figures come a moment after the driver's. Of equal splits, the one with most tensors is the truest.
+    const auto weight = [&](const MemorySplit& split) {
+        const MemorySplit::Holder largest = split.holders.empty() ? MemorySplit::Holder() : split.holders.front();
+        const double tensors = largest.tensor_bytes.value_or(0);
+        return std::tuple((split.*bytes).value_or(0), tensors + largest.cache_bytes.value_or(0), tensors);
+    };
+    if (other && other != kept && (!kept || weight(*other) > weight(*kept))) {
         kept = other;
     }
 }
@@ -68,16 +75,21 @@ double Load::activity() const {
 }
 
 void Counts::add(const Counts& other, double weight) {
-    least_held_bytes = std::min(least_held_bytes, other.least_held_bytes);
+    for (std::size_t i = 0; i < level_count; ++i) {
+        levels[i].least_bytes = std::min(levels[i].least_bytes, other.levels[i].least_bytes);
+        levels[i].rises += weight * other.levels[i].rises;
+        levels[i].rose_at = std::max(levels[i].rose_at, other.levels[i].rose_at);
+    }
+    least_host_free_bytes = std::min(least_host_free_bytes, other.least_host_free_bytes);
     peak_used_bytes = std::max(peak_used_bytes, other.peak_used_bytes);
     least_free_bytes = std::min(least_free_bytes, other.least_free_bytes);
-    for (double Counts::* const sum :
-         {&Counts::rises, &Counts::unattributed_seconds, &Counts::stranger_seconds, &Counts::stuck_seconds,
-          &Counts::ecc_errors, &Counts::arrivals, &Counts::process_seconds}) {
+    for (double Counts::* const sum : {&Counts::unattributed_seconds, &Counts::stranger_seconds, &Counts::stuck_seconds,
+                                       &Counts::ecc_errors, &Counts::arrivals, &Counts::process_seconds}) {
         this->*sum += weight * other.*sum;
     }
     keep_greater(fullest, other.fullest, &MemorySplit::used_bytes);
     keep_greater(widest_gap, other.widest_gap, &MemorySplit::unattributed_bytes);
+    last = other.last && (!last || other.last->time > last->time) ? other.last : last;
 }
 
 const Load& Evidence::gpu(std::size_t card) const {

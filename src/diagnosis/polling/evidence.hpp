@@ -105,15 +105,32 @@ private:
     std::array<Sum, signal_count> sums_{};
 };
 
+/// The amounts of memory whose growth is followed.
+enum class Level : std::uint8_t {
+    held,      ///< on the GPU by the job, or by all where it cannot be told
+    framework, ///< of that, in live tensors and the cache
+    tensors,
+    peak, ///< the most that tensors have needed so far
+    host, ///< the job's heap; the same for each GPU
+};
+
+inline constexpr std::size_t level_count = static_cast<std::size_t>(Level::host) + 1;
+
 /// One GPU's memory, and what else is counted and not averaged.
 struct Counts {
     static constexpr double none = std::numeric_limits<double>::infinity();
 
-    double least_held_bytes = none; ///< by the job, or by all where it cannot be told
-    double used_bytes = none;       ///< only of one moment
+    struct Course {
+        double least_bytes = none;
+        double rises = 0; ///< from one reading to the next
+        Instant rose_at;
+    };
+
+    std::array<Course, level_count> levels;
+    double least_host_free_bytes = none; ///< up to the job's limit, or else the machine's
+    double used_bytes = none;            ///< only of one moment
     double peak_used_bytes = -none;
     double least_free_bytes = none;
-    double rises = 0;
     double unattributed_seconds = 0;
     double stranger_seconds = 0; ///< in which another's process was on it
     double stuck_seconds = 0;    ///< in which its utilisation counter was stuck
@@ -122,7 +139,10 @@ struct Counts {
     double process_seconds = 0; ///< that they spent on it
     std::shared_ptr<const MemorySplit> fullest;
     std::shared_ptr<const MemorySplit> widest_gap; ///< with most unattributed
+    std::shared_ptr<const MemorySplit> last;       ///< of those in which a framework has told its part
 
+    Course& operator[](Level level) { return levels[static_cast<std::size_t>(level)]; }
+    const Course& operator[](Level level) const { return levels[static_cast<std::size_t>(level)]; }
     void add(const Counts& other, double weight = 1);
 };
 

@@ -157,6 +157,7 @@ void SampleMerger::settle_owner(const SharedGpu& shared, const std::vector<Proce
         const auto same = std::ranges::find(seen.processes, process.pid, &Process::pid);
         if (views_[member].present && same != seen.processes.end() && same->in_job()) {
             process.owner = same->owner;
+            copy_framework_metrics(same->readings, process.readings);
             process.identity = same->identity;
             if (process.identity) {
                 adopt(member, process.identity);

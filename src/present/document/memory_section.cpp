@@ -61,6 +61,37 @@ Shares memory_shares(const GpuDiagnosis& gpu, const Report& report) {
     return shares;
 }
 
+/// Of the processes whose frameworks have told it.
+Table memory_inside(const std::vector<const GpuDiagnosis*>& gpus) {
+    Table table{"Inside each process",
+                {{"Process", Kind::name},
+                 {"When", Kind::name},
+                 {"Tensors"},
+                 {.title = "Cache", .help = "Kept by the framework for later tensors. Other processes cannot use it."},
+                 {.title = "Rest", .help = "The CUDA context, libraries, and all else outside the framework"},
+                 {.title = "Tensors' peak", .help = "The most that live tensors had needed until then"}}};
+    const auto add = [&](const GpuDiagnosis& gpu, const MemorySplit& split, const char* when) {
+        for (const MemorySplit::Holder& holder : split.holders) {
+            if (holder.tensor_bytes.known()) {
+                const std::string name = phrase::process(holder.pid, holder.identity.get());
+                Table::Row& row = table.rows.emplace_back();
+                row.cells = {{gpus.size() > 1 ? formatted("{} on GPU {}", name, gpu.device.label()) : name}, {when}};
+                for (const Reading bytes :
+                     {holder.tensor_bytes, holder.cache_bytes, holder.rest_bytes(), holder.peak_tensor_bytes}) {
+                    row.cells.push_back(reading_cell(bytes, Unit::bytes));
+                }
+            }
+        }
+    };
+    for (const GpuDiagnosis* gpu : gpus) {
+        add(*gpu, *gpu->fullest, "fullest");
+        if (gpu->last && gpu->last != gpu->fullest) {
+            add(*gpu, *gpu->last, "at the end");
+        }
+    }
+    return table;
+}
+
 /// Each step's use of the GPU on which it had least room.
 Table memory_by_step(const Report& report) {
     Table table{"Memory by step",
@@ -109,6 +140,10 @@ Section memory_section(const Report& report) {
     }
     if (!section.parts.empty()) {
         section.add(Footnote{formatted("These are the {} fullest of {} GPUs.", usual_memory_bars, gpus.size())});
+    }
+    if (section.add(memory_inside(gpus))) {
+        section.add(Footnote{"The cache is memory that the framework keeps for later tensors. The rest is the CUDA "
+                             "context and libraries."});
     }
     if (section.add(memory_by_step(report))) {
         section.add(Footnote{"Temporary memory was allocated and freed within the step. Memory that a framework keeps "

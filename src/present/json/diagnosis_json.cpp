@@ -99,6 +99,10 @@ Json split_json(const MemorySplit& split, const RecordingInfo& info) {
                     {"name", holder.identity ? text(holder.identity->name) : Json()},
                     {"owner", holder.owner == Owner::unknown ? Json() : Json(owner_id(holder.owner))},
                     {"memory_bytes", number(holder.bytes)},
+                    {"tensor_bytes", number(holder.tensor_bytes)},
+                    {"cache_bytes", number(holder.cache_bytes)},
+                    {"rest_bytes", number(holder.rest_bytes())},
+                    {"peak_tensor_bytes", number(holder.peak_tensor_bytes)},
                     {"managed_mapped_bytes", number(holder.managed_mapped_bytes)}};
     };
     return {{"seconds", seconds_json(split.time, info)},
@@ -150,6 +154,7 @@ Json gpu_diagnosis_json(const GpuDiagnosis& gpu, const RecordingInfo& info) {
     Json& memory = object["memory"] = memory_json(gpu.memory);
     memory["pool_bytes"] = number(gpu.pool_bytes);
     memory["fullest"] = gpu.fullest ? split_json(*gpu.fullest, info) : Json();
+    memory["last"] = gpu.last ? split_json(*gpu.last, info) : Json();
     return object;
 }
 

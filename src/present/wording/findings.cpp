@@ -32,6 +32,17 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"},
     {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
                     "[When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}.]"},
+    {"grew", "[On {gpu}, [{!of_tensors}{!of_peak}memory][{?of_tensors}the memory of live tensors][{?of_peak}the peak of live tensors] grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]]"},
+    {"growth_line", "[This line adds to `{keeper}` in each iteration.][{?allocates}The memory was allocated under this line[{?may_keep}, but another line may be what keeps it].]"},
+    {"keep_less", "[{?sums}Add `.item()` of the loss to `{keeper}`, and not the tensor, which keeps its whole autograd graph alive.]"
+                  "[{?joins}Copy each new piece to the host and keep it in a list. Join the pieces once after the loop, and not to `{keeper}` in each iteration.]"
+                  "[{!sums}{!joins}[{?pytorch}Keep `.detach().cpu()` of a tensor[ in `{keeper}`], or `.item()` of a loss, and not the tensor itself.][{?cupy}Keep `cupy.asnumpy()` of an array[ in `{keeper}`], and not the GPU array itself.]"
+                  "[{?jax}Keep `jax.device_get()` of an array[ in `{keeper}`], and not the GPU array itself.][{?tensorflow}Keep `.numpy()` of a tensor[ in `{keeper}`], and not the tensor itself.]"
+                  "[{?matlab}Keep `gather()` of a gpuArray, and not the gpuArray itself.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
+                  "[{?cuda}Free each buffer that the loop allocates (`cudaFree`), or allocate it once before the loop.]]"},
+    {"trace_tells", "With `--trace`, gpuscope can tell a leak from inputs that grow."},
+    {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."},
+    {"no_preallocation", "Set `XLA_PYTHON_CLIENT_PREALLOCATE=false` before the job starts, so that JAX takes only what it needs."},
     {"gap", "[{gpu} showed {used_bytes} in use: {holders}.]"},
 });
 
@@ -99,8 +110,33 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"job-died", "file-size-limit", "The job reached its limit of file size", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -f`, or write smaller files."},
     {"job-died", "terminated", "The job was told to end", "{ending}[ {last_minute}]", "A person, a scheduler or a shutdown sent that signal. Save checkpoints, and resume from them."},
 
-    {"memory-growth", "", "GPU memory keeps growing",
-     "On {gpu} it grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]"},
+    {"memory-cached", "left", "Most of the GPU memory is cache, not tensors",
+     "At the end, {holder} held {held_bytes} on {gpu}: {tensor_bytes} of live tensors and {cache_bytes} of cache. Other programs cannot use that cache while the process lives.[ {stranger} was on that GPU too.]",
+     "[{?pytorch}Call `torch.cuda.empty_cache()` once, when the work is done. In a loop it would slow the job.][{?cupy}Call `cupy.get_default_memory_pool().free_all_blocks()` once, when the work is done. In a loop it would slow the job.][{?jax}{no_preallocation}][{!pytorch}{!cupy}{!jax}Empty the framework's cache once, when the work is done.]"},
+    {"memory-cached", "unneeded", "The framework holds far more GPU memory than the job needs",
+     "{holder} held {held_bytes} on {gpu}, but its live tensors never needed more than {peak_tensor_bytes}. The rest is mostly cache.[ {stranger} was on that GPU too.][ Only {headroom_bytes} was free.]",
+     "[{?pytorch}{expandable_segments}][{?jax}{no_preallocation}]"},
+
+    {"memory-growth", "", "GPU memory keeps growing", "{grew}[ {growth_line}][{?outside} The framework's tensors and cache do not explain it, so a library holds it.]"
+     "[{!traced}{!outside}[{?pytorch} {trace_tells}][{?cupy} {trace_tells}]]",
+     "[{!outside}Unless its inputs grow or a cache is meant to fill, the job keeps something from each iteration. {keep_less}][{?outside}Create plans, handles, streams and graphs once, before the loop.]"},
+    {"memory-growth", "leak", "The job keeps GPU memory from each iteration",
+     "{grew}[ Even at their lowest, live tensors grew by {kept_bytes}, so this is a leak and not larger inputs.][ {growth_line}]", "{keep_less}"},
+    {"memory-growth", "inputs", "GPU memory grows because each iteration needs more than the last",
+     "[{!flush_count}{grew}][The job filled {gpu} and gave up memory {flush_count} times, as a framework does when it empties its cache. It needed {first_need_bytes} after the first time, and {last_need_bytes} after the last.]"
+     "[ What each iteration needs at its peak rose by {peak_rise_bytes}, but what is left between iterations did not keep up.][ Each rise was larger than those before, from {first_rise_bytes} to {last_rise_bytes}.] That is how growing inputs look, and not a leak.[ {growth_line}]",
+     "Put a limit on the size of a batch: cut long inputs to a maximum length, or put fewer of them in a batch as they get longer."},
+    {"memory-growth", "cache", "The framework's cache keeps growing",
+     "{grew} Live tensors did not grow, so this is not a leak. Tensors of new sizes do not fit the blocks that are cached.[ {growth_line}]",
+     "[{?pytorch}{expandable_segments}][{!pytorch}Pad the arrays to a few fixed sizes, so that cached blocks can be used again.]"},
+    {"memory-growth", "host", "Host memory keeps growing",
+     "The job's host memory (RAM, not the GPU's) grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.][ {growth_line}]",
+     "[{?sums}{keep_less}][{!sums}[Keep only the latest items of `{keeper}`, or write them to a file as they come.][{!keeper}Unless it is loading data that it needs, the job keeps something from each iteration. Write such results to a file as they come, and drop them.]]"},
+
+    {"memory-idle", "", "A process holds GPU memory and does nothing",
+     "[{holder}[ of user {user}] held {held_bytes} on {gpu}][{!holder}{gpu} had {held_bytes} in use], which is {held_percent} of its memory. For {idle_seconds} it ran nothing on the GPU[{?cpu_is_known}, and next to nothing on the CPU]."
+     "[ It has used a CPU for only {cpu_seconds} of the {elapsed_seconds} since it started.]",
+     "[{?ended}End such a process when its work is done, so that others can use the memory.][{!ended}If its owner no longer needs it, end the process, or shut down its notebook's kernel. That frees the memory.]"},
 
     {"memory-near-full", "full", "The GPU's memory is nearly full",
      "{memory} had only {headroom_bytes}[ of its {total_bytes}] free.[ Its memory was held as follows: {holders}.] A framework's cache counts as used, and short peaks may have been missed."},

@@ -1,0 +1,228 @@
+#include "diagnosis/causes/memory_keeper.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+
+namespace gpuscope::causes {
+namespace {
+
+// What a value is, by its text. Each list has a space between its items.
+constexpr std::string_view number_starts =
+    "float( int( len( round( str( bool( time. perf_counter( f\" f' \" ' True False None";
+constexpr std::string_view number_parts = ".item() .elapsed_time(";
+constexpr std::string_view host_parts = ".cpu() .numpy() .tolist() .get() asnumpy( device_get( np.asarray( np.array( "
+                                        ".to(\"cpu\" .to('cpu' .copy_to_host(";
+constexpr std::string_view joining_calls = "cat( concat( concatenate( vstack( hstack( np.append( cp.append(";
+
+bool has_any(std::string_view text, std::string_view parts) {
+    return std::ranges::any_of(split(parts, ' '), [&](std::string_view part) { return contains(text, part); });
+}
+
+/// The dotted name that the text begins with.
+std::string_view leading_name(std::string_view text) {
+    const auto* const end =
+        std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.'; });
+    return {text.begin(), end};
+}
+
+/// A Python file, as blocks that its indentation gives. Lines count from 0.
+class PythonSource {
+public:
+    static constexpr std::size_t nowhere = SIZE_MAX;
+
+    explicit PythonSource(std::string_view text) {
+        std::vector<std::pair<std::size_t, std::size_t>> open; // indentation and line
+        for (const std::string_view line : split(text, '\n')) {
+            const std::string_view code = trim(line.substr(0, line.find('#')));
+            const std::size_t indentation = line.find_first_not_of(" \t");
+            while (!code.empty() && !open.empty() && open.back().first >= indentation) {
+                open.pop_back();
+            }
+            lines_.push_back({code, trim(line), open.empty() ? nowhere : open.back().second});
+            if (!code.empty()) {
+                open.emplace_back(indentation, lines_.size() - 1);
+            }
+        }
+    }
+
+    [[nodiscard]] std::size_t size() const { return lines_.size(); }
+    [[nodiscard]] std::string_view code(std::size_t line) const { return lines_[line].code; }
+    [[nodiscard]] std::string_view text(std::size_t line) const { return lines_[line].text; }
+
+    /// The `def` that the line is in.
+    [[nodiscard]] std::size_t function_of(std::size_t line) const {
+        for (line = lines_[line].parent; line != nowhere && !begins(line, "def");) {
+            line = lines_[line].parent;
+        }
+        return line;
+    }
+    /// The loops of that function that it is in or begins, the innermost first.
+    [[nodiscard]] std::vector<std::size_t> loops_of(std::size_t line) const {
+        std::vector<std::size_t> loops;
+        for (; line != nowhere && !begins(line, "def"); line = lines_[line].parent) {
+            if (begins(line, "for") || begins(line, "while")) {
+                loops.push_back(line);
+            }
+        }
+        return loops;
+    }
+    /// What was last assigned to the name, between two lines. Empty if nothing was.
+    [[nodiscard]] std::string_view assigned(std::string_view name, std::size_t after, std::size_t before) const {
+        for (std::size_t line = before; line-- > (after == nowhere ? 0 : after + 1);) {
+            std::string_view value = code(line);
+            const std::vector<std::string_view> names = split(take_until(value, '='), ',');
+            if (std::ranges::count(names, name, trim) > 0 && !value.starts_with('=')) {
+                return trim(value);
+            }
+        }
+        return "";
+    }
+
+private:
+    struct Line {
+        std::string_view code; ///< without its comment
+        std::string_view text;
+        std::size_t parent; ///< the line that opens its block
+    };
+
+    [[nodiscard]] bool begins(std::size_t line, std::string_view keyword) const {
+        std::string_view words = code(line);
+        const std::string_view first = take_word(words);
+        return (first == "async" ? take_word(words) : first) == keyword;
+    }
+
+    std::vector<Line> lines_;
+};
+
+struct Addition {
+    std::string_view name;
+    std::string_view value;
+    Keeper::Way way = Keeper::Way::collects;
+};
+
+std::optional<Addition> addition_in(const PythonSource& source, std::size_t line) {
+    const std::string_view code = source.code(line);
+    const std::string_view name = leading_name(code);
+    std::string_view rest = trim(code.substr(name.size()));
+    for (const std::string_view call : {".append(", ".extend("}) {
+        if (const std::size_t at = code.find(call);
+            at != std::string_view::npos && !contains(code.substr(0, at), "=")) {
+            return Addition{code.substr(0, at), code.substr(at + call.size())};
+        }
+    }
+    const std::string_view target = take_until(rest, '=');
+    rest = trim(rest);
+    const bool repeats =
+        target.empty() && leading_name(rest) == name && trim(rest.substr(name.size())).starts_with('+');
+    if (target == "+" || repeats) {
+        // Of all sums, only that of a loss is sure to have an autograd graph.
+        const std::string_view value = repeats ? trim(rest.substr(rest.find('+') + 1)) : rest;
+        if (value.starts_with('[')) {
+            return Addition{name, value.substr(1)};
+        }
+        return contains(lower_case(value), "loss") && !has_any(value, ".detach() .data")
+                   ? std::optional(Addition{name, value, Keeper::Way::sums})
+                   : std::nullopt;
+    }
+    if (target.empty() && has_any(rest, joining_calls) && has_any(rest, formatted("[{0}, ({0},", name))) {
+        return Addition{name, rest, Keeper::Way::concatenates};
+    }
+    const bool is_entry =
+        target.starts_with('[') && is_one_of(source.assigned(name, PythonSource::nowhere, line), "{} dict()");
+    return is_entry ? std::optional(Addition{name, rest}) : std::nullopt;
+}
+
+/// 0 if the value cannot be what grows, 1 if it may be, and 2 if its text says so.
+int likelihood(std::string_view value, std::string_view origin, bool on_host) {
+    const auto is_number = [](std::string_view text) {
+        const auto begins = [&](std::string_view start) { return text.starts_with(start); };
+        // Of `a if b else c`, either part may be what runs.
+        return !contains(text, " else ") &&
+               (std::ranges::any_of(split(number_starts, ' '), begins) || has_any(text, number_parts) ||
+                (!text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0) ||
+                (contains(lower_case(text), "loss") && contains(text, ".detach()")));
+    };
+    if (is_number(value) || is_number(origin)) {
+        return 0;
+    }
+    if (has_any(value, host_parts) || has_any(origin, host_parts)) {
+        return on_host ? 2 : static_cast<int>(contains(value, " else "));
+    }
+    return on_host || contains(value, ".detach()") ? 1 : 2;
+}
+
+/// The parts of one file that ran over and over.
+struct Repeated {
+    PythonSource source;
+    std::set<std::size_t> loops;
+    std::map<std::size_t, std::string> functions; ///< the names of all that were seen
+    std::set<std::size_t> called_in_loops;
+};
+
+std::map<std::string, Repeated> repeated_code(const StackTable& table, const std::set<StackId>& stacks) {
+    std::map<std::string, Repeated> files;
+    for (const StackId stack : stacks) {
+        bool in_loop = false;
+        for (const Frame* const frame : table.frames_of(stack)) {
+            const auto text = table.sources.find(frame->file);
+            if (text == table.sources.end() || frame->language != Language::python) {
+                continue;
+            }
+            if (!files.contains(frame->file)) {
+                files.emplace(frame->file, Repeated{PythonSource(text->second)});
+            }
+            Repeated& file = files.at(frame->file);
+            if (const auto line = static_cast<std::size_t>(frame->line) - 1; line < file.source.size()) {
+                const std::vector<std::size_t> loops = file.source.loops_of(line);
+                file.functions.emplace(file.source.function_of(line), frame->function);
+                if (in_loop && file.source.function_of(line) != PythonSource::nowhere) {
+                    file.called_in_loops.insert(file.source.function_of(line));
+                }
+                file.loops.insert(loops.begin(), loops.end());
+                in_loop = in_loop || !loops.empty();
+            }
+        }
+    }
+    return files;
+}
+
+} // namespace
+
+std::optional<Keeper> find_keeper(const StackTable& table, const std::set<StackId>& stacks, bool on_host) {
+    std::map<int, std::vector<Keeper>> by_likelihood;
+    for (const auto& [path, file] : repeated_code(table, stacks)) {
+        const PythonSource& source = file.source;
+        for (std::size_t line = 0; line < source.size(); ++line) {
+            const std::size_t function = source.function_of(line);
+            const std::vector<std::size_t> loops = source.loops_of(line);
+            const bool is_called = file.called_in_loops.contains(function);
+            const auto loop = std::ranges::find_first_of(loops, file.loops);
+            const auto addition = is_called || loop != loops.end() ? addition_in(source, line) : std::nullopt;
+            if (!addition || addition->name.empty()) {
+                continue;
+            }
+            // What each iteration makes anew does not grow, and nor does a queue with a limit.
+            const std::string_view name = leading_name(addition->name);
+            if (!source.assigned(name, loop != loops.end() ? *loop : function, line).empty() ||
+                contains(source.assigned(name, PythonSource::nowhere, line), "maxlen")) {
+                continue;
+            }
+            const std::string_view origin = source.assigned(leading_name(addition->value), function, line);
+            by_likelihood[likelihood(addition->value, origin, on_host)].push_back(
+                {{.function = file.functions.at(function),
+                  .file = path,
+                  .line = static_cast<int>(line + 1),
+                  .code = std::string(source.text(line))},
+                 std::string(addition->name),
+                 addition->way});
+        }
+    }
+    by_likelihood.erase(0);
+    return !by_likelihood.empty() && by_likelihood.rbegin()->second.size() == 1
+               ? std::optional(by_likelihood.rbegin()->second.front())
+               : std::nullopt;
+}
+
+} // namespace gpuscope::causes
