@@ -144,7 +144,9 @@ TEST(Keepers, AreTheOneLineOfTheLoopThatAddsATensorToSomethingOutsideIt) {
     for (const char* harmless :
          {"total += loss.item()", "total += loss.detach()", "all.append(float(loss))", "all.append(x.cpu())",
           "grid[i] = loss", "# all.append(loss)", "own = []\n    own.append(loss)", "a.append(x)\n    b.append(loss)",
-          "value = loss.item()\n    all.append(value)", "pass\nall.append(loss)", "((", ""}) {
+          "value = loss.item()\n    all.append(value)", "pass\nall.append(loss)",
+          "a = time.time()\n    b = a - start\n    all.append(b)", "latencies.append(now() - start)",
+          "all.append(x.shape)", "((", ""}) {
         EXPECT_EQ(keeper_in(formatted("{}    {}\n", loop, harmless)), 0) << harmless;
     }
     EXPECT_EQ(keeper_in("last = deque(maxlen=3)\n" + loop + "    last.append(loss)\n"), 0);

@@ -11,10 +11,15 @@ namespace {
 // What a value is, by its text. Each list has a space between its items.
 constexpr std::string_view number_starts =
     "float( int( len( round( str( bool( time. perf_counter( f\" f' \" ' True False None";
-constexpr std::string_view number_parts = ".item() .elapsed_time(";
+constexpr std::string_view number_parts =
+    ".item() .elapsed_time( .shape .size( .numel( get_last_lr( memory_allocated( memory_reserved(";
+/// In the name of a list of statistics.
+constexpr std::string_view number_words = "times timing latenc duration length size count lrs steps";
 constexpr std::string_view host_parts = ".cpu() .numpy() .tolist() .get() asnumpy( device_get( np.asarray( np.array( "
                                         ".to(\"cpu\" .to('cpu' .copy_to_host(";
 constexpr std::string_view joining_calls = "cat( concat( concatenate( vstack( hstack( np.append( cp.append(";
+
+constexpr std::size_t most_origins = 4;
 
 bool has_any(std::string_view text, std::string_view parts) {
     return std::ranges::any_of(split(parts, ' '), [&](std::string_view part) { return contains(text, part); });
@@ -135,7 +140,8 @@ std::optional<Addition> addition_in(const PythonSource& source, std::size_t line
 }
 
 /// 0 if the value cannot be what grows, 1 if it may be, and 2 if its text says so.
-int likelihood(std::string_view value, std::string_view origin, bool on_host) {
+int likelihood(const Addition& addition, const std::vector<std::string_view>& origins, bool on_host) {
+    const std::string_view value = addition.value;
     const auto is_number = [](std::string_view text) {
         const auto begins = [&](std::string_view start) { return text.starts_with(start); };
         // Of `a if b else c`, either part may be what runs.
@@ -144,13 +150,14 @@ int likelihood(std::string_view value, std::string_view origin, bool on_host) {
                 (!text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) != 0) ||
                 (contains(lower_case(text), "loss") && contains(text, ".detach()")));
     };
-    if (is_number(value) || is_number(origin)) {
+    if (std::ranges::any_of(origins, is_number) || has_any(lower_case(addition.name), number_words)) {
         return 0;
     }
-    if (has_any(value, host_parts) || has_any(origin, host_parts)) {
+    if (std::ranges::any_of(origins, [](std::string_view text) { return has_any(text, host_parts); })) {
         return on_host ? 2 : static_cast<int>(contains(value, " else "));
     }
-    return on_host || contains(value, ".detach()") ? 1 : 2;
+    // An autograd graph takes memory on both sides.
+    return addition.way != Keeper::Way::sums && (on_host || contains(value, ".detach()")) ? 1 : 2;
 }
 
 /// The parts of one file that ran over and over.
@@ -209,14 +216,17 @@ std::optional<Keeper> find_keeper(const StackTable& table, const std::set<StackI
                 contains(source.assigned(name, PythonSource::nowhere, line), "maxlen")) {
                 continue;
             }
-            const std::string_view origin = source.assigned(leading_name(addition->value), function, line);
-            by_likelihood[likelihood(addition->value, origin, on_host)].push_back(
-                {{.function = file.functions.at(function),
-                  .file = path,
-                  .line = static_cast<int>(line + 1),
-                  .code = std::string(source.text(line))},
-                 std::string(addition->name),
-                 addition->way});
+            // In `a = clock(); b = a - start; kept.append(b)`, the first line says what is kept.
+            std::vector<std::string_view> origins{addition->value};
+            while (origins.size() < most_origins && !origins.back().empty()) {
+                origins.push_back(source.assigned(leading_name(origins.back()), function, line));
+            }
+            by_likelihood[likelihood(*addition, origins, on_host)].push_back({{.function = file.functions.at(function),
+                                                                               .file = path,
+                                                                               .line = static_cast<int>(line + 1),
+                                                                               .code = std::string(source.text(line))},
+                                                                              std::string(addition->name),
+                                                                              addition->way});
         }
     }
     by_likelihood.erase(0);

@@ -125,8 +125,9 @@ void locate(const StackTable& table, const GrowthStacks& stacks, Finding& findin
         keeper.reset();
     }
     if (keeper && (may_keep || (finding.form == "inputs" && keeper->way == Keeper::Way::concatenates))) {
+        const bool readings_differ = finding.form == "inputs" && keeper->way != Keeper::Way::concatenates;
         finding.form = on_host ? "host" : "leak";
-        finding.confidence = Confidence::likely;
+        finding.confidence = readings_differ ? Confidence::possible : Confidence::likely;
         finding.location = keeper->place;
         finding.facts.set("keeper", keeper->name)
             .flag("sums", keeper->way == Keeper::Way::sums)
