@@ -9,7 +9,6 @@ target_link_options(gpuscope-injected PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${injected_exports},-z,nodelete,-z,defs)
 set_target_properties(gpuscope-injected PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${injected_exports})
 # python_memory.cpp holds a copy of a Python file.
-target_compile_options(gpuscope-injected PRIVATE -Wa,-I${PROJECT_SOURCE_DIR})
 set_source_files_properties(src/injected/python_memory.cpp PROPERTIES
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/python/gpuscope/_memory.py SKIP_UNITY_BUILD_INCLUSION ON)
 compile_by_folder(gpuscope-injected)

@@ -5,10 +5,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-// C++20 has no #embed, and the assembler does it without a generated source file.
+// C++20 has no #embed, and the assembler does it without a generated source file. The path is from src/.
 asm(".pushsection .rodata\n"
     "gpuscope_memory_source:\n"
-    ".incbin \"python/gpuscope/_memory.py\"\n"
+    ".incbin \"../python/gpuscope/_memory.py\"\n"
     ".byte 0\n"
     ".popsection\n");
 
