@@ -91,6 +91,15 @@ TEST_F(Iterations, NumberedStepsAreOneLoopThatWinsOverItsEpochs) {
     EXPECT_THAT(text_of(report), HasSubstr("the marks 'step #'"));
 }
 
+TEST_F(Iterations, MarksThatArriveInBunchesGiveTheMeanButNoSpread) {
+    for (int i = 0; i < 2000; ++i) {
+        recording->add_step("step", i / 4 * 20ms, (i + 1) / 4 * 20ms);
+    }
+    const Iteration found = iteration().value();
+    EXPECT_THAT(found.seconds, DoubleNear(0.005, 0.0001));
+    EXPECT_FALSE(found.spread_seconds.known());
+}
+
 TEST_F(Iterations, MarksAroundAChoreAndAFewStagesAreNoLoop) {
     for (int i = 0; i < 4; ++i) {
         recording->add_step(formatted("stage {}", i), i * 2s, (i + 1) * 2s);
@@ -136,6 +145,13 @@ TEST_F(Iterations, UnevenTurnsHaveAWideSpread) {
 TEST_F(Iterations, AChoreIsSharedOutOverTheTurns) {
     run_loop([](int number) { return Turn{{3, 10}, {8, 10}, {10, number % 20 == 0 ? 400 : 0}}; }, 0.03);
     EXPECT_THAT(iteration().value().seconds, DoubleNear(0.04, 0.003));
+}
+
+TEST_F(Iterations, ASlowFirstTurnCountsAsNoMoreThanOne) {
+    run_loop([](int number) { return Turn{{3, number == 0 ? 2000 : 10}, {8, 10}}; }, 0.03);
+    const Iteration found = iteration().value();
+    EXPECT_THAT(found.seconds, DoubleNear(0.02, 0.001));
+    EXPECT_THAT(found.count, DoubleNear(400, 15));
 }
 
 TEST_F(Iterations, ALoopThatIsTooFastToSeeGivesNothing) {

@@ -308,6 +308,7 @@ TEST_F(Trace, RangesBecomeStepsAndFloodsOfThemAreSummed) {
     EXPECT_THAT(names, ElementsAre("outer", " in\tner", "größe 😀", "registered", "never ended"));
     EXPECT_LT(as_steps, 1200);
     EXPECT_EQ(as_steps + total(TraceKind::range, "aten::add").count, 300000);
+    EXPECT_EQ(json({"report", file})["steps"][4]["iteration"]["count"], 300000);
     EXPECT_LT(std::filesystem::file_size(file), 500'000);
 }
 

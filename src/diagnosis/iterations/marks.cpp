@@ -74,6 +74,14 @@ std::vector<Repeat> find_repeats(const Steps& steps, const Report& report) {
     return repeats;
 }
 
+/// A mark that brings no time gets that of the recorder's next look, so short turns seem to vary when they do not.
+bool are_rounded(std::span<const double> turns, double mean) {
+    constexpr double look_seconds = 0.0201;
+    const auto is_round = [](double each) { return std::abs(std::remainder(each, look_seconds)) < look_seconds / 10; };
+    return mean < 10 * look_seconds && 4 * std::ranges::count_if(turns, is_round) > 3 * std::ssize(turns) &&
+           std::ranges::max(turns) > look_seconds / 2;
+}
+
 /// With `whole`, a turn lasts until the next begins. Otherwise it is only the time within the mark.
 Iteration time_of(const Repeat& repeat, bool whole) {
     // Of NVTX ranges that are partly summed, only so many follow each other without a gap.
@@ -98,6 +106,9 @@ Iteration time_of(const Repeat& repeat, bool whole) {
                              (repeat.count() - static_cast<double>(gaps.size()));
         const double weight = static_cast<double>(gaps.size()) / repeat.count();
         found.seconds = (weight * found.seconds) + ((1 - weight) * (later + of_turns(gaps).seconds));
+    }
+    if (are_rounded(turns, found.seconds)) {
+        found.spread_seconds = Reason::not_recorded;
     }
     found.count = repeat.count();
     found.basis = Basis::measured;

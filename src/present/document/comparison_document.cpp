@@ -81,7 +81,7 @@ Section runs_section(const Comparison& comparison, const ComparedFiles& files) {
             table.rows.push_back({{{formatted("{}{}", side_name(side), i == comparison.run(side).shown ? " *" : "")},
                                    time_cell(run.seconds),
                                    {run.iteration ? formatted("{:.0f}", run.iteration->count) : ""},
-                                   {run.iteration ? precise_duration_text(run.iteration->seconds) : ""},
+                                   {run.iteration ? traced_time_text(run.iteration->seconds) : ""},
                                    {files.of(comparison, side, i)}}});
             ++i;
         }

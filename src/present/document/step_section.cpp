@@ -7,7 +7,7 @@
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
 #include "present/document/line_section.hpp"
-#include "present/wording/comparison_words.hpp"
+#include "present/wording/trace_words.hpp"
 
 namespace gpuscope::doc {
 namespace {
@@ -146,9 +146,10 @@ Section iteration_section(const Report& report, const FileNames& names) {
         row.cells.insert(
             row.cells.end(),
             {{formatted("{}{:.0f}", found.source == Iteration::Source::stacks ? "~" : "", found.count)},
-             {.text = precise_duration_text(found.seconds), .value = found.seconds},
-             {found.spread_seconds.known() ? formatted("±{:.0f}%", std::ceil(100 * found.spread_seconds.value() * rate))
-                                           : ""},
+             {.text = traced_time_text(found.seconds), .value = found.seconds},
+             {found.spread_seconds.known()
+                  ? formatted("±{:.0f}%", std::max(100 * found.spread_seconds.value() * rate, 1.0))
+                  : ""},
              {found.seconds <= 0 ? "" : (rate < 100 ? formatted("{:.3g}", rate) : formatted("{:.0f}", rate))},
              source});
         table.rows.push_back(std::move(row));

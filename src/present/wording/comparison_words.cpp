@@ -38,7 +38,7 @@ std::string instead_of_text(const ComparedPart& part, CostFigure figure) {
 /// The same for the time that is judged.
 std::string judged_text(const Comparison& comparison, const std::string& change) {
     const auto text = [&](const ComparedRun& run) {
-        return comparison.by_iteration ? precise_duration_text(run.mean_seconds)
+        return comparison.by_iteration ? traced_time_text(run.mean_seconds)
                                        : duration_text(from_seconds(run.mean_seconds));
     };
     return formatted("{} instead of {}{}", text(comparison.after), text(comparison.before),
@@ -117,6 +117,7 @@ constexpr auto caveat_templates = std::to_array<std::string_view>({
     "[{?whole_run}, in the whole run and in {steps}][{!whole_run} in {steps}]. "
     "[{?whole_run}Its][{!whole_run}In '{first_step}', its] {work} for {less} instead of {more}"
     "[{?by_iteration}, scaled to BEFORE's number of iterations]. "
+    "[{?same_time}Both worked for about the same time. If the job runs for a fixed time, mark its iterations to compare their speed. ]"
     "[{?harmless}That is expected, because {other} used the GPU poorly and {side} does not.]"
     "[{!harmless}A bigger batch, fused kernels or lower precision can cause that, but so can skipped work. "
     "Check that both runs gave the same results.]",
@@ -154,16 +155,9 @@ std::string cost_text(const Cost& cost, CostFigure figure) {
         return joules_text(value, cost.energy_estimated);
     }
     if (figure == &Cost::iteration_seconds) {
-        return precise_duration_text(value);
+        return traced_time_text(value);
     }
     return figure == &Cost::peak_gpu_memory_bytes ? bytes_text(value) : duration_text(from_seconds(value));
-}
-
-std::string precise_duration_text(double seconds) {
-    if (seconds < 0.0009995 || seconds >= 9.995) {
-        return duration_text(from_seconds(seconds));
-    }
-    return seconds < 0.9995 ? formatted("{:.3g} ms", seconds * 1000) : formatted("{:.2f} s", seconds);
 }
 
 std::string change_text(double percent) {
@@ -220,7 +214,8 @@ std::string comparison_figures(const Comparison& comparison) {
                          comparison.by_iteration ? "an iteration" : "it", times,
                          counted(comparison.before.timings.size(), "run", "runs"), comparison.after.timings.size());
     } else if (comparison.by_iteration) {
-        text = formatted("An iteration took {}. It did {:.0f} of them instead of {:.0f}, and took {} in all.", times,
+        text = formatted("An iteration took {}. It did {}{:.0f} of them instead of {:.0f}, and took {} in all.", times,
+                         whole.after->assessment.iteration->source == Iteration::Source::stacks ? "about " : "",
                          whole.after->assessment.iteration->count, whole.before->assessment.iteration->count,
                          instead_of_text(whole, &Cost::seconds));
     } else {
@@ -267,6 +262,8 @@ std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
         .set("options_after", options(after))
         .flag("harmless", caveat.severity == Severity::info)
         .flag("by_iteration", comparison.by_iteration)
+        .flag("same_time", !comparison.by_iteration && caveat.whole_run &&
+                               std::abs(comparison.whole.change_percent(&Cost::work_seconds).value_or(100)) < 15)
         .flag("whole_run", caveat.whole_run)
         .flag("neither_is_run", caveat.side == Side::before && after.info.subject != Subject::command);
     return wording::fill(caveat_templates.at(static_cast<std::size_t>(caveat.kind)), facts);

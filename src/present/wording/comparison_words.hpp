@@ -12,8 +12,6 @@ using CostFigure = Reading Cost::*;
 std::string_view side_name(Side side);
 /// With its unit. The figure must be known.
 std::string cost_text(const Cost& cost, CostFigure figure);
-/// "26.7 ms": with three digits, as the time of an iteration needs.
-std::string precise_duration_text(double seconds);
 /// "-57%", "+1.2%"; "12×" where a percentage would be hard to read.
 std::string change_text(double percent);
 std::string traced_change_label(const TracedChange& change);

@@ -216,7 +216,9 @@ std::string evidence(const Diagnosis& diagnosis) {
 }
 
 std::string pace(const Assessment& assessment) {
-    return assessment.iteration ? traced_time_text(assessment.iteration->seconds) + " an iteration." : "";
+    const std::optional<Iteration>& each = assessment.iteration;
+    return each ? traced_time_text(each->seconds) + (each->name.starts_with("epoch") ? " an epoch." : " an iteration.")
+                : "";
 }
 
 std::string advice(const Assessment& assessment) {
