@@ -181,7 +181,7 @@ std::string_view pace_id(Pace outcome) {
 
 Pace Comparison::pace() const {
     const Reading change = change_percent();
-    if (!change.known() || before.fell_short() || after.fell_short()) {
+    if (!change.known() || before.fell_short() || after.fell_short() || ran_by_the_clock()) {
         return Pace::unknown;
     }
     if (std::abs(change.value()) < noise_percent || is_within_noise()) {

@@ -147,7 +147,9 @@ struct Comparison {
     [[nodiscard]] bool is_within_noise() const;
     [[nodiscard]] bool has_several_runs() const { return before.timings.size() + after.timings.size() > 2; }
     [[nodiscard]] const ComparedRun& run(Side side) const { return side == Side::before ? before : after; }
-    /// Unknown if a run fell short.
+    /// Both ran until a set time was over, and did different work in it, but their iterations are unknown.
+    [[nodiscard]] bool ran_by_the_clock() const;
+    /// Unknown if a run fell short, or ran by the clock.
     [[nodiscard]] Pace pace() const;
     [[nodiscard]] bool comparable() const;
     /// So much of a run is start-up, or otherwise set aside, that the time of the work alone is worth showing.

@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "base/lists.hpp"
+#include "base/text.hpp"
 #include "compare/comparison.hpp"
+#include "diagnosis/iterations/outline.hpp"
 #include "stats/spread.hpp"
 
 namespace gpuscope {
@@ -41,6 +43,32 @@ Reading margin_of(const Timing& run, bool by_iteration) {
                : each.spread_seconds.scaled(2 * std::sqrt(each.count) / run.seconds);
 }
 
+/// Whether most of the work was in a loop such as `while time.time() < deadline`.
+bool loops_by_the_clock(const Profile* profile) {
+    if (profile == nullptr) {
+        return false;
+    }
+    std::map<std::string_view, std::vector<std::string_view>> sources;
+    for (const auto& [file, text] : profile->table->sources) {
+        sources[file] = split(text, '\n');
+    }
+    const auto is_in_one = [&](const Frame* frame) {
+        const std::vector<std::string_view>& source = sources[frame->file];
+        return std::ranges::any_of(iterations::blocks_around(source, frame->line), [&](const iterations::Block& block) {
+            const std::string_view code = source[static_cast<std::size_t>(block.line - 1)];
+            return block.kind == iterations::Block::Kind::loop &&
+                   std::ranges::any_of(split("time() perf_counter() monotonic() now()", ' '),
+                                       [&](std::string_view clock) { return contains(code, clock); });
+        });
+    };
+    double lead = 0;
+    for (const StackTime& each : profile->stacks) {
+        const bool is_in = std::ranges::any_of(profile->table->frames_of(each.stack), is_in_one);
+        lead += (is_in ? 1 : -1) * (each.idle_seconds + each.busy_seconds);
+    }
+    return lead > 0;
+}
+
 } // namespace
 
 void judge_timings(Comparison& comparison) {
@@ -71,6 +99,19 @@ void judge_timings(Comparison& comparison) {
                before.known() && after.known()) {
         comparison.measured_noise_percent = 100 * std::expm1(std::hypot(before.value(), after.value()));
     }
+}
+
+bool Comparison::ran_by_the_clock() const {
+    // The ends of the work are known only roughly, and so is the GPU's share of it.
+    constexpr double alike_percent = 20;
+    const auto is_alike = [&](Reading Cost::* figure) {
+        return std::abs(whole.change_percent(figure).value_or(0)) < alike_percent;
+    };
+    return !by_iteration && is_alike(&Cost::work_seconds) &&
+           !(is_alike(&Cost::gpu_busy_seconds) && is_alike(&Cost::sm_active_seconds) &&
+             before.info.command == after.info.command) &&
+           !whole.change_percent(&Cost::iteration_seconds).known() && loops_by_the_clock(before.profile.get()) &&
+           loops_by_the_clock(after.profile.get());
 }
 
 bool Comparison::is_within_noise() const {

@@ -2,6 +2,7 @@
 #include "compare/comparison.hpp"
 #include "compare/gate.hpp"
 #include "present/wording/comparison_words.hpp"
+#include "support/profiles.hpp"
 #include "support/reports.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -66,6 +67,23 @@ TEST_F(Compared, RunsWithOtherNumbersOfIterationsAreJudgedByTheTimeOfOne) {
     loop(after, 2, 100, 0.02);
     after.diagnosis.assessment.iteration->name = "another loop";
     EXPECT_FALSE(result().by_iteration);
+}
+
+TEST_F(Compared, RunsOfAFixedTimeWithoutIterationsAreNotCalledEquallyFast) {
+    const auto loop = [&](const char* source) {
+        MadeUpProfile profile;
+        profile.interner.table.sources["/job/a.py"] = source;
+        profile.add({user_frame("/job/a.py", 2, "step()")}, 100);
+        profile.put_into(before);
+        profile.put_into(after);
+    };
+    loop("while time.time() < end:\n    step()\n");
+    EXPECT_EQ(result().pace(), Pace::same);
+    set_load(before.usage, 20, 16);
+    EXPECT_EQ(result().pace(), Pace::unknown);
+    EXPECT_THAT(comparison_headline(result()), HasSubstr("fixed time"));
+    loop("for i in range(100):\n    step()\n");
+    EXPECT_EQ(result().pace(), Pace::same);
 }
 
 TEST_F(Compared, SeveralRunsTellADifferenceFromNoise) {

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "present/document/brief.hpp"
 #include "present/json/diagnosis_json.hpp"
+#include "present/json/iteration_json.hpp"
 #include "present/json/lines_json.hpp"
 #include "present/wording/conclusions.hpp"
 
@@ -34,7 +35,11 @@ std::string brief_json(const Report& report) {
     const Diagnosis& diagnosis = report.diagnosis;
     Json run = json::diagnosis_json(diagnosis, report.info);
     run["evidence"] = wording::headline(diagnosis) + ".";
-    run["iteration"] = Json();
+    run["iteration"] = json::iteration_json(diagnosis.assessment.iteration);
+    if (diagnosis.assessment.iteration) { // Their texts may be of any length.
+        run["iteration"].erase("name");
+        run["iteration"].erase("loop");
+    }
     run["work_seconds"] = json::number(diagnosis.assessment.ledger.judged());
     const Json hotspots = json::hotspots_json(diagnosis.assessment.hotspots);
     return fit_brief(diagnosis, [&](const Brief& brief) {

@@ -117,7 +117,6 @@ constexpr auto caveat_templates = std::to_array<std::string_view>({
     "[{?whole_run}, in the whole run and in {steps}][{!whole_run} in {steps}]. "
     "[{?whole_run}Its][{!whole_run}In '{first_step}', its] {work} for {less} instead of {more}"
     "[{?by_iteration}, scaled to BEFORE's number of iterations]. "
-    "[{?same_time}Both worked for about the same time. If the job runs for a fixed time, mark its iterations to compare their speed. ]"
     "[{?harmless}That is expected, because {other} used the GPU poorly and {side} does not.]"
     "[{!harmless}A bigger batch, fused kernels or lower precision can cause that, but so can skipped work. "
     "Check that both runs gave the same results.]",
@@ -198,6 +197,9 @@ std::string comparison_headline(const Comparison& comparison) {
         break;
     }
     const Side side = comparison.after.fell_short() ? Side::after : Side::before;
+    if (!comparison.run(side).fell_short() && comparison.ran_by_the_clock()) {
+        return "The job runs for a fixed time, so its time does not show which run is faster";
+    }
     return (comparison.run(side).fell_short() ? shortfall_text(comparison, side) : "BEFORE took no measurable time") +
            ", so the times cannot be compared";
 }
@@ -205,7 +207,11 @@ std::string comparison_headline(const Comparison& comparison) {
 std::string comparison_figures(const Comparison& comparison) {
     const ComparedPart& whole = comparison.whole;
     if (comparison.pace() == Pace::unknown) {
-        return "";
+        return !comparison.before.fell_short() && !comparison.after.fell_short() && comparison.ran_by_the_clock()
+                   ? formatted("Its iterations could not be counted in both runs, so mark each one. AFTER kept the GPU "
+                               "busy for {}.{}",
+                               instead_of_text(whole, &Cost::gpu_busy_seconds), causes_text(whole))
+                   : "";
     }
     const std::string times = judged_text(comparison, change_text(comparison.change_percent().value()));
     std::string text;
@@ -262,8 +268,6 @@ std::string caveat_text(const Caveat& caveat, const Comparison& comparison) {
         .set("options_after", options(after))
         .flag("harmless", caveat.severity == Severity::info)
         .flag("by_iteration", comparison.by_iteration)
-        .flag("same_time", !comparison.by_iteration && caveat.whole_run &&
-                               std::abs(comparison.whole.change_percent(&Cost::work_seconds).value_or(100)) < 15)
         .flag("whole_run", caveat.whole_run)
         .flag("neither_is_run", caveat.side == Side::before && after.info.subject != Subject::command);
     return wording::fill(caveat_templates.at(static_cast<std::size_t>(caveat.kind)), facts);
