@@ -65,7 +65,7 @@ bool is_too_slow(const Comparison& comparison, double most_percent) {
     constexpr double rounding = 1e-9; // Exactly the limit passes.
     return comparison.after.fell_short() ||
            (comparison.after.mean_seconds > comparison.before.mean_seconds * (1 + (most_percent / 100) + rounding) &&
-            !comparison.is_within_noise());
+            !comparison.is_within_noise() && !comparison.ran_by_the_clock());
 }
 
 } // namespace gpuscope

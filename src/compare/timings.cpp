@@ -4,7 +4,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "compare/comparison.hpp"
-#include "diagnosis/iterations/outline.hpp"
+#include "model/outline.hpp"
 #include "stats/spread.hpp"
 
 namespace gpuscope {
@@ -43,30 +43,56 @@ Reading margin_of(const Timing& run, bool by_iteration) {
                : each.spread_seconds.scaled(2 * std::sqrt(each.count) / run.seconds);
 }
 
-/// Whether most of the work was in a loop such as `while time.time() < deadline`.
-bool loops_by_the_clock(const Profile* profile) {
+/// The time of a run in loops that a clock ends.
+double seconds_by_the_clock(const Profile* profile) {
     if (profile == nullptr) {
-        return false;
+        return 0;
     }
     std::map<std::string_view, std::vector<std::string_view>> sources;
     for (const auto& [file, text] : profile->table->sources) {
         sources[file] = split(text, '\n');
     }
+    std::map<const Frame*, bool> known;
     const auto is_in_one = [&](const Frame* frame) {
-        const std::vector<std::string_view>& source = sources[frame->file];
-        return std::ranges::any_of(iterations::blocks_around(source, frame->line), [&](const iterations::Block& block) {
-            const std::string_view code = source[static_cast<std::size_t>(block.line - 1)];
-            return block.kind == iterations::Block::Kind::loop &&
-                   std::ranges::any_of(split("time() perf_counter() monotonic() now()", ' '),
-                                       [&](std::string_view clock) { return contains(code, clock); });
-        });
+        const auto [answer, is_new] = known.try_emplace(frame);
+        if (is_new) {
+            const std::vector<std::string_view>& source = sources[frame->file];
+            answer->second = std::ranges::any_of(outline::blocks_around(source, frame->line), [&](const auto& block) {
+                return block.kind == outline::Block::Kind::loop && outline::ends_by_the_clock(source, block.line);
+            });
+        }
+        return answer->second;
     };
-    double lead = 0;
+    double seconds = 0;
     for (const StackTime& each : profile->stacks) {
-        const bool is_in = std::ranges::any_of(profile->table->frames_of(each.stack), is_in_one);
-        lead += (is_in ? 1 : -1) * (each.idle_seconds + each.busy_seconds);
+        if (std::ranges::any_of(profile->table->frames_of(each.stack), is_in_one)) {
+            seconds += each.idle_seconds + each.busy_seconds;
+        }
     }
-    return lead > 0;
+    return seconds;
+}
+
+/// Whether both runs worked until a set time was over, and may have done different work in it.
+bool both_ran_by_the_clock(const Comparison& comparison) {
+    // Beyond this ratio the loops ended for another reason. It is wide, because a slow turn overshoots its deadline,
+    // and the stacks leave out what they take for start-up.
+    constexpr double alike_ratio = 1.5;
+    constexpr double least_share = 0.25; // of the work, the rest of which may be a warm-up or kernels in their queue
+    constexpr double alike_percent = 20; // The GPU's share of the work is known only roughly.
+    const ComparedPart& whole = comparison.whole;
+    const auto is_alike = [&](Reading Cost::* figure) {
+        return std::abs(whole.change_percent(figure).value_or(0)) < alike_percent;
+    };
+    if (is_alike(&Cost::gpu_busy_seconds) && is_alike(&Cost::sm_active_seconds) &&
+        comparison.before.info.command == comparison.after.info.command) {
+        return false;
+    }
+    const double before = seconds_by_the_clock(comparison.before.profile.get());
+    const double after = seconds_by_the_clock(comparison.after.profile.get());
+    const double ratio = 1 + (whole.change_percent(&Cost::work_seconds).value_or(0) / 100);
+    return before > least_share * whole.before->assessment.ledger.judged() &&
+           after > least_share * whole.after->assessment.ledger.judged() &&
+           std::min(std::abs(std::log(after / before)), std::abs(std::log(ratio))) < std::log(alike_ratio);
 }
 
 } // namespace
@@ -102,16 +128,9 @@ void judge_timings(Comparison& comparison) {
 }
 
 bool Comparison::ran_by_the_clock() const {
-    // The ends of the work are known only roughly, and so is the GPU's share of it.
-    constexpr double alike_percent = 20;
-    const auto is_alike = [&](Reading Cost::* figure) {
-        return std::abs(whole.change_percent(figure).value_or(0)) < alike_percent;
-    };
-    return !by_iteration && is_alike(&Cost::work_seconds) &&
-           !(is_alike(&Cost::gpu_busy_seconds) && is_alike(&Cost::sm_active_seconds) &&
-             before.info.command == after.info.command) &&
-           !whole.change_percent(&Cost::iteration_seconds).known() && loops_by_the_clock(before.profile.get()) &&
-           loops_by_the_clock(after.profile.get());
+    const auto& first = before.timings.front().iteration;
+    const auto& second = after.timings.front().iteration;
+    return !by_iteration && !(first && second && may_be_same_loop(*first, *second)) && both_ran_by_the_clock(*this);
 }
 
 bool Comparison::is_within_noise() const {

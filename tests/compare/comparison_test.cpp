@@ -82,6 +82,14 @@ TEST_F(Compared, RunsOfAFixedTimeWithoutIterationsAreNotCalledEquallyFast) {
     set_load(before.usage, 20, 16);
     EXPECT_EQ(result().pace(), Pace::unknown);
     EXPECT_THAT(comparison_headline(result()), HasSubstr("fixed time"));
+    // Its warm-up took longer, and the clock ends the loop from within.
+    after = made_up_report(125s);
+    loop("for x in loader:\n    step()\n    if time.time() > end:\n        break\n");
+    EXPECT_EQ(result().pace(), Pace::unknown);
+    EXPECT_FALSE(is_too_slow(result(), 5));
+    loop("for x in loader:\n    step()\n    if time.time() > next_log:\n        log()\n");
+    EXPECT_EQ(result().pace(), Pace::slower);
+    after = made_up_report(100s);
     loop("for i in range(100):\n    step()\n");
     EXPECT_EQ(result().pace(), Pace::same);
 }

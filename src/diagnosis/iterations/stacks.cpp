@@ -5,13 +5,15 @@
 #include <numbers>
 
 #include "base/text.hpp"
-#include "diagnosis/iterations/outline.hpp"
 #include "diagnosis/iterations/period.hpp"
 #include "diagnosis/iterations/sources.hpp"
+#include "model/outline.hpp"
 #include "stats/spread.hpp"
 
 namespace gpuscope::iterations {
 namespace {
+
+using outline::Block;
 
 /// Of a loop's time. A chore that takes less hardly changes the mean.
 constexpr double notable_chores = 0.04;
@@ -92,7 +94,7 @@ void LoopReader::add(StackId stack) {
     using enum Block::Kind;
     std::vector<Link> chain;
     for (const Frame* frame : table_.frames_of(stack)) {
-        const std::vector<Block> blocks = blocks_around(source_of(*frame), frame->line);
+        const std::vector<Block> blocks = outline::blocks_around(source_of(*frame), frame->line);
         for (const Block& block : blocks) {
             chain.push_back({frame, block, true});
         }

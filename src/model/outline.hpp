@@ -2,11 +2,12 @@
 
 // The blocks that a line of code lies in. Indentation shows them, in Python and in any tidy C++ or R.
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-namespace gpuscope::iterations {
+namespace gpuscope::outline {
 
 struct Block {
     enum class Kind : std::uint8_t {
@@ -23,4 +24,17 @@ struct Block {
 /// Those within its function, the outermost first. The last is the statement itself. Empty if there is no such line.
 std::vector<Block> blocks_around(std::span<const std::string_view> source, int line);
 
-} // namespace gpuscope::iterations
+// The next two take the line of a block that is a loop.
+
+/// Whether a clock ends the loop, as in `while time.time() < end` or `if elapsed > 60: break`.
+bool ends_by_the_clock(std::span<const std::string_view> source, int loop);
+
+/// A Python variable that rises by the same amount once in each turn of a loop.
+struct Counter {
+    std::string_view variable;
+    std::string_view stride = "1"; ///< a number, or the name of a constant
+};
+
+std::optional<Counter> counter_of(std::span<const std::string_view> source, int loop);
+
+} // namespace gpuscope::outline
