@@ -44,6 +44,14 @@ void name_main_cause(Assessment& assessment, const std::vector<Finding>& finding
                 (each.gpus.empty() && assessment.ledger.judged() > assessment.ledger[Category::gap]));
     });
     assessment.main_cause = first == findings.end() ? nullptr : std::make_shared<const Finding>(*first);
+    for (Hotspot& hotspot : assessment.hotspots) {
+        const auto explains = [&](const Finding& finding) {
+            const auto is_it = [&](const Frame& each) { return lines::line_key(each) == lines::line_key(hotspot.place); };
+            return finding.is_cause() && (finding.rule != nullptr ? std::ranges::any_of(finding.lines, is_it) : finding.location && is_it(*finding.location));
+        };
+        const auto cause = std::ranges::find_if(findings, explains);
+        hotspot.cause = cause == findings.end() ? "" : cause->id;
+    }
 }
 
 void name_main_causes(Diagnosis& run) {
@@ -83,7 +91,8 @@ RunEvidence::stalls_in(std::span<const std::pair<Instant, Instant>> spans) const
 
 StepDiagnosis conclude_part(const Setting& setting, const Period& period) {
     const Account account = draw_up_account(setting, period);
-    StepDiagnosis part{assess(setting, period, account), causes::find({setting, period, account})};
+    StepDiagnosis part{assess(setting, period, account)};
+    part.findings = causes::find({setting, period, account, part.assessment});
     name_main_cause(part.assessment, part.findings);
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         part.memory.push_back(memory_use(period.polled.counts_of(card)));
@@ -128,8 +137,8 @@ void adopt_findings(Diagnosis& run, const std::vector<std::pair<std::string, con
 Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
     const Account account = draw_up_account(setting, run.whole);
     Diagnosis diagnosis{.assessment = assess(setting, run.whole, account),
-                        .findings = causes::find({setting, run.whole, account, &run}),
                         .frameworks = setting.frameworks_on(setting.counted())};
+    diagnosis.findings = causes::find({setting, run.whole, account, diagnosis.assessment, &run});
     diagnosis.aside = aside_facts(setting, run, diagnosis.assessment.ledger);
     for (std::size_t place = 0; place < setting.cards.size(); ++place) {
         const evidence::Card& card = setting.cards[place];

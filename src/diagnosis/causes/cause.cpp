@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "knowledge/rule.hpp"
+
 namespace gpuscope {
 namespace causes {
 namespace {
@@ -17,9 +19,10 @@ void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
     constexpr std::ptrdiff_t many = 3;
     std::ranges::stable_sort(found, std::greater(), [](const Finding& each) { return each.cost_seconds.value_or(0); });
     for (auto first = found.begin(); first != found.end();) {
-        const auto kind = std::pair(first->form, first->severity);
+        const auto kind_of = [](const Finding& each) { return std::tuple(each.rule, each.form, each.severity); };
+        const auto kind = kind_of(*first);
         const auto end = std::stable_partition(
-            first, found.end(), [&](const Finding& each) { return std::pair(each.form, each.severity) == kind; });
+            first, found.end(), [&](const Finding& each) { return kind_of(each) == kind; });
         // Each error has its own story.
         if (end - first < many || first->id == "gpu-error" || first->gpus.size() != 1) {
             kept.insert(kept.end(), first, end);
@@ -64,7 +67,7 @@ std::vector<Finding> find(Case at) {
         if (cause->scope == Cause::any_period || at.run != nullptr) {
             cause->find(at);
             for (Finding& finding : at.found) {
-                finding.id = cause->id;
+                finding.id = finding.rule != nullptr ? finding.rule->id : cause->id;
             }
             gather(std::exchange(at.found, {}), all);
         }
@@ -96,6 +99,8 @@ std::vector<std::string_view> finding_ids() {
     for (const causes::Cause* cause = causes::first_cause(); cause != nullptr; cause = cause->next) {
         ids.push_back(cause->id);
     }
+    std::erase(ids, ""); // That is the one which applies the tables.
+    std::ranges::transform(knowledge::rules(), std::back_inserter(ids), &knowledge::Rule::id);
     std::ranges::sort(ids);
     ids.erase(std::ranges::unique(ids).begin(), ids.end());
     return ids;

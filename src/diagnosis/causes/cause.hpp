@@ -1,7 +1,8 @@
 #pragma once
 
 // A cause is one file of this folder: a function that reads a Case and raises findings, and a Cause that registers it.
-// It holds no sentence. Its wording is a row of present/wording/findings.cpp.
+// It holds no sentence. Its wording is a row of present/wording/findings.cpp. Most causes of slowness need no file:
+// they are rows of the tables in knowledge/, which listed.cpp applies.
 
 #include "diagnosis/conclude.hpp"
 #include "diagnosis/lines/hotspots.hpp"
@@ -22,6 +23,7 @@ struct Case {
     const Setting& setting;
     const Period& period;
     const Account& account;
+    const Assessment& assessment;
     const RunEvidence* run = nullptr; ///< null for a step or a phase
     std::vector<Finding> found;
 

@@ -76,6 +76,7 @@ private:
     std::size_t lanes_ = 0;
     std::map<std::uint32_t, Sweep> sweeps_;
     std::set<const Look*> seen_late_;
+    std::map<const Look*, std::pair<Instant, Instant>> seen_;
     std::map<std::tuple<std::size_t, bool, long>, Pool> pools_; ///< by lane, being set aside, and level
     std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId>, CallSum>> calls_;
     std::vector<Blame> answers_;
@@ -107,6 +108,9 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
                                         from_seconds(threshold::longest_startup_seconds));
     if (!is_early && (parts.startup.empty() || time > part.front().from + beginning)) {
         seen_late_.insert(seen.look);
+    }
+    if (!is_early && !is_late) {
+        seen_.try_emplace(seen.look, time, time).first->second.second = time;
     }
     const double copies = (ledger[Use::copying] - ledger[Category::collective]) / known;
     const double others = (ledger[Category::collective] + ledger[Category::other_program]) / known;
@@ -199,7 +203,7 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
             answers_[scope].charges.push_back(
                 {key.look->stack, key.worker != nullptr ? key.worker->stack : 0, key.thread, lane, loop[i].role,
                  key.acting().state, category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
-                 seconds * loop[i].lost_seconds / loop[i].seconds, scope == 0 && !seen_late_.contains(key.look)});
+                 seconds * loop[i].lost_seconds / loop[i].seconds, scope == 0 && !seen_late_.contains(key.look), seen_[key.look]});
         }
     }
 }

@@ -22,6 +22,7 @@ struct Charge {
     double seconds = 0;
     double lost_seconds = 0;
     bool is_early = false; ///< Its stack was seen only at the beginning of the run's work.
+    std::pair<Instant, Instant> seen; ///< when its stack was first and last seen in that work
 };
 
 /// What the stacks say of a run, a phase or a step.

@@ -2,12 +2,15 @@
 
 // From the blame of stacks to the lines that a report names.
 
-#include "diagnosis/lines/blame.hpp"
+#include "diagnosis/lines/costs.hpp"
 
 namespace gpuscope::lines {
 
 /// Those that are worth naming, the costliest first.
 std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessment);
+
+/// The function of a library that has most of these costs of one line, as users write it. May be empty.
+std::string library_function(const std::vector<Cost>& costs);
 
 /// Null if there are no stacks.
 std::shared_ptr<const Profile> make_profile(const Blame& blame, const Ledger& ledger);

@@ -77,23 +77,6 @@ std::string_view name_before(std::string_view text, std::size_t open) {
     return text.substr(start, open - start);
 }
 
-/// What the frame is calling. Where only its line is known, that may be any call on the line.
-std::vector<std::string_view> callees(const Frame& frame) {
-    std::vector<std::string_view> names;
-    const std::string_view text = frame.expression.empty() ? frame.code : frame.expression;
-    int depth = 0;
-    for (std::size_t at = text.size(); at-- > 0;) {
-        depth += text[at] == ')' ? 1 : text[at] == '(' ? -1 : 0;
-        if (text[at] == '(' && (depth == 0 || frame.expression.empty())) {
-            names.push_back(name_before(text, at));
-        }
-        if (depth == 0 && !frame.expression.empty()) {
-            break;
-        }
-    }
-    return names;
-}
-
 std::optional<Role> role_of_call(const Frame& frame, ThreadState state) {
     const std::vector<std::string_view> names = callees(frame);
     const auto calls = [&](std::string_view method) {
@@ -130,6 +113,16 @@ Role python_role(const Frame& frame, ThreadState state, bool holds_gil) {
     return of_module == Role::peer ? Role::peer : of_call.value_or(of_module.value_or(Role::native_call));
 }
 
+/// A library that is written in Python, as Numba is, reaches the driver through helpers that say nothing.
+std::optional<Role> role_of_copy(Frames frames) {
+    const auto role = listed_role(python_calls, [&](std::string_view method) {
+        return std::ranges::any_of(below_own(frames), [&](const Frame* each) {
+            return std::string_view(each->function).substr(each->function.rfind('.') + 1) == method;
+        });
+    });
+    return role == Role::wait ? std::nullopt : role;
+}
+
 Role compiled_role(Frames frames) {
     const Frames below = below_own(frames);
     const auto role = listed_role(compiled_functions, [&](std::string_view start) {
@@ -143,14 +136,32 @@ Role compiled_role(Frames frames) {
 
 } // namespace
 
+std::vector<std::string_view> callees(const Frame& frame) {
+    std::vector<std::string_view> names;
+    const std::string_view text = frame.expression.empty() ? frame.code : frame.expression;
+    int depth = 0;
+    for (std::size_t at = text.size(); at-- > 0;) {
+        depth += text[at] == ')' ? 1 : text[at] == '(' ? -1 : 0;
+        if (text[at] == '(' && (depth == 0 || frame.expression.empty())) {
+            names.push_back(name_before(text, at));
+        }
+        if (depth == 0 && !frame.expression.empty()) {
+            break;
+        }
+    }
+    return names;
+}
+
 Role role_of(Frames frames, ThreadState state, bool holds_gil) {
     using enum ThreadState;
     if (frames.empty()) {
         return state == sleeping || state == storage || state == network ? Role::host : Role::native_call;
     }
     const Frame& innermost = *frames.back();
-    const Role role =
-        innermost.language == Language::python ? python_role(innermost, state, holds_gil) : compiled_role(frames);
+    Role role = innermost.language == Language::python ? python_role(innermost, state, holds_gil) : compiled_role(frames);
+    if (role == Role::launch && innermost.language == Language::python && !holds_gil) {
+        role = role_of_copy(frames).value_or(role);
+    }
     const bool is_off_gpu = state == storage || state == network || (state == sleeping && role > Role::launch);
     return is_off_gpu && role != Role::peer ? Role::host : role;
 }

@@ -30,6 +30,8 @@ constexpr bool is_on_cpu(ThreadState state) {
     return state <= ThreadState::queued;
 }
 
+/// What the frame is calling. Where only its line is known, that may be any call on the line.
+std::vector<std::string_view> callees(const Frame& frame);
 Role role_of(Frames frames, ThreadState state, bool holds_gil);
 
 /// Those below the innermost frame of the user's own code.

@@ -1,0 +1,113 @@
+#include "diagnosis/rules/parts.hpp"
+
+#include "base/lists.hpp"
+#include "base/text.hpp"
+#include "diagnosis/lines/looks.hpp"
+#include "diagnosis/rules/rule_facts.hpp"
+#include "knowledge/kernels.hpp"
+
+namespace gpuscope::rules {
+namespace {
+
+std::string kind_text(const knowledge::KernelKind& kind) {
+    constexpr std::array cores{"", "plain", "tensor"};
+    return formatted("{}/{}/{}/{}", knowledge::kernel_group_ids.at(static_cast<std::size_t>(kind.group)),
+                     knowledge::numbers_ids.at(static_cast<std::size_t>(kind.precision)),
+                     cores.at(static_cast<std::size_t>(kind.tensor_cores)), kind.is_unaligned ? "unaligned" : "");
+}
+
+} // namespace
+
+Parts::Parts(const lines::Blame& blame, const Ledger& ledger, Verdict verdict, const TraceFigures* kernels)
+    : source(blame.table.get()), table_(blame.table.get()) {
+    add_idle(blame, ledger, verdict);
+    describe_loops(all);
+    add_kernels(blame, ledger, kernels);
+}
+
+Part& Parts::add(lines::Cost cost) {
+    Part& part = all.emplace_back(std::move(cost));
+    const lines::Charge* const charge = part.cost.charge;
+    part.seen_seconds = charge != nullptr ? charge->seconds : part.cost.seconds;
+    if (charge == nullptr && part.cost.calls == nullptr) {
+        describe_part(part, {.may_repeat = true});
+        return part;
+    }
+    std::vector<const Frame*> frames = table_->frames_of(charge != nullptr ? charge->stack : part.cost.calls->stack);
+    if (charge != nullptr && charge->worker_stack != 0) {
+        const std::vector<const Frame*> of_worker = table_->frames_of(charge->worker_stack);
+        std::ranges::copy(lines::after_fork(of_worker), std::back_inserter(frames));
+    }
+    const auto function_of = [&](const Frame* frame) {
+        const std::string*& known = functions_[frame];
+        if (known == nullptr) {
+            const std::string module = frame->is_own() ? "own" : frame->module();
+            known = name(module.empty() ? frame->function : module + "." + frame->function);
+        }
+        return known;
+    };
+    part.stack = transformed(frames, function_of);
+    part.in = transformed(part.cost.site.below, function_of);
+    const Frame* const own = part.cost.site.own;
+    if (own != nullptr) {
+        part.code = {name(without_spaces(without_comment(own->code, own->language)))};
+    }
+    if (own != nullptr && part.in.empty()) {
+        part.in = transformed(lines::callees(*own), [&](std::string_view callee) { return name(std::string(callee)); });
+        part.in.push_back(own->expression.empty() ? part.code.front() : name(without_spaces(own->expression)));
+    }
+    Surroundings around = source.around(frames);
+    part.nearby = {name(without_spaces(around.nearby))};
+    describe_part(part, around);
+    part.loops = std::move(around.loops);
+    return part;
+}
+
+// Samples see all of that time, and traced calls only some of it.
+void Parts::add_idle(const lines::Blame& blame, const Ledger& ledger, Verdict verdict) {
+    if (ledger.judged() - ledger[Use::working] <= 0) {
+        return;
+    }
+    const bool is_sampled = std::ranges::any_of(blame.charges, [&](auto& each) { return blame.counts(each, ledger); });
+    Ledger rest = ledger;
+    for (lines::Cost& cost : is_sampled ? lines::sampled_costs(blame, ledger, verdict) : lines::traced_costs(blame, ledger)) {
+        rest.take(cost.category, cost.seconds);
+        add(std::move(cost));
+    }
+    for (const CategoryInfo& each : categories) {
+        if (!is_sampled && each.use > Use::working && each.use < Use::unknown && rest[each.category] > 0) {
+            add({.category = each.category, .basis = ledger.basis(each.category), .seconds = rest[each.category]});
+        }
+    }
+}
+
+void Parts::add_kernels(const lines::Blame& blame, const Ledger& ledger, const TraceFigures* kernels) {
+    const Category category = ledger.largest(Use::working);
+    const auto add_kernel = [&](lines::Cost cost, const TracedItem* item) {
+        Part& part = add(std::move(cost));
+        part.is_kernel = true;
+        if (item != nullptr) {
+            part.kernel = {name(item->name), name(kind_text(knowledge::kind_of_kernel(item->name)))};
+            describe_kernel(part, *item);
+        }
+    };
+    const lines::Cost whole{.category = category, .basis = ledger.basis(category), .seconds = ledger[Use::working]};
+    const double traced = kernels != nullptr ? kernels->sum(TraceKind::kernel).totals.seconds : 0;
+    if (traced <= 0) {
+        add_kernel(whole, nullptr);
+        return;
+    }
+    // The calls are those of the work alone, so they are preferred to the sums, which include start-up.
+    std::vector<lines::Cost> launched = lines::kernel_costs(blame, ledger, category, whole.seconds);
+    for (lines::Cost& cost : launched) {
+        const TracedItem* const item = kernels->find(TraceKind::kernel, cost.calls->name);
+        add_kernel(std::move(cost), item);
+    }
+    for (const TracedItem& item : launched.empty() ? kernels->top(TraceKind::kernel) : std::vector<TracedItem>()) {
+        lines::Cost cost = whole;
+        cost.seconds *= item.totals.seconds / traced;
+        add_kernel(std::move(cost), &item);
+    }
+}
+
+} // namespace gpuscope::rules

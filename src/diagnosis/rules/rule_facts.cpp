@@ -1,0 +1,161 @@
+#include "diagnosis/rules/rule_facts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "diagnosis/polling/estimator.hpp"
+#include "knowledge/kernels.hpp"
+#include "model/switches.hpp"
+
+namespace gpuscope::rules {
+namespace {
+
+using evidence::Signal;
+
+/// Exactly one of these is set. A language comes before a library that it may have loaded: R's torch is no PyTorch.
+void add_framework(Frameworks loaded, Facts& facts) {
+    using enum Framework;
+    constexpr std::array order{matlab, r, jax, pytorch, tensorflow, rapids, cupy};
+    const auto* const found = std::ranges::find_if(order, [&](Framework each) { return loaded.has(each); });
+    facts.flag(framework_ids.at(static_cast<std::size_t>(found == order.end() ? cuda : *found == rapids ? cupy : *found)));
+}
+
+/// Shares of each unit's peak, while the GPU was busy.
+void add_chip(const evidence::Load& load, Facts& facts) {
+    const auto percent = [&](Signal signal) { return evidence::has_counters(load) ? load.while_busy(signal).scaled(100) : Reading(); };
+    const Reading arithmetic = percent(evidence::busiest_unit(load));
+    facts.number("sm_percent", percent(Signal::sm))
+        .number("occupancy_percent", percent(Signal::occupancy))
+        .number("tensor_percent", percent(Signal::tensor))
+        .number("fp32_percent", percent(Signal::fp32))
+        .number("fp64_percent", percent(Signal::fp64))
+        .number("arithmetic_percent", arithmetic)
+        .number("dram_percent", percent(Signal::dram))
+        .number("power_percent", load[Signal::loaded_power].scaled(100)) // of the card's limit
+        .number("in_bytes_per_second", load[Signal::pcie_in])
+        .number("out_bytes_per_second", load[Signal::pcie_out]);
+}
+
+void add_cores(const Period& period, const Ledger& ledger, const evidence::Load& load, double gpus, Facts& facts) {
+    // Workers that are busy for a third of the time or more; the others are launchers, trackers and the like.
+    const double workers = std::round(std::min(load.level(Signal::helpers) / gpus, 3 * load.level(Signal::helper_cpu)));
+    const double most_workers = std::floor(load.level(Signal::allowance) / gpus) - 2;
+    // Enough to prepare an iteration's data while the GPU works on the last one's, and half as many again.
+    const double needed = 1.5 * std::max(workers, 1.0) * ledger.judged() / std::max(ledger.active(), 0.01 * ledger.judged());
+    const double wanted = std::min(std::ceil(needed), most_workers);
+    const auto threads = std::ranges::count_if(period.polled.threads, [](const auto& each) { return each.on_gpu; });
+    const Reading allowed = load[Signal::allowance];
+    facts.number("used_cores", load[Signal::job_cpu])
+        .number("allowed_cores", allowed)
+        .number("allowed_count", allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
+        .number("worker_count", workers >= 1 ? Reading(workers) : Reading())
+        .number("wanted_worker_count", wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
+        .number("queued_threads", load[Signal::queued])
+        .number("threads_per_core", allowed.value_or(0) > 0 ? Reading(static_cast<double>(threads) / allowed.value()) : Reading());
+}
+
+void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts) {
+    const TracedItem all = figures.sum(TraceKind::kernel);
+    const TracedItem copies = figures.sum(TraceKind::copy);
+    const double waits = figures.sum(TraceKind::blocked).totals.count;
+    double matmul = 0;
+    double elementwise = 0;
+    double elementwise_kinds = 0;
+    for (const TracedItem& item : figures.top(TraceKind::kernel)) {
+        using enum knowledge::KernelGroup;
+        const knowledge::KernelGroup group = knowledge::kind_of_kernel(item.name).group;
+        const double percent = 100 * item.totals.seconds / all.totals.seconds;
+        matmul += group <= attention ? percent : 0;
+        if (group == knowledge::KernelGroup::elementwise) {
+            elementwise += percent;
+            elementwise_kinds += percent >= 2 ? 1 : 0;
+        }
+    }
+    facts.flag("traced")
+        .number("matmul_percent", matmul) // of the kernels' time, with convolutions and attention
+        .number("elementwise_percent", elementwise)
+        .number("elementwise_count", elementwise_kinds) // of different ones
+        .number("launch_rate_count", all.totals.count / ledger.judged())
+        .number("typical_kernel_seconds", all.median_seconds())
+        .number("kernels_per_wait", waits > 0 ? Reading(all.totals.count / waits) : Reading())
+        .number("copy_rate_count", copies.totals.count / ledger.judged())
+        .number("copy_bytes", copies.mean_amount());
+}
+
+} // namespace
+
+Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards, const Ledger& ledger,
+                const evidence::Load& load, const TraceFigures* kernels) {
+    Facts facts;
+    add_framework(setting.frameworks_on(cards), facts);
+    add_chip(load, facts);
+    add_cores(period, ledger, load, setting.info.has_job() ? static_cast<double>(cards.size()) : 1, facts);
+    if (kernels != nullptr && kernels->sum(TraceKind::kernel).totals.seconds > 0) {
+        add_traced(*kernels, ledger, facts);
+    }
+    for (const std::string_view name : switch_names) {
+        const auto number = parse_number<double>(setting.variable(std::string(name)));
+        facts.number(name, number ? Reading(*number) : Reading());
+    }
+    const auto& properties = setting.cards[cards.front()].properties;
+    const evidence::Counts& counts = period.polled.counts_of(cards.front());
+    facts.number("working_percent", 100 * ledger.share(Use::working))
+        .number("launches_percent", 100 * ledger.share(Category::launches))
+        .number("capability", properties ? properties->capability_major : Reading()) // Ampere, with TF32 and BF16, has 8.
+        .number("memory_rise_count", counts.rises)
+        .flag("has_job", setting.info.has_job())
+        .flag("has_peers", cards.size() > 1);
+    return facts;
+}
+
+void describe_part(Part& part, const Surroundings& around) {
+    using enum Category;
+    using lines::Role;
+    const lines::Charge* const charge = part.cost.charge;
+    const Category category = part.cost.category;
+    const bool is_in_worker = charge != nullptr && charge->worker_stack != 0;
+    const Role role = charge != nullptr ? charge->role : category == launches ? Role::launch : Role::host;
+    const auto is_loader = [](const std::string* name) { return name->starts_with("torch.utils.data."); };
+    const bool is_in_loader = std::ranges::any_of(part.stack, is_loader);
+    part.facts.flag(info_of(category).id)
+        .flag("repeats", around.may_repeat)
+        .flag("has_stack", !part.stack.empty())
+        .flag("in_worker", is_in_worker)
+        .flag("in_loader", is_in_loader)
+        // It calls the GPU, or runs the code between such calls.
+        .flag("launching", role < Role::host && !is_in_worker && !is_in_loader && category != sleep && category != storage)
+        .flag("waits", role <= Role::download)
+        .flag("downloads", role == Role::download || category == download || category == pageable_download)
+        .flag("uploads", role == Role::upload || category == upload || category == pageable_upload)
+        .flag("interprets", role == Role::interpreter)
+        .flag("asleep", part.cost.state == ThreadState::sleeping)
+        .flag("on_network", part.cost.state == ThreadState::network)
+        .flag("same_array", around.takes_same_array)
+        .flag("grows_array", part.cost.site.own != nullptr && grows_array(part.cost.site.own->code));
+}
+
+void describe_loops(std::vector<Part>& parts) {
+    std::map<std::pair<std::string_view, int>, std::pair<double, double>> loops; // in the interpreter, and in all
+    const auto sums_of = [&](const Part& part) -> auto& { return loops[{part.loops.back().frame->file, part.loops.back().line}]; };
+    auto looped = parts | std::views::filter([](const Part& part) { return !part.loops.empty(); });
+    for (const Part& part : looped) {
+        sums_of(part).first += part.facts.has("interprets") && part.cost.site.below.empty() ? part.seen_seconds : 0;
+        sums_of(part).second += part.seen_seconds;
+    }
+    for (Part& part : looped) {
+        // Of its innermost loop's time. A loop that launches kernels spends half of its time or more in the library.
+        part.facts.number("python_percent", percent_of(sums_of(part).first, sums_of(part).second));
+    }
+}
+
+void describe_kernel(Part& part, const TracedItem& kernel) {
+    part.facts.set("kernel", knowledge::readable_name(kernel.name))
+        .number("kernel_seconds", kernel.median_seconds())
+        .number("block_count", kernel.mean_amount())
+        .number("grid_percent", kernel.fill().scaled(100)) // of the SMs, which had a block
+        .number("blocks_per_second", kernel.totals.seconds > 0 ? Reading(kernel.totals.amount / kernel.totals.seconds) : Reading());
+}
+
+} // namespace gpuscope::rules

@@ -1,0 +1,19 @@
+#pragma once
+
+// The facts that a rule's conditions and sentences can name. rule_facts.cpp says what each is.
+
+#include "diagnosis/rules/parts.hpp"
+#include "diagnosis/setting.hpp"
+
+namespace gpuscope::rules {
+
+/// Those of the job as a whole, or without a job of one GPU. `kernels` is null if they were not traced.
+Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards, const Ledger& ledger,
+                const evidence::Load& load, const TraceFigures* kernels);
+
+/// These set a part's own facts.
+void describe_part(Part& part, const Surroundings& around);
+void describe_loops(std::vector<Part>& parts);
+void describe_kernel(Part& part, const TracedItem& kernel);
+
+} // namespace gpuscope::rules
