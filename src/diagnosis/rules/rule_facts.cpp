@@ -64,10 +64,9 @@ void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts)
     double elementwise = 0;
     double elementwise_kinds = 0;
     for (const TracedItem& item : figures.top(TraceKind::kernel)) {
-        using enum knowledge::KernelGroup;
         const knowledge::KernelGroup group = knowledge::kind_of_kernel(item.name).group;
         const double percent = 100 * item.totals.seconds / all.totals.seconds;
-        matmul += group <= attention ? percent : 0;
+        matmul += group <= knowledge::KernelGroup::attention ? percent : 0;
         if (group == knowledge::KernelGroup::elementwise) {
             elementwise += percent;
             elementwise_kinds += percent >= 2 ? 1 : 0;
