@@ -52,7 +52,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .evidence = "The GPU runs empty at each wait.[ It ran only {kernels_per_wait} kernels between two waits.]",
      .fix = "Take the synchronising call out of the loop. The GPU runs its work in order anyway, so wait only where the CPU needs a result.",
      .costs = {.when = "launching kernels_per_wait<3 launch_rate_count>2000 copy_rate_count<500"},
-     .line = "*if*ynchronize(*", .least_share = 0.2},
+     .line = "*ynchronize(*", .least_share = 0.2},
     {.id = "scalar-reads", .title = "A number is fetched from the GPU in every iteration",
      .evidence = "The CPU waits for the GPU here, so it cannot launch the next iteration's kernels meanwhile.",
      .fix = "Keep the value on the GPU, and fetch it only every hundred iterations.",
@@ -69,8 +69,8 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .evidence = "The interpreter works through the items one by one[, in the loop at line {loop_line}].",
      .fix = "Replace the loop with operations on whole arrays.",
      .costs = {.when = "interprets|host-code !in_worker !launches python_percent>85"}, .loop = Loop::inner, .least_share = 0.2},
-    {.id = "loop-over-items", .title = "A Python loop gives the GPU one item at a time",
-     .evidence = "Each item is too small to keep the GPU busy[, in the loop at line {loop_line}].",
+    {.id = "loop-over-items", .title = "A Python loop handles one item at a time",
+     .evidence = "The GPU waits while Python goes through the items[, in the loop at line {loop_line}].",
      .fix = "Replace the loop with one call on all the items together[{?jax}, with `jax.vmap`].",
      .costs = {.when = "launching !cuda used_cores<2.5"}, .loop = Loop::items, .least_share = 0.2},
     {.id = "loop-over-items", .title = "The model is run on one sample at a time",
@@ -90,7 +90,11 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
             "[{?matlab}Vectorise the loop, so that each call works on a whole gpuArray.]"
             "[{?r}Vectorise the loop, so that each call works on a whole matrix.]"
             "[{?cuda}Capture the launches once with `cudaStreamBeginCapture`, and replay them with `cudaGraphLaunch`.]",
-     .costs = {.when = "launching launches_percent>20"}, .least_share = 0.25},
+     .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70"}, .least_share = 0.25},
+    {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
+     .evidence = "The GPU waits while PyTorch goes through the model's layers.",
+     .fix = "Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.",
+     .costs = {.stack = "torch.nn.modules.* torch.autograd.*", .when = "launching !traced working_percent>8 used_cores<2 in_bytes_per_second>1.2e7 !uploads"}, .least_share = 0.35},
 });
 // clang-format on
 

@@ -45,7 +45,8 @@ struct Rule {
     std::string_view fix; ///< one change, which is safe if it is followed to the letter
 
     Where costs; ///< the time that it explains
-    /// What must also have been seen, if that is something else. It then names the line.
+    /// What must also have been seen, if that is something else. It then names the line. It is looked for among the
+    /// kernels if it has a `kernel`, and otherwise among the stacks that were sampled.
     Where sign;
     double least_sign_share = 0.02; ///< of the time
     Loop loop = Loop::any;          ///< that the time, and the sign, must lie in

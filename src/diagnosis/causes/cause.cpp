@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "knowledge/rule.hpp"
 
 namespace gpuscope {
@@ -40,6 +41,22 @@ void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
     }
 }
 
+/// Pageable copies and repeated set-up are also the symptoms of several rules, whose fixes go to the root. Where little
+/// idle time is left that no rule explains, they are the same time again.
+void yield_to_rules(std::vector<Finding>& found, const Ledger& ledger) {
+    const double idle = ledger.judged() - ledger[Use::working];
+    double explained = 0;
+    for (const Finding& finding : found) {
+        explained += finding.rule != nullptr && finding.rule->speedup == 0 ? finding.cost_seconds.value_or(0) : 0;
+    }
+    for (Finding& finding : found) {
+        if (finding.rule == nullptr && is_one_of(finding.id, "pageable-copies repeated-setup") && explained > 0 &&
+            finding.cost_seconds.value_or(0) > 2 * (idle - explained)) {
+            finding.severity = info;
+        }
+    }
+}
+
 } // namespace
 
 Cause::Cause(std::string_view finding_id, Scope applies_to, void (*function)(Case&)) noexcept
@@ -72,6 +89,7 @@ std::vector<Finding> find(Case at) {
             gather(std::exchange(at.found, {}), all);
         }
     }
+    yield_to_rules(all, at.ledger());
     rank(all, at.ledger().judged());
     return all;
 }

@@ -19,8 +19,11 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
     }
     const Verdict verdict = at.assessment.verdict;
     const TraceFigures* const kernels = account.is_traced() && at.trace() != nullptr ? &account.traced->figures : nullptr;
-    const Facts job = rules::job_facts(at.setting, at.period, cards, ledger, load, kernels);
+    Facts job = rules::job_facts(at.setting, at.period, cards, ledger, load, kernels);
     rules::Parts parts(at.period.blame, ledger, verdict, kernels);
+    if (job.has("traced") && at.run != nullptr) { // Reading all the source for each of a thousand steps would be slow.
+        rules::describe_sizes(parts.source, job);
+    }
     for (const knowledge::Rule& rule : knowledge::rules()) {
         const double least = is_healthy(verdict) && rule.speedup == 0 ? least_wait_beside_work * judged : 0;
         auto match = rules::apply(rule, parts, job, judged, std::max(least, threshold::least_traced_seconds));
@@ -30,7 +33,7 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
         const bool is_measured = match->facts.has("kernel") && !rule.costs.kernel.empty() && rule.source.empty();
         const Confidence confidence = rule.is_guess || match->basis == Basis::inferred ? possible : is_measured ? confirmed : likely;
         Finding& finding = at.raise("", warning, confidence, cards);
-        for (const Facts* const facts : {&job, &std::as_const(match->facts)}) {
+        for (const Facts* const facts : {&std::as_const(job), &std::as_const(match->facts)}) {
             for (const auto& [name, value] : facts->entries()) {
                 if (const std::string field = formatted("{}}}", name); contains(rule.evidence, field) || contains(rule.fix, field) || getenv("DEBUG_FACTS")) {
                     finding.facts.set(name, value);

@@ -24,7 +24,6 @@ struct Hotspot {
     std::optional<int> rank;
     /// If it ran in a worker: where the thread that feeds the GPU waited for that worker.
     std::optional<Frame> awaited_at;
-    bool is_in_loader = false; ///< It runs for a PyTorch DataLoader.
     std::string_view cause;    ///< the id of the finding that explains most of its time; empty if none does
 };
 

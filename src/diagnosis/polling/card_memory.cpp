@@ -151,6 +151,7 @@ void CardWatcher::follow_pool(double held, double used, double seconds, Card& ca
 void CardWatcher::follow(Level level, double bytes, Instant time, Counts& counts) {
     const Reading before = std::exchange(levels_.at(static_cast<std::size_t>(level)), bytes);
     counts[level] = bytes > before.value_or(bytes) + mebibyte ? Counts::Course{bytes, 1, time} : Counts::Course{bytes};
+    counts[level].falls = bytes < before.value_or(bytes) - mebibyte ? 1 : 0;
 }
 
 void CardWatcher::read_host_memory(const Sample& sample, Counts& counts) {

@@ -78,6 +78,7 @@ void Counts::add(const Counts& other, double weight) {
     for (std::size_t i = 0; i < level_count; ++i) {
         levels[i].least_bytes = std::min(levels[i].least_bytes, other.levels[i].least_bytes);
         levels[i].rises += weight * other.levels[i].rises;
+        levels[i].falls += weight * other.levels[i].falls;
         levels[i].rose_at = std::max(levels[i].rose_at, other.levels[i].rose_at);
     }
     least_host_free_bytes = std::min(least_host_free_bytes, other.least_host_free_bytes);

@@ -56,6 +56,7 @@ enum class Signal : std::uint8_t {
     io_pressure,
     disk,
     job_cpu,
+    threads, ///< how many the job has
     allowance, ///< the cores that the job may use
     throttled, ///< by its quota
     requests,  ///< the share of the time in which a server has none to answer; unknown for any other job
@@ -124,6 +125,7 @@ struct Counts {
         double least_bytes = none;
         double rises = 0; ///< from one reading to the next
         Instant rose_at;
+        double falls = 0;
     };
 
     std::array<Course, level_count> levels;

@@ -196,6 +196,7 @@ void Observer::read_host_side(const Sample& sample, const TaskGroup& group, Thre
         signals[Signal::disk] = disk;
         signals[Signal::io_pressure] = pressure.scaled(percent);
         signals[Signal::job_cpu] = rest.known() ? Reading(threads.off_gpu_cores.value() + on_gpus) : cores;
+        signals[Signal::threads] = job["thread_count"];
         signals[Signal::helpers] = threads.helpers;
         signals[Signal::queued] = job["cpu_wait_percent"].scaled(percent);
         signals[Signal::allowance] = allowed_cores(job);

@@ -66,18 +66,24 @@ double sum_of(const Chosen& parts, bool as_seen) {
     return std::ranges::max(by_lane | std::views::values);
 }
 
-/// One long call, such as a first compilation, fills the time from its first sample to its last.
-bool happened_once(const Chosen& parts, double judged_seconds) {
+/// Something that recurs has other work between its samples, or else goes on for as long as the loop does. One long
+/// call, such as a first compilation, does neither.
+bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
     Instant first = never;
     Instant last;
-    for (const Part* const part : parts) {
+    for (const Part* const part : some) {
         if (part->cost.charge == nullptr) {
-            return false;
+            return true;
         }
         first = std::min(first, part->cost.charge->seen.first);
         last = std::max(last, part->cost.charge->seen.second);
     }
-    return to_seconds(last - first) < std::min(2 * sum_of(parts, true), 0.6 * judged_seconds);
+    Instant end = last;
+    for (const Part& part : parts.all) {
+        end = part.cost.charge != nullptr && !part.loops.empty() ? std::max(end, part.cost.charge->seen.second) : end;
+    }
+    const double span = to_seconds(last - first);
+    return span >= 1.5 * sum_of(some, true) || (span >= 0.4 * judged_seconds && to_seconds(end - last) < span / 8);
 }
 
 /// The line that has most of the time. In a loop, it is the line of the loop's own function.
@@ -90,6 +96,11 @@ void find_place(const Chosen& parts, bool as_seen, Loop loop, Match& match) {
         cost.site = open != nullptr ? lines::Site{open->frame} : cost.site;
     }
     std::erase_if(costs, [](const lines::Cost& cost) { return cost.site.own == nullptr; });
+    // The backward pass runs what the forward pass has set up, and a change belongs there.
+    const auto is_backward = [](const lines::Cost& cost) { return lines::passes_through(cost.site.below, "torch.autograd.graph"); };
+    if (!std::ranges::all_of(costs, is_backward)) {
+        std::erase_if(costs, is_backward);
+    }
     if (!costs.empty()) {
         const auto line_of = [](const lines::Cost& cost) { return lines::line_key(*cost.site.own); };
         const lines::LineKey line = lines::heaviest(costs, line_of).first;
@@ -137,13 +148,13 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
     Chosen chosen = choose(parts, rule.costs, of_kernels, rule.loop, job);
     const knowledge::Where& sign = rule.sign;
     const bool has_sign = !(sign.in.empty() && sign.stack.empty() && sign.code.empty() && sign.nearby.empty() && sign.kernel.empty() && sign.when.empty());
-    const Chosen signs = has_sign && !is_too_little(chosen) ? choose(parts, sign, of_kernels || !sign.kernel.empty(), rule.loop, job) : chosen;
+    const Chosen signs = has_sign && !is_too_little(chosen) ? choose(parts, sign, !sign.kernel.empty(), rule.loop, job) : chosen;
     if (has_sign && rule.loop != Loop::any && !signs.empty()) {
         const OpenLoop& loop = *loop_of(**std::ranges::max_element(signs, {}, &Part::seen_seconds), rule.loop);
         const auto is_it = [&](const OpenLoop& each) { return each.line == loop.line && each.frame->file == loop.frame->file; };
         std::erase_if(chosen, [&](const Part* part) { return std::ranges::none_of(part->loops, is_it); });
     }
-    if (is_too_little(chosen) || signs.empty() || sum_of(signs, true) < rule.least_sign_share * judged_seconds || happened_once(signs, judged_seconds)) {
+    if (is_too_little(chosen) || signs.empty() || sum_of(signs, true) < rule.least_sign_share * judged_seconds || !recurs(signs, parts, judged_seconds)) {
         return std::nullopt;
     }
     const auto in_source = rule.source.empty() ? std::optional(std::vector<Frame>()) : parts.source.find(rule.source);

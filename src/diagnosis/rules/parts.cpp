@@ -63,20 +63,21 @@ Part& Parts::add(lines::Cost cost) {
     return part;
 }
 
-// Samples see all of that time, and traced calls only some of it.
+// Samples see all of that time, and traced calls only some of it. What neither has makes parts without a stack.
 void Parts::add_idle(const lines::Blame& blame, const Ledger& ledger, Verdict verdict) {
-    if (ledger.judged() - ledger[Use::working] <= 0) {
-        return;
-    }
     const bool is_sampled = std::ranges::any_of(blame.charges, [&](auto& each) { return blame.counts(each, ledger); });
     Ledger rest = ledger;
+    double unplaced = ledger.judged() - ledger[Use::working] - ledger[Use::unknown];
     for (lines::Cost& cost : is_sampled ? lines::sampled_costs(blame, ledger, verdict) : lines::traced_costs(blame, ledger)) {
         rest.take(cost.category, cost.seconds);
+        unplaced -= cost.seconds;
         add(std::move(cost));
     }
     for (const CategoryInfo& each : categories) {
-        if (!is_sampled && each.use > Use::working && each.use < Use::unknown && rest[each.category] > 0) {
-            add({.category = each.category, .basis = ledger.basis(each.category), .seconds = rest[each.category]});
+        const double seconds = std::min(rest[each.category], unplaced);
+        if (each.use > Use::working && each.use < Use::unknown && seconds > 0) {
+            unplaced -= seconds;
+            add({.category = each.category, .basis = ledger.basis(each.category), .seconds = seconds});
         }
     }
 }

@@ -25,6 +25,8 @@ void add_framework(Frameworks loaded, Facts& facts) {
 /// Shares of each unit's peak, while the GPU was busy.
 void add_chip(const evidence::Load& load, Facts& facts) {
     const auto percent = [&](Signal signal) { return evidence::has_counters(load) ? load.while_busy(signal).scaled(100) : Reading(); };
+    const double in = load.level(Signal::pcie_in);
+    const double out = load.level(Signal::pcie_out);
     const Reading arithmetic = percent(evidence::busiest_unit(load));
     facts.number("sm_percent", percent(Signal::sm))
         .number("occupancy_percent", percent(Signal::occupancy))
@@ -34,26 +36,26 @@ void add_chip(const evidence::Load& load, Facts& facts) {
         .number("arithmetic_percent", arithmetic)
         .number("dram_percent", percent(Signal::dram))
         .number("power_percent", load[Signal::loaded_power].scaled(100)) // of the card's limit
+        .number("both_ways_percent", percent_of(std::min(in, out), std::max(in, out))) // the lesser direction, of the greater
         .number("in_bytes_per_second", load[Signal::pcie_in])
         .number("out_bytes_per_second", load[Signal::pcie_out]);
 }
 
-void add_cores(const Period& period, const Ledger& ledger, const evidence::Load& load, double gpus, Facts& facts) {
+void add_cores(const Ledger& ledger, const evidence::Load& load, double gpus, Facts& facts) {
     // Workers that are busy for a third of the time or more; the others are launchers, trackers and the like.
     const double workers = std::round(std::min(load.level(Signal::helpers) / gpus, 3 * load.level(Signal::helper_cpu)));
     const double most_workers = std::floor(load.level(Signal::allowance) / gpus) - 2;
     // Enough to prepare an iteration's data while the GPU works on the last one's, and half as many again.
     const double needed = 1.5 * std::max(workers, 1.0) * ledger.judged() / std::max(ledger.active(), 0.01 * ledger.judged());
     const double wanted = std::min(std::ceil(needed), most_workers);
-    const auto threads = std::ranges::count_if(period.polled.threads, [](const auto& each) { return each.on_gpu; });
     const Reading allowed = load[Signal::allowance];
     facts.number("used_cores", load[Signal::job_cpu])
         .number("allowed_cores", allowed)
         .number("allowed_count", allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
         .number("worker_count", workers >= 1 ? Reading(workers) : Reading())
         .number("wanted_worker_count", wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
-        .number("queued_threads", load[Signal::queued])
-        .number("threads_per_core", allowed.value_or(0) > 0 ? Reading(static_cast<double>(threads) / allowed.value()) : Reading());
+        .number("thread_count", load[Signal::threads])
+        .number("threads_per_core", allowed.value_or(0) > 0 ? load[Signal::threads].scaled(1 / allowed.value()) : Reading());
 }
 
 void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts) {
@@ -90,7 +92,7 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     Facts facts;
     add_framework(setting.frameworks_on(cards), facts);
     add_chip(load, facts);
-    add_cores(period, ledger, load, setting.info.has_job() ? static_cast<double>(cards.size()) : 1, facts);
+    add_cores(ledger, load, setting.info.has_job() ? static_cast<double>(cards.size()) : 1, facts);
     if (kernels != nullptr && kernels->sum(TraceKind::kernel).totals.seconds > 0) {
         add_traced(*kernels, ledger, facts);
     }
@@ -103,10 +105,15 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     facts.number("working_percent", 100 * ledger.share(Use::working))
         .number("launches_percent", 100 * ledger.share(Category::launches))
         .number("capability", properties ? properties->capability_major : Reading()) // Ampere, with TF32 and BF16, has 8.
-        .number("memory_rise_count", counts.rises)
-        .flag("has_job", setting.info.has_job())
-        .flag("has_peers", cards.size() > 1);
+        .number("memory_fall_count", std::round(counts[evidence::Level::held].falls));
     return facts;
+}
+
+void describe_sizes(const Source& source, Facts& job) {
+    constexpr int multiple = 64;
+    if (const std::optional<int> size = source.odd_size()) {
+        job.set("odd_size", std::to_string(*size)).set("padded_size", std::to_string((*size / multiple + 1) * multiple));
+    }
 }
 
 void describe_part(Part& part, const Surroundings& around) {

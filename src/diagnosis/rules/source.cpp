@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "base/text.hpp"
 #include "diagnosis/rules/patterns.hpp"
@@ -214,6 +215,24 @@ std::optional<std::vector<Frame>> Source::find(std::string_view patterns) const 
         }
     }
     return found.empty() && wanted.needs_a_fit() ? std::nullopt : std::optional(found);
+}
+
+std::optional<int> Source::odd_size() const {
+    // Smaller numbers, and round ones, are mostly counts of steps and the like.
+    constexpr int least_size = 200;
+    constexpr int round_number = 10;
+    std::set<int> sizes;
+    for (const Frame& line : find("*[1-9][0-9_][0-9]*").value_or(std::vector<Frame>())) {
+        std::string code = without_spaces(without_comment(line.code, line.language));
+        std::erase(code, '_');
+        std::ranges::replace_if(code, [](char each) { return contains("=,()[]:", {&each, 1}); }, ' ');
+        for (const std::string_view word : split(contains(lower_case(code), "seed") ? "" : std::string_view(code), ' ')) {
+            if (const int size = parse_number<int>(word).value_or(0); size >= least_size && size % 8 != 0 && size % round_number != 0) {
+                sizes.insert(size);
+            }
+        }
+    }
+    return sizes.size() == 1 ? std::optional(*sizes.begin()) : std::nullopt;
 }
 
 } // namespace gpuscope::rules
