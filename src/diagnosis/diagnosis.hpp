@@ -91,7 +91,7 @@ struct Finding : Conclusion {
     Instant to;
     std::optional<Frame> location; ///< the line that causes it, where that is known
     std::string inside;            ///< the library function under that line, as in a Hotspot; may be empty
-    std::vector<Frame> lines; ///< of a rule: all those of whose cost it explains most
+    std::vector<Frame> lines;      ///< of a rule: all those of whose cost it explains most
     const knowledge::Rule* rule =
         nullptr; ///< that raised it, and has its wording; null for a cause with a file of its own
 

@@ -81,6 +81,10 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
 
     // ---- Too many launches
 
+    {.id = "unbatched-requests", .title = "The server gives the GPU too little at a time",
+     .evidence = "In its bursts, the GPU waits for many small kernels to be launched, as it does when each request runs by itself.",
+     .fix = "Batch the requests: queue them, and run all that are waiting through the model together.",
+     .costs = {.when = "serves launching launches_percent>50"}, .least_share = 0.25},
     {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
      .evidence = "The GPU finishes each kernel before the next one arrives.[ It ran {launch_rate_count} a second, typically of {typical_kernel_seconds}.]",
      .fix = "[{?pytorch}Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.]"

@@ -22,8 +22,8 @@ void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
     for (auto first = found.begin(); first != found.end();) {
         const auto kind_of = [](const Finding& each) { return std::tuple(each.rule, each.form, each.severity); };
         const auto kind = kind_of(*first);
-        const auto end = std::stable_partition(
-            first, found.end(), [&](const Finding& each) { return kind_of(each) == kind; });
+        const auto end =
+            std::stable_partition(first, found.end(), [&](const Finding& each) { return kind_of(each) == kind; });
         // Each error has its own story.
         if (end - first < many || first->id == "gpu-error" || first->gpus.size() != 1) {
             kept.insert(kept.end(), first, end);

@@ -18,24 +18,37 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
         return;
     }
     const Verdict verdict = at.assessment.verdict;
-    const TraceFigures* const kernels = account.is_traced() && at.trace() != nullptr ? &account.traced->figures : nullptr;
+    const TraceFigures* const kernels =
+        account.is_traced() && at.trace() != nullptr ? &account.traced->figures : nullptr;
     Facts job = rules::job_facts(at.setting, at.period, cards, ledger, load, kernels);
     rules::Parts parts(at.period.blame, ledger, verdict, kernels);
     if (job.has("traced") && at.run != nullptr) { // Reading all the source for each of a thousand steps would be slow.
         rules::describe_sizes(parts.source, job);
     }
+    const std::ptrdiff_t earlier = std::ssize(at.found); // Those are of other GPUs.
     for (const knowledge::Rule& rule : knowledge::rules()) {
         const double least = is_healthy(verdict) && rule.speedup == 0 ? least_wait_beside_work * judged : 0;
         auto match = rules::apply(rule, parts, job, judged, std::max(least, threshold::least_traced_seconds));
         if (!match) {
             continue;
         }
+        // Another row of the same cause has found more of it.
+        if (const auto same = std::find_if(at.found.begin() + earlier, at.found.end(),
+                                           [&](const Finding& each) { return each.rule->id == rule.id; });
+            same != at.found.end()) {
+            same->cost_seconds = same->cost_seconds.value() + match->cost_seconds;
+            same->lines.insert(same->lines.end(), match->lines.begin(), match->lines.end());
+            continue;
+        }
         const bool is_measured = match->facts.has("kernel") && !rule.costs.kernel.empty() && rule.source.empty();
-        const Confidence confidence = rule.is_guess || match->basis == Basis::inferred ? possible : is_measured ? confirmed : likely;
+        const Confidence confidence = rule.is_guess || match->basis == Basis::inferred ? possible
+                                      : is_measured                                    ? confirmed
+                                                                                       : likely;
         Finding& finding = at.raise("", warning, confidence, cards);
         for (const Facts* const facts : {&std::as_const(job), &std::as_const(match->facts)}) {
             for (const auto& [name, value] : facts->entries()) {
-                if (const std::string field = formatted("{}}}", name); contains(rule.evidence, field) || contains(rule.fix, field) || getenv("DEBUG_FACTS")) {
+                if (const std::string field = formatted("{}}}", name);
+                    contains(rule.evidence, field) || contains(rule.fix, field)) {
                     finding.facts.set(name, value);
                 }
             }
@@ -46,7 +59,6 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
         finding.inside = std::move(match->inside);
         finding.lines = std::move(match->lines);
     }
-    if (getenv("DEBUG_FACTS")) { at.raise("", info, possible, cards).facts = job; }
 }
 
 void find_listed(Case& at) {

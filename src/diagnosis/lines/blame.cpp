@@ -200,10 +200,11 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
     for (std::size_t i = 0; i < places.size(); ++i) {
         const Key& key = *places[i].key;
         for (const auto& [scope, seconds] : *places[i].seconds) {
-            answers_[scope].charges.push_back(
-                {key.look->stack, key.worker != nullptr ? key.worker->stack : 0, key.thread, lane, loop[i].role,
-                 key.acting().state, category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
-                 seconds * loop[i].lost_seconds / loop[i].seconds, scope == 0 && !seen_late_.contains(key.look), seen_[key.look]});
+            answers_[scope].charges.push_back({key.look->stack, key.worker != nullptr ? key.worker->stack : 0,
+                                               key.thread, lane, loop[i].role, key.acting().state,
+                                               category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
+                                               seconds * loop[i].lost_seconds / loop[i].seconds,
+                                               scope == 0 && !seen_late_.contains(key.look), seen_[key.look]});
         }
     }
 }

@@ -21,7 +21,7 @@ struct Charge {
     bool is_set_aside = false;        ///< It is of start-up or shut-down.
     double seconds = 0;
     double lost_seconds = 0;
-    bool is_early = false; ///< Its stack was seen only at the beginning of the run's work.
+    bool is_early = false;            ///< Its stack was seen only at the beginning of the run's work.
     std::pair<Instant, Instant> seen; ///< when its stack was first and last seen in that work
 };
 

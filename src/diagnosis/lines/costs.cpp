@@ -41,7 +41,7 @@ ThreadState telling_state(const StackTable& table, const Charge& charge) {
 
 /// Adds a cost like `whole` for each of the calls, with its share of the seconds.
 void share_among_calls(const Blame& blame, const Cost& whole, TraceKind kind, std::string_view names,
-               double CallSum::* weight, std::vector<Cost>& costs) {
+                       double CallSum::* weight, std::vector<Cost>& costs) {
     const auto weight_of = [&](const CallSum& sum) {
         return sum.kind == kind && (names.empty() || is_one_of(sum.name, names)) ? sum.*weight : 0;
     };
@@ -86,7 +86,8 @@ std::vector<Cost> sampled_costs(const Blame& blame, const Ledger& ledger, Verdic
         const double scale = blame.lanes == 1 && lost[charge.lane] > most ? most / lost[charge.lane] : 1;
         costs.push_back({site_of(*blame.table, charge.stack, charge.worker_stack), charge.thread, charge.lane,
                          charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled,
-                         telling_state(*blame.table, charge), is_excused(charge) ? 0 : scale * charge.lost_seconds, &charge});
+                         telling_state(*blame.table, charge), is_excused(charge) ? 0 : scale * charge.lost_seconds,
+                         &charge});
     }
     return costs;
 }
@@ -95,7 +96,8 @@ std::vector<Cost> traced_costs(const Blame& blame, const Ledger& ledger) {
     using enum Category;
     std::vector<Cost> costs;
     const auto share_out = [&](Category category, TraceKind kind, std::string_view names, double CallSum::* weight) {
-        share_among_calls(blame, {.category = category, .basis = ledger.basis(category), .seconds = ledger[category]}, kind, names, weight, costs);
+        share_among_calls(blame, {.category = category, .basis = ledger.basis(category), .seconds = ledger[category]},
+                          kind, names, weight, costs);
     };
     share_out(upload, TraceKind::copy, "in_pinned in_managed", &CallSum::seconds);
     share_out(pageable_upload, TraceKind::copy, "in_pageable", &CallSum::seconds);
@@ -111,7 +113,8 @@ std::vector<Cost> traced_costs(const Blame& blame, const Ledger& ledger) {
 
 std::vector<Cost> kernel_costs(const Blame& blame, const Ledger& ledger, Category category, double seconds) {
     std::vector<Cost> costs;
-    share_among_calls(blame, {.category = category, .basis = ledger.basis(category), .seconds = seconds}, TraceKind::kernel, "", &CallSum::seconds, costs);
+    share_among_calls(blame, {.category = category, .basis = ledger.basis(category), .seconds = seconds},
+                      TraceKind::kernel, "", &CallSum::seconds, costs);
     return costs;
 }
 

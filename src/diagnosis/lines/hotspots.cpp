@@ -99,7 +99,8 @@ std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessm
     std::erase_if(costs, [](const Cost& cost) { return cost.seconds <= 0; });
     std::ranges::move(traced_costs(blame, ledger), std::back_inserter(costs));
     if (assessment.verdict <= Verdict::underfilled) {
-        std::ranges::move(kernel_costs(blame, ledger, assessment.category, ledger[Use::working]), std::back_inserter(costs));
+        std::ranges::move(kernel_costs(blame, ledger, assessment.category, ledger[Use::working]),
+                          std::back_inserter(costs));
     }
     const std::set<LineKey> loops = lines_that_run_the_loop(blame);
     std::map<std::pair<LineKey, std::string>, std::vector<Cost>> by_line;

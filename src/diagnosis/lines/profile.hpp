@@ -24,7 +24,7 @@ struct Hotspot {
     std::optional<int> rank;
     /// If it ran in a worker: where the thread that feeds the GPU waited for that worker.
     std::optional<Frame> awaited_at;
-    std::string_view cause;    ///< the id of the finding that explains most of its time; empty if none does
+    std::string_view cause; ///< the id of the finding that explains most of its time; empty if none does
 };
 
 /// A part of start-up.

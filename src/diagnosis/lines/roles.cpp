@@ -158,7 +158,8 @@ Role role_of(Frames frames, ThreadState state, bool holds_gil) {
         return state == sleeping || state == storage || state == network ? Role::host : Role::native_call;
     }
     const Frame& innermost = *frames.back();
-    Role role = innermost.language == Language::python ? python_role(innermost, state, holds_gil) : compiled_role(frames);
+    Role role =
+        innermost.language == Language::python ? python_role(innermost, state, holds_gil) : compiled_role(frames);
     if (role == Role::launch && innermost.language == Language::python && !holds_gil) {
         role = role_of_copy(frames).value_or(role);
     }

@@ -56,7 +56,7 @@ enum class Signal : std::uint8_t {
     io_pressure,
     disk,
     job_cpu,
-    threads, ///< how many the job has
+    threads,   ///< how many the job has
     allowance, ///< the cores that the job may use
     throttled, ///< by its quota
     requests,  ///< the share of the time in which a server has none to answer; unknown for any other job

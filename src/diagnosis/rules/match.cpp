@@ -47,8 +47,11 @@ Chosen choose(Parts& parts, const knowledge::Where& where, bool of_kernels, Loop
             chosen.push_back(&part);
         }
     }
-    for (const auto& [names, list] : {std::pair(&Part::kernel, where.kernel), {&Part::in, where.in}, {&Part::code, where.code},
-                                      {&Part::nearby, where.nearby}, {&Part::stack, where.stack}}) {
+    for (const auto& [names, list] : {std::pair(&Part::kernel, where.kernel),
+                                      {&Part::in, where.in},
+                                      {&Part::code, where.code},
+                                      {&Part::nearby, where.nearby},
+                                      {&Part::stack, where.stack}}) {
         if (!list.empty()) {
             keep_fitting(chosen, names, list);
         }
@@ -97,7 +100,9 @@ void find_place(const Chosen& parts, bool as_seen, Loop loop, Match& match) {
     }
     std::erase_if(costs, [](const lines::Cost& cost) { return cost.site.own == nullptr; });
     // The backward pass runs what the forward pass has set up, and a change belongs there.
-    const auto is_backward = [](const lines::Cost& cost) { return lines::passes_through(cost.site.below, "torch.autograd.graph"); };
+    const auto is_backward = [](const lines::Cost& cost) {
+        return lines::passes_through(cost.site.below, "torch.autograd.graph");
+    };
     if (!std::ranges::all_of(costs, is_backward)) {
         std::erase_if(costs, is_backward);
     }
@@ -116,7 +121,9 @@ void explain(Chosen& chosen, Parts& parts, Match& match) {
     std::ranges::for_each(chosen, [](Part* part) { part->is_explained = true; });
     std::map<lines::LineKey, double> leads;
     const auto key_of = [&](const Part& part) {
-        return part.is_kernel == of_kernels && part.cost.site.own != nullptr ? std::optional(lines::line_key(*part.cost.site.own)) : std::nullopt;
+        return part.is_kernel == of_kernels && part.cost.site.own != nullptr
+                   ? std::optional(lines::line_key(*part.cost.site.own))
+                   : std::nullopt;
     };
     for (const Part& part : parts.all) {
         if (const auto key = key_of(part)) {
@@ -139,7 +146,8 @@ void explain(Chosen& chosen, Parts& parts, Match& match) {
 
 } // namespace
 
-std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Facts& job, double judged_seconds, double least_seconds) {
+std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Facts& job, double judged_seconds,
+                           double least_seconds) {
     const bool of_kernels = rule.speedup > 0;
     const double saved = of_kernels ? 1 - (1 / rule.speedup) : 1;
     const auto is_too_little = [&](const Chosen& some) {
@@ -147,35 +155,42 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
     };
     Chosen chosen = choose(parts, rule.costs, of_kernels, rule.loop, job);
     const knowledge::Where& sign = rule.sign;
-    const bool has_sign = !(sign.in.empty() && sign.stack.empty() && sign.code.empty() && sign.nearby.empty() && sign.kernel.empty() && sign.when.empty());
-    const Chosen signs = has_sign && !is_too_little(chosen) ? choose(parts, sign, !sign.kernel.empty(), rule.loop, job) : chosen;
+    const bool has_sign = !(sign.in.empty() && sign.stack.empty() && sign.code.empty() && sign.nearby.empty() &&
+                            sign.kernel.empty() && sign.when.empty());
+    const Chosen signs =
+        has_sign && !is_too_little(chosen) ? choose(parts, sign, !sign.kernel.empty(), rule.loop, job) : chosen;
     if (has_sign && rule.loop != Loop::any && !signs.empty()) {
         const OpenLoop& loop = *loop_of(**std::ranges::max_element(signs, {}, &Part::seen_seconds), rule.loop);
-        const auto is_it = [&](const OpenLoop& each) { return each.line == loop.line && each.frame->file == loop.frame->file; };
+        const auto is_it = [&](const OpenLoop& each) {
+            return each.line == loop.line && each.frame->file == loop.frame->file;
+        };
         std::erase_if(chosen, [&](const Part* part) { return std::ranges::none_of(part->loops, is_it); });
     }
-    if (is_too_little(chosen) || signs.empty() || sum_of(signs, true) < rule.least_sign_share * judged_seconds || !recurs(signs, parts, judged_seconds)) {
+    if (is_too_little(chosen) || signs.empty() || sum_of(signs, true) < rule.least_sign_share * judged_seconds ||
+        !recurs(signs, parts, judged_seconds)) {
         return std::nullopt;
     }
     const auto in_source = rule.source.empty() ? std::optional(std::vector<Frame>()) : parts.source.find(rule.source);
     if (!in_source) {
         return std::nullopt;
     }
-    const Part& main = **std::ranges::max_element(signs, {}, [&](const Part* part) { return has_sign ? part->seen_seconds : part->cost.seconds; });
+    const Part& main = **std::ranges::max_element(
+        signs, {}, [&](const Part* part) { return has_sign ? part->seen_seconds : part->cost.seconds; });
     Match match{.basis = main.cost.basis, .facts = main.facts};
     if (const OpenLoop* const loop = loop_of(main, rule.loop)) {
         match.facts.number("loop_line", loop->line);
     }
     find_place(signs, has_sign, has_sign ? Loop::any : rule.loop, match);
     match.facts.set("inside", match.inside);
-    if (const auto named = rule.line.empty() ? std::nullopt : parts.source.find(rule.line); named && named->size() == 1) {
+    if (const auto named = rule.line.empty() ? std::nullopt : parts.source.find(rule.line);
+        named && named->size() == 1) {
         match.location = named->front();
         match.inside.clear();
     }
     explain(chosen, parts, match);
     const double share = std::min(sum_of(chosen, false) / judged_seconds, 1.0);
     // So many times less often, it would add a twentieth to the rest of the time.
-    const double rarer = std::pow(10, std::ceil(std::log10(20 * share / std::max(1 - share, 0.02))));
+    const double rarer = 10 * std::ceil(2 * share / std::max(1 - share, 0.1));
     match.facts.number("share_percent", 100 * share).number("rarer_count", rarer);
     match.cost_seconds = saved * share * judged_seconds;
     return match;

@@ -15,6 +15,7 @@ struct Match {
 };
 
 /// If the rule fits, the parts that it explains are marked as such. `least_seconds` is the least that it may cost.
-std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Facts& job, double judged_seconds, double least_seconds);
+std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Facts& job, double judged_seconds,
+                           double least_seconds);
 
 } // namespace gpuscope::rules

@@ -68,7 +68,8 @@ void Parts::add_idle(const lines::Blame& blame, const Ledger& ledger, Verdict ve
     const bool is_sampled = std::ranges::any_of(blame.charges, [&](auto& each) { return blame.counts(each, ledger); });
     Ledger rest = ledger;
     double unplaced = ledger.judged() - ledger[Use::working] - ledger[Use::unknown];
-    for (lines::Cost& cost : is_sampled ? lines::sampled_costs(blame, ledger, verdict) : lines::traced_costs(blame, ledger)) {
+    for (lines::Cost& cost :
+         is_sampled ? lines::sampled_costs(blame, ledger, verdict) : lines::traced_costs(blame, ledger)) {
         rest.take(cost.category, cost.seconds);
         unplaced -= cost.seconds;
         add(std::move(cost));

@@ -9,7 +9,8 @@
 namespace gpuscope::rules {
 
 Patterns::Patterns(std::string_view list) {
-    std::ranges::transform(split(list, ' '), std::back_inserter(patterns_), [](auto each) { return std::string(each); });
+    std::ranges::transform(split(list, ' '), std::back_inserter(patterns_),
+                           [](auto each) { return std::string(each); });
 }
 
 Fit Patterns::judge(std::string_view name) const {

@@ -19,12 +19,16 @@ void add_framework(Frameworks loaded, Facts& facts) {
     using enum Framework;
     constexpr std::array order{matlab, r, jax, pytorch, tensorflow, rapids, cupy};
     const auto* const found = std::ranges::find_if(order, [&](Framework each) { return loaded.has(each); });
-    facts.flag(framework_ids.at(static_cast<std::size_t>(found == order.end() ? cuda : *found == rapids ? cupy : *found)));
+    facts.flag(framework_ids.at(static_cast<std::size_t>(found == order.end() ? cuda
+                                                         : *found == rapids   ? cupy
+                                                                              : *found)));
 }
 
 /// Shares of each unit's peak, while the GPU was busy.
 void add_chip(const evidence::Load& load, Facts& facts) {
-    const auto percent = [&](Signal signal) { return evidence::has_counters(load) ? load.while_busy(signal).scaled(100) : Reading(); };
+    const auto percent = [&](Signal signal) {
+        return evidence::has_counters(load) ? load.while_busy(signal).scaled(100) : Reading();
+    };
     const double in = load.level(Signal::pcie_in);
     const double out = load.level(Signal::pcie_out);
     const Reading arithmetic = percent(evidence::busiest_unit(load));
@@ -36,7 +40,8 @@ void add_chip(const evidence::Load& load, Facts& facts) {
         .number("arithmetic_percent", arithmetic)
         .number("dram_percent", percent(Signal::dram))
         .number("power_percent", load[Signal::loaded_power].scaled(100)) // of the card's limit
-        .number("both_ways_percent", percent_of(std::min(in, out), std::max(in, out))) // the lesser direction, of the greater
+        .number("both_ways_percent",
+                percent_of(std::min(in, out), std::max(in, out))) // the lesser direction, of the greater
         .number("in_bytes_per_second", load[Signal::pcie_in])
         .number("out_bytes_per_second", load[Signal::pcie_out]);
 }
@@ -46,16 +51,20 @@ void add_cores(const Ledger& ledger, const evidence::Load& load, double gpus, Fa
     const double workers = std::round(std::min(load.level(Signal::helpers) / gpus, 3 * load.level(Signal::helper_cpu)));
     const double most_workers = std::floor(load.level(Signal::allowance) / gpus) - 2;
     // Enough to prepare an iteration's data while the GPU works on the last one's, and half as many again.
-    const double needed = 1.5 * std::max(workers, 1.0) * ledger.judged() / std::max(ledger.active(), 0.01 * ledger.judged());
+    const double needed =
+        1.5 * std::max(workers, 1.0) * ledger.judged() / std::max(ledger.active(), 0.01 * ledger.judged());
     const double wanted = std::min(std::ceil(needed), most_workers);
     const Reading allowed = load[Signal::allowance];
     facts.number("used_cores", load[Signal::job_cpu])
         .number("allowed_cores", allowed)
-        .number("allowed_count", allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
+        .number("allowed_count",
+                allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
         .number("worker_count", workers >= 1 ? Reading(workers) : Reading())
-        .number("wanted_worker_count", wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
+        .number("wanted_worker_count",
+                wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
         .number("thread_count", load[Signal::threads])
-        .number("threads_per_core", allowed.value_or(0) > 0 ? load[Signal::threads].scaled(1 / allowed.value()) : Reading());
+        .number("threads_per_core",
+                allowed.value_or(0) > 0 ? load[Signal::threads].scaled(1 / allowed.value()) : Reading());
 }
 
 void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts) {
@@ -87,8 +96,8 @@ void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts)
 
 } // namespace
 
-Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards, const Ledger& ledger,
-                const evidence::Load& load, const TraceFigures* kernels) {
+Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards,
+                const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels) {
     Facts facts;
     add_framework(setting.frameworks_on(cards), facts);
     add_chip(load, facts);
@@ -104,7 +113,9 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     const evidence::Counts& counts = period.polled.counts_of(cards.front());
     facts.number("working_percent", 100 * ledger.share(Use::working))
         .number("launches_percent", 100 * ledger.share(Category::launches))
-        .number("capability", properties ? properties->capability_major : Reading()) // Ampere, with TF32 and BF16, has 8.
+        .flag("serves", load[Signal::requests].known())
+        .number("capability",
+                properties ? properties->capability_major : Reading()) // Ampere, with TF32 and BF16, has 8.
         .number("memory_fall_count", std::round(counts[evidence::Level::held].falls));
     return facts;
 }
@@ -112,7 +123,8 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
 void describe_sizes(const Source& source, Facts& job) {
     constexpr int multiple = 64;
     if (const std::optional<int> size = source.odd_size()) {
-        job.set("odd_size", std::to_string(*size)).set("padded_size", std::to_string((*size / multiple + 1) * multiple));
+        job.set("odd_size", std::to_string(*size))
+            .set("padded_size", std::to_string((*size / multiple + 1) * multiple));
     }
 }
 
@@ -131,7 +143,8 @@ void describe_part(Part& part, const Surroundings& around) {
         .flag("in_worker", is_in_worker)
         .flag("in_loader", is_in_loader)
         // It calls the GPU, or runs the code between such calls.
-        .flag("launching", role < Role::host && !is_in_worker && !is_in_loader && category != sleep && category != storage)
+        .flag("launching",
+              role < Role::host && !is_in_worker && !is_in_loader && category != sleep && category != storage)
         .flag("waits", role <= Role::download)
         .flag("downloads", role == Role::download || category == download || category == pageable_download)
         .flag("uploads", role == Role::upload || category == upload || category == pageable_upload)
@@ -139,12 +152,15 @@ void describe_part(Part& part, const Surroundings& around) {
         .flag("asleep", part.cost.state == ThreadState::sleeping)
         .flag("on_network", part.cost.state == ThreadState::network)
         .flag("same_array", around.takes_same_array)
+        .flag("comes_back", part.cost.site.own != nullptr && is_uploaded_again(part.cost.site.own->code, around.nearby))
         .flag("grows_array", part.cost.site.own != nullptr && grows_array(part.cost.site.own->code));
 }
 
 void describe_loops(std::vector<Part>& parts) {
     std::map<std::pair<std::string_view, int>, std::pair<double, double>> loops; // in the interpreter, and in all
-    const auto sums_of = [&](const Part& part) -> auto& { return loops[{part.loops.back().frame->file, part.loops.back().line}]; };
+    const auto sums_of = [&](const Part& part) -> auto& {
+        return loops[{part.loops.back().frame->file, part.loops.back().line}];
+    };
     auto looped = parts | std::views::filter([](const Part& part) { return !part.loops.empty(); });
     for (const Part& part : looped) {
         sums_of(part).first += part.facts.has("interprets") && part.cost.site.below.empty() ? part.seen_seconds : 0;
@@ -161,7 +177,8 @@ void describe_kernel(Part& part, const TracedItem& kernel) {
         .number("kernel_seconds", kernel.median_seconds())
         .number("block_count", kernel.mean_amount())
         .number("grid_percent", kernel.fill().scaled(100)) // of the SMs, which had a block
-        .number("blocks_per_second", kernel.totals.seconds > 0 ? Reading(kernel.totals.amount / kernel.totals.seconds) : Reading());
+        .number("blocks_per_second",
+                kernel.totals.seconds > 0 ? Reading(kernel.totals.amount / kernel.totals.seconds) : Reading());
 }
 
 } // namespace gpuscope::rules

@@ -8,8 +8,8 @@
 namespace gpuscope::rules {
 
 /// Those of the job as a whole, or without a job of one GPU. `kernels` is null if they were not traced.
-Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards, const Ledger& ledger,
-                const evidence::Load& load, const TraceFigures* kernels);
+Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards,
+                const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels);
 
 /// Adds what the source says about the sizes of matrices.
 void describe_sizes(const Source& source, Facts& job);

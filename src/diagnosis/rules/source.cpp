@@ -17,6 +17,9 @@ constexpr std::string_view over_parameters = "*param* *state_dict* *weights* *gr
 constexpr std::string_view over_batches = "while* *batches* *loader* *epoch* *.split(* *.chunk(* *range(*,*,* *count(*";
 // For its body.
 constexpr std::string_view trains = "*.backward(* *train_step(*";
+// For a line.
+constexpr std::string_view uploads = "*HostToDevice* *.cuda(* *.to([!\"]* *.to(\"cuda* *device=* *cp.asarray(* "
+                                     "*cp.array(* *jnp.asarray(* *jnp.array(* *device_put(* *to_device(*";
 
 Language language_of(std::string_view file) {
     return Patterns("*.c *.cc *.cpp *.cu *.cuh *.h *.hpp *.cxx").fit(file) ? Language::native : Language::python;
@@ -31,8 +34,10 @@ std::vector<std::string_view> names_in(std::string_view code) {
         const std::string_view rest = code.substr(at);
         const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_letter) - rest.begin());
         depth += rest[0] == '(' ? 1 : rest[0] == ')' ? -1 : 0;
-        const bool is_keyword = depth > 0 && rest.substr(length).starts_with('=') && !rest.substr(length).starts_with("==");
-        if (length > 0 && std::isdigit(static_cast<unsigned char>(rest[0])) == 0 && !is_keyword && (at == 0 || code[at - 1] != '.')) {
+        const bool is_keyword =
+            depth > 0 && rest.substr(length).starts_with('=') && !rest.substr(length).starts_with("==");
+        if (length > 0 && std::isdigit(static_cast<unsigned char>(rest[0])) == 0 && !is_keyword &&
+            (at == 0 || code[at - 1] != '.')) {
             names.push_back(rest.substr(0, length));
         }
         at += length > 0 ? length - 1 : 0;
@@ -57,14 +62,17 @@ bool carries_state(const std::vector<std::string_view>& body) {
     for (const std::string_view line : body) {
         const std::size_t equals = assignment_in(line);
         const bool assigns = equals != std::string_view::npos;
-        std::vector<std::string_view> targets = names_in(assigns ? line.substr(0, std::min(equals, line.find('['))) : "");
+        std::vector<std::string_view> targets =
+            names_in(assigns ? line.substr(0, std::min(equals, line.find('['))) : "");
         std::string_view value = trim(assigns ? line.substr(equals + 1) : line);
         if (targets.size() == 1 && value.starts_with(std::string(targets[0]) + " + ")) {
             value.remove_prefix(targets[0].size());
         }
-        std::ranges::copy_if(names_in(value), std::back_inserter(read), [&](auto name) { return std::ranges::count(fresh, name) == 0; });
+        std::ranges::copy_if(names_in(value), std::back_inserter(read),
+                             [&](auto name) { return std::ranges::count(fresh, name) == 0; });
         written.insert(written.end(), targets.begin(), targets.end());
-        if (assigns && line[equals - 1] == ' ' && !contains(line.substr(0, equals), "[") && value == trim(line.substr(equals + 1))) {
+        if (assigns && line[equals - 1] == ' ' && !contains(line.substr(0, equals), "[") &&
+            value == trim(line.substr(equals + 1))) {
             fresh.insert(fresh.end(), targets.begin(), targets.end());
         }
     }
@@ -94,9 +102,11 @@ Loop kind_of_loop(std::string_view header, const std::vector<std::string_view>& 
 /// else nearby mentions.
 bool takes_same_array(const Frame& frame, std::string_view nearby) {
     std::vector<std::string_view> names = names_in(frame.expression);
-    std::erase_if(names, [](auto name) { return is_one_of(name, "torch cp cupy jnp jax np cuda device DEVICE dev True"); });
+    std::erase_if(names,
+                  [](auto name) { return is_one_of(name, "torch cp cupy jnp jax np cuda device DEVICE dev True"); });
     const std::vector<std::string_view> all = names_in(nearby);
-    return names.size() == 1 && names[0] != "self" && !contains(frame.expression, "[") && std::ranges::count(all, names[0]) == 1;
+    return names.size() == 1 && names[0] != "self" && !contains(frame.expression, "[") &&
+           std::ranges::count(all, names[0]) == 1;
 }
 
 } // namespace
@@ -128,6 +138,19 @@ bool grows_array(std::string_view line) {
            contains(code.substr(call), code.substr(0, equals) + ",");
 }
 
+bool is_uploaded_again(std::string_view line, std::string_view nearby) {
+    // It is assigned to, or is the first argument of `cudaMemcpy`.
+    const std::size_t copy = line.find("Memcpy");
+    const std::size_t start = copy == std::string_view::npos ? 0 : std::min(line.find('(', copy), line.size());
+    const std::size_t end = copy == std::string_view::npos ? assignment_in(line) : line.find(',', start);
+    const auto targets = names_in(end == std::string_view::npos ? "" : line.substr(start, end - start));
+    return targets.size() == 1 && std::ranges::any_of(split(nearby, ';'), [&](std::string_view other) {
+               const std::string_view value = other.substr(assignment_in(other) + 1);
+               return std::ranges::count(names_in(value), targets[0]) > 0 &&
+                      Patterns(uploads).fit(without_spaces(value));
+           });
+}
+
 const Source::Place* Source::place_of(const Frame& frame) {
     File& file = files_[frame.file];
     if (const auto text = table_->sources.find(frame.file); file.empty() && text != table_->sources.end()) {
@@ -142,7 +165,10 @@ const Source::Place* Source::place_of(const Frame& frame) {
     Place& place = known->second;
     const auto body_of = [&](std::size_t header) {
         std::vector<std::string_view> body;
-        for (std::size_t at = header + 1; at < file.size() && (file[at].text.empty() || file[at].indent > file[header].indent || file[at].text.starts_with(')')); ++at) {
+        for (std::size_t at = header + 1;
+             at < file.size() &&
+             (file[at].text.empty() || file[at].indent > file[header].indent || file[at].text.starts_with(')'));
+             ++at) {
             body.push_back(file[at].text);
         }
         return body;
@@ -150,7 +176,8 @@ const Source::Place* Source::place_of(const Frame& frame) {
     const auto own = static_cast<std::size_t>(frame.line - 1);
     if (const std::string_view text = file[own].text; is_new && contains(text, " for ")) { // a comprehension
         const std::string_view element = text.substr(0, text.find(" for "));
-        place.loops.push_back({&frame, frame.line, kind_of_loop(text.substr(element.size() + 1), {element.substr(element.find('=') + 1)})});
+        place.loops.push_back({&frame, frame.line,
+                               kind_of_loop(text.substr(element.size() + 1), {element.substr(element.find('=') + 1)})});
     }
     for (std::size_t at = own + 1, indent = std::string_view::npos; is_new && at-- > 0 && place.function.empty();) {
         const Line& line = file[at];
@@ -162,7 +189,8 @@ const Source::Place* Source::place_of(const Frame& frame) {
         std::string_view words = line.text.starts_with("async ") ? line.text.substr(6) : line.text;
         const std::string_view word = words.substr(0, words.find_first_of(" ("));
         if (is_one_of(word, "for while")) {
-            place.loops.insert(place.loops.begin(), {&frame, static_cast<int>(at) + 1, kind_of_loop(line.text, body_of(at))});
+            place.loops.insert(place.loops.begin(),
+                               {&frame, static_cast<int>(at) + 1, kind_of_loop(line.text, body_of(at))});
             place.outer_loop = block();
         } else if (at != own && (word == "def" || (indent == 0 && frame.language == Language::native))) {
             place.function = block();
@@ -179,8 +207,11 @@ Surroundings Source::around(lines::Frames frames) {
             found.may_repeat = found.may_repeat || frame->is_own();
             continue;
         }
-        const auto is_framework = [](const Frame* each) { return !each->is_own() && each->language == Language::python && !lines::is_in_standard_library(*each); };
-        found.may_repeat = found.may_repeat || std::any_of(frames.begin(), std::ranges::find(frames, frame), is_framework);
+        const auto is_framework = [](const Frame* each) {
+            return !each->is_own() && each->language == Language::python && !lines::is_in_standard_library(*each);
+        };
+        found.may_repeat =
+            found.may_repeat || std::any_of(frames.begin(), std::ranges::find(frames, frame), is_framework);
         found.nearby = found.may_repeat || place->outer_loop.empty() ? place->function : place->outer_loop;
         found.takes_same_array = takes_same_array(*frame, found.nearby);
         for (OpenLoop loop : place->loops) {
@@ -190,8 +221,9 @@ Surroundings Source::around(lines::Frames frames) {
         }
     }
     // A line such as `trainer.fit()` has its loop below it.
-    found.may_repeat = found.may_repeat || std::ranges::none_of(frames, &Frame::is_own) ||
-                       lines::passes_through(frames, "lightning pytorch_lightning transformers.trainer transformers.generation keras");
+    found.may_repeat =
+        found.may_repeat || std::ranges::none_of(frames, &Frame::is_own) ||
+        lines::passes_through(frames, "lightning pytorch_lightning transformers.trainer transformers.generation keras");
     return found;
 }
 
@@ -226,8 +258,10 @@ std::optional<int> Source::odd_size() const {
         std::string code = without_spaces(without_comment(line.code, line.language));
         std::erase(code, '_');
         std::ranges::replace_if(code, [](char each) { return contains("=,()[]:", {&each, 1}); }, ' ');
-        for (const std::string_view word : split(contains(lower_case(code), "seed") ? "" : std::string_view(code), ' ')) {
-            if (const int size = parse_number<int>(word).value_or(0); size >= least_size && size % 8 != 0 && size % round_number != 0) {
+        for (const std::string_view word :
+             split(contains(lower_case(code), "seed") ? "" : std::string_view(code), ' ')) {
+            if (const int size = parse_number<int>(word).value_or(0);
+                size >= least_size && size % 8 != 0 && size % round_number != 0) {
                 sizes.insert(size);
             }
         }

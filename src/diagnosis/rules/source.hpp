@@ -13,6 +13,8 @@ std::string_view without_comment(std::string_view line, Language language);
 
 /// Whether the line is like `all = torch.cat([all, new])`.
 bool grows_array(std::string_view line);
+/// Whether the array that the line downloads is one that another line of `nearby` uploads.
+bool is_uploaded_again(std::string_view line, std::string_view nearby);
 
 /// A loop that a stack is in.
 struct OpenLoop {
@@ -38,7 +40,8 @@ public:
     Surroundings around(lines::Frames frames);
     /// The lines of all files that fit the patterns. None if there is no source, or a line fits a pattern with `!`.
     [[nodiscard]] std::optional<std::vector<Frame>> find(std::string_view patterns) const;
-    /// The one number in the source that could be the size of a matrix, and is no multiple of 8. None if there are several.
+    /// The one number in the source that could be the size of a matrix, and is no multiple of 8. None if there are
+    /// several.
     [[nodiscard]] std::optional<int> odd_size() const;
 
 private:

@@ -175,10 +175,6 @@ constexpr auto finding_table = std::to_array<Wording>({
      "{gpu} is at least {single_to_double_ratio} times slower in double precision than in single.[ Its FP64 units ran at {fp64_active_percent} of their peak.]"
      "[{!fp64_active_percent} It has no counters to show which is used, but {framework} uses doubles unless it is told otherwise.]"},
 
-    {"unbatched-requests", "", "The server gives the GPU too little work at a time",
-     "In its {burst_seconds} of work, the GPU's kernels were so short that it waited {cost_seconds} for launches. A batch of requests needs no more launches than one request does.",
-     "Batch the requests: put them in a queue, and let one thread run the model once on all that are waiting."},
-
     {"stalled", "spinning", "The job seems to hang",
      "Since {since}, for {stalled_seconds}, {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
      "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]"},
