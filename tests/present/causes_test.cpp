@@ -94,6 +94,7 @@ TEST_F(ShownCauses, ThreeStackedCausesShowInOrderWithTheirLinesAndFixes) {
     EXPECT_EQ(keys["advice"], keys["findings"][0]["advice"]);
     EXPECT_EQ(keys["findings"][1]["inside"], "sklearn.recall");
     EXPECT_EQ(keys["hotspots"][0]["cause"], "made-up");
+    EXPECT_EQ(Json::parse(brief_json(report))["iteration"]["seconds"], 0.0267);
 }
 
 TEST_F(ShownCauses, ACostlyLineThatNoCauseExplainsFollowsTheCauses) {

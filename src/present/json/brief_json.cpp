@@ -18,7 +18,8 @@ Json brief_part(const Json& full, std::string_view keys, const Brief& brief) {
     for (const std::string_view key : split(keys, ' ')) {
         const Json& value = full.at(key);
         if (value.is_object()) {
-            part[key] = key == "location" ? brief_part(value, "file line function code", brief) : value;
+            part[key] = brief_part(
+                value, key == "location" ? "file line function code" : "seconds count basis spread_seconds", brief);
         } else if (!value.is_string()) {
             part[key] = value;
         } else {
@@ -36,10 +37,6 @@ std::string brief_json(const Report& report) {
     Json run = json::diagnosis_json(diagnosis, report.info);
     run["evidence"] = wording::headline(diagnosis) + ".";
     run["iteration"] = json::iteration_json(diagnosis.assessment.iteration);
-    if (diagnosis.assessment.iteration) { // Their texts may be of any length.
-        run["iteration"].erase("name");
-        run["iteration"].erase("loop");
-    }
     run["work_seconds"] = json::number(diagnosis.assessment.ledger.judged());
     const Json hotspots = json::hotspots_json(diagnosis.assessment.hotspots);
     return fit_brief(diagnosis, [&](const Brief& brief) {
