@@ -41,8 +41,7 @@ std::vector<const Hotspot*> Diagnosis::unexplained_lines() const {
     std::vector<const Hotspot*> lines;
     for (const Hotspot& line : assessment.hotspots) {
         const auto explains = [&](const Finding& each) {
-            return each.is_cause() &&
-                   (each.id == line.cause || (each.is_at(line.place) && 2 * each.cost_seconds.value() >= line.seconds));
+            return each.id == line.cause && 2 * each.cost_seconds.value_or(0) >= line.seconds;
         };
         if (std::ranges::none_of(findings, explains)) {
             lines.push_back(&line);

@@ -147,7 +147,7 @@ struct Diagnosis {
 
     /// A job keeps its GPU busy with kernels, and neither a finding nor a line is worth acting on.
     [[nodiscard]] bool is_of_healthy_job() const;
-    /// The hotspots whose time no cause accounts for, the costliest first.
+    /// The hotspots of whose time no cause accounts for half, the costliest first.
     [[nodiscard]] std::vector<const Hotspot*> unexplained_lines() const;
 };
 
