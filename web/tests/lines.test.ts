@@ -45,13 +45,12 @@ test("library frames that only pass time on are folded, and a zoom outlasts its 
   assert.equal(follow(tree(true), pathOf(top)).frame?.name, "a");
 });
 
-test("the verdict's line opens its source, with the cost beside it", async (t) => {
+test("a cause stands under the verdict, and a line opens its source with the cost beside it", async (t) => {
   const { page } = await open(t, new Machine(t).html("report", recording), { offline: true });
-  await shows(
-    card(page, "Verdict"),
-    /idle for [\d.]+ s at loader\.py:7, inside .*median_filter.*worker.*loader\.py:10/,
-  );
-  await button(card(page, "Verdict"), "loader.py:7").click();
+  await shows(card(page, "Verdict"), /Cause 1 · too-few-workers .*loader\.py:10.*Fix .*num_workers/);
+  const lines = card(page, "More lines of code");
+  await shows(lines, /idle for [\d.]+ s at loader\.py:7, inside .*median_filter.*worker.*loader\.py:10/);
+  await button(lines, "loader.py:7").click();
   await shows(markedLine(page), /^[\d.]+ s .*7 a=ndi\.median_filter/);
   await shows(rows(page, "Source").first(), /import /);
   await page.keyboard.press("Escape");

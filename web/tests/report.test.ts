@@ -19,6 +19,7 @@ test("the report opens offline, and gives the answer first", async (t) => {
   assert.deepEqual(await page.getByRole("main").evaluate(sectionsOf), [
     "Verdict",
     "Findings",
+    "Iterations",
     "Steps",
     "Timeline",
     "GPU memory at its fullest",
@@ -87,7 +88,7 @@ test("Show on one GPU's finding plots that GPU, and a print names it", async (t)
 
 test("a finding and a step lead to their moments in the plots", async (t) => {
   const { page } = await open(t, new Machine(t).html("report", "demo:analysis"));
-  await button(card(page, "Findings"), /^Show/).click();
+  await button(card(page, "Findings").locator("article", { hasText: "cpu-spin" }), /^Show/).click();
   await shows(card(page, "Timeline").locator("header"), /0:03\.4 – 0:27\.3/);
   await shows(page.locator("figure:has(:focus)"), /^Load/);
   await button(page, "Whole run").click();

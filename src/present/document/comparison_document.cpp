@@ -104,6 +104,9 @@ Section side_section(const Comparison& comparison, Side side, const std::string&
     Answer answer = answer_of(cost.assessment);
     answer.budget.footnote.clear();
     answer.lines.clear();
+    if (cost.assessment.main_cause) {
+        answer.advice.clear(); // The fix stands with its finding, below.
+    }
     answer.budget.scale =
         cost.seconds.value() / std::max({whole.before->seconds.value(), whole.after->seconds.value(), 1e-6});
     return {std::string(side_name(side)), Section::Style::side, {std::move(facts), std::move(answer)}};

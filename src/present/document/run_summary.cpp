@@ -98,10 +98,10 @@ private:
     std::list<Passage> passages_;
 };
 
-/// "Title (id, GPU 5)", in at most `width` columns. A cause from the tables needs its room for its cost, and has no id.
+/// "Title (id, GPU 5)", in at most `width` columns. The titles from the tables of causes need the room of the id.
 std::string title_text(const Finding& finding, const Report& report, int width) {
     const bool names_gpu = finding.gpus.size() == 1 && report.gpus.size() > 1;
-    std::vector<std::string> parts{finding.rule != nullptr && finding.is_cause() ? "" : std::string(finding.id),
+    std::vector<std::string> parts{finding.rule != nullptr ? "" : std::string(finding.id),
                                    finding.is_cause() && finding.confidence == Confidence::possible ? "possible" : "",
                                    names_gpu ? "GPU " + finding.gpus.front().label() : ""};
     std::erase(parts, "");
@@ -222,25 +222,23 @@ void write_summary(TextLines& out, const Report& report, int most_lines) {
     for (const Finding* cause : causes) {
         add_finding(summary, *cause, report, ++number, names);
     }
+    const bool has_lines = add_lines(summary, diagnosis, answer.lines);
+    for (const Finding* other : others) {
+        add_finding(summary, *other, report, ++number, names);
+    }
+    answer.causes.clear(); // They have been added.
+    summary.advice.drop_repeats(answer);
     if (diagnosis.is_of_healthy_job()) {
         summary.add_detail(Priority::verdict_detail, "", "", answer.advice);
     } else {
-        const bool has_lines = add_lines(summary, diagnosis, answer.lines);
         // Without a finding, the verdict's own evidence and advice are the answer.
-        const Priority detail =
-            causes.empty() && others.empty() && alarms.empty() ? Priority::fix : Priority::verdict_detail;
+        const Priority detail = number == 0 && alarms.empty() ? Priority::fix : Priority::verdict_detail;
         if (!answer.evidence.empty()) {
-            summary.add(detail, has_lines || !causes.empty()).paragraph({answer.evidence});
+            summary.add(detail, has_lines || number > 0).paragraph({answer.evidence});
         }
         summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
         summary.add_detail(Priority::figures, "", "Slowest imports", slow_imports_text(report));
-        if (std::ranges::none_of(others,
-                                 [&](const Finding* each) { return wording::advice(*each) == answer.advice; })) {
-            summary.add_detail(detail, "", answer.advice_label, answer.advice);
-        }
-    }
-    for (const Finding* other : others) {
-        add_finding(summary, *other, report, ++number, names);
+        summary.add_detail(detail, "", answer.advice_label, answer.advice);
     }
     if (!infos.empty() || more > 0) {
         summary.add(Priority::spacing, true);
