@@ -106,7 +106,7 @@ test("a served recording's flame graph follows the zoom", async (t) => {
   await counts(frame(page, /^loader\.py:7/), 0);
   await counts(frame(page, /^<module> · torch\/__init__\.py/), 1);
   await button(page, "Report").click();
-  await shows(card(page, "Verdict"), /loader\.py:7/);
+  await shows(card(page, "Verdict"), /loader\.py:10/);
   await button(page, "Whole run").click();
   await counts(frame(page, /^loader\.py:7/), 1);
 });
@@ -120,7 +120,7 @@ test("source code stays text, and fits a narrow window and paper", async (t) => 
   await frame(page, /^loader\.py:7/).click();
   await shows(details(page), /<img src=x/);
   await fitsWidth(page);
-  await button(card(page, "Verdict"), "loader.py:7").click();
+  await button(card(page, "More lines of code"), "loader.py:7").click();
   await shows(markedLine(page), /<img src=x onerror=alert\(1\)>\ufffdW/);
   assert.equal(await page.locator("img").count(), 0);
   await button(page, "Close").click();
