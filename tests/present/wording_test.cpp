@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
+#include "knowledge/rule.hpp"
 #include "platform/file.hpp"
 #include "present/wording/remedies.hpp"
 #include "present/wording/template.hpp"
@@ -52,7 +53,10 @@ TEST(Wordings, NameOnlyFactsThatSomethingSets) {
 TEST(Wordings, CoverEveryCauseAndEveryCategoryThatCanBeAVerdict) {
     EXPECT_THAT(finding_ids(), SizeIs(Ge(18)));
     for (const std::string_view id : finding_ids()) {
-        EXPECT_GT(std::ranges::count(wording::finding_wordings(), id, &wording::Wording::id), 0) << id;
+        EXPECT_GT(std::ranges::count(wording::finding_wordings(), id, &wording::Wording::id) +
+                      std::ranges::count(knowledge::rules(), id, &knowledge::Rule::id),
+                  0)
+            << id;
     }
     for (const CategoryInfo& each : categories) {
         const bool never_leads =
