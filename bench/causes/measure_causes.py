@@ -15,7 +15,6 @@ JOBS = Path(__file__).parents[2] / "tests/data/causes"
 TIME_LIMIT = 40
 # The frameworks import these only when they first need them.
 LATE_IMPORTS = ["import torch._dynamo", "import matplotlib.backends.backend_agg", "import cupy._core.fusion"]
-RUNS = {"plain": [[]], "traced": [["--trace"]], "both": [[], ["--trace"]]}
 
 
 def prepare(jobs: list[Path]) -> None:
@@ -61,16 +60,11 @@ def record_all(gpuscope: Path, folder: Path, rows: list[dict[str, str]]) -> None
     prepare([folder / row["job"] for row in rows])
     processes: list[subprocess.Popen[bytes]] = []
     for row in rows:
-        job, runs = folder / row["job"], RUNS[row["run"]]
-        forms = [(job.stem + "-traced" * number, options, list[str]()) for number, options in enumerate(runs)]
-        if row["cause"] != "healthy":
-            forms.append((f"{job.stem}-fixed", runs[0], ["fixed"]))
-        for name, options, arguments in forms:
+        job, options = folder / row["job"], ["--trace"] if row["run"] == "traced" else []
+        for name, arguments in ((job.stem, list[str]()), (f"{job.stem}-fixed", ["fixed"])):
             if processes and "import torch" not in job.read_text():  # Such a job reaches the GPU at once.
                 processes[-1].wait()
             processes.append(record(gpuscope, job, name, options, arguments))
-            if rate_in(folder / f"{name}.log") is None:
-                break
     for process in processes:
         process.wait()
 
@@ -80,7 +74,7 @@ def show(gpuscope: Path, folder: Path, rows: list[dict[str, str]]) -> None:
         stem = Path(row["job"]).stem
         slow, cured = (rate_in(folder / f"{name}.log") for name in (stem, f"{stem}-fixed"))
         print(f"{stem}: {row['cause']}" + (f" (cured, it is {cured / slow:.2f} times as fast)" if slow and cured else ""))
-        for form in ("", "-traced", "-fixed"):
+        for form in ("", "-fixed"):
             if (recording := folder / f"{stem}{form}.gpuscope").exists():
                 report = json.loads(subprocess.check_output([gpuscope, "report", "--brief", "--json", recording]))
                 causes = ", ".join(f"{each['id']} ({each['confidence']})" for each in report["findings"])

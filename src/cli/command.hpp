@@ -52,6 +52,7 @@ Command info_command();
 Command doctor_command();
 Command bandwidth_command();
 Command metrics_command();
+Command causes_command();
 Command run_command();
 Command record_command();
 Command why_command();

@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
                                        cli::view_command(),      cli::serve_command(),  cli::demo_command(),
                                        cli::export_command(),    cli::import_command(), cli::snapshot_command(),
                                        cli::pick_command(),      cli::info_command(),   cli::doctor_command(),
-                                       cli::bandwidth_command(), cli::metrics_command()};
+                                       cli::bandwidth_command(), cli::metrics_command(), cli::causes_command()};
     commands.push_back(cli::completion_command(monitor, commands));
     commands.push_back(cli::manual_command(monitor, commands));
     const int status = cli::dispatch(argc, argv, monitor, commands);

@@ -24,11 +24,6 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .evidence = "Python launches several small kernels for each step of the sequence[, in the loop at line {loop_line}].",
      .fix = "Replace the cell and its loop with `nn.LSTM` or `nn.GRU`, which take the whole sequence.",
      .costs = {.when = "launching"}, .sign = {.in = "torch.nn.modules.rnn.*Cell.forward"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
-    {.id = "cudnn-disabled", .title = "cuDNN is switched off",
-     .evidence = "PyTorch's own convolution launches an `im2col` kernel for each image.",
-     .fix = "Remove `torch.backends.cudnn.enabled = False`.",
-     .costs = {.kernel = "convolution/* matmul/*"}, .sign = {.kernel = "*im2col_kernel* *col2im_kernel*"},
-     .source = "*cudnn.enabled=* *cudnn.flags(*", .line = "*cudnn.enabled=*", .speedup = 5},
 
     // ---- Waiting for the GPU too often
 
@@ -72,7 +67,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
     {.id = "loop-over-items", .title = "A Python loop handles one item at a time",
      .evidence = "The GPU waits while Python goes through the items[, in the loop at line {loop_line}].",
      .fix = "Replace the loop with one call on all the items together[{?jax}, with `jax.vmap`].",
-     .costs = {.when = "launching !cuda used_cores<2.5"}, .loop = Loop::items, .least_share = 0.2},
+     .costs = {.when = "launching !cuda|python used_cores<2.5"}, .loop = Loop::items, .least_share = 0.2},
     {.id = "loop-over-items", .title = "The model is run on one sample at a time",
      .evidence = "One sample is too small to keep the GPU busy.",
      .fix = "Run it on batches of a few hundred samples.",
@@ -93,7 +88,8 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
             "[{?tensorflow}Put the whole step into one `tf.function(jit_compile=True)`.]"
             "[{?matlab}Vectorise the loop, so that each call works on a whole gpuArray.]"
             "[{?r}Vectorise the loop, so that each call works on a whole matrix.]"
-            "[{?cuda}Capture the launches once with `cudaStreamBeginCapture`, and replay them with `cudaGraphLaunch`.]",
+            "[{?cuda}{?python}Do more in each launch: move the loop into the kernel.]"
+            "[{?cuda}{!python}Capture the launches once with `cudaStreamBeginCapture`, and replay them with `cudaGraphLaunch`.]",
      .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70"}, .least_share = 0.25},
     {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
      .evidence = "The GPU waits while PyTorch goes through the model's layers.",

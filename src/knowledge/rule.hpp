@@ -1,6 +1,6 @@
 #pragma once
 
-// The form of a row in the tables of causes. docs/causes.md is made from the tables, and says how to add a row.
+// The form of a row in the tables of causes. docs/causes.md is made from them, and bench/causes says how to test a row.
 
 #include <cstdint>
 #include <string_view>

@@ -23,7 +23,7 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
     Facts job = rules::job_facts(at.setting, at.period, cards, ledger, load, kernels);
     rules::Parts parts(at.period.blame, ledger, verdict, kernels);
     if (job.has("traced") && at.run != nullptr) { // Reading all the source for each of a thousand steps would be slow.
-        rules::describe_sizes(parts.source, job);
+        rules::describe_matrices(parts.source, job);
     }
     const std::ptrdiff_t earlier = std::ssize(at.found); // Those are of other GPUs.
     for (const knowledge::Rule& rule : knowledge::rules()) {

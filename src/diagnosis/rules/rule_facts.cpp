@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "diagnosis/polling/estimator.hpp"
+#include "diagnosis/thresholds.hpp"
 #include "knowledge/kernels.hpp"
 #include "model/switches.hpp"
 
@@ -46,9 +47,20 @@ void add_chip(const evidence::Load& load, Facts& facts) {
         .number("out_bytes_per_second", load[Signal::pcie_out]);
 }
 
-void add_cores(const Ledger& ledger, const evidence::Load& load, double gpus, Facts& facts) {
-    // Workers that are busy for a third of the time or more; the others are launchers, trackers and the like.
-    const double workers = std::round(std::min(load.level(Signal::helpers) / gpus, 3 * load.level(Signal::helper_cpu)));
+/// For each GPU: the processes beside it that compute. Launchers, trackers and the like do not.
+double count_workers(const Period& period, const evidence::Load& load, double gpus) {
+    std::set<ProcessKey> seen;
+    for (const evidence::ThreadUse& use : period.polled.threads) {
+        if (!use.on_gpu && use.cpu_seconds >= threshold::quiet_cpu * load.seconds) {
+            seen.insert(use.identity->key);
+        }
+    }
+    // Only the busiest threads are kept, and workers that are replaced are seen more than once.
+    const double at_least = std::max(static_cast<double>(seen.size()) / gpus, load.level(Signal::helper_cpu));
+    return std::round(std::min(at_least, load.level(Signal::helpers) / gpus));
+}
+
+void add_cores(const Ledger& ledger, const evidence::Load& load, double workers, double gpus, Facts& facts) {
     const double most_workers = std::floor(load.level(Signal::allowance) / gpus) - 2;
     // Enough to prepare an iteration's data while the GPU works on the last one's, and half as many again.
     const double needed =
@@ -60,6 +72,7 @@ void add_cores(const Ledger& ledger, const evidence::Load& load, double gpus, Fa
         .number("allowed_count",
                 allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
         .number("worker_count", workers >= 1 ? Reading(workers) : Reading())
+        .number("worker_busy_percent", percent_of(load.level(Signal::helper_cpu), workers))
         .number("wanted_worker_count",
                 wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
         .number("thread_count", load[Signal::threads])
@@ -101,7 +114,8 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     Facts facts;
     add_framework(setting.frameworks_on(cards), facts);
     add_chip(load, facts);
-    add_cores(ledger, load, setting.info.has_job() ? static_cast<double>(cards.size()) : 1, facts);
+    const double gpus = setting.info.has_job() ? static_cast<double>(cards.size()) : 1;
+    add_cores(ledger, load, count_workers(period, load, gpus), gpus, facts);
     if (kernels != nullptr && kernels->sum(TraceKind::kernel).totals.seconds > 0) {
         add_traced(*kernels, ledger, facts);
     }
@@ -120,8 +134,9 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     return facts;
 }
 
-void describe_sizes(const Source& source, Facts& job) {
+void describe_matrices(const Source& source, Facts& job) {
     constexpr int multiple = 64;
+    job.flag("has_own_matmul", source.multiplies_matrices());
     if (const std::optional<int> size = source.odd_size()) {
         job.set("odd_size", std::to_string(*size))
             .set("padded_size", std::to_string((*size / multiple + 1) * multiple));
@@ -140,6 +155,7 @@ void describe_part(Part& part, const Surroundings& around) {
     part.facts.flag(info_of(category).id)
         .flag("repeats", around.may_repeat)
         .flag("has_stack", !part.stack.empty())
+        .flag("python", part.cost.site.own != nullptr && part.cost.site.own->language == Language::python) // "cuda" too is Numba.
         .flag("in_worker", is_in_worker)
         .flag("in_loader", is_in_loader)
         // It calls the GPU, or runs the code between such calls.

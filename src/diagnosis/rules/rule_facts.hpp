@@ -11,8 +11,8 @@ namespace gpuscope::rules {
 Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards,
                 const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels);
 
-/// Adds what the source says about the sizes of matrices.
-void describe_sizes(const Source& source, Facts& job);
+/// Adds what the source says about matrices.
+void describe_matrices(const Source& source, Facts& job);
 
 /// These set a part's own facts.
 void describe_part(Part& part, const Surroundings& around);

@@ -20,6 +20,9 @@ constexpr std::string_view trains = "*.backward(* *train_step(*";
 // For a line.
 constexpr std::string_view uploads = "*HostToDevice* *.cuda(* *.to([!\"]* *.to(\"cuda* *device=* *cp.asarray(* "
                                      "*cp.array(* *jnp.asarray(* *jnp.array(* *device_put(* *to_device(*";
+// For what a line calls.
+constexpr std::string_view only_copies = "*.to *.cuda *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
+constexpr std::string_view no_arrays = "torch cp cupy jnp jax np cuda device DEVICE dev True";
 
 Language language_of(std::string_view file) {
     return Patterns("*.c *.cc *.cpp *.cu *.cuh *.h *.hpp *.cxx").fit(file) ? Language::native : Language::python;
@@ -98,15 +101,23 @@ Loop kind_of_loop(std::string_view header, const std::vector<std::string_view>& 
     return !counts || std::ranges::any_of(names_in(variables), is_index) ? Loop::items : Loop::inner;
 }
 
-/// Whether the call that is running takes just one name, as `mask.to(device)` and `cp.asarray(mask)` do, which nothing
-/// else nearby mentions.
+/// Whether the call that is running takes arrays that nothing else nearby mentions, as in `mask.to(device)`, besides
+/// any that its own line assigns, as in `state = step(state, data)`.
 bool takes_same_array(const Frame& frame, std::string_view nearby) {
+    const Frame whole{.code = frame.expression}; // so that the calls within it count too
+    const std::vector<std::string_view> callees = lines::callees(whole);
+    const bool makes_data = std::ranges::any_of(callees, [&](std::string_view callee) {
+        return !Patterns(only_copies).fit(callee) && (callees.size() > 1 || contains(callee, "."));
+    });
+    const std::size_t equals = assignment_in(frame.code);
+    const std::vector<std::string_view> assigned = names_in(std::string_view(frame.code).substr(0, equals == std::string::npos ? 0 : equals));
     std::vector<std::string_view> names = names_in(frame.expression);
-    std::erase_if(names,
-                  [](auto name) { return is_one_of(name, "torch cp cupy jnp jax np cuda device DEVICE dev True"); });
+    std::erase_if(names, [&](auto name) {
+        return is_one_of(name, no_arrays) || std::ranges::count(assigned, name) + std::ranges::count(callees, name) > 0;
+    });
     const std::vector<std::string_view> all = names_in(nearby);
-    return names.size() == 1 && names[0] != "self" && !contains(frame.expression, "[") &&
-           std::ranges::count(all, names[0]) == 1;
+    return !makes_data && !names.empty() && !contains(frame.expression, "[") &&
+           std::ranges::all_of(names, [&](auto name) { return name != "self" && std::ranges::count(all, name) == 1; });
 }
 
 } // namespace
@@ -247,6 +258,16 @@ std::optional<std::vector<Frame>> Source::find(std::string_view patterns) const 
         }
     }
     return found.empty() && wanted.needs_a_fit() ? std::nullopt : std::optional(found);
+}
+
+bool Source::multiplies_matrices() const {
+    // As in `sum += a[row * n + k] * b[k * n + column]`.
+    return std::ranges::any_of(find("*+=*[[]*+*]\\**[[]*\\**+*]*").value_or(std::vector<Frame>()), [](const Frame& line) {
+        const std::string code = without_spaces(line.code);
+        const std::size_t times = code.find("]*");
+        const std::size_t plus = code.rfind('+', times);
+        return code.substr(code.find('[', times) + 1).starts_with(code.substr(plus + 1, times - plus - 1) + "*");
+    });
 }
 
 std::optional<int> Source::odd_size() const {

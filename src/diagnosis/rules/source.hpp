@@ -40,6 +40,8 @@ public:
     Surroundings around(lines::Frames frames);
     /// The lines of all files that fit the patterns. None if there is no source, or a line fits a pattern with `!`.
     [[nodiscard]] std::optional<std::vector<Frame>> find(std::string_view patterns) const;
+    /// Whether it has the inner line of a matrix product.
+    [[nodiscard]] bool multiplies_matrices() const;
     /// The one number in the source that could be the size of a matrix, and is no multiple of 8. None if there are
     /// several.
     [[nodiscard]] std::optional<int> odd_size() const;

@@ -1,0 +1,11 @@
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "present/terminal/causes_text.hpp"
+
+namespace gpuscope::cli {
+
+Command causes_command() {
+    return {"causes", "List the causes of slowness that gpuscope recognises", {}, [] { return print(causes_markdown()); }};
+}
+
+} // namespace gpuscope::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace gpuscope {
+
+/// The tables of causes as Markdown. This is the text of docs/causes.md.
+std::string causes_markdown();
+
+} // namespace gpuscope
