@@ -73,7 +73,9 @@ def show(gpuscope: Path, folder: Path, rows: list[dict[str, str]]) -> None:
     for row in rows:
         stem = Path(row["job"]).stem
         slow, cured = (rate_in(folder / f"{name}.log") for name in (stem, f"{stem}-fixed"))
-        print(f"{stem}: {row['cause']}" + (f" (cured, it is {cured / slow:.2f} times as fast)" if slow and cured else ""))
+        print(
+            f"{stem}: {row['cause']}" + (f" (cured, it is {cured / slow:.2f} times as fast)" if slow and cured else "")
+        )
         for form in ("", "-fixed"):
             if (recording := folder / f"{stem}{form}.gpuscope").exists():
                 report = json.loads(subprocess.check_output([gpuscope, "report", "--brief", "--json", recording]))

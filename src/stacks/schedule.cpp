@@ -58,9 +58,9 @@ Duration period_for(const WatchedProcess::Thread& thread) {
 } // namespace
 
 Schedule::Schedule(Access access, TakeSample take, Note note, TakeSwitches take_switches)
-    : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)), take_switches_(std::move(take_switches)), time_(now()),
-      eager_until_(time_ + eager_time), often_(most_often_stretch), seldom_(most_seldom_stretch),
-      searches_paid_at_(time_) {}
+    : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)),
+      take_switches_(std::move(take_switches)), time_(now()), eager_until_(time_ + eager_time),
+      often_(most_often_stretch), seldom_(most_seldom_stretch), searches_paid_at_(time_) {}
 
 Duration Schedule::jittered(Duration period, double spread) {
     return from_seconds(to_seconds(period) * std::uniform_real_distribution(1 - spread, 1 + spread)(random_));

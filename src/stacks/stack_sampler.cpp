@@ -14,13 +14,16 @@ namespace gpuscope::stacks {
 
 struct StackSampler::Shared {
     Shared(Access access, TakeSample take)
-        : schedule(std::move(access), std::move(take), [this](const std::string& text) {
-              const std::scoped_lock lock(mutex);
-              notes.push_back(text);
-          }, [this](Switches found) {
-              const std::scoped_lock lock(mutex);
-              switches = std::move(found);
-          }) {}
+        : schedule(
+              std::move(access), std::move(take),
+              [this](const std::string& text) {
+                  const std::scoped_lock lock(mutex);
+                  notes.push_back(text);
+              },
+              [this](Switches found) {
+                  const std::scoped_lock lock(mutex);
+                  switches = std::move(found);
+              }) {}
 
     // With glibc 2.28, a condition variable would wait by the wall clock, which can be set back.
     void serve() {

@@ -54,7 +54,7 @@ TEST(Causes, EachSlowJobsCauseComesFirstWithALine) {
             elsewhere.push_back(label[0]);
         }
     }
-    // These name the line that makes the samples, the one that makes the optimiser, and the one that sums by index.
+    // These name the line that makes the samples, and the one that makes the optimiser.
     EXPECT_THAT(elsewhere, ElementsAre("no_loader_workers.py", "unfused_optimizer.py"));
 }
 

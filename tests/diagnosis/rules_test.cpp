@@ -68,7 +68,8 @@ TEST(RuleSource, TheLoopOverBatchesIsNoInnerLoop) {
 TEST(RuleSource, AnArrayIsTheSameOnlyIfNothingNearbyTouchesIt) {
     const auto is_same = [](const std::string& before, const std::string& expression) {
         StackTable table;
-        const std::string& source = table.sources["/job/train.py"] = "for batch in data:\n  " + before + "\n  y = " + expression;
+        const std::string& source = table.sources["/job/train.py"] =
+            "for batch in data:\n  " + before + "\n  y = " + expression;
         Frame frame = line_of(source, 3);
         frame.expression = expression;
         return rules::Source(&table).around(std::array{&frame}).takes_same_array;

@@ -129,10 +129,10 @@ TEST_F(ShownCauses, WithoutACauseThereIsNoGuess) {
 
 TEST_F(ShownCauses, AHealthyJobIsToldSoAndAJobWithACauseIsNot) {
     judge_as(Category::arithmetic);
-    EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job is healthy[^\n]*\n[^\n]*--trace[^\n]*\n"));
+    EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job looks healthy[^\n]*\n[^\n]*--trace[^\n]*\n"));
     verdict().facts.flag("traced");
-    EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job is healthy[^\n]*\n"));
-    EXPECT_THAT(summary(), testing::StartsWith("\nThe job is healthy (gpu-compute, likely).\n\n"));
+    EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job looks healthy[^\n]*\n"));
+    EXPECT_THAT(summary(), testing::StartsWith("\nThe job looks healthy (gpu-compute, likely).\n\n"));
     EXPECT_EQ(Json::parse(report_json(report))["advice"], "");
     EXPECT_EQ(doc::verdict_cell(verdict()).tone, Tone::good);
 

@@ -260,10 +260,9 @@ TEST_F(TraceSums, TheTextHasEveryKind) {
     for (const char* line :
          {"GPU 0 +Kernels 23.0 s · Collectives 4.00 s · Copies in 2.00 s · Set-up 1.00 s · Gaps 10.0 s",
           "blocked for 18.0 s", "20.0 s +87% +1,000 +20.0 ms +1,000 +100% +gemm",
-          "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n",
-          "4.00 s +100% +50 +16 +16% +NCCL AllReduce\n", "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned",
-          "99 +page faults on the GPU", "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward",
-          R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
+          "3.00 s +13% +2,000,000 +1.50 .+s +25 +25% +add<Half, 4>\n", "4.00 s +100% +50 +16 +16% +NCCL AllReduce\n",
+          "2.00 s +10 +80.0 GiB +40.0 GiB/s +to the GPU, pinned", "99 +page faults on the GPU",
+          "400 ms +1 +contexts made", "12.0 s +5,000,000 +forward", R"(\(PID 100\) +3.0 GiB +1.0 GiB)"}) {
         EXPECT_THAT(text, ContainsRegex(line));
     }
     TextLines summary(TextLines::unlimited);

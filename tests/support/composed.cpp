@@ -48,9 +48,10 @@ const Diagnosis& Composed::diagnose(Instant from, Instant to) {
     report = make_report(*recording, from, to).value();
     trace_.emplace(__FILE__, __LINE__, text_of(report));
     for (const Finding& each : report.diagnosis.findings) {
-        EXPECT_TRUE(std::ranges::any_of(
-            wording::finding_wordings(),
-            [&](const wording::Wording& row) { return row.id == each.id && row.form == each.form; }))
+        EXPECT_TRUE(each.rule != nullptr || std::ranges::any_of(wording::finding_wordings(),
+                                                                [&](const wording::Wording& row) {
+                                                                    return row.id == each.id && row.form == each.form;
+                                                                }))
             << each.id << " has no wording for its form " << each.form;
     }
     return report.diagnosis;

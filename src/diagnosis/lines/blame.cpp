@@ -76,7 +76,7 @@ private:
     std::size_t lanes_ = 0;
     std::map<std::uint32_t, Sweep> sweeps_;
     std::set<const Look*> seen_late_;
-    std::map<const Look*, std::pair<Instant, Instant>> seen_;
+    std::map<const Look*, Sightings> seen_;
     std::map<std::tuple<std::size_t, bool, long>, Pool> pools_; ///< by lane, being set aside, and level
     std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId>, CallSum>> calls_;
     std::vector<Blame> answers_;
@@ -110,7 +110,8 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
         seen_late_.insert(seen.look);
     }
     if (!is_early && !is_late) {
-        seen_.try_emplace(seen.look, time, time).first->second.second = time;
+        Sightings& own = seen_[seen.look];
+        own = {std::min(own.first, time), time, ledger.active() > 0 ? time : own.last_beside_gpu};
     }
     const double copies = (ledger[Use::copying] - ledger[Category::collective]) / known;
     const double others = (ledger[Category::collective] + ledger[Category::other_program]) / known;

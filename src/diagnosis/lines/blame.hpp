@@ -9,6 +9,13 @@
 
 namespace gpuscope::lines {
 
+/// When a stack was seen in a run's work.
+struct Sightings {
+    Instant first = never;
+    Instant last;
+    Instant last_beside_gpu; ///< in a second in which the GPU did something too
+};
+
 /// The time of all samples of a feeder that were alike.
 struct Charge {
     StackId stack = 0;
@@ -21,8 +28,8 @@ struct Charge {
     bool is_set_aside = false;        ///< It is of start-up or shut-down.
     double seconds = 0;
     double lost_seconds = 0;
-    bool is_early = false;            ///< Its stack was seen only at the beginning of the run's work.
-    std::pair<Instant, Instant> seen; ///< when its stack was first and last seen in that work
+    bool is_early = false; ///< Its stack was seen only at the beginning of the run's work.
+    Sightings seen;
 };
 
 /// What the stacks say of a run, a phase or a step.

@@ -69,8 +69,8 @@ double sum_of(const Chosen& parts, bool as_seen) {
     return std::ranges::max(by_lane | std::views::values);
 }
 
-/// Something that recurs has much other work between its samples, or else a little, for as long as the loop goes on. One long
-/// call, such as a first compilation, does neither.
+/// Something that recurs has much other work between its samples, or else a little, for as long as the loop goes on.
+/// One long call, such as a first compilation, does neither.
 bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
     Instant first = never;
     Instant last;
@@ -79,19 +79,25 @@ bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
             return true;
         }
         first = std::min(first, part->cost.charge->seen.first);
-        last = std::max(last, part->cost.charge->seen.second);
+        last = std::max(last, part->cost.charge->seen.last);
     }
-    const StackId longest = (*std::ranges::max_element(some, {}, &Part::seen_seconds))->cost.charge->stack;
+    if (last < first) {
+        return false;
+    }
+    const lines::Charge& longest = *(*std::ranges::max_element(some, {}, &Part::seen_seconds))->cost.charge;
+    const Instant middle = first + ((last - first) / 2);
+    bool is_interrupted = longest.seen.last_beside_gpu > middle;
     Instant end = last;
-    bool is_interrupted = false;
     for (const Part& part : parts.all) {
         if (const lines::Charge* const charge = part.cost.charge) {
-            end = part.loops.empty() ? end : std::max(end, charge->seen.second);
-            is_interrupted = is_interrupted || (charge->stack != longest && charge->seen.first < last && charge->seen.second > first + ((last - first) / 2));
+            end = part.loops.empty() ? end : std::max(end, charge->seen.last);
+            is_interrupted = is_interrupted || (charge->stack != longest.stack && charge->seen.first < last &&
+                                                charge->seen.last > middle);
         }
     }
     const double span = to_seconds(last - first);
-    return span >= 1.5 * sum_of(some, true) || (is_interrupted && span >= 0.4 * judged_seconds && to_seconds(end - last) < span / 8);
+    return span >= 1.5 * sum_of(some, true) ||
+           (is_interrupted && span >= 0.4 * judged_seconds && to_seconds(end - last) < span / 8);
 }
 
 /// The line that has most of the time. In a loop, it is the line of the loop's own function.

@@ -155,7 +155,8 @@ void describe_part(Part& part, const Surroundings& around) {
     part.facts.flag(info_of(category).id)
         .flag("repeats", around.may_repeat)
         .flag("has_stack", !part.stack.empty())
-        .flag("python", part.cost.site.own != nullptr && part.cost.site.own->language == Language::python) // "cuda" too is Numba.
+        .flag("python",
+              part.cost.site.own != nullptr && part.cost.site.own->language == Language::python) // "cuda" too is Numba.
         .flag("in_worker", is_in_worker)
         .flag("in_loader", is_in_loader)
         // It calls the GPU, or runs the code between such calls.

@@ -21,7 +21,8 @@ constexpr std::string_view trains = "*.backward(* *train_step(*";
 constexpr std::string_view uploads = "*HostToDevice* *.cuda(* *.to([!\"]* *.to(\"cuda* *device=* *cp.asarray(* "
                                      "*cp.array(* *jnp.asarray(* *jnp.array(* *device_put(* *to_device(*";
 // For what a line calls.
-constexpr std::string_view only_copies = "*.to *.cuda *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
+constexpr std::string_view only_copies =
+    "*.to *.cuda *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
 constexpr std::string_view no_arrays = "torch cp cupy jnp jax np cuda device DEVICE dev True";
 
 Language language_of(std::string_view file) {
@@ -110,7 +111,8 @@ bool takes_same_array(const Frame& frame, std::string_view nearby) {
         return !Patterns(only_copies).fit(callee) && (callees.size() > 1 || contains(callee, "."));
     });
     const std::size_t equals = assignment_in(frame.code);
-    const std::vector<std::string_view> assigned = names_in(std::string_view(frame.code).substr(0, equals == std::string::npos ? 0 : equals));
+    const std::vector<std::string_view> assigned =
+        names_in(std::string_view(frame.code).substr(0, equals == std::string::npos ? 0 : equals));
     std::vector<std::string_view> names = names_in(frame.expression);
     std::erase_if(names, [&](auto name) {
         return is_one_of(name, no_arrays) || std::ranges::count(assigned, name) + std::ranges::count(callees, name) > 0;
@@ -262,12 +264,13 @@ std::optional<std::vector<Frame>> Source::find(std::string_view patterns) const 
 
 bool Source::multiplies_matrices() const {
     // As in `sum += a[row * n + k] * b[k * n + column]`.
-    return std::ranges::any_of(find("*+=*[[]*+*]\\**[[]*\\**+*]*").value_or(std::vector<Frame>()), [](const Frame& line) {
-        const std::string code = without_spaces(line.code);
-        const std::size_t times = code.find("]*");
-        const std::size_t plus = code.rfind('+', times);
-        return code.substr(code.find('[', times) + 1).starts_with(code.substr(plus + 1, times - plus - 1) + "*");
-    });
+    return std::ranges::any_of(
+        find("*+=*[[]*+*]\\**[[]*\\**+*]*").value_or(std::vector<Frame>()), [](const Frame& line) {
+            const std::string code = without_spaces(line.code);
+            const std::size_t times = code.find("]*");
+            const std::size_t plus = code.rfind('+', times);
+            return code.substr(code.find('[', times) + 1).starts_with(code.substr(plus + 1, times - plus - 1) + "*");
+        });
 }
 
 std::optional<int> Source::odd_size() const {

@@ -207,7 +207,7 @@ std::string evidence(const Assessment& assessment) {
 }
 
 std::string headline(const Diagnosis& diagnosis) {
-    return diagnosis.is_of_healthy_job() ? "The job is healthy" : headline(diagnosis.assessment);
+    return diagnosis.is_of_healthy_job() ? "The job looks healthy" : headline(diagnosis.assessment);
 }
 
 std::string evidence(const Diagnosis& diagnosis) {

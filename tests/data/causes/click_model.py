@@ -12,8 +12,15 @@ BATCH, FEATURES = 65536, 256
 
 
 def build_model():
-    return nn.Sequential(nn.Linear(FEATURES, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU(),
-                         nn.Linear(1024, 512), nn.ReLU(), nn.Linear(512, 1)).cuda()
+    return nn.Sequential(
+        nn.Linear(FEATURES, 1024),
+        nn.ReLU(),
+        nn.Linear(1024, 1024),
+        nn.ReLU(),
+        nn.Linear(1024, 512),
+        nn.ReLU(),
+        nn.Linear(512, 1),
+    ).cuda()
 
 
 def train_step(model, opt, x, clicked, step, stats):

@@ -8,13 +8,16 @@ FIXED = sys.argv[1:] == ["fixed"]
 SECONDS = float(os.environ.get("SECONDS_TO_RUN", "3.5"))
 N, STEPS_PER_FRAME, MAX_FRAMES = 8192, 200, 1500
 
-advect = cp.RawKernel(r"""
+advect = cp.RawKernel(
+    r"""
 extern "C" __global__ void advect(const float* src, float* dst, int n) {
     int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < 1 || y < 1 || x >= n - 1 || y >= n - 1) return;
     int i = y * n + x;
     dst[i] = 0.4f * src[i] + 0.3f * src[i - 1] + 0.1f * (src[i + 1] + src[i - n] + src[i + n]);
-}""", "advect")
+}""",
+    "advect",
+)
 
 
 def simulate_frame(a, b):
@@ -33,7 +36,7 @@ def record(history, field):
 
 def main():
     a, b = cp.zeros((N, N), dtype=cp.float32), cp.zeros((N, N), dtype=cp.float32)
-    a[N // 2 - 256:N // 2 + 256, 512:1024] = 1.0
+    a[N // 2 - 256 : N // 2 + 256, 512:1024] = 1.0
     history = []
     a, b = simulate_frame(a, b)
     change = record(history, a)

@@ -29,13 +29,13 @@ def collate(reviews):
         length = max(len(r) for r in reviews)  # CAUSE
     tokens = np.zeros((len(reviews), length), dtype=np.int32)
     for row, review in zip(tokens, reviews):
-        row[:len(review)] = review
+        row[: len(review)] = review
     return tokens
 
 
 def next_reviews(rng, text):
     longest = int(rng.integers(64, MAX_LEN + 1))
-    return [text[i:i + n] for i, n in enumerate(rng.integers(longest // 2, longest + 1, BATCH))]
+    return [text[i : i + n] for i, n in enumerate(rng.integers(longest // 2, longest + 1, BATCH))]
 
 
 def main():
