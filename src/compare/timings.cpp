@@ -21,9 +21,7 @@ bool may_be_same_loop(const Iteration& one, const Iteration& other) {
 
 bool have_other_counts(const Iteration& one, const Iteration& other) {
     // A count from the stacks is an estimate, and leaves out the turns that were taken for start-up.
-    const auto doubt = [](const Iteration& each) {
-        return each.source == Iteration::Source::stacks ? 1 + (0.025 * each.count) : 0;
-    };
+    const auto doubt = [](const Iteration& each) { return each.has_estimated_count() ? 1 + (0.025 * each.count) : 0; };
     return std::abs(one.count - other.count) > doubt(one) + doubt(other);
 }
 

@@ -10,7 +10,7 @@ namespace gpuscope {
 
 /// One turn of a job's main loop. diagnosis/iterations/ finds it.
 struct Iteration {
-    enum class Source : std::uint8_t { marks, kernels, stacks };
+    enum class Source : std::uint8_t { marks, kernels, stacks, counter };
 
     double seconds = 0; ///< the mean, without a warm-up
     double count = 0;
@@ -21,6 +21,8 @@ struct Iteration {
     std::string name;                              ///< of the marks, with "#" for each number in it
     std::optional<Frame> loop;                     ///< its first line, where the stacks show it
     std::size_t depth = 0;                         ///< how many other loops that one lies in
+
+    [[nodiscard]] bool has_estimated_count() const { return source == Source::stacks || source == Source::counter; }
 };
 
 } // namespace gpuscope

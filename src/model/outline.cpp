@@ -53,12 +53,7 @@ bool reads_a_clock(std::string_view code) {
                                [&](std::string_view clock) { return contains(text, clock); });
 }
 
-constexpr std::string_view constant_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-
-bool consists_of(std::string_view word, std::string_view letters) {
-    return !word.empty() && word.find_first_not_of(letters) == std::string_view::npos;
-}
+constexpr std::string_view name_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
 
 /// Whether a statement may give the variable a value.
 bool assigns(std::string_view statement, std::string_view variable) {
@@ -85,30 +80,11 @@ std::optional<Counter> increment_in(std::string_view statement) {
     const std::string long_form = formatted("= {} +", variable);
     const std::size_t skipped = rest.starts_with("+=") ? 2 : (rest.starts_with(long_form) ? long_form.size() : 0);
     rest = trim(rest.substr(skipped));
-    return skipped > 0 && !variable.empty() && consists_of(rest, constant_letters)
+    constexpr std::size_t longest = 200;
+    return skipped > 0 && statement.size() <= longest && !variable.empty() && !rest.empty() &&
+                   rest.find_first_not_of(name_letters) == std::string_view::npos
                ? std::optional(Counter{variable, rest})
                : std::nullopt;
-}
-
-/// The variable of a `for` over a progress bar, which hides the range or the enumerate that it wraps.
-std::string_view wrapped_index(std::string_view head) {
-    const std::size_t at = std::min(head.find("range("), head.find("enumerate("));
-    if (keyword_of(head) != "for" || at == std::string_view::npos ||
-        !(contains(head, "tqdm(") || contains(head, "trange(") || contains(head, "track(")) ||
-        contains(head.substr(0, at), "zip(")) {
-        return {};
-    }
-    int commas = 0; // A range with a third argument may have any stride.
-    for (int depth = 0; const char letter : head.substr(head.find('(', at))) {
-        depth += letter == '(' ? 1 : (letter == ')' ? -1 : 0);
-        if (depth == 0 || letter == '=') {
-            commas -= letter == '=' ? 1 : 0;
-            break;
-        }
-        commas += letter == ',' && depth == 1 ? 1 : 0;
-    }
-    head = trim(head.substr(head.find("for") + 3));
-    return commas < 2 ? head.substr(0, head.find_first_not_of(name_letters)) : "";
 }
 
 } // namespace
@@ -140,11 +116,14 @@ std::optional<Counter> counter_of(std::span<const std::string_view> source, int 
         return count;
     };
     const auto is_in_each_turn = [&](int line) {
-        return std::ranges::all_of(blocks_around(source, line), [&](const Block& block) {
-            return block.line <= loop || (block.line == line && block.kind == Block::Kind::plain) ||
-                   is_one_of(keyword_of(code_of(source[static_cast<std::size_t>(block.line - 1)])), "with try finally");
-        });
+        const std::vector<Block> blocks = blocks_around(source, line);
+        return blocks.front().line <= loop && std::ranges::all_of(blocks, [&](const Block& block) {
+                   return block.line <= loop || (block.line == line && block.kind == Block::Kind::plain) ||
+                          is_one_of(keyword_of(code_of(source[static_cast<std::size_t>(block.line - 1)])),
+                                    "with try finally");
+               });
     };
+    std::optional<Counter> found;
     int tries = 0;
     for (std::size_t at = 0; at < body.size() && body.size() <= longest_body; ++at) {
         const std::string_view code = code_of(body[at]);
@@ -153,12 +132,11 @@ std::optional<Counter> counter_of(std::span<const std::string_view> source, int 
             if (counter && ++tries <= most_tries && is_in_each_turn(loop + 1 + static_cast<int>(at)) &&
                 assignments(counter->variable) == 1 && assignments(counter->stride) == 0 &&
                 !assigns(head, counter->variable) && !assigns(head, counter->stride)) {
-                return counter;
+                found = !found || (found->stride != "1" && counter->stride == "1") ? counter : found;
             }
         }
     }
-    const std::string_view index = wrapped_index(head);
-    return !index.empty() && assignments(index) == 0 ? std::optional(Counter{index}) : std::nullopt;
+    return found;
 }
 
 std::vector<Block> blocks_around(std::span<const std::string_view> source, int line) {

@@ -29,10 +29,10 @@ std::vector<Block> blocks_around(std::span<const std::string_view> source, int l
 /// Whether a clock ends the loop, as in `while time.time() < end` or `if elapsed > 60: break`.
 bool ends_by_the_clock(std::span<const std::string_view> source, int loop);
 
-/// A Python variable that rises by the same amount once in each turn of a loop.
+/// A Python variable, such as `step` or `self.step`, that rises by the same amount once in each turn of a loop.
 struct Counter {
     std::string_view variable;
-    std::string_view stride = "1"; ///< a number, or the name of a constant
+    std::string_view stride = "1"; ///< a number, or a variable that the loop does not change
 };
 
 std::optional<Counter> counter_of(std::span<const std::string_view> source, int loop);

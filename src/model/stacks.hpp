@@ -93,10 +93,23 @@ struct CallSum {
     double seconds = 0; ///< on the GPU for kernels and copies, and otherwise in the call
 };
 
-/// Either may be empty. Samples come in the order of their times, to within a second.
+/// How far a loop of the user's got between two looks at its counter. The rows of a loop follow without a gap.
+struct LoopTurns {
+    Instant from;
+    Instant to;
+    std::uint32_t thread = 0; ///< a place in StackTable::threads
+    StackId stack = 0;        ///< Its only frame is the loop's first line.
+    double turns = 0;
+    double looks = 0;
+    double restarts = 0;  ///< the looks which found that the loop had begun anew
+    Duration uncounted{}; ///< the time before each of those, whose turns are unknown
+};
+
+/// Each may be empty. Samples come in the order of their times, to within a second.
 struct StackVisitor {
     std::function<void(const StackSample&)> sample;
     std::function<void(const CallSum&)> calls;
+    std::function<void(const LoopTurns&)> turns; ///< those that end in the time that is asked for
 };
 
 /// Fills a table, and gives equal things the same number.

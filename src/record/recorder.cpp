@@ -217,7 +217,8 @@ void Recorder::start_stacks(Descriptor ancestor) {
         if (const auto places = places_of_job(stack); places.size() == stack.places.size()) {
             recorder->add_sample(thread, stack, origin, sample);
         } else if (!places.empty()) {
-            recorder->add_sample(thread, {{places.begin(), places.end()}, stack.holds_gil}, origin, sample);
+            recorder->add_sample(thread, {{places.begin(), places.end()}, stack.holds_gil, {}, stack.count}, origin,
+                                 sample);
         }
     });
     python_->follow(tree_->pids(), {});

@@ -1,5 +1,7 @@
 #include "record/stack_recorder.hpp"
 
+#include <ranges>
+
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/secrets.hpp"
@@ -10,6 +12,8 @@ namespace {
 
 /// Of a deeper stack, the middle is left out.
 constexpr std::size_t most_frames = 400;
+/// The outermost of a stack. Deeper ones are parts of an iteration.
+constexpr std::size_t most_counted_loops = 4;
 constexpr std::size_t longest_frame_text = 1000;
 /// Large files may take only half of it, so that a library that is installed from its source leaves room for the rest.
 constexpr std::size_t most_source_bytes = std::size_t{1} << 20U;
@@ -144,6 +148,43 @@ void StackRecorder::add_sample(const SampledThread& thread, const stacks::python
     }
     known_.callers[sample.thread] = std::move(callers);
     samples_.push_back(sample);
+    if (stack.count && stack.places.size() <= most_frames) {
+        count_loops(lock, thread.tid, stack, sample);
+    }
+}
+
+void StackRecorder::count_loops(Lock& lock, int tid, const stacks::python::Stack& stack, const StackSample& sample) {
+    const StackTable& table = interner_.table;
+    std::vector<std::pair<std::size_t, std::shared_ptr<const std::vector<LoopCounter::Loop>>>> found; // with its place
+    StackId node = sample.stack;
+    for (std::size_t at = stack.places.size(); at-- > 0; node = table.nodes[node].caller) {
+        const auto [known, is_new] = known_.loops.try_emplace(table.nodes[node].frame);
+        const Frame& frame = table.frames[known->first];
+        if (is_new && frame.is_own() && table.sources.contains(frame.file)) {
+            known->second = std::make_shared<const std::vector<LoopCounter::Loop>>(
+                LoopCounter::loops_around(frame, table.sources.at(frame.file)));
+        }
+        if (known->second) {
+            found.emplace_back(at, known->second);
+        }
+    }
+    std::vector<std::pair<const Frame*, LoopTurns>> rows;
+    ++unlocked_;
+    lock.unlock();
+    for (std::size_t count = 0; const auto& [at, loops] : found | std::views::reverse) {
+        for (auto loop = loops->begin(); loop != loops->end() && count < most_counted_loops; ++loop, ++count) {
+            if (const auto row = counter_.look(tid, *loop, stack, *stack.places[at], sample.time)) {
+                rows.emplace_back(&loop->head, *row);
+            }
+        }
+    }
+    lock.lock();
+    --unlocked_;
+    for (auto& [head, row] : rows) {
+        row.thread = sample.thread;
+        row.stack = interner_.stack(0, interner_.frame(*head));
+        turns_.push_back(row);
+    }
 }
 
 void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum) {
@@ -185,6 +226,9 @@ void StackRecorder::store(store::StackEncoder& encoder) {
     }
     for (const CallSum& sum : std::exchange(calls_, {})) {
         encoder.add(table, sum);
+    }
+    for (const LoopTurns& row : std::exchange(turns_, {})) {
+        encoder.add(table, row);
     }
     encoder.add_sources(table);
     if (known_.places[0].size() + known_.places[1].size() > most_known_places) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "model/stacks.hpp"
+#include "record/loop_counter.hpp"
 #include "stacks/source_files.hpp"
 #include "store/stack_encoder.hpp"
 
@@ -45,14 +46,16 @@ private:
         std::array<std::unordered_map<Place, std::uint32_t>, 2> places;
         /// By thread: the callers in its last sample, most of which the next one will have too.
         std::unordered_map<std::uint32_t, std::vector<std::pair<Place, StackId>>> callers;
+        std::unordered_map<std::uint32_t, std::shared_ptr<const std::vector<LoopCounter::Loop>>> loops; ///< by frame
     };
 
     std::uint32_t thread_number(SampledThread thread);
     StackId stack_number(Lock& lock, int pid, std::span<const Frame> frames);
-    /// These two unlock while they read files.
+    /// These three unlock while they read files or memory.
     std::uint32_t new_frame(Lock& lock, Frame frame, bool is_innermost, const stacks::Origin& origin,
                             const stacks::python::Place* place = nullptr);
     stacks::Origin origin_of(Lock& lock, int pid);
+    void count_loops(Lock& lock, int tid, const stacks::python::Stack& stack, const StackSample& sample);
     void keep_source(const std::string& file, const std::shared_ptr<const stacks::SourceText>& text);
     [[nodiscard]] bool is_full() const;
 
@@ -67,6 +70,8 @@ private:
     std::size_t kept_bytes_ = 0;
     std::vector<StackSample> samples_;
     std::vector<CallSum> calls_;
+    std::vector<LoopTurns> turns_;
+    LoopCounter counter_; ///< Only the thread that samples Python uses it, so it needs no lock.
 };
 
 } // namespace gpuscope::record

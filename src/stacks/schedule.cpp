@@ -10,6 +10,8 @@ namespace {
 /// Between two looks at the threads that may feed a GPU. All else is done at those times too, as waking costs more than
 /// a look. Each pause is drawn at random, so as not to beat with the job's loop.
 constexpr Duration tick_period = 12ms;
+/// Between two readings of their loops' counters. It varies widely, or a short loop could seem to be a slow, long one.
+constexpr Duration count_period = 100ms;
 constexpr Duration worker_period = 100ms;
 /// For a thread that mostly waits for a task, as the helpers of a queue do.
 constexpr Duration idle_period = 1500ms;
@@ -190,7 +192,9 @@ Duration Schedule::look_at_threads(Process& process, bool often) {
             continue;
         }
         if (thread.due <= clock) {
-            process.watched.look_at(thread, take_);
+            const bool counts = often && thread.count_due <= time_;
+            thread.count_due = counts ? time_ + jittered(count_period, 0.7) : thread.count_due;
+            process.watched.look_at(thread, take_, counts);
             thread.due = clock + jittered(period_for(thread), 0.3);
         }
         earliest = std::min(earliest, thread.due);

@@ -158,9 +158,17 @@ void WatchedProcess::list_threads(Instant time) {
     std::erase_if(threads, [&](const auto& thread) { return !living.contains(thread.first); });
 }
 
-void WatchedProcess::look_at(Thread& thread, const TakeSample& take) {
+void WatchedProcess::look_at(Thread& thread, const TakeSample& take, bool counts) {
     WatchedThread& watched = thread.watched;
-    if (const auto sample = watched.has_ended() ? std::nullopt : watched.look(*interpreter_, access_, caller_)) {
+    const auto sample = watched.has_ended() ? std::nullopt : watched.look(*interpreter_, access_, caller_);
+    if (sample && counts) {
+        python::Stack stack = watched.stack();
+        stack.count = [&](const python::Place& place, const python::Counter& counter) {
+            const auto frame = std::ranges::find(stack.frames, &place, &python::LiveFrame::place);
+            return frame == stack.frames.end() ? std::nullopt : interpreter_->count(*frame, counter);
+        };
+        take(watched.identity(), stack, origin_, *sample);
+    } else if (sample) {
         take(watched.identity(), watched.stack(), origin_, *sample);
     }
 }

@@ -24,6 +24,7 @@ public:
         // The sampler's.
         bool is_often = false;
         Duration due{};
+        Instant count_due; ///< of its loops
     };
 
     WatchedProcess(const Access& access, int pid);
@@ -41,7 +42,8 @@ public:
     Result<void> search(const WatchedProcess* parent);
     /// Brings `threads` up to date, if they may have changed.
     void list_threads(Instant time);
-    void look_at(Thread& thread, const TakeSample& take);
+    /// With `counts`, the stack that is taken can read the counters of its loops.
+    void look_at(Thread& thread, const TakeSample& take, bool counts);
     /// It must have Python.
     std::optional<Switches> switches();
     /// Those that its main thread has started.

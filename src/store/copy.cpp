@@ -50,7 +50,8 @@ Result<Writer> write_recording(const std::string& path, IfExists if_exists, cons
             commit_if_large();
         };
         encoder->stacks().add_sources(**table);
-        RETURN_IF_FAILED(remainder->stacks->read_stacks(info.start.instant, info.end, {add_stack, add_stack}));
+        RETURN_IF_FAILED(
+            remainder->stacks->read_stacks(info.start.instant, info.end, {add_stack, add_stack, add_stack}));
     }
     commit();
     if (refusal) {
@@ -76,7 +77,8 @@ Source salvaged(const std::string& path) {
         const auto whole = open_recording(path);
         if (!whole || !(*whole)->read(info.start.instant, never, [](const Sample&) {}) ||
             !(*whole)->read_trace([](const TraceSum&) {}) ||
-            !(*whole)->read_stacks(info.start.instant, never, {[](const StackSample&) {}, [](const CallSum&) {}})) {
+            !(*whole)->read_stacks(info.start.instant, never,
+                                   {[](const StackSample&) {}, [](const CallSum&) {}, [](const LoopTurns&) {}})) {
             info.notes.push_back(formatted("This was saved from a damaged recording of {:.1f} s. Readings and steps "
                                            "may be missing.",
                                            info.seconds_at(info.end)));

@@ -22,6 +22,8 @@ constexpr std::array stack_tables{
     "rank INTEGER)",
     "CREATE TABLE stack_sources (file TEXT PRIMARY KEY, source TEXT)",
     "CREATE TABLE packed_stack_samples (key INTEGER PRIMARY KEY, codes BLOB)",
+    "CREATE TABLE stack_loops (from_ms INTEGER, to_ms INTEGER, thread INTEGER, stack INTEGER, turns INTEGER, "
+    "looks INTEGER, restarts INTEGER, uncounted_ms INTEGER)",
     "CREATE TABLE packed_calls (key INTEGER PRIMARY KEY, from_ms INTEGER, to_ms INTEGER, kind INTEGER, name INTEGER, "
     "steps INTEGER, thread INTEGER, stack INTEGER, count REAL, seconds REAL)",
     "CREATE VIEW stack_calls AS SELECT from_ms / 1000.0 AS from_seconds, to_ms / 1000.0 AS to_seconds, "
@@ -110,6 +112,12 @@ void StackEncoder::add(const StackTable& table, const CallSum& sum) {
             {milliseconds(sum.from), milliseconds(sum.to), text_id(std::string(trace_kind_id(sum.kind))),
              text_id(sum.name), text_id(join(sum.steps, "\n")), thread_id(table, sum.thread),
              stack_id(table, sum.stack), sum.count, sum.seconds});
+}
+
+void StackEncoder::add(const StackTable& table, const LoopTurns& row) {
+    add_row("INSERT INTO stack_loops VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            {milliseconds(row.from), milliseconds(row.to), thread_id(table, row.thread), stack_id(table, row.stack),
+             row.turns, row.looks, row.restarts, std::int64_t{row.uncounted / 1ms}});
 }
 
 void StackEncoder::add_sources(const StackTable& table) {

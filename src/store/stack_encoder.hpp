@@ -15,6 +15,7 @@ public:
 
     void add(const StackTable& table, const StackSample& sample);
     void add(const StackTable& table, const CallSum& sum);
+    void add(const StackTable& table, const LoopTurns& row);
     /// Those that are new, or have been emptied.
     void add_sources(const StackTable& table);
     /// What is added from now on refers to another table.

@@ -186,6 +186,23 @@ void StackReader::read_calls(const RecordingInfo& info, Instant from, Instant to
              take, [&] { std::ranges::for_each(std::exchange(sums, {}), std::cref(visit.calls)); });
 }
 
+void StackReader::read_turns(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const {
+    std::vector<LoopTurns> rows;
+    const auto take = [&](const Statement& row) {
+        const auto duration = [&](int column) { return stored_duration(amount_at(row, column) / 1000); };
+        const Instant end = info.start.instant + duration(2);
+        const auto thread = find_value(threads_, row.integer(3));
+        const auto stack = find_value(stacks_, row.integer(4));
+        if (thread && stack && *stack != 0 && end >= from && end <= to && duration(1) <= duration(2)) {
+            rows.push_back({info.start.instant + duration(1), end, *thread, *stack, amount_at(row, 5),
+                            amount_at(row, 6), amount_at(row, 7), std::min(duration(8), duration(2) - duration(1))});
+        }
+    };
+    std::int64_t last = 0;
+    each_row("stack_loops", "from_ms, to_ms, thread, stack, turns, looks, restarts, uncounted_ms", last, Cursor::at_end,
+             take, [&] { std::ranges::for_each(std::exchange(rows, {}), std::cref(visit.turns)); });
+}
+
 void StackReader::read(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) {
     from = std::max(from, info.start.instant);
     to = std::min(to, info.end);
@@ -197,6 +214,9 @@ void StackReader::read(const RecordingInfo& info, Instant from, Instant to, cons
     }
     if (visit.calls) {
         read_calls(info, from, to, visit);
+    }
+    if (visit.turns && database_.integer("SELECT count(*) FROM sqlite_master WHERE name = 'stack_loops'") > 0) {
+        read_turns(info, from, to, visit);
     }
 }
 

@@ -34,6 +34,7 @@ private:
     void decode(const Statement& row, Instant start, std::vector<StackSample>& samples) const;
     void read_samples(Instant start, Instant from, Instant to, const StackVisitor& visit) const;
     void read_calls(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const;
+    void read_turns(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const;
 
     const Database& database_;
     Damage damage_;

@@ -172,6 +172,76 @@ TEST_F(Iterations, ALongRunIsCountedWholeFromAPartOfItsSamples) {
     EXPECT_THAT(iteration().value().count, DoubleNear(4800, 50));
 }
 
+/// A job that is always on the last line of its source, so that only counters can time it.
+class Counted : public Iterations {
+protected:
+    void stay_in(const std::string& source) {
+        SetUp();
+        recording->stacks.table.sources["/job/a.py"] = source;
+        const auto last = static_cast<int>(std::ranges::count(source, '\n') + 1);
+        recording->add_stack(main, {user_frame("/job/a.py", last, "")}, 0s, 10s);
+    }
+
+    /// Rows of half a second with five looks each. `turns` are those of the time that was counted.
+    void count(int line, const std::function<double(int)>& turns, int restarts = 0) {
+        for (int i = 0; i < 20; ++i) {
+            const Instant from = recording->facts.start.instant + (i * 500ms);
+            recording->turns.push_back({from, from + 500ms, recording->stacks.thread(main),
+                                        recording->stacks.stack(std::vector{user_frame("/job/a.py", line, "")}),
+                                        turns(i), 5, static_cast<double>(restarts), restarts * 100ms});
+        }
+    }
+    void count(int line, double turns, int restarts = 0) {
+        count(line, [=](int) { return turns; }, restarts);
+    }
+    /// 0 if there is none.
+    int chosen_line() { return iteration().value_or(Iteration()).loop.value_or(Frame()).line; }
+
+    const SampledThread main{100, 1, 100, "python"};
+};
+
+TEST_F(Counted, ACounterGivesTheTimeWithoutAWarmUpThatIsSlowOrRunsAheadOfTheGpu) {
+    for (const double first : {1.0, 900.0}) {
+        stay_in("for i in range(n):\n  work()");
+        count(1, [&](int row) { return row < 3 ? first : 250; });
+        const Iteration found = iteration().value();
+        EXPECT_THAT(found.seconds, DoubleNear(0.002, 1e-6));
+        EXPECT_THAT(found.count, DoubleNear((3 * first) + (17 * 250), 50));
+        EXPECT_THAT(text_of(report), HasSubstr("the counter of the loop at /job/a.py:1"));
+    }
+}
+
+TEST_F(Counted, BatchesWinOverTheirEpochsUnlessTheyBeginAnewTooOftenToCount) {
+    stay_in("for n in range(20):\n  for i, x in enumerate(loader):\n    work()");
+    count(1, 1);
+    count(2, 40, 1);
+    EXPECT_THAT(iteration().value().seconds, DoubleNear(0.01, 1e-4));
+    EXPECT_THAT(iteration().value().count, DoubleNear(1000, 10));
+    stay_in("for n in range(200):\n  for i, x in enumerate(loader):\n    work()");
+    count(1, 10);
+    count(2, 20, 2);
+    EXPECT_FALSE(iteration());
+}
+
+TEST_F(Counted, ALoopWithinAnIterationIsNotTakenForIt) {
+    const auto choice = [&](const std::string& outer, std::optional<double> turns, const std::string& inner) {
+        stay_in(formatted("{}:\n  {}:\n    work()", outer, inner));
+        if (turns) {
+            count(1, *turns);
+        }
+        count(2, 200);
+        return chosen_line();
+    };
+    EXPECT_EQ(choice("for epoch in range(99)", 5, "for layer in layers"), 1);
+    EXPECT_EQ(choice("for step in range(99)", 0.5, "for batch in pieces"), 1);
+    EXPECT_EQ(choice("while True", 5, "for item in items"), 1);
+    EXPECT_EQ(choice("while True", std::nullopt, "for item in items"), 0);
+    EXPECT_EQ(choice("for seed in seeds", 0.5, "for k in range(400)"), 0);
+    EXPECT_EQ(choice("for seed in seeds", 0.5, "for step in range(400)"), 2);
+    EXPECT_EQ(choice("for seed in seeds", 0, "for k in range(4000)"), 2);
+    EXPECT_EQ(choice("for e in range(99)", 5, "for at in range(0, n, bs)"), 2);
+}
+
 // The times are those that finetune.py printed.
 TEST(IterationsOfRealJobs, KernelsCountTheStepsOfATraining) {
     const auto of = [](const char* name) { return corpus_report(name).diagnosis.assessment.iteration; };

@@ -33,6 +33,10 @@ protected:
         during_read();
         return present;
     }
+    std::optional<stacks::python::Count> count(const stacks::python::LiveFrame& /*frame*/,
+                                               const stacks::python::Counter& /*counter*/) override {
+        return {};
+    }
     [[nodiscard]] bool is_gil(std::uint64_t address) const override { return address == 0xA0; }
 
     void take_turn(char state, const std::string& call, long queued_ns = 0) {

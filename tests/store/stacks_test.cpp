@@ -33,7 +33,12 @@ std::vector<std::string> stacks_in(Recording& recording, Duration from = 0s, Dur
                                   (sum.to - zero) / 1ms, join(sum.steps, ","), sum.count, sum.seconds,
                                   where(sum.thread, sum.stack)));
     };
-    EXPECT_TRUE(recording.read_stacks(zero + from, zero + to, {sample, calls}));
+    const auto turns = [&](const LoopTurns& row) {
+        lines.push_back(formatted("loop {} {} {} {} {} {} {}", (row.from - zero) / 1ms, (row.to - zero) / 1ms,
+                                  row.turns, row.looks, row.restarts, row.uncounted / 1ms,
+                                  where(row.thread, row.stack)));
+    };
+    EXPECT_TRUE(recording.read_stacks(zero + from, zero + to, {sample, calls, turns}));
     std::ranges::sort(lines);
     return lines;
 }
@@ -45,6 +50,8 @@ protected:
         made->add_stack(main, {outer}, 5s, 9s, ThreadState::pipe, 7ms);
         made->add_stack({11, 10, 12, "worker", 0}, {}, 1s, 10s, ThreadState::blocked, 3s);
         made->stack_samples.front().holds_gil = true;
+        made->turns.push_back({start + 1s, start + 3s, made->stacks.thread(main),
+                               made->stacks.stack(std::vector{outer}), 70, 20, 1, 90ms});
         made->add_calls(main, {outer, {Language::native, "step", "a.cu", 3, "liba.so"}},
                         {.kind = TraceKind::copy,
                          .name = "in_pinned",

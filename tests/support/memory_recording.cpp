@@ -72,6 +72,11 @@ Result<void> MemoryRecording::read_stacks(Instant from, Instant to, const StackV
             visit.calls(sum);
         }
     }
+    for (const LoopTurns& row : turns) {
+        if (visit.turns && row.to >= from && row.to <= to) {
+            visit.turns(row);
+        }
+    }
     return {};
 }
 

@@ -33,6 +33,7 @@ public:
     StackInterner stacks;
     std::vector<StackSample> stack_samples;
     std::vector<CallSum> calls;
+    std::vector<LoopTurns> turns;
     RecordingInfo facts;
     Steps marked;
     std::vector<Event> happened;

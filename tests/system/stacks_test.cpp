@@ -106,6 +106,27 @@ nap()
     EXPECT_THAT(read_file(file, 100'000'000).value(), Not(HasSubstr("hush")));
 }
 
+TEST_F(SampledStacks, TheTurnsOfALoopAreRecordedButNotTheValueOfItsCounter) {
+    write_job("account = 987654321000\nwhile not done():\n    time.sleep(0.01)\n    account += 1000\n");
+    Child job(launch(running("$PYTHON $S/job.py", {"--quiet"})));
+    std::vector<LoopTurns> rows;
+    const auto have_come = [&] {
+        std::this_thread::sleep_for(100ms);
+        rows.clear();
+        const auto recording = store::open_recording(file);
+        const auto take = [&](const LoopTurns& row) { rows.push_back(row); };
+        return recording && (*recording)->read_stacks(Instant::min(), never, {.turns = take}) && rows.size() > 2;
+    };
+    EXPECT_TRUE(eventually(have_come, 120s));
+    sandbox.write("/done", "");
+    EXPECT_EQ(job.finish(60s).value().status, 0);
+    for (const LoopTurns& row : rows) {
+        EXPECT_EQ(row.restarts, 0);
+        EXPECT_LE(row.turns, 100 * (to_seconds(row.to - row.from) + 5)); // A look may be held up.
+    }
+    EXPECT_GT(rows.at(1).turns, 0);
+}
+
 TEST_F(SampledStacks, TheSwitchesThatAScriptSetsForItselfAreRecorded) {
     environment["CUDA_LAUNCH_BLOCKING"] = std::nullopt;
     environment["OMP_NUM_THREADS"] = "3";

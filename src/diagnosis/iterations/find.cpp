@@ -22,6 +22,7 @@ struct Glimpses {
     std::vector<Glimpse> kept;
     double seconds = 0; ///< of all, kept or not
     std::int64_t stride = 1;
+    std::vector<LoopTurns> turns;
 
     void add(const Glimpse& glimpse) {
         seconds += glimpse.seconds;
@@ -75,7 +76,24 @@ Result<std::map<std::size_t, Glimpses>> read_glimpses(Recording& recording, cons
             }
         }
     };
-    return recording.read_stacks(report.from, report.to, {add}).map([&] { return std::move(found); });
+    Sweep row_sweep(spans);
+    const auto add_turns = [&](const LoopTurns& row) {
+        if (row.thread != feeder) {
+            return;
+        }
+        // Start-up is over once a loop that feeds the GPU turns, so its rows are not cut to the work.
+        if (row.from >= report.from) {
+            found[0].turns.push_back(row);
+        }
+        for (const Share& share : row_sweep.shares(row.to - 1us, row.to)) {
+            if (report.steps[share.scope - 1].duration > too_short) {
+                found[share.scope].turns.push_back(row);
+            }
+        }
+    };
+    return recording.read_stacks(report.from, report.to, {.sample = add, .turns = add_turns}).map([&] {
+        return std::move(found);
+    });
 }
 
 } // namespace
@@ -96,7 +114,7 @@ Result<void> find(Recording& recording, const RunEvidence& run, std::span<const 
         }
         const Glimpses& own = (*glimpses)[scope];
         const auto sampled =
-            own.kept.empty() ? std::nullopt : from_stacks(*run.whole.blame.table, own.kept, own.seconds);
+            own.kept.empty() ? std::nullopt : from_stacks(*run.whole.blame.table, own.kept, own.seconds, own.turns);
         const TraceSummary* const trace = (scope == 0 ? report.trace : report.steps[scope - 1].trace).get();
         const auto counted = trace != nullptr
                                  ? from_kernels(*trace, assessment.ledger, scope == 0 ? run.parts.work : Stretches(),
@@ -106,7 +124,7 @@ Result<void> find(Recording& recording, const RunEvidence& run, std::span<const 
             found = sampled; // The stacks time it better, and the kernels count it better.
             found->count = counted->count;
         } else if (counted || sampled) {
-            found = counted ? counted : sampled;
+            found = counted && !(sampled && sampled->source == Iteration::Source::counter) ? counted : sampled;
         }
     }
     return {};

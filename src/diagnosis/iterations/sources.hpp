@@ -1,6 +1,6 @@
 #pragma once
 
-// The three sources of an iteration's time. Each answers only where its evidence is clear, because a wrong figure is
+// The sources of an iteration's time. Each answers only where its evidence is clear, because a wrong figure is
 // worse than none. docs/compare.md explains them to users.
 
 #include <span>
@@ -31,7 +31,19 @@ struct Glimpse {
     bool touches_gpu = false;
 };
 
-/// `glimpses` are in the order of their times, and may have gaps. They are a sample of `seconds` of work.
-std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Glimpse> glimpses, double seconds);
+/// From the first to the last time that the thread was seen in a loop.
+struct Stay {
+    Instant from;
+    Instant to;
+    double away_seconds = 0; ///< outside it meanwhile
+};
+
+/// `rows` are one loop's, in their order.
+std::optional<Iteration> from_counter(std::span<const LoopTurns> rows, const Stay& stay);
+
+/// Chooses the main loop, and times it by its counter if `turns` have that. `glimpses` are in the order of their times,
+/// and may have gaps. They are a sample of `seconds` of work.
+std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Glimpse> glimpses, double seconds,
+                                     std::span<const LoopTurns> turns);
 
 } // namespace gpuscope::iterations

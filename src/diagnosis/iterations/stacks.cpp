@@ -3,6 +3,7 @@
 #include <compare>
 #include <map>
 #include <numbers>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "diagnosis/iterations/period.hpp"
@@ -21,6 +22,8 @@ constexpr double notable_chores = 0.04;
 constexpr double least_elsewhere = 12;
 /// The same, in each turn. With fewer, turns would pass unseen.
 constexpr double least_elsewhere_each_turn = 2;
+/// Of the samples. An epoch with a smaller loop in it is one step with a chore, as in full-batch training.
+constexpr double least_loop_share = 0.15;
 
 /// A place in a loop's body: the blocks and calls that lead to it, down to an inner loop or a library. So the loop
 /// passes it at most once in a turn.
@@ -55,6 +58,47 @@ struct MainLoop {
     std::map<StackId, Place> places;
     std::size_t depth = 0;
     bool has_source = true;
+    double share = 0;            ///< of the samples
+    std::vector<LoopTurns> rows; ///< from its counter
+
+    [[nodiscard]] bool is_most() const { return share > 0.5; }
+    [[nodiscard]] double sum(double LoopTurns::* figure) const {
+        return std::transform_reduce(rows.begin(), rows.end(), 0.0, std::plus(), std::mem_fn(figure));
+    }
+    /// Whether its first line has one of these, which are separated by commas.
+    [[nodiscard]] bool mentions(std::string_view parts) const {
+        const std::string code = lower_case(start.code);
+        return std::ranges::any_of(split(parts, ','), [&](std::string_view part) { return contains(code, part); });
+    }
+    [[nodiscard]] bool is_over_batches() const {
+        return (mentions("loader,batches, batch in ,for batch,_dl") ||
+                (mentions("range(0") && mentions("batch, bs)"))) &&
+               !mentions("micro");
+    }
+    [[nodiscard]] bool is_over_steps() const {
+        return mentions("step,iter") && !mentions("micro,accum,iter(,itertools");
+    }
+    /// Those of a model, or the time steps of a sequence.
+    [[nodiscard]] bool is_over_parts() const {
+        return !is_over_batches() &&
+               mentions("layer,block,param,weight,modules,expert,for t in ,timestep,time_step,seq_len");
+    }
+    [[nodiscard]] bool holds(const MainLoop& inner) const {
+        return inner.depth > depth && places.contains(inner.places.begin()->first);
+    }
+    /// People count the batches of an epoch.
+    [[nodiscard]] bool repeats_batches_of(const MainLoop& inner) const {
+        const bool is_epoch = mentions("epoch,for e in ,for ep in ") && !mentions("per_epoch");
+        return holds(inner) && !is_over_batches() && (is_epoch || (!is_over_steps() && inner.is_over_batches()));
+    }
+    /// A few turns around very many may be as many trainings, or else iterations with many parts.
+    [[nodiscard]] bool may_repeat(const MainLoop& inner) const {
+        constexpr double few = 20;
+        constexpr double many_times = 100;
+        const double turns = sum(&LoopTurns::turns);
+        return holds(inner) && !is_over_batches() && !is_over_steps() && !mentions("while") && !rows.empty() &&
+               turns < few && inner.sum(&LoopTurns::turns) > many_times * turns;
+    }
 };
 
 /// Tells the loops that a stack is in.
@@ -351,6 +395,25 @@ std::optional<Iteration> by_rhythm(const Course& course, bool finely) {
                      .margin_seconds = doubt * mean};
 }
 
+Stay stay_in(const MainLoop& loop, std::span<const Glimpse> glimpses) {
+    std::optional<Stay> stay;
+    double inside = 0;
+    double all = 0;
+    double pending = 0;
+    for (const Glimpse& glimpse : glimpses) {
+        pending += stay ? glimpse.seconds : 0;
+        if (loop.places.contains(glimpse.stack)) {
+            inside += stay ? glimpse.seconds : 0;
+            all += std::exchange(pending, 0);
+            stay = {stay ? stay->from : glimpse.time, glimpse.time};
+        }
+    }
+    if (all > 0) { // The samples may have gaps.
+        stay->away_seconds = to_seconds(stay->to - stay->from) * (1 - (inside / all));
+    }
+    return stay.value_or(Stay());
+}
+
 std::optional<Iteration> time_of(const MainLoop& loop, const Course& course, double scale) {
     std::optional<Iteration> found = loop.has_source ? by_counting(course) : std::nullopt;
     found = found ? found : by_rhythm(course, false);
@@ -365,7 +428,8 @@ std::optional<Iteration> time_of(const MainLoop& loop, const Course& course, dou
 
 } // namespace
 
-std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Glimpse> glimpses, double seconds) {
+std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Glimpse> glimpses, double seconds,
+                                     std::span<const LoopTurns> turns) {
     std::map<StackId, double> by_stack;
     double sampled = 0;
     double on_gpu = 0;
@@ -378,34 +442,63 @@ std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Gl
     for (const auto& [stack, own] : by_stack) {
         reader.add(stack);
     }
-    std::vector<const MainLoop*> nested;
-    for (const auto& [key, loop] : reader.loops) {
-        double own = 0;
+    std::vector<MainLoop*> nested;
+    for (auto& [key, loop] : reader.loops) {
         for (const auto& [stack, place] : loop.places) {
-            own += by_stack[stack];
+            loop.share += by_stack[stack] / sampled;
         }
-        if (2 * own > sampled) {
+        if (loop.share >= least_loop_share) {
             nested.push_back(&loop);
         }
     }
-    if (nested.empty()) {
+    for (const LoopTurns& row : turns) {
+        const Frame& head = table.frames[table.nodes[row.stack].frame];
+        if (const auto loop = reader.loops.find({head.file, head.line}); loop != reader.loops.end()) {
+            loop->second.rows.push_back(row);
+        }
+    }
+    if (std::ranges::none_of(nested, &MainLoop::is_most)) {
         const MainLoop loop = reader.unseen_loop(by_stack);
         const Course course(loop, glimpses);
         return 2 * course.all_seconds > sampled ? time_of(loop, course, seconds / sampled) : std::nullopt;
     }
-    // The outermost loop that can be timed, but people count an epoch's batches. An inner loop that prepares one item
-    // for the GPU is only a part of an iteration.
+    // The outermost loop that can be timed, unless it only repeats the real one.
     std::ranges::sort(nested, {}, &MainLoop::depth);
+    std::erase_if(nested, [](const MainLoop* loop) { return loop->depth > 0 && loop->is_over_parts(); });
+    bool may_be_inside_one = false; // of an iteration that could not be timed
     for (const MainLoop* loop : nested) {
-        if (loop != nested.back() && contains(lower_case(loop->start.code), "epoch")) {
+        if (!loop->is_most() ||
+            std::ranges::any_of(nested, [&](const MainLoop* inner) { return loop->repeats_batches_of(*inner); })) {
             continue;
         }
-        const Course course(*loop, glimpses);
-        if (2 * course.all_seconds > sampled && (loop == nested.front() || 2 * course.gpu_seconds >= on_gpu)) {
-            if (auto found = time_of(*loop, course, seconds / sampled)) {
-                return found;
-            }
+        // A loop whose counter stands still is no iteration, so those within it are not parts of one.
+        if (!loop->rows.empty() && loop->sum(&LoopTurns::turns) + loop->sum(&LoopTurns::restarts) < least_turns) {
+            may_be_inside_one = may_be_inside_one || loop->is_over_steps() || loop->is_over_batches();
+            continue;
         }
+        if (std::ranges::any_of(nested, [&](const MainLoop* inner) { return loop->may_repeat(*inner); })) {
+            may_be_inside_one = true;
+            continue;
+        }
+        // An inner loop that prepares one item for the GPU is only a part of an iteration.
+        const Course course(*loop, glimpses);
+        if (loop != nested.front() && !loop->is_over_batches() && 2 * course.gpu_seconds < on_gpu) {
+            continue;
+        }
+        const bool is_named = loop->is_over_batches() || loop->is_over_steps();
+        const auto seen = 2 * course.all_seconds > sampled ? time_of(*loop, course, seconds / sampled) : std::nullopt;
+        if (auto counted = from_counter(loop->rows, stay_in(*loop, glimpses))) {
+            counted->loop = loop->start;
+            counted->depth = loop->depth;
+            if (seen && std::abs(seen->seconds - counted->seconds) < 0.1 * counted->seconds) {
+                counted->spread_seconds = seen->spread_seconds;
+            }
+            return is_named || !may_be_inside_one ? counted : std::nullopt;
+        }
+        if (seen || loop->is_over_batches()) {
+            return seen;
+        }
+        may_be_inside_one = true;
     }
     return std::nullopt;
 }

@@ -92,17 +92,21 @@ Result<void> JoinedStacks::read(const std::vector<Part>& parts, Instant from, In
     RETURN_IF_FAILED(visit.sample ? read_samples(parts, from, to, visit) : Result<void>());
     for (const Part& part : parts) {
         const Numbers& numbers = numbers_[part.recording];
-        const auto pass_on = [&](const CallSum& own) {
-            CallSum sum = own;
-            sum.from -= part.clock_skew;
-            sum.to -= part.clock_skew;
-            sum.thread = numbers.threads[own.thread];
-            sum.stack = numbers.stacks[own.stack];
-            visit.calls(sum);
+        const auto passing_to = [&]<class Sum>(const std::function<void(const Sum&)>& take) {
+            const auto pass_on = [&](Sum sum) {
+                sum.from -= part.clock_skew;
+                sum.to -= part.clock_skew;
+                sum.thread = numbers.threads[sum.thread];
+                sum.stack = numbers.stacks[sum.stack];
+                take(sum);
+            };
+            return take ? std::function<void(const Sum&)>(pass_on) : nullptr;
         };
-        if (const auto [first, last] = covered_by(part, from, to); visit.calls && numbers.table && first <= last) {
+        if (const auto [first, last] = covered_by(part, from, to);
+            (visit.calls || visit.turns) && numbers.table && first <= last) {
             RETURN_IF_FAILED(
-                part.recording->read_stacks(first + part.clock_skew, last + part.clock_skew, {.calls = pass_on}));
+                part.recording->read_stacks(first + part.clock_skew, last + part.clock_skew,
+                                            {.calls = passing_to(visit.calls), .turns = passing_to(visit.turns)}));
         }
     }
     return {};

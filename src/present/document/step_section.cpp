@@ -140,12 +140,14 @@ Section iteration_section(const Report& report, const FileNames& names) {
                                                                  : "the stacks"};
         if (found.loop) {
             source = place_cell(*found.loop, names);
-            source.text = "the stacks, in the loop at " + source.text;
+            source.text = (found.source == Iteration::Source::counter ? "the counter of the loop at "
+                                                                      : "the stacks, in the loop at ") +
+                          source.text;
         }
         const double rate = 1 / found.seconds;
         row.cells.insert(
             row.cells.end(),
-            {{formatted("{}{:.0f}", found.source == Iteration::Source::stacks ? "~" : "", found.count)},
+            {{formatted("{}{:.0f}", found.has_estimated_count() ? "~" : "", found.count)},
              {.text = traced_time_text(found.seconds), .value = found.seconds},
              {found.spread_seconds.known()
                   ? formatted("±{:.0f}%", std::max(100 * found.spread_seconds.value() * rate, 1.0))

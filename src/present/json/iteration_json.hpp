@@ -8,7 +8,7 @@
 namespace gpuscope::json {
 
 inline Json iteration_json(const std::optional<Iteration>& iteration) {
-    constexpr auto sources = std::to_array<std::string_view>({"marks", "kernels", "stacks"});
+    constexpr auto sources = std::to_array<std::string_view>({"marks", "kernels", "stacks", "counter"});
     if (!iteration) {
         return {};
     }

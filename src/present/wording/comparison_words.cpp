@@ -221,7 +221,7 @@ std::string comparison_figures(const Comparison& comparison) {
                          counted(comparison.before.timings.size(), "run", "runs"), comparison.after.timings.size());
     } else if (comparison.by_iteration) {
         text = formatted("An iteration took {}. It did {}{:.0f} of them instead of {:.0f}, and took {} in all.", times,
-                         whole.after->assessment.iteration->source == Iteration::Source::stacks ? "about " : "",
+                         whole.after->assessment.iteration->has_estimated_count() ? "about " : "",
                          whole.after->assessment.iteration->count, whole.before->assessment.iteration->count,
                          instead_of_text(whole, &Cost::seconds));
     } else {

@@ -97,6 +97,10 @@ bool CPython::append_places(Address state, Stack& stack) {
     if (places.empty()) {
         return false;
     }
+    stack.frames.reserve(places.size());
+    for (std::size_t at = 0; at < std::min<std::size_t>(places.size(), frames_kept_at_each_end); ++at) {
+        stack.frames.push_back({places[at].get(), sound[at].address, sound[at].code});
+    }
     std::erase(places, nullptr);
     if (std::ssize(places) > 2 * frames_kept_at_each_end) {
         places.insert(places.erase(places.begin() + frames_kept_at_each_end, places.end() - frames_kept_at_each_end),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stacks/python/counters.hpp"
 #include "stacks/python/places.hpp"
 #include "stacks/python/tear_check.hpp"
 
@@ -21,6 +22,9 @@ public:
 
     std::optional<std::vector<Thread>> threads() override;
     std::optional<Stack> stack(const Thread& thread) override;
+    std::optional<Count> count(const LiveFrame& frame, const Counter& counter) override {
+        return counters_.read(frame, counter);
+    }
     [[nodiscard]] bool is_gil(std::uint64_t address) const override;
 
 private:
@@ -38,6 +42,7 @@ private:
     Found found_;
     ReadMemory read_;
     Places places_{read_, found_.layout, found_.code_type};
+    Counters counters_{read_, found_.layout};
     TearCheck tears_;
     std::vector<State> states_; ///< the oldest first
     std::vector<Address> gils_; ///< From Python 3.12, a sub-interpreter may have its own.

@@ -37,11 +37,33 @@ struct Thread {
     int tid = 0;               ///< in the process's own PID namespace; 0 if it is unknown
 };
 
+/// Where a frame was in memory.
+struct LiveFrame {
+    const Place* place = nullptr;
+    std::uint64_t address = 0;
+    std::uint64_t code = 0;
+};
+
+/// A local or global variable, or an attribute of one such as `self.step`. Without that, it is the iterator of the
+/// `for` loop that lies in `depth` others of its function.
+struct Counter {
+    std::string_view variable;
+    std::size_t depth = 0;
+};
+
+struct Count {
+    std::uint64_t iterator = 0; ///< its address; 0 for a variable
+    std::int64_t value = 0;     ///< It is not negative. An iterator's rises by 1 with each item, from any start.
+};
+
 struct Stack {
     /// The outermost first. A place that recurs is mostly the same object. Calls that ended while they were read are
     /// left off the end. Of a very deep stack both ends are kept, around one place that has no file.
     std::vector<std::shared_ptr<const Place>> places;
     bool holds_gil = false;
+    std::vector<LiveFrame> frames; ///< of the outer places
+    /// Reads a counter in the frame of a place. A sampler sets it for the samples in which loops are to be counted.
+    std::function<std::optional<Count>(const Place&, const Counter&)> count;
 };
 
 /// One thread at a time may use it.
@@ -59,6 +81,8 @@ public:
     virtual std::optional<std::vector<Thread>> threads() = 0;
     /// None if the stack changed too much each time that it was read, or the thread has ended.
     virtual std::optional<Stack> stack(const Thread& thread) = 0;
+    /// None unless it is a whole number, or an iterator that knows its position.
+    virtual std::optional<Count> count(const LiveFrame& frame, const Counter& counter) = 0;
     /// Whether a futex at this address is part of the global interpreter lock.
     [[nodiscard]] virtual bool is_gil(std::uint64_t address) const = 0;
 };

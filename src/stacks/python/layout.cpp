@@ -37,6 +37,8 @@ constexpr auto offset_rows = std::to_array<OffsetRow>({
     {&Layout::frame_state,          {116, 108,  64,  64,      64, at(296), at(360)}}, // f_executing, f_state, stacktop, stackpointer
     {&Layout::frame_owner,          {  0,   0,  69,  70, at(264), at(288), at(352)}}, // owner
     {&Layout::frame_end,            {120, 112,  72,  72, at(256), at(280), at(344)}}, // f_blockstack, localsplus
+    {&Layout::frame_globals,        { 48,  48,   8,  24,      24,      24,      24}}, // f_globals
+    {&Layout::frame_locals,         {360, 352,  72,  72, at(256), at(280), at(344)}}, // f_localsplus, localsplus
     {&Layout::code_file,            {104, 104, 112, 112, at(280), at(320), at(384)}}, // PyCodeObject: co_filename
     {&Layout::code_name,            {112, 112, 128, 128, at(296), at(336), at(400)}}, // co_name, co_qualname
     {&Layout::code_lines,           {120, 120, 136, 136, at(304), at(344), at(408)}}, // co_lnotab, co_linetable
@@ -44,6 +46,11 @@ constexpr auto offset_rows = std::to_array<OffsetRow>({
     {&Layout::code_first_traceable, {  0,   0, 168, 176,     184,     192,     192}}, // _co_firsttraceable
     {&Layout::code_version,         {  0,   0,   0,  92,      92,      92,      92}}, // co_version
     {&Layout::code_end,             {176, 176, 184, 192,     200,     208,     208}}, // its size, co_code_adaptive
+    {&Layout::code_local_names,     { 72,  72,  96,  96,      96,      96,      96}}, // co_varnames, co_localsplusnames
+    {&Layout::code_local_count,     { 28,  28,  76,  72,      72,      72,      72}}, // co_nlocals, co_nlocalsplus
+    {&Layout::tuple_items,          { 24,  24,  24,  24,      24,      32,      32}}, // PyTupleObject: ob_item
+    {&Layout::generator_frame,      { 16,  16,  80,  72,      72,      72,      72}}, // PyGenObject: gi_frame, gi_iframe
+    {&Layout::type_keys,            {864, 872, 872, 880,     880,     880,     888}}, // PyHeapTypeObject: ht_cached_keys
     {&Layout::ascii_end,            { 48,  48,  48,  40, at(560), at(640), at(736)}}, // the size of PyASCIIObject
     {&Layout::unicode_end,          { 72,  72,  72,  56,      56,      56,      56}}, // and of PyCompactUnicodeObject
 });

@@ -188,6 +188,48 @@ TEST_P(ReadablePython, HasTheSameLineAndColumnsForEachInstruction) {
     EXPECT_GT(instructions, 2000);
 }
 
+TEST_P(ReadablePython, ItsLoopsCountersAreReadAndNoDamageToThemDoesHarm) {
+    PythonJob job(formatted("'{}' -u '{}/tests/stacks/python/loops.py'", program, SOURCE_FOLDER));
+    std::unique_ptr<python::Interpreter> interpreter;
+    std::size_t countdown = 0; // to the read that is spoilt
+    const auto spoil = [&](std::span<std::byte> bytes) {
+        if (countdown > 0 && --countdown == 0) {
+            std::ranges::fill(bytes, std::byte{0xFF});
+        }
+    };
+    std::map<std::string, std::vector<std::int64_t>> values;
+    for (std::string line; !(line = job.line()).empty(); kill(job.pid, SIGUSR1)) {
+        ASSERT_TRUE(eventually([&] { return argument_in_call(job.pid, job.pid, SYS_rt_sigtimedwait).has_value(); }));
+        interpreter = interpreter ? std::move(interpreter) : find_python(job.pid, spoil).value();
+        const python::Stack stack = stack_of(*interpreter, job.pid).value();
+        const python::LiveFrame& frame = stack.frames.at(stack.frames.size() - 3); // It called stop and sigwait.
+        const std::string_view what = split(line, ' ').back();
+        const auto depth = parse_number<std::size_t>(what);
+        const python::Counter counter{depth ? "" : what, depth.value_or(0)};
+        if (const auto count = interpreter->count(frame, counter)) {
+            values[line].push_back(count->value);
+        }
+        for (std::size_t read = 1; read < 30; ++read) {
+            const auto other = find_python(job.pid, spoil).value();
+            countdown = read;
+            EXPECT_GE(other->count(frame, counter).value_or(python::Count()).value, 0);
+            countdown = 0;
+        }
+    }
+    std::vector<std::string> counted;
+    for (const auto& [name, seen] : values) {
+        counted.emplace_back(split(name, ' ').front());
+        ASSERT_EQ(seen.size(), 3) << name;
+        EXPECT_EQ(seen[1] - seen[0], 1) << name;
+        EXPECT_EQ(seen[2] - seen[1], 1) << name;
+    }
+    EXPECT_THAT(
+        counted,
+        testing::UnorderedElementsAreArray(split(
+            "range list tuple enumerate zip count islice loader wide-loader bar nested local cell global attribute",
+            ' ')));
+}
+
 TEST_P(ReadablePython, AThreadThatRunsOnlyCHasAnEmptyStack) {
     PythonJob job(formatted("'{}' -uc 'import _thread, time; _thread.start_new_thread(time.sleep, (600,)); print(1); "
                             "time.sleep(600)'",
