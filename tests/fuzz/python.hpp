@@ -32,6 +32,10 @@ inline std::size_t run_python(std::string_view input) {
         for (const python::Thread& thread : (*found)->threads().value_or(std::vector<python::Thread>())) {
             require(thread.tid >= 0, "a thread's id is not negative");
             const python::Stack stack = (*found)->stack(thread).value_or(python::Stack());
+            for (const python::Counter& counter : {python::Counter{"self.step"}, python::Counter{.depth = 1}}) {
+                const auto count = stack.frames.empty() ? std::nullopt : (*found)->count(stack.frames[0], counter);
+                require(!count || count->value >= 0, "a loop's count is not negative");
+            }
             for (const auto& place : stack.places) {
                 require(std::min({place->line, place->column, place->end_column}) >= 0 &&
                             (place->end_line == 0 || place->end_line >= place->line),

@@ -486,7 +486,7 @@ std::optional<Iteration> from_stacks(const StackTable& table, std::span<const Gl
             continue;
         }
         const bool is_named = loop->is_over_batches() || loop->is_over_steps();
-        const auto seen = 2 * course.all_seconds > sampled ? time_of(*loop, course, seconds / sampled) : std::nullopt;
+        auto seen = 2 * course.all_seconds > sampled ? time_of(*loop, course, seconds / sampled) : std::nullopt;
         if (auto counted = from_counter(loop->rows, stay_in(*loop, glimpses))) {
             counted->loop = loop->start;
             counted->depth = loop->depth;
