@@ -45,13 +45,7 @@ void name_main_cause(Assessment& assessment, const std::vector<Finding>& finding
     });
     assessment.main_cause = first == findings.end() ? nullptr : std::make_shared<const Finding>(*first);
     for (Hotspot& hotspot : assessment.hotspots) {
-        const auto explains = [&](const Finding& finding) {
-            const auto is_it = [&](const Frame& each) {
-                return lines::line_key(each) == lines::line_key(hotspot.place);
-            };
-            return finding.is_cause() && (finding.rule != nullptr ? std::ranges::any_of(finding.lines, is_it)
-                                                                  : finding.location && is_it(*finding.location));
-        };
+        const auto explains = [&](const Finding& each) { return each.is_cause() && each.explains(hotspot.place); };
         const auto cause = std::ranges::find_if(findings, explains);
         hotspot.cause = cause == findings.end() ? "" : cause->id;
     }

@@ -27,6 +27,11 @@ Reading Assessment::gain_seconds() const {
     return verdict >= Verdict::idle ? Reading(Reason::not_recorded) : Reading(ledger[ledger.largest_wait()]);
 }
 
+bool Finding::explains(const Frame& place) const {
+    const auto is_it = [&](const Frame& each) { return each.file == place.file && each.line == place.line; };
+    return rule != nullptr ? std::ranges::any_of(lines, is_it) : is_at(place);
+}
+
 bool Diagnosis::is_of_healthy_job() const {
     const auto holds_it_up = [&](const Hotspot& line) {
         return info_of(line.category).use != Use::working &&

@@ -92,11 +92,13 @@ struct Finding : Conclusion {
     std::optional<Frame> location; ///< the line that causes it, where that is known
     std::string inside;            ///< the library function under that line, as in a Hotspot; may be empty
     std::vector<Frame> lines;      ///< of a rule: all those of whose cost it explains most
-    const knowledge::Rule* rule =
-        nullptr; ///< that raised it, and has its wording; null for a cause with a file of its own
+    /// That raised it, and has its wording. Null for a cause with a file of its own.
+    const knowledge::Rule* rule = nullptr;
 
     /// It slows the job by a known time that is worth acting on.
     [[nodiscard]] bool is_cause() const { return severity > Severity::info && cost_seconds.value_or(0) > 0; }
+    /// It accounts for most of that line's cost.
+    [[nodiscard]] bool explains(const Frame& place) const;
     [[nodiscard]] bool is_at(const Frame& place) const {
         return location && location->file == place.file && location->line == place.line;
     }

@@ -57,7 +57,8 @@ struct Rule {
     /// For a rule about kernels: how many times as fast they typically are once cured. 0 for one about idle time.
     double speedup = 0;
     double least_share = 0.1; ///< of the time, which it must cost
-    bool is_guess = false;    ///< Something else would look the same, so it is only `possible`.
+    bool is_certain = false;  ///< Nothing else looks the same, so it is `confirmed` and not only `likely`.
+    std::string_view explains; ///< the id of a more general finding, which is then only information
 };
 
 /// Those about idle time, and then those about kernels.

@@ -41,18 +41,15 @@ void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
     }
 }
 
-/// Pageable copies and repeated set-up are also the symptoms of several rules, whose fixes go to the root. Where little
-/// idle time is left that no rule explains, they are the same time again.
-void yield_to_rules(std::vector<Finding>& found, const Ledger& ledger) {
-    const double idle = ledger.judged() - ledger[Use::working];
-    double explained = 0;
-    for (const Finding& finding : found) {
-        explained += finding.rule != nullptr && finding.rule->speedup == 0 ? finding.cost_seconds.value_or(0) : 0;
-    }
-    for (Finding& finding : found) {
-        if (finding.rule == nullptr && is_one_of(finding.id, "pageable-copies repeated-setup") && explained > 0 &&
-            finding.cost_seconds.value_or(0) > 2 * (idle - explained)) {
-            finding.severity = info;
+/// A general finding is only a symptom where a rule has found the cause behind it, or at the same line.
+void yield_to_rules(std::vector<Finding>& found) {
+    for (Finding& general : found) {
+        const auto explains = [&](const Finding& each) {
+            return each.rule != nullptr && each.rule->speedup == 0 &&
+                   (each.rule->explains == general.id || (general.location && each.explains(*general.location)));
+        };
+        if (general.rule == nullptr && is_one_of(general.id, "pageable-copies repeated-setup") && std::ranges::any_of(found, explains)) {
+            general.severity = info;
         }
     }
 }
@@ -89,7 +86,7 @@ std::vector<Finding> find(Case at) {
             gather(std::exchange(at.found, {}), all);
         }
     }
-    yield_to_rules(all, at.ledger());
+    yield_to_rules(all);
     rank(all, at.ledger().judged());
     return all;
 }

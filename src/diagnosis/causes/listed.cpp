@@ -40,10 +40,7 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
             same->lines.insert(same->lines.end(), match->lines.begin(), match->lines.end());
             continue;
         }
-        const bool is_measured = match->facts.has("kernel") && !rule.costs.kernel.empty() && rule.source.empty();
-        const Confidence confidence = rule.is_guess || match->basis == Basis::inferred ? possible
-                                      : is_measured                                    ? confirmed
-                                                                                       : likely;
+        const Confidence confidence = match->basis == Basis::inferred ? possible : rule.is_certain ? confirmed : likely;
         Finding& finding = at.raise("", warning, confidence, cards);
         for (const Facts* const facts : {&std::as_const(job), &std::as_const(match->facts)}) {
             for (const auto& [name, value] : facts->entries()) {

@@ -42,7 +42,7 @@ void keep_fitting(Chosen& parts, Names Part::* names, std::string_view list) {
 Chosen choose(Parts& parts, const knowledge::Where& where, bool of_kernels, Loop loop, const Facts& job) {
     Chosen chosen;
     for (Part& part : parts.all) {
-        if (part.is_kernel == of_kernels && !part.is_explained && part.facts.has("repeats") &&
+        if (part.is_kernel == of_kernels && !part.is_explained && (part.is_kernel || part.facts.has("repeats")) &&
             (loop == Loop::any || loop_of(part, loop) != nullptr)) {
             chosen.push_back(&part);
         }

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "diagnosis/lines/looks.hpp"
 #include "diagnosis/rules/rule_facts.hpp"
+#include "diagnosis/thresholds.hpp"
 #include "knowledge/kernels.hpp"
 
 namespace gpuscope::rules {
@@ -99,8 +100,14 @@ void Parts::add_kernels(const lines::Blame& blame, const Ledger& ledger, const T
         add_kernel(whole, nullptr);
         return;
     }
-    // The calls are those of the work alone, so they are preferred to the sums, which include start-up.
+    // The calls are those of the work alone, so they are preferred to the sums, which include start-up. But work that
+    // a framework's own threads launch has no calls.
     std::vector<lines::Cost> launched = lines::kernel_costs(blame, ledger, category, whole.seconds);
+    double called = 0;
+    for (const lines::Cost& cost : launched) {
+        called += cost.calls->seconds;
+    }
+    launched.resize(called >= threshold::mostly_working * whole.seconds ? launched.size() : 0);
     for (lines::Cost& cost : launched) {
         const TracedItem* const item = kernels->find(TraceKind::kernel, cost.calls->name);
         add_kernel(std::move(cost), item);

@@ -25,6 +25,11 @@ constexpr std::string_view only_copies =
     "*.to *.cuda *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
 constexpr std::string_view no_arrays = "torch cp cupy jnp jax np cuda device DEVICE dev True";
 
+/// Packages that run a loop of their own, and call the user's code from it.
+constexpr std::string_view call_back_often =
+    "torch.nn torch.utils.data lightning pytorch_lightning transformers keras jax flax scipy.optimize optuna joblib "
+    "multiprocessing.pool concurrent asyncio http socketserver flask fastapi starlette aiohttp grpc";
+
 Language language_of(std::string_view file) {
     return Patterns("*.c *.cc *.cpp *.cu *.cuh *.h *.hpp *.cxx").fit(file) ? Language::native : Language::python;
 }
@@ -201,7 +206,7 @@ const Source::Place* Source::place_of(const Frame& frame) {
         const auto block = [&] { return formatted("{};{}", line.text, join(body_of(at), ";")); };
         std::string_view words = line.text.starts_with("async ") ? line.text.substr(6) : line.text;
         const std::string_view word = words.substr(0, words.find_first_of(" ("));
-        if (is_one_of(word, "for while")) {
+        if (is_one_of(word, "for while do")) {
             place.loops.insert(place.loops.begin(),
                                {&frame, static_cast<int>(at) + 1, kind_of_loop(line.text, body_of(at))});
             place.outer_loop = block();
@@ -214,17 +219,14 @@ const Source::Place* Source::place_of(const Frame& frame) {
 
 Surroundings Source::around(lines::Frames frames) {
     Surroundings found;
-    for (const Frame* const frame : frames) {
+    for (const Frame* caller = nullptr; const Frame* const frame : frames) {
+        const Frame* const above = std::exchange(caller, frame);
         const Place* const place = frame->is_own() ? place_of(*frame) : nullptr;
         if (place == nullptr) {
             found.may_repeat = found.may_repeat || frame->is_own();
             continue;
         }
-        const auto is_framework = [](const Frame* each) {
-            return !each->is_own() && each->language == Language::python && !lines::is_in_standard_library(*each);
-        };
-        found.may_repeat =
-            found.may_repeat || std::any_of(frames.begin(), std::ranges::find(frames, frame), is_framework);
+        found.may_repeat = found.may_repeat || (above != nullptr && lines::is_in(*above, call_back_often));
         found.nearby = found.may_repeat || place->outer_loop.empty() ? place->function : place->outer_loop;
         found.takes_same_array = takes_same_array(*frame, found.nearby);
         for (OpenLoop loop : place->loops) {

@@ -28,7 +28,7 @@ def collate(reviews):
     else:
         length = max(len(r) for r in reviews)  # CAUSE
     tokens = np.zeros((len(reviews), length), dtype=np.int32)
-    for row, review in zip(tokens, reviews):
+    for row, review in zip(tokens, reviews, strict=False):
         row[: len(review)] = review
     return tokens
 

@@ -30,7 +30,7 @@ def main():
         if FIXED:
             torch._foreach_lerp_(averages, weights, 1 - DECAY)
         else:
-            for average, weight in zip(averages, weights):  # CAUSE
+            for average, weight in zip(averages, weights, strict=False):  # CAUSE
                 average.copy_(DECAY * average + (1 - DECAY) * weight)  # CAUSE
 
     measure(step, BATCH, torch.cuda.synchronize)

@@ -12,7 +12,7 @@ BATCH, SIDE = 64, 32
 WIDTHS = (64, 512, 512, 512, 512, 512, 512, 64)
 
 layers = []
-for inputs, outputs in zip(WIDTHS, WIDTHS[1:]):
+for inputs, outputs in zip(WIDTHS, WIDTHS[1:], strict=False):
     layers += [nn.Conv2d(inputs, outputs, 3, padding=1, bias=False, device="cuda"), nn.ReLU(inplace=True)]
 model = nn.Sequential(*layers[:-1]).to(memory_format=torch.channels_last)
 images = torch.randn(BATCH, WIDTHS[0], SIDE, SIDE, device="cuda").to(memory_format=torch.channels_last)

@@ -31,7 +31,7 @@ def main():
         if FIXED:
             tokens = nn.functional.pad(tokens, (0, LONGEST - length))
         x = embedding[tokens]
-        for up, down in zip(ups, downs):
+        for up, down in zip(ups, downs, strict=False):
             x = block(x, up, down)  # CAUSE
         return x[:, :length]
 
