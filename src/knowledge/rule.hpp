@@ -27,7 +27,7 @@ struct Where {
     std::string_view when;
 };
 
-/// A loop of the user's code. diagnosis/rules/source.hpp tells them apart.
+/// A loop of the user's code. diagnosis/rules/statements.hpp tells them apart.
 enum class Loop : std::uint8_t {
     any,        ///< also none
     inner,      ///< It runs within an iteration.
@@ -56,8 +56,8 @@ struct Rule {
     std::string_view line;
     /// For a rule about kernels: how many times as fast they typically are once cured. 0 for one about idle time.
     double speedup = 0;
-    double least_share = 0.1; ///< of the time, which it must cost
-    bool is_certain = false;  ///< Nothing else looks the same, so it is `confirmed` and not only `likely`.
+    double least_share = 0.1;  ///< of the time, which it must cost
+    bool is_certain = false;   ///< Nothing else looks the same, so it is `confirmed` and not only `likely`.
     std::string_view explains; ///< the id of a more general finding, which is then only information
 };
 

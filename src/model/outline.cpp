@@ -8,14 +8,6 @@
 namespace gpuscope::outline {
 namespace {
 
-/// Without its indentation and its comment.
-std::string_view code_of(std::string_view line) {
-    line = trim(line);
-    return line.starts_with('#') || line.starts_with("//")
-               ? ""
-               : trim(line.substr(0, std::min(line.find(" #"), line.find(" //"))));
-}
-
 std::string_view keyword_of(std::string_view code) {
     code.remove_prefix(code.starts_with("async ") ? code.find(' ') + 1 : 0);
     return code.substr(0, code.find_first_of(" (:{"));
@@ -35,16 +27,6 @@ Block::Kind kind_of(std::string_view code) {
         return now_and_then;
     }
     return contains(code, " for ") && contains(code, " in ") ? one_line_loop : plain;
-}
-
-/// The lines after the one that opens a block, to the end of that block.
-std::span<const std::string_view> body_of(std::span<const std::string_view> source, int line) {
-    const auto rest = source.subspan(static_cast<std::size_t>(line));
-    const std::size_t indent = source[static_cast<std::size_t>(line - 1)].find_first_not_of(" \t");
-    return {rest.begin(), std::ranges::find_if(rest, [&](std::string_view each) {
-                return each.find_first_not_of(" \t") <= indent && !code_of(each).empty() &&
-                       !code_of(each).starts_with(')');
-            })};
 }
 
 bool reads_a_clock(std::string_view code) {
@@ -88,6 +70,44 @@ std::optional<Counter> increment_in(std::string_view statement) {
 }
 
 } // namespace
+
+std::string_view code_of(std::string_view line) {
+    line = trim(line);
+    char quote = 0;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        if (quote == 0 && (line[at] == '#' || line.substr(at).starts_with("//"))) {
+            // Within a statement, two slashes are Python's division.
+            const std::string_view before = trim(line.substr(0, at));
+            if (line[at] == '#' || before.empty() || contains(";{}", before.substr(before.size() - 1))) {
+                return before;
+            }
+        }
+        if (line[at] == '"' || line[at] == '\'') {
+            quote = quote == 0 ? line[at] : quote == line[at] ? '\0' : quote;
+        }
+    }
+    return line;
+}
+
+std::span<const std::string_view> body_of(std::span<const std::string_view> source, int line) {
+    const auto rest = source.subspan(static_cast<std::size_t>(line));
+    const std::size_t indent = source[static_cast<std::size_t>(line - 1)].find_first_not_of(" \t");
+    return {rest.begin(), std::ranges::find_if(rest, [&](std::string_view each) {
+                return each.find_first_not_of(" \t") <= indent && !code_of(each).empty() &&
+                       !code_of(each).starts_with(')');
+            })};
+}
+
+int function_around(std::span<const std::string_view> source, int block) {
+    const auto indent = [&](int line) { return source[static_cast<std::size_t>(line - 1)].find_first_not_of(" \t"); };
+    for (int line = block - 1; line > 0 && indent(block) > 0; --line) {
+        if (const std::string_view code = code_of(source[static_cast<std::size_t>(line - 1)]);
+            indent(line) < indent(block) && !code.empty() && !code.starts_with(')')) {
+            return line;
+        }
+    }
+    return 0;
+}
 
 bool ends_by_the_clock(std::span<const std::string_view> source, int loop) {
     const auto body = body_of(source, loop);

@@ -24,6 +24,13 @@ struct Block {
 /// Those within its function, the outermost first. The last is the statement itself. Empty if there is no such line.
 std::vector<Block> blocks_around(std::span<const std::string_view> source, int line);
 
+/// Without its indentation and its comment.
+std::string_view code_of(std::string_view line);
+/// The lines after the one that opens a block, to the end of that block.
+std::span<const std::string_view> body_of(std::span<const std::string_view> source, int line);
+/// The line that opens the function which has that outermost block. 0 if it is in none.
+int function_around(std::span<const std::string_view> source, int block);
+
 // The next two take the line of a block that is a loop.
 
 /// Whether a clock ends the loop, as in `while time.time() < end` or `if elapsed > 60: break`.

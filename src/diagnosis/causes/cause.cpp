@@ -48,7 +48,8 @@ void yield_to_rules(std::vector<Finding>& found) {
             return each.rule != nullptr && each.rule->speedup == 0 &&
                    (each.rule->explains == general.id || (general.location && each.explains(*general.location)));
         };
-        if (general.rule == nullptr && is_one_of(general.id, "pageable-copies repeated-setup") && std::ranges::any_of(found, explains)) {
+        if (general.rule == nullptr && is_one_of(general.id, "pageable-copies repeated-setup") &&
+            std::ranges::any_of(found, explains)) {
             general.severity = info;
         }
     }

@@ -6,6 +6,7 @@
 #include "diagnosis/rules/rule_facts.hpp"
 #include "diagnosis/thresholds.hpp"
 #include "knowledge/kernels.hpp"
+#include "model/outline.hpp"
 
 namespace gpuscope::rules {
 namespace {
@@ -51,7 +52,7 @@ Part& Parts::add(lines::Cost cost) {
     part.in = transformed(part.cost.site.below, function_of);
     const Frame* const own = part.cost.site.own;
     if (own != nullptr) {
-        part.code = {name(without_spaces(without_comment(own->code, own->language)))};
+        part.code = {name(without_spaces(outline::code_of(own->code)))};
     }
     if (own != nullptr && part.in.empty()) {
         part.in = transformed(lines::callees(*own), [&](std::string_view callee) { return name(std::string(callee)); });

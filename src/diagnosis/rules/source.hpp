@@ -1,20 +1,11 @@
 #pragma once
 
-// What the user's source says about a stack: which loops it is in, and what they go over. It reads indentation and
-// words, and parses nothing, so it also serves for tidy C and C++.
+// What the user's source says about a stack: which loops it is in, and what runs beside it.
 
 #include "diagnosis/lines/roles.hpp"
-#include "knowledge/rule.hpp"
+#include "diagnosis/rules/statements.hpp"
 
 namespace gpuscope::rules {
-
-std::string without_spaces(std::string_view code);
-std::string_view without_comment(std::string_view line, Language language);
-
-/// Whether the line is like `all = torch.cat([all, new])`.
-bool grows_array(std::string_view line);
-/// Whether the array that the line downloads is one that another line of `nearby` uploads.
-bool is_uploaded_again(std::string_view line, std::string_view nearby);
 
 /// A loop that a stack is in.
 struct OpenLoop {
@@ -47,11 +38,6 @@ public:
     [[nodiscard]] std::optional<int> odd_size() const;
 
 private:
-    struct Line {
-        std::string_view text; ///< trimmed, and without its comment
-        std::size_t indent = 0;
-    };
-    using File = std::vector<Line>;
     /// What is known of one line, whoever calls it.
     struct Place {
         std::vector<OpenLoop> loops;
@@ -62,7 +48,7 @@ private:
     const Place* place_of(const Frame& frame);
 
     const StackTable* table_;
-    std::map<std::string_view, File> files_;
+    std::map<std::string_view, std::vector<std::string_view>> files_;
     std::map<const Frame*, Place> places_;
 };
 
