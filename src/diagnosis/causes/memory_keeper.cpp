@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "model/outline.hpp"
 
 namespace gpuscope::causes {
 namespace {
@@ -32,43 +33,28 @@ std::string_view leading_name(std::string_view text) {
     return {text.begin(), end};
 }
 
-/// A Python file, as blocks that its indentation gives. Lines count from 0.
+/// A Python file. Lines count from 0.
 class PythonSource {
 public:
     static constexpr std::size_t nowhere = SIZE_MAX;
 
-    explicit PythonSource(std::string_view text) {
-        std::vector<std::pair<std::size_t, std::size_t>> open; // indentation and line
-        for (const std::string_view line : split(text, '\n')) {
-            const std::string_view code = trim(line.substr(0, line.find('#')));
-            const std::size_t indentation = line.find_first_not_of(" \t");
-            while (!code.empty() && !open.empty() && open.back().first >= indentation) {
-                open.pop_back();
-            }
-            lines_.push_back({code, trim(line), open.empty() ? nowhere : open.back().second});
-            if (!code.empty()) {
-                open.emplace_back(indentation, lines_.size() - 1);
-            }
-        }
-    }
+    explicit PythonSource(std::string_view text) : lines_(split(text, '\n')) {}
 
     [[nodiscard]] std::size_t size() const { return lines_.size(); }
-    [[nodiscard]] std::string_view code(std::size_t line) const { return lines_[line].code; }
-    [[nodiscard]] std::string_view text(std::size_t line) const { return lines_[line].text; }
+    [[nodiscard]] std::string_view code(std::size_t line) const { return outline::code_of(lines_[line]); }
+    [[nodiscard]] std::string_view text(std::size_t line) const { return trim(lines_[line]); }
 
     /// The `def` that the line is in.
     [[nodiscard]] std::size_t function_of(std::size_t line) const {
-        for (line = lines_[line].parent; line != nowhere && !begins(line, "def");) {
-            line = lines_[line].parent;
-        }
-        return line;
+        const int function = outline::function_around(lines_, blocks_around(line).front().line);
+        return function > 0 ? static_cast<std::size_t>(function - 1) : nowhere;
     }
     /// The loops of that function that it is in or begins, the innermost first.
     [[nodiscard]] std::vector<std::size_t> loops_of(std::size_t line) const {
         std::vector<std::size_t> loops;
-        for (; line != nowhere && !begins(line, "def"); line = lines_[line].parent) {
-            if (begins(line, "for") || begins(line, "while")) {
-                loops.push_back(line);
+        for (const outline::Block& block : blocks_around(line)) {
+            if (block.kind == outline::Block::Kind::loop) {
+                loops.insert(loops.begin(), static_cast<std::size_t>(block.line - 1));
             }
         }
         return loops;
@@ -86,19 +72,11 @@ public:
     }
 
 private:
-    struct Line {
-        std::string_view code; ///< without its comment
-        std::string_view text;
-        std::size_t parent; ///< the line that opens its block
-    };
-
-    [[nodiscard]] bool begins(std::size_t line, std::string_view keyword) const {
-        std::string_view words = code(line);
-        const std::string_view first = take_word(words);
-        return (first == "async" ? take_word(words) : first) == keyword;
+    [[nodiscard]] std::vector<outline::Block> blocks_around(std::size_t line) const {
+        return outline::blocks_around(lines_, static_cast<int>(line + 1));
     }
 
-    std::vector<Line> lines_;
+    std::vector<std::string_view> lines_;
 };
 
 struct Addition {
@@ -202,12 +180,14 @@ std::optional<Keeper> find_keeper(const StackTable& table, const std::set<StackI
     for (const auto& [path, file] : repeated_code(table, stacks)) {
         const PythonSource& source = file.source;
         for (std::size_t line = 0; line < source.size(); ++line) {
+            const auto addition = addition_in(source, line);
+            if (!addition || addition->name.empty()) {
+                continue;
+            }
             const std::size_t function = source.function_of(line);
             const std::vector<std::size_t> loops = source.loops_of(line);
-            const bool is_called = file.called_in_loops.contains(function);
             const auto loop = std::ranges::find_first_of(loops, file.loops);
-            const auto addition = is_called || loop != loops.end() ? addition_in(source, line) : std::nullopt;
-            if (!addition || addition->name.empty()) {
+            if (loop == loops.end() && !file.called_in_loops.contains(function)) {
                 continue;
             }
             // What each iteration makes anew does not grow, and nor does a queue with a limit.
