@@ -87,6 +87,10 @@ Result<int> run_compare(const CompareArguments& options) {
         RETURN_IF_FAILED(write_html(options.html, names, make_page));
     }
     const auto& most = options.most_slowdown_percent;
+    if (most && !comparison.after.fell_short() && comparison.ran_by_the_clock()) {
+        complain(
+            "--fail-if-slower has judged nothing: the job runs for a fixed time, and its iterations were not counted.");
+    }
     return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
 }
 

@@ -5,6 +5,8 @@
 
 #include "base/text.hpp"
 
+#include "knowledge/rule.hpp"
+
 namespace gpuscope {
 namespace {
 
@@ -38,7 +40,11 @@ std::optional<WorkGap> work_gap(const Cost& less, const Cost& more, Duration int
     // Copies make a GPU busy, but are no SM activity.
     const Verdict was = more.assessment.verdict;
     const bool wasteful = was == Verdict::underfilled || was == Verdict::launch || (was == Verdict::transfer && !by_sm);
-    return WorkGap{by_sm, little.value(), much.value(), wasteful && is_healthy(less.assessment.verdict)};
+    const Finding* const cause = more.assessment.main_cause.get();
+    const Finding* const left = less.assessment.main_cause.get();
+    const bool is_cured = cause != nullptr && cause->rule != nullptr && cause->rule->speedup > 0 &&
+                          (left == nullptr || left->id != cause->id);
+    return WorkGap{by_sm, little.value(), much.value(), is_cured || (wasteful && is_healthy(less.assessment.verdict))};
 }
 
 /// Whether `side` did far less GPU work than the other, in the whole run or in some steps.

@@ -43,7 +43,13 @@ void name_main_cause(Assessment& assessment, const std::vector<Finding>& finding
                (gpu == nullptr || std::ranges::count(each.gpus, *gpu) > 0 ||
                 (each.gpus.empty() && assessment.ledger.judged() > assessment.ledger[Category::gap]));
     });
-    assessment.main_cause = first == findings.end() ? nullptr : std::make_shared<const Finding>(*first);
+    // Causes that are small beside a wait which none explains are not the answer to the verdict.
+    double explained = 0;
+    for (const Finding& each : findings) {
+        explained += each.is_cause() ? each.cost_seconds.value() : 0;
+    }
+    const bool are_minor = !is_healthy(assessment.verdict) && 4 * explained < assessment.gain_seconds().value_or(0);
+    assessment.main_cause = first == findings.end() || are_minor ? nullptr : std::make_shared<const Finding>(*first);
     for (Hotspot& hotspot : assessment.hotspots) {
         const auto explains = [&](const Finding& each) { return each.is_cause() && each.explains(hotspot.place); };
         const auto cause = std::ranges::find_if(findings, explains);

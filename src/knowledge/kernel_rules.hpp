@@ -70,7 +70,7 @@ inline constexpr auto kernel_rules = std::to_array<Rule>({
 
     {.id = "unaligned-matmul", .title = "A matrix's size is not a multiple of 8",
      .evidence = "Its products therefore run in slow kernels, which load few numbers at a time.[ They take {share_percent} of the time.]",
-     .fix = "Pad that size up to a multiple of 64, and ignore the extra columns.[ The only odd size in the source is {odd_size}: make it {padded_size}.]",
+     .fix = "Pad that size in the layer up to a multiple of 64[ ({odd_size} to {padded_size})], and cut the extra columns off its result.",
      .costs = {.kernel = "matmul/*/unaligned"}, .speedup = 4, .least_share = 0.15, .is_certain = true},
     {.id = "tensor-cores-unused", .title = "Matrix products run in FP32, without the tensor cores",
      .evidence = "The ordinary FP32 units are several times slower.[ These products take {share_percent} of the time.]",
@@ -79,12 +79,12 @@ inline constexpr auto kernel_rules = std::to_array<Rule>({
      .costs = {.kernel = "matmul/fp32/plain/* !*gemv*", .when = "capability>7 pytorch|cupy|jax|cuda kernel_seconds>3e-5"}, .speedup = 4, .least_share = 0.15, .is_certain = true},
     // Without a trace, only a sample that falls into the model's forward pass can name a line.
     {.id = "tensor-cores-unused", .title = "The GPU computes in FP32, while its tensor cores are idle",
-     .evidence = "Its FP32 units are as busy as only large matrix products keep them.[ They run at {fp32_percent} of their peak.]",
+     .evidence = "Its FP32 units are busy[, at {fp32_percent} of their peak], which points to large matrix products.",
      .fix = "Call `torch.set_float32_matmul_precision(\"high\")` at the start. Products then keep about three digits.",
      .costs = {.when = "!traced pytorch capability>7 fp32_percent>40 tensor_percent<5"},
      .sign = {.in = "torch.nn.modules.* F.linear torch.matmul torch.bmm torch.mm *@*"}, .least_sign_share = 0.001, .speedup = 4, .least_share = 0.15},
     {.id = "tensor-cores-unused", .title = "The GPU computes in FP32, while its tensor cores are idle",
-     .evidence = "Its FP32 units are as busy as only large matrix products keep them.[ They run at {fp32_percent} of their peak.]",
+     .evidence = "Its FP32 units are busy[, at {fp32_percent} of their peak], which points to large matrix products.",
      .fix = "Call `torch.set_float32_matmul_precision(\"high\")` at the start. Products then keep about three digits.",
      .costs = {.when = "!traced pytorch capability>7 fp32_percent>40 tensor_percent<5"}, .speedup = 4, .least_share = 0.15},
     {.id = "double-precision", .title = "The GPU computes in double precision",

@@ -99,7 +99,7 @@ TEST(Causes, EachHasAJobWhoseCureWasMeasuredToBeFaster) {
 
 TEST(Causes, AFixHasTheFiguresOfItsJob) {
     const auto fix_for = [](const std::string& job) { return wording::advice(warnings_of("cause-" + job).at(0)); };
-    EXPECT_THAT(fix_for("next_item_model"), HasSubstr("50257: make it 50304"));
+    EXPECT_THAT(fix_for("next_item_model"), HasSubstr("50257 to 50304"));
     EXPECT_THAT(fix_for("no_loader_workers"), HasSubstr("num_workers=14"));
     EXPECT_THAT(fix_for("too_many_threads"), HasSubstr("OMP_NUM_THREADS=4"));
     EXPECT_THAT(fix_for("unfused_elementwise"), testing::AllOf(HasSubstr("cupy.fuse"), Not(HasSubstr("torch"))));

@@ -200,8 +200,9 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
     }
     explain(chosen, parts, match);
     const double share = std::min(sum_of(chosen, false) / judged_seconds, 1.0);
-    // So many times less often, it would add a twentieth to the rest of the time.
-    const double rarer = 10 * std::ceil(2 * share / std::max(1 - share, 0.1));
+    // So many times less often, it would add about a twentieth to the rest of the time.
+    const double ratio = 20 * share / std::max(1 - share, 0.1);
+    const double rarer = ratio <= 10 ? 10 : ratio <= 50 ? 50 : 100;
     match.facts.number("share_percent", 100 * share).number("rarer_count", rarer);
     match.cost_seconds = saved * share * judged_seconds;
     return match;

@@ -72,7 +72,9 @@ void add_cores(const Ledger& ledger, const evidence::Load& load, double workers,
         .number("allowed_count",
                 allowed.known() ? Reading(std::max(std::floor(allowed.value() / gpus), 1.0)) : Reading())
         .number("worker_count", workers >= 1 ? Reading(workers) : Reading())
-        .number("worker_busy_percent", percent_of(load.level(Signal::helper_cpu), workers))
+        .number("worker_busy_percent", percent_of(load.level(Signal::helper_cpu),
+                                                  std::max(workers, (load.level(Signal::helpers) / gpus) -
+                                                                        1))) // idle ones too, but for a tracker
         .number("wanted_worker_count",
                 wanted >= std::max(1.5 * workers, 2.0) ? Reading(wanted) : Reading()) // if there is room for more
         .number("thread_count", load[Signal::threads])

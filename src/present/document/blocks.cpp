@@ -15,16 +15,19 @@ std::string Shares::text() const {
 }
 
 void AdviceOnce::drop_repeats(FindingEntry& finding) {
-    if (!finding.advice.empty() && !given_.insert(finding.advice).second) {
-        finding.advice = "See above.";
-    }
+    finding.advice = once(finding.advice, finding.title);
+}
+
+std::string AdviceOnce::once(const std::string& advice, const std::string& title) {
+    const auto [first, is_new] = given_.try_emplace(advice, title);
+    return is_new || advice.empty() ? advice : formatted("The same as for \"{}\".", first->second);
 }
 
 void AdviceOnce::drop_repeats(Answer& answer) {
     for (FindingEntry& cause : answer.causes) {
         drop_repeats(cause);
     }
-    if (!given_.insert(answer.advice).second) {
+    if (!given_.try_emplace(answer.advice, answer.headline).second) {
         answer.advice.clear();
     }
 }

@@ -134,9 +134,12 @@ class AdviceOnce {
 public:
     void drop_repeats(FindingEntry& finding);
     void drop_repeats(Answer& answer);
+    /// The advice, or where it was given before.
+    std::string once(const std::string& advice, const std::string& title);
+    [[nodiscard]] bool has(const std::string& advice) const { return given_.contains(advice); }
 
 private:
-    std::set<std::string> given_;
+    std::map<std::string, std::string> given_; ///< with the title that it was given under
 };
 
 struct Table {

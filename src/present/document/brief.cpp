@@ -47,7 +47,7 @@ public:
             add("   ", code_text(line->place));
             add("   ", brief_.cut(wording::circumstances(*line, names_)));
         }
-        if (!diagnosis_.assessment.main_cause && !fixes_.contains(answer.advice)) {
+        if (!diagnosis_.assessment.main_cause && !fixes_.has(answer.advice)) {
             add(diagnosis_.is_of_healthy_job() ? "" : formatted("\n{}: ", answer.advice_label),
                 brief_.whole(answer.advice));
         }
@@ -82,14 +82,13 @@ private:
         }
         add(indent, finding.inside.empty() ? "" : formatted("inside `{}`", brief_.cut(finding.inside)));
         add(indent, brief_.cut(wording::evidence(finding)));
-        const std::string fix = wording::advice(finding);
-        add(indent + "Fix: ", fix.empty() || fixes_.insert(fix).second ? brief_.whole(fix) : "See above.");
+        add(indent + "Fix: ", brief_.whole(fixes_.once(wording::advice(finding), wording::title(finding))));
     }
 
     const Diagnosis& diagnosis_;
     const FileNames& names_;
     const Brief& brief_;
-    std::set<std::string> fixes_;
+    doc::AdviceOnce fixes_;
     std::string text_;
 };
 

@@ -208,7 +208,7 @@ std::string comparison_figures(const Comparison& comparison) {
     const ComparedPart& whole = comparison.whole;
     if (comparison.pace() == Pace::unknown) {
         return !comparison.before.fell_short() && !comparison.after.fell_short() && comparison.ran_by_the_clock()
-                   ? formatted("Its iterations could not be counted in both runs, so mark each one. AFTER kept the GPU "
+                   ? formatted("To compare them, call `gpuscope mark step` in each iteration. AFTER kept the GPU "
                                "busy for {}.{}",
                                instead_of_text(whole, &Cost::gpu_busy_seconds), causes_text(whole))
                    : "";
