@@ -114,7 +114,7 @@ def test_why_names_the_line_of_a_running_job(tmp_path: Path, monkeypatch: pytest
             assert job.stdout and job.stdout.readline()
             put_on_idle_gpu(job.pid)
             command = [gpuscope.binary(), "why", str(job.pid), "--duration=2s"]
-            wait_until(lambda: "at job.py:5.\n   time.sleep(0.01)" in output_of(command))
+            wait_until(lambda: "job.py:5  time.sleep(0.01)" in output_of(command))
         finally:
             job.kill()
     assert os.listdir() == ["job.py"]
