@@ -24,7 +24,8 @@ test_that("a sourced file gets its lines, in the run, in its step and when it is
     "show(gs_hotspots(run, 'work'), 'slow')", "run", "summary(run)"
   ))
   expect_match(output, paste(file, "3 for (i in 1:5e6) x <- x + sin(i)"), fixed = TRUE)
-  expect_match(output, paste0("Lines .*", basename(file), ":3 .*(The GPU was idle for|Where) [^\n]*", basename(file), ":3"))
+  place <- paste0(basename(file), ":3")
+  expect_match(output, paste0("Lines .*", place, " .*(The GPU was idle for|Where) [^\n]*", place))
 })
 
 test_that("typed code gets names for the time of the recording, also if it comes after the start", {
