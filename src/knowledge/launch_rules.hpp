@@ -88,6 +88,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
             "[{?tensorflow}Put the whole step into one `tf.function(jit_compile=True)`.]"
             "[{?matlab}Vectorise the loop, so that each call works on a whole gpuArray.]"
             "[{?r}Vectorise the loop, so that each call works on a whole matrix.]"
+            "[{?unknown_framework}Do more in each launch: use larger batches or arrays.]"
             "[{?cuda}{?python}Do more in each launch: move the loop into the kernel.]"
             "[{?cuda}{!python}Capture the launches once with `cudaStreamBeginCapture`, and replay them with `cudaGraphLaunch`.]",
      .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70"}, .least_share = 0.25},

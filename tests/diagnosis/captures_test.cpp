@@ -84,7 +84,7 @@ TEST_P(Capture, TinyKernelsAndSmallBatchesAreLaunchBound) {
     for (const char* name : {"tiny", "torch-resnet18-b4"}) {
         open(name);
         EXPECT_THAT(verdict(), is(launch, host_cpu));
-        EXPECT_THAT(found(), IsEmpty());
+        EXPECT_EQ(join(found(), " "), verdict() == launch ? "small-launches" : "");
     }
 }
 

@@ -46,12 +46,14 @@ protected:
         for (int number = 0; now < 1000 * to_seconds(length); ++number) {
             const double stretch = between(1 - jitter, 1 + jitter);
             for (const auto& [line, ms] : turn(number)) {
-                for (now += stretch * ms; next < now; next += between(6, 18)) {
+                now += stretch * ms;
+                while (next < now) {
                     const Duration at = std::chrono::floor<std::chrono::milliseconds>(from_seconds(next / 1000));
                     recording->stack_samples.push_back(
                         {recording->facts.start.instant + at, at - std::exchange(last, at), thread,
                          recording->stacks.stack(std::vector{user_frame("/job/train.py", line, "")}),
                          ThreadState::running});
+                    next += between(6, 18);
                 }
             }
         }

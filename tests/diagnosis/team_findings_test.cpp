@@ -86,13 +86,13 @@ TEST_F(TeamFindings, MarksShowProgress) {
     for (Duration time = 5min; time < 10min; time += 30s) {
         recording->add_step("iteration", time, time + 30s);
     }
-    EXPECT_THAT(diagnose().findings, IsEmpty());
+    EXPECT_THAT(ids_of(diagnose().findings), ElementsAre("small-grid"));
     EXPECT_EQ(verdict(), Verdict::underfilled);
 }
 
 TEST_F(TeamFindings, AJobThatFallsAsleepUntilItIsEndedHasStalled) {
     compose(1h, 1, [](Sample& sample, double seconds) { run_kernels(sample.gpus[0], seconds > 600 ? 0 : 100); });
-    EXPECT_THAT(diagnose().findings, IsEmpty());
+    EXPECT_THAT(ids_of(diagnose().findings), ElementsAre("memory-idle"));
     recording->facts.exit_code = 143;
     EXPECT_EQ(finding(diagnose(), "stalled").from, start + 10min);
 }

@@ -140,8 +140,18 @@ TEST_F(Documents, LongNamesKeepThePartThatIdentifiesThem) {
     EXPECT_THAT(out.to_text(false), AllOf(HasSubstr("0001"), HasSubstr("0002"), HasSubstr("…/python train.py")));
 }
 
-TEST_F(Documents, TheSummaryOfARealRecordingFitsAndGivesTheAnswerFirst) {
-    for (const std::string& name : corpus_names()) {
+/// The corpus takes minutes under the sanitizers, so it is cut into parts.
+class DocumentsOfTheCorpus : public Documents, public testing::WithParamInterface<std::size_t> {
+public:
+    static constexpr std::size_t parts = 8;
+};
+
+INSTANTIATE_TEST_SUITE_P(Parts, DocumentsOfTheCorpus, testing::Range<std::size_t>(0, DocumentsOfTheCorpus::parts));
+
+TEST_P(DocumentsOfTheCorpus, TheSummaryFitsAndGivesTheAnswerFirst) {
+    const std::vector<std::string> names = corpus_names();
+    for (std::size_t i = GetParam(); i < names.size(); i += parts) {
+        const std::string& name = names[i];
         SCOPED_TRACE(name);
         report = corpus_report(name);
         const std::vector<Finding>& findings = report.diagnosis.findings;

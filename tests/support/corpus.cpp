@@ -1,5 +1,6 @@
 #include "support/corpus.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -31,6 +32,7 @@ std::vector<std::string> corpus_names() {
             names.push_back(file.path().stem().stem());
         }
     }
+    std::ranges::sort(names);
     return names;
 }
 

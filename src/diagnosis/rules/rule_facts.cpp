@@ -18,11 +18,10 @@ using evidence::Signal;
 /// Exactly one of these is set. A language comes before a library that it may have loaded: R's torch is no PyTorch.
 void add_framework(Frameworks loaded, Facts& facts) {
     using enum Framework;
-    constexpr std::array order{matlab, r, jax, pytorch, tensorflow, rapids, cupy};
+    constexpr std::array order{matlab, r, jax, pytorch, tensorflow, rapids, cupy, cuda};
     const auto* const found = std::ranges::find_if(order, [&](Framework each) { return loaded.has(each); });
-    facts.flag(framework_ids.at(static_cast<std::size_t>(found == order.end() ? cuda
-                                                         : *found == rapids   ? cupy
-                                                                              : *found)));
+    facts.flag(found == order.end() ? "unknown_framework"
+                                    : framework_ids.at(static_cast<std::size_t>(*found == rapids ? cupy : *found)));
 }
 
 /// Shares of each unit's peak, while the GPU was busy.

@@ -150,7 +150,7 @@ Section iteration_section(const Report& report, const FileNames& names) {
             {{formatted("{}{:.0f}", found.has_estimated_count() ? "~" : "", found.count)},
              {.text = traced_time_text(found.seconds), .value = found.seconds},
              {found.spread_seconds.known()
-                  ? formatted("±{:.0f}%", std::max(100 * found.spread_seconds.value() * rate, 1.0))
+                  ? formatted("{:.0f}%", std::max(100 * found.spread_seconds.value() * rate, 1.0))
                   : ""},
              {found.seconds <= 0 ? "" : (rate < 100 ? formatted("{:.3g}", rate) : formatted("{:.0f}", rate))},
              source});

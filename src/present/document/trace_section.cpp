@@ -332,7 +332,7 @@ Section brief_trace_section(const TraceSummary& trace, int name_width) {
         for (Table::Row& row : table.rows) {
             std::string& name = row.cells.front().text; // What tells two kernels apart is at its end, and must stay.
             const std::string end = shortened(name.substr(std::min(name.rfind(" ["), name.size())), name_width / 2);
-            name = shortened(name.substr(0, name.rfind(" [")), name_width - text_width(end)) + end;
+            name = shortened(name.substr(0, name.rfind(" [")), name_width - text_width(end)).append(end);
         }
         section.add(std::move(table));
     }
