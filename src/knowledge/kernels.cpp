@@ -255,8 +255,8 @@ std::vector<std::string> readable_names(const std::vector<std::string_view>& nam
         for (std::size_t i = 0; i < kernels.size(); ++i) {
             const std::string telling = telling_words(words[i], words);
             const int count = ++seen[telling];
-            labels[kernels[i]] =
-                label + (telling.empty() ? "" : " [" + telling + "]") + (count > 1 ? formatted(" #{}", count) : "");
+            labels[kernels[i]] = formatted("{}{}{}", label, telling.empty() ? "" : formatted(" [{}]", telling),
+                                           count > 1 ? formatted(" #{}", count) : "");
         }
     }
     std::vector<std::string> result;

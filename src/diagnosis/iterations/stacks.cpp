@@ -306,7 +306,7 @@ std::optional<Iteration> by_counting(const Course& course) {
     std::map<const Place*, double> seen; // in this turn
     const Place* last = nullptr;
     for (const Course::Point& point : course.points) {
-        if (!point.follows) {
+        if (!point.follows || last == nullptr) {
             began.reset();
         } else if (order_of(*point.place, *last) < 0) {
             const Instant now = point.glimpse->time - from_seconds(point.glimpse->seconds / 2);

@@ -97,7 +97,7 @@ void Parts::add_kernels(const lines::Blame& blame, const Ledger& ledger, const T
     };
     const lines::Cost whole{.category = category, .basis = ledger.basis(category), .seconds = ledger[Use::working]};
     const double traced = kernels != nullptr ? kernels->sum(TraceKind::kernel).totals.seconds : 0;
-    if (traced <= 0) {
+    if (kernels == nullptr || traced <= 0) {
         add_kernel(whole, nullptr);
         return;
     }

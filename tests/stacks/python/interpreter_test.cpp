@@ -193,7 +193,7 @@ TEST_P(ReadablePython, ItsLoopsCountersAreReadAndNoDamageToThemDoesHarm) {
     std::unique_ptr<python::Interpreter> interpreter;
     std::size_t countdown = 0; // to the read that is spoilt
     const auto spoil = [&](std::span<std::byte> bytes) {
-        if (countdown > 0 && --countdown == 0) {
+        if (std::exchange(countdown, std::max<std::size_t>(countdown, 1) - 1) == 1) {
             std::ranges::fill(bytes, std::byte{0xFF});
         }
     };
