@@ -1,22 +1,12 @@
 #pragma once
 
-#include "diagnosis/diagnosis.hpp"
+#include "diagnosis/rules/rule_facts.hpp"
 
 namespace gpuscope::causes {
 
-/// Sets the one fact that chooses a memory finding's fix: the framework that the user's code calls.
+/// Sets the one fact that chooses a memory finding's fix.
 inline void name_framework(Finding& finding) {
-    using enum Framework;
-    constexpr auto names = std::to_array<std::pair<Framework, std::string_view>>({{matlab, "matlab"},
-                                                                                  {r, "r"},
-                                                                                  {jax, "jax"},
-                                                                                  {pytorch, "pytorch"},
-                                                                                  {tensorflow, "tensorflow"},
-                                                                                  {cupy, "cupy"},
-                                                                                  {rapids, "cupy"}});
-    const auto* const first =
-        std::ranges::find_if(names, [&](const auto& each) { return finding.frameworks.has(each.first); });
-    finding.facts.flag(first != names.end() ? first->second : "cuda");
+    finding.facts.flag(rules::main_framework(finding.frameworks).value_or("cuda"));
 }
 
 } // namespace gpuscope::causes

@@ -4,6 +4,7 @@
 
 #include "base/units.hpp"
 #include "diagnosis/causes/memory_keeper.hpp"
+#include "diagnosis/lines/naming.hpp"
 
 namespace gpuscope::causes {
 namespace {
@@ -92,9 +93,8 @@ Result<GrowthStacks> read_growth_stacks(Recording& recording, const StackTable& 
     };
     RETURN_IF_FAILED(recording.read_stacks(from, finding.to, {see_sample, see_calls}));
     const auto own_line = [&](StackId stack) {
-        const std::vector<const Frame*> frames = table.frames_of(stack);
-        const auto own = std::ranges::find_if(frames.rbegin(), frames.rend(), &Frame::is_own);
-        Frame line = own != frames.rend() ? **own : Frame();
+        const Frame* const own = lines::site_of(table, stack).own;
+        Frame line = own != nullptr ? *own : Frame();
         line.expression.clear();
         return line;
     };

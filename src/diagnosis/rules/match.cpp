@@ -192,7 +192,6 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
         match.facts.number("loop_line", loop->line);
     }
     find_place(signs, has_sign, has_sign ? Loop::any : rule.loop, match);
-    match.facts.set("inside", match.inside);
     if (const auto named = rule.line.empty() ? std::nullopt : parts.source.find(rule.line);
         named && named->size() == 1) {
         match.location = named->front();

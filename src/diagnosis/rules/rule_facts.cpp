@@ -15,15 +15,6 @@ namespace {
 
 using evidence::Signal;
 
-/// Exactly one of these is set. A language comes before a library that it may have loaded: R's torch is no PyTorch.
-void add_framework(Frameworks loaded, Facts& facts) {
-    using enum Framework;
-    constexpr std::array order{matlab, r, jax, pytorch, tensorflow, rapids, cupy, cuda};
-    const auto* const found = std::ranges::find_if(order, [&](Framework each) { return loaded.has(each); });
-    facts.flag(found == order.end() ? "unknown_framework"
-                                    : framework_ids.at(static_cast<std::size_t>(*found == rapids ? cupy : *found)));
-}
-
 /// Shares of each unit's peak, while the GPU was busy.
 void add_chip(const evidence::Load& load, Facts& facts) {
     const auto percent = [&](Signal signal) {
@@ -110,10 +101,25 @@ void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts)
 
 } // namespace
 
+// A language comes before a library that it may have loaded: R's torch is no PyTorch.
+std::optional<std::string_view> main_framework(Frameworks loaded) {
+    using enum Framework;
+    constexpr auto names = std::to_array<std::pair<Framework, std::string_view>>({{matlab, "matlab"},
+                                                                                  {r, "r"},
+                                                                                  {jax, "jax"},
+                                                                                  {pytorch, "pytorch"},
+                                                                                  {tensorflow, "tensorflow"},
+                                                                                  {cupy, "cupy"},
+                                                                                  {rapids, "cupy"},
+                                                                                  {cuda, "cuda"}});
+    const auto* const first = std::ranges::find_if(names, [&](const auto& each) { return loaded.has(each.first); });
+    return first != names.end() ? std::optional(first->second) : std::nullopt;
+}
+
 Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards,
                 const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels) {
     Facts facts;
-    add_framework(setting.frameworks_on(cards), facts);
+    facts.flag(main_framework(setting.frameworks_on(cards)).value_or("unknown_framework"));
     add_chip(load, facts);
     const double gpus = setting.info.has_job() ? static_cast<double>(cards.size()) : 1;
     add_cores(ledger, load, count_workers(period, load, gpus), gpus, facts);
@@ -167,8 +173,6 @@ void describe_part(Part& part, const Surroundings& around) {
         .flag("downloads", role == Role::download || category == download || category == pageable_download)
         .flag("uploads", role == Role::upload || category == upload || category == pageable_upload)
         .flag("interprets", role == Role::interpreter)
-        .flag("asleep", part.cost.state == ThreadState::sleeping)
-        .flag("on_network", part.cost.state == ThreadState::network)
         .flag("same_array", around.takes_same_array)
         .flag("comes_back", part.cost.site.own != nullptr && is_uploaded_again(part.cost.site.own->code, around.nearby))
         .flag("grows_array", part.cost.site.own != nullptr && grows_array(part.cost.site.own->code));
@@ -191,8 +195,7 @@ void describe_loops(std::vector<Part>& parts) {
 }
 
 void describe_kernel(Part& part, const TracedItem& kernel) {
-    part.facts.set("kernel", knowledge::readable_name(kernel.name))
-        .number("kernel_seconds", kernel.median_seconds())
+    part.facts.number("kernel_seconds", kernel.median_seconds())
         .number("block_count", kernel.mean_amount())
         .number("grid_percent", kernel.fill().scaled(100)) // of the SMs, which had a block
         .number("blocks_per_second",

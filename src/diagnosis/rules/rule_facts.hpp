@@ -7,6 +7,9 @@
 
 namespace gpuscope::rules {
 
+/// The fact for the framework that the user's code calls, which chooses the wording of a fix.
+std::optional<std::string_view> main_framework(Frameworks loaded);
+
 /// Those of the job as a whole, or without a job of one GPU. `kernels` is null if they were not traced.
 Facts job_facts(const Setting& setting, const Period& period, const std::vector<std::size_t>& cards,
                 const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels);
