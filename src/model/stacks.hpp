@@ -105,11 +105,55 @@ struct LoopTurns {
     Duration uncounted{}; ///< the time before each of those, whose turns are unknown
 };
 
+/// What a thread that has stood in one place for some seconds is waiting on.
+struct Wait {
+    /// The numbers are stored.
+    enum class Kind : std::uint8_t {
+        unknown,
+        file_lock,
+        socket,   ///< one that is connected
+        listener, ///< It waits for a client to come.
+        pipe,
+        file,
+        child,
+        timer,
+        lock,   ///< in memory, as a mutex, a queue or a semaphore is
+        signal, ///< Its process is stopped, as by SIGSTOP or a debugger.
+    };
+
+    Instant from;             ///< when the wait began, which may be before the recording did
+    Instant to;               ///< when it was looked at
+    std::uint32_t thread = 0; ///< a place in StackTable::threads
+    StackId stack = 0;
+    Kind kind = Kind::unknown;
+    std::string object; ///< a file's path, or the address of a socket's peer
+    std::string mount;  ///< that the file lies on
+    int other_pid = 0;  ///< the lock's holder, the other end, or the child; 0 if it is unknown
+    std::string other_name;
+    bool other_has_ended = false;
+    Duration timer{}; ///< how long a timer was set for; zero if that is unknown
+};
+
+/// How one of a job's processes ended. Unknown text is empty.
+struct ProcessEnd {
+    Instant from;             ///< when it was first seen to fail, or else the same as `to`
+    Instant to;               ///< when it was gone
+    std::uint32_t thread = 0; ///< its main thread, as a place in StackTable::threads
+    StackId stack = 0;        ///< where its error was raised; 0 if that is unknown
+    std::optional<int> exit_code;
+    std::optional<int> signal;
+    std::string error_type;
+    std::string error_message;
+};
+
 /// Each may be empty. Samples come in the order of their times, to within a second.
 struct StackVisitor {
     std::function<void(const StackSample&)> sample;
     std::function<void(const CallSum&)> calls;
-    std::function<void(const LoopTurns&)> turns; ///< those that end in the time that is asked for
+    // Of these three, those whose `to` lies in the time that is asked for.
+    std::function<void(const LoopTurns&)> turns;
+    std::function<void(const Wait&)> waits;
+    std::function<void(const ProcessEnd&)> ends;
 };
 
 /// Fills a table, and gives equal things the same number.

@@ -35,7 +35,7 @@ std::size_t next_frame(std::size_t at, std::size_t count) {
 } // namespace
 
 bool StackRecorder::is_full() const {
-    return samples_.size() + (calls_.size() * frame_weight) >= most_gathered;
+    return samples_.size() + (rows_.size() * frame_weight) >= most_gathered;
 }
 
 std::uint32_t StackRecorder::thread_number(SampledThread thread) {
@@ -183,14 +183,13 @@ void StackRecorder::count_loops(Lock& lock, int tid, const stacks::python::Stack
     for (auto& [head, row] : rows) {
         row.thread = sample.thread;
         row.stack = interner_.stack(0, interner_.frame(*head));
-        turns_.push_back(row);
+        rows_.emplace_back(row);
     }
 }
 
-void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum) {
-    sum.steps = transformed(sum.steps, masked_step);
+template <class Row> void StackRecorder::add_row(const SampledThread& thread, std::span<const Frame> frames, Row row) {
     if (Lock lock(mutex_); !is_full()) {
-        sum.stack = stack_number(lock, thread.pid, frames);
+        row.stack = stack_number(lock, thread.pid, frames);
         // A trace knows only a thread's numbers. The samples know its name, and its process's parent and rank.
         SampledThread known = thread;
         for (const SampledThread& other : interner_.table.threads) {
@@ -199,9 +198,28 @@ void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame
                          other.rank};
             }
         }
-        sum.thread = thread_number(thread.parent_pid == 0 ? known : thread);
-        calls_.push_back(std::move(sum));
+        row.thread = thread_number(thread.parent_pid == 0 ? known : thread);
+        rows_.emplace_back(std::move(row));
     }
+}
+
+void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum) {
+    sum.steps = transformed(sum.steps, masked_step);
+    add_row(thread, frames, std::move(sum));
+}
+
+void StackRecorder::add_wait(const SampledThread& thread, std::span<const Frame> frames, Wait wait) {
+    for (std::string* const text : {&wait.object, &wait.mount, &wait.other_name}) {
+        *text = masked(*text).substr(0, longest_frame_text);
+    }
+    add_row(thread, frames, std::move(wait));
+}
+
+void StackRecorder::add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end) {
+    for (std::string* const text : {&end.error_type, &end.error_message}) {
+        *text = masked(*text).substr(0, longest_frame_text);
+    }
+    add_row(thread, frames, std::move(end));
 }
 
 void StackRecorder::add_source(const std::string& file, std::string_view text, Language language,
@@ -224,11 +242,8 @@ void StackRecorder::store(store::StackEncoder& encoder) {
     for (const StackSample& sample : std::exchange(samples_, {})) {
         encoder.add(table, sample);
     }
-    for (const CallSum& sum : std::exchange(calls_, {})) {
-        encoder.add(table, sum);
-    }
-    for (const LoopTurns& row : std::exchange(turns_, {})) {
-        encoder.add(table, row);
+    for (const auto& row : std::exchange(rows_, {})) {
+        std::visit([&](const auto& each) { encoder.add(table, each); }, row);
     }
     encoder.add_sources(table);
     if (known_.places[0].size() + known_.places[1].size() > most_known_places) {

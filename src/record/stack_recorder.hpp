@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <variant>
 
 #include "model/stacks.hpp"
 #include "record/loop_counter.hpp"
@@ -24,6 +25,8 @@ public:
     void add_sample(const SampledThread& thread, const stacks::python::Stack& stack, const stacks::Origin& origin,
                     StackSample sample);
     void add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum);
+    void add_wait(const SampledThread& thread, std::span<const Frame> frames, Wait wait);
+    void add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end);
     /// The text, in UTF-8, of the user's code that is in no file, such as a notebook's cell. Frames that come later and
     /// name `file` get their code from it, and with `shown_as` that name instead.
     void add_source(const std::string& file, std::string_view text, Language language = Language::python,
@@ -49,6 +52,7 @@ private:
         std::unordered_map<std::uint32_t, std::shared_ptr<const std::vector<LoopCounter::Loop>>> loops; ///< by frame
     };
 
+    template <class Row> void add_row(const SampledThread& thread, std::span<const Frame> frames, Row row);
     std::uint32_t thread_number(SampledThread thread);
     StackId stack_number(Lock& lock, int pid, std::span<const Frame> frames);
     /// These three unlock while they read files or memory.
@@ -69,8 +73,7 @@ private:
     std::size_t given_bytes_ = 0;
     std::size_t kept_bytes_ = 0;
     std::vector<StackSample> samples_;
-    std::vector<CallSum> calls_;
-    std::vector<LoopTurns> turns_;
+    std::vector<std::variant<CallSum, LoopTurns, Wait, ProcessEnd>> rows_;
     LoopCounter counter_; ///< Only the thread that samples Python uses it, so it needs no lock.
 };
 

@@ -24,6 +24,10 @@ constexpr std::array stack_tables{
     "CREATE TABLE packed_stack_samples (key INTEGER PRIMARY KEY, codes BLOB)",
     "CREATE TABLE stack_loops (from_ms INTEGER, to_ms INTEGER, thread INTEGER, stack INTEGER, turns INTEGER, "
     "looks INTEGER, restarts INTEGER, uncounted_ms INTEGER)",
+    "CREATE TABLE stack_waits (from_ms INTEGER, to_ms INTEGER, thread INTEGER, stack INTEGER, kind INTEGER, "
+    "object TEXT, mount TEXT, other_pid INTEGER, other_name TEXT, other_has_ended INTEGER, timer_ms INTEGER)",
+    "CREATE TABLE stack_ends (from_ms INTEGER, to_ms INTEGER, thread INTEGER, stack INTEGER, exit_code INTEGER, "
+    "signal INTEGER, error_type TEXT, error_message TEXT)",
     "CREATE TABLE packed_calls (key INTEGER PRIMARY KEY, from_ms INTEGER, to_ms INTEGER, kind INTEGER, name INTEGER, "
     "steps INTEGER, thread INTEGER, stack INTEGER, count REAL, seconds REAL)",
     "CREATE VIEW stack_calls AS SELECT from_ms / 1000.0 AS from_seconds, to_ms / 1000.0 AS to_seconds, "
@@ -34,6 +38,10 @@ constexpr std::array stack_tables{
 std::int64_t& id_at(std::vector<std::int64_t>& ids, std::size_t place) {
     ids.resize(std::max(ids.size(), place + 1));
     return ids[place];
+}
+
+Value number_or_null(std::optional<int> number) {
+    return number ? Value(std::int64_t{*number}) : Value();
 }
 
 void append_code(std::string& codes, StackCode code, std::int64_t value) {
@@ -94,7 +102,7 @@ std::int64_t StackEncoder::thread_id(const StackTable& table, std::uint32_t plac
         const SampledThread& thread = table.threads[place];
         add_row("INSERT INTO stack_threads VALUES (?, ?, ?, ?, ?, ?)",
                 {id = ++last_thread_, std::int64_t{thread.pid}, std::int64_t{thread.parent_pid},
-                 std::int64_t{thread.tid}, thread.name, thread.rank ? Value(std::int64_t{*thread.rank}) : Value()});
+                 std::int64_t{thread.tid}, thread.name, number_or_null(thread.rank)});
     }
     return id;
 }
@@ -118,6 +126,20 @@ void StackEncoder::add(const StackTable& table, const LoopTurns& row) {
     add_row("INSERT INTO stack_loops VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             {milliseconds(row.from), milliseconds(row.to), thread_id(table, row.thread), stack_id(table, row.stack),
              row.turns, row.looks, row.restarts, std::int64_t{row.uncounted / 1ms}});
+}
+
+void StackEncoder::add(const StackTable& table, const Wait& wait) {
+    add_row("INSERT INTO stack_waits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            {std::int64_t{(wait.from - start_) / 1ms}, milliseconds(wait.to), thread_id(table, wait.thread),
+             stack_id(table, wait.stack), static_cast<std::int64_t>(wait.kind), wait.object, wait.mount,
+             std::int64_t{wait.other_pid}, wait.other_name, std::int64_t{wait.other_has_ended ? 1 : 0},
+             std::int64_t{wait.timer / 1ms}});
+}
+
+void StackEncoder::add(const StackTable& table, const ProcessEnd& end) {
+    add_row("INSERT INTO stack_ends VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            {milliseconds(end.from), milliseconds(end.to), thread_id(table, end.thread), stack_id(table, end.stack),
+             number_or_null(end.exit_code), number_or_null(end.signal), end.error_type, end.error_message});
 }
 
 void StackEncoder::add_sources(const StackTable& table) {

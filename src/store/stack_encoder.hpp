@@ -16,6 +16,8 @@ public:
     void add(const StackTable& table, const StackSample& sample);
     void add(const StackTable& table, const CallSum& sum);
     void add(const StackTable& table, const LoopTurns& row);
+    void add(const StackTable& table, const Wait& wait);
+    void add(const StackTable& table, const ProcessEnd& end);
     /// Those that are new, or have been emptied.
     void add_sources(const StackTable& table);
     /// What is added from now on refers to another table.

@@ -23,6 +23,43 @@ double amount_at(const Statement& row, int column) {
     return std::isnan(row.number(column)) ? 0 : std::clamp(row.number(column), 0.0, most_counted);
 }
 
+std::optional<int> known_at(const Statement& row, int column) {
+    return std::isnan(row.number(column)) ? std::nullopt : std::optional(whole_at(row, column));
+}
+
+std::string short_text_at(const Statement& row, int column) {
+    return std::string(row.text(column).substr(0, longest_stack_text));
+}
+
+// These three read the columns after `stack`, and say whether the row makes sense.
+bool fill_turns(const Statement& row, LoopTurns& turns) {
+    turns.turns = amount_at(row, 5);
+    turns.looks = amount_at(row, 6);
+    turns.restarts = amount_at(row, 7);
+    turns.uncounted = std::min(stored_duration(amount_at(row, 8) / 1000), turns.to - turns.from);
+    return turns.stack != 0 && row.number(1) >= 0;
+}
+
+bool fill_wait(const Statement& row, Wait& wait) {
+    const bool is_known = whole_at(row, 5) <= static_cast<int>(Wait::Kind::signal);
+    wait.kind = is_known ? static_cast<Wait::Kind>(whole_at(row, 5)) : Wait::Kind::unknown;
+    wait.object = short_text_at(row, 6);
+    wait.mount = short_text_at(row, 7);
+    wait.other_pid = whole_at(row, 8);
+    wait.other_name = short_text_at(row, 9);
+    wait.other_has_ended = row.integer(10) != 0;
+    wait.timer = stored_duration(amount_at(row, 11) / 1000);
+    return true;
+}
+
+bool fill_end(const Statement& row, ProcessEnd& end) {
+    end.exit_code = known_at(row, 5);
+    end.signal = known_at(row, 6);
+    end.error_type = short_text_at(row, 7);
+    end.error_message = short_text_at(row, 8);
+    return row.number(1) >= 0;
+}
+
 /// None at the end, and for one that is too long to be ours.
 std::optional<std::int64_t> take_code(std::string_view& codes) {
     constexpr std::int64_t base = 128;
@@ -84,7 +121,7 @@ void StackReader::read_new_rows() {
         each_row(table, columns, last_rows_[table], most, take);
     };
     read_on("stack_texts", "value", Cursor::at_end,
-            [&](const Statement& row) { texts_[row.integer(0)] = row.text(1).substr(0, longest_stack_text); });
+            [&](const Statement& row) { texts_[row.integer(0)] = short_text_at(row, 1); });
     read_on("packed_frames", "language, function, file, line, library, code, expression", last_frame,
             [&](const Statement& row) {
                 if (whole_at(row, 1) <= static_cast<int>(Language::r)) {
@@ -95,9 +132,8 @@ void StackReader::read_new_rows() {
             });
     read_on("stacks", "caller, frame", last_stack, [&](const Statement& row) { add_stack(row); });
     read_on("stack_threads", "pid, parent_pid, tid, name, rank", Cursor::at_end, [&](const Statement& row) {
-        threads_[row.integer(0)] =
-            interner_.thread({whole_at(row, 1), whole_at(row, 2), whole_at(row, 3), std::string(row.text(4)),
-                              std::isnan(row.number(5)) ? std::nullopt : std::optional(whole_at(row, 5))});
+        threads_[row.integer(0)] = interner_.thread(
+            {whole_at(row, 1), whole_at(row, 2), whole_at(row, 3), std::string(row.text(4)), known_at(row, 5)});
     });
     read_on("stack_sources", "file, source", Cursor::at_end,
             [&](const Statement& row) { interner_.table.sources[std::string(row.text(1))] = row.text(2); });
@@ -186,21 +222,28 @@ void StackReader::read_calls(const RecordingInfo& info, Instant from, Instant to
              take, [&] { std::ranges::for_each(std::exchange(sums, {}), std::cref(visit.calls)); });
 }
 
-void StackReader::read_turns(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const {
-    std::vector<LoopTurns> rows;
-    const auto take = [&](const Statement& row) {
-        const auto duration = [&](int column) { return stored_duration(amount_at(row, column) / 1000); };
-        const Instant end = info.start.instant + duration(2);
-        const auto thread = find_value(threads_, row.integer(3));
-        const auto stack = find_value(stacks_, row.integer(4));
-        if (thread && stack && *stack != 0 && end >= from && end <= to && duration(1) <= duration(2)) {
-            rows.push_back({info.start.instant + duration(1), end, *thread, *stack, amount_at(row, 5),
-                            amount_at(row, 6), amount_at(row, 7), std::min(duration(8), duration(2) - duration(1))});
+template <class Row>
+void StackReader::read_spans(const Range& range, std::string_view table, std::string_view columns,
+                             const std::function<void(const Row&)>& visit, bool (*fill)(const Statement&, Row&)) const {
+    if (!visit || database_.integer(formatted("SELECT count(*) FROM sqlite_master WHERE name = '{}'", table)) == 0) {
+        return;
+    }
+    std::vector<Row> rows;
+    const auto take = [&](const Statement& stored) {
+        const auto instant = [&](int column) {
+            const Duration distance = stored_duration(std::abs(stored.number(column)) / 1000);
+            return range.start + (stored.number(column) < 0 ? -distance : distance);
+        };
+        const auto thread = find_value(threads_, stored.integer(3));
+        const auto stack = find_value(stacks_, stored.integer(4));
+        Row row{instant(1), instant(2), thread.value_or(0), stack.value_or(0)};
+        if (thread && stack && row.to >= range.from && row.to <= range.to && row.from <= row.to && fill(stored, row)) {
+            rows.push_back(std::move(row));
         }
     };
     std::int64_t last = 0;
-    each_row("stack_loops", "from_ms, to_ms, thread, stack, turns, looks, restarts, uncounted_ms", last, Cursor::at_end,
-             take, [&] { std::ranges::for_each(std::exchange(rows, {}), std::cref(visit.turns)); });
+    each_row(table, formatted("from_ms, to_ms, thread, stack, {}", columns), last, Cursor::at_end, take,
+             [&] { std::ranges::for_each(std::exchange(rows, {}), std::cref(visit)); });
 }
 
 void StackReader::read(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) {
@@ -215,9 +258,11 @@ void StackReader::read(const RecordingInfo& info, Instant from, Instant to, cons
     if (visit.calls) {
         read_calls(info, from, to, visit);
     }
-    if (visit.turns && database_.integer("SELECT count(*) FROM sqlite_master WHERE name = 'stack_loops'") > 0) {
-        read_turns(info, from, to, visit);
-    }
+    const Range range{info.start.instant, from, to};
+    read_spans(range, "stack_loops", "turns, looks, restarts, uncounted_ms", visit.turns, fill_turns);
+    read_spans(range, "stack_waits", "kind, object, mount, other_pid, other_name, other_has_ended, timer_ms",
+               visit.waits, fill_wait);
+    read_spans(range, "stack_ends", "exit_code, signal, error_type, error_message", visit.ends, fill_end);
 }
 
 } // namespace gpuscope::store

@@ -24,6 +24,11 @@ public:
 private:
     /// Our numbers for the file's.
     using Numbers = std::unordered_map<std::int64_t, std::uint32_t>;
+    struct Range {
+        Instant start; ///< of the recording
+        Instant from;
+        Instant to;
+    };
 
     /// Takes the rows whose rowid is above `last` and at most `most`. Between some of them it calls `unlocked`.
     void each_row(std::string_view table, std::string_view columns, std::int64_t& last, std::int64_t most,
@@ -34,7 +39,10 @@ private:
     void decode(const Statement& row, Instant start, std::vector<StackSample>& samples) const;
     void read_samples(Instant start, Instant from, Instant to, const StackVisitor& visit) const;
     void read_calls(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const;
-    void read_turns(const RecordingInfo& info, Instant from, Instant to, const StackVisitor& visit) const;
+    /// Visits the rows of a table that begins with the columns from_ms, to_ms, thread and stack, if the file has it.
+    template <class Row>
+    void read_spans(const Range& range, std::string_view table, std::string_view columns,
+                    const std::function<void(const Row&)>& visit, bool (*fill)(const Statement&, Row&)) const;
 
     const Database& database_;
     Damage damage_;

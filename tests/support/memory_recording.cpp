@@ -72,11 +72,16 @@ Result<void> MemoryRecording::read_stacks(Instant from, Instant to, const StackV
             visit.calls(sum);
         }
     }
-    for (const LoopTurns& row : turns) {
-        if (visit.turns && row.to >= from && row.to <= to) {
-            visit.turns(row);
+    const auto give = [&](const auto& rows, const auto& take) {
+        for (const auto& row : rows) {
+            if (take && row.to >= from && row.to <= to) {
+                take(row);
+            }
         }
-    }
+    };
+    give(turns, visit.turns);
+    give(waits, visit.waits);
+    give(ends, visit.ends);
     return {};
 }
 

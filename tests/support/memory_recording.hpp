@@ -34,6 +34,8 @@ public:
     std::vector<StackSample> stack_samples;
     std::vector<CallSum> calls;
     std::vector<LoopTurns> turns;
+    std::vector<Wait> waits;
+    std::vector<ProcessEnd> ends;
     RecordingInfo facts;
     Steps marked;
     std::vector<Event> happened;

@@ -103,10 +103,12 @@ Result<void> JoinedStacks::read(const std::vector<Part>& parts, Instant from, In
             return take ? std::function<void(const Sum&)>(pass_on) : nullptr;
         };
         if (const auto [first, last] = covered_by(part, from, to);
-            (visit.calls || visit.turns) && numbers.table && first <= last) {
-            RETURN_IF_FAILED(
-                part.recording->read_stacks(first + part.clock_skew, last + part.clock_skew,
-                                            {.calls = passing_to(visit.calls), .turns = passing_to(visit.turns)}));
+            (visit.calls || visit.turns || visit.waits || visit.ends) && numbers.table && first <= last) {
+            RETURN_IF_FAILED(part.recording->read_stacks(first + part.clock_skew, last + part.clock_skew,
+                                                         {.calls = passing_to(visit.calls),
+                                                          .turns = passing_to(visit.turns),
+                                                          .waits = passing_to(visit.waits),
+                                                          .ends = passing_to(visit.ends)}));
         }
     }
     return {};
