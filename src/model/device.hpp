@@ -32,7 +32,7 @@ struct Device {
     std::string pci_address;       ///< as sysfs writes it: 0000:3b:00.0
     std::string host;              ///< empty for the recording's own
     std::optional<int> host_index; ///< NVML's index there, if `index` is not
-    std::vector<int> ranks;        ///< of a job's tasks that used it
+    std::vector<int> ranks;        ///< of the job, that used it; sorted
 
     [[nodiscard]] int index_on_host() const { return host_index.value_or(index); }
     /// For tables and lists: "0", or with a host "node2:0".

@@ -40,7 +40,8 @@ struct ProcessIdentity {
     std::vector<Ancestor> ancestors; ///< its parent first; without PID 1
     Frameworks frameworks;           ///< that it was seen to have loaded
     std::string host;                ///< empty for the recording's own
-    std::optional<int> rank;         ///< of its task, where a job has several
+    std::optional<int> rank;         ///< A rank's workers have it too, and its launcher does not.
+    bool has_context = false;        ///< It was seen to use a GPU, which the driver may not tell in a container.
 
     /// All that a job's recording keeps of a process outside the job.
     [[nodiscard]] std::shared_ptr<const ProcessIdentity> as_outsider() const {

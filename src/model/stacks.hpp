@@ -41,7 +41,7 @@ struct SampledThread {
     int parent_pid = 0;
     int tid = 0; ///< equal to `pid` for the main thread
     std::string name;
-    std::optional<int> rank; ///< where a launcher has given its process one
+    std::optional<int> rank; ///< as in ProcessIdentity
     int host = 0;            ///< as in ProcessKey
 
     auto operator<=>(const SampledThread&) const = default;

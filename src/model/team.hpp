@@ -26,10 +26,15 @@ struct Assignment {
     std::optional<int> rank;
     std::optional<int> size; ///< of the launch
     int neighbours = 1;      ///< its tasks on this host, this one included
+    int nesting = 0;         ///< A launcher with a higher number may start one with a lower number.
 
     /// Where launchers are nested, the innermost counts.
     static Assignment of(const std::map<std::string, std::string>& environment);
-    [[nodiscard]] bool is_one_of_several() const { return rank && (rank > 0 || size > 1); }
+    /// The same of a text like that of /proc/PID/environ.
+    static Assignment parse(std::string_view environment);
+    /// Whether `of` looks at this variable. None of them holds a secret.
+    static bool reads(std::string_view variable);
+    [[nodiscard]] bool is_one_of_several() const { return rank && (rank > 0 || size.value_or(neighbours) > 1); }
     /// So many recorders run on its host that each should do less.
     [[nodiscard]] bool has_many_neighbours() const { return neighbours > 4; }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace gpuscope {
@@ -13,6 +14,7 @@ struct ThreadUse {
     char state = 'R';       ///< the kernel's letter for the state that it was mostly in
     double state_share = 0; ///< of the looks at it, from 0 to 1
     std::string waits_in;   ///< the kernel function in which it mostly waited; empty if it did not, or that is hidden
+    std::optional<int> rank;
 };
 
 } // namespace gpuscope

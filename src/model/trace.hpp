@@ -89,7 +89,7 @@ struct TraceLane {
     std::string gpu_uuid; ///< as NVML writes it; for a MIG slice, that of its GPU
     int multiprocessors = 0;
     std::string host;        ///< only where a job has several, since they may have the same PID
-    std::optional<int> rank; ///< of its task, in a job of several
+    std::optional<int> rank; ///< as in ProcessIdentity
 
     /// What the lanes of one process have in common.
     using Process = std::tuple<int, std::string, std::string, std::optional<int>>;
