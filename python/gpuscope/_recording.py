@@ -31,7 +31,7 @@ _GPU = (
 )
 _FINDING = "id severity confidence step start_seconds end_seconds cost_seconds title evidence advice gpus=gpu_indices"
 _HOTSPOT = "file line function code library_function seconds category state basis pid rank cause"
-_MEMORY = "gpu_index moment seconds pid name memory_bytes tensor_bytes cache_bytes rest_bytes peak_tensor_bytes"
+_MEMORY = "gpu_index moment seconds pid name memory_bytes tensor_bytes cache_bytes rest_bytes peak_tensor_bytes rank"
 _PROCESS = "pid name user owner cpu_seconds peak_host_memory_bytes peak_gpu_memory_bytes host rank command"
 
 

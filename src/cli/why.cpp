@@ -95,7 +95,12 @@ Result<Glance> glance_at(const JobRoots& roots, SamplerOptions sampler, Duration
     }
     RETURN_IF_FAILED(report);
     const bool has_threads = watches && threads.wait_for(2s) == std::future_status::ready;
-    return Glance{std::move(*report), has_threads ? threads.get() : std::vector<ThreadUse>()};
+    std::vector<ThreadUse> uses = has_threads ? threads.get() : std::vector<ThreadUse>();
+    for (ThreadUse& use : uses) {
+        const auto process = std::ranges::find(report->processes, use.pid, &ProcessReport::pid);
+        use.rank = process != report->processes.end() && process->identity ? process->identity->rank : std::nullopt;
+    }
+    return Glance{std::move(*report), std::move(uses)};
 }
 
 void write_glance(TextLines& out, const Glance& glance, const JobRoots& roots) {

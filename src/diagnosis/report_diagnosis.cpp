@@ -236,16 +236,7 @@ void ReportDiagnosis::add(const Sample& sample) {
             last_minute_.add(sample, *moment);
         }
     }
-    for (const GpuSample& gpu : sample.gpus) {
-        for (const Process& process : gpu.processes) {
-            // The PID of a process that is only presumed to be the job's means nothing here.
-            if (const ProcessKey key{.pid = process.pid, .host = process.key().host};
-                process.owner == Owner::job && !on_gpus_.contains(key)) {
-                const auto card = std::ranges::find(observer_.cards(), gpu.device, &evidence::Card::device);
-                on_gpus_[key] = static_cast<std::size_t>(card - observer_.cards().begin());
-            }
-        }
-    }
+    on_gpus_.add(sample);
     leave_steps(moment);
     used_before_.clear();
     std::ranges::transform(moment->counts, std::back_inserter(used_before_), &Counts::used_bytes);
@@ -277,7 +268,8 @@ Period ReportDiagnosis::period_of_step(std::size_t step, const RunEvidence& run)
 Result<void> ReportDiagnosis::add_blame(Recording& recording, const Setting& setting, RunEvidence& run,
                                         std::vector<Period>& parts) {
     std::vector<ScopeSpan> spans(spans_.begin() + 1, spans_.end());
-    lines::BlameQuestion question{run.parts, on_gpus_, report_.from, report_.to};
+    const lines::GpuProcesses on_gpus = on_gpus_.finish(setting);
+    lines::BlameQuestion question{run.parts, on_gpus, report_.from, report_.to};
     for (std::size_t i = 0; i < parts.size(); ++i) {
         question.steps.push_back(steps_.empty() ? "" : report_.steps[i].name);
         if (steps_.empty()) {

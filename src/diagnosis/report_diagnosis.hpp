@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "diagnosis/conclude.hpp"
+#include "diagnosis/gpu_processes.hpp"
 #include "diagnosis/polling/digest.hpp"
 #include "diagnosis/polling/last_minute.hpp"
 #include "diagnosis/polling/step_evidence.hpp"
@@ -54,7 +55,7 @@ private:
     std::size_t room_ = StepEvidence::most_kept;
     std::vector<Scope> steps_;
     std::vector<std::size_t> open_steps_;
-    lines::GpuProcesses on_gpus_;
+    GpuProcessFinder on_gpus_;
     std::vector<double> used_before_; ///< by GPU, at the last moment
 };
 

@@ -131,7 +131,9 @@ double Setting::cpu_count() const {
 }
 
 bool Setting::has_other_ranks() const {
-    return std::ranges::any_of(std::array{"WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
+    return (info.has_job() &&
+            std::ranges::any_of(cards, [](const Card& card) { return !card.device.ranks.empty(); })) ||
+           std::ranges::any_of(std::array{"WORLD_SIZE", "SLURM_NTASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
                                [&](const char* name) { return parse_number<int>(variable(name)).value_or(1) > 1; });
 }
 

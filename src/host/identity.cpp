@@ -94,10 +94,28 @@ void IdentityReader::notice(const HostRoot& root, int pid, const ProcStat& stat)
     details_due_ = true;
 }
 
-void IdentityReader::learn(Frameworks frameworks) {
+void IdentityReader::learn(const MemoryMap& map) {
+    Frameworks frameworks = map.frameworks;
     frameworks |= identity_->frameworks;
     if (frameworks != identity_->frameworks) {
         edit().frameworks = frameworks;
+    }
+    if (map.has_context() && !identity_->has_context) {
+        edit().has_context = true;
+    }
+}
+
+void IdentityReader::learn(const Assignment& live) {
+    if (live.rank) {
+        is_launcher = is_launcher && live.size == assignment_.size; // Lightning's rank 0 looks like one at first.
+        assignment_ = live;
+        is_assignment_live_ = true;
+    }
+}
+
+void IdentityReader::set_rank(std::optional<int> rank) {
+    if (rank != identity_->rank) {
+        edit().rank = rank;
     }
 }
 
@@ -110,10 +128,11 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
         ++open_questions;
         details_ = Pending<Details>([root, identity = identity_] {
             const int pid = identity->key.pid;
+            const std::string environment = read_file(root.process(pid, "environ")).value_or("");
             Details details{.arguments = read_arguments(root, pid),
                             .placement = parse_placement(read_file(root.process(pid, "cgroup")).value_or(""),
-                                                         read_file(root.process(pid, "environ")).value_or(""),
-                                                         slurm_job_of(root, identity->ancestors))};
+                                                         environment, slurm_job_of(root, identity->ancestors)),
+                            .assignment = Assignment::parse(environment)};
             --open_questions;
             return details;
         });
@@ -123,6 +142,10 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
         set_command(identity, std::move(details->arguments));
         identity.container = std::move(details->placement.container);
         identity.slurm_job = std::move(details->placement.slurm_job);
+        // A process that sets its own title overwrites the variables in /proc.
+        if (details->assignment.rank && !is_assignment_live_) {
+            assignment_ = std::move(details->assignment);
+        }
     }
     if (const auto uid = identity_->uid) {
         if (std::string user = users.name(*uid, deadline); user != identity_->user) {

@@ -2,10 +2,12 @@
 
 #include <memory>
 
+#include "host/memory_map.hpp"
 #include "host/placement.hpp"
 #include "host/proc_stat.hpp"
 #include "host/users.hpp"
 #include "model/process.hpp"
+#include "model/team.hpp"
 #include "platform/background.hpp"
 
 namespace gpuscope {
@@ -20,14 +22,22 @@ public:
     void notice(const HostRoot& root, int pid, const ProcStat& stat);
     /// After `notice`: adds the slow parts, if they come by `deadline`.
     void complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline);
-    /// After `notice`: adds to those that it was seen to have loaded.
-    void learn(Frameworks frameworks);
+    /// After `notice`: adds what it was seen to have loaded, and its context.
+    void learn(const MemoryMap& map);
+    /// Takes what its variables say now. That counts for more than what it was started with.
+    void learn(const Assignment& live);
+
+    // For `settle_ranks`.
+    [[nodiscard]] const Assignment& assignment() const { return assignment_; }
+    void set_rank(std::optional<int> rank);
+    bool is_launcher = false; ///< It stays one after its ranks have ended.
 
 private:
     /// Reading these takes the process's memory lock, which a hung driver call may hold.
     struct Details {
         std::string arguments;
         Placement placement;
+        Assignment assignment;
     };
 
     ProcessIdentity& edit();
@@ -38,6 +48,8 @@ private:
     bool details_due_ = false;
     Instant details_at_;
     Pending<Details> details_;
+    Assignment assignment_;
+    bool is_assignment_live_ = false;
 };
 
 } // namespace gpuscope

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/prompt.hpp"
+#include "host/ranks.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope {
@@ -120,7 +121,7 @@ void JobTree::take_leave(int pid, Member& member, Instant time) {
             if (member.identity.get()->command.empty()) {
                 member.identity.notice(root_, pid, member.stat); // It may have been found before its exec.
             }
-            member.identity.learn(member.map->get().frameworks);
+            member.identity.learn(member.map->get());
             sample_.processes.push_back({member.identity.get(), readings});
         }
     }
@@ -210,7 +211,7 @@ void JobTree::ask_for_maps(Instant time) {
     for (auto& [pid, member] : members_) {
         if (is_alive(member.stat)) {
             member.map->notice(member.stat, false);
-            member.identity.learn(member.map->get().frameworks);
+            member.identity.learn(member.map->get());
             if (member.map->due(time)) {
                 due.push_back(&member);
             }
@@ -238,26 +239,46 @@ void JobTree::read_driver_shares(Instant time) {
     driver_share_.update(std::move(subjects), time);
 }
 
+void JobTree::identify(Instant time) {
+    const Instant deadline = now() + command_timeout;
+    std::map<int, IdentityReader*> identities;
+    for (auto& [pid, member] : departed_) {
+        identities[pid] = &member.identity;
+    }
+    for (auto& [pid, member] : members_) {
+        identities[pid] = &member.identity;
+        if (is_alive(member.stat)) {
+            member.identity.notice(root_, pid, member.stat);
+            member.identity.complete(root_, users_, time, deadline);
+            member.identity.learn(member.map->get(deadline));
+        }
+    }
+    settle_ranks(identities);
+}
+
+void JobTree::learn(int pid, const Assignment& live) {
+    if (const auto found = members_.find(pid); found != members_.end()) {
+        found->second.identity.learn(live);
+    }
+}
+
 void JobTree::read_processes(Instant time) {
     constexpr std::size_t sets_for_8192_cpus = 8;
     std::array<cpu_set_t, sets_for_8192_cpus> cpus{};
-    const Instant deadline = now() + command_timeout;
     double blocked = 0;
     Reading waiting = 0.0;
     std::vector<LivingProcess> living;
     sample_.processes.clear();
+    ask_for_maps(time);
+    identify(time);
     for (auto& [pid, member] : std::exchange(departed_, {})) {
         take_leave(pid, member, time);
     }
-    ask_for_maps(time);
     for (auto& [pid, member] : members_) {
         if (!is_alive(member.stat)) {
             take_leave(pid, member, time);
             continue;
         }
-        member.identity.notice(root_, pid, member.stat);
-        member.identity.complete(root_, users_, time, deadline);
-        member.identity.learn(member.map->get(deadline).frameworks);
         ThreadReader::Summary summary = member.threads.read(root_, pid, member.stat, time);
         blocked += summary.blocked;
         add_required(waiting, summary.waiting, Reason::unsupported);

@@ -43,6 +43,8 @@ public:
     [[nodiscard]] bool spans_pid_namespaces() const { return spans_pid_namespaces_; }
     /// The living ones.
     [[nodiscard]] std::vector<int> pids() const;
+    /// Takes what a process's variables say now, if it is a member.
+    void learn(int pid, const Assignment& live);
     /// Whether a member was seen to have a CUDA context.
     [[nodiscard]] bool has_context(int pid) const { return members_.at(pid).map->get().has_context(); }
 
@@ -81,6 +83,7 @@ private:
     void read_totals(Instant time);
     void read_processes(Instant time);
     void ask_for_maps(Instant time);
+    void identify(Instant time);
     void read_driver_shares(Instant time);
 
     HostRoot root_;

@@ -4,6 +4,7 @@
 
 #include "host/device_holders.hpp"
 #include "host/host_facts.hpp"
+#include "host/ranks.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope {
@@ -30,19 +31,25 @@ ProcessTable::ProcessTable(HostRoot root, Scope scope, MapReaders maps, UserName
 void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration timeout) {
     const Instant deadline = now() + timeout;
     std::vector<int> listed;
+    std::map<int, IdentityReader*> visible;
     for (const GpuSample& gpu : gpus) {
         for (const Process& process : gpu.processes) {
-            ask_for_map(refreshed(process.pid, time, deadline), gpu, time);
+            Entry& entry = refreshed(process.pid, time, deadline);
+            ask_for_map(entry, gpu, time);
+            if (entry.identity.get()) {
+                visible[process.pid] = &entry.identity;
+            }
             listed.push_back(process.pid);
         }
     }
     std::ranges::sort(listed);
+    settle_ranks(visible);
     for (GpuSample& gpu : gpus) {
         for (Process& process : gpu.processes) {
             Entry& entry = entries_.at(process.pid);
             if (entry.map) {
                 const MemoryMap& map = entry.map->get(deadline);
-                entry.identity.learn(map.frameworks);
+                entry.identity.learn(map);
                 entry.readings["managed_mapped_bytes"] = map.managed_bytes;
             }
             process.identity = entry.identity.get();

@@ -10,42 +10,17 @@
 #include "base/version.hpp"
 #include "model/command_line.hpp"
 #include "model/switches.hpp"
+#include "model/team.hpp"
 #include "platform/background.hpp"
 
 namespace gpuscope {
 namespace {
 
-/// These and the switches are kept, as docs/recording.md says. The rest of an environment may hold secrets.
-constexpr auto kept_variables = std::to_array<std::string_view>({"CUDA_VISIBLE_DEVICES",
-                                                                 "CUDA_DEVICE_ORDER",
-                                                                 "SLURM_JOB_ID",
-                                                                 "SLURM_ARRAY_JOB_ID",
-                                                                 "SLURM_ARRAY_TASK_ID",
-                                                                 "SLURM_STEP_ID",
-                                                                 "SLURM_PROCID",
-                                                                 "SLURM_LOCALID",
-                                                                 "SLURM_NTASKS",
-                                                                 "SLURM_NNODES",
-                                                                 "SLURM_STEP_NUM_TASKS",
-                                                                 "SLURM_RESTART_COUNT",
-                                                                 "SLURM_JOB_END_TIME",
-                                                                 "SLURM_CPUS_PER_TASK",
-                                                                 "SLURM_CPUS_ON_NODE",
-                                                                 "PBS_JOBID",
-                                                                 "LSB_JOBID",
-                                                                 "LSB_JOBINDEX",
-                                                                 "RANK",
-                                                                 "LOCAL_RANK",
-                                                                 "WORLD_SIZE",
-                                                                 "TORCHELASTIC_RUN_ID",
-                                                                 "TORCHELASTIC_RESTART_COUNT",
-                                                                 "SLURMD_NODENAME",
-                                                                 "OMPI_COMM_WORLD_RANK",
-                                                                 "OMPI_COMM_WORLD_SIZE",
-                                                                 "OMPI_MCA_ess_base_jobid",
-                                                                 "PMIX_NAMESPACE",
-                                                                 "PMI_RANK",
-                                                                 "PMI_SIZE"});
+/// These, the switches and the launchers' variables are kept, as docs/recording.md says. The rest of an environment may
+/// hold secrets.
+constexpr auto kept_variables = std::to_array<std::string_view>(
+    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_LOCALID",
+     "SLURM_JOB_END_TIME", "SLURM_CPUS_PER_TASK", "SLURMD_NODENAME"});
 
 std::string field(std::string_view text, std::string_view key, std::string_view surroundings) {
     std::string_view value = value_of(text, key).value_or("");
@@ -96,7 +71,8 @@ void read_provenance(const HostRoot& root, int pid, bool inherited, RecordingInf
     const std::string environment = read_patiently(place.process(source, "environ"));
     for (std::string_view value : split(environment, '\0')) {
         const std::string_view name = take_until(value, '=');
-        if (std::ranges::count(kept_variables, name) + std::ranges::count(switch_names, name) > 0) {
+        if (std::ranges::count(kept_variables, name) + std::ranges::count(switch_names, name) > 0 ||
+            Assignment::reads(name)) {
             info.environment.emplace(name, value);
         }
     }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
-#include <string>
 #include <string_view>
 
 namespace gpuscope {
@@ -19,8 +17,5 @@ inline constexpr auto switch_names = std::to_array<std::string_view>({
     "XLA_PYTHON_CLIENT_MEM_FRACTION",
     "XLA_PYTHON_CLIENT_PREALLOCATE",
 });
-
-/// The values of those that are set.
-using Switches = std::map<std::string, std::string>;
 
 } // namespace gpuscope

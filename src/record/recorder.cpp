@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "host/provenance.hpp"
+#include "model/switches.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "record/files.hpp"
@@ -61,6 +63,15 @@ std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
     const Assignment own = own_assignment();
     root.neighbours = own.is_one_of_several() ? own.neighbours : 1;
     return JobTree(plan.sampler.root, std::move(root), maps);
+}
+
+void take_switches(const stacks::Variables& variables, std::map<std::string, std::string>& environment) {
+    for (const std::string_view each : switch_names) {
+        const std::string name(each);
+        if (variables.contains(name) || environment.contains(name)) { // It may have been unset.
+            environment[name] = find_value(variables, name).value_or("");
+        }
+    }
 }
 
 } // namespace
@@ -198,11 +209,8 @@ void Recorder::start_stacks(Descriptor ancestor) {
     if (!plan_.code_path.empty()) {
         // As the sampler of Python describes it, so that R and a Python inside it count as one thread.
         const ProcStat stat = read_proc_stat(plan_.sampler.root, pid).value_or(ProcStat());
-        const Assignment task = Assignment::of(info_.environment);
-        code_.emplace(
-            plan_.sampler.root, plan_.code_path,
-            SampledThread{pid, stat.parent_pid, pid, stat.name, task.is_one_of_several() ? task.rank : std::nullopt},
-            stacks_);
+        code_.emplace(plan_.sampler.root, plan_.code_path, SampledThread{pid, stat.parent_pid, pid, stat.name},
+                      stacks_);
         code_->read(Instant()); // Cells have their names before the first sample.
     }
     stacks::Access access(plan_.sampler.root, std::move(ancestor));
@@ -241,15 +249,15 @@ void Recorder::follow_stacks(const Sample& sample) {
         }
     }
     native_->follow(tree_->sample(), on_gpus);
-    python_->follow(std::move(pids), std::move(on_gpus));
+    python_->follow(std::move(pids), on_gpus);
     for (const std::string& text : python_->take_notes()) {
         note(text);
     }
-    if (std::optional<Switches> switches = python_->take_switches()) {
-        for (auto& [name, value] : info_.environment) {
-            value = std::ranges::count(switch_names, name) > 0 ? (*switches)[name] : value; // It may have been unset.
+    for (const auto& [pid, variables] : python_->take_variables()) {
+        tree_->learn(pid, Assignment::of(variables));
+        if (on_gpus.contains(pid)) {
+            take_switches(variables, info_.environment);
         }
-        info_.environment.merge(*switches);
     }
 }
 

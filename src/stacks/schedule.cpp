@@ -26,6 +26,9 @@ constexpr int looks_per_age = 4;
 constexpr Duration shortest_period = 20ms;
 constexpr Duration leader_refresh_period = 100ms; ///< That finds its workers.
 constexpr Duration refresh_period = 2s;
+/// An environment takes some hundred reads.
+constexpr Duration shortest_variables_period = 250ms;
+constexpr Duration longest_variables_period = 5min;
 
 // Shares of a core. While the threads that feed a GPU wait, they cost little, and the workers get what is left over.
 constexpr double share_per_leader = 0.003;
@@ -59,9 +62,9 @@ Duration period_for(const WatchedProcess::Thread& thread) {
 
 } // namespace
 
-Schedule::Schedule(Access access, TakeSample take, Note note, TakeSwitches take_switches)
+Schedule::Schedule(Access access, TakeSample take, Note note, TakeVariables take_variables)
     : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)),
-      take_switches_(std::move(take_switches)), time_(now()), eager_until_(time_ + eager_time),
+      take_variables_(std::move(take_variables)), time_(now()), eager_until_(time_ + eager_time),
       often_(most_often_stretch), seldom_(most_seldom_stretch), searches_paid_at_(time_) {}
 
 Duration Schedule::jittered(Duration period, double spread) {
@@ -123,10 +126,26 @@ void Schedule::choose_often(Process& process) {
     }
 }
 
+// A script that sets its own rank does so after its imports, and mostly before it uses a GPU.
+void Schedule::tell_variables(Process& process) {
+    const int pid = process.watched.main_thread().pid;
+    const bool arrives = on_gpus_.contains(pid) && !std::exchange(process.has_reached_gpu, true);
+    if (arrives || time_ >= process.variables_due) {
+        process.variables_due =
+            time_ + std::clamp((time_ - process.found_at) / 2, shortest_variables_period, longest_variables_period);
+        if (auto variables = process.watched.variables()) {
+            take_variables_(pid, std::move(*variables));
+        }
+    }
+}
+
 bool Schedule::refresh(Process& process) {
     WatchedProcess& watched = process.watched;
     const int pid = watched.main_thread().pid;
     const bool lives = watched.refresh();
+    if (lives && watched.has_python()) {
+        tell_variables(process);
+    }
     process.leads = lives && leads(watched);
     if (process.leads) {
         leaders_.insert(pid);
@@ -139,11 +158,6 @@ bool Schedule::refresh(Process& process) {
     if (watched.has_python()) {
         watched.list_threads(time_);
         choose_often(process);
-        if (on_gpus_.contains(pid) && !std::exchange(process.has_told_switches, true)) {
-            if (auto switches = watched.switches()) {
-                take_switches_(std::move(*switches));
-            }
-        }
     }
     if (time_ >= process.search_at && watched.is_worth_a_search()) {
         to_search_.insert(pid);

@@ -12,10 +12,10 @@ namespace gpuscope::stacks {
 class Schedule {
 public:
     using Note = std::function<void(const std::string&)>;
-    /// Takes those of each Python process, when it has reached a GPU.
-    using TakeSwitches = std::function<void(Switches)>;
+    /// Takes those of a Python process: when it is found, when it has reached a GPU, and ever more rarely after that.
+    using TakeVariables = std::function<void(int pid, Variables)>;
 
-    Schedule(Access access, TakeSample take, Note note, TakeSwitches take_switches);
+    Schedule(Access access, TakeSample take, Note note, TakeVariables take_variables);
 
     /// Takes the job's living processes, in order. It finds most new ones sooner by itself.
     void follow(const std::vector<int>& pids, std::set<int> on_gpus);
@@ -30,7 +30,8 @@ private:
         Instant found_at;
         Instant search_at;
         bool leads = false; ///< It uses a GPU, or is likely to be the one that will.
-        bool has_told_switches = false;
+        bool has_reached_gpu = false;
+        Instant variables_due;
         Duration refresh_due{};
         Duration due{}; ///< the earliest of all its times on the clock `seldom_`
     };
@@ -40,6 +41,7 @@ private:
     [[nodiscard]] bool leads(const WatchedProcess& process) const;
     /// False once it is of no more use.
     bool refresh(Process& process);
+    void tell_variables(Process& process);
     void remove(int pid);
     void take_news();
     void search_some();
@@ -57,7 +59,7 @@ private:
     Access access_;
     TakeSample take_;
     Note note_;
-    TakeSwitches take_switches_;
+    TakeVariables take_variables_;
     std::map<int, Process> processes_;
     std::set<int> on_gpus_;
     std::set<int> leaders_;

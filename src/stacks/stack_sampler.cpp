@@ -20,9 +20,9 @@ struct StackSampler::Shared {
                   const std::scoped_lock lock(mutex);
                   notes.push_back(text);
               },
-              [this](Switches found) {
+              [this](int pid, Variables found) {
                   const std::scoped_lock lock(mutex);
-                  switches = std::move(found);
+                  variables[pid] = std::move(found);
               }) {}
 
     // With glibc 2.28, a condition variable would wait by the wall clock, which can be set back.
@@ -48,7 +48,7 @@ struct StackSampler::Shared {
     std::mutex mutex;
     std::pair<std::vector<int>, std::set<int>> job;
     std::vector<std::string> notes;
-    std::optional<Switches> switches;
+    std::map<int, Variables> variables;
 };
 
 StackSampler::StackSampler(Access access, TakeSample take)
@@ -74,9 +74,9 @@ std::vector<std::string> StackSampler::take_notes() {
     return std::exchange(shared_->notes, {});
 }
 
-std::optional<Switches> StackSampler::take_switches() {
+std::map<int, Variables> StackSampler::take_variables() {
     const std::scoped_lock lock(shared_->mutex);
-    return std::exchange(shared_->switches, std::nullopt);
+    return std::exchange(shared_->variables, {});
 }
 
 } // namespace gpuscope::stacks

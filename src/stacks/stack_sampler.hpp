@@ -20,8 +20,8 @@ public:
     void follow(std::vector<int> pids, std::set<int> on_gpus);
     /// Sentences for the user, on what cannot be read. Each is given once.
     std::vector<std::string> take_notes();
-    /// Those of a process that has reached a GPU since the last call.
-    std::optional<Switches> take_switches();
+    /// By PID, of the processes whose variables were read since the last call.
+    std::map<int, Variables> take_variables();
 
 private:
     struct Shared;

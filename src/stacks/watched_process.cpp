@@ -31,17 +31,6 @@ std::vector<int> ids_in_namespaces(const std::string& status_path) {
 
 } // namespace
 
-std::optional<int> rank_of(const HostRoot& root, int pid) {
-    const std::string environment = read_file(root.process(pid, "environ")).value_or("");
-    std::map<std::string, std::string> variables;
-    for (std::string_view value : split(environment, '\0')) {
-        const std::string_view name = take_until(value, '=');
-        variables.emplace(name, value);
-    }
-    const Assignment assignment = Assignment::of(variables);
-    return assignment.is_one_of_several() ? assignment.rank : std::nullopt;
-}
-
 WatchedProcess::WatchedProcess(const Access& access, int pid)
     : access_(access), main_{.pid = pid, .tid = pid},
       stat_file_(access.root().process(pid, formatted("task/{}/stat", pid))),
@@ -96,7 +85,7 @@ Result<void> WatchedProcess::search(const WatchedProcess* parent) {
     interpreter_ = std::move(*found);
     maps_ = maps;
     origin_ = Origin::of(root, main_.pid);
-    main_.rank = rank_of(root, main_.pid);
+    environment_ = is_fork ? parent->environment_ : find_environment(*maps, caller_.read);
     has_own_pids_ = ids_in_namespaces(root.process(main_.pid, "status")).size() > 1;
     return {};
 }
@@ -173,8 +162,12 @@ void WatchedProcess::look_at(Thread& thread, const TakeSample& take, bool counts
     }
 }
 
-std::optional<Switches> WatchedProcess::switches() {
-    return read_switches(*maps_, caller_.read);
+std::optional<Variables> WatchedProcess::variables() {
+    auto variables = read_variables(environment_, caller_.read);
+    if (const Assignment own = Assignment::of(variables.value_or(Variables())); own.is_one_of_several()) {
+        main_.rank = own.rank;
+    }
+    return variables;
 }
 
 std::vector<int> WatchedProcess::children() const {

@@ -5,16 +5,13 @@
 #include "host/proc_stat.hpp"
 #include "stacks/memory.hpp"
 #include "stacks/origin.hpp"
-#include "stacks/switches.hpp"
+#include "stacks/variables.hpp"
 #include "stacks/watched_thread.hpp"
 
 namespace gpuscope::stacks {
 
 /// Takes a sample whose `thread` and `stack` are not set yet.
 using TakeSample = std::function<void(const SampledThread&, const python::Stack&, const Origin&, const StackSample&)>;
-
-/// The rank that a launcher has given the process, by its environment.
-std::optional<int> rank_of(const HostRoot& root, int pid);
 
 /// One program in one process of the job. It may turn out to have a Python interpreter, at any time.
 class WatchedProcess {
@@ -44,8 +41,8 @@ public:
     void list_threads(Instant time);
     /// With `counts`, the stack that is taken can read the counters of its loops.
     void look_at(Thread& thread, const TakeSample& take, bool counts);
-    /// It must have Python.
-    std::optional<Switches> switches();
+    /// It must have Python. Its main thread takes the rank that they give.
+    std::optional<Variables> variables();
     /// Those that its main thread has started.
     [[nodiscard]] std::vector<int> children() const;
 
@@ -71,6 +68,7 @@ private:
     std::uint64_t listed_count_ = 0; ///< of all its threads, at the last listing
     std::unique_ptr<python::Interpreter> interpreter_;
     std::shared_ptr<const std::string> maps_; ///< in which the interpreter was found
+    std::uint64_t environment_ = 0;
     Caller caller_;
     Origin origin_;
     bool has_own_pids_ = false; ///< It is in a PID namespace below that of our /proc.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "model/secrets.hpp"
 #include "model/steps_builder.hpp"
@@ -30,8 +31,9 @@ std::string_view column_or_null(const Database& database, std::string_view table
 std::string process_sql(const Database& database) {
     return formatted(
         "SELECT pid, start_ticks, name, command, uid, user, container, slurm_job, parent_pid, parent_name, "
-        "{} FROM processes WHERE process = ?",
-        column_or_null(database, "processes", "frameworks"));
+        "{}, {}, {} FROM processes WHERE process = ?",
+        column_or_null(database, "processes", "frameworks"), column_or_null(database, "processes", "rank"),
+        column_or_null(database, "processes", "has_context"));
 }
 
 /// Leaves out the losses that early_unreached_cause speaks of, and the recoveries from them.
@@ -137,12 +139,13 @@ std::vector<Event> read_events(const Database& database, const RecordingInfo& in
     return events;
 }
 
-Names::Names(const Database& database, Damage damage)
-    : damage_(damage), select_process_(database.prepare(process_sql(database))),
+Names::Names(const Database& database, Damage damage, const std::map<int, int>& ranks)
+    : damage_(damage), early_ranks_(column_or_null(database, "processes", "rank") == "NULL" ? &ranks : nullptr),
+      select_process_(database.prepare(process_sql(database))),
       select_thread_(database.prepare("SELECT tid, name FROM threads WHERE thread = ?")) {}
 
 const Names::Process& Names::process(std::int64_t id) {
-    return look_up(processes_, id, select_process_, damage_, [](Process& process, const Statement& row) {
+    return look_up(processes_, id, select_process_, damage_, [this](Process& process, const Statement& row) {
         process.pid = int_at(row, 0);
         if (std::isnan(row.number(1))) {
             return;
@@ -156,7 +159,11 @@ const Names::Process& Names::process(std::int64_t id) {
             .container = string_at(row, 6),
             .slurm_job = string_at(row, 7),
             .ancestors = std::vector<Ancestor>(row.integer(8) > 0 ? 1 : 0, {int_at(row, 8), string_at(row, 9)}),
-            .frameworks = Frameworks::parse(row.text(10))});
+            .frameworks = Frameworks::parse(row.text(10)),
+            .rank = early_ranks_ != nullptr ? find_value(*early_ranks_, process.pid)
+                    : row.number(11) >= 0   ? std::optional(int_at(row, 11))
+                                            : std::nullopt,
+            .has_context = row.integer(12) != 0});
         process.outsider = process.identity->as_outsider();
     });
 }

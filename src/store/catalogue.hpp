@@ -26,7 +26,8 @@ public:
         std::shared_ptr<const ProcessIdentity> outsider; ///< the same without its arguments
     };
 
-    Names(const Database& database, Damage damage);
+    /// `ranks` is what `read_ranks` gave.
+    Names(const Database& database, Damage damage, const std::map<int, int>& ranks);
 
     const Process& process(std::int64_t id);
     /// Without readings.
@@ -34,6 +35,7 @@ public:
 
 private:
     Damage damage_;
+    const std::map<int, int>* early_ranks_; ///< null if the processes have their own
     Statement select_process_;
     Statement select_thread_;
     std::map<std::int64_t, Process> processes_;

@@ -40,14 +40,15 @@ bool tells_more(const ProcessIdentity& fresh, const ProcessIdentity& stored) {
             (fresh.user != stored.user && !fresh.user.empty() && !parse_number<unsigned>(fresh.user)));
 }
 
-std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& identity, Frameworks frameworks) {
+std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& identity) {
     const Ancestor parent = identity.ancestors.empty() ? Ancestor() : identity.ancestors.front();
     return {id, whole(pid), identity.key.pid == 0 ? Value() : whole(identity.key.start_ticks), text(identity.name),
             // Without arguments it comes from another recording.
             text(identity.arguments.empty() ? identity.command : shell_command(identity.arguments)),
             identity.uid ? whole(*identity.uid) : Value(), text(identity.user), text(identity.container),
             text(identity.slurm_job), parent.pid == 0 ? Value() : whole(parent.pid), text(parent.name),
-            text(frameworks.text())};
+            text(identity.frameworks.text()), identity.rank ? whole(*identity.rank) : Value(),
+            whole(identity.has_context)};
 }
 
 } // namespace
@@ -149,7 +150,7 @@ void Encoder::add_tasks(const std::vector<JobProcess>& processes) {
         if (slot + std::ssize(process.threads) >= most_rows_at_once) {
             return;
         }
-        const double id = process_id(process.identity->key.pid, process.identity);
+        const double id = process_id(process.identity->key.pid, process.identity, true);
         append(task_rows, slot++, {id, null}, process.readings.items());
         for (const BusyThread& thread : process.threads) {
             append(task_rows, slot++, {id, thread_id(id, thread)}, thread.readings.items());
@@ -157,7 +158,7 @@ void Encoder::add_tasks(const std::vector<JobProcess>& processes) {
     }
 }
 
-double Encoder::process_id(int pid, const std::shared_ptr<const ProcessIdentity>& identity) {
+double Encoder::process_id(int pid, const std::shared_ptr<const ProcessIdentity>& identity, bool is_task) {
     const auto [entry, is_new] = processes_.try_emplace(identity ? identity->key : ProcessKey{.pid = pid});
     Known& known = entry->second;
     known.id = is_new ? ++last_id_ : known.id;
@@ -166,13 +167,20 @@ double Encoder::process_id(int pid, const std::shared_ptr<const ProcessIdentity>
     if (renamed) {
         known.identity = identity;
     }
-    // A process on a GPU comes twice, also as one of the job, and either may know more.
-    const Frameworks before = known.frameworks;
-    known.frameworks |= identity ? identity->frameworks : Frameworks();
-    if (renamed || known.frameworks != before) {
-        batch_.rows.push_back(
-            {"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-             process_row(known.id, pid, known.identity ? *known.identity : ProcessIdentity(), known.frameworks)});
+    // A process on a GPU comes twice, also as one of the job, and either may know more. The job's tree knows its rank.
+    const auto learnt = std::tie(known.frameworks, known.rank, known.has_context);
+    const std::tuple before(known.frameworks, known.rank, known.has_context);
+    if (identity) {
+        known.is_task = known.is_task || is_task;
+        known.frameworks |= identity->frameworks;
+        known.rank = is_task == known.is_task ? identity->rank : known.rank;
+        known.has_context = known.has_context || identity->has_context;
+    }
+    if (renamed || learnt != before) {
+        ProcessIdentity all = known.identity ? *known.identity : ProcessIdentity();
+        std::tie(all.frameworks, all.rank, all.has_context) = learnt;
+        batch_.rows.push_back({"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                               process_row(known.id, pid, all)});
     }
     return static_cast<double>(known.id);
 }

@@ -44,6 +44,9 @@ private:
         std::string name;
         std::shared_ptr<const ProcessIdentity> identity;
         Frameworks frameworks;
+        std::optional<int> rank;
+        bool has_context = false;
+        bool is_task = false; ///< It was seen as a process of the job, and not only on a GPU.
     };
 
     void add_gpu(const GpuSample& gpu);
@@ -53,7 +56,7 @@ private:
     /// Gives the place of its first metric.
     std::size_t append(Packed table, std::int64_t slot, std::initializer_list<double> fixed,
                        std::span<const Reading> readings);
-    double process_id(int pid, const std::shared_ptr<const ProcessIdentity>& identity);
+    double process_id(int pid, const std::shared_ptr<const ProcessIdentity>& identity, bool is_task = false);
     double thread_id(double process, const BusyThread& thread);
     [[nodiscard]] double seconds(Instant time) const { return to_seconds(time - start_); }
 

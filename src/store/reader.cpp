@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "store/catalogue.hpp"
 #include "store/cursor.hpp"
 #include "store/gpu_state.hpp"
+#include "store/ranks.hpp"
 #include "store/stack_reader.hpp"
 #include "store/trace.hpp"
 
@@ -47,7 +49,13 @@ public:
     }
 
     Result<void> read_trace(const TraceVisitor& visit) override {
-        return attempt([&] { store::read_trace(database_, info_, damage_, visit); });
+        const auto pass_on = [&](const TraceSum& stored) {
+            TraceSum sum = stored;
+            sum.lane.rank = find_value(ranks_, sum.lane.pid);
+            visit(sum);
+        };
+        return attempt(
+            [&] { store::read_trace(database_, info_, damage_, ranks_.empty() ? visit : TraceVisitor(pass_on)); });
     }
 
     Result<std::shared_ptr<const StackTable>> stack_table() override {
@@ -92,7 +100,9 @@ private:
         std::vector<GpuSample> gpus = read_gpus(database_);
         steps_ = read_steps(database_, info, damage_);
         events_ = read_events(database_, info, damage_);
-        names_.emplace(database_, damage_);
+        ranks_ = read_ranks(database_, damage_);
+        find_ranks_on_gpus(database_, info, damage_, ranks_, gpus);
+        names_.emplace(database_, damage_, ranks_);
         select_state_ = database_.prepare("SELECT key, state FROM gpu_states WHERE key <= ?1 AND key > ?2 AND "
                                           "(key - ?1) % ?3 = 0 ORDER BY key DESC LIMIT 1");
         select_next_state_ = database_.prepare("SELECT min(key) FROM gpu_states WHERE key > ?");
@@ -278,7 +288,8 @@ private:
     std::string path_;
     Database database_;
     Damage damage_;
-    StackReader stacks_{database_, damage_};
+    std::map<int, int> ranks_;
+    StackReader stacks_{database_, damage_, ranks_};
     std::vector<GpuSample> gpus_;
     std::optional<Names> names_;
     std::optional<Statement> select_state_;

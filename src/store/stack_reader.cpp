@@ -131,9 +131,9 @@ void StackReader::read_new_rows() {
                 }
             });
     read_on("stacks", "caller, frame", last_stack, [&](const Statement& row) { add_stack(row); });
-    read_on("stack_threads", "pid, parent_pid, tid, name, rank", Cursor::at_end, [&](const Statement& row) {
-        threads_[row.integer(0)] = interner_.thread(
-            {whole_at(row, 1), whole_at(row, 2), whole_at(row, 3), std::string(row.text(4)), known_at(row, 5)});
+    read_on("stack_threads", "pid, parent_pid, tid, name", Cursor::at_end, [&](const Statement& row) {
+        threads_[row.integer(0)] =
+            interner_.thread({whole_at(row, 1), whole_at(row, 2), whole_at(row, 3), std::string(row.text(4))});
     });
     read_on("stack_sources", "file, source", Cursor::at_end,
             [&](const Statement& row) { interner_.table.sources[std::string(row.text(1))] = row.text(2); });
@@ -145,7 +145,16 @@ std::shared_ptr<const StackTable> StackReader::table() {
         const auto before = last_rows_;
         const auto earlier = std::exchange(table_, nullptr); // After an error, our numbers would be ahead of it.
         read_new_rows();
-        table_ = earlier && before == last_rows_ ? earlier : std::make_shared<const StackTable>(interner_.table);
+        const auto has_its_rank = [&](const SampledThread& each) { return each.rank == find_value(ranks_, each.pid); };
+        if (earlier && before == last_rows_ && std::ranges::all_of(earlier->threads, has_its_rank)) {
+            table_ = earlier;
+        } else {
+            const auto copy = std::make_shared<StackTable>(interner_.table);
+            for (SampledThread& thread : copy->threads) {
+                thread.rank = find_value(ranks_, thread.pid);
+            }
+            table_ = copy;
+        }
     }
     is_current_ = true;
     return table_;

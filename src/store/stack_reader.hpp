@@ -12,7 +12,9 @@ namespace gpuscope::store {
 /// table is sound whatever the file holds. It holds no lock while it visits.
 class StackReader {
 public:
-    StackReader(const Database& database, Damage damage) : database_(database), damage_(damage) {}
+    /// `ranks` is what `read_ranks` last gave.
+    StackReader(const Database& database, Damage damage, const std::map<int, int>& ranks)
+        : database_(database), damage_(damage), ranks_(ranks) {}
 
     /// As Recording::stack_table.
     std::shared_ptr<const StackTable> table();
@@ -46,6 +48,7 @@ private:
 
     const Database& database_;
     Damage damage_;
+    const std::map<int, int>& ranks_;
     bool is_current_ = false;
     std::shared_ptr<const StackTable> table_;
     StackInterner interner_;

@@ -34,6 +34,7 @@ TextLines describe(const Process& process, int gpu_index, bool listed, bool list
     fact("Type", std::string(process.type()) + (process.mps_client ? " (MPS client)" : ""));
     fact("Owner", owner_label(process.owner).text);
     if (process.identity) {
+        fact("Rank", process_rank(process));
         fact("User", process.identity->user);
         fact("Elapsed", reading("elapsed_seconds"));
         fact("Job", process_placement(process));

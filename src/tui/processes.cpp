@@ -76,6 +76,10 @@ Span job_cell(const ProcessRow& row) {
     return {row.process != nullptr ? process_placement(*row.process) : ""};
 }
 
+Span rank_cell(const ProcessRow& row) {
+    return {row.process != nullptr ? process_rank(*row.process) : ""};
+}
+
 Span owner_cell(const ProcessRow& row) {
     return row.process != nullptr ? owner_label(row.process->owner) : Span{};
 }
@@ -99,6 +103,9 @@ constexpr auto fixed_columns = std::to_array<Column>({
 /// The columns that fit `width`, with the ones for text as wide as the visible rows need.
 std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> rows, bool has_job) {
     constexpr int least_command_width = 12;
+    constexpr int least_width_for_ranks = 46;
+    const bool has_ranks =
+        std::ranges::any_of(rows, [](const ProcessRow& row) { return !rank_cell(row).text.empty(); });
     std::vector<Column> columns;
     int room = width;
     const auto add = [&](Column column) {
@@ -113,6 +120,9 @@ std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> 
         }
         if (width >= column.least_table_width) {
             add(column);
+        }
+        if (column.sort == SortKey::pid && has_ranks && width >= least_width_for_ranks) {
+            add({"Rank", std::nullopt, 4, 0, Align::right, rank_cell});
         }
     }
     if (has_job && room >= 14) {

@@ -103,7 +103,9 @@ void Observer::read_job_threads(const Sample& sample) {
     const auto is_listed = [&](const JobProcess& process) {
         return std::ranges::binary_search(on_gpus_, without_start(process.identity->key));
     };
-    // Where the driver's PIDs mean nothing here, any process that has loaded it may be the one.
+    // Where the driver's PIDs mean nothing here, a context tells. Failing that, any that has loaded it may be the one.
+    const bool known_by_context =
+        std::ranges::any_of(sample.job.processes, [](const JobProcess& each) { return each.identity->has_context; });
     const bool known_by_pid = std::ranges::any_of(sample.job.processes, is_listed);
     std::uint64_t first_on_gpu = UINT64_MAX;
     for (const JobProcess& process : sample.job.processes) {
@@ -117,9 +119,9 @@ void Observer::read_job_threads(const Sample& sample) {
         const Frameworks loaded = process.identity->frameworks;
         frameworks_ |= loaded;
         frameworks_ |= told_by_name(process.identity->name);
-        const bool on_gpu = known_by_pid
-                                ? is_listed(process)
-                                : present && (loaded.has(Framework::cuda) || !frameworks_.has(Framework::cuda));
+        const bool may_be_on_gpu = known_by_context ? process.identity->has_context
+                                                    : loaded.has(Framework::cuda) || !frameworks_.has(Framework::cuda);
+        const bool on_gpu = known_by_pid ? is_listed(process) : present && may_be_on_gpu;
         const double cores = process.readings["cpu_percent"].value_or(0) * percent;
         // A launcher is older than the process on the GPU, and a worker is younger.
         const bool is_helper = !on_gpu && process.identity->key.start_ticks >= first_on_gpu;

@@ -60,7 +60,7 @@ public:
                 sum.from -= member.task.clock_skew;
                 sum.to -= member.task.clock_skew;
                 sum.lane.host = index_.host_label(member);
-                sum.lane.rank = member.task.rank;
+                sum.lane.rank = sum.lane.rank ? sum.lane.rank : member.usual_rank();
                 visit(sum);
             };
             RETURN_IF_FAILED(member.recording->read_trace(TraceVisitor(pass_on)));
@@ -85,7 +85,7 @@ public:
 private:
     [[nodiscard]] std::vector<JoinedStacks::Part> stack_parts() const {
         return transformed(index_.members, [](const Member& member) {
-            return JoinedStacks::Part{member.recording.get(), member.task.clock_skew, member.host, member.task.rank};
+            return JoinedStacks::Part{member.recording.get(), member.task.clock_skew, member.host, member.usual_rank()};
         });
     }
 

@@ -95,7 +95,7 @@ void SampleMerger::adopt(std::size_t member, std::shared_ptr<const ProcessIdenti
         auto copy = std::make_shared<ProcessIdentity>(*identity);
         copy->key.host = from.host;
         copy->host = index_.host_label(from);
-        copy->rank = from.task.rank;
+        copy->rank = copy->rank ? copy->rank : from.usual_rank();
         adopted = std::move(copy);
     }
     identity = adopted;

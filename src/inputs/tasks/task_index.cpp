@@ -176,7 +176,8 @@ void TaskIndex::find_gpus() {
             member.places[watcher.second] = place;
             if (seen(watcher).used_by_job) {
                 member.task.gpus.push_back(device.index);
-                ranks.insert(member.task.rank.value_or(-1));
+                ranks.insert(member.usual_rank().value_or(-1));
+                ranks.insert(seen(watcher).device.ranks.begin(), seen(watcher).device.ranks.end());
                 launches.insert(member.task.launch);
             }
         }

@@ -17,6 +17,13 @@ struct Member {
     std::vector<std::size_t> places; ///< of those, among the team's
 
     [[nodiscard]] const RecordingInfo& info() const { return recording->info(); }
+    /// The rank of those of its processes that have none. There is none if its command launched ranks of its own.
+    [[nodiscard]] std::optional<int> usual_rank() const {
+        const auto has_others = [&](const GpuSample& gpu) {
+            return std::ranges::any_of(gpu.device.ranks, [&](int rank) { return rank != task.rank; });
+        };
+        return std::ranges::any_of(gpus, has_others) ? std::nullopt : task.rank;
+    }
     /// An entry of RecordingInfo::machine; empty if there is none.
     [[nodiscard]] std::string machine(const char* name) const { return find_value(info().machine, name).value_or(""); }
 };

@@ -178,14 +178,16 @@ Section process_section(const Report& report) {
                      {"GPU peak"},
                      {"CPU time"},
                      {"RAM peak"}}};
-    Table threads{"Threads", {{"PID", Kind::text}, {"Thread", Kind::text}, {"Name", Kind::name}, {"CPU time"}}};
+    Table threads{"Threads",
+                  {{"PID", Kind::text}, {"Rank"}, {"Thread", Kind::text}, {"Name", Kind::name}, {"CPU time"}}};
     for (const ProcessReport& process : report.processes) {
         const ProcessIdentity* const identity = process.identity.get();
         const Cell pid{phrase::bare_pid(process.pid, identity)};
+        const Cell rank = identity != nullptr ? whole_number_cell(identity->rank) : Cell();
         const bool extra = processes.rows.size() >= usual_processes;
         processes.rows.push_back(
             {.cells = {pid,
-                       identity != nullptr ? whole_number_cell(identity->rank) : Cell(),
+                       rank,
                        identity != nullptr
                            ? command_cell(identity->command.empty() ? identity->name : identity->command)
                            : Cell{"not visible", Tone::muted},
@@ -203,7 +205,7 @@ Section process_section(const Report& report) {
              ++i) {
             const ThreadReport& thread = process.threads[i];
             threads.rows.push_back(
-                {.cells = {pid, {std::to_string(thread.tid)}, {thread.name}, time_cell(thread.cpu_seconds)},
+                {.cells = {pid, rank, {std::to_string(thread.tid)}, {thread.name}, time_cell(thread.cpu_seconds)},
                  .extra = extra || threads.rows.size() >= usual_processes});
         }
     }

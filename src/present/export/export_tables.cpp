@@ -98,7 +98,7 @@ void gpu_process_rows(Rows& rows, const Sample& sample) {
                 .add(*gpu.read_at,
                      {number(gpu.device.index_on_host()), gpu.device.uuid, number(process.slice), number(process.pid),
                       who.name, who.user, process.type(), owner_of(process), who.slurm_job, who.container, who.command,
-                      rows.step(*gpu.read_at)},
+                      rows.step(*gpu.read_at), number(who.rank)},
                      process.readings);
         }
     }
@@ -124,7 +124,8 @@ void process_rows(Rows& rows, const Sample& sample) {
     for (const JobProcess& process : sample.job.processes) {
         const ProcessIdentity& who = *process.identity;
         const Field parent = who.ancestors.empty() ? Field() : number(who.ancestors.front().pid);
-        rows.on(who.host).add(time, {number(who.key.pid), parent, who.name, who.command, rows.step(time)},
+        rows.on(who.host).add(time,
+                              {number(who.key.pid), parent, who.name, who.command, rows.step(time), number(who.rank)},
                               process.readings);
     }
 }
@@ -138,7 +139,8 @@ void thread_rows(Rows& rows, const Sample& sample) {
         for (const BusyThread& thread : process.threads) {
             rows.on(process.identity->host)
                 .add(time, {number(process.identity->key.pid), number(thread.tid), thread.name, rows.step(time),
-                            field(thread.readings["cpu_percent"]), field(thread.readings["system_cpu_percent"])});
+                            field(thread.readings["cpu_percent"]), field(thread.readings["system_cpu_percent"]),
+                            number(process.identity->rank)});
         }
     }
 }
@@ -236,6 +238,7 @@ Result<void> trace_rows(const Excerpt& excerpt, Output& output, const RowVisitor
             std::ranges::copy(number_fields(sum), std::back_inserter(row));
             row.emplace_back(sum.sampled);
             row.emplace_back(sum.kind == TraceKind::memory ? 1 : is_stood_for ? 0 : share * scale.weight);
+            row.push_back(number(sum.lane.rank));
             visit(row);
         });
     });
@@ -257,20 +260,20 @@ const std::vector<Table>& all_tables() {
         {"gpus", "gpus", columns({"gpu_index", "uuid", "name", "step"}, gpu_metrics), from_samples<gpu_rows>},
         {"gpu-processes", "gpu_processes",
          columns({"gpu_index", "uuid", "slice", "pid", "name", "user", "type", "owner", "slurm_job", "container",
-                  "command", "step"},
+                  "command", "step", "rank"},
                  process_metrics),
          from_samples<gpu_process_rows>},
         {"host", "host", columns({"step"}, host_metrics), from_samples<host_rows>},
         {"job", "job", columns({"step"}, job_metrics), from_samples<job_rows>},
-        {"processes", "processes", columns({"pid", "parent_pid", "name", "command", "step"}, task_metrics),
+        {"processes", "processes", columns({"pid", "parent_pid", "name", "command", "step", "rank"}, task_metrics),
          from_samples<process_rows>},
-        {"threads", "threads", columns({"pid", "tid", "name", "step", "cpu_percent", "system_cpu_percent"}),
+        {"threads", "threads", columns({"pid", "tid", "name", "step", "cpu_percent", "system_cpu_percent", "rank"}),
          from_samples<thread_rows>},
         {"steps", "steps", columns({"step", "duration_seconds", "writer", "depth", "parent"}), step_rows},
         {"events", "events", columns({"gpu_index", "kind", "xid", "text", "step"}), event_rows},
         {"trace", "trace",
          columns({"span_seconds", "pid", "process", "uuid", "step", "steps", "kind", "name", "count", "total_seconds",
-                  "median_microseconds", "bytes", "mean_blocks", "fill_percent", "sampled", "weight"}),
+                  "median_microseconds", "bytes", "mean_blocks", "fill_percent", "sampled", "weight", "rank"}),
          trace_rows},
     };
     return tables;

@@ -97,6 +97,7 @@ Json split_json(const MemorySplit& split, const RecordingInfo& info) {
     const auto holder_json = [](const MemorySplit::Holder& holder) {
         return Json{{"pid", holder.pid},
                     {"name", holder.identity ? text(holder.identity->name) : Json()},
+                    {"rank", holder.identity ? optional(holder.identity->rank) : Json()},
                     {"owner", holder.owner == Owner::unknown ? Json() : Json(owner_id(holder.owner))},
                     {"memory_bytes", number(holder.bytes)},
                     {"tensor_bytes", number(holder.tensor_bytes)},

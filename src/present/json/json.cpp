@@ -71,6 +71,7 @@ Json process_json(const Process& process) {
                    {"command", text(identity.command)},
                    {"container", text(identity.container)},
                    {"slurm_job", text(identity.slurm_job)},
+                   {"rank", optional(identity.rank)},
                    {"slice", process.slice ? Json(*process.slice) : Json()},
                    {"mps_client", process.mps_client},
                    {"unknown", reasons(process.readings)}});

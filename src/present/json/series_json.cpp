@@ -79,6 +79,7 @@ JsonObject gpu_json(const series::Gpu& gpu, std::size_t count) {
         return JsonObject()
             .add("pid", number(key.pid))
             .add("name", process.identity ? Field(std::string_view(process.identity->name)) : Field())
+            .add("rank", process.identity ? number(process.identity->rank) : Field())
             .add("owner", process.owner == Owner::unknown ? Field() : Field(owner_id(process.owner)))
             .add_json("memory_bytes", values_json(process.bytes, count, &Cell::max));
     };

@@ -9,6 +9,7 @@ std::string with_threads(std::string_view report_document, std::span<const Threa
     json::Json document = json::Json::parse(report_document);
     document["threads"] = json::array_of(threads, [](const ThreadUse& thread) {
         return json::Json{{"pid", thread.pid},
+                          {"rank", json::optional(thread.rank)},
                           {"tid", thread.tid},
                           {"name", json::text(thread.name)},
                           {"cpu_percent", json::number(thread.cpu_percent)},

@@ -112,6 +112,7 @@ void write_counters(TextLines& out, const Sample& sample) {
 void write_processes(TextLines& out, const Sample& sample, bool counters) {
     TextTable table({{.title = "GPU", .align = Align::right, .is_key = true},
                      {.title = "PID", .align = Align::right, .is_key = true},
+                     right("RANK"),
                      {"USER", Align::left, 16},
                      {"TYPE"},
                      right("GPU MEM"),
@@ -127,6 +128,7 @@ void write_processes(TextLines& out, const Sample& sample, bool counters) {
             any = true;
             table.add({{device_label(gpu.device.index, process.slice)},
                        {std::to_string(process.pid)},
+                       {process_rank(process)},
                        process_user(process),
                        {std::string(process.type())},
                        memory_span(process.readings["memory_bytes"], Tone::memory),
@@ -139,10 +141,10 @@ void write_processes(TextLines& out, const Sample& sample, bool counters) {
         }
         if (has_unattributed_memory(gpu)) {
             any = true;
-            Line row(10);
+            Line row(11);
             row[0] = {std::to_string(gpu.device.index)};
-            row[4] = memory_span(gpu.readings["memory_unattributed_bytes"], Tone::warning);
-            row[9] = {"(unattributed)", Tone::warning};
+            row[5] = memory_span(gpu.readings["memory_unattributed_bytes"], Tone::warning);
+            row[10] = {"(unattributed)", Tone::warning};
             table.add(std::move(row));
         }
     }

@@ -14,11 +14,17 @@ void write_thread_uses(TextLines& out, std::span<const ThreadUse> threads) {
         return;
     }
     out.heading("Threads, as the kernel shows them");
-    TextTable table(
-        {{"PID", Align::right}, {"THREAD", Align::right}, {"NAME"}, {"CPU", Align::right}, {"MOSTLY"}, {"WAITS FOR"}});
+    TextTable table({{"PID", Align::right},
+                     {"RANK", Align::right},
+                     {"THREAD", Align::right},
+                     {"NAME"},
+                     {"CPU", Align::right},
+                     {"MOSTLY"},
+                     {"WAITS FOR"}});
     for (const ThreadUse& thread : threads.first(std::min(threads.size(), most_rows))) {
         const std::string_view meaning = wording::waits_for(thread);
         table.add({{std::to_string(thread.pid)},
+                   {thread.rank ? std::to_string(*thread.rank) : ""},
                    {thread.tid == thread.pid ? "main" : std::to_string(thread.tid)},
                    {thread.name},
                    {phrase::percent(thread.cpu_percent / 100)},

@@ -88,6 +88,10 @@ Span process_user(const Process& process) {
                                                                : Span{"N/A", Tone::muted};
 }
 
+std::string process_rank(const Process& process) {
+    return process.identity && process.identity->rank ? std::to_string(*process.identity->rank) : "";
+}
+
 std::string process_placement(const Process& process) {
     if (!process.identity) {
         return "";

@@ -35,6 +35,8 @@ Span process_name(const Process& process);
 Span process_user(const Process& process);
 /// Its Slurm job and container; empty for neither.
 std::string process_placement(const Process& process);
+/// Empty if it has none.
+std::string process_rank(const Process& process);
 
 /// Why a process can be "not visible".
 inline constexpr const char* not_visible_explanation =

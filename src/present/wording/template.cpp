@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "model/clock_reasons.hpp"
 #include "model/sample.hpp"
+#include "model/team.hpp"
 #include "present/wording/phrases.hpp"
 #include "present/wording/trace_words.hpp"
 
@@ -58,20 +59,25 @@ std::string thread_text(const fact::Thread& thread) {
 std::string cpu_user_text(const fact::CpuUser& user) {
     std::set<std::pair<int, int>> processes;
     std::vector<std::string> pids;
+    std::set<int> ranks;
     for (const fact::Thread& thread : user.threads) {
+        ranks.insert(thread.identity->rank.value_or(-1));
         if (processes.emplace(thread.identity->key.host, thread.pid).second) {
             pids.push_back(phrase::bare_pid(thread.pid, thread.identity.get()));
         }
     }
     const fact::Thread& first = user.threads.front();
     if (pids.size() > 1) {
-        return formatted("{} processes named {}{} at {} each", pids.size(), first.thread_name,
-                         pids.size() <= 4 ? formatted(" (PIDs {})", phrase::listed(pids)) : "",
+        const std::string which = !ranks.contains(-1) ? formatted(" ({})", ranks_text({ranks.begin(), ranks.end()}))
+                                  : pids.size() <= 4  ? formatted(" (PIDs {})", phrase::listed(pids))
+                                                      : "";
+        return formatted("{} processes named {}{} at {} each", pids.size(), first.thread_name, which,
                          phrase::percent(user.cores / static_cast<double>(pids.size())));
     }
     if (user.threads.size() > 1) {
-        return formatted("{} threads named {} (PID {}) at {} together", user.threads.size(), first.thread_name,
-                         pids.front(), phrase::percent(user.cores));
+        return formatted("{} threads named {} ({}) at {} together", user.threads.size(), first.thread_name,
+                         phrase::process_id(first.pid, first.identity->host, first.identity->rank),
+                         phrase::percent(user.cores));
     }
     return formatted("{} at {}", thread_text(first),
                      phrase::percent(first.tid == 0 ? user.cores : std::min(user.cores, 1.0)));

@@ -98,7 +98,6 @@ private:
         if (sampler && stat) {
             identity.name = stat->name;
             identity.parent_pid = stat->parent_pid;
-            identity.rank = rank_of(root, identity.pid);
             threads_.emplace(identity.tid, Thread{{root, identity, std::move(*sampler)}, identity.pid, leads, now()});
         }
     }

@@ -17,6 +17,7 @@ export interface Process {
   command: string | null;
   container: string | null;
   slurm_job: string | number | null;
+  rank: number | null;
   slice: number | null;
   memory_bytes: number | null;
   utilization_percent: number | null;

@@ -40,6 +40,7 @@ const columns: Column<Row>[] = [
     cell: (row) => (row.slice == null ? row.label : `${row.label}:${row.slice}`),
   },
   { title: "PID", value: (row) => row.pid, cell: (row) => row.pid },
+  { title: "Rank", value: (row) => row.rank, cell: (row) => row.rank },
   { title: "Command", kind: "name", value: (row) => row.command ?? row.name ?? "", cell: command },
   words("User", (row) => row.user),
   words("In", placement, "Its Slurm job and container"),
