@@ -6,9 +6,8 @@
 #include "cli/fleet.hpp"
 #include "cli/output.hpp"
 #include "model/command_line.hpp"
-#include "present/document/blocks_text.hpp"
 #include "present/document/brief.hpp"
-#include "present/document/report_document.hpp"
+#include "present/document/report_text.hpp"
 #include "present/document/run_summary.hpp"
 #include "present/json/brief_json.hpp"
 #include "present/json/report_json.hpp"
@@ -55,7 +54,7 @@ Result<int> show_report(const Input& input, const ReportOutput& output) {
         RETURN_IF_FAILED(print(report_json(run->report)));
     } else {
         TextLines out = output_lines();
-        write_document(out, doc::report_document(run->report, input.name()), {.all = output.all});
+        write_report(out, run->report, input.name(), output.all);
         RETURN_IF_FAILED(print(out));
     }
     return gate_status("--fail-on", check_conditions(run->report.diagnosis, output.fail_on));

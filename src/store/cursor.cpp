@@ -5,7 +5,8 @@
 namespace gpuscope::store {
 namespace {
 
-constexpr int rows_at_once = 1024;
+/// A job may have a thousand recordings open, each with a cursor for each table.
+constexpr int rows_at_once = 128;
 
 } // namespace
 

@@ -142,6 +142,18 @@ std::vector<std::string> Database::columns(std::string_view table) const {
     return names;
 }
 
+void Database::detach() const {
+    execute("BEGIN; SELECT 1 FROM sqlite_master LIMIT 1"); // A recorder cannot commit meanwhile.
+    sqlite3_int64 size = 0;
+    unsigned char* const bytes = sqlite3_serialize(connection_.get(), "main", &size, 0);
+    execute("COMMIT");
+    if (bytes == nullptr ||
+        sqlite3_deserialize(connection_.get(), "main", bytes, size, size,
+                            SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY) != SQLITE_OK) {
+        throw DatabaseError(SQLITE_NOMEM, "too many files are open, and there is no memory for a copy");
+    }
+}
+
 void Database::roll_back() const {
     sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); // Some errors have done so already.
 }

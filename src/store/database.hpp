@@ -70,6 +70,8 @@ public:
     [[nodiscard]] std::int64_t integer(const std::string& sql) const;
     [[nodiscard]] std::vector<std::string> columns(std::string_view table) const;
     void roll_back() const;
+    /// Copies the file into memory, and closes it. What is written to it later is not seen.
+    void detach() const;
 
 private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,8 +31,16 @@ Database connect(const std::string& path, Damage damage) {
     if (damage == Damage::salvage) {
         database.execute("PRAGMA writable_schema = ON"); // It makes SQLite accept a file that is too short.
     }
-    database.execute("SELECT 1 FROM sqlite_master LIMIT 1");
+    // Tables are read from start to end, so few pages are needed twice. A job may have a thousand files.
+    database.execute("SELECT 1 FROM sqlite_master LIMIT 1; PRAGMA cache_size = 24");
     return database;
+}
+
+/// As for a job of 1,024 ranks after `ulimit -n 1024`.
+bool is_short_of_descriptors() {
+    constexpr long spare = 64; // for the output, and a server's sockets
+    const Descriptor next(open("/", O_PATH | O_CLOEXEC));
+    return !next.valid() || next.get() + spare > sysconf(_SC_OPEN_MAX);
 }
 
 /// A recorder that was killed inside a commit leaves a journal to be played back. That takes writing, which the
@@ -89,6 +98,9 @@ Result<Database> checked(Database database, const std::string& path, Damage dama
     if (damage == Damage::refuse && stat(path.c_str(), &status) == 0 && !exists(path + "-journal") &&
         status.st_size % database.integer("PRAGMA page_size") != 0) {
         return tl::unexpected(damaged(path));
+    }
+    if (damage == Damage::refuse && is_short_of_descriptors()) {
+        database.detach();
     }
     return database;
 }

@@ -1,5 +1,7 @@
 #include <set>
 
+#include "base/text.hpp"
+#include "store/database.hpp"
 #include "system/recording.hpp"
 
 namespace gpuscope::test {
@@ -52,6 +54,26 @@ TEST_F(RankedJob, ASnapshotShowsTheRankOfAProcessThatHasOne) {
     };
     EXPECT_THAT(snapshot_of("PMI_RANK=3 PMI_SIZE=4"), testing::Pair(3, HasSubstr("RANK")));
     EXPECT_THAT(snapshot_of("RANK=high"), testing::Pair(Json(), Not(HasSubstr("RANK"))));
+}
+
+TEST_F(RankedJob, MoreRecordingsThanMayBeOpenAtOnceAreAllRead) {
+    ASSERT_EQ(run({"run", "-q", "-o", file, "--", "true"}).status, 0);
+    constexpr int size = 80;
+    std::filesystem::create_directory(sandbox.path("/job"));
+    for (int rank = 0; rank < size; ++rank) {
+        const std::string copy = sandbox.path(formatted("/job/{}.gpuscope", rank));
+        std::filesystem::copy_file(file, copy);
+        store::Database(copy, store::Database::Access::write, 0s)
+            .execute(formatted("PRAGMA synchronous = OFF; REPLACE INTO facts VALUES ('environment.RANK', {}), "
+                               "('environment.WORLD_SIZE', {})",
+                               rank, size));
+    }
+    const Child::Ending ending =
+        Child({.command = {"sh", "-c", R"(ulimit -n 80; exec "$0" report --json "$1")", program, sandbox.path("/job")}})
+            .finish(120s)
+            .value();
+    ASSERT_EQ(ending.status, 0) << ending.err;
+    EXPECT_EQ(Json::parse(ending.out)["team"]["tasks"].size(), size);
 }
 
 } // namespace

@@ -42,6 +42,24 @@ bool can_be_one_run(const RecordedTask& earlier, const RecordedTask& later) {
                      : later.info->start.instant < earlier.info->end;
 }
 
+/// The ranks of a launch differ only in their numbers, so a task need not be compared with each of them.
+struct GrowingRun {
+    Run tasks;
+    std::map<std::size_t, const RecordedTask*> first_of_launch;
+    std::multimap<std::optional<int>, const RecordedTask*> by_rank;
+
+    [[nodiscard]] bool takes(const RecordedTask& task) const {
+        const auto fits = [&](const auto& other) { return can_be_one_run(*other.second, task); };
+        const auto [first, last] = by_rank.equal_range(task.assignment.rank);
+        return std::ranges::all_of(first_of_launch, fits) && std::all_of(first, last, fits);
+    }
+    void add(const RecordedTask& task) {
+        tasks.push_back(task);
+        first_of_launch.emplace(task.launch, &task);
+        by_rank.emplace(task.assignment.rank, &task);
+    }
+};
+
 std::vector<Run> runs_in(const Parts& parts) {
     Run tasks;
     for (const auto& [file, part] : parts) {
@@ -57,15 +75,13 @@ std::vector<Run> runs_in(const Parts& parts) {
     for (RecordedTask& task : tasks) {
         task.restarts = finder.launches[task.launch].restarts;
     }
-    std::vector<Run> runs;
+    std::vector<GrowingRun> runs;
     for (const RecordedTask& task : tasks) {
         const auto latest_first = std::views::reverse(runs);
-        const auto run = std::ranges::find_if(latest_first, [&](const Run& each) {
-            return std::ranges::all_of(each, [&](const RecordedTask& other) { return can_be_one_run(other, task); });
-        });
-        (run == latest_first.end() ? runs.emplace_back() : *run).push_back(task);
+        const auto run = std::ranges::find_if(latest_first, [&](const GrowingRun& each) { return each.takes(task); });
+        (run == latest_first.end() ? runs.emplace_back() : *run).add(task);
     }
-    return runs;
+    return transformed(runs, &GrowingRun::tasks);
 }
 
 bool has_failed(const Run& run) {

@@ -9,6 +9,7 @@
 #include "present/document/figures.hpp"
 #include "present/document/line_section.hpp"
 #include "present/document/machine_sections.hpp"
+#include "present/document/rank_section.hpp"
 #include "present/document/step_section.hpp"
 #include "present/document/trace_section.hpp"
 #include "present/wording/glyphs.hpp"
@@ -85,44 +86,21 @@ Section answer_section(const Report& report, Answer answer) {
     return section;
 }
 
-Section notes_section(const Report& report, std::string_view name) {
-    const RecordingInfo& info = report.info;
-    Section section{"Notes", Section::Style::notes};
-    if (const std::string range = range_text(report); !range.empty()) {
-        section.add(Note{formatted("This report covers {}. The whole recording lasts {}.", range,
-                                   duration_text(info.end - info.start.instant))});
-    }
-    if (!info.complete) {
-        section.add(
-            Note{formatted("The recording is {}. The figures cover only what was recorded.", ending_text(info).text),
-                 Severity::warning});
-    }
-    for (Note& note : gpu_warnings(report)) {
-        section.add(std::move(note));
-    }
-    for (const std::string& note : info.notes) {
-        section.add(Note{note});
-    }
-    if (std::string demo = demo_note(name); !demo.empty()) {
-        section.add(Note{std::move(demo)});
-    }
-    return section;
-}
-
 std::string readings_text(const RecordingInfo& info) {
     const RecorderHealth& health = info.health;
+    const double recorders = info.team ? static_cast<double>(info.team->tasks.size()) : 1;
     const auto trouble = [](std::int64_t count, std::string_view one, std::string_view many) {
         return count > 0 ? counted(static_cast<std::size_t>(count), one, many) : "";
     };
-    return dotted(
-        {"every " + duration_text(info.interval),
-         health.cpu_seconds && info.end > info.start.instant
-             ? formatted("the recorder used {:.2f}% of a core", 100 * *health.cpu_seconds / info.seconds_at(info.end))
-             : "",
-         trouble(health.late_ticks, "reading was late", "readings were late"),
-         trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
-         trouble(health.dropped_samples, "sample was not written", "samples were not written"),
-         trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
+    return dotted({"every " + duration_text(info.interval),
+                   health.cpu_seconds && info.end > info.start.instant
+                       ? formatted("{} recorder used {:.2f}% of a core", recorders > 1 ? "each" : "the",
+                                   100 * *health.cpu_seconds / recorders / info.seconds_at(info.end))
+                       : "",
+                   trouble(health.late_ticks, "reading was late", "readings were late"),
+                   trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
+                   trouble(health.dropped_samples, "sample was not written", "samples were not written"),
+                   trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
 }
 
 Section about_section(const Report& report) {
@@ -192,6 +170,30 @@ std::vector<Note> gpu_warnings(const Report& report) {
     return notes;
 }
 
+Section notes_section(const Report& report, std::string_view name) {
+    const RecordingInfo& info = report.info;
+    Section section{"Notes", Section::Style::notes};
+    if (const std::string range = range_text(report); !range.empty()) {
+        section.add(Note{formatted("This report covers {}. The whole recording lasts {}.", range,
+                                   duration_text(info.end - info.start.instant))});
+    }
+    if (!info.complete) {
+        section.add(
+            Note{formatted("The recording is {}. The figures cover only what was recorded.", ending_text(info).text),
+                 Severity::warning});
+    }
+    for (Note& note : gpu_warnings(report)) {
+        section.add(std::move(note));
+    }
+    for (const std::string& note : info.notes) {
+        section.add(Note{note});
+    }
+    if (std::string demo = demo_note(name); !demo.empty()) {
+        section.add(Note{std::move(demo)});
+    }
+    return section;
+}
+
 Cell ending_cell(const RecordingInfo& info) {
     const Span ending = ending_text(info);
     return {info.complete ? ending.text : "incomplete", ending.tone == Tone::plain ? Tone::good : ending.tone,
@@ -230,6 +232,7 @@ Document report_document(const Report& report, std::string_view name) {
     document.add(answer_section(report, std::move(answer)));
     document.add(notes_section(report, name));
     document.add(std::move(findings));
+    document.add(rank_section(report));
     document.add(iteration_section(report, names));
     document.add(step_section(report, names));
     document.add(line_section(report, names));

@@ -12,6 +12,8 @@ Document report_document(const Report& report, std::string_view name = "");
 Facts totals_of(const Report& report);
 /// That the job left GPUs unused, or that others' work is in its figures; mostly none.
 std::vector<Note> gpu_warnings(const Report& report);
+/// What the reader must know to read the figures rightly.
+Section notes_section(const Report& report, std::string_view name);
 /// How the run ended; empty if it has no end to tell of.
 Cell ending_cell(const RecordingInfo& info);
 /// Says that a demo is not of this machine; empty for any other input.

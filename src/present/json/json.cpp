@@ -166,7 +166,7 @@ std::string info_json(const Sample& sample, const VisibleDevices& selected,
         object["slices"] = array_of(gpu.slices, slice_json);
         Json& peers = object["peers"] = Json::array();
         for (const GpuSample& other : sample.gpus) {
-            if (other.device.index != gpu.device.index) {
+            if (other.device.index != gpu.device.index && other.device.host == gpu.device.host) {
                 const GpuConnection link = connection(gpu, other);
                 peers.push_back({{"index", other.device.index},
                                  {"uuid", text(other.device.uuid)},

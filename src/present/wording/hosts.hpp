@@ -16,6 +16,10 @@ const std::string& host_name(std::string&& own, const RecordingInfo& info) = del
 
 /// By its Device::index. `gpus` are those of a report or of a sample.
 Device device_of(int index, const auto& gpus) {
+    // Mostly the index is the place, and a job may have thousands.
+    if (const auto place = static_cast<std::size_t>(index); place < gpus.size() && gpus[place].device.index == index) {
+        return gpus[place].device;
+    }
     const auto found = std::ranges::find(gpus, index, [](const auto& gpu) { return gpu.device.index; });
     return found == gpus.end() ? Device{.index = index} : found->device;
 }
