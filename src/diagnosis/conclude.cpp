@@ -64,15 +64,28 @@ void name_main_causes(Diagnosis& run) {
     }
 }
 
+/// The work ends where the job stalls for good, so that no cause of slowness is drawn from the time after that.
+RunParts parts_around(const std::vector<Stall>& stalls, Stretches all, const Setting& setting) {
+    if (stalls.empty() || stalls.back().went_on || !stalls.back().is_sure) {
+        return find_parts(all, setting);
+    }
+    const auto stalled = std::ranges::find_if(all, [&](const evidence::Evidence& stretch) {
+        return stretch.from + ((stretch.to - stretch.from) / 2) > stalls.back().from;
+    });
+    const RunParts before = find_parts({all.begin(), stalled}, setting);
+    return {before.startup, {all.begin() + std::ssize(before.startup), stalled}, {stalled, all.end()}};
+}
+
 } // namespace
 
-RunEvidence::RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds)
-    : parts(find_parts(stretches, setting)), history(earlier_too), whole{parts.whole(), seconds} {
+RunEvidence::RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds,
+                         std::optional<std::vector<Stall>> known_stalls)
+    : parts(parts_around(known_stalls.value_or(std::vector<Stall>()), stretches, setting)), history(earlier_too), whole{parts.whole(), seconds} {
     evidence::Evidence& polled = whole.polled;
     for (std::size_t card = 0; !setting.info.has_job() && polled.gpus.size() > 1 && card < polled.gpus.size(); ++card) {
         polled.gpus[card] = load_after_startup(stretches, setting, card).value_or(polled.gpus[card]);
     }
-    stalls = find_stalls(setting, history, polled.from);
+    stalls = known_stalls ? std::move(*known_stalls) : find_stalls(setting, history, polled.from);
     whole.stalls = stalls_in(std::array{std::pair(polled.from, polled.to)});
 }
 
@@ -96,6 +109,10 @@ StepDiagnosis conclude_part(const Setting& setting, const Period& period) {
     const Account account = draw_up_account(setting, period);
     StepDiagnosis part{assess(setting, period, account)};
     part.findings = causes::find({setting, period, account, part.assessment});
+    // A step's readings cannot be cut where it stalled.
+    std::erase_if(part.findings, [&](const Finding& each) {
+        return each.cost_seconds.known() && part.assessment.ledger.share(Category::hang) >= threshold::notable_wait;
+    });
     name_main_cause(part.assessment, part.findings);
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         part.memory.push_back(memory_use(period.polled.counts_of(card)));

@@ -10,7 +10,9 @@ namespace gpuscope {
 /// A run, cut into its parts. It draws no conclusion yet, so that the trace can be read for each part first.
 struct RunEvidence {
     /// `stretches` are those of the time in question, and `earlier_too` also has any before. `seconds` includes gaps.
-    RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds);
+    /// Without `known_stalls`, it looks for them in the stretches.
+    RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds,
+                std::optional<std::vector<Stall>> known_stalls = std::nullopt);
     RunEvidence(const RunEvidence&) = delete;
     RunEvidence& operator=(const RunEvidence&) = delete;
 

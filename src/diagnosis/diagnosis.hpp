@@ -102,8 +102,10 @@ struct Finding : Conclusion {
     [[nodiscard]] bool is_at(const Frame& place) const {
         return location && location->file == place.file && location->line == place.line;
     }
-    /// That the job died, or did nothing on any GPU, is told before the verdict.
-    [[nodiscard]] bool comes_first() const { return id == "job-died" || (id == "gpu-unused" && !cost_seconds.known()); }
+    /// That the job died, has stalled, or did nothing on any GPU, is told before the verdict.
+    [[nodiscard]] bool comes_first() const {
+        return id == "job-died" || (id == "stalled" && !facts.has("went_on")) || (id == "gpu-unused" && !cost_seconds.known());
+    }
 };
 
 /// What one GPU's memory says about the size of the next run.
@@ -139,6 +141,12 @@ struct GpuDiagnosis {
     std::shared_ptr<const MemorySplit> last;    ///< null unless a framework has told its part
 };
 
+/// How long a job had made no progress at the end of a report, whether or not that is a stall yet.
+struct Stillness {
+    Duration length{};
+    Duration patience{}; ///< the length from which it is one; zero if it is too short to tell
+};
+
 struct Diagnosis {
     Assessment assessment;          ///< of the work, without what is set aside
     Facts aside;                    ///< about a long start-up and time at a prompt; mostly empty
@@ -146,6 +154,7 @@ struct Diagnosis {
     std::vector<Phase> phases;      ///< only of a run without steps
     std::vector<GpuDiagnosis> gpus; ///< in a Report, as in Report::gpus
     Frameworks frameworks;
+    Stillness stillness;
 
     /// A job keeps its GPU busy with kernels, and neither a finding nor a line is worth acting on.
     [[nodiscard]] bool is_of_healthy_job() const;

@@ -48,6 +48,8 @@ struct MemorySplit {
     std::vector<Holder> holders; ///< the largest first
 };
 
+struct Hang;
+
 namespace fact {
 
 /// A moment, counted from the start of a recording, or back from now in the live monitor.
@@ -84,7 +86,7 @@ struct TimedEvent {
 /// sentence. A fact that is false, unknown or empty counts as absent.
 using Value = std::variant<bool, Reading, std::string, Time, std::vector<Thread>, std::vector<Task>,
                            std::vector<CpuUser>, std::vector<Device>, std::vector<GpuShare>, std::vector<TimedEvent>,
-                           std::vector<Notice>, std::shared_ptr<const MemorySplit>, health::XidKind>;
+                           std::vector<Notice>, std::shared_ptr<const MemorySplit>, health::XidKind, std::shared_ptr<const Hang>>;
 
 } // namespace fact
 

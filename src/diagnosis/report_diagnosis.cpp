@@ -131,7 +131,8 @@ void add_phases(const Setting& setting, const RunEvidence& run, std::span<const 
         unnamed.emplace_back("", &found.emplace_back(add(name, period)));
     }
     if (!run.parts.shutdown.empty()) {
-        add("shut-down", period_of(run.parts.shutdown, report, run));
+        const Period last = period_of(run.parts.shutdown, report, run);
+        add(last.stalls.empty() ? "shut-down" : "stalled", last);
     }
     if (work.size() > 1) {
         adopt_findings(report.diagnosis, unnamed);
@@ -170,7 +171,7 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
 
 ReportDiagnosis::ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans, evidence::Serving serving)
     : report_(report), spans_(spans), observer_(report.info, starts_with_job(report), std::move(serving)),
-      digest_(report.to - report.from), last_minute_(report.info, report.to), moments_(spans), threads_(spans),
+      digest_(report.to - report.from), last_minute_(report.info, report.to), hangs_(report.from, report.to), moments_(spans), threads_(spans),
       steps_(report.steps.size(), Scope{{report.from, report.to, room_}}) {}
 
 // That a program's exit frees everything does not make it temporary.
@@ -234,6 +235,7 @@ void ReportDiagnosis::add(const Sample& sample) {
         } else {
             digest_.add(*moment, std::min(share.seconds / moment->seconds(), 1.0), observer_);
             last_minute_.add(sample, *moment);
+            hangs_.add(sample, *moment, observer_.cards());
         }
     }
     on_gpus_.add(sample);
@@ -324,7 +326,10 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     setting.events = report_.events;
     setting.starts_with_job = starts_with_job(report_);
     setting.ends_with_job = info.has_job() && info.complete && report_.to == info.end;
-    RunEvidence run(setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from));
+    auto stalls = info.has_job() ? hangs_.finish(recording, setting, digest_.stretches())
+                                 : find_stalls(setting, digest_.stretches(), report_.from);
+    RETURN_IF_FAILED(stalls);
+    RunEvidence run(setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from), *stalls);
     run.last_minute = report_.to == info.end ? &last_minute_ : nullptr;
     run.from = report_.from;
     run.to = report_.to;
@@ -341,6 +346,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     return add_blame(recording, setting, run, parts).and_then([&] {
         setting.lacks_stacks = run.whole.blame.table == nullptr;
         report_.diagnosis = conclude(setting, run);
+        report_.diagnosis.stillness = hangs_.stillness();
         report_.profile = lines::make_profile(run.whole.blame, report_.diagnosis.assessment.ledger);
         if (!steps_.empty()) {
             conclude_steps(setting, parts);

@@ -5,6 +5,7 @@
 
 #include "diagnosis/conclude.hpp"
 #include "diagnosis/gpu_processes.hpp"
+#include "diagnosis/hangs/finder.hpp"
 #include "diagnosis/polling/digest.hpp"
 #include "diagnosis/polling/last_minute.hpp"
 #include "diagnosis/polling/step_evidence.hpp"
@@ -50,6 +51,7 @@ private:
     evidence::Observer observer_;
     evidence::Digest digest_;
     evidence::LastMinute last_minute_;
+    hangs::Finder hangs_;
     Sweep moments_;
     Sweep threads_;
     std::size_t room_ = StepEvidence::most_kept;

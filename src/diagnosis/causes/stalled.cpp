@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "diagnosis/causes/cause.hpp"
+#include "diagnosis/hangs/hang.hpp"
 
 namespace gpuscope::causes {
 namespace {
@@ -8,7 +9,8 @@ namespace {
 void find_stalled(Case& at) {
     for (const Stall& stall : at.run->stalls) {
         const evidence::Evidence meanwhile = sum_between(at.run->history, stall.from, stall.to);
-        Finding& finding = at.raise(stall.spinning.empty() ? "asleep" : "spinning", stall.is_sure ? critical : warning,
+        const std::string_view form = stall.hang ? "stacks" : stall.spinning.empty() ? "asleep" : "spinning";
+        Finding& finding = at.raise(form, stall.is_sure && !stall.went_on ? critical : warning,
                                     stall.is_sure ? likely : possible, stall.team, Remedy::take_stacks);
         std::vector<fact::GpuShare> odd;
         for (const std::size_t card : stall.spinning.empty() ? Cards() : stall.team) {
@@ -16,14 +18,23 @@ void find_stalled(Case& at) {
                 odd.push_back({at.setting.cards[card].device, meanwhile.gpu(card)[Signal::busy]});
             }
         }
-        finding.facts.set("since", at.setting.time_of(stall.from))
-            .number("stalled_seconds", stall.seconds())
+        finding.facts.number("stalled_seconds", stall.seconds())
             .set("spinning_gpus", at.setting.devices(stall.spinning))
             .number("power_percent", stall.spinning.empty()
                                          ? Reading()
                                          : meanwhile.gpu(stall.spinning.front())[Signal::power].scaled(100))
             .set("odd_gpus", std::move(odd))
-            .flag("has_marks", !at.setting.live);
+            .flag("has_marks", !at.setting.live)
+            .flag("began_earlier", stall.began_earlier)
+            .flag("went_on", stall.went_on)
+            .flag("has_ended", at.setting.info.exit_code.has_value())
+            .set("hang", stall.hang);
+        if (!stall.began_earlier && (at.setting.live || stall.from >= at.setting.info.start.instant)) {
+            finding.facts.set("since", at.setting.time_of(stall.from));
+        }
+        if (stall.hang) {
+            finding.location = stall.hang->root().line ? stall.hang->root().line : stall.hang->odd().line;
+        }
         finding.cost_seconds = stall.seconds();
         finding.step = at.setting.step_at(stall.from + 1s);
         finding.from = stall.from;

@@ -26,12 +26,18 @@ Ledger polled_ledger(const evidence::Load& load, const Period& period) {
 double stalled_seconds(const Period& period, std::optional<std::size_t> card, bool only_sure) {
     double seconds = 0;
     for (const auto& [stall, part] : period.stalls) {
-        if (!stall->spinning.empty() && (stall->is_sure || !only_sure) &&
-            (!card || std::ranges::count(stall->team, *card) > 0)) {
+        if ((stall->is_sure || !only_sure) && (!card || std::ranges::count(stall->team, *card) > 0)) {
             seconds = std::max(seconds, part);
         }
     }
     return seconds;
+}
+
+/// A stall that the job ended in has been set aside with its shut-down.
+void book_hang(double seconds, Ledger& ledger) {
+    using enum Category;
+    ledger.rebook({shutdown, small_kernels, collective, sleep, other_gpu, requests, inactive, unexplained, storage,
+                   host_code, workers, launches, kernels, startup}, hang, seconds, Basis::sampled);
 }
 
 /// Kernels that hang, or that take turns with another program's, last long without doing more. And a trace with less
@@ -57,8 +63,7 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
         evidence::infer_collectives(load, has_peers, ledger);
     }
     lines::book_blame(period.blame, ledger);
-    ledger.rebook({Category::small_kernels, Category::collective, Category::kernels, Category::sleep}, Category::hang,
-                  stalled_seconds(period, card, true), Basis::sampled);
+    book_hang(stalled_seconds(period, card, true), ledger);
     evidence::classify_kernels(load, ledger);
     using evidence::Signal;
     if (load.level(Signal::strangers) >= threshold::shared ||

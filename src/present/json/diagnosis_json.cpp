@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "present/json/hang_json.hpp"
 #include "present/json/lines_json.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/phrases.hpp"
@@ -77,6 +78,7 @@ Json finding_json(const Finding& finding, const RecordingInfo& info) {
             {"evidence", wording::evidence(finding)},
             {"advice", wording::advice(finding)},
             {"figures", std::move(figures)},
+            {"hang", hang_json(finding)},
             {"cost_seconds", number(finding.cost_seconds)},
             {"start_seconds", seconds_json(finding.from, info)},
             {"end_seconds", seconds_json(finding.to, info)}};

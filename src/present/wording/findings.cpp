@@ -32,6 +32,9 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"},
     {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
                     "[When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}.]"},
+    {"stall_title", "The job [{?went_on}stalled for a long time, and then went on][{!went_on}[{?unsure}may have ][{!unsure}{!has_ended}has ]stalled]"},
+    {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[, since {since}]."},
+    {"stall_rerun", "[{?has_ended}The recording has no stacks, so it cannot show the line. Record Python with `gpuscope run`, or run `gpuscope why PID` while the job hangs.]"},
     {"grew", "[On {gpu}, [{!of_tensors}{!of_peak}memory][{?of_tensors}the memory of live tensors][{?of_peak}the peak of live tensors] grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]]"},
     {"growth_line", "[This line adds to `{keeper}` in each iteration.][{?allocates}The memory was allocated under this line[{?may_keep}, but another line may be what keeps it].]"},
     {"keep_less", "[{?sums}Add `.item()` of the loss to `{keeper}`, and not the tensor, which keeps its whole autograd graph alive.]"
@@ -175,10 +178,11 @@ constexpr auto finding_table = std::to_array<Wording>({
      "{gpu} is at least {single_to_double_ratio} times slower in double precision than in single.[ Its FP64 units ran at {fp64_active_percent} of their peak.]"
      "[{!fp64_active_percent} It has no counters to show which is used, but {framework} uses doubles unless it is told otherwise.]"},
 
-    {"stalled", "spinning", "The job seems to hang",
-     "Since {since}, for {stalled_seconds}, {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
-     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]"},
-    {"stalled", "asleep", "The job has stopped working", "Since {since}, for {stalled_seconds}, neither the GPU nor the CPU did anything for the job, and it set no mark."},
+    {"stalled", "stacks", "{stall_title}", "{stall_time} {hang}", "{hang:remedy}"},
+    {"stalled", "spinning", "{stall_title}",
+     "{stall_time} In that time {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
+     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]", "{stall_rerun}"},
+    {"stalled", "asleep", "{stall_title}", "{stall_time} In that time neither the GPU nor the CPU did anything for the job, and it set no mark.", "{stall_rerun}"},
 
     {"stuck-clock", "", "The GPU's clock is stuck at a low speed",
      "For {stuck_percent} of its time under load, {gpu} ran at a fraction of its clock, and neither heat nor its power limit explains that.[ The clock averaged {clock_percent} of its highest speed.]",

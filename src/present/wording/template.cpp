@@ -12,6 +12,7 @@
 #include "model/clock_reasons.hpp"
 #include "model/sample.hpp"
 #include "model/team.hpp"
+#include "present/wording/hang_words.hpp"
 #include "present/wording/phrases.hpp"
 #include "present/wording/trace_words.hpp"
 
@@ -154,6 +155,9 @@ struct ValueText {
     std::string operator()(const std::vector<fact::GpuShare>& shares) const { return shares_text(shares); }
     std::string operator()(const std::vector<fact::TimedEvent>& events) const { return events_text(events); }
     std::string operator()(const std::shared_ptr<const MemorySplit>& split) const { return holders_text(*split); }
+    std::string operator()(const std::shared_ptr<const Hang>& hang) const {
+        return style == "remedy" ? hang_remedy(*hang) : hang_text(*hang);
+    }
     std::string operator()(health::XidKind kind) const { return health::xid_remedy(kind); }
     std::string operator()(const std::vector<Notice>& faults) const {
         return style == "remedy" ? faults.front().remedy : join(transformed(faults, &Notice::text), " ");

@@ -74,7 +74,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "requests", .title = "The server waited for requests", .evidence = "It did too little work to judge.", .advice = "Record it while it is under load."},
     {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
      .evidence = "[Other programs had the GPU for {others_percent} of the time. ]What the job would do alone cannot be seen."},
-    {.form = "hang", .title = "The job seems to have hung for {unknown_percent} of {period}", .evidence = "The GPU read as busy, but made no progress."},
+    {.form = "hang", .title = "The job was stalled for {unknown_percent} of {period}"},
     {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
      .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_percent} of the time.]]",
