@@ -1,6 +1,7 @@
 #include <string_view>
 
 #include "cli/command.hpp"
+#include "cli/hang_check.hpp"
 #include "cli/report.hpp"
 #include "cli/why.hpp"
 #include "gpu/backend.hpp"
@@ -8,6 +9,7 @@
 #include "gpu/cuda/helper_main.hpp"
 #include "platform/environment.hpp"
 #include "platform/helper.hpp"
+#include "record/hang_watch.hpp"
 #include "record/recorder_process.hpp"
 #include "record/signal_listener.hpp"
 #include "tui/line_finder.hpp"
@@ -32,6 +34,9 @@ int main(int argc, char** argv) {
     adopt_locale();
     if (role == record::recorder_role) {
         record::recorder_main(cli::summary_text);
+    }
+    if (role == record::hang_check_role) {
+        cli::hang_check_main();
     }
     if (role == tui::lines_role) {
         cli::lines_main();

@@ -73,6 +73,7 @@ Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options)
     std::optional<SignalQueue> signals(std::in_place, std::initializer_list<int>{SIGINT, SIGTERM, SIGHUP});
     std::optional<marks::File> marks(std::in_place);
     plan.marks_path = marks->path();
+    plan.tells_of_hangs = !options.control;
     const record::Injector injector({.trace = options.trace}, plan, false);
     Controller::ask_for(injector.variables());
     const Instant end = options.duration > 0s ? plan.start.instant + options.duration : never;

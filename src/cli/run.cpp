@@ -116,6 +116,7 @@ Result<int> run_run(const RunArguments& options) {
     std::optional<marks::File> marks(std::in_place, for_container);
     record::Plan plan = options.recording.planned();
     plan.marks_path = marks->path();
+    plan.tells_of_hangs = true;
     std::optional<record::Injector> injector(std::in_place, options.inside, plan, for_container);
     if (const int error = supervisor.start(options.command, plan.marks_path, injector->variables())) {
         complain(

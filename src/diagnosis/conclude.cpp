@@ -39,7 +39,7 @@ Facts aside_facts(const Setting& setting, const RunEvidence& run, const Ledger& 
 /// With a `gpu`, only of the findings that concern it.
 void name_main_cause(Assessment& assessment, const std::vector<Finding>& findings, const Device* gpu = nullptr) {
     const auto first = std::ranges::find_if(findings, [&](const Finding& each) {
-        return each.is_cause() &&
+        return each.is_cause() && (each.id != "stalled" || assessment.category == Category::hang) &&
                (gpu == nullptr || std::ranges::count(each.gpus, *gpu) > 0 ||
                 (each.gpus.empty() && assessment.ledger.judged() > assessment.ledger[Category::gap]));
     });
@@ -80,7 +80,8 @@ RunParts parts_around(const std::vector<Stall>& stalls, Stretches all, const Set
 
 RunEvidence::RunEvidence(const Setting& setting, Stretches stretches, Stretches earlier_too, double seconds,
                          std::optional<std::vector<Stall>> known_stalls)
-    : parts(parts_around(known_stalls.value_or(std::vector<Stall>()), stretches, setting)), history(earlier_too), whole{parts.whole(), seconds} {
+    : parts(parts_around(known_stalls.value_or(std::vector<Stall>()), stretches, setting)), history(earlier_too),
+      whole{parts.whole(), seconds} {
     evidence::Evidence& polled = whole.polled;
     for (std::size_t card = 0; !setting.info.has_job() && polled.gpus.size() > 1 && card < polled.gpus.size(); ++card) {
         polled.gpus[card] = load_after_startup(stretches, setting, card).value_or(polled.gpus[card]);

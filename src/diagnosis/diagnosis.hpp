@@ -104,7 +104,8 @@ struct Finding : Conclusion {
     }
     /// That the job died, has stalled, or did nothing on any GPU, is told before the verdict.
     [[nodiscard]] bool comes_first() const {
-        return id == "job-died" || (id == "stalled" && !facts.has("went_on")) || (id == "gpu-unused" && !cost_seconds.known());
+        return id == "job-died" || (id == "stalled" && !facts.has("went_on")) ||
+               (id == "gpu-unused" && !cost_seconds.known());
     }
 };
 

@@ -84,9 +84,10 @@ struct TimedEvent {
 
 /// A number's unit is the end of its name, as in JSON. Text is a name from outside, such as a step's, and never a
 /// sentence. A fact that is false, unknown or empty counts as absent.
-using Value = std::variant<bool, Reading, std::string, Time, std::vector<Thread>, std::vector<Task>,
-                           std::vector<CpuUser>, std::vector<Device>, std::vector<GpuShare>, std::vector<TimedEvent>,
-                           std::vector<Notice>, std::shared_ptr<const MemorySplit>, health::XidKind, std::shared_ptr<const Hang>>;
+using Value =
+    std::variant<bool, Reading, std::string, Time, std::vector<Thread>, std::vector<Task>, std::vector<CpuUser>,
+                 std::vector<Device>, std::vector<GpuShare>, std::vector<TimedEvent>, std::vector<Notice>,
+                 std::shared_ptr<const MemorySplit>, health::XidKind, std::shared_ptr<const Hang>>;
 
 } // namespace fact
 

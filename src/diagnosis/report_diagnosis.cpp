@@ -171,8 +171,8 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
 
 ReportDiagnosis::ReportDiagnosis(Report& report, std::span<const ScopeSpan> spans, evidence::Serving serving)
     : report_(report), spans_(spans), observer_(report.info, starts_with_job(report), std::move(serving)),
-      digest_(report.to - report.from), last_minute_(report.info, report.to), hangs_(report.from, report.to), moments_(spans), threads_(spans),
-      steps_(report.steps.size(), Scope{{report.from, report.to, room_}}) {}
+      digest_(report.to - report.from), last_minute_(report.info, report.to), hangs_(report.from, report.to),
+      moments_(spans), threads_(spans), steps_(report.steps.size(), Scope{{report.from, report.to, room_}}) {}
 
 // That a program's exit frees everything does not make it temporary.
 bool ReportDiagnosis::is_exit(const Moment& moment, std::size_t card) const {

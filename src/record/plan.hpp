@@ -34,7 +34,7 @@ struct Plan {
     std::vector<std::string> gpus; ///< --gpu: a job's GPUs, or else the only ones to record
     bool no_stacks = false;
     bool tells_of_hangs = false; ///< with a warning, while they last
-    bool no_prompt = false; ///< the job runs code throughout, whatever its terminal or program suggests
+    bool no_prompt = false;      ///< the job runs code throughout, whatever its terminal or program suggests
 
     Anchor start;
     JobRoot root;        ///< its `pid` is 0 without a command or process

@@ -92,6 +92,9 @@ Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
     if (!plan_.injection.options.empty()) {
         trace_.emplace(plan_, output_.encoder(), stacks_, [this](const std::string& text) { note(text); });
     }
+    if (tree_ && plan_.tells_of_hangs) {
+        hangs_.emplace(plan_, say_);
+    }
     if (plan_.rotation.period > 0s) {
         rotate_at_ = plan_.start.instant + plan_.rotation.period;
     }
@@ -136,6 +139,9 @@ void Recorder::watch(PollSet& poll) const {
     if (code_) {
         code_->tail().watch(poll);
     }
+    if (hangs_) {
+        hangs_->watch(poll);
+    }
     poll.wake_by(flush_at_);
 }
 
@@ -152,6 +158,9 @@ void Recorder::advance(const PollSet& poll) {
     }
     if (code_ && code_->tail().due(poll)) {
         code_->read(*in_python_until_);
+    }
+    if (hangs_) {
+        hangs_->advance(poll);
     }
     if (const Instant marked = steps_.marked_at(); marked - energy_asked_at_ >= least_energy_period) {
         sampler_.want_energy(energy_asked_at_ = marked);
@@ -332,6 +341,9 @@ void Recorder::take_sample(Instant time, bool last) {
                 gpu.device.index));
         }
     }
+    if (hangs_) {
+        hangs_->take(sample, output_.path());
+    }
     forget_outsiders(sample);
     output_.encoder().add(sample);
 }
@@ -436,6 +448,7 @@ void Recorder::take_last_sample(Instant end) {
 Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
     // A tick may have come between the end and the news of it. Open steps must still reach to the last sample.
     const Instant end = std::max(ending ? ending->time : now(), output_.encoder().earliest_sample_time());
+    hangs_.reset();
     if (ending) {
         if (trace_) {
             trace_->read(); // A short job tells only at its exit which GPUs it used.

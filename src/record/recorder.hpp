@@ -5,6 +5,7 @@
 
 #include "record/attribution.hpp"
 #include "record/code_reader.hpp"
+#include "record/hang_watch.hpp"
 #include "record/output.hpp"
 #include "record/stack_recorder.hpp"
 #include "record/step_recorder.hpp"
@@ -63,6 +64,7 @@ private:
     std::shared_ptr<std::atomic<Instant>> in_python_until_ = std::make_shared<std::atomic<Instant>>();
     std::optional<CodeReader> code_;
     std::optional<TraceRecorder> trace_;
+    std::optional<HangWatch> hangs_;
 
     Instant flush_at_ = never;
     Instant flushed_at_;

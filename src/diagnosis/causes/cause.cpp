@@ -100,7 +100,10 @@ void rank(std::vector<Finding>& found, double run_seconds) {
         }
     }
     const auto weight = [](const Finding& finding) {
-        return std::tuple(finding.id == "job-died", finding.comes_first(), finding.severity,
+        // A job that hangs is ended sooner or later, and that is not the news.
+        const bool is_the_story =
+            finding.id == "stalled" && finding.comes_first() && !finding.facts.has("follows_death");
+        return std::tuple(is_the_story, finding.id == "job-died", finding.comes_first(), finding.severity,
                           finding.cost_seconds.value_or(0), finding.confidence);
     };
     std::ranges::stable_sort(found, [&](const Finding& one, const Finding& other) {

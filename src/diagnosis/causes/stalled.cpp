@@ -33,6 +33,7 @@ void find_stalled(Case& at) {
             finding.facts.set("since", at.setting.time_of(stall.from));
         }
         if (stall.hang) {
+            finding.facts.flag("follows_death", stall.hang->odd().has_failed());
             finding.location = stall.hang->root().line ? stall.hang->root().line : stall.hang->odd().line;
         }
         finding.cost_seconds = stall.seconds();

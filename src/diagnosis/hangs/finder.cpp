@@ -25,11 +25,13 @@ constexpr Duration shortest_stall = 8s;
 
 unsigned signs_of_gpu(const evidence::Signals& gpu) {
     const auto level = [&](Signal signal) { return gpu[signal].value_or(0); };
-    const bool is_busy = std::max({level(Signal::busy), level(Signal::encoder), level(Signal::decoder)}) >= threshold::active;
+    const bool is_busy =
+        std::max({level(Signal::busy), level(Signal::encoder), level(Signal::decoder)}) >= threshold::active;
     // Under MIG the driver does not say, so it may be working.
     const bool may_work = !gpu[Signal::busy].known() && level(Signal::occupied) > 0;
-    return (level(Signal::occupied) > 0 ? occupies : 0U) |
-           (evidence::spins(gpu) ? gpu_spins : is_busy || may_work ? gpu_works : 0U);
+    return (level(Signal::occupied) > 0 ? occupies : 0U) | (evidence::spins(gpu)  ? gpu_spins
+                                                            : is_busy || may_work ? gpu_works
+                                                                                  : 0U);
 }
 
 /// These spin while a collective waits.
@@ -40,8 +42,7 @@ bool only_communicates(std::string_view thread) {
 
 } // namespace
 
-Finder::Finder(Instant from, Instant to)
-    : from_(from), to_(to), signs_(from, to) {}
+Finder::Finder(Instant from, Instant to) : from_(from), to_(to), signs_(from, to) {}
 
 void Finder::add_processes(const Sample& sample, const evidence::Moment& moment) {
     double unlisted = sample.job.readings["cpu_percent"].value_or(0) * evidence::percent;
@@ -117,18 +118,23 @@ Result<std::vector<Stall>> Finder::examine(Pause pause, const Setting& setting, 
 
 /// One rank computes and computes, while the others stay in a collective.
 Result<std::vector<Stall>> Finder::find_endless_work(const Setting& setting, Stretches history) {
-    const std::vector<Pause> pauses = stacks_ && stacks_->threads.has_ranks() ? signs_.pauses(true) : std::vector<Pause>();
+    const std::vector<Pause> pauses =
+        stacks_ && stacks_->threads.has_ranks() ? signs_.pauses(true) : std::vector<Pause>();
     if (!stacks_ || pauses.empty() || !pauses.back().is_last || setting.info.exit_code == 0) {
         return {};
     }
     Pause pause = pauses.back();
-    std::vector<Instant> moves;
+    Instant first_stopped = pause.to;
     for (std::uint32_t thread = 0; thread < stacks_->moved_at.size(); ++thread) {
-        if (stacks_->threads.leads(thread) && stacks_->moved_at[thread] + long_patience <= pause.to) {
-            moves.push_back(stacks_->moved_at[thread]);
-        }
+        const bool lives =
+            census_.listed_at[lines::process_of(stacks_->table->threads[thread])] >= pause.to - longest_job_period;
+        first_stopped = lives && stacks_->threads.leads(thread) ? std::min(first_stopped, stacks_->moved_at[thread])
+                                                                : first_stopped;
     }
-    pause.from = moves.empty() ? pause.to : std::max(pause.from, std::ranges::max(moves));
+    pause.from = std::max(pause.from, first_stopped);
+    if (pause.lasts && pause.length() >= shortest_stall) {
+        stillness_ = {pause.length(), long_patience};
+    }
     if (pause.length() < long_patience) {
         return {};
     }
@@ -159,8 +165,8 @@ Result<std::vector<Stall>> Finder::finish(Recording& recording, const Setting& s
     const bool has_ended = setting.info.complete && to_ == setting.info.end;
     const auto weight = [&](const Pause& pause) {
         const bool is_final = pause.lasts || (pause.is_last && has_ended);
-        const bool counts = is_final ? pause.length() >= shortest_stall || pause.is_from_the_start
-                                     : pause.length() >= very_long_pause;
+        const bool counts =
+            is_final ? pause.length() >= shortest_stall || pause.is_from_the_start : pause.length() >= very_long_pause;
         return counts ? std::pair(is_final, pause.length()) : std::pair(false, Duration());
     };
     const auto worst = std::ranges::max_element(pauses, {}, weight);

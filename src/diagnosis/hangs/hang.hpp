@@ -27,13 +27,13 @@ struct Hang {
         Doing doing = Doing::waits;
         ThreadState state = ThreadState::unknown;
         std::optional<Frame> line;
-        std::string call;       ///< the collective, or the library function under that line; may be empty
-        bool is_chore = false;  ///< Its code is named as a checkpoint, an evaluation or the like.
-        bool is_endless = false; ///< Its loop has no way out.
-        bool reads_input = false; ///< from a person
-        Wait wait;              ///< of kind `unknown` if none was recorded
+        std::string call;              ///< the collective, or the library function under that line; may be empty
+        bool is_chore = false;         ///< Its code is named as a checkpoint, an evaluation or the like.
+        bool is_endless = false;       ///< Its loop has no way out.
+        bool reads_input = false;      ///< from a person
+        Wait wait;                     ///< of kind `unknown` if none was recorded
         std::optional<int> other_rank; ///< of the process that `wait` names, if that is a rank
-        ProcessEnd end;         ///< if it has ended, and that was recorded
+        ProcessEnd end;                ///< if it has ended, and that was recorded
 
         [[nodiscard]] bool has_failed() const { return end.signal || end.exit_code.value_or(0) != 0; }
         /// It is held up by nothing but another rank.
@@ -52,11 +52,11 @@ struct Hang {
         [[nodiscard]] std::size_t size() const { return ranks.size() + pids.size(); }
     };
 
-    std::vector<Group> groups; ///< never empty; the odd one first, and then the largest
-    std::size_t left_out = 0;  ///< the processes of further groups
-    std::optional<Stop> behind; ///< the worker, child or thread that the odd one waits for
-    bool has_unseen_ranks = false; ///< The job has more than the recording shows.
-    bool was_ended = false; ///< One of these processes then failed, or was killed.
+    std::vector<Group> groups;               ///< never empty; the odd one first, and then the largest
+    std::size_t left_out = 0;                ///< the processes of further groups
+    std::optional<Stop> behind;              ///< the worker, child or thread that the odd one waits for
+    bool has_unseen_ranks = false;           ///< The job has more than the recording shows.
+    bool was_ended = false;                  ///< One of these processes then failed, or was killed.
     std::shared_ptr<const StackTable> table; ///< This and the next give files their short names.
     std::string directory;
 

@@ -11,7 +11,7 @@ namespace gpuscope::hangs {
 /// What polling has seen of the job's processes. Their keys have no start times.
 struct Census {
     std::set<ProcessKey> on_gpus;
-    std::map<ProcessKey, Instant> listed_at; ///< last
+    std::map<ProcessKey, Instant> listed_at;                             ///< last
     std::map<ProcessKey, std::vector<std::pair<Instant, Instant>>> busy; ///< when they used the CPU
 };
 
@@ -22,7 +22,8 @@ public:
     JobThreads(const StackTable& table, const std::set<ProcessKey>& on_gpus);
 
     [[nodiscard]] bool leads(std::uint32_t thread) const;
-    /// The process of the leader that it works for: its own, or an ancestor. None for a launcher and its other children.
+    /// The process of the leader that it works for: its own, or an ancestor. None for a launcher and its other
+    /// children.
     [[nodiscard]] std::optional<ProcessKey> leader_of(std::uint32_t thread) const { return leader_of_[thread]; }
     [[nodiscard]] bool has_ranks() const { return has_ranks_; }
 

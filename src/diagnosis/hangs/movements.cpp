@@ -61,8 +61,8 @@ unsigned Mover::follow(const StackSample& sample) {
     thread.run = runs ? thread.run + 1 : 0;
     const Stance* const last = thread.stance;
     const bool has_moved = last != nullptr && last->place != stance.place;
-    const bool polled = last != nullptr && (last->doing == Doing::polls ||
-                                            (last->doing == Doing::collective && !last->may_await_gpu));
+    const bool polled =
+        last != nullptr && (last->doing == Doing::polls || (last->doing == Doing::collective && !last->may_await_gpu));
     if (has_moved && polled && runs && thread.run < sustained_run_of_poller) {
         return 0;
     }

@@ -32,9 +32,9 @@ struct Circumstances {
     const Pause& pause;
     const Stall& stall;
     bool is_startup = false;
-    bool is_chore = false;   ///< by the name of its step
-    bool is_fatal = false;   ///< The job failed, or was killed, in it.
-    bool has_team = false;   ///< It has several ranks or GPUs.
+    bool is_chore = false; ///< by the name of its step
+    bool is_fatal = false; ///< The job failed, or was killed, in it.
+    bool has_team = false; ///< It has several ranks or GPUs.
 };
 
 bool is_beyond_doubt(const Hang& hang) {
@@ -57,7 +57,8 @@ Patience for_spin(const Circumstances& now) {
 }
 
 Patience without_stacks(const Circumstances& now) {
-    if (now.pause.mostly(serves) || (!now.pause.mostly(gpu_spins) && (!now.pause.follows_work || !now.pause.mostly(occupies)))) {
+    if (now.pause.mostly(serves) ||
+        (!now.pause.mostly(gpu_spins) && (!now.pause.follows_work || !now.pause.mostly(occupies)))) {
         return {no_stall};
     }
     if (now.is_chore) {
@@ -126,12 +127,14 @@ Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     const RecordingInfo& info = setting.info;
     const bool began_earlier = pause.is_from_the_start && !setting.starts_with_job;
     const bool is_fatal = pause.is_last && (info.exit_code.value_or(0) != 0 || (hang != nullptr && hang->was_ended));
-    const bool has_team = hang != nullptr && hang->odd().thread.rank
-                              ? true
-                              : stall.team.size() > 1 || setting.has_other_ranks() ||
-                                    std::ranges::any_of(stall.team, [&](auto card) { return setting.cards[card].users.size() > 1; });
-    const Circumstances now{pause, stall, !pause.follows_work && !began_earlier,
-                            names_a_chore(setting.step_at(pause.from + 1s)), is_fatal, has_team};
+    const bool has_team =
+        hang != nullptr && hang->odd().thread.rank
+            ? true
+            : stall.team.size() > 1 || setting.has_other_ranks() ||
+                  std::ranges::any_of(stall.team, [&](auto card) { return setting.cards[card].users.size() > 1; });
+    const Circumstances now{
+        pause,    stall,   !pause.follows_work && !began_earlier, names_a_chore(setting.step_at(pause.from + 1s)),
+        is_fatal, has_team};
     Patience patience = hang != nullptr ? with_stacks(now, *hang) : without_stacks(now);
     const auto since = began_earlier && hang != nullptr ? asleep_since(*hang, pause.from - 1s) : std::nullopt;
     stall.from = since.value_or(stall.from);

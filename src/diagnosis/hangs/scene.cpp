@@ -24,7 +24,9 @@ constexpr std::size_t most_groups = 4;
 int suspicion(const Stop& stop) {
     constexpr std::array by_rank{Kind::unknown, Kind::lock,  Kind::listener, Kind::pipe,      Kind::child,
                                  Kind::socket,  Kind::timer, Kind::file,     Kind::file_lock, Kind::signal};
-    const Kind kind = stop.doing == Doing::sleeps ? Kind::timer : stop.wait.other_has_ended ? Kind::file : stop.wait.kind;
+    const Kind kind = stop.doing == Doing::sleeps ? Kind::timer
+                      : stop.wait.other_has_ended ? Kind::file
+                                                  : stop.wait.kind;
     if (stop.waits_for_ranks()) {
         return 0;
     }
@@ -69,18 +71,25 @@ private:
 /// Each thread's place is the one that it was seen in for longest.
 Result<void> SceneReader::read_places(Instant from, Instant to) {
     std::map<std::tuple<std::uint32_t, const Stance*, ThreadState>, Duration> times;
-    RETURN_IF_FAILED(stacks_.recording.read_stacks(from, to, {[&](const StackSample& sample) {
-        times[{sample.thread, &stacks_.stances.of(sample), sample.state}] += sample.span + 1us;
-    }}));
+    RETURN_IF_FAILED(stacks_.recording.read_stacks(
+        from, to, {[&](const StackSample& sample) {
+            times[{sample.thread, &stacks_.stances.of(sample), sample.state}] += sample.span + 1us;
+        }}));
     std::map<std::uint32_t, Duration> longest;
     for (const auto& [key, time] : times) {
         const auto& [thread, stance, state] = key;
         if (time > longest[thread]) {
             longest[thread] = time;
             seen_[thread] = {stance,
-                             {table_.threads[thread], stance->doing, state,
-                              stance->line != nullptr ? std::optional(*stance->line) : std::nullopt, stance->call,
-                              stance->is_chore, stance->is_endless, stance->reads_input, {.timer = stance->sleep}}};
+                             {table_.threads[thread],
+                              stance->doing,
+                              state,
+                              stance->line != nullptr ? std::optional(*stance->line) : std::nullopt,
+                              stance->call,
+                              stance->is_chore,
+                              stance->is_endless,
+                              stance->reads_input,
+                              {.timer = stance->sleep}}};
         }
     }
     return {};
@@ -88,9 +97,11 @@ Result<void> SceneReader::read_places(Instant from, Instant to) {
 
 void SceneReader::add(const Wait& wait) {
     // Of a compiled program, only its waits are known. A leader's must have begun with the pause.
-    if (wait.stack == 0 && lives(wait.thread) && (!stacks_.threads.leads(wait.thread) || wait.to >= pause_.from - watched_time)) {
+    if (wait.stack == 0 && lives(wait.thread) &&
+        (!stacks_.threads.leads(wait.thread) || wait.to >= pause_.from - watched_time)) {
         const StackSample sample{.thread = wait.thread, .state = ThreadState::blocked};
-        seen_.try_emplace(wait.thread, &stacks_.stances.of(sample), Stop{.thread = table_.threads[wait.thread], .state = sample.state});
+        seen_.try_emplace(wait.thread, &stacks_.stances.of(sample),
+                          Stop{.thread = table_.threads[wait.thread], .state = sample.state});
     }
     const auto found = seen_.find(wait.thread);
     if (found == seen_.end()) {
@@ -118,7 +129,8 @@ Result<void> SceneReader::read() {
     const bool is_being_ended = stacks_.recording.info().exit_code || !pause_.lasts;
     const auto add_end = [&](const ProcessEnd& end) {
         ends_[lines::process_of(table_.threads[end.thread])] = end;
-        was_ended_ = was_ended_ || (stacks_.threads.leads(end.thread) && seen_.contains(end.thread) && Stop{.end = end}.has_failed());
+        was_ended_ = was_ended_ ||
+                     (stacks_.threads.leads(end.thread) && seen_.contains(end.thread) && Stop{.end = end}.has_failed());
     };
     RETURN_IF_FAILED(stacks_.recording.read_stacks(Instant(), never, {.ends = add_end}));
     return stacks_.recording.read_stacks(Instant(), is_being_ended ? pause_.to - edge : pause_.to + edge,
@@ -126,7 +138,8 @@ Result<void> SceneReader::read() {
 }
 
 bool SceneReader::lives(std::uint32_t thread) const {
-    const Instant listed = find_value(stacks_.census.listed_at, lines::process_of(table_.threads[thread])).value_or(Instant());
+    const Instant listed =
+        find_value(stacks_.census.listed_at, lines::process_of(table_.threads[thread])).value_or(Instant());
     return listed > pause_.from + std::min(watched_time, pause_.length()) / 2;
 }
 
@@ -185,8 +198,8 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
     const ProcessKey leader = lines::process_of(odd.thread);
     const ProcessKey named{.pid = odd.wait.other_pid, .host = odd.thread.host};
     constexpr std::array on_helpers{Kind::unknown, Kind::lock, Kind::pipe, Kind::child, Kind::timer};
-    const bool awaits_helper = (odd.doing == Doing::waits || odd.doing == Doing::polls) &&
-                               std::ranges::count(on_helpers, odd.wait.kind) > 0;
+    const bool awaits_helper =
+        (odd.doing == Doing::waits || odd.doing == Doing::polls) && std::ranges::count(on_helpers, odd.wait.kind) > 0;
     if (!awaits_helper || odd.other_rank || odd.state == ThreadState::network) {
         return std::nullopt;
     }
@@ -200,7 +213,8 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
         if (seen == seen_.end()) {
             const Stop gone = unseen(thread);
             const bool is_named = odd.wait.other_has_ended && lines::process_of(each) == named;
-            if (each.tid == each.pid && gone.doing == Doing::ended && (is_named || (gone.has_failed() && gone.end.to >= pause_.from - longest_fuse))) {
+            if (each.tid == each.pid && gone.doing == Doing::ended &&
+                (is_named || (gone.has_failed() && gone.end.to >= pause_.from - longest_fuse))) {
                 return gone;
             }
             continue;
@@ -208,7 +222,8 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
         const Stance& stance = *seen->second.stance;
         const Stop& stop = seen->second.stop;
         const bool paces_itself = stop.doing == Doing::sleeps && stop.wait.timer < long_sleep;
-        const bool is_stuck = !stance.is_housekeeping && !paces_itself && (stop.line ? stop.line->is_own() : odd.wait.kind != Kind::lock) &&
+        const bool is_stuck = !stance.is_housekeeping && !paces_itself &&
+                              (stop.line ? stop.line->is_own() : odd.wait.kind != Kind::lock) &&
                               (!stance.is_idle || suspicion(stop) > suspicion({.wait = {.kind = Kind::socket}}));
         if (is_stuck && (!best || suspicion(stop) > suspicion(*best))) {
             best = stop;

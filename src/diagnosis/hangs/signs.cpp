@@ -56,7 +56,7 @@ unsigned Signs::usual_signs(std::size_t first, std::size_t end) const {
     unsigned usual = 0;
     for (const Sign sign : {serves, occupies, gpu_spins, cpu_busy}) {
         const auto count = std::ranges::count_if(ticks, [&](unsigned signs) { return (signs & sign) != 0; });
-        usual |= 2 * count > std::ssize(ticks) ? unsigned{sign} : 0U;
+        usual |= 2 * count > std::ssize(ticks) ? sign : 0U;
     }
     return usual;
 }
@@ -67,7 +67,8 @@ std::vector<Pause> Signs::pauses(bool ignoring_cpu) const {
         return is_observed(ticks_[tick]) && !shows_progress(ticks_[tick], ignoring_cpu);
     };
     const auto begin = static_cast<std::size_t>(std::ranges::find_if(ticks_, is_observed) - ticks_.begin());
-    const auto end = static_cast<std::size_t>(ticks_.rend() - std::find_if(ticks_.rbegin(), ticks_.rend(), is_observed));
+    const auto end =
+        static_cast<std::size_t>(ticks_.rend() - std::find_if(ticks_.rbegin(), ticks_.rend(), is_observed));
     std::vector<Pause> found;
     std::vector<Duration> busy_before; // each of them
     Duration busy{};
@@ -84,13 +85,14 @@ std::vector<Pause> Signs::pauses(bool ignoring_cpu) const {
             busy += tick_;
             has_moved = has_moved || (ticks_[tick] & own_work) != 0;
             worked += shows_work(ticks_[tick]) ? tick_ : 0s;
-            gpu_worked_at = (ticks_[tick] & gpu_works) != 0 && (ticks_[tick] & awaits_gpu) != 0 ? start_of(tick) : gpu_worked_at;
+            gpu_worked_at =
+                (ticks_[tick] & gpu_works) != 0 && (ticks_[tick] & awaits_gpu) != 0 ? start_of(tick) : gpu_worked_at;
             ++tick;
         } else if (const Duration length = start_of(tick) - start_of(first); length >= shortest_pause) {
             const bool lasts = tick == end && to_ - start_of(tick) <= winding_up;
             const bool is_first = found.empty() && !has_moved && start_of(first) - from_ <= settling;
-            found.push_back({start_of(first), start_of(tick), longest, worked >= least_work, is_first, false,
-                             lasts, usual_signs(first, tick)});
+            found.push_back({start_of(first), start_of(tick), longest, worked >= least_work, is_first, false, lasts,
+                             usual_signs(first, tick)});
             busy_before.push_back(busy);
             longest = worked >= least_work ? std::max(longest, length) : longest;
         }

@@ -9,27 +9,28 @@
 
 namespace gpuscope::hangs {
 
-/// Bits.
-enum Sign : std::uint16_t {
-    // From polling and marks.
-    observed = 1U << 0U,     ///< There are readings, and the job is not at a prompt.
-    serves = 1U << 1U,       ///< It seems to be a server that waits for requests.
-    occupies = 1U << 2U,     ///< It is on a GPU.
-    gpu_works = 1U << 3U,    ///< on more than a kernel that only waits
-    gpu_spins = 1U << 4U,
-    advances = 1U << 5U,     ///< It sets a mark, moves bytes, or goes on to another line.
-    cpu_busy = 1U << 6U,     ///< of the whole job
-    child_busy = 1U << 7U,   ///< a process that gives no stacks
-    library_busy = 1U << 8U, ///< a thread beside a main one
-    // From stacks.
-    seen = 1U << 9U,         ///< It has a thread that leads it, and that was sampled.
-    computes = 1U << 10U,
-    runs_in_place = 1U << 11U, ///< in compiled code, which computes unless it spins for the GPU
-    awaits_gpu = 1U << 12U,    ///< A leading thread may be waiting for that, as for the next two.
-    awaits_child = 1U << 13U,
-    awaits_library = 1U << 14U,
-    own_work = 1U << 15U, ///< What it does is more than importing.
-};
+/// One bit of sixteen.
+using Sign = unsigned;
+
+// From polling and marks.
+inline constexpr Sign observed = 1U << 0U;  ///< There are readings, and the job is not at a prompt.
+inline constexpr Sign serves = 1U << 1U;    ///< It seems to be a server that waits for requests.
+inline constexpr Sign occupies = 1U << 2U;  ///< It is on a GPU.
+inline constexpr Sign gpu_works = 1U << 3U; ///< on more than a kernel that only waits
+inline constexpr Sign gpu_spins = 1U << 4U;
+inline constexpr Sign advances = 1U << 5U;     ///< It sets a mark, moves bytes, or goes on to another line.
+inline constexpr Sign cpu_busy = 1U << 6U;     ///< of the whole job
+inline constexpr Sign child_busy = 1U << 7U;   ///< a process that gives no stacks
+inline constexpr Sign library_busy = 1U << 8U; ///< a thread beside a main one
+
+// From stacks.
+inline constexpr Sign seen = 1U << 9U; ///< It has a thread that leads it, and that was sampled.
+inline constexpr Sign computes = 1U << 10U;
+inline constexpr Sign runs_in_place = 1U << 11U; ///< in compiled code, which computes unless it spins for the GPU
+inline constexpr Sign awaits_gpu = 1U << 12U;    ///< A leading thread may be waiting for that, as for the next two.
+inline constexpr Sign awaits_child = 1U << 13U;
+inline constexpr Sign awaits_library = 1U << 14U;
+inline constexpr Sign own_work = 1U << 15U; ///< What it does is more than importing.
 
 struct Pause {
     Instant from;

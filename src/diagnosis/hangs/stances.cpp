@@ -126,7 +126,8 @@ void add_what_it_may_await(Frames frames, const lines::Look& look, bool has_rank
 void add_names(Frames frames, Stance& stance) {
     for (const Frame* const frame : frames) {
         const bool is_own = frame->is_own();
-        stance.is_chore = stance.is_chore || has_one_of_words(frame->function, is_own ? chore_words : library_chore_words);
+        stance.is_chore =
+            stance.is_chore || has_one_of_words(frame->function, is_own ? chore_words : library_chore_words);
         stance.is_housekeeping = stance.is_housekeeping || lines::is_in(*frame, housekeeping_modules) ||
                                  (is_own && has_one_of_words(frame->function, housekeeping_words));
     }
@@ -170,11 +171,12 @@ Stances::Loop Stances::polling_loop(const Frame& frame) {
     const bool is_endless = !leaves && (head.starts_with("while True:") || head.starts_with("while 1:"));
     const bool only_spins = all.ends_with(":pass") || all.ends_with(": pass") || (is_endless && !contains(all, "("));
     // One that counts its turns or watches the clock ends by itself, unless it can also end sooner.
-    const bool awaits_something = head.starts_with("while") && (head.starts_with("while not") || is_endless ||
-                                                                (!outline::ends_by_the_clock(source, line) &&
-                                                                 !outline::counter_of(source, line)));
+    const bool awaits_something = head.starts_with("while") &&
+                                  (head.starts_with("while not") || is_endless ||
+                                   (!outline::ends_by_the_clock(source, line) && !outline::counter_of(source, line)));
     const bool tries_again = leaves && has_one_of_parts(all, "except exists( is_file( isfile( poll( listdir(");
-    return (contains(all, "sleep(") || only_spins) && (awaits_something || tries_again) ? Loop{line, is_endless} : Loop();
+    return (contains(all, "sleep(") || only_spins) && (awaits_something || tries_again) ? Loop{line, is_endless}
+                                                                                        : Loop();
 }
 
 bool Stances::is_in_polling_loop(const Frame& frame) {

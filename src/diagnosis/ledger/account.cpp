@@ -37,7 +37,8 @@ double stalled_seconds(const Period& period, std::optional<std::size_t> card, bo
 void book_hang(double seconds, Ledger& ledger) {
     using enum Category;
     ledger.rebook({shutdown, small_kernels, collective, sleep, other_gpu, requests, inactive, unexplained, storage,
-                   host_code, workers, launches, kernels, startup}, hang, seconds, Basis::sampled);
+                   host_code, workers, launches, kernels, startup},
+                  hang, seconds, Basis::sampled);
 }
 
 /// Kernels that hang, or that take turns with another program's, last long without doing more. And a trace with less

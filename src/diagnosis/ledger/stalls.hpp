@@ -10,9 +10,9 @@ struct Stall {
     std::vector<std::size_t> spinning; ///< those that ran a kernel that only waits; none if the job slept
     Instant from = never;
     Instant to;
-    bool is_sure = false; ///< It cannot well be something harmless, such as one long, small kernel.
-    bool began_earlier = false; ///< than `from`, at a time that is unknown
-    bool went_on = false; ///< The job came out of it.
+    bool is_sure = false;             ///< It cannot well be something harmless, such as one long, small kernel.
+    bool began_earlier = false;       ///< than `from`, at a time that is unknown
+    bool went_on = false;             ///< The job came out of it.
     std::shared_ptr<const Hang> hang; ///< null without stacks
 
     [[nodiscard]] double seconds() const { return to > from ? to_seconds(to - from) : 0; }

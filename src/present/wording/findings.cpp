@@ -181,8 +181,8 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"stalled", "stacks", "{stall_title}", "{stall_time} {hang}", "{hang:remedy}"},
     {"stalled", "spinning", "{stall_title}",
      "{stall_time} In that time {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
-     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]", "{stall_rerun}"},
-    {"stalled", "asleep", "{stall_title}", "{stall_time} In that time neither the GPU nor the CPU did anything for the job, and it set no mark.", "{stall_rerun}"},
+     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]", "[{stall_rerun}]"},
+    {"stalled", "asleep", "{stall_title}", "{stall_time} In that time neither the GPU nor the CPU did anything for the job, and it set no mark.", "[{stall_rerun}]"},
 
     {"stuck-clock", "", "The GPU's clock is stuck at a low speed",
      "For {stuck_percent} of its time under load, {gpu} ran at a fraction of its clock, and neither heat nor its power limit explains that.[ The clock averaged {clock_percent} of its highest speed.]",

@@ -30,10 +30,10 @@ std::string around(std::string_view before, const std::string& part, std::string
 }
 
 std::string ending_text(const ProcessEnd& end) {
-    return end.signal                 ? formatted("was killed by signal {} ({})", *end.signal, strsignal(*end.signal))
-           : !end.error_type.empty()  ? "failed with " + end.error_type
-           : end.exit_code            ? formatted("has exited with status {}", *end.exit_code)
-                                      : "has ended";
+    return end.signal                ? formatted("was killed by signal {} ({})", *end.signal, strsignal(*end.signal))
+           : !end.error_type.empty() ? "failed with " + end.error_type
+           : end.exit_code           ? formatted("has exited with status {}", *end.exit_code)
+                                     : "has ended";
 }
 
 class HangWriter {
@@ -58,7 +58,8 @@ std::string HangWriter::waited_on(const Stop& stop) const {
     const bool is_in_directory = !hang_.directory.empty() && wait.object.starts_with(hang_.directory + "/");
     const std::string object = wait.object.substr(is_in_directory ? hang_.directory.size() + 1 : 0);
     if (wait.other_has_ended && wait.kind != WaitKind::file_lock) {
-        return "waiting for a child process that has died" + around(": ", &stop == &hang_.odd() && hang_.behind ? "" : other);
+        return "waiting for a child process that has died" +
+               around(": ", &stop == &hang_.odd() && hang_.behind ? "" : other);
     }
     switch (wait.kind) {
     case WaitKind::file_lock:
@@ -70,7 +71,8 @@ std::string HangWriter::waited_on(const Stop& stop) const {
     case WaitKind::listener:
         return "waiting for a connection" + around(" on ", object);
     case WaitKind::pipe:
-        return "waiting on " + (object.empty() ? "a pipe" : "the pipe " + object) + around(", whose other end is ", other);
+        return "waiting on " + (object.empty() ? "a pipe" : "the pipe " + object) +
+               around(", whose other end is ", other);
     case WaitKind::file:
         return "waiting for " + (object.empty() ? "a file" : "the file " + object) + around(" on ", wait.mount);
     case WaitKind::child:
@@ -109,9 +111,9 @@ std::string HangWriter::clause(const std::string& subject, const Stop& stop, boo
     }
     if (stop.waits_for_ranks()) {
         return stop.doing == Doing::collective ? formatted("{} {} in {}{}", subject, waits, stop.call, at)
-               : stop.doing == Doing::gpu      ? formatted("{} {} for the GPU{}", subject, waits, at)
-                                               : formatted("{} {} for {}{}", subject, waits,
-                                                      is_plural ? "another rank" : other_process(stop), at);
+               : stop.doing == Doing::gpu
+                   ? formatted("{} {} for the GPU{}", subject, waits, at)
+                   : formatted("{} {} for {}{}", subject, waits, is_plural ? "another rank" : other_process(stop), at);
     }
     return formatted("{} {}{} {}", subject, is_plural ? "are" : "is", around("", at, ","), waited_on(stop));
 }
@@ -134,7 +136,8 @@ std::string HangWriter::clause(const Hang::Group& group) const {
 }
 
 std::string HangWriter::text() const {
-    std::vector<std::string> clauses = transformed(std::span(hang_.groups).subspan(1), [&](const auto& group) { return clause(group); });
+    std::vector<std::string> clauses =
+        transformed(std::span(hang_.groups).subspan(1), [&](const auto& group) { return clause(group); });
     if (hang_.left_out > 0) {
         clauses.push_back(formatted("{} more {} elsewhere", hang_.left_out, hang_.left_out > 1 ? "are" : "is"));
     }
@@ -147,7 +150,9 @@ std::string HangWriter::text() const {
                                         : formatted("Its child {} (PID {})", thread.name, thread.pid);
         parts.push_back(clause(subject, *behind, false) + ".");
     }
-    const auto awaits_gpu = [](const Hang::Group& each) { return each.first.doing == Doing::gpu && !each.ranks.empty(); };
+    const auto awaits_gpu = [](const Hang::Group& each) {
+        return each.first.doing == Doing::gpu && !each.ranks.empty();
+    };
     if (hang_.all_wait_for_each_other() && std::ranges::any_of(hang_.groups, awaits_gpu)) {
         parts.emplace_back("A rank waits for its GPU until the last collective has ended.");
     }
@@ -165,7 +170,8 @@ std::string remedy_for_ranks(const Hang& hang) {
         return "Look at the other ranks: run `gpuscope why` on their launcher, or record all tasks into one folder.";
     }
     if (is_one_of(hang.odd().call, "init_process_group rendezvous")) {
-        return "Check that as many ranks start as WORLD_SIZE says, and that each can reach MASTER_ADDR and MASTER_PORT.";
+        return "Check that as many ranks start as WORLD_SIZE says, and that each can reach MASTER_ADDR and "
+               "MASTER_PORT.";
     }
     return hang.groups.size() > 1
                ? "Make every rank call the same collectives in the same order. Look for one under a condition that "
@@ -180,7 +186,8 @@ std::string remedy_for_lock(const Stop& stop) {
     }
     return stop.wait.other_pid != 0
                ? formatted("If PID {} no longer needs the lock, end that process, and the job will go on. Otherwise "
-                           "give this job a lock file of its own.", stop.wait.other_pid)
+                           "give this job a lock file of its own.",
+                           stop.wait.other_pid)
                : "Look for the holder with `lslocks` on each machine that uses the file, or give this job a lock file "
                  "of its own.";
 }
