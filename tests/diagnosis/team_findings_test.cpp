@@ -78,11 +78,12 @@ TEST_F(TeamFindings, AHangHasItsTimeAndPointsAtTheGpuThatDiffers) {
 
 TEST_F(TeamFindings, MarksShowProgress) {
     compose(10min, 1, [](Sample& sample, double) { hang(sample.gpus[0]); });
+    recording->facts.exit_code = 143;
     EXPECT_EQ(finding(diagnose(), "stalled").confidence, Confidence::possible);
     for (Duration time = 0s; time < 5min; time += 30s) {
         recording->add_step("iteration", time, time + 30s);
     }
-    EXPECT_EQ(finding(diagnose(), "stalled").from, start + 5min);
+    EXPECT_EQ(std::chrono::floor<std::chrono::seconds>(finding(diagnose(), "stalled").from - start), 5min);
     for (Duration time = 5min; time < 10min; time += 30s) {
         recording->add_step("iteration", time, time + 30s);
     }

@@ -99,12 +99,13 @@ void rank(std::vector<Finding>& found, double run_seconds) {
             finding.severity = info;
         }
     }
-    const auto weight = [](const Finding& finding) {
+    const bool gpu_failed = std::ranges::count(found, "gpu-error", &Finding::form) > 0;
+    const auto weight = [&](const Finding& finding) {
         // A job that hangs is ended sooner or later, and that is not the news.
         const bool is_the_story =
             finding.id == "stalled" && finding.comes_first() && !finding.facts.has("follows_death");
-        return std::tuple(is_the_story, finding.id == "job-died", finding.comes_first(), finding.severity,
-                          finding.cost_seconds.value_or(0), finding.confidence);
+        return std::tuple(is_the_story && !gpu_failed, finding.id == "job-died", finding.comes_first(),
+                          finding.severity, finding.cost_seconds.value_or(0), finding.confidence);
     };
     std::ranges::stable_sort(found, [&](const Finding& one, const Finding& other) {
         return std::tuple(weight(other), one.id) < std::tuple(weight(one), other.id);

@@ -18,8 +18,6 @@ using evidence::Signal;
 constexpr double least_traffic = 256 * 1024;
 /// Of a core. The readings of a job and of its processes are of slightly different times, so less may be their gap.
 constexpr double least_unlisted_cpu = 0.5;
-/// A pause that the job came out of is told only from this length.
-constexpr Duration very_long_pause = 10min;
 /// No pause is a stall sooner, unless it began before the recording.
 constexpr Duration shortest_stall = 8s;
 
@@ -52,9 +50,6 @@ void Finder::add_processes(const Sample& sample, const evidence::Moment& moment)
         const double cores = process.readings["cpu_percent"].value_or(0) * evidence::percent;
         unlisted -= cores;
         census_.listed_at[key] = moment.to;
-        if (process.identity->has_context) {
-            census_.on_gpus.insert(key);
-        }
         if (cores >= threshold::quiet_cpu) {
             auto& spans = census_.busy[key];
             if (spans.empty() || spans.back().second < moment.threads_from) {
@@ -91,13 +86,6 @@ void Finder::add(const Sample& sample, const evidence::Moment& moment, std::span
     signs |= moment.without_gpu[Signal::requests].value_or(0) > 0 ? serves : 0U;
     signs |= moment.without_gpu[Signal::prompt].value_or(0) > 0 ? 0U : observed;
     signs_.add(signs, moment.from, moment.to);
-    for (const GpuSample& gpu : sample.gpus) {
-        for (const Process& process : gpu.processes) {
-            if (process.owner == Owner::job) {
-                census_.on_gpus.insert({.pid = process.pid, .host = process.key().host});
-            }
-        }
-    }
     if (std::exchange(processes_read_at_, sample.job.processes_read_at) != sample.job.processes_read_at) {
         add_processes(sample, moment);
     }
@@ -146,13 +134,15 @@ Result<std::vector<Stall>> Finder::find_endless_work(const Setting& setting, Str
     });
 }
 
-Result<std::vector<Stall>> Finder::finish(Recording& recording, const Setting& setting, Stretches history) {
+Result<std::vector<Stall>> Finder::finish(Recording& recording, lines::GpuProcesses on_gpus, const Setting& setting,
+                                          Stretches history) {
     for (const Steps::Occurrence& step : recording.steps().occurrences) {
         signs_.add(advances | own_work, step.start, step.start);
         if (step.end < setting.info.end - 1s) { // The recorder ends those that are still open.
             signs_.add(advances | own_work, step.end, step.end);
         }
     }
+    census_.on_gpus = std::move(on_gpus);
     const auto table = recording.stack_table();
     RETURN_IF_FAILED(table);
     if (*table) {

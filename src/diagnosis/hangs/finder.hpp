@@ -15,7 +15,8 @@ public:
     void add(const Sample& sample, const evidence::Moment& moment, std::span<const evidence::Card> cards);
     /// The stall that the job is in, or ended in. Otherwise the longest that it came out of, if that was very long.
     /// There is at most one.
-    Result<std::vector<Stall>> finish(Recording& recording, const Setting& setting, Stretches history);
+    Result<std::vector<Stall>> finish(Recording& recording, lines::GpuProcesses on_gpus, const Setting& setting,
+                                      Stretches history);
     /// After `finish`.
     [[nodiscard]] Stillness stillness() const { return stillness_; }
 

@@ -7,7 +7,7 @@ namespace {
 
 using MainThreads = std::map<ProcessKey, const SampledThread*>;
 
-std::set<ProcessKey> find_leaders(const MainThreads& mains, const std::set<ProcessKey>& on_gpus) {
+std::set<ProcessKey> find_leaders(const MainThreads& mains, const lines::GpuProcesses& on_gpus) {
     std::set<ProcessKey> wrappers; // of a process on a GPU that has their rank, or none
     for (const auto& [process, main] : mains) {
         const auto parent = find_value(mains, lines::parent_of(*main));
@@ -32,7 +32,7 @@ std::set<ProcessKey> find_leaders(const MainThreads& mains, const std::set<Proce
 
 } // namespace
 
-JobThreads::JobThreads(const StackTable& table, const std::set<ProcessKey>& on_gpus) : table_(table) {
+JobThreads::JobThreads(const StackTable& table, const lines::GpuProcesses& on_gpus) : table_(table) {
     constexpr int most_generations = 8;
     MainThreads mains;
     for (const SampledThread& thread : table.threads) {

@@ -10,7 +10,7 @@ namespace gpuscope::hangs {
 
 /// What polling has seen of the job's processes. Their keys have no start times.
 struct Census {
-    std::set<ProcessKey> on_gpus;
+    lines::GpuProcesses on_gpus;
     std::map<ProcessKey, Instant> listed_at;                             ///< last
     std::map<ProcessKey, std::vector<std::pair<Instant, Instant>>> busy; ///< when they used the CPU
 };
@@ -19,7 +19,7 @@ struct Census {
 /// rank or of a process on a GPU. Where the job has neither, it is that of its first process.
 class JobThreads {
 public:
-    JobThreads(const StackTable& table, const std::set<ProcessKey>& on_gpus);
+    JobThreads(const StackTable& table, const lines::GpuProcesses& on_gpus);
 
     [[nodiscard]] bool leads(std::uint32_t thread) const;
     /// The process of the leader that it works for: its own, or an ancestor. None for a launcher and its other

@@ -141,8 +141,10 @@ Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     stall.is_sure = patience.is_sure;
     stall.began_earlier = began_earlier && !since;
     stall.went_on = !pause.is_last;
-    if (pause.is_last && info.exit_code == 0 && !is_fatal) { // It got to its end after all.
-        return no_stall;
+    if (!pause.is_last || (info.exit_code == 0 && !is_fatal)) { // It went on, or got to its end after all.
+        const bool may_be_meant = hang == nullptr && !pause.mostly(gpu_spins);
+        return may_be_meant ? no_stall
+                            : std::max({patience.length, very_long_pause, rhythm_factor * pause.longest_before});
     }
     if (began_earlier && hang != nullptr && stall.to - stall.from < patience.length &&
         (patience.length == hard_patience || (!since && patience.length == usual_patience && has_team))) {

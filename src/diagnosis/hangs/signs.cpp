@@ -41,7 +41,7 @@ void Signs::add(unsigned signs, Instant from, Instant to) {
     if (to < from_ || from > to_) {
         return;
     }
-    const auto last = (std::min(to, to_) - from_) / tick_;
+    const auto last = (std::max(from, std::min(to, to_) - 1us) - from_) / tick_;
     for (auto tick = (std::max(from, from_) - from_) / tick_; tick <= last; ++tick) {
         ticks_[static_cast<std::size_t>(tick)] |= static_cast<std::uint16_t>(signs);
     }

@@ -50,7 +50,7 @@ class Signs {
 public:
     Signs(Instant from, Instant to);
 
-    /// For the time after `from`, up to and including `to`.
+    /// For the time between the two, or for that moment if they are the same.
     void add(unsigned signs, Instant from, Instant to);
     /// Those of a second or more, in order. With `ignoring_cpu`, to compute is no progress.
     [[nodiscard]] std::vector<Pause> pauses(bool ignoring_cpu = false) const;

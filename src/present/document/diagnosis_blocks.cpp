@@ -43,7 +43,9 @@ std::string gpus_tag(const std::vector<Device>& gpus) {
 }
 
 std::string main_cause_text(const Assessment& assessment) {
-    return assessment.main_cause ? formatted("Main cause: {}.", wording::title(*assessment.main_cause)) : "";
+    return assessment.main_cause && !assessment.main_cause->comes_first()
+               ? formatted("Main cause: {}.", wording::title(*assessment.main_cause))
+               : "";
 }
 
 } // namespace
