@@ -142,7 +142,8 @@ def measure(gpuscope: str, folder: Path, case: str) -> Iterator[Result]:
         "HTML": ["--html", folder / "page.html", "--force"],
     }
     for form, options in forms.items():
-        texts, seconds, mebibytes = zip(*(report(gpuscope, folder / f"{case}-{size}", *options) for size in SIZES))
+        results = [report(gpuscope, folder / f"{case}-{size}", *options) for size in SIZES]
+        texts, seconds, mebibytes = zip(*results, strict=True)
         times = ", ".join(f"{each:.2f}" for each in seconds)
         print(f"{case}, as {form}: {times} s of CPU for {SIZES} ranks, and at most {mebibytes[-1]:.0f} MiB", flush=True)
         yield f"{case}, {form}: 1,024 over 16 x 64", seconds[2] / (16 * seconds[0]), 1.5
