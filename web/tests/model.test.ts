@@ -4,7 +4,7 @@ import { filterOf } from "../src/model/fleet.ts";
 import { bytes, duration, elapsed, percent, withoutFolders } from "../src/model/format.ts";
 import type { Snapshot } from "../src/model/machine.ts";
 import { fitted } from "../src/model/range.ts";
-import { appended, noSeries } from "../src/model/series.ts";
+import { appended, extremeGpus, noSeries } from "../src/model/series.ts";
 import { scaleText, timeTicks, topFor } from "../src/plots/ticks.ts";
 
 function sample(seconds: number, load: number | null, pid = 1): Snapshot {
@@ -62,4 +62,18 @@ test("a picked user matches only that user, and typed text matches any part of a
 
 test("a command loses its long folders, and keeps its program and script", () => {
   assert.equal(withoutFolders("/home/ada/miniconda3/envs/llm/bin/python /tmp/a.py"), "…/python /tmp/a.py");
+});
+
+test("of many GPUs, the busiest and the least busy are plotted", () => {
+  const gpus = Array.from({ length: 100 }, (_, index) => ({
+    index,
+    name: null,
+    in_job: true,
+    processes: [],
+    metrics: { utilization_percent: { mean: [index === 43 ? 10 : index === 50 ? 100 : 90, null] } },
+  }));
+  const shown = extremeGpus(gpus).map(({ index }) => index);
+  assert.equal(shown.length, 16);
+  assert.ok(shown.includes(43) && shown.includes(50));
+  assert.equal(extremeGpus(gpus.slice(0, 32)).length, 32);
 });

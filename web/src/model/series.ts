@@ -49,6 +49,19 @@ export const noSeries: Series = { thinned: false, seconds: [], gpus: [], host: {
 export const jobGpus = (gpus: GpuSeries[]) =>
   gpus.some((gpu) => gpu.in_job) ? gpus.filter((gpu) => gpu.in_job) : gpus;
 
+/** Of more than 32 GPUs, the 8 busiest and the 8 least busy, as in the report's table. They keep their order. */
+export function extremeGpus(gpus: GpuSeries[]): GpuSeries[] {
+  if (gpus.length <= 32) return gpus;
+  const load = ({ metrics }: GpuSeries) =>
+    (metrics.sm_active_percent ?? metrics.utilization_percent)?.mean.reduce<number>(
+      (sum, each) => sum + (each ?? 0),
+      0,
+    );
+  const byLoad = gpus.map((gpu) => ({ gpu, load: load(gpu) ?? 0 })).sort((a, b) => a.load - b.load);
+  const kept = new Set([...byLoad.slice(0, 8), ...byLoad.slice(-8)].map(({ gpu }) => gpu));
+  return gpus.filter((gpu) => kept.has(gpu));
+}
+
 /** The first point at or after a moment, which is the one that stands for it. */
 export function indexAt(seconds: readonly number[], moment: number): number {
   let [low, high] = [0, seconds.length];

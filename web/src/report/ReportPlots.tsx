@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { gpuLabel, joined } from "../model/format.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import type { Phase, Report } from "../model/report.ts";
-import { type Band, jobGpus, type Series } from "../model/series.ts";
+import { type Band, extremeGpus, jobGpus, type Series } from "../model/series.ts";
 import { PlotGroup } from "../plots/PlotGroup.tsx";
 import { gpuPlots, gpuTitle, hostPlots, loadAndMemory, overlaidPlots, type PlotSpec } from "../plots/specs.ts";
 import { rangeText, useTimeline } from "../plots/timeline.ts";
@@ -38,7 +38,8 @@ const hasLines = (plot: PlotSpec) => plot.lines.length > 0;
 
 /** One GPU has all its plots. Several each have a strip for their load, and share the others. */
 function plotsOf(meta: Meta, series: Series, chosen: readonly string[], only: number | undefined) {
-  const gpus = only === undefined ? jobGpus(series.gpus) : series.gpus.filter(({ index }) => index === only);
+  const gpus =
+    only === undefined ? extremeGpus(jobGpus(series.gpus)) : series.gpus.filter(({ index }) => index === only);
   const host = hostPlots(meta, chosen, series);
   if (gpus.length <= 1) {
     const own = gpus.flatMap((gpu) => gpuPlots(meta, chosen, series, gpu, false));
@@ -63,7 +64,11 @@ export function ReportPlots({ series, report: { phases }, only, ...picker }: Rep
   const { shown, strips, rest } = useMemo(() => plotsOf(meta, series, chosen, only), [meta, series, chosen, only]);
   const steps = phases.length > 1 ? phases.map(bandOf) : series.steps;
   const events = series.events.filter((event) => shown.some(({ index }) => index === event.gpu));
-  const note = joined(shown.length === 1 && shown[0] && gpuTitle(shown[0]), zoomed && rangeText(clock, range));
+  const note = joined(
+    shown.length === 1 && shown[0] && gpuTitle(shown[0]),
+    only === undefined && shown.length < jobGpus(series.gpus).length && "the busiest and the least busy GPUs",
+    zoomed && rangeText(clock, range),
+  );
   const actions = (
     <>
       {series.gpus.length > 1 && (
