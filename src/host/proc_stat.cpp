@@ -17,7 +17,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
         return std::nullopt;
     }
     // Numbered as in proc(5); the first after the name is 3.
-    std::array<std::string_view, 29> fields;
+    std::array<std::string_view, 40> fields;
     std::string_view rest = text.substr(close + 1);
     for (std::size_t i = 3; i < fields.size(); ++i) {
         fields[i] = take_word(rest);
@@ -48,7 +48,8 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
                     .virtual_bytes = count(23),
                     .resident_pages = *resident,
                     .stack_address = count(28),
-                    .minor_faults = count(10)};
+                    .minor_faults = count(10),
+                    .cpu = static_cast<int>(count(39))};
 }
 
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid) {

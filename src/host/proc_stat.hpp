@@ -29,6 +29,7 @@ struct ProcStat {
     std::uint64_t resident_pages = 0;
     std::uint64_t stack_address = 0; ///< a new one with each program that it runs
     std::uint64_t minor_faults = 0;
+    int cpu = 0; ///< on which it last ran
 };
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text);

@@ -225,19 +225,25 @@ void Recorder::start_stacks(Descriptor ancestor) {
     stacks::Access access(plan_.sampler.root, std::move(ancestor));
     access.take_memory(pid, plan_.lent_memory);
     native_.emplace(access, [recorder = stacks_](const auto&... parts) { recorder->add_sample(parts...); });
-    python_.emplace(std::move(access), [pid, recorder = stacks_, until = in_python_until_](
+    waits_ = std::make_shared<stacks::WaitWatcher>(
+        access, [recorder = stacks_](const auto&... parts) { recorder->add_wait(parts...); });
+    python_.emplace(std::move(access), [pid, recorder = stacks_, waits = waits_, until = in_python_until_](
                                            const SampledThread& thread, const stacks::python::Stack& stack,
                                            const stacks::Origin& origin, const StackSample& sample) {
         if (thread.tid == pid) {
             *until = sample.time + sample.span;
         }
+        const auto take = [&](const stacks::python::Stack& of_job) {
+            recorder->add_sample(thread, of_job, origin, sample);
+            waits->see(thread, of_job, sample);
+        };
         if (const auto places = places_of_job(stack); places.size() == stack.places.size()) {
-            recorder->add_sample(thread, stack, origin, sample);
+            take(stack);
         } else if (!places.empty()) {
-            recorder->add_sample(thread, {{places.begin(), places.end()}, stack.holds_gil, {}, stack.count}, origin,
-                                 sample);
+            take({{places.begin(), places.end()}, stack.holds_gil, {}, stack.count});
         }
     });
+    waits_->follow(tree_->pids());
     python_->follow(tree_->pids(), {});
 }
 
@@ -258,6 +264,7 @@ void Recorder::follow_stacks(const Sample& sample) {
         }
     }
     native_->follow(tree_->sample(), on_gpus);
+    waits_->follow(pids);
     python_->follow(std::move(pids), on_gpus);
     for (const std::string& text : python_->take_notes()) {
         note(text);
@@ -458,6 +465,7 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
     }
     python_.reset();
     native_.reset();
+    waits_.reset();
     // Orphans may go on marking, so only what is there now is read.
     for (const off_t size = steps_.reader().size(); steps_.read(end) && steps_.reader().offset() < size;) {
         add_steps(steps_.take_changes());

@@ -13,6 +13,7 @@
 #include "sampler/sampler.hpp"
 #include "stacks/native/native_sampler.hpp"
 #include "stacks/stack_sampler.hpp"
+#include "stacks/waiting/wait_watcher.hpp"
 
 namespace gpuscope::record {
 
@@ -60,6 +61,7 @@ private:
     std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
     std::optional<stacks::StackSampler> python_;
     std::optional<stacks::native::NativeSampler> native_;
+    std::shared_ptr<stacks::WaitWatcher> waits_;
     /// When the next look at the root's main thread is due, if the last one found it in Python.
     std::shared_ptr<std::atomic<Instant>> in_python_until_ = std::make_shared<std::atomic<Instant>>();
     std::optional<CodeReader> code_;

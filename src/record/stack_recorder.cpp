@@ -117,18 +117,13 @@ void StackRecorder::add_sample(const SampledThread& thread, std::span<const Fram
     }
 }
 
-void StackRecorder::add_sample(const SampledThread& thread, const stacks::python::Stack& stack,
-                               const stacks::Origin& origin, StackSample sample) {
-    Lock lock(mutex_);
-    if (is_full()) {
-        return;
-    }
-    sample.thread = thread_number(thread);
-    auto callers = std::move(known_.callers[sample.thread]);
+StackId StackRecorder::stack_number(Lock& lock, std::uint32_t thread, const stacks::python::Stack& stack,
+                                    const stacks::Origin& origin) {
+    auto callers = std::move(known_.callers[thread]);
     const auto changed = std::ranges::mismatch(callers, stack.places, {}, &std::pair<Place, StackId>::first).in1;
     callers.erase(changed, callers.end());
     callers.resize(std::min({callers.size(), std::max<std::size_t>(stack.places.size(), 1) - 1, most_frames / 4}));
-    sample.stack = callers.empty() ? 0 : callers.back().second;
+    StackId node = callers.empty() ? 0 : callers.back().second;
     for (std::size_t at = callers.size(); at < stack.places.size(); at = next_frame(at, stack.places.size())) {
         const Place& place = stack.places[at];
         const bool is_innermost = at + 1 == stack.places.size();
@@ -141,12 +136,23 @@ void StackRecorder::add_sample(const SampledThread& thread, const stacks::python
             number = new_frame(lock, frame, is_innermost, origin, place.get());
             known.emplace(place, *number);
         }
-        sample.stack = interner_.stack(sample.stack, *number);
+        node = interner_.stack(node, *number);
         if (!is_innermost) {
-            callers.emplace_back(place, sample.stack);
+            callers.emplace_back(place, node);
         }
     }
-    known_.callers[sample.thread] = std::move(callers);
+    known_.callers[thread] = std::move(callers);
+    return node;
+}
+
+void StackRecorder::add_sample(const SampledThread& thread, const stacks::python::Stack& stack,
+                               const stacks::Origin& origin, StackSample sample) {
+    Lock lock(mutex_);
+    if (is_full()) {
+        return;
+    }
+    sample.thread = thread_number(thread);
+    sample.stack = stack_number(lock, sample.thread, stack, origin);
     samples_.push_back(sample);
     if (stack.count && stack.places.size() <= most_frames) {
         count_loops(lock, thread.tid, stack, sample);
@@ -208,11 +214,16 @@ void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame
     add_row(thread, frames, std::move(sum));
 }
 
-void StackRecorder::add_wait(const SampledThread& thread, std::span<const Frame> frames, Wait wait) {
+void StackRecorder::add_wait(const SampledThread& thread, const stacks::python::Stack& stack, Wait wait) {
     for (std::string* const text : {&wait.object, &wait.mount, &wait.other_name}) {
         *text = masked(*text).substr(0, longest_frame_text);
     }
-    add_row(thread, frames, std::move(wait));
+    const stacks::Origin origin = stack.places.empty() ? stacks::Origin() : stacks::Origin::of(root_, thread.pid);
+    if (Lock lock(mutex_); !is_full()) {
+        wait.thread = thread_number(thread);
+        wait.stack = stack_number(lock, wait.thread, stack, origin);
+        rows_.emplace_back(std::move(wait));
+    }
 }
 
 void StackRecorder::add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end) {

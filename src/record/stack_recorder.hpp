@@ -25,7 +25,7 @@ public:
     void add_sample(const SampledThread& thread, const stacks::python::Stack& stack, const stacks::Origin& origin,
                     StackSample sample);
     void add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum);
-    void add_wait(const SampledThread& thread, std::span<const Frame> frames, Wait wait);
+    void add_wait(const SampledThread& thread, const stacks::python::Stack& stack, Wait wait);
     void add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end);
     /// The text, in UTF-8, of the user's code that is in no file, such as a notebook's cell. Frames that come later and
     /// name `file` get their code from it, and with `shown_as` that name instead.
@@ -55,6 +55,8 @@ private:
     template <class Row> void add_row(const SampledThread& thread, std::span<const Frame> frames, Row row);
     std::uint32_t thread_number(SampledThread thread);
     StackId stack_number(Lock& lock, int pid, std::span<const Frame> frames);
+    StackId stack_number(Lock& lock, std::uint32_t thread, const stacks::python::Stack& stack,
+                         const stacks::Origin& origin);
     /// These three unlock while they read files or memory.
     std::uint32_t new_frame(Lock& lock, Frame frame, bool is_innermost, const stacks::Origin& origin,
                             const stacks::python::Place* place = nullptr);

@@ -227,7 +227,7 @@ std::vector<Blame> Blamer::finish() {
 
 Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question) {
     const auto table = recording.stack_table();
-    if (!table || !*table) {
+    if (!table || !*table || (*table)->frames.empty()) { // A native program may have waits, and no stacks.
         return table.map([&](const auto&) { return std::vector<Blame>(question.steps.size() + 1); });
     }
     Looks looks(**table);

@@ -81,7 +81,7 @@ Result<Serving> Serving::read(Recording& recording) {
     const RecordingInfo& info = recording.info();
     const auto stacks = recording.stack_table();
     RETURN_IF_FAILED(stacks);
-    if (!*stacks || (*stacks)->threads.empty()) {
+    if (!*stacks || (*stacks)->frames.empty()) {
         serving.is_server_ = info.has_job() && is_named_as_server(info.command);
         return serving;
     }

@@ -33,7 +33,7 @@ struct ExportedStacks {
 Result<ExportedStacks> read_exported_stacks(const Excerpt& excerpt) {
     const auto table = excerpt.recording.stack_table();
     RETURN_IF_FAILED(table);
-    if (!*table) {
+    if (!*table || (*table)->frames.empty()) {
         return fail("This recording has no stacks.",
                     "Record a Python job with `gpuscope run`, without --no-stacks. For other programs, add --trace.");
     }
