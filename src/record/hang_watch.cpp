@@ -15,6 +15,8 @@ constexpr Duration shortest_check_period = 2s;
 /// A check that finds nothing is paid for by a pause of so many times its cost, up to the longest period.
 constexpr int check_price = 200;
 constexpr Duration longest_check_period = 1min;
+/// A young job is checked this often in its life so far, whatever that costs.
+constexpr int checks_per_age = 10;
 
 /// A kernel that waits in a collective reads 100% too, but it moves no memory.
 bool is_surely_at_work(const Sample& sample) {
@@ -34,7 +36,8 @@ bool is_surely_at_work(const Sample& sample) {
 
 } // namespace
 
-HangWatch::HangWatch(const Plan& plan, Say say) : say_(std::move(say)), due_(plan.start.instant + first_check_delay) {
+HangWatch::HangWatch(const Plan& plan, Say say)
+    : say_(std::move(say)), start_(plan.start.instant), due_(start_ + first_check_delay) {
     if (const Assignment own = own_assignment(); own.is_one_of_several()) {
         question_.folder = output_folder(plan);
         question_.rank = own.rank;
@@ -69,8 +72,9 @@ void HangWatch::advance(const PollSet& poll) {
     if (!answer) {
         return;
     }
+    const Duration longest = std::clamp((now() - start_) / checks_per_age, first_check_delay, longest_check_period);
     const bool is_close = !answer->moves && !question_.is_known && answer->next_in < first_check_delay;
-    const Duration price = std::min(answer->cpu_time * (is_close ? 1 : check_price), longest_check_period);
+    const Duration price = is_close ? answer->cpu_time : std::min(answer->cpu_time * check_price, longest);
     due_ = now() + std::max({answer->next_in, shortest_check_period, price});
     if (answer->is_stalled && !std::exchange(question_.is_known, true)) {
         has_told_ = !answer->text.empty();

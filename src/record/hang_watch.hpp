@@ -40,6 +40,7 @@ private:
     HangQuestion question_;
     Say say_;
     std::optional<Helper> helper_;
+    Instant start_;
     Instant due_;
     bool has_told_ = false;
     bool has_moved_ = false; ///< at the last check

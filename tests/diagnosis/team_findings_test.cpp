@@ -87,7 +87,7 @@ TEST_F(TeamFindings, MarksShowProgress) {
     for (Duration time = 5min; time < 10min; time += 30s) {
         recording->add_step("iteration", time, time + 30s);
     }
-    EXPECT_THAT(ids_of(diagnose().findings), ElementsAre("small-grid"));
+    EXPECT_THAT(ids_of(diagnose().findings), ElementsAre("job-died", "small-grid"));
     EXPECT_EQ(verdict(), Verdict::underfilled);
 }
 

@@ -6,6 +6,13 @@
 namespace gpuscope::causes {
 namespace {
 
+/// Of a process that has gone, no line is known, so it is that of the one that waits for it.
+std::optional<Frame> line_to_blame(const Hang& hang) {
+    const auto waiting =
+        std::ranges::find_if(hang.groups, [](const Hang::Group& each) { return each.first.line.has_value(); });
+    return hang.root().line || waiting == hang.groups.end() ? hang.root().line : waiting->first.line;
+}
+
 void find_stalled(Case& at) {
     for (const Stall& stall : at.run->stalls) {
         const evidence::Evidence meanwhile = sum_between(at.run->history, stall.from, stall.to);
@@ -34,7 +41,7 @@ void find_stalled(Case& at) {
         }
         if (stall.hang) {
             finding.facts.flag("follows_death", stall.hang->odd().has_failed());
-            finding.location = stall.hang->root().line ? stall.hang->root().line : stall.hang->odd().line;
+            finding.location = line_to_blame(*stall.hang);
         }
         finding.cost_seconds = stall.seconds();
         finding.step = at.setting.step_at(stall.from + 1s);

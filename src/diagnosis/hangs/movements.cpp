@@ -88,7 +88,7 @@ bool Mover::is_awaited(std::uint32_t helper, unsigned done) const {
         return false;
     }
     if (const auto leader = stacks_.threads.leader_of(helper)) {
-        return awaiting_.contains(*leader) && (works || thread.stance->helps);
+        return awaiting_.contains(*leader);
     }
     // Without ranks, the parent of a process on a GPU is no launcher, and may be what gives it work.
     return works || (!stacks_.threads.has_ranks() && identity.tid == identity.pid && !awaiting_.empty());
@@ -96,7 +96,11 @@ bool Mover::is_awaited(std::uint32_t helper, unsigned done) const {
 
 void Mover::add(const StackSample& sample) {
     const Duration before = threads_[sample.thread].stance == nullptr ? sample_reach : 0s; // It took time to find it.
-    const unsigned done = follow(sample);
+    const ProcessKey process = lines::process_of(stacks_.table->threads[sample.thread]);
+    unsigned done = follow(sample);
+    if (done == runs_in_place && stacks_.threads.leader_of(sample.thread) != process) {
+        done = computes; // It is on no GPU.
+    }
     const Stance& stance = *threads_[sample.thread].stance;
     const Instant from = sample.time - std::min<Duration>(sample.span, sample_reach);
     const bool leads = stacks_.threads.leads(sample.thread);
@@ -110,7 +114,6 @@ void Mover::add(const StackSample& sample) {
     signs_.add(seen | (stance.may_await_gpu ? awaits_gpu : 0U) | (stance.may_await_helper ? awaits_child : 0U) |
                    (stance.may_await_native ? awaits_library : 0U),
                sample.time - sample.span - before, sample.time + sample_reach);
-    const ProcessKey process = lines::process_of(stacks_.table->threads[sample.thread]);
     if (stance.may_await_helper) {
         awaiting_.insert(process);
     } else {

@@ -91,7 +91,7 @@ Patience with_stacks(const Circumstances& now, const Hang& hang) {
     if (hard) {
         return {is_beyond_doubt(hang) || (!is_startup && !is_chore) ? hard_patience : doubtful};
     }
-    if (now.pause.mostly(gpu_spins) && root.doing <= Doing::native && root.doing != Doing::collective &&
+    if (!is_chore && now.pause.mostly(gpu_spins) && root.doing <= Doing::native && root.doing != Doing::collective &&
         (root.doing == Doing::gpu ? !now.has_team : hang.groups.front().size() > 1 || !root.line)) {
         return for_spin(now);
     }

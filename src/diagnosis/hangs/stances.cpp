@@ -28,7 +28,7 @@ constexpr std::string_view waiting_modules =
 constexpr std::string_view housekeeping_modules =
     "torch.distributed.elastic torch.distributed.run deepspeed.launcher wandb tensorboard mlflow tqdm._monitor "
     "sentry_sdk psutil pynvml";
-constexpr std::string_view housekeeping_words = "heartbeat heart keepalive logger log monitor watchdog ticker";
+constexpr std::string_view housekeeping_words = "heartbeat beat keepalive logger log monitor watchdog ticker";
 constexpr std::string_view chore_words = "checkpoint checkpoints checkpointing ckpt save saving eval evaluate "
                                          "evaluation validate validation compile compiling compilation upload download";
 /// `torch.utils.checkpoint` and a compiled model's wrappers are part of every iteration.
@@ -75,7 +75,7 @@ std::pair<std::size_t, std::string> find_collective(Frames frames, const lines::
         }
     }
     for (const std::string_view name : lines::callees(*frames.back())) {
-        const bool is_handle = lower_case(last_name(name)) == "wait" && frames.back()->is_own();
+        const bool is_handle = lower_case(last_name(name)) == "wait" && name != "os.wait" && frames.back()->is_own();
         if (is_collective_name(name) || is_handle || name.starts_with("comm.") || contains(name, "COMM_WORLD.")) {
             return {frames.size(), std::string(last_name(name))};
         }
@@ -119,8 +119,9 @@ void add_what_it_may_await(Frames frames, const lines::Look& look, bool has_rank
     stance.may_await_gpu = !locks_file && !(has_rank && (talks || is_own_collective));
     stance.may_await_helper = (stance.doing == Doing::waits || stance.doing == Doing::polls) && !locks_file;
     const bool takes_lock = innermost.code.starts_with("with ") || calls(innermost, "acquire");
-    stance.may_await_native = (stance.doing == Doing::waits || (stance.doing == Doing::gpu && !has_rank)) &&
-                              look.state == lock && !takes_lock && !lines::is_in(innermost, waiting_modules);
+    stance.may_await_native =
+        (stance.doing == Doing::waits || (stance.doing == Doing::gpu && (!has_rank || look.role == Role::launch))) &&
+        look.state == lock && !takes_lock && !lines::is_in(innermost, waiting_modules);
 }
 
 void add_names(Frames frames, Stance& stance) {
@@ -220,7 +221,6 @@ Stance Stances::work_out(const StackSample& sample, bool has_rank) {
     if (stance.doing != Doing::collective) {
         stance.call = lines::public_name(lines::called_function(lines::below_own(all)));
     }
-    stance.helps = look.works || look.serves != 0 || look.is_worker || lines::touches_gpu(look.role);
     stance.is_idle = stance.doing == Doing::waits && lines::is_in(*all.back(), waiting_modules);
     add_what_it_may_await(all, look, has_rank, stance);
     add_names(all, stance);

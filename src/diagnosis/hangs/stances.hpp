@@ -25,7 +25,6 @@ struct Stance {
     bool may_await_gpu = false;
     bool may_await_helper = false; ///< a thread, a worker or a child
     bool may_await_native = false; ///< the threads of a compiled library
-    bool helps = false;            ///< Another thread could be waiting for what it does.
     bool is_housekeeping = false;  ///< a logger, a heartbeat or a launcher
     bool is_idle = false;          ///< It only waits for a task, or for a queue.
     bool is_chore = false;
