@@ -17,7 +17,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
         return std::nullopt;
     }
     // Numbered as in proc(5); the first after the name is 3.
-    std::array<std::string_view, 40> fields;
+    std::array<std::string_view, 53> fields;
     std::string_view rest = text.substr(close + 1);
     for (std::size_t i = 3; i < fields.size(); ++i) {
         fields[i] = take_word(rest);
@@ -32,6 +32,7 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
     }
     const auto count = [&](std::size_t field) { return parse_number<std::uint64_t>(fields[field]).value_or(0); };
     constexpr std::uint64_t fork_no_exec = 0x40;
+    constexpr std::uint64_t exiting = 0x4;
     return ProcStat{.name = std::string(text.substr(open + 1, close - open - 1)),
                     .state = fields[3].front(),
                     .parent_pid = *parent,
@@ -49,7 +50,9 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
                     .resident_pages = *resident,
                     .stack_address = count(28),
                     .minor_faults = count(10),
-                    .cpu = static_cast<int>(count(39))};
+                    .cpu = static_cast<int>(count(39)),
+                    .is_exiting = (count(9) & exiting) != 0,
+                    .exit_status = parse_number<int>(fields[52]).value_or(0)};
 }
 
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid) {

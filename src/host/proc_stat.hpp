@@ -30,6 +30,8 @@ struct ProcStat {
     std::uint64_t stack_address = 0; ///< a new one with each program that it runs
     std::uint64_t minor_faults = 0;
     int cpu = 0; ///< on which it last ran
+    bool is_exiting = false;
+    int exit_status = 0; ///< as `wait` gives it; of a stopped process, the signal that stopped it
 };
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text);

@@ -5,6 +5,10 @@
 #include <thread>
 #include <vector>
 
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 namespace gpuscope {
 
 bool try_detached(const std::function<void()>& work) {
@@ -29,6 +33,18 @@ bool try_detached(const std::function<void()>& work) {
 void run_detached(const std::function<void()>& work) {
     if (!try_detached(work)) {
         work();
+    }
+}
+
+void ask_for_short_turns() {
+    struct { // sched_attr, which older headers lack
+        std::uint32_t size, policy;
+        std::uint64_t flags, priorities, runtime_ns, deadline_ns, period_ns;
+    } attributes{};
+    constexpr std::uint64_t turn_ns = 600'000; // The kernel's own is 0.7 ms at the least.
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 && attributes.policy == SCHED_OTHER) {
+        attributes.runtime_ns = turn_ns;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
 }
 

@@ -17,6 +17,9 @@ void run_detached(const std::function<void()>& work);
 /// The same, but where no thread can be made, it does not run and this gives false.
 bool try_detached(const std::function<void()>& work);
 
+/// From Linux 6.12, this thread then gets a busy CPU soon after it wakes. It gets no more CPU time than before.
+void ask_for_short_turns();
+
 /// Runs `work` on this thread and on others, `count` in all, and waits for them. Fewer do it if no more can be made.
 void run_on_threads(std::size_t count, const std::function<void()>& work);
 

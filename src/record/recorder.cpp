@@ -5,13 +5,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "host/provenance.hpp"
-#include "model/switches.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "record/files.hpp"
+#include "record/neighbours.hpp"
 
 namespace gpuscope::record {
 namespace {
@@ -36,23 +35,6 @@ RecordingInfo describe(const Plan& plan) {
     return info;
 }
 
-/// In a crowd of tasks, one on each host reads all its GPUs. The others read their own, and glance at the rest.
-std::vector<int> left_to_others(const Sample& sample) {
-    static const Assignment own = own_assignment();
-    std::vector<int> gpus;
-    if (!own.has_many_neighbours() || own.rank.value_or(0) % own.neighbours == 0) {
-        return gpus;
-    }
-    const auto is_own =
-        std::ranges::any_of(sample.gpus, &GpuSample::used_by_job) ? &GpuSample::used_by_job : &GpuSample::given_to_job;
-    for (const GpuSample& gpu : sample.gpus) {
-        if (!(gpu.*is_own) && std::ranges::any_of(sample.gpus, is_own)) {
-            gpus.push_back(gpu.device.index);
-        }
-    }
-    return gpus;
-}
-
 std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
     if (plan.subject == Subject::machine) {
         return std::nullopt;
@@ -63,15 +45,6 @@ std::optional<JobTree> tree_for(const Plan& plan, const MapReaders& maps) {
     const Assignment own = own_assignment();
     root.neighbours = own.is_one_of_several() ? own.neighbours : 1;
     return JobTree(plan.sampler.root, std::move(root), maps);
-}
-
-void take_switches(const stacks::Variables& variables, std::map<std::string, std::string>& environment) {
-    for (const std::string_view each : switch_names) {
-        const std::string name(each);
-        if (variables.contains(name) || environment.contains(name)) { // It may have been unset.
-            environment[name] = find_value(variables, name).value_or("");
-        }
-    }
 }
 
 } // namespace
@@ -87,7 +60,7 @@ Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
         attribution_.emplace(plan_.sampler.root, info_.environment);
     }
     if (tree_ && !plan_.no_stacks) {
-        start_stacks(std::move(ancestor));
+        samplers_.emplace(plan_, std::move(ancestor), *tree_, stacks_);
     }
     if (!plan_.injection.options.empty()) {
         trace_.emplace(plan_, output_.encoder(), stacks_, [this](const std::string& text) { note(text); });
@@ -136,8 +109,8 @@ void Recorder::watch(PollSet& poll) const {
             trace_->tail().watch(poll);
         }
     }
-    if (code_) {
-        code_->tail().watch(poll);
+    if (samplers_) {
+        samplers_->watch(poll);
     }
     if (hangs_) {
         hangs_->watch(poll);
@@ -156,8 +129,8 @@ void Recorder::advance(const PollSet& poll) {
         read_trace();
         gathered = true;
     }
-    if (code_ && code_->tail().due(poll)) {
-        code_->read(*in_python_until_);
+    if (samplers_) {
+        samplers_->advance(poll);
     }
     if (hangs_) {
         hangs_->advance(poll);
@@ -210,70 +183,6 @@ void Recorder::read_trace() {
         }
         add_steps(steps_.take_changes());
         trace_->answer(time);
-    }
-}
-
-void Recorder::start_stacks(Descriptor ancestor) {
-    const int pid = plan_.root.pid;
-    if (!plan_.code_path.empty()) {
-        // As the sampler of Python describes it, so that R and a Python inside it count as one thread.
-        const ProcStat stat = read_proc_stat(plan_.sampler.root, pid).value_or(ProcStat());
-        code_.emplace(plan_.sampler.root, plan_.code_path, SampledThread{pid, stat.parent_pid, pid, stat.name},
-                      stacks_);
-        code_->read(Instant()); // Cells have their names before the first sample.
-    }
-    stacks::Access access(plan_.sampler.root, std::move(ancestor));
-    access.take_memory(pid, plan_.lent_memory);
-    native_.emplace(access, [recorder = stacks_](const auto&... parts) { recorder->add_sample(parts...); });
-    waits_ = std::make_shared<stacks::WaitWatcher>(
-        access, [recorder = stacks_](const auto&... parts) { recorder->add_wait(parts...); });
-    python_.emplace(std::move(access), [pid, recorder = stacks_, waits = waits_, until = in_python_until_](
-                                           const SampledThread& thread, const stacks::python::Stack& stack,
-                                           const stacks::Origin& origin, const StackSample& sample) {
-        if (thread.tid == pid) {
-            *until = sample.time + sample.span;
-        }
-        const auto take = [&](const stacks::python::Stack& of_job) {
-            recorder->add_sample(thread, of_job, origin, sample);
-            waits->see(thread, of_job, sample);
-        };
-        if (const auto places = places_of_job(stack); places.size() == stack.places.size()) {
-            take(stack);
-        } else if (!places.empty()) {
-            take({{places.begin(), places.end()}, stack.holds_gil, {}, stack.count});
-        }
-    });
-    waits_->follow(tree_->pids());
-    python_->follow(tree_->pids(), {});
-}
-
-void Recorder::follow_stacks(const Sample& sample) {
-    std::vector<int> pids = tree_->pids();
-    std::set<int> on_gpus;
-    for (const int pid : pids) {
-        // In a container the driver's PIDs may mean nothing.
-        if (tree_->has_context(pid)) {
-            on_gpus.insert(pid);
-        }
-    }
-    for (const GpuSample& gpu : sample.gpus) {
-        for (const Process& process : gpu.processes) {
-            if (process.owner == Owner::job) {
-                on_gpus.insert(process.pid);
-            }
-        }
-    }
-    native_->follow(tree_->sample(), on_gpus);
-    waits_->follow(pids);
-    python_->follow(std::move(pids), on_gpus);
-    for (const std::string& text : python_->take_notes()) {
-        note(text);
-    }
-    for (const auto& [pid, variables] : python_->take_variables()) {
-        tree_->learn(pid, Assignment::of(variables));
-        if (on_gpus.contains(pid)) {
-            take_switches(variables, info_.environment);
-        }
     }
 }
 
@@ -332,8 +241,8 @@ void Recorder::take_sample(Instant time, bool last) {
         steps_.framework_memory.apply(sample);
         sampler_.read_rarely(left_to_others(sample));
         steps_.follow_processes(time);
-        if (python_) {
-            follow_stacks(sample);
+        if (samplers_) {
+            std::ranges::for_each(samplers_->follow(sample, info_.environment), std::bind_front(&Recorder::note, this));
         }
         if (attribution_->needs_cuda(sample)) {
             sampler_.want_cuda();
@@ -351,26 +260,8 @@ void Recorder::take_sample(Instant time, bool last) {
     if (hangs_) {
         hangs_->take(sample, output_.path());
     }
-    forget_outsiders(sample);
+    forget_outsiders(info_, sample);
     output_.encoder().add(sample);
-}
-
-// A recording gets passed around, and other people's command lines are none of its readers' business.
-void Recorder::forget_outsiders(Sample& sample) const {
-    static const auto slurm_job = environment_variable("SLURM_JOB_ID");
-    static const bool scheduled = own_assignment().scheduled;
-    // Only Slurm's jobs can be told apart. Under other schedulers, the user stands for the job.
-    const auto of_another_job = [](const ProcessIdentity& identity) {
-        return slurm_job ? identity.slurm_job != slurm_job : scheduled && identity.uid != getuid();
-    };
-    for (GpuSample& gpu : sample.gpus) {
-        for (Process& process : gpu.processes) {
-            if (process.identity &&
-                (info_.is_outsider(process.owner) || (!tree_ && of_another_job(*process.identity)))) {
-                process.identity = process.identity->as_outsider();
-            }
-        }
-    }
 }
 
 RecorderHealth Recorder::health_so_far() const {
@@ -463,9 +354,10 @@ Result<std::string> Recorder::finish(const std::optional<Ending>& ending) {
         steps_.read(end); // The frameworks' last figures belong in the last sample.
         take_last_sample(end);
     }
-    python_.reset();
-    native_.reset();
-    waits_.reset();
+    if (samplers_) {
+        samplers_->finish(ending.value_or(Ending()));
+        samplers_.reset();
+    }
     // Orphans may go on marking, so only what is there now is read.
     for (const off_t size = steps_.reader().size(); steps_.read(end) && steps_.reader().offset() < size;) {
         add_steps(steps_.take_changes());

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
 #include "record/attribution.hpp"
-#include "record/code_reader.hpp"
 #include "record/hang_watch.hpp"
 #include "record/output.hpp"
-#include "record/stack_recorder.hpp"
+#include "record/stack_samplers.hpp"
 #include "record/step_recorder.hpp"
 #include "record/trace_recorder.hpp"
 #include "sampler/sampler.hpp"
-#include "stacks/native/native_sampler.hpp"
-#include "stacks/stack_sampler.hpp"
-#include "stacks/waiting/wait_watcher.hpp"
 
 namespace gpuscope::record {
 
@@ -40,10 +35,7 @@ private:
     void take_sample(Instant time, bool last);
     void add_steps(const std::vector<Step>& steps);
     void read_trace();
-    void start_stacks(Descriptor ancestor);
-    void follow_stacks(const Sample& sample);
     void apply_gpu_option(Sample& sample);
-    void forget_outsiders(Sample& sample) const;
     void take_last_sample(Instant end);
     void flush(Instant time);
     void start_next_file(Instant time);
@@ -59,12 +51,7 @@ private:
     StepRecorder steps_;
     Output output_;
     std::shared_ptr<StackRecorder> stacks_ = std::make_shared<StackRecorder>(plan_.sampler.root);
-    std::optional<stacks::StackSampler> python_;
-    std::optional<stacks::native::NativeSampler> native_;
-    std::shared_ptr<stacks::WaitWatcher> waits_;
-    /// When the next look at the root's main thread is due, if the last one found it in Python.
-    std::shared_ptr<std::atomic<Instant>> in_python_until_ = std::make_shared<std::atomic<Instant>>();
-    std::optional<CodeReader> code_;
+    std::optional<StackSamplers> samplers_;
     std::optional<TraceRecorder> trace_;
     std::optional<HangWatch> hangs_;
 

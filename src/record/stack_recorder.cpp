@@ -193,9 +193,10 @@ void StackRecorder::count_loops(Lock& lock, int tid, const stacks::python::Stack
     }
 }
 
-template <class Row> void StackRecorder::add_row(const SampledThread& thread, std::span<const Frame> frames, Row row) {
+void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum) {
+    sum.steps = transformed(sum.steps, masked_step);
     if (Lock lock(mutex_); !is_full()) {
-        row.stack = stack_number(lock, thread.pid, frames);
+        sum.stack = stack_number(lock, thread.pid, frames);
         // A trace knows only a thread's numbers. The samples know its name, and its process's parent and rank.
         SampledThread known = thread;
         for (const SampledThread& other : interner_.table.threads) {
@@ -204,14 +205,9 @@ template <class Row> void StackRecorder::add_row(const SampledThread& thread, st
                          other.rank};
             }
         }
-        row.thread = thread_number(thread.parent_pid == 0 ? known : thread);
-        rows_.emplace_back(std::move(row));
+        sum.thread = thread_number(thread.parent_pid == 0 ? known : thread);
+        rows_.emplace_back(std::move(sum));
     }
-}
-
-void StackRecorder::add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum) {
-    sum.steps = transformed(sum.steps, masked_step);
-    add_row(thread, frames, std::move(sum));
 }
 
 void StackRecorder::add_wait(const SampledThread& thread, const stacks::python::Stack& stack, Wait wait) {
@@ -226,11 +222,18 @@ void StackRecorder::add_wait(const SampledThread& thread, const stacks::python::
     }
 }
 
-void StackRecorder::add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end) {
-    for (std::string* const text : {&end.error_type, &end.error_message}) {
-        *text = masked(*text).substr(0, longest_frame_text);
+void StackRecorder::add_end(const SampledThread& thread, const stacks::python::Stack& traceback,
+                            const stacks::Origin& origin, ProcessEnd end) {
+    end.error_type = masked(end.error_type).substr(0, longest_frame_text);
+    std::string& message = end.error_message = masked(end.error_message);
+    if (message.size() > 2 * longest_frame_text) { // A launcher names the first failure at the end.
+        message.replace(longest_frame_text, message.size() - (2 * longest_frame_text), " ... ");
     }
-    add_row(thread, frames, std::move(end));
+    if (Lock lock(mutex_); !is_full()) {
+        end.thread = thread_number(thread);
+        end.stack = stack_number(lock, end.thread, traceback, origin);
+        rows_.emplace_back(std::move(end));
+    }
 }
 
 void StackRecorder::add_source(const std::string& file, std::string_view text, Language language,

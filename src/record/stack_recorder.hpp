@@ -26,7 +26,8 @@ public:
                     StackSample sample);
     void add_calls(const SampledThread& thread, std::span<const Frame> frames, CallSum sum);
     void add_wait(const SampledThread& thread, const stacks::python::Stack& stack, Wait wait);
-    void add_end(const SampledThread& thread, std::span<const Frame> frames, ProcessEnd end);
+    void add_end(const SampledThread& thread, const stacks::python::Stack& traceback, const stacks::Origin& origin,
+                 ProcessEnd end);
     /// The text, in UTF-8, of the user's code that is in no file, such as a notebook's cell. Frames that come later and
     /// name `file` get their code from it, and with `shown_as` that name instead.
     void add_source(const std::string& file, std::string_view text, Language language = Language::python,
@@ -52,7 +53,6 @@ private:
         std::unordered_map<std::uint32_t, std::shared_ptr<const std::vector<LoopCounter::Loop>>> loops; ///< by frame
     };
 
-    template <class Row> void add_row(const SampledThread& thread, std::span<const Frame> frames, Row row);
     std::uint32_t thread_number(SampledThread thread);
     StackId stack_number(Lock& lock, int pid, std::span<const Frame> frames);
     StackId stack_number(Lock& lock, std::uint32_t thread, const stacks::python::Stack& stack,

@@ -62,8 +62,8 @@ Duration period_for(const WatchedProcess::Thread& thread) {
 
 } // namespace
 
-Schedule::Schedule(Access access, TakeSample take, Note note, TakeVariables take_variables)
-    : access_(std::move(access)), take_(std::move(take)), note_(std::move(note)),
+Schedule::Schedule(Access access, EndWatch& ends, TakeSample take, Note note, TakeVariables take_variables)
+    : access_(std::move(access)), ends_(ends), take_(std::move(take)), note_(std::move(note)),
       take_variables_(std::move(take_variables)), time_(now()), eager_until_(time_ + eager_time),
       often_(most_often_stretch), seldom_(most_seldom_stretch), searches_paid_at_(time_) {}
 
@@ -159,6 +159,7 @@ bool Schedule::refresh(Process& process) {
         watched.list_threads(time_);
         choose_often(process);
     }
+    ends_.add(watched, on_gpus_.contains(pid));
     if (time_ >= process.search_at && watched.is_worth_a_search()) {
         to_search_.insert(pid);
     }
@@ -209,6 +210,7 @@ Duration Schedule::look_at_threads(Process& process, bool often) {
             const bool counts = often && thread.count_due <= time_;
             thread.count_due = counts ? time_ + jittered(count_period, 0.7) : thread.count_due;
             process.watched.look_at(thread, take_, counts);
+            ends_.see(process.watched, thread.watched);
             thread.due = clock + jittered(period_for(thread), 0.3);
         }
         earliest = std::min(earliest, thread.due);
@@ -243,7 +245,19 @@ void Schedule::advance_seldom() {
     }
 }
 
+void Schedule::seek_errors() {
+    for (const bool leaders : {true, false}) {
+        for (auto& [pid, process] : processes_) {
+            if (process.leads == leaders) {
+                ends_.seek_error(process.watched);
+            }
+        }
+    }
+    ends_.bell.pay(take_cpu_time());
+}
+
 void Schedule::remove(int pid) {
+    ends_.check(pid);
     if (processes_.extract(pid).mapped().watched.lives()) {
         admit(pid); // It runs another program.
     }

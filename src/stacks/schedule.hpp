@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
+#include "stacks/end_watch.hpp"
 #include "stacks/pace.hpp"
-#include "stacks/watched_process.hpp"
 
 namespace gpuscope::stacks {
 
@@ -15,12 +15,14 @@ public:
     /// Takes those of a Python process: when it is found, when it has reached a GPU, and ever more rarely after that.
     using TakeVariables = std::function<void(int pid, Variables)>;
 
-    Schedule(Access access, TakeSample take, Note note, TakeVariables take_variables);
+    Schedule(Access access, EndWatch& ends, TakeSample take, Note note, TakeVariables take_variables);
 
     /// Takes the job's living processes, in order. It finds most new ones sooner by itself.
     void follow(const std::vector<int>& pids, std::set<int> on_gpus);
     /// Does what is due, and gives the time until it should be called again.
     Duration advance();
+    /// Looks for an exception in each process, first in those on a GPU.
+    void seek_errors();
 
 private:
     struct Process {
@@ -57,6 +59,7 @@ private:
     Duration jittered(Duration period, double spread);
 
     Access access_;
+    EndWatch& ends_;
     TakeSample take_;
     Note note_;
     TakeVariables take_variables_;

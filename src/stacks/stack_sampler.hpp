@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "stacks/watched_process.hpp"
+#include "stacks/end_watch.hpp"
 
 namespace gpuscope::stacks {
 
@@ -10,8 +10,8 @@ namespace gpuscope::stacks {
 /// which nothing waits.
 class StackSampler {
 public:
-    /// `take` is called on that thread, perhaps once more after this has been destroyed.
-    StackSampler(Access access, TakeSample take);
+    /// `take` and what `ends` was given are called on that thread, perhaps once more after this has been destroyed.
+    StackSampler(Access access, EndWatch ends, TakeSample take);
     StackSampler(const StackSampler&) = delete;
     StackSampler& operator=(const StackSampler&) = delete;
     ~StackSampler();
@@ -22,6 +22,8 @@ public:
     std::vector<std::string> take_notes();
     /// By PID, of the processes whose variables were read since the last call.
     std::map<int, Variables> take_variables();
+    /// Stops, and waits a moment for EndWatch::finish.
+    void finish(std::optional<int> root_status);
 
 private:
     struct Shared;

@@ -170,6 +170,11 @@ std::optional<Variables> WatchedProcess::variables() {
     return variables;
 }
 
+std::optional<python::Error> WatchedProcess::handled_error() {
+    const auto main = threads.find(main_.pid);
+    return main == threads.end() ? std::nullopt : interpreter_->handled_error(main->second.watched.state);
+}
+
 std::vector<int> WatchedProcess::children() const {
     std::vector<int> pids;
     for (std::string_view words = children_file_.read().value_or("");

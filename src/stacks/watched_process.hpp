@@ -43,11 +43,16 @@ public:
     void look_at(Thread& thread, const TakeSample& take, bool counts);
     /// It must have Python. Its main thread takes the rank that they give.
     std::optional<Variables> variables();
+    /// It must have Python for these two. They are those of python::Interpreter, for its main thread.
+    std::optional<python::Error> uncaught_error() { return interpreter_->uncaught_error(); }
+    std::optional<python::Error> handled_error();
     /// Those that its main thread has started.
     [[nodiscard]] std::vector<int> children() const;
 
     [[nodiscard]] bool has_python() const { return interpreter_ != nullptr; }
     [[nodiscard]] const SampledThread& main_thread() const { return main_; }
+    [[nodiscard]] const std::string& name() const { return stat_.name; }
+    [[nodiscard]] const Origin& origin() const { return origin_; }
 
     std::map<int, Thread> threads; ///< by their ids as we see them
 

@@ -271,7 +271,9 @@ void StackReader::read(const RecordingInfo& info, Instant from, Instant to, cons
     read_spans(range, "stack_loops", "turns, looks, restarts, uncounted_ms", visit.turns, fill_turns);
     read_spans(range, "stack_waits", "kind, object, mount, other_pid, other_name, other_has_ended, timer_ms",
                visit.waits, fill_wait);
-    read_spans(range, "stack_ends", "exit_code, signal, error_type, error_message", visit.ends, fill_end);
+    // A process is seen to be gone a moment after the job's end.
+    read_spans({range.start, from, to == info.end ? never : to}, "stack_ends",
+               "exit_code, signal, error_type, error_message", visit.ends, fill_end);
 }
 
 } // namespace gpuscope::store

@@ -6,34 +6,13 @@
 namespace gpuscope::stacks::python {
 namespace {
 
-constexpr std::size_t word_bytes = sizeof(Address);
-constexpr std::size_t most_names = 4096;
-constexpr std::size_t most_remembered = 256;
 constexpr std::size_t most_nested_loops = 20; ///< Python's own limit
 constexpr int most_wrappers = 4;
-constexpr Address value_tags = 3; ///< From 3.15, a reference with both bits set is a number itself.
 
 } // namespace
 
-Address Counters::pointer_at(Address address) const {
-    return read_value(read_, address).value_or(0) & ~value_tags;
-}
-
 std::size_t Counters::local_count(const LiveFrame& frame) const {
     return read_value<std::uint32_t>(read_, frame.code + layout_.code_local_count).value_or(0);
-}
-
-std::string_view Counters::type_of(Address object) {
-    const Address type = pointer_at(object + Layout::object_type);
-    const auto [known, is_new] = type_names_.try_emplace(type);
-    if (is_new) {
-        constexpr std::size_t longest = 64;
-        const Copy name(read_, read_value(read_, type + Layout::type_name).value_or(0), longest);
-        known->second.assign(
-            reinterpret_cast<const char*>(name.bytes().data()),
-            static_cast<std::size_t>(std::ranges::find(name.bytes(), std::byte()) - name.bytes().begin()));
-    }
-    return known->second;
 }
 
 // tqdm passes each item on from a `for` loop of its own. Other generators may join or drop items.
@@ -103,45 +82,6 @@ std::optional<Count> Counters::of_loop(const LiveFrame& frame, std::size_t depth
     return std::nullopt;
 }
 
-std::optional<std::size_t> Counters::find_name(Address first, std::size_t count, std::size_t stride,
-                                               std::string_view name) {
-    const auto is_it = [&](std::size_t place) {
-        const Copy text(read_, pointer_at(first + (place * stride)), layout_.ascii_end + name.size());
-        return text.at(Layout::object_size) == name.size() && text.bytes().size() == layout_.ascii_end + name.size() &&
-               std::ranges::equal(text.bytes().last(name.size()), std::as_bytes(std::span(name)));
-    };
-    count = std::min(count, most_names);
-    Search& search = searches_[{first, std::string(name)}];
-    if (search.place ? *search.place >= count || !is_it(*search.place) : search.count != count) {
-        search = {.count = count};
-        for (std::size_t place = count; place-- > 0 && !search.place;) { // A loop's variables are among the last.
-            search.place = is_it(place) ? std::optional(place) : std::nullopt;
-        }
-    }
-    return search.place;
-}
-
-// A dict's keys object has a header, a hash table, and the entries. Each entry ends with a key and a value.
-Address Counters::find_item(Address keys, Address values, std::string_view name) {
-    constexpr std::size_t table_size_at = 9;
-    constexpr std::size_t kind_at = 10;
-    const std::size_t header_bytes = layout_.minor < 11 ? 40 : 32;
-    const Copy header(read_, keys, header_bytes);
-    std::size_t table_bytes = std::size_t{1} << (header.at<std::uint8_t>(table_size_at) % 32U);
-    std::size_t entry_words = header.at<std::uint8_t>(kind_at) == 0 ? 3 : 2;
-    if (layout_.minor < 11) {
-        table_bytes = header.at(word_bytes) * (header.at(word_bytes) <= 0xFF ? 1 : 2);
-        entry_words = 3;
-    }
-    const Address first = keys + header_bytes + table_bytes + ((entry_words - 2) * word_bytes);
-    const auto place = find_name(first, header.at(header_bytes - word_bytes), entry_words * word_bytes, name);
-    if (!place) {
-        return 0;
-    }
-    return values == 0 ? first + (((*place * entry_words) + 1) * word_bytes)
-                       : values + ((*place + (layout_.minor >= 13 ? 1 : 0)) * word_bytes);
-}
-
 // From 3.11 an object may have only values, and its class the keys. Its dict and values are pointed to from before it.
 Address Counters::find_attribute(Address object, std::string_view name) {
     const Address dict =
@@ -181,28 +121,12 @@ Address Counters::value_slot(Address slot) {
 std::optional<std::int64_t> Counters::integer_at(Address slot) {
     slot = value_slot(slot);
     const Address object = pointer_at(slot);
-    if (type_of(object) != "int") {
-        return std::nullopt;
-    }
-    // Digits have 30 bits. From 3.12, the low bits of their count hold the sign.
-    const Copy number(read_, object, Layout::int_digits + word_bytes);
-    const Address size = number.at(Layout::object_size);
-    const Address digits = layout_.minor >= 12 ? size >> 3U : size;
-    if (number.bytes().size() <= Layout::int_digits || digits > 2 || (layout_.minor >= 12 && (size & 2U) != 0) ||
-        pointer_at(slot) != object) {
-        return std::nullopt;
-    }
-    const auto digit = [&](std::size_t at) -> std::int64_t {
-        return at < digits ? number.at<std::uint32_t>(Layout::int_digits + (at * sizeof(std::uint32_t))) : 0;
-    };
-    return digit(0) + (digit(1) * (std::int64_t{1} << 30U));
+    const auto number = integer_of(object);
+    return pointer_at(slot) == object ? number : std::nullopt;
 }
 
 std::optional<Count> Counters::read(const LiveFrame& frame, const Counter& counter) {
-    if (type_names_.size() + searches_.size() > most_remembered) {
-        type_names_.clear();
-        searches_.clear();
-    }
+    forget_if_full();
     std::optional<Count> count;
     if (counter.variable.empty()) {
         count = of_loop(frame, counter.depth, 0);

@@ -53,6 +53,7 @@ std::optional<std::vector<Thread>> CPython::threads() {
         }
         gils.insert(layout.minor < 12 ? found_.runtime + layout.runtime_gil
                                       : read_value(read_, *interpreter + layout.interpreter_gil).value_or(0));
+        main_interpreter_ = *interpreter; // It is the last of the list.
         interpreter = read_value(read_, *interpreter + layout.interpreter_next);
     }
     gils.erase(0);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "stacks/python/counters.hpp"
-#include "stacks/python/places.hpp"
+#include "stacks/python/errors.hpp"
 #include "stacks/python/tear_check.hpp"
 
 namespace gpuscope::stacks::python {
@@ -25,6 +25,8 @@ public:
     std::optional<Count> count(const LiveFrame& frame, const Counter& counter) override {
         return counters_.read(frame, counter);
     }
+    std::optional<Error> uncaught_error() override { return errors_.uncaught(main_interpreter_); }
+    std::optional<Error> handled_error(const Thread& thread) override { return errors_.handled(thread); }
     [[nodiscard]] bool is_gil(std::uint64_t address) const override;
 
 private:
@@ -43,7 +45,9 @@ private:
     ReadMemory read_;
     Places places_{read_, found_.layout, found_.code_type};
     Counters counters_{read_, found_.layout};
+    Errors errors_{read_, found_.layout, places_};
     TearCheck tears_;
+    Address main_interpreter_ = 0;
     std::vector<State> states_; ///< the oldest first
     std::vector<Address> gils_; ///< From Python 3.12, a sub-interpreter may have its own.
 };

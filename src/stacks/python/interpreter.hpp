@@ -66,6 +66,15 @@ struct Stack {
     std::function<std::optional<Count>(const Place&, const Counter&)> count;
 };
 
+/// An exception. Its texts are not masked yet.
+struct Error {
+    std::string type;
+    std::string message;
+    std::string cause; ///< the message of the exception that it was raised `from`
+    /// Its traceback, the outermost first. That begins where it was caught.
+    std::vector<std::shared_ptr<const Place>> places;
+};
+
 /// One thread at a time may use it.
 class Interpreter {
 public:
@@ -83,6 +92,11 @@ public:
     virtual std::optional<Stack> stack(const Thread& thread) = 0;
     /// None unless it is a whole number, or an iterator that knows its position.
     virtual std::optional<Count> count(const LiveFrame& frame, const Counter& counter) = 0;
+    /// The last exception that nothing caught. Python keeps it from just before it prints it until its exit handlers
+    /// have run.
+    virtual std::optional<Error> uncaught_error() = 0;
+    /// The exception in whose `except` block the thread is.
+    virtual std::optional<Error> handled_error(const Thread& thread) = 0;
     /// Whether a futex at this address is part of the global interpreter lock.
     [[nodiscard]] virtual bool is_gil(std::uint64_t address) const = 0;
 };

@@ -26,9 +26,11 @@ constexpr auto offset_rows = std::to_array<OffsetRow>({
     {&Layout::interpreter_next,     {  0,   0,   0,   0, at( 64), at( 64), at( 64)}}, // PyInterpreterState: next
     {&Layout::interpreter_threads,  {  8,   8,  16,  72, at( 72), at( 72), at( 72)}}, // tstate_head, threads.head
     {&Layout::interpreter_gil,      {  0,   0,   0, 384, at(112), at(120), at(120)}}, // ceval.gil, a pointer
+    {&Layout::interpreter_sys,      {872, 872, 904, 352, at( 96), at(104), at(104)}}, // sysdict
     {&Layout::thread_frame,         { 24,  24,  56,  56, at(184), at(208), at(208)}}, // PyThreadState: frame, cframe, current_frame
     {&Layout::thread_pthread,       {176, 176, 152, 136, at(192), at(216), at(240)}}, // thread_id
     {&Layout::thread_tid,           {  0,   0, 160, 144, at(200), at(224), at(248)}}, // native_thread_id
+    {&Layout::thread_exception,     {120, 120, 320, 256,     256,     256,     288}}, // exc_state.exc_value
     {&Layout::cframe_frame,         {  0,   0,   8,   0,       0,       0,       0}}, // _PyCFrame: current_frame
     {&Layout::frame_caller,         { 24,  24,  48,   8, at(232), at(256), at(320)}}, // PyFrameObject, _PyInterpreterFrame: f_back, previous
     {&Layout::frame_code,           { 32,  32,  32,   0, at(240), at(264), at(328)}}, // f_code, f_executable
@@ -51,6 +53,9 @@ constexpr auto offset_rows = std::to_array<OffsetRow>({
     {&Layout::tuple_items,          { 24,  24,  24,  24,      24,      32,      32}}, // PyTupleObject: ob_item
     {&Layout::generator_frame,      { 16,  16,  80,  72,      72,      72,      72}}, // PyGenObject: gi_frame, gi_iframe
     {&Layout::type_keys,            {864, 872, 872, 880,     880,     880,     888}}, // PyHeapTypeObject: ht_cached_keys
+    {&Layout::exception_traceback,  { 32,  32,  40,  40,      40,      40,      40}}, // PyBaseExceptionObject: traceback
+    {&Layout::exception_cause,      { 48,  48,  56,  56,      56,      56,      56}}, // cause
+    {&Layout::exception_end,        { 64,  64,  72,  72,      72,      72,      72}}, // its size
     {&Layout::ascii_end,            { 48,  48,  48,  40, at(560), at(640), at(736)}}, // the size of PyASCIIObject
     {&Layout::unicode_end,          { 72,  72,  72,  56,      56,      56,      56}}, // and of PyCompactUnicodeObject
 });

@@ -1,66 +1,15 @@
 #include "stacks/python/places.hpp"
 
-#include "base/utf8.hpp"
 #include "stacks/python/line_table.hpp"
+#include "stacks/python/objects.hpp"
 
 namespace gpuscope::stacks::python {
 namespace {
 
 constexpr std::size_t most_place_bytes = 2 << 20;
 constexpr std::size_t longest_name = 4096;
-constexpr std::size_t longest_line_table = 4 << 20;
 
 constexpr std::hash<std::string_view> hash_of;
-
-/// The data of an object whose start was copied. That mostly has all of it.
-std::optional<std::string> data_of(const ReadMemory& read, const Copy& object, Address address, Address data,
-                                   std::size_t size) {
-    std::string bytes(size, '\0');
-    if (const Address offset = data - address; offset < Copy::longest && offset + size <= object.bytes().size()) {
-        std::memcpy(bytes.data(), object.bytes().data() + offset, size);
-    } else if (read(data, std::as_writable_bytes(std::span(bytes))) != size) {
-        return std::nullopt;
-    }
-    return bytes;
-}
-
-std::optional<std::string> read_bytes_object(const ReadMemory& read, Address address) {
-    const Copy object(read, address);
-    const std::size_t size = object.at(Layout::object_size);
-    if (object.bytes().empty() || size > longest_line_table) {
-        return std::nullopt;
-    }
-    return data_of(read, object, address, address + Layout::bytes_data, size);
-}
-
-/// As UTF-8. A file's name may have other bytes too, which Python keeps as surrogates.
-std::optional<std::string> read_str_object(const ReadMemory& read, const Layout& layout, Address address) {
-    const Copy object(read, address, 256);
-    const unsigned state = object.at<std::uint8_t>(Layout::unicode_state);
-    const std::size_t width = (state >> 2U) & 7U;
-    const bool is_compact = (state & 32U) != 0;
-    const bool is_ascii = (state & 64U) != 0;
-    if (width != 1 && width != 2 && width != 4) {
-        return std::nullopt;
-    }
-    const Address data =
-        is_compact ? address + (is_ascii ? layout.ascii_end : layout.unicode_end) : object.at(layout.unicode_end);
-    auto units = data_of(read, object, address, data, std::min(object.at(Layout::object_size), longest_name) * width);
-    if (!units || is_ascii) {
-        return units;
-    }
-    std::string text;
-    for (std::size_t offset = 0; offset < units->size(); offset += width) {
-        char32_t code = 0;
-        std::memcpy(&code, units->data() + offset, width);
-        if (code >= 0xDC80 && code <= 0xDCFF) {
-            text += static_cast<char>(code & 0xFFU);
-        } else {
-            append_utf8(text, code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? replacement : code);
-        }
-    }
-    return text;
-}
 
 /// In units of two bytes. It is -1 before the first instruction.
 std::int64_t instruction_index(const Layout& layout, const RawFrame& frame) {
@@ -103,8 +52,8 @@ const Places::Code* Places::read_code(const RawFrame& frame) {
         known->second.struct_look = look_;
         return &known->second;
     }
-    auto function = read_str_object(read_, layout_, object.at(layout_.code_name));
-    auto file = read_str_object(read_, layout_, object.at(layout_.code_file));
+    auto function = read_str_object(read_, layout_, object.at(layout_.code_name), longest_name);
+    auto file = read_str_object(read_, layout_, object.at(layout_.code_file), longest_name);
     const auto table = read_bytes_object(read_, object.at(layout_.code_lines));
     if (!function || !file || !table) {
         return nullptr;
