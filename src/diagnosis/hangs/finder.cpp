@@ -91,6 +91,17 @@ void Finder::add(const Sample& sample, const evidence::Moment& moment, std::span
     }
 }
 
+// The table also has the processes of which only a wait or the end is known.
+Result<void> Finder::find_sampled(Recording& recording, const StackTable& table) {
+    std::vector<bool> is_sampled(table.threads.size());
+    return recording.read_stacks(from_, to_, {[&](const StackSample& sample) {
+                                     if (!is_sampled[sample.thread]) {
+                                         is_sampled[sample.thread] = true;
+                                         census_.sampled.insert(lines::process_of(table.threads[sample.thread]));
+                                     }
+                                 }});
+}
+
 Result<std::vector<Stall>> Finder::examine(Pause pause, const Setting& setting, Stretches history) {
     auto hang = stacks_ ? read_scene(*stacks_, pause) : std::optional<Hang>();
     RETURN_IF_FAILED(hang);
@@ -146,6 +157,7 @@ Result<std::vector<Stall>> Finder::finish(Recording& recording, lines::GpuProces
     const auto table = recording.stack_table();
     RETURN_IF_FAILED(table);
     if (*table) {
+        RETURN_IF_FAILED(find_sampled(recording, **table));
         RETURN_IF_FAILED(read_movements(stacks_.emplace(recording, *table, census_), from_, to_, signs_));
     }
     const std::vector<Pause> pauses = signs_.pauses();

@@ -8,9 +8,10 @@
 
 namespace gpuscope::hangs {
 
-/// What polling has seen of the job's processes. Their keys have no start times.
+/// What is known of the job's processes. Their keys have no start times.
 struct Census {
     lines::GpuProcesses on_gpus;
+    std::set<ProcessKey> sampled;                                        ///< those that gave stacks
     std::map<ProcessKey, Instant> listed_at;                             ///< last
     std::map<ProcessKey, std::vector<std::pair<Instant, Instant>>> busy; ///< when they used the CPU
 };
@@ -19,7 +20,7 @@ struct Census {
 /// rank or of a process on a GPU. Where the job has neither, it is that of its first process.
 class JobThreads {
 public:
-    JobThreads(const StackTable& table, const lines::GpuProcesses& on_gpus);
+    JobThreads(const StackTable& table, const Census& census);
 
     [[nodiscard]] bool leads(std::uint32_t thread) const;
     /// The process of the leader that it works for: its own, or an ancestor. None for a launcher and its other

@@ -122,14 +122,8 @@ void Mover::add(const StackSample& sample) {
 }
 
 void Mover::add_unsampled() {
-    std::set<ProcessKey> sampled;
-    for (std::size_t thread = 0; thread < threads_.size(); ++thread) {
-        if (threads_[thread].stance != nullptr) {
-            sampled.insert(lines::process_of(stacks_.table->threads[thread]));
-        }
-    }
     for (const auto& [process, spans] : stacks_.census.busy) {
-        for (const auto& [from, to] : sampled.contains(process) ? decltype(spans)() : spans) {
+        for (const auto& [from, to] : stacks_.census.sampled.contains(process) ? decltype(spans)() : spans) {
             signs_.add(stacks_.census.on_gpus.contains(process) ? runs_in_place : child_busy, from, to);
         }
     }

@@ -12,7 +12,7 @@ namespace gpuscope::hangs {
 /// A recording's stacks, and what they mean.
 struct Stacks {
     Stacks(Recording& of, std::shared_ptr<const StackTable> its_table, const Census& polled)
-        : recording(of), table(std::move(its_table)), census(polled), threads(*table, polled.on_gpus), stances(*table),
+        : recording(of), table(std::move(its_table)), census(polled), threads(*table, polled), stances(*table),
           moved_at(table->threads.size()) {}
 
     Recording& recording;

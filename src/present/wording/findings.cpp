@@ -243,7 +243,7 @@ std::string evidence(const Finding& finding) {
 
 std::string advice(const Finding& finding) {
     if (finding.facts.has("after_stall")) {
-        return "Fix the stall above. With more time, the job would only have waited longer.";
+        return "Remove the cause of the stall. With more time, the job would only have waited longer.";
     }
     const std::string own = fill_for(finding, &Wording::advice);
     return own.empty() && finding.remedy ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm) : own;
