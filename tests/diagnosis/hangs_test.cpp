@@ -208,6 +208,19 @@ TEST_F(Hangs, TheStallComesBeforeTheTimeLimitThatEndedIt) {
     EXPECT_FALSE(is_stalled());
 }
 
+TEST_F(Hangs, ALoggersUploadsDoNotEndAPauseButSteadyWritingDoes) {
+    for (const int period : {15, 2}) {
+        train_then_pause(70s);
+        others_wait();
+        wait_for_socket();
+        recording->shape = [period, before = recording->shape](Sample& sample, Duration offset) {
+            sample.job.readings["write_bytes_per_second"] = offset / 1s % period == 0 ? 1e7 : 0.0;
+            return before(sample, offset);
+        };
+        EXPECT_EQ(is_stalled(), period == 15);
+    }
+}
+
 TEST_F(Hangs, AThousandRanksAreAFewGroups) {
     train_then_pause(12s, 1024);
     others_wait(1024);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "diagnosis/causes/cause.hpp"
 #include "diagnosis/hangs/hang.hpp"
 
@@ -34,10 +35,12 @@ void find_stalled(Case& at) {
             .flag("has_marks", !at.setting.live)
             .flag("began_earlier", stall.began_earlier)
             .flag("went_on", stall.went_on)
-            .flag("has_ended", at.setting.info.exit_code.has_value())
+            .flag("has_ended", at.setting.ends_with_job && at.setting.info.exit_code)
             .set("hang", stall.hang);
         if (!stall.began_earlier && (at.setting.live || stall.from >= at.setting.info.start.instant)) {
             finding.facts.set("since", at.setting.time_of(stall.from));
+        } else if (!stall.began_earlier) {
+            finding.facts.set("since", utc_text(at.setting.info.start.to_unix(stall.from)));
         }
         if (stall.hang) {
             finding.facts.flag("follows_death", stall.hang->odd().has_failed());

@@ -32,6 +32,14 @@ unsigned signs_of_gpu(const evidence::Signals& gpu) {
                                                                                   : 0U);
 }
 
+/// The job never came out of it. Processes that are being ended still print, raise errors and exit.
+bool is_final(const Pause& pause, const Setting& setting) {
+    constexpr Duration longest_ending = 2min; // NCCL waits a minute before it aborts.
+    const Duration winding_up = setting.info.exit_code.value_or(0) != 0 ? 5s : 3s;
+    return pause.lasts ||
+           (setting.ends_with_job && pause.work_after <= winding_up && setting.info.end - pause.to <= longest_ending);
+}
+
 /// These spin while a collective waits.
 bool only_communicates(std::string_view thread) {
     const std::string name = lower_case(thread);
@@ -102,10 +110,10 @@ Result<void> Finder::find_sampled(Recording& recording, const StackTable& table)
                                  }});
 }
 
-Result<std::vector<Stall>> Finder::examine(Pause pause, const Setting& setting, Stretches history) {
+Result<std::vector<Stall>> Finder::examine(const Pause& pause, const Setting& setting, Stretches history) {
     auto hang = stacks_ ? read_scene(*stacks_, pause) : std::optional<Hang>();
     RETURN_IF_FAILED(hang);
-    Stall stall{.team = setting.counted(), .from = pause.from, .to = pause.to};
+    Stall stall{.team = setting.counted(), .from = pause.from, .to = pause.to, .went_on = !is_final(pause, setting)};
     stall.hang = *hang ? std::make_shared<const Hang>(std::move(**hang)) : nullptr;
     find_spinning_gpus(history, stall);
     const Duration patience = judge_stall(pause, setting, stall);
@@ -119,7 +127,7 @@ Result<std::vector<Stall>> Finder::examine(Pause pause, const Setting& setting, 
 Result<std::vector<Stall>> Finder::find_endless_work(const Setting& setting, Stretches history) {
     const std::vector<Pause> pauses =
         stacks_ && stacks_->threads.has_ranks() ? signs_.pauses(true) : std::vector<Pause>();
-    if (!stacks_ || pauses.empty() || !pauses.back().is_last || setting.info.exit_code == 0) {
+    if (!stacks_ || pauses.empty() || !is_final(pauses.back(), setting)) {
         return {};
     }
     Pause pause = pauses.back();
@@ -164,20 +172,17 @@ Result<std::vector<Stall>> Finder::finish(Recording& recording, lines::GpuProces
     if (!pauses.empty() && pauses.back().lasts) {
         stillness_.length = pauses.back().length();
     }
-    const bool has_ended = setting.info.complete && to_ == setting.info.end;
     const auto weight = [&](const Pause& pause) {
-        const bool is_final = pause.lasts || (pause.is_last && has_ended);
+        const bool is_last = is_final(pause, setting);
         const bool counts =
-            is_final ? pause.length() >= shortest_stall || pause.is_from_the_start : pause.length() >= very_long_pause;
-        return counts ? std::pair(is_final, pause.length()) : std::pair(false, Duration());
+            is_last ? pause.length() >= shortest_stall || pause.is_from_the_start : pause.length() >= very_long_pause;
+        return counts ? std::pair(is_last, pause.length()) : std::pair(false, Duration());
     };
     const auto worst = std::ranges::max_element(pauses, {}, weight);
     if (worst == pauses.end() || weight(*worst).second == 0s) {
         return find_endless_work(setting, history);
     }
-    Pause pause = *worst;
-    pause.is_last = weight(pause).first;
-    return examine(pause, setting, history);
+    return examine(*worst, setting, history);
 }
 
 } // namespace gpuscope::hangs

@@ -24,7 +24,7 @@ private:
     void add_processes(const Sample& sample, const evidence::Moment& moment);
     Result<void> find_sampled(Recording& recording, const StackTable& table);
     /// None if the pause is too short for what the job did in it.
-    Result<std::vector<Stall>> examine(Pause pause, const Setting& setting, Stretches history);
+    Result<std::vector<Stall>> examine(const Pause& pause, const Setting& setting, Stretches history);
     Result<std::vector<Stall>> find_endless_work(const Setting& setting, Stretches history);
 
     Instant from_;

@@ -71,6 +71,9 @@ Patience without_stacks(const Circumstances& now) {
 bool may_be_harmless(const Hang::Stop& root) {
     const bool has_timer = root.wait.kind == Wait::Kind::timer && root.doing != Doing::polls;
     return root.doing == Doing::computes || root.doing == Doing::native ||
+           (root.call.starts_with("asyncio") &&
+            root.wait.kind != Wait::Kind::socket) || // It may be an event loop's timer.
+
            (has_timer && root.wait.timer < long_sleep) ||
            (root.state == ThreadState::storage && root.wait.kind == Wait::Kind::unknown);
 }
@@ -105,7 +108,7 @@ Patience with_stacks(const Circumstances& now, const Hang& hang) {
         const bool awaits_others = now.has_team ? root.doing != Doing::sleeps : root.state == ThreadState::network;
         return {awaits_others ? doubtful : no_stall, false};
     }
-    // A library that tries again after a while should get that far.
+    // A wait with a time-out, or a library that tries again after a while, should get that far.
     return {std::max(usual_patience, root.wait.timer < long_sleep ? rhythm_factor * root.wait.timer : 0s)};
 }
 
@@ -124,9 +127,9 @@ std::optional<Instant> asleep_since(const Hang& hang, Instant limit) {
 
 Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     const Hang* const hang = stall.hang.get();
-    const RecordingInfo& info = setting.info;
+    const std::optional<int> status = setting.ends_with_job ? setting.info.exit_code : std::nullopt;
     const bool began_earlier = pause.is_from_the_start && !setting.starts_with_job;
-    const bool is_fatal = pause.is_last && (info.exit_code.value_or(0) != 0 || (hang != nullptr && hang->was_ended));
+    const bool is_fatal = !stall.went_on && (status.value_or(0) != 0 || (hang != nullptr && hang->was_ended));
     const bool has_team =
         hang != nullptr && hang->odd().thread.rank
             ? true
@@ -140,8 +143,7 @@ Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     stall.from = since.value_or(stall.from);
     stall.is_sure = patience.is_sure;
     stall.began_earlier = began_earlier && !since;
-    stall.went_on = !pause.is_last;
-    if (!pause.is_last || (info.exit_code == 0 && !is_fatal)) { // It went on, or got to its end after all.
+    if (stall.went_on || (status == 0 && !is_fatal)) { // It went on, or got to its end after all.
         const bool may_be_meant = hang == nullptr && !pause.mostly(gpu_spins);
         return may_be_meant ? no_stall
                             : std::max({patience.length, very_long_pause, rhythm_factor * pause.longest_before});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace gpuscope::hangs {
 namespace {
@@ -11,8 +12,10 @@ constexpr std::int64_t most_ticks = 1 << 22;
 constexpr Duration shortest_pause = 1s;
 /// A job that has done less has only set itself up.
 constexpr Duration least_work = 750ms;
-/// Processes that are being ended print, raise errors and exit for this long at most.
-constexpr Duration winding_up = 5s;
+constexpr Duration longest_blip = 2s;
+constexpr Duration quiet_before_blip = 8s;
+/// Before the end of a recording.
+constexpr Duration latest_reading = 5s;
 /// The first readings of a job that is already running take this long to agree.
 constexpr Duration settling = 2s;
 
@@ -61,44 +64,65 @@ unsigned Signs::usual_signs(std::size_t first, std::size_t end) const {
     return usual;
 }
 
+/// A logger's upload or one odd reading of a GPU does not end a long pause.
+bool Signs::is_blip(const Run& before, std::size_t end) const {
+    if (start_of(before.end) - start_of(before.first) < quiet_before_blip ||
+        start_of(end) - start_of(before.end) > longest_blip) {
+        return false;
+    }
+    const bool spun = (ticks_[before.end - 1] & gpu_spins) != 0;
+    return std::ranges::none_of(std::span(ticks_).subspan(before.end, end - before.end), [&](unsigned signs) {
+        return (signs & own_work) != 0 || (signs & observed) == 0 ||
+               ((signs & (gpu_works | seen)) == gpu_works && !spun);
+    });
+}
+
+std::vector<Signs::Run> Signs::still_runs(bool ignoring_cpu, std::size_t end) const {
+    std::vector<Run> runs;
+    for (std::size_t tick = 0; tick <= end; ++tick) {
+        if (tick < end && ((ticks_[tick] & observed) == 0 || shows_progress(ticks_[tick], ignoring_cpu))) {
+            continue;
+        }
+        if (runs.empty() || (runs.back().end < tick && !is_blip(runs.back(), tick))) {
+            runs.push_back({tick});
+        }
+        runs.back().end = std::min(tick + 1, end);
+    }
+    std::erase_if(runs, [&](const Run& run) { return start_of(run.end) - start_of(run.first) < shortest_pause; });
+    return runs;
+}
+
 std::vector<Pause> Signs::pauses(bool ignoring_cpu) const {
-    const auto is_observed = [](unsigned signs) { return (signs & observed) != 0; };
-    const auto is_still = [&](std::size_t tick) {
-        return is_observed(ticks_[tick]) && !shows_progress(ticks_[tick], ignoring_cpu);
+    const auto last =
+        std::find_if(ticks_.rbegin(), ticks_.rend(), [](unsigned signs) { return (signs & observed) != 0; });
+    const auto end = static_cast<std::size_t>(ticks_.rend() - last);
+    const auto work_in = [&](std::size_t from, std::size_t to) {
+        return tick_ * std::ranges::count_if(std::span(ticks_).subspan(from, to - from), [&](unsigned signs) {
+                   return shows_progress(signs, ignoring_cpu) && shows_work(signs);
+               });
     };
-    const auto begin = static_cast<std::size_t>(std::ranges::find_if(ticks_, is_observed) - ticks_.begin());
-    const auto end =
-        static_cast<std::size_t>(ticks_.rend() - std::find_if(ticks_.rbegin(), ticks_.rend(), is_observed));
     std::vector<Pause> found;
-    std::vector<Duration> busy_before; // each of them
-    Duration busy{};
     Duration worked{};
     Duration longest{};
-    bool has_moved = false;
-    Instant gpu_worked_at;
-    for (std::size_t tick = begin; tick < end;) {
-        const std::size_t first = tick;
-        while (tick < end && is_still(tick)) {
-            ++tick;
-        }
-        if (tick == first) {
-            busy += tick_;
-            has_moved = has_moved || (ticks_[tick] & own_work) != 0;
-            worked += shows_work(ticks_[tick]) ? tick_ : 0s;
-            gpu_worked_at =
-                (ticks_[tick] & gpu_works) != 0 && (ticks_[tick] & awaits_gpu) != 0 ? start_of(tick) : gpu_worked_at;
-            ++tick;
-        } else if (const Duration length = start_of(tick) - start_of(first); length >= shortest_pause) {
-            const bool lasts = tick == end && to_ - start_of(tick) <= winding_up;
-            const bool is_first = found.empty() && !has_moved && start_of(first) - from_ <= settling;
-            found.push_back({start_of(first), start_of(tick), longest, worked >= least_work, is_first, false, lasts,
-                             usual_signs(first, tick)});
-            busy_before.push_back(busy);
-            longest = worked >= least_work ? std::max(longest, length) : longest;
-        }
+    std::size_t done = 0;
+    for (const Run& run : still_runs(ignoring_cpu, end)) {
+        worked += work_in(std::exchange(done, run.end), run.first);
+        const bool is_first = start_of(run.first) - from_ <= settling &&
+                              std::ranges::none_of(std::span(ticks_).first(run.first),
+                                                   [](unsigned signs) { return (signs & own_work) != 0; });
+        found.push_back({.from = start_of(run.first),
+                         .to = start_of(run.end),
+                         .longest_before = longest,
+                         .work_after = -worked,
+                         .follows_work = worked >= least_work,
+                         .is_from_the_start = is_first,
+                         .lasts = run.end == end && to_ - start_of(end) <= latest_reading,
+                         .usual = usual_signs(run.first, run.end)});
+        longest = worked >= least_work ? std::max(longest, found.back().length()) : longest;
     }
-    for (std::size_t i = 0; i < found.size(); ++i) {
-        found[i].is_last = busy - busy_before[i] <= winding_up && gpu_worked_at < found[i].to + shortest_pause;
+    worked += work_in(done, end);
+    for (Pause& pause : found) {
+        pause.work_after += worked;
     }
     return found;
 }

@@ -36,10 +36,10 @@ struct Pause {
     Instant from;
     Instant to;
     Duration longest_before{}; ///< of the pauses that the job had come out of
+    Duration work_after{};
     bool follows_work = false;
     bool is_from_the_start = false; ///< of the time that was looked at
-    bool is_last = false;           ///< At most the winding up of the job follows it.
-    bool lasts = false;             ///< Nothing at all follows it.
+    bool lasts = false;             ///< Nothing follows it.
     unsigned usual = 0;             ///< the signs that most of it had
 
     [[nodiscard]] Duration length() const { return to - from; }
@@ -56,6 +56,13 @@ public:
     [[nodiscard]] std::vector<Pause> pauses(bool ignoring_cpu = false) const;
 
 private:
+    struct Run {
+        std::size_t first = 0;
+        std::size_t end = 0;
+    };
+
+    [[nodiscard]] std::vector<Run> still_runs(bool ignoring_cpu, std::size_t end) const;
+    [[nodiscard]] bool is_blip(const Run& before, std::size_t end) const;
     [[nodiscard]] Instant start_of(std::size_t tick) const;
     [[nodiscard]] unsigned usual_signs(std::size_t first, std::size_t end) const;
 

@@ -83,14 +83,17 @@ std::pair<std::size_t, std::string> find_collective(Frames frames, const lines::
     return {frames.size(), look.role == Role::peer ? std::string(last_name(frames.back()->function)) : ""};
 }
 
-/// Of `time.sleep(600)`.
-Duration sleep_in(const Frame& frame) {
-    constexpr std::string_view call = "sleep(";
+/// Of `time.sleep(600)` or `done.wait(timeout=30)`.
+Duration sleep_in(std::string_view code) {
     constexpr double longest_seconds = 1e9;
-    const std::size_t at = frame.code.find(call);
-    std::string_view rest = at == std::string::npos ? "" : std::string_view(frame.code).substr(at + call.size());
-    const double seconds = parse_number<double>(take_until(rest, ')')).value_or(0);
-    return from_seconds(seconds > 0 ? std::min(seconds, longest_seconds) : 0);
+    for (const std::string_view lead : {"sleep(", "wait(timeout=", "wait("}) {
+        if (const std::size_t at = code.find(lead); at != std::string_view::npos) {
+            code.remove_prefix(at + lead.size());
+            const double seconds = parse_number<double>(take_until(code, ')')).value_or(0);
+            return from_seconds(seconds > 0 ? std::min(seconds, longest_seconds) : 0);
+        }
+    }
+    return {};
 }
 
 Doing doing_of(Frames frames, const lines::Look& look) {
@@ -192,7 +195,7 @@ Stance Stances::work_out(const StackSample& sample, bool has_rank) {
         return {.doing = lines::is_on_cpu(sample.state) ? Doing::native : Doing::waits, .may_await_gpu = true};
     }
     const Frames all = frames;
-    Stance stance{.doing = doing_of(frames, look), .sleep = sleep_in(*frames.back()), .imports = !look.import.empty()};
+    Stance stance{.doing = doing_of(frames, look), .imports = !look.import.empty()};
     if (auto [callers, name] = find_collective(frames, look); !name.empty() && (has_rank || look.role == Role::peer)) {
         stance.doing = Doing::collective;
         stance.call = std::move(name);
@@ -218,6 +221,7 @@ Stance Stances::work_out(const StackSample& sample, bool has_rank) {
     }
     const auto own = std::ranges::find_if(frames.rbegin(), frames.rend(), &Frame::is_own);
     stance.line = own != frames.rend() ? *own : frames.back();
+    stance.sleep = sleep_in(stance.line->code);
     if (stance.doing != Doing::collective) {
         stance.call = lines::public_name(lines::called_function(lines::below_own(all)));
     }
