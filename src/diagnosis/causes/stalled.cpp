@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/units.hpp"
 #include "diagnosis/causes/cause.hpp"
 #include "diagnosis/hangs/hang.hpp"
 
@@ -40,7 +39,7 @@ void find_stalled(Case& at) {
         if (!stall.began_earlier && (at.setting.live || stall.from >= at.setting.info.start.instant)) {
             finding.facts.set("since", at.setting.time_of(stall.from));
         } else if (!stall.began_earlier) {
-            finding.facts.set("since", utc_text(at.setting.info.start.to_unix(stall.from)));
+            finding.facts.number("since_unix_seconds", to_seconds(at.setting.info.start.to_unix(stall.from)));
         }
         if (stall.hang) {
             finding.facts.flag("follows_death", stall.hang->odd().has_failed());

@@ -12,6 +12,7 @@
 #include "model/clock_reasons.hpp"
 #include "model/sample.hpp"
 #include "model/team.hpp"
+#include "platform/clock.hpp"
 #include "present/wording/hang_words.hpp"
 #include "present/wording/phrases.hpp"
 #include "present/wording/trace_words.hpp"
@@ -26,6 +27,9 @@ std::string number_text(std::string_view name, double value) {
     }
     if (name.ends_with("_bytes")) {
         return bytes_text(value);
+    }
+    if (name.ends_with("_unix_seconds")) {
+        return local_time_text(from_seconds(value));
     }
     if (name.ends_with("_seconds")) {
         return value > 0 && value < 1e-3 ? traced_time_text(value) : phrase::seconds(value);
