@@ -31,10 +31,11 @@ constexpr auto layers = std::to_array<Layer>({
     {"compare", "model stats knowledge diagnosis"},
     {"fleet", "model platform health diagnosis"},
     {"present", "model platform health stats knowledge diagnosis compare fleet"},
-    {"tui", "model platform host health sampler record diagnosis present"},
-    {"server", "model platform host health sampler stats diagnosis fleet present"},
-    {"cli",
-     "model platform gpu host health sampler store inputs record stats diagnosis compare fleet present tui server"},
+    {"glance", "model platform sampler diagnosis"},
+    {"tui", "model platform host health sampler record diagnosis present glance"},
+    {"server", "model platform host health sampler stats diagnosis fleet present glance"},
+    {"cli", "model platform gpu host health sampler store inputs record stats diagnosis compare fleet present glance "
+            "tui server"},
 });
 
 bool may_include(std::string_view folder, std::string_view header) {

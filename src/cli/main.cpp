@@ -1,9 +1,11 @@
 #include <string_view>
 
 #include "cli/command.hpp"
+#include "cli/glance.hpp"
 #include "cli/hang_check.hpp"
 #include "cli/report.hpp"
 #include "cli/why.hpp"
+#include "glance/stall_watch.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/cuda/copier.hpp"
 #include "gpu/cuda/helper_main.hpp"
@@ -37,6 +39,9 @@ int main(int argc, char** argv) {
     }
     if (role == record::hang_check_role) {
         cli::hang_check_main();
+    }
+    if (role == glance::stall_role) {
+        cli::stall_main();
     }
     if (role == tui::lines_role) {
         cli::lines_main();

@@ -5,15 +5,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "cli/glance.hpp"
 #include "cli/output.hpp"
-#include "cli/record.hpp"
 #include "cli/recording_options.hpp"
 #include "cli/report.hpp"
-#include "host/job_roots.hpp"
-#include "host/thread_watch.hpp"
-#include "platform/background.hpp"
-#include "platform/clock.hpp"
-#include "platform/draft.hpp"
 #include "platform/wire.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
@@ -25,99 +20,38 @@
 #include "present/wording/glyphs.hpp"
 #include "present/wording/line_words.hpp"
 #include "present/wording/phrases.hpp"
-#include "store/reader.hpp"
 #include "tui/line_finder.hpp"
 
 namespace gpuscope::cli {
 namespace {
 
-constexpr Duration why_interval = 200ms;
-
 struct WhyArguments {
     Scope scope;
-    Duration duration = 5s;
+    Duration duration = usual_glance;
     bool json = false;
     bool all = false;
 };
 
-/// What some seconds of a running job have shown.
-struct Glance {
-    Report report;
-    std::vector<ThreadUse> threads;
-
-    /// Lines of code say more than threads do.
-    [[nodiscard]] bool needs_threads() const { return !report.profile; }
-};
-
-/// Gives the file's name.
-Result<std::string> record_briefly(record::Plan plan, Duration duration, const SignalQueue& signals) {
-    const marks::File marks;
-    plan.marks_path = marks.path();
-    plan.start = anchor_now();
-    const auto recorder = record::Recorder::start(plan, [](const record::News& /*also in its notes*/) {});
-    RETURN_IF_FAILED(recorder);
-    const Instant end = plan.start.instant + duration;
-    record_until_stopped(**recorder, signals, end);
-    const Instant ended = std::min(now(), end);
-    if ((*recorder)->subject_ended()) {
-        (*recorder)->note(
-            formatted("The job ended after {}.", phrase::seconds(to_seconds(ended - plan.start.instant))));
-    }
-    return (*recorder)->finish(record::Ending{ended});
-}
-
-/// Records the job into a temporary file, and reports on that. A signal ends it early.
-Result<Glance> glance_at(const JobRoots& roots, SamplerOptions sampler, Duration duration) {
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT}; // It outlives the file, so that the file is removed.
-    const auto file = Draft::create(temporary_name("recording"), IfExists::replace);
-    if (!file) {
-        return fail(file.error().cause, "Set TMPDIR to a folder that you may write to.");
-    }
-    sampler.interval = why_interval;
-    const auto stop = std::make_shared<std::atomic<bool>>(false);
-    const auto watch = std::make_shared<std::packaged_task<std::vector<ThreadUse>()>>(
-        [root = sampler.root, pids = roots.pids, stop] { return watch_threads(root, pids, *stop); });
-    auto threads = watch->get_future();
-    const bool watches = try_detached([watch] { (*watch)(); });
-    const auto path =
-        record_briefly({.subject = Subject::process,
-                        .output = file->temporary_path(),
-                        .force = true,
-                        .sampler = sampler,
-                        .root = {.pid = roots.pids.front(), .other_pids = {roots.pids.begin() + 1, roots.pids.end()}},
-                        .notes = roots.notes},
-                       duration, signals);
-    *stop = true;
-    RETURN_IF_FAILED(path);
-    auto report = store::open_recording(*path).and_then([](const auto& recording) { return make_report(*recording); });
-    unlink(path->c_str());   // It is another file if the disk was full.
-    while (signals.take()) { // `timeout` sends its signal twice.
-    }
-    RETURN_IF_FAILED(report);
-    const bool has_threads = watches && threads.wait_for(2s) == std::future_status::ready;
-    std::vector<ThreadUse> uses = has_threads ? threads.get() : std::vector<ThreadUse>();
-    for (ThreadUse& use : uses) {
-        const auto process = std::ranges::find(report->processes, use.pid, &ProcessReport::pid);
-        use.rank = process != report->processes.end() && process->identity ? process->identity->rank : std::nullopt;
-    }
-    return Glance{std::move(*report), std::move(uses)};
-}
-
 void write_glance(TextLines& out, const Glance& glance, const JobRoots& roots) {
     constexpr int most_lines = 60;
     const RecordingInfo& info = glance.report.info;
-    const std::string heading = formatted(
-        "{} of process {}{}: {}", phrase::seconds(to_seconds(info.end - info.start.instant)), roots.pids.front(),
-        roots.pids.size() > 1 ? formatted(" and {} more", roots.pids.size() - 1) : "", info.command);
+    const std::string subject =
+        !glance.recording.empty()
+            ? "the job's recording"
+            : formatted("process {}{}", roots.pids.front(),
+                        roots.pids.size() > 1 ? formatted(" and {} more", roots.pids.size() - 1) : "");
+    const std::string heading = formatted("{} of {}: {}", phrase::seconds(to_seconds(info.end - info.start.instant)),
+                                          subject, glance.recording.empty() ? info.command : glance.recording);
     out.add({{shortened(heading, out.width()), Tone::muted}});
     for (const std::string& note : roots.notes) {
         out.paragraph({note, Tone::warning});
     }
     write_summary(out, glance.report, most_lines);
-    // In a job that hangs, the line that waits is what its user wants to know.
+    // In a job that only waits, the line that does is what its user wants to know.
     const Diagnosis& diagnosis = glance.report.diagnosis;
     if (const auto& profile = glance.report.profile;
-        profile && profile->usual_line && diagnosis.assessment.hotspots.empty() && !diagnosis.is_of_healthy_job() &&
+        profile && profile->usual_line && present_stall(glance.report) == nullptr &&
+        diagnosis.assessment.hotspots.empty() && !diagnosis.is_of_healthy_job() &&
         !(diagnosis.assessment.main_cause && diagnosis.assessment.main_cause->location)) {
         out.add();
         out.paragraph({formatted("{}The job spent most of its time at {}.",
@@ -142,7 +76,7 @@ Result<int> run_why(const WhyArguments& options) {
         complain(
             formatted("Watching for {}. Press Ctrl-C to stop early.", phrase::seconds(to_seconds(options.duration))));
     }
-    lead_to_gpus(sampler.root, take_snapshot(sampler, {.every_metric = false}), *roots);
+    find_whole_job(sampler, *roots);
     const auto glance = glance_at(*roots, sampler, options.duration);
     RETURN_IF_FAILED(glance);
     if (options.json) {

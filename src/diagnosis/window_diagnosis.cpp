@@ -11,6 +11,22 @@ namespace {
 
 constexpr Duration ageing_period = 20s;
 
+void add_seen_stall(const SeenStall& seen, const Setting& setting, Instant to, RunEvidence& run) {
+    Stall stall{.from = seen.from, .to = to, .began_earlier = seen.began_earlier, .hang = seen.hang};
+    std::ranges::copy_if(setting.counted(), std::back_inserter(stall.team),
+                         [&](std::size_t card) { return seen.gpus.contains(setting.cards[card].device.index); });
+    if (stall.team.empty() || stall.from >= to) {
+        return;
+    }
+    find_spinning_gpus(run.history, stall);
+    stall.is_sure = seen.is_sure;
+    std::erase_if(run.stalls, [&](const Stall& other) {
+        return !other.hang && std::ranges::find_first_of(other.team, stall.team) != other.team.end();
+    });
+    run.stalls.push_back(std::move(stall));
+    run.whole.stalls = run.stalls_in(std::array{std::pair(run.whole.polled.from, run.whole.polled.to)});
+}
+
 } // namespace
 
 struct WindowDiagnosis::Parts {
@@ -21,6 +37,7 @@ struct WindowDiagnosis::Parts {
     evidence::Observer observer;
     evidence::Digest digest{0s};
     std::vector<Event> events;
+    std::vector<SeenStall> stalls;
     Instant aged_at;
 };
 
@@ -48,6 +65,10 @@ void WindowDiagnosis::add(const Sample& sample) {
     }
 }
 
+void WindowDiagnosis::set_stalls(std::vector<SeenStall> stalls) {
+    parts_->stalls = std::move(stalls);
+}
+
 Diagnosis WindowDiagnosis::diagnose(Instant to, Duration window, const std::set<int>& left_out) const {
     const Parts& parts = *parts_;
     RecordingInfo live = parts.info;
@@ -67,7 +88,11 @@ Diagnosis WindowDiagnosis::diagnose(Instant to, Duration window, const std::set<
     const auto first = std::ranges::upper_bound(all, to - window, {}, &evidence::Evidence::to);
     const auto last = std::max(first, std::ranges::upper_bound(all, to, {}, &evidence::Evidence::to));
     const double seconds = first == last ? 0 : to_seconds(std::prev(last)->to - first->from);
-    return conclude(setting, RunEvidence(setting, {first, last}, {all.begin(), last}, seconds));
+    RunEvidence run(setting, {first, last}, {all.begin(), last}, seconds);
+    for (const SeenStall& seen : parts.stalls) {
+        add_seen_stall(seen, setting, to, run);
+    }
+    return conclude(setting, run);
 }
 
 } // namespace gpuscope

@@ -1,5 +1,6 @@
 #include "host/proc_stat.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -57,6 +58,17 @@ std::optional<ProcStat> parse_proc_stat(std::string_view text) {
 
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid) {
     return parse_proc_stat(PolledFile(root.process(pid, "stat")).read().value_or(""));
+}
+
+std::vector<int> numbers_in(const std::string& folder) {
+    std::vector<int> numbers;
+    for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
+        if (const auto number = parse_number<int>(name)) {
+            numbers.push_back(*number);
+        }
+    }
+    std::ranges::sort(numbers);
+    return numbers;
 }
 
 double percent_per_tick() {

@@ -36,6 +36,8 @@ struct ProcStat {
 
 std::optional<ProcStat> parse_proc_stat(std::string_view text);
 std::optional<ProcStat> read_proc_stat(const HostRoot& root, int pid);
+/// The numbers among the names in a folder of /proc, in order.
+std::vector<int> numbers_in(const std::string& folder);
 
 /// What a rate of one tick a second is, where 100 is one core.
 double percent_per_tick();

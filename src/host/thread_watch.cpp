@@ -33,16 +33,6 @@ struct ThreadLooks {
     std::map<std::string, int> waits;
 };
 
-std::vector<int> numbers_in(const std::string& folder) {
-    std::vector<int> numbers;
-    for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
-        if (const auto number = parse_number<int>(name)) {
-            numbers.push_back(*number);
-        }
-    }
-    return numbers;
-}
-
 void add_descendants(const HostRoot& root, std::vector<int>& pids) {
     std::multimap<int, int> children;
     for (const int pid : numbers_in(root / "/proc")) {

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "platform/host_root.hpp"
 #include "platform/poll_set.hpp"
@@ -130,6 +131,13 @@ Helper::~Helper() {
     if (pid_ > 0) {
         kill(pid_, SIGKILL);
         killed_helpers.push_back(pid_);
+    }
+}
+
+void Helper::dismiss() {
+    if (const pid_t pid = std::exchange(pid_, 0); pid > 0) {
+        kill(pid, SIGTERM);
+        std::ignore = try_detached([pid] { waitpid(pid, nullptr, 0); });
     }
 }
 

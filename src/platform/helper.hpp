@@ -54,6 +54,8 @@ public:
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Leaves it to end by itself, and to be reaped by someone else.
     void release() { pid_ = 0; }
+    /// Asks it to end, so that it can remove its files first. Nothing waits for that.
+    void dismiss();
 
 private:
     Helper(pid_t pid, Channel channel) : pid_(pid), channel_(std::move(channel)) {}

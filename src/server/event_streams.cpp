@@ -49,6 +49,7 @@ void EventStreams::run(const std::stop_token& stop) {
             {
                 const std::scoped_lock adding(diagnosis_mutex_);
                 diagnosis_.add(*ticks[i].whole);
+                diagnosis_.set_stalls(ticks[i].stalls);
             }
             shown_ = ticks[i].shown;
             info_.end = shown_->time;

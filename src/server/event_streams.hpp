@@ -16,6 +16,7 @@ public:
     struct Tick {
         std::shared_ptr<const Sample> whole; ///< with all processes, for the diagnosis
         std::shared_ptr<const Sample> shown; ///< with the selected ones
+        std::vector<SeenStall> stalls;
     };
 
     explicit EventStreams(RecordingInfo info);

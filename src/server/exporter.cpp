@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "health/faults.hpp"
 #include "platform/clock.hpp"
 
@@ -22,10 +23,12 @@ MetricsExporter::MetricsExporter(prometheus::Options options, Duration interval,
     : options_(std::move(options)), diagnose_(std::move(diagnose)),
       health_{.interval = interval, .started_at = anchor_now().unix_time} {}
 
-void MetricsExporter::add(std::shared_ptr<const Sample> sample, const SamplerStats& stats) {
+void MetricsExporter::add(std::shared_ptr<const Sample> sample, const SamplerStats& stats,
+                          const std::map<int, Reading>& stalled_seconds) {
     const std::scoped_lock lock(mutex_);
     for (const GpuSample& gpu : sample->gpus) {
         count(*sample, gpu);
+        totals_[gpu.device.index].stalled_seconds = find_value(stalled_seconds, gpu.device.index).value_or(Reading());
     }
     sample_ = std::move(sample);
     health_.ticks = stats.ticks;

@@ -23,7 +23,9 @@ public:
 
     MetricsExporter(prometheus::Options options, Duration interval, Diagnose diagnose);
 
-    void add(std::shared_ptr<const Sample> sample, const SamplerStats& stats);
+    /// `stalled_seconds` is by GPU index, as in prometheus::GpuTotals.
+    void add(std::shared_ptr<const Sample> sample, const SamplerStats& stats,
+             const std::map<int, Reading>& stalled_seconds = {});
     /// For any thread.
     std::string scrape(const Anchor& present);
 

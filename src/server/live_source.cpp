@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "glance/stall_watch.hpp"
 #include "host/host_facts.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
@@ -48,22 +49,25 @@ public:
                bool metrics_only)
         : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
           processes_{.uids = selection.uids, .pids = selection.pids},
-          sampler_(options, {.continuous = true, .xids = true}), start_(sampler_.sample().anchor.instant),
-          machine_(sampler_.sample()), history_(machine_, options.interval), metrics_only_(metrics_only),
-          streams_(history_.info()), exporter_(std::move(metrics), options.interval,
-                                               [this](Instant to) { return streams_.diagnose(to, exported_window); }) {
+          sampler_(options, {.continuous = true, .xids = true}), stalls_(options, false),
+          start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()), history_(machine_, options.interval),
+          metrics_only_(metrics_only), streams_(history_.info()),
+          exporter_(std::move(metrics), options.interval,
+                    [this](Instant to) { return streams_.diagnose(to, exported_window); }) {
         sampler_.want_properties();
         sampler_.want_cuda(); // Only CUDA knows that some machines are not ready for work.
     }
 
     void watch(PollSet& poll) override {
         sampler_.watch(poll);
+        stalls_.watch(poll);
         if (now() < start_ + first_readings_timeout) {
             poll.wake_by(start_ + first_readings_timeout);
         }
     }
 
     Result<void> advance(const PollSet& poll) override {
+        stalls_.advance(poll);
         if (!sampler_.advance(poll)) {
             return {};
         }
@@ -139,8 +143,13 @@ private:
             history_.add(*whole);
             sampled_.notify_all();
         }
-        streams_.add({whole, shown});
-        exporter_.add(shown, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()});
+        stalls_.take(*whole);
+        streams_.add({whole, shown, stalls_.stalls()});
+        std::map<int, Reading> stalled_seconds;
+        for (const GpuSample& gpu : whole->gpus) {
+            stalled_seconds[gpu.device.index] = stalls_.stalled_seconds(gpu);
+        }
+        exporter_.add(shown, {sampler_.ticks(), sampler_.late_ticks(), sampler_.helper_cpu_time()}, stalled_seconds);
     }
 
     Sample described_machine() {
@@ -154,6 +163,7 @@ private:
     const Selection gpus_; ///< The two halves of the user's selection.
     const Selection processes_;
     Sampler sampler_;
+    glance::StallWatch stalls_;
     const Instant start_;
     const std::string name_ = sampler_.sample().hostname;
     bool selection_matched_ = false;

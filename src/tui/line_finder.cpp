@@ -1,10 +1,5 @@
 #include "tui/line_finder.hpp"
 
-#include <csignal>
-
-#include <sys/wait.h>
-
-#include "platform/background.hpp"
 #include "platform/wire.hpp"
 
 namespace gpuscope::tui {
@@ -22,11 +17,8 @@ void LineFinder::ask(const std::string& subject, const LinesQuestion& question) 
 
 void LineFinder::dismiss() {
     if (helper_) {
-        const pid_t pid = helper_->pid();
-        kill(pid, SIGTERM); // SIGKILL would leave its temporary recording behind.
-        helper_->release();
+        helper_->dismiss();
         helper_.reset();
-        std::ignore = try_detached([pid] { waitpid(pid, nullptr, 0); });
     }
 }
 

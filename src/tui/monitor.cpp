@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "glance/stall_watch.hpp"
 #include "host/device_holders.hpp"
 #include "host/host_facts.hpp"
 #include "host/send_signal.hpp"
@@ -35,7 +36,7 @@ public:
         : root_(options.sampler.root),
           sampler_(options.sampler, {.continuous = true, .energy_period = 5min, .xids = true}),
           timeline_(options.sampler.interval), history_(options.sampler.interval), recordings_(options.sampler),
-          question_{.sampler = options.sampler} {
+          stalls_(options.sampler, true), question_{.sampler = options.sampler} {
         sampler_.want_properties();
         if (options.selection.needs_cuda()) {
             sampler_.want_cuda();
@@ -55,6 +56,7 @@ public:
     void watch(PollSet& poll) override {
         sampler_.watch(poll);
         recordings_.watch(poll);
+        stalls_.watch(poll);
         if (!paused_) {
             lines_.watch(poll);
         }
@@ -66,12 +68,21 @@ public:
     Result<bool> advance(const PollSet& poll, State& state) override {
         const bool heard = recordings_.advance(poll, state);
         const bool found_lines = lines_.advance(poll);
-        const bool answered = take_answers() || heard || found_lines;
+        const bool looked = stalls_.advance(poll) && !state.paused;
+        const bool answered = take_answers() || heard || found_lines || looked;
+        if (looked) {
+            history_.set_stalls(stalls_.stalls());
+            diagnoser_.expire();
+        }
         if (!sampler_.advance(poll)) {
             return answered;
         }
         timeline_.add(sampler_.sample());
         history_.add(sampler_.sample());
+        stalls_.take(sampler_.sample());
+        if (!state.paused) {
+            history_.set_stalls(stalls_.stalls());
+        }
         return apply_selection(state).map([&] { return answered || !state.paused; });
     }
 
@@ -190,6 +201,7 @@ private:
     WindowDiagnosis history_;
     Diagnoser diagnoser_;
     RecordingSwitch recordings_;
+    glance::StallWatch stalls_;
     LinesQuestion question_;
     LineFinder lines_;
     bool paused_ = false; ///< The helper's answer then waits.

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "diagnosis/hangs/hang.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/line_section.hpp"
@@ -26,6 +27,15 @@ const Assessment* assessment_of(const Diagnosis& diagnosis, int gpu_index) {
     const auto found =
         std::ranges::find(diagnosis.gpus, gpu_index, [](const GpuDiagnosis& gpu) { return gpu.device.index; });
     return found != diagnosis.gpus.end() ? &found->assessment : nullptr;
+}
+
+/// Null unless a job is stalled now: on that GPU, or without one on any.
+const Finding* stall_on(const Diagnosis& diagnosis, std::optional<int> gpu) {
+    const auto found = std::ranges::find_if(diagnosis.findings, [&](const Finding& each) {
+        return each.id == "stalled" && each.comes_first() &&
+               (!gpu || std::ranges::count(each.gpus, *gpu, &Device::index) > 0);
+    });
+    return found != diagnosis.findings.end() ? &*found : nullptr;
 }
 
 /// The watched GPUs, the selected one first.
@@ -92,14 +102,34 @@ Line verdict_line(const Assessment& assessment, std::optional<int> gpu, const st
     return line;
 }
 
+/// In place of the verdict, which could only say that the GPU is idle or busy.
+Line stall_line(const Finding& stall, bool names_gpus, int width) {
+    const std::string gpus = names_gpus ? doc::entry_of(stall).gpus + " " : "";
+    Line line{{"w ", Tone::accent},
+              {gpus, Tone::strong},
+              {"stalled", severity_tone(stall.severity)},
+              {formatted(" ({})", confidence_id(stall.confidence)), Tone::muted}};
+    line.push_back({shortened(": " + wording::evidence(stall), std::max(width - line_width(line), 0))});
+    return line;
+}
+
 void write_answer(TextLines& out, doc::Answer answer, doc::AdviceOnce& advice) {
     advice.drop_repeats(answer);
     write_blocks(out, {{std::move(answer)}});
 }
 
+void write_finding(TextLines& out, const Finding& finding, doc::AdviceOnce& advice) {
+    const auto* const hang = std::get_if<std::shared_ptr<const Hang>>(finding.facts.find("hang"));
+    doc::FindingEntry entry = doc::entry_of(finding, {}, FileNames(hang != nullptr ? (*hang)->directory : "", nullptr));
+    advice.drop_repeats(entry);
+    write_blocks(out, {{std::move(entry)}});
+}
+
 void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu, doc::AdviceOnce& advice) {
     out.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
-    if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
+    if (const Finding* const stall = stall_on(diagnosis, gpu.device.index)) {
+        write_finding(out, *stall, advice);
+    } else if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
         write_answer(out, doc::answer_of(*assessment), advice);
     } else {
         out.paragraph({"It has no readings in this window.", Tone::muted});
@@ -174,6 +204,10 @@ void draw_why_line(Frame& frame, const State& state, const Data& data) {
     const Action open{Verb::open_page, Page::why};
     Rect& lowest = frame.free_borders.back();
     const int width = lowest.width - tag_margins;
+    if (const Finding* const stall = state.replay ? nullptr : stall_on(*data.diagnosis, std::nullopt)) {
+        draw_tag(frame, lowest, stall_line(*stall, data.sample.gpus.size() > 1, width), Align::left, open);
+        return;
+    }
     std::vector<Span> found = titles(*data.diagnosis, named);
     if (const auto above = frame.free_borders | std::views::reverse | std::views::drop(1);
         !found.empty() && !above.empty() &&
@@ -199,31 +233,40 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     }
     const Diagnosis& diagnosis = *data.diagnosis;
     doc::AdviceOnce advice;
+    const Finding* told = nullptr;
     if (state.has_job) {
         out.heading("The job");
         write_answer(out, doc::answer_of(diagnosis), advice);
         gpus.resize(gpus.size() > 1 ? gpus.size() : 0); // Its only GPU would say the same again.
     } else {
+        std::ranges::stable_partition(
+            gpus, [&](const GpuSample* gpu) { return stall_on(diagnosis, gpu->device.index) != nullptr; });
+        told = stall_on(diagnosis, gpus.front()->device.index);
         write_gpu(out, diagnosis, *gpus.front(), advice);
         gpus.erase(gpus.begin());
     }
-    if (data.lines != nullptr) {
+    if (data.lines != nullptr && told == nullptr) { // Its lines would tell the stall again.
         write_found_lines(out, *data.lines, state, advice);
     }
     // Before the other GPUs, which may fill many screens.
     out.heading("Findings");
-    if (diagnosis.findings.empty()) {
-        out.paragraph({"There are no findings in this window.", Tone::muted});
-    }
     std::vector<doc::Block> findings;
     for (const Finding& finding : diagnosis.findings) {
-        doc::FindingEntry entry = doc::entry_of(finding);
-        advice.drop_repeats(entry);
-        findings.emplace_back(std::move(entry));
+        if (&finding != told) {
+            doc::FindingEntry entry = doc::entry_of(finding);
+            advice.drop_repeats(entry);
+            findings.emplace_back(std::move(entry));
+        }
+    }
+    if (findings.empty()) {
+        out.paragraph(
+            {formatted("There are no {}findings in this window.", told != nullptr ? "other " : ""), Tone::muted});
     }
     write_blocks(out, findings);
     for (const GpuSample* gpu : gpus) {
-        write_gpu(out, diagnosis, *gpu, advice);
+        if (told == nullptr || stall_on(diagnosis, gpu->device.index) != told) {
+            write_gpu(out, diagnosis, *gpu, advice);
+        }
     }
 }
 

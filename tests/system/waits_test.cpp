@@ -62,6 +62,7 @@ TEST_F(RecordedWaits, NameWhatEachThreadWaitsOnAndFollowAChange) {
         {"ofd", R"(file_lock \[ofd.lock\] holder)"},
         {"inherited", R"(file_lock \[inherited.lock\] heir)"},
         {"polled", R"(file_lock \[flock.lock\] holder)"},
+        {"filelock", R"(file_lock \[flock.lock\] holder)"},
         {"tcp", R"(socket \[127.0.0.1:[0-9]+\] holder)"},
         {"unix", R"(socket \[server.sock\] holder)"},
         {"event_loop", R"(listener \[127.0.0.1:[0-9]+\] )"},

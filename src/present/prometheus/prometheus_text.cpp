@@ -25,6 +25,8 @@ constexpr Family remapped_rows{"gpuscope_gpu_remapped_rows", "Bad rows of memory
 constexpr Family repair_pending{"gpuscope_gpu_repair_pending", "1 if a bad row or page waits for a reset to be replaced."};
 constexpr Family remapping_failed{"gpuscope_gpu_remapping_failed", "1 if a bad row could not be replaced."};
 constexpr Family gpu_fault{"gpuscope_gpu_fault", "1 while the GPU has this fault. Otherwise it is absent."};
+constexpr Family gpu_stalled{"gpuscope_gpu_stalled", "1 if a job on this GPU has stalled, and 0 if none has. Absent if the jobs cannot be looked at."};
+constexpr Family stalled_seconds{"gpuscope_gpu_stalled_seconds", "Time for which a stalled job on this GPU has made no progress, or else 0."};
 constexpr Family slice_sm_active{"gpuscope_slice_sm_active_ratio", "Share of a MIG slice's multiprocessors that had work. Here 1 is 100%."};
 constexpr Family slice_used{"gpuscope_slice_memory_used_bytes", "Allocated memory of a MIG slice."};
 constexpr Family slice_total{"gpuscope_slice_memory_total_bytes", "Size of a MIG slice's memory."};
@@ -341,6 +343,8 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
         for (const Notice& fault : health::faults(gpu, sample)) {
             out.add(gpu_fault, labels.with("fault", fault.id).with(label::severity, severity_id(fault.severity)), 1.0);
         }
+        out.add(gpu_stalled, labels, own.stalled_seconds.known() ? one_if(own.stalled_seconds.value() > 0) : Reading());
+        out.add(stalled_seconds, labels, own.stalled_seconds);
         add_xids(out, labels, gpu, own, present);
         add_usage(out, labels, gpu);
         if (options.dcgm_names.older || options.dcgm_names.newer) {

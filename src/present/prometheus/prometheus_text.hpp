@@ -36,6 +36,7 @@ struct GpuTotals {
     Reading busy_seconds;
     /// The card's counter is dear and seldom read. With this the energy since the start continues it.
     Reading earlier_joules;
+    Reading stalled_seconds; ///< 0 if no job on it is stalled
 };
 
 using Totals = std::map<int, GpuTotals>; ///< by index

@@ -33,7 +33,7 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
     {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
                     "[When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}.]"},
     {"stall_title", "The job [{?went_on}stalled for a long time, and then went on][{!went_on}[{?unsure}may have ][{!unsure}{!has_ended}has ]stalled]"},
-    {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[, since {since}][, since {since_unix_seconds}]."},
+    {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[{?has_marks}, since {since}][, since {since_unix_seconds}]."},
     {"stall_rerun", "[{?has_ended}The recording has no stacks, so it cannot show the line. Record Python with `gpuscope run`, or run `gpuscope why PID` while the job hangs.]"},
     {"grew", "[On {gpu}, [{!of_tensors}{!of_peak}memory][{?of_tensors}the memory of live tensors][{?of_peak}the peak of live tensors] grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]]"},
     {"growth_line", "[This line adds to `{keeper}` in each iteration.][{?allocates}The memory was allocated under this line[{?may_keep}, but another line may be what keeps it].]"},

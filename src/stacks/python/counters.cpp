@@ -1,6 +1,7 @@
 #include "stacks/python/counters.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <limits>
 
 namespace gpuscope::stacks::python {
@@ -134,6 +135,11 @@ std::optional<Count> Counters::read(const LiveFrame& frame, const Counter& count
         count = {.value = *value};
     }
     return pointer_at(frame.address + layout_.frame_code) == frame.code ? count : std::nullopt;
+}
+
+std::optional<std::string> Counters::path_in(const LiveFrame& frame, std::string_view variable) {
+    const Address object = pointer_at(value_slot(find_variable(frame, variable)));
+    return type_of(object) == "str" ? read_str_object(read_, layout_, object, PATH_MAX) : std::nullopt;
 }
 
 } // namespace gpuscope::stacks::python

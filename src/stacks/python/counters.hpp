@@ -11,6 +11,7 @@ public:
     using Objects::Objects;
 
     std::optional<Count> read(const LiveFrame& frame, const Counter& counter);
+    std::optional<std::string> path_in(const LiveFrame& frame, std::string_view variable);
 
 private:
     /// `wrappers` is how many other iterators lie around this one.

@@ -25,6 +25,9 @@ public:
     std::optional<Count> count(const LiveFrame& frame, const Counter& counter) override {
         return counters_.read(frame, counter);
     }
+    std::optional<std::string> path_in(const LiveFrame& frame, std::string_view variable) override {
+        return counters_.path_in(frame, variable);
+    }
     std::optional<Error> uncaught_error() override { return errors_.uncaught(main_interpreter_); }
     std::optional<Error> handled_error(const Thread& thread) override { return errors_.handled(thread); }
     [[nodiscard]] bool is_gil(std::uint64_t address) const override;

@@ -92,6 +92,8 @@ public:
     virtual std::optional<Stack> stack(const Thread& thread) = 0;
     /// None unless it is a whole number, or an iterator that knows its position.
     virtual std::optional<Count> count(const LiveFrame& frame, const Counter& counter) = 0;
+    /// None unless the variable is a str.
+    virtual std::optional<std::string> path_in(const LiveFrame& /*frame*/, std::string_view /*variable*/) { return {}; }
     /// The last exception that nothing caught. Python keeps it from just before it prints it until its exit handlers
     /// have run.
     virtual std::optional<Error> uncaught_error() = 0;

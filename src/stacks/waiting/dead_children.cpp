@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "host/proc_stat.hpp"
-#include "stacks/waiting/open_files.hpp"
 
 namespace gpuscope::stacks {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "host/proc_stat.hpp"
 #include "platform/clock.hpp"
 
 namespace gpuscope::stacks {
@@ -24,17 +25,6 @@ std::string OpenFile::info(const HostRoot& root) const {
 
 bool OpenFile::is_file() const {
     return target.starts_with('/') && (!target.starts_with("/dev/") || target.starts_with("/dev/shm/"));
-}
-
-std::vector<int> numbers_in(const std::string& folder) {
-    std::vector<int> numbers;
-    for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
-        if (const auto number = parse_number<int>(name)) {
-            numbers.push_back(*number);
-        }
-    }
-    std::ranges::sort(numbers);
-    return numbers;
 }
 
 std::vector<OpenFile> open_files_of(const HostRoot& root, int pid) {

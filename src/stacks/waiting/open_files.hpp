@@ -21,8 +21,6 @@ struct OpenFile {
     [[nodiscard]] bool is_file() const;
 };
 
-/// The numbers among the names in a folder of /proc.
-std::vector<int> numbers_in(const std::string& folder);
 std::vector<OpenFile> open_files_of(const HostRoot& root, int pid);
 
 /// Finds who else has something open. That takes a search of all processes, whose result is kept for a while.

@@ -13,6 +13,8 @@ constexpr Duration retry_period = 1s;
 constexpr int looks_per_stand = 10;
 constexpr Duration longest_main_period = 5s;
 constexpr Duration longest_helper_period = 60s;
+/// A wait is told again after this, for readers of only a part of the recording.
+constexpr Duration reminder_period = 10min;
 
 /// Such a wait can change while its thread sleeps on: a holder or a child can die.
 bool depends_on_others(Wait::Kind kind) {
@@ -71,7 +73,7 @@ char StandExaminer::read_state(Tools& tools, const Stand& stand) {
 
 bool StandExaminer::is_news(const Wait& wait, bool is_new_sleep) const {
     const auto facts = [](const Wait& of) { return std::tie(of.kind, of.object, of.other_pid, of.other_has_ended); };
-    return !told_ || is_new_sleep || facts(wait) != facts(*told_);
+    return !told_ || is_new_sleep || looked_at_ - told_->to >= reminder_period || facts(wait) != facts(*told_);
 }
 
 std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const std::optional<KnownChild>& reaped) {
@@ -88,7 +90,8 @@ std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const 
     const Duration longest = stand.thread.tid == stand.thread.pid ? longest_main_period : longest_helper_period;
     const Duration period = std::clamp((time - stand.since) / looks_per_stand, retry_period, longest);
     due_ = time + (told_ || !has_stack ? period : retry_period);
-    const bool is_settled = told_ && told_->to >= fell_asleep_ && !depends_on_others(told_->kind);
+    const bool is_settled =
+        told_ && told_->to >= fell_asleep_ && !depends_on_others(told_->kind) && time - told_->to < reminder_period;
     if (state == 'R' || has_ended_ || (!rests && !stays) || is_settled) {
         return std::nullopt;
     }

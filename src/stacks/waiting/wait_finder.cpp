@@ -1,6 +1,7 @@
 #include "stacks/waiting/wait_finder.hpp"
 
 #include <climits>
+#include <filesystem>
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -136,12 +137,30 @@ private:
                 .other_pid = holder};
     }
 
-    /// A thread that tries a lock between short sleeps is never seen in the call. But it has the file open.
+    /// The package filelock closes its file before each sleep, so only its variable names that.
+    std::optional<std::string> path_in_filelock() {
+        const python::Stack& stack = sleeper_.stack;
+        if (stack.frames.empty() || !contains(stack.frames.back().place->file, "filelock/_api.py")) {
+            return std::nullopt;
+        }
+        const std::string maps = read_maps(root_, pid_);
+        memory_.use_map(maps);
+        const auto interpreter = python::Interpreter::find_in_maps(maps, caller_.read);
+        return interpreter && *interpreter ? (*interpreter)->path_in(stack.frames.back(), "lock_filename")
+                                           : std::nullopt;
+    }
+
+    /// A thread that tries a lock between short sleeps is never seen in the call. But it mostly has the file open.
     std::optional<Wait> polled_lock() {
-        if (!sleeper_.polls) {
+        const auto path = path_in_filelock();
+        if (!path && !sleeper_.polls) {
             return std::nullopt;
         }
         const FileLocks locks(root_, index_);
+        if (path) {
+            const OpenFile file{pid_, -1, whole_path(AT_FDCWD, *path)};
+            return on_lock(file, locks.holder(file, true));
+        }
         for (const OpenFile& file : open_files_of(root_, pid_)) {
             // A lock that the process has, or that another of its threads stands in line for, is not this one's.
             if (file.is_file() && file.fd > STDERR_FILENO && !value_of(file.info(root_), "lock:") &&
@@ -192,12 +211,17 @@ private:
         std::string path(PATH_MAX, '\0');
         memory_.read(call_.arguments[has_folder ? 1 : 0], std::as_writable_bytes(std::span(path)));
         path.resize(std::min(path.find('\0'), path.size()));
-        const int folder = has_folder ? static_cast<int>(call_.arguments[0]) : AT_FDCWD;
-        if (path.starts_with('/') || (path.empty() && folder == AT_FDCWD)) {
-            return path;
+        return whole_path(has_folder ? static_cast<int>(call_.arguments[0]) : AT_FDCWD, path);
+    }
+
+    /// By its text alone, so symbolic links are not followed.
+    [[nodiscard]] std::string whole_path(int folder, const std::string& path) const {
+        if (path.empty() && folder == AT_FDCWD) {
+            return "";
         }
-        return (folder == AT_FDCWD ? read_link(root_.process(pid_, "cwd")) : OpenFile::of(root_, pid_, folder).target) +
-               (path.empty() ? "" : "/") + path;
+        const std::filesystem::path start =
+            folder == AT_FDCWD ? read_link(root_.process(pid_, "cwd")) : OpenFile::of(root_, pid_, folder).target;
+        return (path.empty() ? start : start / path).lexically_normal();
     }
 
     /// The first other process that has `target` open, unless only in the direction of `own`.
