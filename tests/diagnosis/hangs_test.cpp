@@ -221,6 +221,24 @@ TEST_F(Hangs, ALoggersUploadsDoNotEndAPauseButSteadyWritingDoes) {
     }
 }
 
+TEST_F(Hangs, ACrowdOnOneSocketIsNotTheOddOneOut) {
+    train_then_pause(30s);
+    stay(rank_thread(0), {line(7, "hub.recv(1)", "exchange")}, network);
+    stay(rank_thread(2), {line(7, "hub.recv(1)", "exchange")}, network);
+    stay(rank_thread(1), {line(60, "with mutex:")}, lock);
+    EXPECT_EQ(finding(diagnose(), "stalled").location.value_or(Frame()).line, 60);
+}
+
+TEST_F(Hangs, WorkersOfAServerThatHasNoRequestsHaveNotStalled) {
+    for (const Wait::Kind kind : {Wait::Kind::listener, Wait::Kind::child}) {
+        train_then_pause(5min, 3, 0);
+        others_wait();
+        stay(rank_thread(1), {line(7, "tasks.recv()")}, ThreadState::pipe);
+        wait({99, 1, 99, "python"}, {line(3, "run()")}, blocked, {.kind = kind});
+        EXPECT_EQ(is_stalled(), kind == Wait::Kind::child);
+    }
+}
+
 TEST_F(Hangs, AThousandRanksAreAFewGroups) {
     train_then_pause(12s, 1024);
     others_wait(1024);

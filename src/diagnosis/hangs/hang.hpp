@@ -56,6 +56,7 @@ struct Hang {
     std::size_t left_out = 0;                ///< the processes of further groups
     std::optional<Stop> behind;              ///< the worker, child or thread that the odd one waits for
     bool has_unseen_ranks = false;           ///< The job has more than the recording shows.
+    bool has_serving_parent = false;         ///< The parent of the odd one waits for clients.
     bool was_ended = false;                  ///< One of these processes then failed, or was killed.
     std::shared_ptr<const StackTable> table; ///< This and the next give files their short names.
     std::string directory;

@@ -70,23 +70,28 @@ Patience without_stacks(const Circumstances& now) {
 /// It may be working, or about to go on.
 bool may_be_harmless(const Hang::Stop& root) {
     const bool has_timer = root.wait.kind == Wait::Kind::timer && root.doing != Doing::polls;
-    return root.doing == Doing::computes || root.doing == Doing::native ||
-           (root.call.starts_with("asyncio") &&
-            root.wait.kind != Wait::Kind::socket) || // It may be an event loop's timer.
-
+    const bool may_await_timer = root.call.starts_with("asyncio") && root.wait.kind != Wait::Kind::socket;
+    // A framework's worker that has no task looks like this.
+    const bool runs_no_own_code = root.doing == Doing::waits && root.line && !root.line->is_own() && !root.thread.rank;
+    return root.doing == Doing::computes || root.doing == Doing::native || may_await_timer || runs_no_own_code ||
            (has_timer && root.wait.timer < long_sleep) ||
            (root.state == ThreadState::storage && root.wait.kind == Wait::Kind::unknown);
+}
+
+/// Ranks that accept each other's connections look like a server by their stacks alone.
+bool waits_for_clients(const Circumstances& now, const Hang& hang) {
+    const auto listens = [](const Hang::Group& each) {
+        return each.first.reads_input || each.first.wait.kind == Wait::Kind::listener;
+    };
+    return hang.has_serving_parent || std::ranges::any_of(hang.groups, listens) ||
+           (now.pause.mostly(serves) && !hang.odd().thread.rank);
 }
 
 Patience with_stacks(const Circumstances& now, const Hang& hang) {
     const Hang::Stop& root = hang.root();
     const bool hard = is_hard(hang);
     const bool is_startup = now.is_startup || is_one_of(root.call, "init_process_group rendezvous");
-    const auto is_idle = [](const Hang::Group& each) {
-        return each.first.reads_input || each.first.wait.kind == Wait::Kind::listener;
-    };
-    if (!hard && !(is_startup && now.has_team) &&
-        (std::ranges::any_of(hang.groups, is_idle) || (now.pause.mostly(serves) && !now.has_team))) {
+    if (!hard && !(is_startup && now.has_team) && waits_for_clients(now, hang)) {
         return {no_stall};
     }
     const Duration doubtful = now.is_fatal ? usual_patience : doubtful_patience;
@@ -130,15 +135,16 @@ Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     const std::optional<int> status = setting.ends_with_job ? setting.info.exit_code : std::nullopt;
     const bool began_earlier = pause.is_from_the_start && !setting.starts_with_job;
     const bool is_fatal = !stall.went_on && (status.value_or(0) != 0 || (hang != nullptr && hang->was_ended));
-    const bool has_team =
-        hang != nullptr && hang->odd().thread.rank
-            ? true
-            : stall.team.size() > 1 || setting.has_other_ranks() ||
-                  std::ranges::any_of(stall.team, [&](auto card) { return setting.cards[card].users.size() > 1; });
-    const Circumstances now{
-        pause,    stall,   !pause.follows_work && !began_earlier, names_a_chore(setting.step_at(pause.from + 1s)),
-        is_fatal, has_team};
-    Patience patience = hang != nullptr ? with_stacks(now, *hang) : without_stacks(now);
+    const auto is_shared = [&](std::size_t card) { return setting.cards[card].users.size() > 1; };
+    const bool has_team = (hang != nullptr && hang->odd().thread.rank) || stall.team.size() > 1 ||
+                          setting.has_other_ranks() || std::ranges::any_of(stall.team, is_shared);
+    const Circumstances now{.pause = pause,
+                            .stall = stall,
+                            .is_startup = !pause.follows_work && !began_earlier,
+                            .is_chore = names_a_chore(setting.step_at(pause.from + 1s)),
+                            .is_fatal = is_fatal,
+                            .has_team = has_team};
+    const Patience patience = hang != nullptr ? with_stacks(now, *hang) : without_stacks(now);
     const auto since = began_earlier && hang != nullptr ? asleep_since(*hang, pause.from - 1s) : std::nullopt;
     stall.from = since.value_or(stall.from);
     stall.is_sure = patience.is_sure;

@@ -20,21 +20,43 @@ constexpr Duration watched_time = 15s;
 constexpr Duration longest_fuse = 1min;
 constexpr std::size_t most_groups = 4;
 
-/// How well it explains a hang. 0 if it only waits for others.
-int suspicion(const Stop& stop) {
-    constexpr std::array by_rank{Kind::unknown, Kind::lock,  Kind::listener, Kind::pipe,      Kind::child,
-                                 Kind::socket,  Kind::timer, Kind::file,     Kind::file_lock, Kind::signal};
-    const Kind kind = stop.doing == Doing::sleeps ? Kind::timer
-                      : stop.wait.other_has_ended ? Kind::file
-                                                  : stop.wait.kind;
+/// How well it explains a hang, as a number that only orders. `count` processes do the same.
+int suspicion(const Stop& stop, std::size_t count = 1) {
+    enum Level : std::uint8_t { waits_for_ranks, crowd, unrecorded, ended, native, polls, first_kind };
+    constexpr std::array kinds{Kind::unknown, Kind::lock,  Kind::listener, Kind::pipe,      Kind::child,
+                               Kind::socket,  Kind::timer, Kind::file,     Kind::file_lock, Kind::signal};
+    const auto level_of = [&](Kind kind) {
+        return first_kind + static_cast<int>(std::ranges::find(kinds, kind) - kinds.begin());
+    };
+    if (stop.wait.kind == Kind::file_lock || stop.wait.kind == Kind::signal) {
+        return level_of(stop.wait.kind);
+    }
+    if (stop.wait.other_has_ended || (stop.doing == Doing::ended && stop.has_failed())) {
+        return level_of(Kind::file);
+    }
     if (stop.waits_for_ranks()) {
-        return 0;
+        return waits_for_ranks;
+    }
+    // Several ranks that poll or read a socket at one line may be in a collective of their own making.
+    if (count > 1 && (stop.doing == Doing::polls || stop.state == ThreadState::network)) {
+        return crowd;
     }
     // One that runs in place may well be spinning for the GPU, and a rank that has ended may have been done.
-    if (stop.doing == Doing::native || stop.doing >= Doing::ended) {
-        return stop.doing == Doing::unrecorded ? 1 : stop.doing == Doing::ended ? 2 : 3;
-    }
-    return 4 + static_cast<int>(std::ranges::find(by_rank, kind) - by_rank.begin());
+    constexpr auto by_doing = std::to_array<std::pair<Doing, int>>(
+        {{Doing::unrecorded, unrecorded}, {Doing::ended, ended}, {Doing::native, native}, {Doing::polls, polls}});
+    return look_up(by_doing, stop.doing).value_or(level_of(stop.doing == Doing::sleeps ? Kind::timer : stop.wait.kind));
+}
+
+Stop stop_of(const SampledThread& thread, const Stance& stance, ThreadState state) {
+    return {.thread = thread,
+            .doing = stance.doing,
+            .state = state,
+            .line = stance.line != nullptr ? std::optional(*stance.line) : std::nullopt,
+            .call = stance.call,
+            .is_chore = stance.is_chore,
+            .is_endless = stance.is_endless,
+            .reads_input = stance.reads_input,
+            .wait = {.timer = stance.sleep}};
 }
 
 class SceneReader {
@@ -80,16 +102,7 @@ Result<void> SceneReader::read_places(Instant from, Instant to) {
         const auto& [thread, stance, state] = key;
         if (time > longest[thread]) {
             longest[thread] = time;
-            seen_[thread] = {stance,
-                             {table_.threads[thread],
-                              stance->doing,
-                              state,
-                              stance->line != nullptr ? std::optional(*stance->line) : std::nullopt,
-                              stance->call,
-                              stance->is_chore,
-                              stance->is_endless,
-                              stance->reads_input,
-                              {.timer = stance->sleep}}};
+            seen_[thread] = {stance, stop_of(table_.threads[thread], *stance, state)};
         }
     }
     return {};
@@ -99,9 +112,8 @@ void SceneReader::add(const Wait& wait) {
     // Of a compiled program, only its waits are known. A leader's must have begun with the pause.
     if (wait.stack == 0 && lives(wait.thread) &&
         (!stacks_.threads.leads(wait.thread) || wait.to >= pause_.from - watched_time)) {
-        const StackSample sample{.thread = wait.thread, .state = ThreadState::blocked};
-        seen_.try_emplace(wait.thread, &stacks_.stances.of(sample),
-                          Stop{.thread = table_.threads[wait.thread], .state = sample.state});
+        const Stance& stance = stacks_.stances.of({.thread = wait.thread, .state = ThreadState::blocked});
+        seen_.try_emplace(wait.thread, &stance, stop_of(table_.threads[wait.thread], stance, ThreadState::blocked));
     }
     const auto found = seen_.find(wait.thread);
     if (found == seen_.end()) {
@@ -222,8 +234,9 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
         const Stance& stance = *seen->second.stance;
         const Stop& stop = seen->second.stop;
         const bool paces_itself = stop.doing == Doing::sleeps && stop.wait.timer < long_sleep;
-        const bool is_stuck = !stance.is_housekeeping && !paces_itself &&
-                              (stop.line ? stop.line->is_own() : odd.wait.kind != Kind::lock) &&
+        const bool is_other_end = named.pid == each.pid || named.pid == each.parent_pid || odd.wait.kind == Kind::child;
+        const bool is_stuck = !stance.is_housekeeping && !paces_itself && stop.wait.kind != Kind::listener &&
+                              (stop.line ? stop.line->is_own() : is_other_end) &&
                               (!stance.is_idle || suspicion(stop) > suspicion({.wait = {.kind = Kind::socket}}));
         if (is_stuck && (!best || suspicion(stop) > suspicion(*best))) {
             best = stop;
@@ -233,12 +246,13 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
 }
 
 std::optional<Hang> SceneReader::finish() {
-    using Key = std::tuple<Doing, std::string, int, std::string, int>;
+    using Key = std::tuple<Doing, std::string, int, std::string, int, std::string>;
     std::map<Key, Hang::Group> groups;
     const std::vector<Stop> stops = leaders();
     for (const Stop& stop : stops) {
         const Frame line = stop.line.value_or(Frame());
-        const Key key(stop.doing, line.file, line.line, stop.call, suspicion(stop));
+        const Key key(stop.doing, line.file, line.line, stop.call, suspicion(stop),
+                      stop.waits_for_ranks() ? "" : stop.wait.object);
         Hang::Group& group = groups.try_emplace(key, Hang::Group{stop}).first->second;
         (stop.thread.rank ? group.ranks : group.pids).push_back(stop.thread.rank.value_or(stop.thread.pid));
     }
@@ -252,13 +266,19 @@ std::optional<Hang> SceneReader::finish() {
               .directory = stacks_.recording.info().directory};
     std::ranges::stable_sort(hang.groups, std::greater(), &Hang::Group::size);
     // Of equals, it is the smallest group.
-    const auto odd = std::ranges::max_element(hang.groups.rbegin(), hang.groups.rend(), {},
-                                              [](const Hang::Group& each) { return suspicion(each.first); });
+    const auto odd =
+        std::ranges::max_element(hang.groups.rbegin(), hang.groups.rend(), {},
+                                 [](const Hang::Group& each) { return suspicion(each.first, each.size()); });
     std::rotate(hang.groups.begin(), std::prev(odd.base()), odd.base());
     for (; hang.groups.size() > most_groups; hang.groups.pop_back()) {
         hang.left_out += hang.groups.back().size();
     }
     hang.behind = behind(hang.odd());
+    hang.has_serving_parent = std::ranges::any_of(seen_, [&](const auto& each) {
+        const Stop& stop = each.second.stop;
+        return stop.wait.kind == Kind::listener && stop.thread.tid == stop.thread.pid &&
+               lines::process_of(stop.thread) == lines::parent_of(hang.odd().thread);
+    });
     return hang;
 }
 
