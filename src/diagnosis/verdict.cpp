@@ -67,7 +67,7 @@ Assessment judge(const Ledger& ledger, std::optional<double> readings) {
     Ledger known = ledger; // A gap in the recording is taken to be like the rest.
     known.take(Category::gap, ledger[Category::gap]);
     if (known.judged() < (readings ? threshold::least_seconds : threshold::least_traced_seconds) ||
-        std::round(readings.value_or(least_readings)) < least_readings) {
+        (std::round(readings.value_or(least_readings)) < least_readings && known[Category::hang] == 0)) {
         judge_short(known, answer);
         return answer;
     }

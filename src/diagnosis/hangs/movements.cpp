@@ -19,7 +19,7 @@ public:
     void add(const Wait& wait);
     void add(const LoopTurns& turns);
     void add(const StackSample& sample);
-    /// The CPU time of the processes that gave no samples, such as a compiler.
+    /// What polling saw of the processes that gave no samples, such as a compiler.
     void add_unsampled();
 
 private:
@@ -122,6 +122,11 @@ void Mover::add(const StackSample& sample) {
 }
 
 void Mover::add_unsampled() {
+    for (const auto& [process, listed_at] : stacks_.census.listed_at) {
+        if (stacks_.census.on_gpus.contains(process) && !stacks_.census.sampled.contains(process)) {
+            signs_.add(awaits_gpu, Instant(), listed_at);
+        }
+    }
     for (const auto& [process, spans] : stacks_.census.busy) {
         for (const auto& [from, to] : stacks_.census.sampled.contains(process) ? decltype(spans)() : spans) {
             signs_.add(stacks_.census.on_gpus.contains(process) ? runs_in_place : child_busy, from, to);

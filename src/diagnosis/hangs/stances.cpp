@@ -112,19 +112,22 @@ Doing doing_of(Frames frames, const lines::Look& look) {
 }
 
 /// What else than a rank it could be waiting for.
-void add_what_it_may_await(Frames frames, const lines::Look& look, bool has_rank, Stance& stance) {
-    using enum ThreadState;
+void add_what_it_may_await(Frames frames, const lines::Look& look, bool has_rank, bool awaits_file, Stance& stance) {
     const Frame& innermost = *frames.back();
+    const bool waits = stance.doing == Doing::waits;
     const bool locks_file = calls(innermost, "flock lockf fcntl") || lines::is_in(innermost, "filelock");
+    const bool takes_lock = innermost.code.starts_with("with ") || calls(innermost, "acquire");
+    const bool is_in_library =
+        look.state == ThreadState::lock && !takes_lock && !lines::is_in(innermost, waiting_modules);
     const bool is_own_collective =
         stance.doing == Doing::collective && look.role != Role::peer && !lines::touches_gpu(look.role);
-    const bool talks = look.state == network || look.state == pipe;
-    stance.may_await_gpu = !locks_file && !(has_rank && (talks || is_own_collective));
-    stance.may_await_helper = (stance.doing == Doing::waits || stance.doing == Doing::polls) && !locks_file;
-    const bool takes_lock = innermost.code.starts_with("with ") || calls(innermost, "acquire");
+    // A rank feeds its GPU itself. Another process may have left that to a child, or to threads that give no stacks.
+    const bool is_elsewhere =
+        (waits && !is_in_library) || stance.doing == Doing::sleeps || awaits_file || is_own_collective;
+    stance.may_await_gpu = !locks_file && !(has_rank && is_elsewhere);
+    stance.may_await_helper = (waits || stance.doing == Doing::polls) && !locks_file;
     stance.may_await_native =
-        (stance.doing == Doing::waits || (stance.doing == Doing::gpu && (!has_rank || look.role == Role::launch))) &&
-        look.state == lock && !takes_lock && !lines::is_in(innermost, waiting_modules);
+        is_in_library && (waits || (stance.doing == Doing::gpu && (!has_rank || look.role == Role::launch)));
 }
 
 void add_names(Frames frames, Stance& stance) {
@@ -178,9 +181,11 @@ Stances::Loop Stances::polling_loop(const Frame& frame) {
     const bool awaits_something = head.starts_with("while") &&
                                   (head.starts_with("while not") || is_endless ||
                                    (!outline::ends_by_the_clock(source, line) && !outline::counter_of(source, line)));
-    const bool tries_again = leaves && has_one_of_parts(all, "except exists( is_file( isfile( poll( listdir(");
-    return (contains(all, "sleep(") || only_spins) && (awaits_something || tries_again) ? Loop{line, is_endless}
-                                                                                        : Loop();
+    const bool awaits_file = has_one_of_parts(all, "exists( is_file( isfile( listdir( glob(");
+    const bool tries_again = leaves && (awaits_file || has_one_of_parts(all, "except poll("));
+    return (contains(all, "sleep(") || only_spins) && (awaits_something || tries_again)
+               ? Loop{line, is_endless, awaits_file}
+               : Loop();
 }
 
 bool Stances::is_in_polling_loop(const Frame& frame) {
@@ -226,7 +231,7 @@ Stance Stances::work_out(const StackSample& sample, bool has_rank) {
         stance.call = lines::public_name(lines::called_function(lines::below_own(all)));
     }
     stance.is_idle = stance.doing == Doing::waits && lines::is_in(*all.back(), waiting_modules);
-    add_what_it_may_await(all, look, has_rank, stance);
+    add_what_it_may_await(all, look, has_rank, loop.awaits_file, stance);
     add_names(all, stance);
     return stance;
 }

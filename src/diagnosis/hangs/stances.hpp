@@ -47,6 +47,7 @@ private:
     struct Loop {
         int line = 0; ///< 0 unless it only polls
         bool is_endless = false;
+        bool awaits_file = false;
     };
 
     Stance work_out(const StackSample& sample, bool has_rank);
