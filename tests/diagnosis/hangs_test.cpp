@@ -9,7 +9,6 @@
 namespace gpuscope::test {
 namespace {
 
-using testing::Contains;
 using enum ThreadState;
 
 /// Ranks that train for a minute. Each test says what they do after that, when their GPUs spin or rest.
@@ -237,6 +236,19 @@ TEST_F(Hangs, WorkersOfAServerThatHasNoRequestsHaveNotStalled) {
         wait({99, 1, 99, "python"}, {line(3, "run()")}, blocked, {.kind = kind});
         EXPECT_EQ(is_stalled(), kind == Wait::Kind::child);
     }
+}
+
+TEST_F(Hangs, APauseThatTheJobCameOutOfIsToldOnlyIfItWasVeryLong) {
+    for (const Duration pause : {5min, 11min}) {
+        train_then_pause(pause + 20s);
+        end -= 20s;
+        others_wait();
+        wait_for_lock();
+        stay(rank_thread(1), {line(40, "np.sum(x)")}, running, end, end + 20s);
+        EXPECT_EQ(is_stalled(), pause > 10min);
+    }
+    EXPECT_FALSE(the("stalled").comes_first());
+    EXPECT_THAT(wording::title(the("stalled")), HasSubstr("went on"));
 }
 
 TEST_F(Hangs, AThousandRanksAreAFewGroups) {

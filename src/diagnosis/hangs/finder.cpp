@@ -18,6 +18,7 @@ using evidence::Signal;
 constexpr double least_traffic = 256 * 1024;
 /// Of a core. The readings of a job and of its processes are of slightly different times, so less may be their gap.
 constexpr double least_unlisted_cpu = 0.5;
+constexpr std::size_t most_busy_spans = 64;
 /// No pause is a stall sooner, unless it began before the recording.
 constexpr Duration shortest_stall = 8s;
 
@@ -64,6 +65,10 @@ void Finder::add_processes(const Sample& sample, const evidence::Moment& moment)
                 spans.emplace_back(moment.threads_from, moment.to);
             }
             spans.back().second = moment.to;
+            if (spans.size() > most_busy_spans) { // The oldest pauses matter least.
+                spans[1].first = spans[0].first;
+                spans.erase(spans.begin());
+            }
         }
         for (const BusyThread& thread : process.threads) {
             const bool works = thread.readings["cpu_percent"].value_or(0) * evidence::percent >= threshold::quiet_cpu;

@@ -41,7 +41,7 @@ Signs::Signs(Instant from, Instant to)
       ticks_(static_cast<std::size_t>((to_ - from_) / tick_) + 1) {}
 
 void Signs::add(unsigned signs, Instant from, Instant to) {
-    if (to < from_ || from > to_) {
+    if (signs == 0 || to < from_ || from > to_) {
         return;
     }
     const auto last = (std::max(from, std::min(to, to_) - 1us) - from_) / tick_;
