@@ -223,7 +223,7 @@ std::optional<Stop> SceneReader::behind(const Stop& odd) const {
         }
         const auto seen = seen_.find(thread);
         if (seen == seen_.end()) {
-            const Stop gone = unseen(thread);
+            Stop gone = unseen(thread);
             const bool is_named = odd.wait.other_has_ended && lines::process_of(each) == named;
             if (each.tid == each.pid && gone.doing == Doing::ended &&
                 (is_named || (gone.has_failed() && gone.end.to >= pause_.from - longest_fuse))) {

@@ -1,6 +1,7 @@
 #include "diagnosis/hangs/signs.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -94,7 +95,7 @@ std::vector<Signs::Run> Signs::still_runs(bool ignoring_cpu, std::size_t end) co
 
 std::vector<Pause> Signs::pauses(bool ignoring_cpu) const {
     const auto last =
-        std::find_if(ticks_.rbegin(), ticks_.rend(), [](unsigned signs) { return (signs & observed) != 0; });
+        std::ranges::find_if(ticks_ | std::views::reverse, [](unsigned signs) { return (signs & observed) != 0; });
     const auto end = static_cast<std::size_t>(ticks_.rend() - last);
     const auto work_in = [&](std::size_t from, std::size_t to) {
         return tick_ * std::ranges::count_if(std::span(ticks_).subspan(from, to - from), [&](unsigned signs) {
