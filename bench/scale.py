@@ -117,6 +117,7 @@ def write_job(pair: Path, folder: Path, size: int) -> None:
                 "processes SET pid = :pid, rank = :rank WHERE pid = :old",
                 "threads SET tid = :pid WHERE tid = :old",
                 "stack_threads SET pid = :pid, tid = :pid, rank = :rank WHERE pid = :old",
+                "stack_waits SET other_pid = iif(other_pid = :old, :pid, NULL)",
             ]:
                 database.execute(f"UPDATE {change}", new)
 
