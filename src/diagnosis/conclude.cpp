@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "base/lists.hpp"
 #include "diagnosis/assessment.hpp"
 #include "diagnosis/causes/cause.hpp"
 
@@ -36,31 +38,49 @@ Facts aside_facts(const Setting& setting, const RunEvidence& run, const Ledger& 
     return facts;
 }
 
-/// With a `gpu`, only of the findings that concern it.
-void name_main_cause(Assessment& assessment, const std::vector<Finding>& findings, const Device* gpu = nullptr) {
-    const auto first = std::ranges::find_if(findings, [&](const Finding& each) {
-        return each.is_cause() && (each.id != "stalled" || assessment.category == Category::hang) &&
-               (gpu == nullptr || std::ranges::count(each.gpus, *gpu) > 0 ||
+/// A finding that is a cause. It may name a thousand GPUs, whose assessments all share this one copy.
+struct SharedCause {
+    std::shared_ptr<const Finding> finding;
+    std::set<int> gpus; ///< their Device::index
+};
+
+std::vector<SharedCause> causes_among(const std::vector<Finding>& findings) {
+    std::vector<SharedCause> causes;
+    for (const Finding& finding : findings) {
+        if (finding.is_cause()) {
+            const std::vector<int> gpus = transformed(finding.gpus, &Device::index);
+            causes.push_back({std::make_shared<const Finding>(finding), {gpus.begin(), gpus.end()}});
+        }
+    }
+    return causes;
+}
+
+/// With a `gpu`, only of the causes that concern it.
+void name_main_cause(Assessment& assessment, const std::vector<SharedCause>& causes, const Device* gpu = nullptr) {
+    const auto first = std::ranges::find_if(causes, [&](const SharedCause& each) {
+        return (each.finding->id != "stalled" || assessment.category == Category::hang) &&
+               (gpu == nullptr || each.gpus.contains(gpu->index) ||
                 (each.gpus.empty() && assessment.ledger.judged() > assessment.ledger[Category::gap]));
     });
     // Causes that are small beside a wait which none explains are not the answer to the verdict.
     double explained = 0;
-    for (const Finding& each : findings) {
-        explained += each.is_cause() ? each.cost_seconds.value() : 0;
+    for (const SharedCause& each : causes) {
+        explained += each.finding->cost_seconds.value();
     }
     const bool are_minor = !is_healthy(assessment.verdict) && 4 * explained < assessment.gain_seconds().value_or(0);
-    assessment.main_cause = first == findings.end() || are_minor ? nullptr : std::make_shared<const Finding>(*first);
+    assessment.main_cause = first == causes.end() || are_minor ? nullptr : first->finding;
     for (Hotspot& hotspot : assessment.hotspots) {
-        const auto explains = [&](const Finding& each) { return each.is_cause() && each.explains(hotspot.place); };
-        const auto cause = std::ranges::find_if(findings, explains);
-        hotspot.cause = cause == findings.end() ? "" : cause->id;
+        const auto explains = [&](const SharedCause& each) { return each.finding->explains(hotspot.place); };
+        const auto cause = std::ranges::find_if(causes, explains);
+        hotspot.cause = cause == causes.end() ? "" : cause->finding->id;
     }
 }
 
 void name_main_causes(Diagnosis& run) {
-    name_main_cause(run.assessment, run.findings);
+    const std::vector<SharedCause> causes = causes_among(run.findings);
+    name_main_cause(run.assessment, causes);
     for (GpuDiagnosis& gpu : run.gpus) {
-        name_main_cause(gpu.assessment, run.findings, &gpu.device);
+        name_main_cause(gpu.assessment, causes, &gpu.device);
     }
 }
 
@@ -114,7 +134,7 @@ StepDiagnosis conclude_part(const Setting& setting, const Period& period) {
     std::erase_if(part.findings, [&](const Finding& each) {
         return each.cost_seconds.known() && part.assessment.ledger.share(Category::hang) >= threshold::notable_wait;
     });
-    name_main_cause(part.assessment, part.findings);
+    name_main_cause(part.assessment, causes_among(part.findings));
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         part.memory.push_back(memory_use(period.polled.counts_of(card)));
     }

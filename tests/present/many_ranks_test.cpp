@@ -58,6 +58,21 @@ TEST_F(ManyRanks, ThatAllDifferStillFit) {
     EXPECT_THAT(screen(), AllOf(HasSubstr("57 more rows"), HasSubstr("more notes"), HasSubstr("job-died")));
 }
 
+TEST_F(ManyRanks, ShareOneCopyOfACauseThatNamesThemAll) {
+    launch(36, 20s);
+    for (Rank* const rank : ranks) {
+        rank->change = [gpu = static_cast<std::size_t>(rank->gpu)](Sample& sample, double) {
+            run_kernels(sample.gpus[gpu], 100, 0.03);
+        };
+    }
+    const std::string text = screen();
+    std::set<const Finding*> copies;
+    for (const GpuDiagnosis& gpu : report.diagnosis.gpus) {
+        copies.insert(gpu.assessment.main_cause.get());
+    }
+    EXPECT_THAT(copies, ElementsAre(testing::NotNull())) << text;
+}
+
 TEST_F(ManyRanks, EachIsReadNoMoreOftenWhenThereAreMore) {
     const int few = readings_for(36);
     EXPECT_GT(few, 36);
