@@ -180,11 +180,6 @@ Diagnosis conclude(const Setting& setting, const RunEvidence& run) {
     Diagnosis diagnosis{.assessment = assess(setting, run.whole, account),
                         .frameworks = setting.frameworks_on(setting.counted())};
     diagnosis.findings = causes::find({setting, run.whole, account, diagnosis.assessment, &run});
-    for (Finding& finding : diagnosis.findings) {
-        if (finding.id == "job-died" && diagnosis.findings.front().id == "stalled") {
-            finding.facts.flag("after_stall");
-        }
-    }
     diagnosis.aside = aside_facts(setting, run, diagnosis.assessment.ledger);
     for (std::size_t place = 0; place < setting.cards.size(); ++place) {
         const evidence::Card& card = setting.cards[place];

@@ -2,8 +2,8 @@
 
 // From evidence to conclusions, for a report and for the live monitor alike.
 
+#include "diagnosis/deaths/casualties.hpp"
 #include "diagnosis/ledger/account.hpp"
-#include "diagnosis/polling/last_minute.hpp"
 
 namespace gpuscope {
 
@@ -25,6 +25,7 @@ struct RunEvidence {
     std::vector<Stall> stalls;
     Period whole; ///< with start-up and shut-down set aside
     const evidence::LastMinute* last_minute = nullptr;
+    const deaths::Casualties* casualties = nullptr; ///< null only if `last_minute` is
     Instant from; ///< of the time that the marks of tasks are compared in; unset for none
     Instant to;
 };

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "diagnosis/causes/death_by_memory_use.hpp"
 #include "diagnosis/causes/memory_lines.hpp"
 #include "diagnosis/report_diagnosis.hpp"
 #include "stats/trace_reader.hpp"
@@ -76,6 +77,7 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     RETURN_IF_FAILED(add_trace(recording, report));
     RETURN_IF_FAILED(diagnosis.finish(recording));
     RETURN_IF_FAILED(causes::locate_memory_growth(recording, report));
+    RETURN_IF_FAILED(causes::explain_death_by_memory_use(recording, report));
     return report;
 }
 

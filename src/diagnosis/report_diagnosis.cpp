@@ -331,6 +331,9 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     RETURN_IF_FAILED(stalls);
     RunEvidence run(setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from), *stalls);
     run.last_minute = report_.to == info.end ? &last_minute_ : nullptr;
+    const auto casualties = deaths::read_casualties(recording, last_minute_, on_gpus_.finish(setting), run.stalls);
+    RETURN_IF_FAILED(casualties);
+    run.casualties = &*casualties;
     run.from = report_.from;
     run.to = report_.to;
     run.whole.trace = report_.trace.get();

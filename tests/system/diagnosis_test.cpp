@@ -71,7 +71,7 @@ TEST_F(Diagnosed, ADeathOpensTheReportAndFailsCi) {
     EXPECT_EQ(death["step"], "train");
     EXPECT_EQ(death["gpus"], Json::array({report()["gpus"][0]["uuid"]}));
     EXPECT_THAT(death["evidence"].get<std::string>(),
-                AllOf(HasSubstr("signal 11"), HasSubstr("first process to end was bash")));
+                AllOf(HasSubstr("signal 11"), HasSubstr("The job's process, bash")));
     const Child::Ending ending = run({"report", file, "--fail-on", "job-died"});
     EXPECT_EQ(ending.status, 3);
     EXPECT_THAT(ending.out, StartsWith("Critical  The job crashed"));

@@ -1,186 +1,51 @@
+// Chooses the explanation of a job's end, and says which process failed first.
+
 #include <algorithm>
-#include <cmath>
 #include <csignal>
+#include <set>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
-#include "diagnosis/causes/cause.hpp"
-#include "diagnosis/gpu_errors.hpp"
+#include "diagnosis/causes/death.hpp"
+#include "diagnosis/causes/memory_advice.hpp"
+#include "diagnosis/hangs/hang.hpp"
 #include "model/team.hpp"
 
 namespace gpuscope::causes {
 namespace {
 
-using evidence::LastMinute;
+using deaths::Casualty;
 
-/// As `timeout` exits.
-constexpr int timed_out = 124;
-constexpr int shell_signal_base = 128;
-/// Of a memory. An allocation fails when it is larger than what is free, so a job can die before that is quite full.
-constexpr double fatal_headroom = 0.15;
-/// Slurm checks time limits twice a minute, and waits half a minute before it kills.
-constexpr double time_limit_slack_seconds = 120;
-
-/// One explanation of the job's end.
-struct Death {
-    std::string_view form;
-    Confidence confidence = possible;
-    std::optional<Remedy> remedy;
-    Facts facts;
-    Cards cards;
-    Severity severity = critical;
-};
-
-/// The command's own, or that of a child, as a shell passes it on. 0 if there was none.
-int signal_of(const RecordingInfo& info) {
+/// How the first process ended, or else the command. It has the signal of a child, as a shell passes that on.
+ProcessEnd end_to_explain(const RecordingInfo& job, const std::optional<Casualty>& first) {
     // A program can exit with any status, so only the signals that do end jobs are read into one.
+    constexpr int shell_signal_base = 128;
     constexpr std::array fatal{SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE,  SIGKILL,
                                SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
-    const int code = info.exit_code.value_or(0) - shell_signal_base;
-    return info.signal.value_or(std::ranges::count(fatal, code) > 0 ? code : 0);
+    ProcessEnd end =
+        first ? first->end : ProcessEnd{.exit_code = job.signal ? std::nullopt : job.exit_code, .signal = job.signal};
+    if (const int code = end.exit_code.value_or(0) - shell_signal_base; std::ranges::count(fatal, code) > 0) {
+        end.signal = code;
+    }
+    return end;
 }
 
-/// Each host has a limit of its own, so the job's sum tells nothing. It is the host of the task that failed, or else
-/// the fullest. None if the job has only one.
-std::optional<std::size_t> suspect_host(const Case& at) {
-    const std::vector<LastMinute::Peak>& peaks = at.run->last_minute->peak_by_host;
-    if (peaks.size() < 2) {
-        return std::nullopt;
-    }
-    const Team& team = *at.setting.info.team;
-    if (const Task* const task = team.fatal_failure()) {
-        return std::ranges::find(team.hosts, task->host) - team.hosts.begin();
-    }
-    const auto fullness = [](const LastMinute::Peak& peak) { return std::pair(peak.share_of_limit(), peak.bytes); };
-    return std::ranges::max_element(peaks, {}, fullness) - peaks.begin();
-}
-
-/// With `counted`, if the kernel says so. Otherwise, if the job was killed at its limit.
-std::optional<Death> of_host_memory(const Case& at, bool counted) {
-    const LastMinute& last = *at.run->last_minute;
-    const bool killed = signal_of(at.setting.info) == SIGKILL;
-    const std::optional<std::size_t> host = suspect_host(at);
-    const LastMinute::Peak& peak = host ? last.peak_by_host.at(*host) : last.peak;
-    const bool at_limit = peak.share_of_limit() >= 1 - fatal_headroom;
-    if (counted ? !last.oom_killed_at || !last.has(*last.oom_killed_at) : !at_limit || !killed) {
-        return std::nullopt;
-    }
-    Death death{"host-memory", !counted ? possible : killed ? confirmed : likely, Remedy::less_host_memory};
-    death.facts.number("held_bytes", peak.bytes)
-        .number("limit_bytes", peak.limit_bytes)
-        .set("host", host ? at.setting.info.team->hosts.at(*host) : "");
-    if (counted && last.oom_killed_at) {
-        death.facts.set("killed_at", at.setting.time_of(*last.oom_killed_at));
-    }
-    if (const LastMinute::Life* const largest = last.largest(host)) {
-        death.facts.set("largest", std::vector<fact::Thread>{{largest->identity->key.pid, largest->identity}})
-            .number("largest_bytes", largest->peak_host_bytes);
-    }
-    return death;
-}
-
-std::optional<Death> of_gpu_fault(const Case& at) {
-    const LastMinute& last = *at.run->last_minute;
-    const int signal = signal_of(at.setting.info);
-    if (signal == SIGINT || signal == SIGHUP || signal == SIGPIPE) { // No error of a GPU sends these.
-        return std::nullopt;
-    }
-    for (const std::size_t place : at.setting.counted()) {
-        const Card& card = at.setting.cards[place];
-        for (const Event& event : errors_on(at.setting, card)) {
-            // A job can hang for long before it gives up: NCCL waits ten minutes under PyTorch.
-            const Aftermath then = aftermath(at.setting, card, event);
-            if ((then == Aftermath::work_stopped && event.time < last.end()) ||
-                (then != Aftermath::went_on && last.has(event.time))) {
-                const bool soon = to_seconds(last.end() - event.time) <= threshold::last_moments_seconds;
-                Death death{.form = "gpu-error", .confidence = soon ? likely : possible, .cards = {place}};
-                death.facts.set("events", std::vector<fact::TimedEvent>{{at.setting.time_of(event.time), event}});
-                return death;
-            }
-        }
-    }
-    for (const Card& card : at.setting.cards) {
-        for (const Card::Fault& fault : card.faults) {
-            if (is_one_of(fault.notice.id, "recovery fabric not-ready") && may_be_the_jobs(at.setting, card) &&
-                fault.to >= card.read_to && (last.has(fault.from) || card.worked_at == Instant())) {
-                Death death{"gpu-error"};
-                death.facts.set("faults", std::vector{fault.notice});
-                return death;
-            }
-        }
-    }
-    return std::nullopt;
-}
-
-std::optional<Death> of_time_limit(const Case& at) {
-    const RecordingInfo& job = at.setting.info;
-    const int signal = signal_of(job);
-    if (signal == SIGXCPU) {
-        return Death{"cpu-time-limit", confirmed};
-    }
-    if (job.exit_code == timed_out) {
-        return Death{"timeout", contains(job.command, "timeout") ? confirmed : possible, Remedy::more_time};
-    }
-    const auto limit = parse_number<double>(at.setting.variable("SLURM_JOB_END_TIME"));
-    const double past = limit ? to_seconds(job.start.to_unix(at.run->last_minute->end())) - *limit : 0;
-    if (limit && std::abs(past) <= time_limit_slack_seconds &&
-        (signal == SIGTERM || signal == SIGKILL || (!job.complete && past >= -threshold::lasting_seconds))) {
-        Death death{"slurm-time-limit", likely, Remedy::more_time};
-        death.facts.number("from_limit_seconds", std::max(std::abs(past), 1.0));
-        return death;
-    }
-    if (!limit && signal == SIGTERM && at.setting.under_slurm()) {
-        return Death{"slurm", possible, Remedy::more_time};
-    }
-    return std::nullopt;
-}
-
-/// A cause that is certain comes before one that is only inferred.
-std::optional<Death> of_limit(const Case& at) {
-    if (auto counted = of_host_memory(at, true)) {
-        return counted;
-    }
-    std::optional<Death> timed = of_time_limit(at);
-    const std::optional<Death> inferred =
-        timed && timed->confidence > possible ? std::nullopt : of_host_memory(at, false);
-    return inferred ? inferred : timed;
-}
-
-std::optional<Death> of_full_gpu(const Case& at) {
-    // A failed allocation is an error that the program sees. It exits, aborts, or crashes on the null pointer.
-    const int signal = signal_of(at.setting.info);
-    if (signal != 0 && signal != SIGABRT && signal != SIGSEGV) {
-        return std::nullopt;
-    }
-    const std::vector<Counts>& moments = at.run->last_minute->moments;
-    std::optional<Death> death;
-    double least = fatal_headroom;
-    for (const std::size_t place : at.setting.counted()) {
-        const Card& card = at.setting.cards[place];
-        const Counts counts = place < moments.size() ? moments[place] : Counts();
-        if (const double free = counts.least_free_bytes / card.total_bytes.value_or(1); free < least) {
-            least = free;
-            const bool pool = card.is_only_pool(counts.peak_used_bytes);
-            death = Death{"full-gpu",
-                          free < threshold::little_headroom && !pool ? likely : possible,
-                          Remedy::less_memory,
-                          {},
-                          {place}};
-            death->facts.number("headroom_bytes", counts.least_free_bytes)
-                .number("headroom_percent", 100 * free)
-                .flag("pool", pool);
-        }
-    }
-    return death;
-}
-
-Death of_signal_or_status(const RecordingInfo& job) {
+Death of_signal_or_status(const ProcessEnd& end) {
     const auto plain = [](std::string_view form, Severity severity = critical) {
         return Death{.form = form, .confidence = confirmed, .severity = severity};
     };
-    switch (signal_of(job)) {
+    const int signal = deaths::signal_of(end);
+    if (deaths::has_own_error(end) || (signal == 0 && deaths::blames_another(end))) {
+        Death death = plain("error");
+        death.remedy = deaths::lacked_host_memory(end) ? std::optional(Remedy::less_host_memory) : std::nullopt;
+        death.facts.flag("lacks_host_memory", death.remedy.has_value())
+            .flag("of_cuda", contains(end.error_message, "CUDA error") || contains(end.error_message, "cudaError"))
+            .flag("blames_another", deaths::blames_another(end));
+        return death;
+    }
+    switch (signal) {
     case 0:
-        return plain("failed", warning);
+        return deaths::has_failed(end) ? plain("failed", warning) : Death{"left", likely};
     case SIGINT:
         return plain("interrupted", info);
     case SIGPIPE:
@@ -189,78 +54,165 @@ Death of_signal_or_status(const RecordingInfo& job) {
         return plain("hangup");
     case SIGKILL:
         return plain("killed");
-    case SIGSEGV:
-    case SIGBUS:
-    case SIGABRT:
-    case SIGFPE:
-    case SIGILL:
-        return plain("crashed");
     case SIGXFSZ:
         return plain("file-size-limit");
     default:
-        return plain("terminated");
+        return plain(deaths::is_crash(signal) ? "crashed" : "terminated");
     }
 }
 
-void add_holders(const Case& at, const Cards& cards, Facts& facts) {
-    const std::vector<Counts>& minute = at.run->last_minute->minute;
-    const auto peak = [&](std::size_t card) {
-        return card < minute.size() && minute[card].fullest ? minute[card].peak_used_bytes : -1;
-    };
-    if (const auto card = std::ranges::max_element(cards, {}, peak); card != cards.end() && peak(*card) >= 0) {
-        facts.set("fullest_gpu", at.setting.devices({*card}))
-            .set("holders", minute[*card].fullest)
-            .flag("slice", at.setting.cards[*card].memory_is_of_slice);
+/// The stall that the job was in when it ended. Null if there was none, or it then had an error other than a time-out.
+const Stall* stall_before(const Case& at, const ProcessEnd& end, Instant failed_at) {
+    const bool was_ended = deaths::has_timed_out(end) || !deaths::has_own_error(end);
+    const auto found = std::ranges::find_if(at.run->stalls, [&](const Stall& stall) {
+        return !stall.went_on && stall.is_sure && to_seconds(failed_at - stall.from) > threshold::lasting_seconds &&
+               !(stall.hang && stall.hang->odd().has_failed());
+    });
+    return was_ended && found != at.run->stalls.end() ? &*found : nullptr;
+}
+
+/// None if the job may still be running.
+std::optional<Death> choose_death(const Case& at, const ProcessEnd& end, const Stall* stall) {
+    const bool failed_itself = deaths::has_own_error(end) || deaths::is_crash(deaths::signal_of(end));
+    if (deaths::failed_allocation(end)) {
+        return of_full_gpu(at, end);
     }
+    std::optional<Death> death = failed_itself && at.run->casualties->first ? std::nullopt : of_limit(at, end);
+    if (!deaths::has_failed(end) && !at.run->casualties->first) {
+        // The recorder was killed too, so only a cause that leaves no doubt shows a death.
+        if (death) {
+            death->confidence = possible;
+        }
+    } else {
+        death = death ? death : of_gpu_fault(at, end);
+        death = death ? death : stall != nullptr ? std::nullopt : of_full_gpu(at, end);
+        death = death ? death : of_signal_or_status(end);
+    }
+    if (death && stall != nullptr && !is_one_of(death->form, "host-memory gpu-error interrupted")) {
+        return Death{"hung", likely};
+    }
+    return death;
+}
+
+fact::Thread process_fact(const Case& at, const Casualty& casualty) {
+    const SampledThread& thread = casualty.thread;
+    const evidence::LastMinute::Life* const life = at.run->last_minute->life_of(casualty.key());
+    ProcessIdentity identity = life != nullptr ? *life->identity : ProcessIdentity{.name = thread.name};
+    if (const auto& team = at.setting.info.team; life == nullptr && team && team->hosts.size() > 1) {
+        identity.host = team->hosts.at(static_cast<std::size_t>(thread.host));
+    }
+    identity.rank = thread.rank;
+    return {thread.pid, std::make_shared<const ProcessIdentity>(std::move(identity))};
+}
+
+/// The other ranks, by whether they failed as the first did, or only after it.
+void add_later_ranks(const deaths::Casualties& casualties, const Casualty& first, Facts& facts) {
+    const int signal = deaths::signal_of(first.end);
+    std::array<std::set<int>, 2> ranks;
+    for (const Casualty& each : casualties.later) {
+        const bool is_alike =
+            deaths::has_own_error(first.end)
+                ? each.end.error_type == first.end.error_type && deaths::has_own_error(each.end)
+                : signal != 0 && deaths::signal_of(each.end) == signal && each.end.from - first.end.from < 50ms;
+        if (each.leads && !each.launches && each.thread.rank && each.thread.rank != first.thread.rank) {
+            ranks.at(is_alike ? 1 : 0).insert(*each.thread.rank);
+        }
+    }
+    const auto text = [](const std::set<int>& set) { return set.empty() ? "" : ranks_text({set.begin(), set.end()}); };
+    facts.set("followers", text(ranks[0])).set("alike", text(ranks[1]));
+}
+
+void add_first_failure(const Case& at, const Casualty& first, Facts& facts) {
+    const deaths::Casualties& casualties = *at.run->casualties;
+    const auto witness =
+        std::ranges::find_if(casualties.later, [](const Casualty& each) { return deaths::blames_another(each.end); });
+    const auto parent = std::ranges::find(
+        casualties.later, ProcessKey{.pid = first.thread.parent_pid, .host = first.thread.host}, &Casualty::key);
+    const auto number = [](std::optional<int> value) { return value ? Reading(*value) : Reading(); };
+    const int signal = deaths::signal_of(first.end);
+    facts.set("first", std::vector{process_fact(at, first)})
+        .number("first_pid", first.thread.pid)
+        .number("first_rank", number(first.thread.rank))
+        .number("first_exit_code", number(first.end.exit_code))
+        .number("first_signal", signal != 0 && !deaths::has_own_error(first.end) ? Reading(signal) : Reading())
+        .set("failed_at", at.setting.time_of(first.end.from))
+        .flag("is_command", first.thread.pid == at.setting.info.pid)
+        .set("error", signal == 0 || deaths::has_own_error(first.end) ? deaths::error_line(first.end) : "");
+    if (!first.leads && parent != casualties.later.end() && parent->leads) {
+        facts.set("parent", std::vector{process_fact(at, *parent)});
+    }
+    if (witness != casualties.later.end() && !deaths::has_failed(first.end)) {
+        facts.set("witness", std::vector{process_fact(at, *witness)})
+            .set("witness_error", deaths::error_line(witness->end));
+    }
+    add_later_ranks(casualties, first, facts);
+}
+
+/// Without recorded ends, the readings show which process went first, unless a task's own recording does.
+Instant add_first_to_go(const Case& at, Facts& facts) {
+    const RecordingInfo& job = at.setting.info;
+    if (const Task* const task = job.team ? job.team->fatal_failure() : nullptr) {
+        facts.set("task", std::vector{*task});
+        return at.run->last_minute->end();
+    }
+    const auto gone = at.run->last_minute->first_to_go(job.interval);
+    const Instant time = gone.empty() ? at.run->last_minute->end() : gone.front()->last_seen;
+    facts.flag("went_together", gone.size() > 1)
+        .number("first_pid", gone.empty() ? Reading() : Reading(gone.front()->identity->key.pid))
+        .set("first_to_go",
+             transformed(gone, [](const auto* life) { return fact::Thread{life->identity->key.pid, life->identity}; }))
+        .set("last_seen", at.setting.time_of(time));
+    return time;
 }
 
 void find_job_died(Case& at) {
     const RecordingInfo& job = at.setting.info;
-    if (at.run->last_minute == nullptr || !job.has_job() || job.exit_code == 0) {
+    if (at.run->last_minute == nullptr || !job.has_job()) {
         return;
     }
-    const LastMinute& last = *at.run->last_minute;
-    // Without a status, as when the recorder was killed too, only a cause that leaves no doubt shows a death.
-    std::optional<Death> death = of_limit(at);
-    if (job.exit_code || job.signal) {
-        death = death ? death : of_gpu_fault(at);
-        death = death ? death : of_full_gpu(at);
-        death = death ? death : of_signal_or_status(job);
-    } else if (death) {
-        death->confidence = possible;
-    } else {
+    const evidence::LastMinute& last = *at.run->last_minute;
+    const deaths::Casualties& casualties = *at.run->casualties;
+    const ProcessEnd end = end_to_explain(job, casualties.first);
+    // A script that starts its ranks with `&` and `wait` exits with 0 whatever became of them.
+    if (job.exit_code == 0 && !deaths::has_own_error(end) && !deaths::is_crash(deaths::signal_of(end))) {
         return;
     }
-    const int signal = signal_of(job);
-    if (!job.signal && signal != 0 && !last.oom_killed_at) { // The program may have chosen that status itself.
+    const Stall* const stall = stall_before(at, end, casualties.first ? end.from : last.end());
+    std::optional<Death> death = choose_death(at, end, stall);
+    if (!death) {
+        return;
+    }
+    if (end.signal && end.exit_code && !last.oom_killed_at) { // The program may have chosen that status itself.
         death->confidence = std::min(death->confidence, likely);
     }
-    // Of several tasks, the ending is that of the first to fail. Its recording says more than any poll.
-    const Task* const task = job.team ? job.team->fatal_failure() : nullptr;
-    const auto gone = task != nullptr ? std::vector<const LastMinute::Life*>() : last.first_to_go(job.interval);
     const Cards cards = death->cards.empty() ? at.setting.counted() : death->cards;
     Finding& finding = at.raise(death->form, death->severity, death->confidence, cards, death->remedy);
-    finding.from = gone.empty() ? last.end() : gone.front()->last_seen;
-    finding.to = job.end;
-    finding.step = at.setting.step_at(finding.from);
+    Facts& facts = finding.facts;
     for (const auto& [name, value] : death->facts.entries()) {
-        finding.facts.set(name, value);
+        facts.set(name, value);
     }
-    auto first = transformed(
-        gone, [](const LastMinute::Life* life) { return fact::Thread{life->identity->key.pid, life->identity}; });
-    finding.facts.number("exit_code", job.exit_code && !job.signal ? Reading(*job.exit_code) : Reading())
-        .number("signal", signal != 0 ? Reading(signal) : Reading())
+    name_framework(finding);
+    if (casualties.first) {
+        add_first_failure(at, *casualties.first, facts);
+    }
+    finding.from = casualties.first ? std::min(end.from, job.end) : add_first_to_go(at, facts);
+    finding.to = job.end;
+    finding.step = at.setting.step_at(std::min(finding.from, job.end - 1ms));
+    finding.location = casualties.line;
+    finding.inside = casualties.inside;
+    const std::optional<int> signal = end_to_explain(job, std::nullopt).signal;
+    facts.number("exit_code", job.exit_code && !job.signal ? Reading(*job.exit_code) : Reading())
+        .number("signal", signal ? Reading(*signal) : Reading())
         .flag("complete", job.complete)
+        .flag("failed_itself",
+              !is_one_of(death->form, "timeout slurm-time-limit slurm terminated interrupted hangup broken-pipe"))
+        .flag("line_raised", casualties.line && casualties.line_raised)
+        .flag("line_seen", casualties.line && !casualties.line_raised)
         .number("end_seconds", job.seconds_at(last.end()))
-        .set("task", task != nullptr ? std::vector{*task} : std::vector<Task>())
-        .flag("went_together", first.size() > 1)
-        .number("first_pid", first.empty() ? Reading() : Reading(first.front().pid))
-        .set("first_to_go", std::move(first))
-        .set("last_seen", at.setting.time_of(finding.from))
         .flag("counts_oom_kills", last.oom_kills.known())
         .number("peak_host_memory_bytes", last.peak.bytes);
-    if (death->severity != info) {
-        add_holders(at, cards, finding.facts);
+    if (is_one_of(death->form, "full-gpu failed")) {
+        add_holders(at, cards, facts);
     }
 }
 

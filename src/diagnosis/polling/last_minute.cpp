@@ -107,6 +107,16 @@ std::vector<const LastMinute::Life*> LastMinute::first_to_go(Duration interval) 
         }
     }
     std::erase_if(gone, [&](const Life* life) { return life->last_seen < last_arrival; });
+    // Workers end before their parent does, which may take seconds to free its GPU.
+    std::erase_if(gone, [&](const Life* life) {
+        const ProcessIdentity& identity = *life->identity;
+        const Life* const parent = identity.ancestors.empty()
+                                       ? nullptr
+                                       : life_of({.pid = identity.ancestors.front().pid, .host = identity.key.host});
+        return !life->on_gpu && !oom_killed_at && parent != nullptr && parent->on_gpu &&
+               to_seconds(parent->last_seen - life->last_seen - processes_period_) <=
+                   threshold::longest_shutdown_seconds;
+    });
     std::ranges::stable_sort(gone, {}, &Life::last_seen);
     Instant gone_by = never;
     for (const Life* life : gone) {
@@ -116,6 +126,16 @@ std::vector<const LastMinute::Life*> LastMinute::first_to_go(Duration interval) 
     // Of those that went together, the one on the GPU is the most telling.
     std::ranges::stable_partition(gone, &Life::on_gpu);
     return gone;
+}
+
+const LastMinute::Life* LastMinute::life_of(ProcessKey process) const {
+    for (auto life = lives_.lower_bound({.pid = process.pid}); life != lives_.end() && life->first.pid == process.pid;
+         ++life) {
+        if (life->first.host == process.host) {
+            return &life->second;
+        }
+    }
+    return nullptr;
 }
 
 const LastMinute::Life* LastMinute::largest(std::optional<std::size_t> host) const {

@@ -40,6 +40,8 @@ public:
     /// The process whose end came before the others', or all those that may have, earliest first. `interval` is that
     /// of the GPUs' readings.
     [[nodiscard]] std::vector<const Life*> first_to_go(Duration interval) const;
+    /// Of the process with that PID on that host. Null if it was not seen in the last minute.
+    [[nodiscard]] const Life* life_of(ProcessKey process) const;
     /// With most host memory, on that one of Team::hosts or on any.
     [[nodiscard]] const Life* largest(std::optional<std::size_t> host) const;
 

@@ -138,6 +138,10 @@ Json diagnosis_json(const Diagnosis& diagnosis, const RecordingInfo& info) {
     const std::string frameworks = diagnosis.frameworks.text();
     Json object = assessment_json(diagnosis.assessment);
     object["evidence"] = phrase::sentences({wording::headline(diagnosis) + ".", wording::evidence(diagnosis)});
+    // For a job that was stopped from outside, advice on its speed still holds.
+    if (!diagnosis.findings.empty() && diagnosis.findings.front().facts.has("failed_itself")) {
+        object["advice"] = wording::advice(diagnosis.findings.front());
+    }
     object["healthy"] = diagnosis.is_of_healthy_job();
     object["beside"] = text(wording::aside(diagnosis));
     object["findings"] = findings_json(diagnosis.findings, info);

@@ -28,10 +28,14 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but made no context on any GPU.]]"},
     {"to_see_gpu", "[{?hidden}[{?under_slurm}Ask Slurm for a GPU with `--gpus=1`.][{!under_slurm}Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that you may use.]]"
                    "[{?cpu_only_pytorch}Install a build of PyTorch that has CUDA support, from pytorch.org.]"},
-    {"ending", "[[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
-               "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"},
-    {"last_minute", "[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
-                    "[When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}.]"},
+    {"ending", "[{!first}[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
+               "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"
+               "[[{?is_command}The job's process, {first},][{!is_command}The first process to end was {first}[, a worker of {parent}]. It] "
+               "[{?error}failed][{!error}[was killed by signal {first_signal}][{!first_signal}[exited with status {first_exit_code}][{!first_exit_code}ended]]] {failed_at}[, in step \"{step}\"][, with this error: {error}].]"},
+    {"last_minute", "[[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
+                    "[{?line_seen}It was last seen at this line. ][When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}. ]"
+                    "[The same happened to {alike}. ][Later, {followers} failed or got a signal too, which is only a consequence.]]"},
+    {"had_grown", "[{?was_growing}Its memory had been growing[ by {growth_bytes_per_second}][{?of_inputs}, because each iteration needed more than the last].]"},
     {"stall_title", "The job [{?went_on}stalled for a long time, and then went on][{!went_on}[{?unsure}may have ][{!unsure}{!has_ended}has ]stalled]"},
     {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[{?has_marks}, since {since}][, since {since_unix_seconds}]."},
     {"stall_rerun", "[{?has_ended}The recording has no stacks, so it cannot show the line. Record Python with `gpuscope run`, or run `gpuscope why PID` while the job hangs.]"},
@@ -45,6 +49,7 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                   "[{?cuda}Free each buffer that the loop allocates (`cudaFree`), or allocate it once before the loop.]]"},
     {"trace_tells", "With `--trace`, gpuscope can tell a leak from inputs that grow."},
     {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."},
+    {"smaller_inputs", "Put a limit on the size of a batch: cut long inputs to a maximum length, or put fewer of them in a batch as they get longer."},
     {"no_preallocation", "Set `XLA_PYTHON_CLIENT_PREALLOCATE=false` before the job starts, so that JAX takes only what it needs."},
     {"gap", "[{gpu} showed {used_bytes} in use: {holders}.]"},
 });
@@ -95,14 +100,32 @@ constexpr auto finding_table = std::to_array<Wording>({
      "Look at what only that rank does, such as more of the data, logging or checkpoints: `gpuscope report` of its own file says what limits it. If the same node is late whichever ranks it has, leave the node out."},
 
     {"job-died", "host-memory", "The job ran out of host memory",
-     "{ending}[ The cgroup's out-of-memory killer struck {killed_at}.] In the last minute the job held up to {held_bytes} of host memory[ on {host}][, of a limit of {limit_bytes}].[ {largest} held most: {largest_bytes}.][ {last_minute}]"},
+     "{ending}[ The cgroup's out-of-memory killer struck {killed_at}.] In the last minute the job held up to {held_bytes} of host memory[ on {host}][, of a limit of {limit_bytes}].[ {largest} held most: {largest_bytes}.][ {had_grown}][ {last_minute}]",
+     "[{?was_growing}More memory would only make it fail later. The memory-growth finding says what it keeps.]"},
     {"job-died", "gpu-error", "The job died[{?unsure}, perhaps] of a GPU error", "{ending}[ {gpu} had an error. {events}][ {faults}][ {last_minute}]", "See the gpu-error finding."},
     {"job-died", "cpu-time-limit", "The job reached its limit of CPU time", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -t`."},
     {"job-died", "timeout", "The job reached its time limit", "{ending} That is how `timeout` exits.[ {last_minute}]"},
     {"job-died", "slurm-time-limit", "The job reached its time limit", "{ending} That was within {from_limit_seconds} of the end of its Slurm allocation.[ {last_minute}]"},
     {"job-died", "slurm", "Slurm ended the job, perhaps at its time limit", "{ending} Slurm sends that signal at a time limit, on `scancel` and on preemption.[ {last_minute}]"},
     {"job-died", "full-gpu", "The job died[{!unsure} with][{?unsure}, perhaps of] a full GPU",
-     "{ending} In its last seconds, {memory} had only {headroom_bytes} free, which is {headroom_percent} of its memory.[{?pool} It was that full from the start, as with a memory pool.][ {last_minute}]"},
+     "{ending} In its last seconds, {memory} had only {headroom_bytes} free, which is {headroom_percent} of its memory.[{?pool} It was that full from the start, as with a memory pool.][ {had_grown}][ {last_minute}]",
+     "[{?was_growing}[{?of_inputs}{smaller_inputs}][{?of_cache}[{?pytorch}{expandable_segments}]][{!of_inputs}{!of_cache}[{?of_leak}The][{!of_leak}Unless its inputs grow, the] job keeps something from each iteration. {keep_less}]]"},
+    {"job-died", "failed-allocation", "The job ran out of GPU memory",
+     "{ending}[ It asked for {asked_bytes}[ on {gpu}][, when [{?free_is_polled}about ]{free_bytes}[ of {total_bytes}] was free][{!free_bytes}, which has {total_bytes}].]"
+     "[ Its tensors held {tensor_bytes}[ and its cache {cache_bytes}].][ Other processes held {others_bytes}[, among them another job's {strangers}].][ The program may use only {limit_bytes}.]"
+     "[ Its need must shrink by at least {excess_bytes}.][ {had_grown}][ {last_minute}]",
+     "[{?is_capped}Raise the limit that the program sets on its own GPU memory.][{!is_crowded}{!is_capped}[{?was_growing}[{?of_inputs}{smaller_inputs}][{?of_cache}[{?pytorch}{expandable_segments}]][{!of_inputs}{!of_cache}[{?of_leak}The][{!of_leak}Unless its inputs grow, the] job keeps something from each iteration. {keep_less}]][{!was_growing}[{?is_fragmented}The cache has enough room, but only in pieces. {expandable_segments}]"
+     "[{?is_huge}This one allocation is too large[{?exceeds_gpu} even for the empty GPU]. Compute its result in pieces, or in a way that needs no array of that size.]]]"},
+    {"job-died", "emptied-cache", "The job failed, perhaps for lack of GPU memory",
+     "{ending} Its last calls to CUDA were an allocation and the freeing of cached memory. PyTorch does that when an allocation fails. The GPU was not full, so that would have been one very large allocation.[ {last_minute}]",
+     "The job's own last message should say why. If that is \"CUDA out of memory\", compute the result of its line in pieces."},
+    {"job-died", "error", "The job failed with an error", "{ending}[ {last_minute}]",
+     "[{?of_cuda}CUDA reports an error only in a later call. Run with `CUDA_LAUNCH_BLOCKING=1` to see the line that caused it.]"
+     "[{?blames_another}That error speaks of another process, whose own failure is not in this recording. Look for the first error in the logs.]"
+     "[{!of_cuda}{!blames_another}{!lacks_host_memory}Remove the cause of that error[{?line_raised}, which this line raised]. The job's log has the whole message.]"},
+    {"job-died", "left", "A process ended while the others still needed it", "{ending} Then {witness} failed with this error: {witness_error}.[ {last_minute}]",
+     "[{?first_exit_code}Let all ranks run the same number of iterations, and meet in a barrier before they exit.][{!first_exit_code}Look for that process's last message in the job's log.]"},
+    {"job-died", "hung", "The job was ended while it hung", "{ending}[ {last_minute}]", "Remove the cause of the stall. With more time, the job would only have waited longer."},
     {"job-died", "failed", "The job failed", "{ending} The readings show no cause. A single allocation that is larger than the free memory would not show in them.[ {last_minute}]", "The job's own last message should say why."},
     {"job-died", "interrupted", "The job was interrupted", "{ending} That is what Ctrl-C sends.[ {last_minute}]", "Nothing is wrong if you meant to stop it."},
     {"job-died", "broken-pipe", "The program that read the job's output ended", "{ending}[ {last_minute}]", "Send the job's output to a file."},
@@ -128,7 +151,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"memory-growth", "inputs", "GPU memory grows because each iteration needs more than the last",
      "[{!flush_count}{grew}][The job filled {gpu} and gave up memory {flush_count} times, as a framework does when it empties its cache. It needed {first_need_bytes} after the first time, and {last_need_bytes} after the last.]"
      "[ What each iteration needs at its peak rose by {peak_rise_bytes}, but what is left between iterations did not keep up.][ Each rise was larger than those before, from {first_rise_bytes} to {last_rise_bytes}.] That is how growing inputs look, and not a leak.[ {growth_line}]",
-     "Put a limit on the size of a batch: cut long inputs to a maximum length, or put fewer of them in a batch as they get longer."},
+     "{smaller_inputs}"},
     {"memory-growth", "cache", "The framework's cache keeps growing",
      "{grew} Live tensors did not grow, so this is not a leak. Tensors of new sizes do not fit the blocks that are cached.[ {growth_line}]",
      "[{?pytorch}{expandable_segments}][{!pytorch}Pad the arrays to a few fixed sizes, so that cached blocks can be used again.]"},
@@ -242,9 +265,6 @@ std::string evidence(const Finding& finding) {
 }
 
 std::string advice(const Finding& finding) {
-    if (finding.facts.has("after_stall")) {
-        return "Remove the cause of the stall. With more time, the job would only have waited longer.";
-    }
     const std::string own = fill_for(finding, &Wording::advice);
     return own.empty() && finding.remedy ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm) : own;
 }

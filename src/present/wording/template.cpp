@@ -46,7 +46,7 @@ std::string number_text(std::string_view name, double value) {
     if (name.ends_with("_mask")) {
         return clock_reasons_text(static_cast<std::uint64_t>(value));
     }
-    if (name == "signal") {
+    if (name.ends_with("signal")) {
         return formatted("{} ({})", value, strsignal(static_cast<int>(value)));
     }
     return name.ends_with("_count") ? traced_count_text(value) : formatted("{}", std::round(value * 10) / 10);

@@ -162,6 +162,29 @@ class ReadablePython : public CondaPython {};
 
 INSTANTIATE_TEST_SUITE_P(Each, ReadablePython, testing::ValuesIn(readable_versions()), python_test_name);
 
+TEST_P(ReadablePython, GivesItsHandledAndItsUncaughtExceptions) {
+    PythonJob job(program + " " SOURCE_FOLDER "/tests/stacks/python/errors.py");
+    std::unique_ptr<python::Interpreter> interpreter;
+    const auto text_of = [](const std::optional<python::Error>& error) {
+        const auto place = [](const auto& each) { return formatted("{}:{}", each->function, each->line); };
+        return error
+                   ? join(std::vector{error->type, error->message, error->cause, join(error->places, " ", place)}, "|")
+                   : "none";
+    };
+    std::vector<std::string> seen;
+    while (job.line() == "stopped") {
+        ASSERT_TRUE(eventually([&] { return argument_in_call(job.pid, job.pid, SYS_rt_sigtimedwait).has_value(); }));
+        interpreter = interpreter ? std::move(interpreter) : find_python(job.pid).value();
+        const python::Thread thread = interpreter->threads().value().at(0);
+        seen.push_back(text_of(interpreter->handled_error(thread)) + ", " + text_of(interpreter->uncaught_error()));
+        kill(job.pid, SIGUSR1);
+    }
+    EXPECT_THAT(seen, testing::ElementsAre(
+                          "none, none", "KeyError|'ferret'||<module>:32 look_up:20, none",
+                          "FileNotFoundError|[Errno 2] No such file or directory: '/no/such/file'||<module>:36, none",
+                          "none, Refused|größer als 2 GiB|the cause, 7|<module>:39 fail:24"));
+}
+
 TEST_P(ReadablePython, GivesItsOwnStacksThoughItsExecutableWasDeleted) {
     const Sandbox sandbox;
     std::filesystem::copy_file(program, sandbox.path("/renamed"));
