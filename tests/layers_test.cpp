@@ -31,7 +31,7 @@ constexpr auto layers = std::to_array<Layer>({
     {"compare", "model stats knowledge diagnosis"},
     {"fleet", "model platform health diagnosis"},
     {"present", "model platform health stats knowledge diagnosis compare fleet"},
-    {"glance", "model platform sampler diagnosis"},
+    {"glance", "model platform host sampler diagnosis"},
     {"tui", "model platform host health sampler record diagnosis present glance"},
     {"server", "model platform host health sampler stats diagnosis fleet present glance"},
     {"cli", "model platform gpu host health sampler store inputs record stats diagnosis compare fleet present glance "

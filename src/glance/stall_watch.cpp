@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnosis/polling/spin.hpp"
+#include "host/prompt.hpp"
 #include "platform/wire.hpp"
 
 namespace gpuscope::glance {
@@ -59,8 +60,9 @@ void StallWatch::note(const Sample& sample) {
             Holder& holder = present[process.key()];
             const Activity activity = activity_of(gpu, process);
             holder.gpus.insert(gpu.device.index);
-            holder.spins = activity == Activity::spins;
-            holder.has_rank = process.identity->rank.has_value();
+            holder.suspicion = is_session(*process.identity)                           ? Suspicion::notebook
+                               : activity == Activity::spins || process.identity->rank ? Suspicion::rank
+                                                                                       : Suspicion::other;
             if (activity == Activity::works || activity == Activity::unknown) {
                 moving.insert(process.key());
                 holder.is_known = activity == Activity::works;
@@ -92,10 +94,9 @@ void StallWatch::take(const Sample& sample) {
         take_answer({});
     }
     const auto is_due = [&](const Holder& holder) { return holder.still_since && holder.due <= time_; };
-    // A GPU that spins, or that a rank holds, is likelier to hang than one that a notebook holds.
     const auto next = std::ranges::min_element(holders_, {}, [&](const auto& each) {
         const Holder& holder = each.second;
-        return std::tuple(!is_due(holder), holder.pause > 0s, !holder.spins, !holder.has_rank, holder.due);
+        return std::tuple(!is_due(holder), holder.pause > 0s, holder.suspicion, holder.due);
     });
     if (helper_ || next == holders_.end() || !is_due(next->second)) {
         return;

@@ -54,11 +54,13 @@ public:
     [[nodiscard]] Reading stalled_seconds(const GpuSample& gpu) const;
 
 private:
+    /// The likeliest to hang is looked at first. One whose GPU spins counts as a rank.
+    enum class Suspicion : std::uint8_t { rank, other, notebook };
+
     /// A process on a GPU.
     struct Holder {
         std::set<int> gpus;
-        bool spins = false;
-        bool has_rank = false;
+        Suspicion suspicion = Suspicion::other;
         std::optional<Instant> still_since;
         Instant due;
         Duration pause{};

@@ -30,16 +30,6 @@ bool has_word(const ProcessIdentity& process, std::initializer_list<std::string_
     return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-bool is_session(const LivingProcess& living) {
-    const ProcessIdentity& process = *living.identity;
-    if (process.name == "MATLAB") {
-        return !process.arguments.empty() && !has_word(process, {"-batch", "-nodesktop", "-nodisplay", "-nojvm"});
-    }
-    return process.name == "rsession" ||
-           has_word(process, {"ipykernel_launcher", "ipykernel_launcher.py", "IRkernel::main()"}) ||
-           contains(process.command, " -m ipykernel ");
-}
-
 /// These start a kernel too, and feed it by themselves.
 bool runs_notebooks(const LivingProcess& living) {
     return has_word(*living.identity, {"papermill", "nbconvert", "jupyter-nbconvert", "jupyter-execute", "quarto"});
@@ -81,8 +71,18 @@ bool reads_terminal(const HostRoot& root, int pid) {
 
 } // namespace
 
+bool is_session(const ProcessIdentity& process) {
+    if (process.name == "MATLAB") {
+        return !process.arguments.empty() && !has_word(process, {"-batch", "-nodesktop", "-nodisplay", "-nojvm"});
+    }
+    return process.name == "rsession" ||
+           has_word(process, {"ipykernel_launcher", "ipykernel_launcher.py", "IRkernel::main()"}) ||
+           contains(process.command, " -m ipykernel ");
+}
+
 Reading read_prompt(const HostRoot& root, int pid, std::span<const LivingProcess> job) {
-    if (std::ranges::any_of(job, is_session) && std::ranges::none_of(job, runs_notebooks)) {
+    if (std::ranges::any_of(job, [](const LivingProcess& each) { return is_session(*each.identity); }) &&
+        std::ranges::none_of(job, runs_notebooks)) {
         return 100;
     }
     const std::string input = root.process(pid, "fd/0");

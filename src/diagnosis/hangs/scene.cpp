@@ -120,8 +120,10 @@ void SceneReader::add(const Wait& wait) {
         return;
     }
     Stop& stop = found->second.stop;
-    if (stacks_.stances.of({.thread = wait.thread, .stack = wait.stack, .state = stop.state}).place ==
-        found->second.stance->place) {
+    // Under perf a compiled program has samples with stacks, but its waits have none.
+    if ((wait.stack == 0 && wait.to >= pause_.from) ||
+        stacks_.stances.of({.thread = wait.thread, .stack = wait.stack, .state = stop.state}).place ==
+            found->second.stance->place) {
         const Duration timer = wait.timer > 0s ? wait.timer : stop.wait.timer;
         stop.wait = wait;
         stop.wait.timer = timer;
