@@ -138,13 +138,13 @@ groups:
   - name: gpuscope-jobs
     rules:
       - alert: GpuJobStalled
-        expr: gpuscope_usage_gpus and on (host, gpu) gpuscope_finding{finding="stalled"}
-        for: 10m
+        expr: gpuscope_usage_gpus and on (host, gpu) gpuscope_gpu_stalled == 1
+        for: 5m
         labels: {severity: warning}
         annotations:
           summary: "A job seems to hang on GPU {{ $labels.gpu }} of {{ $labels.host }}"
           description: >-
-            It reads 100% busy at a flat, low power.
+            `gpuscope why PID` there says what it waits on.
             {{- with $labels.user }} The user is {{ . }}.{{ end }}
             {{- with $labels.slurm_job }} The Slurm job is {{ . }}.{{ end }}
 

@@ -147,7 +147,8 @@ tests:
       - {series: 'gpuscope_finding{host="a", gpu="1", finding="throttled", severity="info"}', values: 1x15}
       - {series: 'gpuscope_finding{host="a", gpu="3", finding="stuck-clock", severity="warning"}', values: 1x15}
       - {series: 'gpuscope_finding{host="a", gpu="1", finding="pcie-degraded", severity="warning"}', values: 1x15}
-      - {series: 'gpuscope_finding{host="a", gpu="2", finding="stalled", severity="critical"}', values: 1x15}
+      - {series: 'gpuscope_gpu_stalled{host="a", gpu="2"}', values: 1x15}
+      - {series: 'gpuscope_gpu_stalled{host="b", gpu="2"}', values: 0x15}
       - {series: 'gpuscope_usage_gpus{host="a", gpu="2", user="u1", slurm_job="77"}', values: 1x15}
       - {series: 'gpuscope_usage_gpus{host="b", gpu="2", user="u2"}', values: 1x15}
     alert_rule_test:
@@ -179,7 +180,7 @@ tests:
           - exp_labels: {severity: warning, host: a, gpu: "2", user: u1, slurm_job: "77"}
             exp_annotations:
               summary: A job seems to hang on GPU 2 of a
-              description: It reads 100% busy at a flat, low power. The user is u1. The Slurm job is 77.
+              description: "`gpuscope why PID` there says what it waits on. The user is u1. The Slurm job is 77."
 
   - name: of four GPUs one is held and idle, one works in bursts, one is free, and one cannot tell
     interval: 1m

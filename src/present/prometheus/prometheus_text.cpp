@@ -199,6 +199,21 @@ void add_processes(Exposition& out, const Labels& host, const Sample& sample, st
     }
 }
 
+/// Where the job cannot be looked at, a GPU that has long been spinning still shows a stall.
+void add_stall(Exposition& out, const Labels& labels, const GpuSample& gpu, Reading seconds,
+               const Diagnosis& diagnosis) {
+    constexpr Duration slack = 10s; // The window remembers a stall that has ended.
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.id == "stalled" && seconds.value_or(0) == 0 && !finding.facts.has("hang") &&
+            finding.facts.has("spinning_gpus") && gpu.read_at && finding.to + slack >= *gpu.read_at &&
+            std::ranges::count(finding.gpus, gpu.device) > 0) {
+            seconds = finding.cost_seconds;
+        }
+    }
+    out.add(gpu_stalled, labels, seconds.known() ? one_if(seconds.value() > 0) : Reading());
+    out.add(stalled_seconds, labels, seconds);
+}
+
 void add_diagnosis(Exposition& out, const Labels& host, const Sample& sample, const Diagnosis& diagnosis) {
     for (const GpuDiagnosis& each : diagnosis.gpus) {
         // The window still remembers what a GPU did before it was lost.
@@ -343,8 +358,7 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
         for (const Notice& fault : health::faults(gpu, sample)) {
             out.add(gpu_fault, labels.with("fault", fault.id).with(label::severity, severity_id(fault.severity)), 1.0);
         }
-        out.add(gpu_stalled, labels, own.stalled_seconds.known() ? one_if(own.stalled_seconds.value() > 0) : Reading());
-        out.add(stalled_seconds, labels, own.stalled_seconds);
+        add_stall(out, labels, gpu, own.stalled_seconds, diagnosis);
         add_xids(out, labels, gpu, own, present);
         add_usage(out, labels, gpu);
         if (options.dcgm_names.older || options.dcgm_names.newer) {

@@ -16,12 +16,6 @@ constexpr Duration longest_helper_period = 60s;
 /// A wait is told again after this, for readers of only a part of the recording.
 constexpr Duration reminder_period = 10min;
 
-/// Such a wait can change while its thread sleeps on: a holder or a child can die.
-bool depends_on_others(Wait::Kind kind) {
-    using enum Wait::Kind;
-    return kind == file_lock || kind == pipe || kind == lock;
-}
-
 } // namespace
 
 void Stand::see(const python::Stack& present, const StackSample& sample) {
@@ -76,6 +70,19 @@ bool StandExaminer::is_news(const Wait& wait, bool is_new_sleep) const {
     return !told_ || is_new_sleep || looked_at_ - told_->to >= reminder_period || facts(wait) != facts(*told_);
 }
 
+// A holder or a child can die, and a thread that sleeps again and again may turn out to try a lock.
+bool StandExaminer::may_have_changed(const HostRoot& root, const Stand& stand, char state, bool has_reaped) const {
+    using enum Wait::Kind;
+    if (!told_ || looked_at_ - found_at_ >= longest_helper_period || told_->kind == file_lock ||
+        (state == 'T' || state == 't') != (told_->kind == signal)) {
+        return true;
+    }
+    const int pid = stand.thread.pid;
+    return told_->kind == pipe || told_->kind == lock
+               ? stand.thread.tid == pid && (has_reaped || !children_of_thread(root, pid, pid).empty())
+               : told_->kind == timer && fell_asleep_ > found_at_;
+}
+
 std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const std::optional<KnownChild>& reaped) {
     const char state = read_state(tools, stand);
     const Instant time = looked_at_ = now();
@@ -90,17 +97,17 @@ std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const 
     const Duration longest = stand.thread.tid == stand.thread.pid ? longest_main_period : longest_helper_period;
     const Duration period = std::clamp((time - stand.since) / looks_per_stand, retry_period, longest);
     due_ = time + (told_ || !has_stack ? period : retry_period);
-    const bool is_settled =
-        told_ && told_->to >= fell_asleep_ && !depends_on_others(told_->kind) && time - told_->to < reminder_period;
-    if (state == 'R' || has_ended_ || (!rests && !stays) || is_settled) {
-        return std::nullopt;
-    }
-    Wait wait = find_wait(tools.access, tools.index,
-                          {stand.thread, stand.stack, state, is_exact_ ? std::optional(fell_asleep_) : std::nullopt,
-                           stays && fell_asleep_ > stand.since + retry_period, reaped});
     // A loop that has always come back to this place may now have stopped in it.
     const bool is_new_sleep =
         told_ && rests && is_exact_ && told_->to < fell_asleep_ && time - fell_asleep_ > 2 * longest_sleep_;
+    if (state == 'R' || has_ended_ || (!rests && !stays) ||
+        !(is_new_sleep || may_have_changed(tools.access.root(), stand, state, reaped.has_value()))) {
+        return std::nullopt;
+    }
+    found_at_ = time;
+    Wait wait = find_wait(tools.access, tools.index,
+                          {stand.thread, stand.stack, state, is_exact_ ? std::optional(fell_asleep_) : std::nullopt,
+                           stays && fell_asleep_ > stand.since + retry_period, reaped});
     // A timer's length is wrong if the thread has set a new one meanwhile.
     const Instant asleep_since = fell_asleep_;
     if (!is_news(wait, is_new_sleep) ||

@@ -40,10 +40,13 @@ public:
 private:
     /// Notes whether the thread has run since the last look. Gives the letter of its state.
     char read_state(Tools& tools, const Stand& stand);
+    /// Whether it is worth finding its wait again, which costs far more than a look at its state.
+    [[nodiscard]] bool may_have_changed(const HostRoot& root, const Stand& stand, char state, bool has_reaped) const;
     [[nodiscard]] bool is_news(const Wait& wait, bool is_new_sleep) const;
 
     Instant since_; ///< of the stand that the rest is about
     Instant looked_at_;
+    Instant found_at_; ///< when its wait was last worked out
     Instant due_;
     bool has_ended_ = false;
     std::string turns_; ///< It changes whenever the thread runs.
