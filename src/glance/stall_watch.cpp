@@ -12,6 +12,8 @@ namespace {
 /// No job is stalled sooner after it last worked. One that stood still when we started may have done so for hours.
 constexpr Duration least_stillness = 10s;
 constexpr Duration start_time = 2s;
+/// Nor is a job looked at before it has stood still for twice as long as it has come out of, up to this.
+constexpr Duration most_stillness = 5min;
 /// The pause between two looks at a job doubles, up to a limit.
 constexpr Duration first_pause = 10s;
 constexpr Duration longest_pause = 10min;
@@ -72,14 +74,17 @@ void StallWatch::note(const Sample& sample) {
     holders_ = std::move(present);
     for (auto& [key, holder] : holders_) {
         if (moving.contains(key)) {
+            holder.longest_rest = std::max(holder.longest_rest.value_or(0s),
+                                           holder.longest_rest ? time_ - holder.still_since.value_or(time_) : 0s);
             holder.still_since.reset();
             holder.stall = nullptr;
-            holder.pause = std::min(holder.pause, longest_stalled_pause / 2);
-            holder.due = std::min(holder.due, time_ + holder.pause);
+            holder.pause = {};
         } else if (!holder.still_since) {
+            const bool is_at_start = !holder.longest_rest && time_ - started_at_.value_or(time_) < start_time;
             holder.still_since = time_;
-            const bool is_at_start = !holder.is_known && time_ - started_at_.value_or(time_) < start_time;
-            holder.due = std::max(holder.due, time_ + (is_at_start ? 0s : least_stillness));
+            holder.due =
+                time_ +
+                (is_at_start ? 0s : std::clamp(2 * holder.longest_rest.value_or(0s), least_stillness, most_stillness));
         }
     }
 }
@@ -126,7 +131,9 @@ void StallWatch::take_answer(const StallAnswer& answer) {
                       .hang = answer.hang ? std::make_shared<const Hang>(*answer.hang) : nullptr});
     }
     for (auto& [key, holder] : holders_) {
-        if (key != asked_about_ && std::ranges::count(answer.processes, key) == 0) {
+        // What has worked since the look began is not stalled, whatever the look has found.
+        if ((key != asked_about_ && std::ranges::count(answer.processes, key) == 0) ||
+            holder.still_since.value_or(never) > asked_at_) {
             continue;
         }
         if (stall && stall->began_earlier && holder.stall) { // An earlier look saw more of it.
@@ -137,8 +144,8 @@ void StallWatch::take_answer(const StallAnswer& answer) {
             std::clamp(is_news ? 0s : 2 * holder.pause, first_pause, stall ? longest_stalled_pause : longest_pause);
         holder.due = time_ + std::max(std::min(holder.pause, answer.stall_in.value_or(holder.pause)),
                                       answer.cpu_time * (answer.stall_in ? 1 : look_price));
-        holder.is_known = answer.is_known || !holder.still_since;
-        holder.stall = holder.still_since ? stall : nullptr;
+        holder.is_known = answer.is_known;
+        holder.stall = stall;
     }
 }
 

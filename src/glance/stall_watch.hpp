@@ -62,6 +62,7 @@ private:
         std::set<int> gpus;
         Suspicion suspicion = Suspicion::other;
         std::optional<Instant> still_since;
+        std::optional<Duration> longest_rest; ///< between two spells of work; none until it has worked
         Instant due;
         Duration pause{};
         bool is_known = false;

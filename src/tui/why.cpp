@@ -118,17 +118,17 @@ void write_answer(TextLines& out, doc::Answer answer, doc::AdviceOnce& advice) {
     write_blocks(out, {{std::move(answer)}});
 }
 
-void write_finding(TextLines& out, const Finding& finding, doc::AdviceOnce& advice) {
+doc::Block finding_block(const Finding& finding, doc::AdviceOnce& advice) {
     const auto* const hang = std::get_if<std::shared_ptr<const Hang>>(finding.facts.find("hang"));
     doc::FindingEntry entry = doc::entry_of(finding, {}, FileNames(hang != nullptr ? (*hang)->directory : "", nullptr));
     advice.drop_repeats(entry);
-    write_blocks(out, {{std::move(entry)}});
+    return entry;
 }
 
 void write_gpu(TextLines& out, const Diagnosis& diagnosis, const GpuSample& gpu, doc::AdviceOnce& advice) {
     out.heading(formatted("GPU {} · {}", gpu.device.label(), gpu.device.display_name()));
     if (const Finding* const stall = stall_on(diagnosis, gpu.device.index)) {
-        write_finding(out, *stall, advice);
+        write_blocks(out, {{finding_block(*stall, advice)}});
     } else if (const Assessment* assessment = assessment_of(diagnosis, gpu.device.index)) {
         write_answer(out, doc::answer_of(*assessment), advice);
     } else {
@@ -253,9 +253,7 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     std::vector<doc::Block> findings;
     for (const Finding& finding : diagnosis.findings) {
         if (&finding != told) {
-            doc::FindingEntry entry = doc::entry_of(finding);
-            advice.drop_repeats(entry);
-            findings.emplace_back(std::move(entry));
+            findings.push_back(finding_block(finding, advice));
         }
     }
     if (findings.empty()) {
@@ -264,7 +262,7 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     }
     write_blocks(out, findings);
     for (const GpuSample* gpu : gpus) {
-        if (told == nullptr || stall_on(diagnosis, gpu->device.index) != told) {
+        if (told == nullptr || stall_on(diagnosis, gpu->device.index) == nullptr) {
             write_gpu(out, diagnosis, *gpu, advice);
         }
     }
