@@ -171,7 +171,7 @@ TEST_F(Tasks, MissingIncompleteAndFailedRanksAreTold) {
     diagnose();
     EXPECT_THAT(report.info.notes,
                 ElementsAre(HasSubstr("ranks 1, 6-7 is missing"), HasSubstr("rank 2 on node1 is incomplete"),
-                            HasSubstr("first to fail was rank 5 on node2")));
+                            HasSubstr("first to end was rank 5 on node2")));
     EXPECT_FALSE(report.info.complete);
     EXPECT_EQ(report.info.signal, 9);
     ASSERT_EQ(found().at(0), "job-died");

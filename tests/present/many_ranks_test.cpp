@@ -1,3 +1,5 @@
+#include "present/document/blocks_text.hpp"
+#include "present/document/rank_section.hpp"
 #include "present/document/report_text.hpp"
 #include "support/tasks.hpp"
 
@@ -47,6 +49,17 @@ TEST_F(ManyRanks, ThoseThatStandOutHaveRowsOfTheirOwn) {
     ranks[9]->own.facts.exit_code = 3;
     EXPECT_THAT(screen(), AllOf(ContainsRegex("\n0-8, 10-42, 44-63 "), ContainsRegex("\n43 +node21 [^\n]* 99"),
                                 ContainsRegex("\n9 +node4 [^\n]*exit status 3"), HasSubstr("job-died")));
+}
+
+TEST_F(ManyRanks, OneThatAFindingNamesHasARowThoughItsFiguresAreUsual) {
+    launch(36, 2s);
+    report = make_report(merge()).value();
+    Finding& finding = report.diagnosis.findings.emplace_back();
+    finding.id = "job-died";
+    finding.facts.number("first_rank", 17);
+    TextLines out(TextLines::unlimited);
+    write_blocks(out, doc::rank_section(report).blocks);
+    EXPECT_THAT(out.to_text(false), AllOf(ContainsRegex("\n0-16, 18-35 "), ContainsRegex("\n17 +node8 .* job-died ")));
 }
 
 TEST_F(ManyRanks, ThatAllDifferStillFit) {

@@ -63,8 +63,8 @@ void note_launch(const Team& team, std::size_t launch, std::vector<std::string>&
                                   duration_text(end - start)));
     }
     if (const Task* const first_failure = team.first_failure(launch)) {
-        notes.push_back(formatted("The first to fail{} was {}, after {}, {} {}.", of, first_failure->name(),
-                                  duration_text(first_failure->end - start),
+        notes.push_back(formatted("Of the tasks that failed{}, the first to end was {}, after {}, {} {}.", of,
+                                  first_failure->name(), duration_text(first_failure->end - start),
                                   first_failure->signal ? "killed by signal" : "with exit status",
                                   first_failure->signal.value_or(first_failure->exit_code.value_or(0))));
     }

@@ -2,6 +2,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "diagnosis/hangs/hang.hpp"
 #include "model/team.hpp"
 #include "present/document/diagnosis_blocks.hpp"
 #include "present/document/figures.hpp"
@@ -44,23 +45,51 @@ struct Seat {
     std::string findings; ///< the ids of those that single it out
 };
 
-/// By Device::index.
-std::map<int, std::set<std::string_view>> singled_out(const Diagnosis& diagnosis) {
-    std::map<int, std::set<std::string_view>> ids;
-    for (const Finding& finding : diagnosis.findings) {
-        for (std::size_t i = 0; finding.gpus.size() <= most_singled_out && i < finding.gpus.size(); ++i) {
-            ids[finding.gpus[i].index].insert(finding.id);
+/// The rank that failed first, or that the others wait for.
+std::optional<int> rank_named_by(const Finding& finding) {
+    for (const std::string_view name : {"first_rank", "straggler_rank"}) {
+        if (const auto* const rank = std::get_if<Reading>(finding.facts.find(name)); rank != nullptr && rank->known()) {
+            return static_cast<int>(rank->value());
         }
     }
-    return ids;
+    const auto* const hang = std::get_if<std::shared_ptr<const Hang>>(finding.facts.find("hang"));
+    const bool is_alone = hang != nullptr && *hang && (*hang)->groups.front().size() == 1;
+    return is_alone ? (*hang)->odd().thread.rank : std::nullopt;
 }
+
+/// The ids of the findings that single out some GPUs or a rank.
+class SingledOut {
+public:
+    explicit SingledOut(const Diagnosis& diagnosis) {
+        for (const Finding& finding : diagnosis.findings) {
+            for (std::size_t i = 0; finding.gpus.size() <= most_singled_out && i < finding.gpus.size(); ++i) {
+                by_gpu_[finding.gpus[i].index].emplace(finding.id);
+            }
+            if (const auto rank = rank_named_by(finding)) {
+                by_rank_[*rank].emplace(finding.id);
+            }
+        }
+    }
+
+    std::string of(std::optional<int> gpu, const std::vector<int>& ranks) {
+        std::set<std::string> ids = by_gpu_[gpu.value_or(-1)];
+        for (const int rank : ranks) {
+            ids.insert(by_rank_[rank].begin(), by_rank_[rank].end());
+        }
+        return join(ids, ", ");
+    }
+
+private:
+    std::map<int, std::set<std::string>> by_gpu_; ///< by Device::index
+    std::map<int, std::set<std::string>> by_rank_;
+};
 
 std::vector<Seat> seats_of(const Report& report) {
     std::map<int, std::size_t> places;
     for (const ReportedGpu& gpu : report.gpus) {
         places.emplace(gpu.device.index, places.size());
     }
-    auto findings = singled_out(report.diagnosis);
+    SingledOut findings(report.diagnosis);
     std::vector<Seat> seats;
     for (const Task& task : report.info.team->tasks) {
         const Seat bare{&task, task.rank ? std::vector{*task.rank} : std::vector<int>()};
@@ -82,10 +111,10 @@ std::vector<Seat> seats_of(const Report& report) {
             const Assessment& assessment = report.diagnosis.gpus[place].assessment;
             seat.verdict = verdict_cell(assessment);
             seat.verdict.text = verdict_id(assessment.verdict);
-            seat.findings = join(findings[index], ", ", [](std::string_view id) { return std::string(id); });
+            seat.findings = findings.of(index, seat.ranks);
         }
         if (seats.size() == before) {
-            seats.push_back(bare);
+            seats.emplace_back(bare).findings = findings.of(std::nullopt, bare.ranks);
         }
     }
     return seats;
