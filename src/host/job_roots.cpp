@@ -87,7 +87,10 @@ void lead_to_gpus(const HostRoot& root, const Sample& sample, JobRoots& roots) {
         }
         add_root(roots.pids, owner != 0 ? owner : pid);
     }
-    if (knows_all && std::ranges::none_of(roots.pids, [&](int pid) { return with_gpu.contains(pid); })) {
+    const auto may_have_gpu = [&](int pid) { // The tasks of srun are not its descendants.
+        return with_gpu.contains(pid) || read_proc_stat(root, pid).value_or(ProcStat()).name == "srun";
+    };
+    if (knows_all && std::ranges::none_of(roots.pids, may_have_gpu)) {
         roots.notes.push_back(formatted("No GPU is in use by process {} or its descendants at this moment. `gpuscope "
                                         "snapshot` lists the processes that use one.",
                                         join(roots.pids, ", ", [](int pid) { return std::to_string(pid); })));

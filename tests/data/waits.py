@@ -147,7 +147,8 @@ def lonely_fifo():
 
 
 def parent():
-    subprocess.run(["sleep", "600"], check=False)
+    for command in ["timeout", "4", "tail", "-f", "/dev/null"], ["sleep", "600"]:
+        subprocess.run(command, check=False)
 
 
 def timer():

@@ -16,6 +16,13 @@ constexpr Duration longest_helper_period = 60s;
 /// A wait is told again after this, for readers of only a part of the recording.
 constexpr Duration reminder_period = 10min;
 
+/// Whether it is still the same wait, though its holder or its other end may have changed.
+bool goes_on(const Wait& earlier, const Wait& later) {
+    using enum Wait::Kind;
+    return later.kind == file_lock || (later.kind == earlier.kind && later.object == earlier.object &&
+                                       (later.kind != child || later.other_pid == earlier.other_pid));
+}
+
 } // namespace
 
 void Stand::see(const python::Stack& present, const StackSample& sample) {
@@ -70,7 +77,8 @@ bool StandExaminer::is_news(const Wait& wait, bool is_new_sleep) const {
     return !told_ || is_new_sleep || looked_at_ - told_->to >= reminder_period || facts(wait) != facts(*told_);
 }
 
-// A holder or a child can die, and a thread that sleeps again and again may turn out to try a lock.
+// A holder or a child can die, and a thread that has woken may now wait for something else. But idle workers, which are
+// many, wake all the time to look at the same queue.
 bool StandExaminer::may_have_changed(const HostRoot& root, const Stand& stand, char state, bool has_reaped) const {
     using enum Wait::Kind;
     if (!told_ || looked_at_ - found_at_ >= longest_helper_period || told_->kind == file_lock ||
@@ -80,7 +88,7 @@ bool StandExaminer::may_have_changed(const HostRoot& root, const Stand& stand, c
     const int pid = stand.thread.pid;
     return told_->kind == pipe || told_->kind == lock
                ? stand.thread.tid == pid && (has_reaped || !children_of_thread(root, pid, pid).empty())
-               : told_->kind == timer && fell_asleep_ > found_at_;
+               : fell_asleep_ > found_at_;
 }
 
 std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const std::optional<KnownChild>& reaped) {
@@ -114,7 +122,7 @@ std::optional<Wait> StandExaminer::look(Tools& tools, const Stand& stand, const 
         (wait.kind == Wait::Kind::timer && (read_state(tools, stand) == 'R' || fell_asleep_ != asleep_since))) {
         return std::nullopt;
     }
-    if (told_ && !is_new_sleep && (wait.kind == told_->kind || wait.kind == Wait::Kind::file_lock)) {
+    if (told_ && !is_new_sleep && goes_on(*told_, wait)) {
         wait.from = told_->from;
     } else {
         wait.from = told_ || !has_stack || (rests && is_exact_) ? fell_asleep_ : stand.since;
