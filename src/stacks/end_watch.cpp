@@ -116,8 +116,12 @@ void EndWatch::seek_error(WatchedProcess& process) {
 }
 
 void EndWatch::listen_to_script(Followed& followed, WatchedProcess& process, const python::Stack& stack) {
-    if (const auto own = std::ranges::find_if(stack.places, is_own_place); own != stack.places.end()) {
-        const std::string& file = (*own)->file;
+    // `python -m` first imports the module's packages, and then runs it through `_run_code`.
+    const auto runner =
+        std::ranges::find_if(stack.places, [](const auto& place) { return place->function == "_run_code"; });
+    const auto script = runner == stack.places.end() ? stack.places.begin() : runner + 1;
+    if (script != stack.places.end() && (*script)->function == "<module>") {
+        const std::string& file = (*script)->file;
         bell.add_script(followed.origin.root + (file.starts_with('/') ? "" : followed.origin.folder + "/") + file);
         followed.rings = true;
         process.uncaught_error(); // The first search is slow.
