@@ -225,7 +225,8 @@ void EndWatch::advance(const PollSet& poll) {
 
 void EndWatch::finish(std::optional<int> root_status) {
     for (auto& [pid, followed] : followed_) {
-        if (followed.exit.look() != ExitWatch::State::alive || followed.is_fatal) {
+        const bool is_stuck_in_exit = followed.is_fatal && followed.is_leaving && followed.rings;
+        if (followed.exit.look() != ExitWatch::State::alive || is_stuck_in_exit) {
             give(followed, pid == root_pid_ && root_status ? root_status : followed.exit.status());
         }
     }

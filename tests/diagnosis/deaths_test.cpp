@@ -93,6 +93,16 @@ TEST_F(Ends, AWorkerIsFirstOnlyIfItsParentDiedOfIt) {
     EXPECT_EQ(figure(death(), "first_pid"), 203.0);
 }
 
+TEST_F(Ends, AnEarlierCommandOfTheScriptIsNotBlamed) {
+    begin();
+    const SampledThread later{302, launcher, 302, "python"};
+    ends({301, launcher, 301, "python"}, 57, raising("ImportError"), 3);
+    recording->add_stack(later, at_line(7), 58s, 59s);
+    ends(later, 59, raising("KeyError"), 7);
+    ends({launcher, 1, launcher, "bash"}, 59.1, {.exit_code = 1});
+    EXPECT_EQ(figure(death(), "first_pid"), 302.0);
+}
+
 TEST_F(Ends, ARankThatLeftEarlyIsNamed) {
     begin();
     ends(rank(1), 58, {.exit_code = 0});

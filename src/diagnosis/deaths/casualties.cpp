@@ -86,10 +86,25 @@ bool led_to(const Casualty& failure, const ProcessEnd& next, bool job_stalled_th
     return gap <= prompt_reaction && (failure.leads || !was_taken_along);
 }
 
+/// When each process was first sampled in the last minute. That is needed only if several without a rank have failed.
+Result<std::map<ProcessKey, Instant>> read_arrivals(Recording& recording, const StackTable& table, const Ends& ends,
+                                                    Instant end) {
+    std::map<ProcessKey, Instant> arrivals;
+    const auto see = [&](const StackSample& sample) {
+        const SampledThread& thread = table.threads[sample.thread];
+        arrivals.try_emplace({.pid = thread.pid, .host = thread.host}, sample.time);
+    };
+    if (std::ranges::count_if(ends, [](const Casualty& each) { return !each.thread.rank && has_failed(each.end); }) >
+        1) {
+        RETURN_IF_FAILED(recording.read_stacks(end - slow_reaction, end, {.sample = see}));
+    }
+    return arrivals;
+}
+
 /// Leaves out the failures that the job got over. It gets over none of a rank.
-Ends fatal_failures(const Ends& ends, const RecordingInfo& info, const evidence::LastMinute& last,
-                    std::span<const Stall> stalls) {
-    const ProcessEnd job{.from = last.end(), .exit_code = info.exit_code};
+Ends fatal_failures(const Ends& ends, const RecordingInfo& info, Instant end,
+                    const std::map<ProcessKey, Instant>& arrivals, std::span<const Stall> stalls) {
+    const ProcessEnd job{.from = end, .exit_code = info.exit_code};
     std::map<ProcessKey, const ProcessEnd*> seen; // null unless it is fatal
     Instant last_arrival;
     Ends fatal;
@@ -108,10 +123,8 @@ Ends fatal_failures(const Ends& ends, const RecordingInfo& info, const evidence:
         if (is_fatal) {
             fatal.push_back(each);
         }
-        if (const auto* const life = last.life_of(each.key());
-            is_fatal && life != nullptr && has_own_error(each.end) &&
-            last.end() - life->first_seen < slow_reaction - prompt_reaction) {
-            last_arrival = std::max(last_arrival, life->first_seen);
+        if (is_fatal && !blames_another(each.end)) {
+            last_arrival = std::max(last_arrival, find_value(arrivals, each.key()).value_or(Instant()));
         }
     }
     return {fatal.rbegin(), fatal.rend()};
@@ -211,7 +224,9 @@ Result<Casualties> read_casualties(Recording& recording, const evidence::LastMin
     RETURN_IF_FAILED(recording.read_stacks(from, to, {.ends = take}));
     std::ranges::stable_sort(ends, {}, [](const Casualty& each) { return each.end.to; });
     keep_last_attempt(ends, table, on_gpus);
-    Casualties found{.later = in_order_of_blame(fatal_failures(ends, info, last, stalls))};
+    const auto arrivals = read_arrivals(recording, table, ends, last.end());
+    RETURN_IF_FAILED(arrivals);
+    Casualties found{.later = in_order_of_blame(fatal_failures(ends, info, last.end(), *arrivals, stalls))};
     if (found.later.empty() && info.exit_code == 0) {
         return found;
     }

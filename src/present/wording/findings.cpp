@@ -31,7 +31,7 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
     {"ending", "[{!first}[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
                "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"
                "[[{?is_command}The job's process, {first},][{!is_command}The first process to end was {first}[, a worker of {parent}]. It] "
-               "[{?error}failed][{!error}[was killed by signal {first_signal}][{!first_signal}[exited with status {first_exit_code}][{!first_exit_code}ended]]] {failed_at}[, in step \"{step}\"][, with this error: {error}].]"},
+               "[{?error}failed][{!error}[was killed by signal {first_signal}][{!first_signal}[exited with status {first_exit_code}][{!first_exit_code}ended]]][{!error}{!first_signal}{?first_exit_code},] {failed_at}[, in step \"{step}\"][, with this error: {error}].]"},
     {"last_minute", "[[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
                     "[{?line_seen}It was last seen at this line. ][When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}. ]"
                     "[The same happened to {alike}. ][Later, {followers} failed or got a signal too, which is only a consequence.]]"},
@@ -104,7 +104,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "[{?was_growing}More memory would only make it fail later. The memory-growth finding says what it keeps.]"},
     {"job-died", "gpu-error", "The job died[{?unsure}, perhaps] of a GPU error", "{ending}[ {gpu} had an error. {events}][ {faults}][ {last_minute}]", "See the gpu-error finding."},
     {"job-died", "cpu-time-limit", "The job reached its limit of CPU time", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -t`."},
-    {"job-died", "timeout", "The job reached its time limit", "{ending} That is how `timeout` exits.[ {last_minute}]"},
+    {"job-died", "timeout", "The job reached its time limit", "{ending} [{!first}That is how `timeout` exits.][{?first}The job exited with status {exit_code}, as `timeout` does.][ {last_minute}]"},
     {"job-died", "slurm-time-limit", "The job reached its time limit", "{ending} That was within {from_limit_seconds} of the end of its Slurm allocation.[ {last_minute}]"},
     {"job-died", "slurm", "Slurm ended the job, perhaps at its time limit", "{ending} Slurm sends that signal at a time limit, on `scancel` and on preemption.[ {last_minute}]"},
     {"job-died", "full-gpu", "The job died[{!unsure} with][{?unsure}, perhaps of] a full GPU",
@@ -126,7 +126,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"job-died", "left", "A process ended while the others still needed it", "{ending} Then {witness} failed with this error: {witness_error}.[ {last_minute}]",
      "[{?first_exit_code}Let all ranks run the same number of iterations, and meet in a barrier before they exit.][{!first_exit_code}Look for that process's last message in the job's log.]"},
     {"job-died", "hung", "The job was ended while it hung", "{ending}[ {last_minute}]", "Remove the cause of the stall. With more time, the job would only have waited longer."},
-    {"job-died", "failed", "The job failed", "{ending} The readings show no cause. A single allocation that is larger than the free memory would not show in them.[ {last_minute}]", "The job's own last message should say why."},
+    {"job-died", "failed", "The job failed", "{ending} [{?first}No error message could be read, and the readings show no cause.][{!first}The readings show no cause. A single allocation that is larger than the free memory would not show in them.][ {last_minute}]", "The job's own last message should say why."},
     {"job-died", "interrupted", "The job was interrupted", "{ending} That is what Ctrl-C sends.[ {last_minute}]", "Nothing is wrong if you meant to stop it."},
     {"job-died", "broken-pipe", "The program that read the job's output ended", "{ending}[ {last_minute}]", "Send the job's output to a file."},
     {"job-died", "hangup", "The job lost its terminal", "{ending} That signal is sent when a terminal or an SSH connection closes.[ {last_minute}]", "Start it under tmux or `nohup`."},
@@ -134,7 +134,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "`dmesg` or `journalctl -k` shows whether the machine ran out of memory. Otherwise a person or a scheduler killed it."},
     {"job-died", "crashed", "The job crashed", "{ending}[ {last_minute}]", "Run it under `gdb`, or run Python with `-X faulthandler`. A bus error often means that /dev/shm is full."},
     {"job-died", "file-size-limit", "The job reached its limit of file size", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -f`, or write smaller files."},
-    {"job-died", "terminated", "The job was told to end", "{ending}[ {last_minute}]", "A person, a scheduler or a shutdown sent that signal. Save checkpoints, and resume from them."},
+    {"job-died", "terminated", "The job was told to end", "{ending}[ {last_minute}]", "A person, `timeout`, a scheduler or a shutdown sent that signal. Save checkpoints, and resume from them."},
 
     {"memory-cached", "left", "Most of the GPU memory is cache, not tensors",
      "At the end, {holder} held {held_bytes} on {gpu}: {tensor_bytes} of live tensors and {cache_bytes} of cache. Other programs cannot use that cache while the process lives.[ {stranger} was on that GPU too.]",

@@ -95,7 +95,9 @@ std::optional<Error> Errors::error_of(Address exception) {
 
 std::optional<Error> Errors::uncaught(Address interpreter) {
     forget_if_full();
-    return error_of(item_of(pointer_at(interpreter + layout_.interpreter_sys), "last_value"));
+    const Address sys = pointer_at(interpreter + layout_.interpreter_sys);
+    auto error = error_of(item_of(sys, "last_value"));
+    return error && item_of(sys, "ps1") == 0 ? error : std::nullopt; // A prompt or a notebook goes on after one.
 }
 
 std::optional<Error> Errors::handled(const Thread& thread) {

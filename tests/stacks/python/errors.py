@@ -1,4 +1,4 @@
-"""Stops in an `except` block, and then after an exception that nothing catches. It prints a line at each stop."""
+"""Stops in an `except` block, after an exception that nothing catches, and as if at a prompt after that."""
 
 import atexit
 import signal
@@ -25,7 +25,7 @@ def fail():
 
 
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-atexit.register(stop)
+atexit.register(lambda: (stop(), setattr(sys, "ps1", ">>> "), stop()))
 sys.excepthook = lambda *_: None
 stop()
 try:

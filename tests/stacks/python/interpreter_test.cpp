@@ -182,7 +182,7 @@ TEST_P(ReadablePython, GivesItsHandledAndItsUncaughtExceptions) {
     EXPECT_THAT(seen, testing::ElementsAre(
                           "none, none", "KeyError|'ferret'||<module>:32 look_up:20, none",
                           "FileNotFoundError|[Errno 2] No such file or directory: '/no/such/file'||<module>:36, none",
-                          "none, Refused|größer als 2 GiB|the cause, 7|<module>:39 fail:24"));
+                          "none, Refused|größer als 2 GiB|the cause, 7|<module>:39 fail:24", "none, none"));
 }
 
 TEST_P(ReadablePython, GivesItsOwnStacksThoughItsExecutableWasDeleted) {
