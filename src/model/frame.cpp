@@ -26,7 +26,9 @@ bool is_own_python(std::string_view file) {
         return file == "<string>" || file == "<stdin>" || file.starts_with("<python-input");
     }
     const bool is_ours = file.substr(0, file.rfind('/') + 2).ends_with("/gpuscope/_"); // also where it is not installed
-    return !file.empty() && !installed_path(file) && !is_ours &&
+    // A traceback has the frames of Cython's modules, by their paths in the library's source.
+    const bool is_cython = file.ends_with(".pyx") || file.ends_with(".pxd") || file.ends_with(".pxi");
+    return !file.empty() && !installed_path(file) && !is_ours && !is_cython &&
            std::ranges::none_of(generated, [&](std::string_view part) { return contains(file, part); });
 }
 

@@ -154,6 +154,15 @@ TEST_F(Ends, AFullGpuGetsTheFixThatFitsItsFigures) {
     EXPECT_THAT(wording::advice(the("job-died")), Not(HasSubstr("halve")));
 }
 
+TEST_F(Ends, ALibrarysCythonFrameIsNotTheLineToBlame) {
+    begin();
+    ends(rank(0), 59, raising("KeyError"));
+    std::vector<Frame> frames = at_line(14);
+    frames.push_back({.function = "malloc", .file = "cupy/cuda/memory.pyx", .line = 1560});
+    recording->ends.back().stack = recording->stacks.stack(frames);
+    EXPECT_EQ(death().location.value().line, 14);
+}
+
 TEST_F(Ends, AnotherErrorIsNotBlamedOnAFullGpu) {
     begin([](Sample& sample, double seconds) { hold_memory(sample.gpus[0], seconds > 30 ? 79 : 10); });
     ends(rank(0), 59, raising("KeyError"), 12);
