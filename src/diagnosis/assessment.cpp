@@ -137,6 +137,7 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
         .flag("lacks_stacks", setting.lacks_stacks)
         .flag("live", setting.live);
     if (&load == &period.polled.lead) {
+        facts.flag("ranks_compared", period.blame.lanes_meet);
         assessment.hotspots = lines::find_hotspots(period.blame, assessment);
     }
     setting.describe_job(assessment, cards);

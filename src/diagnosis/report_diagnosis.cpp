@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "diagnosis/assessment.hpp"
 #include "diagnosis/iterations/find.hpp"
+#include "diagnosis/ledger/rounds.hpp"
 #include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/thresholds.hpp"
 
@@ -159,11 +160,12 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
     }
     windows.push_back(work);
     const auto [from, to] = report.traced_span();
-    return read_traced_time(recording, from, to, windows).map([&](std::vector<TracedTime> times) {
+    return read_traced_time(recording, from, to, windows).and_then([&](std::vector<TracedTime> times) {
         for (std::size_t i = 0; i < parts.size(); ++i) {
             parts[i].traced_time = std::move(times[i]);
         }
         run.whole.traced_time = std::move(times.back());
+        return read_waits_by_round(recording, std::max(work.from, from), std::min(work.to, to), run.whole.traced_time);
     });
 }
 
@@ -282,7 +284,7 @@ Result<void> ReportDiagnosis::add_blame(Recording& recording, const Setting& set
     if (report_.trace) {
         question.traced = draw_up_account(setting, run.whole).job.ledger;
         const double polled = run.whole.polled.lead.ledger[Use::working];
-        question.busy_factor = polled > 0 ? question.traced[Use::working] / polled : 1;
+        question.busy_factor = polled > 0 ? (question.traced[Use::working] + question.traced[Category::collective]) / polled : 1;
     }
     return lines::read_blame(recording, question).map([&](std::vector<lines::Blame> found) {
         run.whole.blame = std::move(found.front());

@@ -110,6 +110,12 @@ void rank(std::vector<Finding>& found, double run_seconds) {
     std::ranges::stable_sort(found, [&](const Finding& one, const Finding& other) {
         return std::tuple(weight(other), one.id) < std::tuple(weight(one), other.id);
     });
+    // That only one rank spends its time on a line matters more than what the line does.
+    const auto straggler = std::ranges::find(found, "imbalance", &Finding::id);
+    if (straggler != found.end() && straggler->is_cause() && straggler->location) {
+        const auto is_at_it = [&](const Finding& each) { return each.is_cause() && each.is_at(*straggler->location); };
+        std::rotate(std::find_if(found.begin(), straggler, is_at_it), straggler, straggler + 1);
+    }
 }
 
 } // namespace causes

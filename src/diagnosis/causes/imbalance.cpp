@@ -62,45 +62,84 @@ void add_split(const Case& at, const Imbalance& imbalance, Facts& facts) {
         .flag("faster_without", without > 1);
 }
 
-void raise_imbalance(Case& at, const Imbalance& imbalance) {
-    using enum Imbalance::Kind;
-    Cards cards;
-    std::vector<fact::GpuShare> work;
+/// What the rank that was last did meanwhile.
+void add_doing(const Hotspot& line, Finding& finding) {
+    using enum ThreadState;
+    finding.location = line.place;
+    finding.inside = line.library_function;
+    const bool is_unknown = line.state == unknown || line.state == gil || line.state == lock || line.state == blocked;
+    finding.facts.flag("in_worker", line.awaited_at.has_value())
+        .flag("computes", line.state == running)
+        .flag("lacks_core", line.state == queued)
+        .flag("sleeps", line.state == sleeping)
+        .flag("on_storage", line.state == storage)
+        .flag("on_network", line.state == network)
+        .flag("is_blocked", is_unknown || line.state == pipe);
+}
+
+void add_ranks(const Case& at, const Imbalance& imbalance, Finding& finding) {
+    std::vector<int> alike;
     for (const Member& member : imbalance.members) {
-        if (cards.empty() || cards.back() != member.card) {
-            cards.push_back(member.card);
-            work.push_back({at.setting.cards[member.card].device, member.work});
+        if (&member != &imbalance.members[imbalance.straggler] && member.traced.lane.rank &&
+            member.waiting < (1 - threshold::balanced) * imbalance.longest_waiting()) {
+            alike.push_back(*member.traced.lane.rank);
         }
     }
-    const bool of_ranks = cards.size() == 1;
-    const std::string_view form = imbalance.kind == turns     ? "turns"
-                                  : of_ranks                  ? "rank"
-                                  : imbalance.kind == starved ? "starved"
-                                                              : "uneven";
+    std::ranges::sort(alike);
+    const double exchange = at.ledger()[Category::collective];
+    finding.facts.set("late_ranks", alike.empty() ? "" : ranks_text(alike))
+        .number("rank_count", static_cast<double>(imbalance.members.size()))
+        .number("exchange_seconds", exchange > 0 && at.account.job.is_traced() ? Reading(exchange) : Reading());
+    if (imbalance.line) {
+        add_doing(*imbalance.line, finding);
+    }
+}
+
+void raise_imbalance(Case& at, const Imbalance& imbalance) {
+    using enum Imbalance::Kind;
+    using enum Imbalance::Gauge;
+    const Cards cards = imbalance.cards();
+    const bool of_ranks = imbalance.gauge == stacks || cards.size() < imbalance.members.size();
+    const std::string_view form = imbalance.kind == turns      ? "turns"
+                                  : imbalance.kind == changing ? "changing"
+                                  : of_ranks                   ? "rank"
+                                  : imbalance.kind == starved  ? "starved"
+                                                               : "uneven";
     Finding& finding = at.raise(form, warning, confidence_of(imbalance.basis), cards);
-    const double seconds = at.ledger(cards.front()).judged();
-    const double longest_wait = seconds * std::ranges::max(imbalance.members, {}, &Member::waiting).waiting;
+    const double seconds = (of_ranks ? at.ledger() : at.ledger(cards.front())).judged();
+    const double longest_wait = seconds * imbalance.longest_waiting();
     finding.cost_seconds = imbalance.kind == starved ? longest_wait : seconds * imbalance.mean_waiting();
+    std::vector<fact::GpuShare> work;
+    for (const Member& member : of_ranks ? std::span<const Member>() : imbalance.members) {
+        work.push_back({at.setting.cards[member.card].device, member.work});
+    }
     finding.facts.set("work", std::move(work))
         .flag("spin", imbalance.spins)
-        .flag("by_sm_activity", imbalance.gauge == Imbalance::Gauge::sm_activity)
-        .flag("by_power", imbalance.gauge == Imbalance::Gauge::power)
-        .flag("by_utilization", imbalance.gauge == Imbalance::Gauge::utilization)
-        .flag("by_trace", imbalance.gauge == Imbalance::Gauge::trace);
+        .flag("by_sm_activity", imbalance.gauge == sm_activity)
+        .flag("by_power", imbalance.gauge == power)
+        .flag("by_utilization", imbalance.gauge == utilization)
+        .flag("by_trace", imbalance.gauge == trace)
+        .flag("by_stacks", imbalance.gauge == stacks);
     if (imbalance.kind == turns) {
         return;
     }
+    finding.facts.number("wait_seconds", imbalance.kind == changing ? finding.cost_seconds : Reading(longest_wait));
+    add_ranks(at, imbalance, finding);
+    if (imbalance.kind == changing) {
+        return;
+    }
     const Member& slow = imbalance.members[imbalance.straggler];
-    const Device& device = at.setting.cards[slow.card].device;
-    const int rank = of_ranks                   ? slow.traced.lane.rank.value_or(-1)
-                     : device.ranks.size() == 1 ? device.ranks.front()
-                                                : -1;
-    finding.facts.set("straggler", std::vector{device})
-        .number("straggler_index", device.index_on_host())
-        .number("straggler_number", device.index)
-        .number("straggler_rank", rank >= 0 ? Reading(rank) : Reading())
+    std::optional<int> rank = slow.traced.lane.rank;
+    if (slow.card != Imbalance::no_card) {
+        const Device& device = at.setting.cards[slow.card].device;
+        rank = !of_ranks && device.ranks.size() == 1 ? device.ranks.front() : rank;
+        finding.facts.set("straggler", std::vector{device})
+            .number("straggler_index", device.index_on_host())
+            .number("straggler_number", device.index);
+    }
+    finding.facts.number("straggler_rank", rank ? Reading(*rank) : Reading())
         .number("straggler_pid", of_ranks ? Reading(slow.traced.lane.pid) : Reading())
-        .number("wait_seconds", longest_wait)
+        .flag("shares_gpu", cards.size() == 1)
         .flag("works_more", imbalance.kind == uneven);
     if (form == "uneven") {
         add_reasons(at, slow.card, std::ranges::min(imbalance.members, {}, &Member::work).card, cards, finding.facts);

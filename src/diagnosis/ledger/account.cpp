@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
+#include "diagnosis/ledger/stragglers.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 
@@ -87,14 +88,38 @@ double book_wait(Ledger& ledger, double share, bool looked_busy, Basis basis) {
 }
 
 void book_waits(Imbalance& imbalance, Account& account) {
+    using enum Imbalance::Kind;
+    const bool share_a_card = imbalance.cards().size() < imbalance.members.size();
     for (Imbalance::Member& member : imbalance.members) {
-        member.waiting = book_wait(account.gpus[member.card].ledger, member.waiting, imbalance.spins, imbalance.basis);
+        member.waiting = share_a_card ? member.waiting
+                                      : book_wait(account.gpus[member.card].ledger, member.waiting, imbalance.spins, imbalance.basis);
     }
     // The job's ledger is the straggler's. If that waits for its host, the ledger says so already. If it has more to
     // do, the part of its work that the others could have done is the time that they lose.
-    if (imbalance.kind != Imbalance::Kind::starved) {
-        book_wait(account.job.ledger, imbalance.mean_waiting(), imbalance.kind == Imbalance::Kind::uneven,
-                  imbalance.basis);
+    Ledger& job = account.job.ledger;
+    if (imbalance.kind == changing && imbalance.gauge == Imbalance::Gauge::trace) {
+        job.rebook({Category::collective}, Category::other_gpu, imbalance.members[imbalance.straggler].traced.waited, Basis::measured);
+        job.move(Category::collective, Category::collective, Basis::inferred); // Rounds miss waits that are shorter than they.
+    } else if ((imbalance.kind == uneven || imbalance.kind == turns) && !share_a_card) {
+        book_wait(job, imbalance.mean_waiting(), imbalance.kind == uneven, imbalance.basis);
+    }
+}
+
+/// Stacks know the line, and what is only a pause. So they have the last word on what the GPUs' readings have shown.
+void compare_stacks(const Period& period, Account& account) {
+    Ledger& ledger = account.job.ledger;
+    std::optional<Imbalance> straggler = find_straggler(period.blame, period.polled, ledger);
+    const double paused = paused_seconds(period.blame, ledger) / std::max(ledger.judged(), 1e-9);
+    std::erase_if(account.imbalances, [&](const Imbalance& each) {
+        const bool is_same = straggler && 2 * straggler->longest_waiting() >= each.longest_waiting();
+        if (is_same && each.basis == Basis::measured) {
+            straggler->basis = Basis::measured;
+        }
+        return is_same || 2 * paused >= each.longest_waiting();
+    });
+    book_ranks(period.blame, straggler, period.polled.lead, account.job.is_traced(), ledger);
+    if (straggler) {
+        account.imbalances.push_back(std::move(*straggler));
     }
 }
 
@@ -103,7 +128,7 @@ void book_waits(Imbalance& imbalance, Account& account) {
 Account draw_up_account(const Setting& setting, const Period& period) {
     Account account;
     const std::vector<std::size_t> counted = setting.counted();
-    const bool has_other_ranks = setting.has_other_ranks();
+    const bool has_other_ranks = setting.has_other_ranks() || period.blame.lanes_meet;
     std::vector<bool> has_peers(setting.cards.size(), has_other_ranks);
     for (const std::vector<std::size_t>& team : setting.teams()) {
         std::ranges::for_each(team, [&](std::size_t card) { has_peers[card] = has_other_ranks || team.size() > 1; });
@@ -136,16 +161,15 @@ Account draw_up_account(const Setting& setting, const Period& period) {
         }
     }
     account.job = account_of(period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
+    compare_stacks(period, account);
     for (Imbalance& imbalance : account.imbalances) {
-        if (imbalance.members.front().card == imbalance.members.back().card) { // Ranks on one GPU.
-            account.gpus[imbalance.members.front().card] = account.job;
-        } else {
-            book_waits(imbalance, account);
-        }
+        book_waits(imbalance, account);
     }
-    std::erase_if(account.imbalances, [](const Imbalance& each) {
-        return std::ranges::max(each.members, {}, &Imbalance::Member::waiting).waiting < threshold::notable_cost;
-    });
+    if (counted.size() == 1 && (period.blame.lanes_meet || !account.imbalances.empty())) { // Ranks share the GPU.
+        account.gpus[counted.front()] = account.job;
+    }
+    std::erase_if(account.imbalances,
+                  [](const Imbalance& each) { return each.longest_waiting() < threshold::notable_cost; });
     return account;
 }
 

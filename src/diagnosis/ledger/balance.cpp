@@ -20,6 +20,9 @@ using Member = Imbalance::Member;
 /// GPUs that take turns are busy for one GPU's time together, give or take this.
 constexpr double turn_margin = 0.15;
 
+/// Of the time. From second to second, ranks that do the same work differ by a percent or two.
+constexpr double least_traced_wait = 0.08;
+
 /// Another program's time holds a GPU up just as its own work does.
 double taken(const Load& load) {
     return load.level(Signal::busy) + load.level(Signal::strangers);
@@ -158,6 +161,17 @@ std::optional<Imbalance> by_trace(std::vector<Member> members, double seconds) {
     // All leave a collective together, so the one that came last was in it for the least time.
     const auto [last, first] = std::ranges::minmax_element(found.members, {}, in_collectives);
     const double waited = in_collectives(*first) - in_collectives(*last);
+    // The rank that is last most often still waits, whenever another one is last.
+    const double own_wait = last->traced.waited / seconds;
+    if (own_wait >= std::max(least_traced_wait, waited / 2)) {
+        found.kind = Imbalance::Kind::changing;
+        found.spins = true;
+        found.straggler = place_of(found, last);
+        for (Member& member : found.members) {
+            member.waiting = member.traced.waited / seconds;
+        }
+        return found;
+    }
     if (waited < 1 - threshold::balanced || in_collectives(*last) <= 0) {
         found.basis = in_collectives(*last) > 0 ? Basis::measured : Basis::sampled;
         return as_uneven(found, [](const Member& member) { return member.work; });
@@ -182,6 +196,18 @@ double Imbalance::mean_waiting() const {
         sum += member.waiting;
     }
     return sum / static_cast<double>(members.size());
+}
+
+double Imbalance::longest_waiting() const {
+    return std::ranges::max_element(members, {}, &Member::waiting)->waiting;
+}
+
+Cards Imbalance::cards() const {
+    Cards cards = transformed(members, [](const Member& member) { return member.card; });
+    std::erase(cards, no_card);
+    std::ranges::sort(cards);
+    cards.erase(std::ranges::unique(cards).begin(), cards.end());
+    return cards;
 }
 
 std::optional<Imbalance> find_imbalance(const Setting& setting, const Evidence& evidence, Cards team,

@@ -21,6 +21,8 @@ struct LaneTime {
     double setup = 0;
     double gaps = 0;
     double untraced = 0;
+    /// Of `collectives`: what it was in them for longer than the rank that came last, round by round. See rounds.hpp.
+    double waited = 0;
     bool is_scaled = false; ///< An old recording has only short windows of it, which stand for the rest.
 
     void add(const LaneTime& other, double weight = 1);

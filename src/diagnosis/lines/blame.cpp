@@ -34,6 +34,30 @@ std::optional<Category> category_of(const Look& look, bool is_another_process) {
     return std::nullopt;
 }
 
+Blame empty_blame(std::shared_ptr<const StackTable> table, const std::map<std::uint32_t, Feeder>& feeders) {
+    Blame blame{std::move(table)};
+    std::set<std::optional<std::size_t>> cards;
+    for (const auto& [thread, feeder] : feeders) {
+        blame.lanes.resize(std::max(blame.lanes.size(), feeder.lane + 1));
+        blame.lanes[feeder.lane] = feeder;
+        blame.lanes_meet = blame.lanes_meet || feeder.has_peers;
+        cards.insert(feeder.card);
+    }
+    blame.lanes_meet = blame.lanes_meet && blame.lanes.size() > 1;
+    blame.lanes_share_cards = cards.size() < blame.lanes.size();
+    return blame;
+}
+
+/// The CPU time of the busiest of PyTorch's threads for the backward pass. None if threads were not read.
+std::optional<double> backward_seconds(Stretches work) {
+    const evidence::Evidence sum = sum_of(work);
+    double seconds = 0;
+    for (const evidence::ThreadUse& thread : sum.threads) {
+        seconds = thread.name.starts_with("pt_autograd") ? std::max(seconds, thread.cpu_seconds) : seconds;
+    }
+    return sum.threads.empty() ? std::nullopt : std::optional(seconds);
+}
+
 class Blamer {
 public:
     Blamer(std::shared_ptr<const StackTable> table, const BlameQuestion& question,
@@ -41,9 +65,13 @@ public:
         : table_(*table), question_(question), feeders_(feeders), answers_(question.steps.size() + 1) {
         for (const auto& [thread, feeder] : feeders) {
             sweeps_.try_emplace(thread, question.spans);
-            lanes_ = std::max(lanes_, feeder.lane + 1);
         }
-        std::ranges::fill(answers_, Blame{std::move(table), lanes_});
+        std::ranges::fill(answers_, empty_blame(std::move(table), feeders));
+        lanes_ = answers_.front().lanes.size();
+        if (answers_.front().lanes_meet) {
+            lockstep_.emplace(lanes_);
+            backward_seconds_ = backward_seconds(question.parts.work);
+        }
     }
 
     void add(const Follower::Seen& seen, std::span<const Follower::Seen> workers);
@@ -62,6 +90,7 @@ private:
     };
     struct Pool {
         double busy_seconds = 0;
+        double work_seconds = 0; ///< the same, without the collectives in which ranks on this card only wait
         double copy_seconds = 0;
         std::map<Key, std::map<std::size_t, double>> seconds; ///< by scope
     };
@@ -69,11 +98,14 @@ private:
     /// Null if nothing is known of the GPU at that time, or the job waited for a person.
     Pool* pool_for(const Feeder& feeder, const Follower::Seen& seen, double seconds);
     void share_out(const Pool& pool, std::size_t lane, bool is_set_aside);
+    void find_exchanges();
 
     const StackTable& table_;
     const BlameQuestion& question_;
     const std::map<std::uint32_t, Feeder>& feeders_;
     std::size_t lanes_ = 0;
+    std::optional<Lockstep> lockstep_;
+    std::optional<double> backward_seconds_;
     std::map<std::uint32_t, Sweep> sweeps_;
     std::set<const Look*> seen_late_;
     std::map<const Look*, Sightings> seen_;
@@ -92,7 +124,8 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     if (stretch == part.end()) {
         return nullptr;
     }
-    const Ledger& polled = (lanes_ > 1 && feeder.card ? stretch->gpu(*feeder.card) : stretch->lead).ledger;
+    const evidence::Load& load = lanes_ > 1 && feeder.card ? stretch->gpu(*feeder.card) : stretch->lead;
+    const Ledger& polled = load.ledger;
     const bool is_unreadable = 2 * polled[Category::unreadable] > polled.total(); // as under MIG
     const Ledger& ledger = is_unreadable ? question_.traced : polled;
     const double known = ledger.judged() - ledger[Category::unreadable] - ledger[Category::gap];
@@ -119,7 +152,11 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     const double busy = std::min(working + others, 1 - copies);
     Pool& pool = pools_[{feeder.lane, is_early || is_late || imports, std::lround(busy * busy_levels)}];
     pool.busy_seconds += busy * seconds;
+    pool.work_seconds += (lockstep_ && answers_.front().lanes_share_cards ? std::min(busy, share_at_work(load)) : busy) * seconds;
     pool.copy_seconds += copies * seconds;
+    if (lockstep_ && !is_early && !is_late && !imports) {
+        lockstep_->add(feeder.lane, time, *seen.look);
+    }
     return &pool;
 }
 
@@ -197,22 +234,61 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
     std::vector<Stay> loop = transformed(places, [](const Place& each) {
         return Stay{each.key->is_another_process ? Role::host : each.key->acting().role, each.seconds->at(0)};
     });
+    std::vector<Stay> beside_work = loop;
     find_lost_time(loop, pool.busy_seconds, pool.copy_seconds);
+    find_lost_time(beside_work, pool.work_seconds, pool.copy_seconds);
     for (std::size_t i = 0; i < places.size(); ++i) {
         const Key& key = *places[i].key;
+        const Stage stage = stage_of(*key.look);
+        const Standing standing = lockstep_ ? lockstep_->standing(lane, *key.look) : Standing();
+        // A wait for another rank is that rank's doing.
+        const double lost = stage == Stage::waits ? loop[i].lost_seconds * (1 - standing.ahead) : beside_work[i].lost_seconds;
         for (const auto& [scope, seconds] : *places[i].seconds) {
             answers_[scope].charges.push_back({key.look->stack, key.worker != nullptr ? key.worker->stack : 0,
                                                key.thread, lane, loop[i].role, key.acting().state,
                                                category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
-                                               seconds * loop[i].lost_seconds / loop[i].seconds,
-                                               scope == 0 && !seen_late_.contains(key.look), seen_[key.look]});
+                                               seconds * lost / loop[i].seconds,
+                                               scope == 0 && !seen_late_.contains(key.look), seen_[key.look], stage, standing});
+        }
+    }
+}
+
+// Where all ranks are in a collective, they move data. So they do in a backward pass that has nothing to compute.
+void Blamer::find_exchanges() {
+    const auto is_backward = [](const Charge& each) { return each.stage == Stage::waits && each.role == Role::launch; };
+    double in_backward = 0;
+    for (const Charge& charge : answers_.front().charges) {
+        in_backward += is_backward(charge) ? charge.lost_seconds / static_cast<double>(lanes_) : 0;
+    }
+    const bool backward_exchanges = backward_seconds_ && 2 * *backward_seconds_ < in_backward;
+    for (Blame& blame : answers_) {
+        std::vector<double> by_lane(lanes_);
+        for (Charge& charge : blame.charges) {
+            if (charge.role == Role::peer || (backward_exchanges && is_backward(charge))) {
+                charge.category = Category::collective;
+                by_lane[charge.lane] += charge.is_set_aside ? 0 : charge.lost_seconds;
+            }
+        }
+        // A rank whose GPU was idle there for longer than another's has waited for that one's kernels.
+        const double least = std::ranges::min(by_lane);
+        for (Charge& charge : blame.charges) {
+            if (charge.category == Category::collective && by_lane[charge.lane] > 0) {
+                charge.lost_seconds *= least / by_lane[charge.lane];
+            }
         }
     }
 }
 
 std::vector<Blame> Blamer::finish() {
+    if (lockstep_) {
+        lockstep_->finish();
+    }
     for (const auto& [key, pool] : pools_) {
         share_out(pool, std::get<0>(key), std::get<1>(key));
+    }
+    if (lockstep_) {
+        find_exchanges();
+        std::ranges::for_each(answers_, [blur = lockstep_->blur()](Blame& blame) { blame.blur = blur; });
     }
     for (std::size_t scope = 0; scope < calls_.size(); ++scope) {
         answers_[scope].calls = transformed(calls_[scope], [](const auto& entry) { return entry.second; });
@@ -224,6 +300,12 @@ std::vector<Blame> Blamer::finish() {
 }
 
 } // namespace
+
+double share_at_work(const evidence::Load& load) {
+    // Large kernels leave some SMs without work as they begin and end.
+    constexpr double fill_of_large_kernels = 0.8;
+    return std::min(load.level(evidence::Signal::busy), load[evidence::Signal::sm].value_or(1) / fill_of_large_kernels);
+}
 
 Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question) {
     const auto table = recording.stack_table();
@@ -256,7 +338,7 @@ void book_blame(const Blame& blame, Ledger& ledger) {
         }
     }
     // With several ranks the ledger is of one, and a shortage of cores is something that only polling sees.
-    if (blame.lanes != 1 || 2 * seconds < ledger.judged() || shown.total() <= 0 ||
+    if (blame.lanes.size() != 1 || 2 * seconds < ledger.judged() || shown.total() <= 0 ||
         ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
         return;
     }

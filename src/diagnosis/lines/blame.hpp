@@ -3,6 +3,7 @@
 // Shares out a GPU's time among the stacks of the threads that feed it. docs/lines.md explains the method.
 
 #include "diagnosis/lines/feeders.hpp"
+#include "diagnosis/lines/lockstep.hpp"
 #include "diagnosis/lines/profile.hpp"
 #include "diagnosis/phases.hpp"
 #include "stats/scopes.hpp"
@@ -30,12 +31,17 @@ struct Charge {
     double lost_seconds = 0;
     bool is_early = false; ///< Its stack was seen only at the beginning of the run's work.
     Sightings seen;
+    Stage stage = Stage::prepares; ///< of the feeder
+    Standing standing;             ///< among the ranks, in the whole run; zero unless Blame::lanes_meet
 };
 
 /// What the stacks say of a run, a phase or a step.
 struct Blame {
     std::shared_ptr<const StackTable> table; ///< null if there are no stacks
-    std::size_t lanes = 0;
+    std::vector<Feeder> lanes;               ///< the last feeder of each
+    bool lanes_meet = false;                 ///< They are ranks that wait for each other.
+    bool lanes_share_cards = false;
+    double blur = 1; ///< as in Lockstep
     std::vector<Charge> charges;
     std::vector<CallSum> calls;
     std::map<std::string, double> import_seconds;
@@ -59,6 +65,9 @@ struct BlameQuestion {
     Ledger traced;          ///< of the whole, if it was traced
     double busy_factor = 1; ///< by which a trace corrects the busy time that polling saw
 };
+
+/// The share of the time in which a card really works. A collective that only waits counts as busy, but fills few SMs.
+double share_at_work(const evidence::Load& load);
 
 /// One answer for each scope.
 Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question);

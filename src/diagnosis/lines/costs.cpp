@@ -61,7 +61,7 @@ void share_among_calls(const Blame& blame, const Cost& whole, TraceKind kind, st
 
 std::vector<Cost> sampled_costs(const Blame& blame, const Ledger& ledger, Verdict verdict) {
     std::map<std::pair<StackId, StackId>, Stay> by_stack;
-    std::vector<double> lost(blame.lanes);
+    std::vector<double> lost(blame.lanes.size());
     for (const Charge& charge : blame.charges) {
         if (blame.counts(charge, ledger)) {
             Stay& stay = by_stack[{charge.stack, charge.worker_stack}];
@@ -80,10 +80,10 @@ std::vector<Cost> sampled_costs(const Blame& blame, const Ledger& ledger, Verdic
     const double most = ledger.judged() - ledger[Use::working];
     std::vector<Cost> costs;
     for (const Charge& charge : blame.charges) {
-        if (!blame.counts(charge, ledger) || (charge.role == Role::peer && blame.lanes > 1)) {
+        if (!blame.counts(charge, ledger)) {
             continue;
         }
-        const double scale = blame.lanes == 1 && lost[charge.lane] > most ? most / lost[charge.lane] : 1;
+        const double scale = blame.lanes.size() == 1 && lost[charge.lane] > most ? most / lost[charge.lane] : 1;
         costs.push_back({site_of(*blame.table, charge.stack, charge.worker_stack), charge.thread, charge.lane,
                          charge.category.value_or(likeliest_category(charge, ledger)), Basis::sampled,
                          telling_state(*blame.table, charge), is_excused(charge) ? 0 : scale * charge.lost_seconds,

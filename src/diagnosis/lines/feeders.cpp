@@ -1,6 +1,7 @@
 #include "diagnosis/lines/feeders.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/lists.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -35,6 +36,8 @@ void FeederFinder::add(const StackSample& sample, const Look& look) {
     thread.gpu_seconds += look.stack != 0 && look.import.empty() ? sureness(look) * to_seconds(sample.span) : 0;
     thread.cpu_seconds += is_on_cpu(look.state) ? to_seconds(sample.span) : 0;
     thread.loads_data = thread.loads_data || look.loads_data;
+    thread.has_peers = thread.has_peers || look.has_peers;
+    thread.samples += 1;
 }
 
 std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus) const {
@@ -65,8 +68,19 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
             chosen.push_back(number);
         }
     }
-    // In a container the driver's PIDs may mean nothing, and a job may use no GPU at all.
-    if (on_gpus.empty() && !best.empty()) {
+    // In a container the driver's PIDs may mean nothing. Every rank still has a feeder, and so has a job with no GPU.
+    std::map<int, std::uint32_t> of_rank;
+    for (const auto& [process, number] : best) {
+        if (const std::optional<int> rank = table_.threads[number].rank) {
+            std::uint32_t& own = of_rank.try_emplace(*rank, number).first->second;
+            own = score(own) < score(number) ? number : own;
+        }
+    }
+    for (const std::uint32_t number : chosen) {
+        of_rank.erase(table_.threads[number].rank.value_or(-1));
+    }
+    std::ranges::copy(of_rank | std::views::values, std::back_inserter(chosen));
+    if (on_gpus.empty() && chosen.empty() && !best.empty()) {
         chosen.push_back(
             std::ranges::max_element(best, {}, [&](const auto& each) { return score(each.second); })->second);
     }
@@ -76,7 +90,8 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
     for (const std::uint32_t number : chosen) {
         const auto free = std::ranges::find_if(taken_until, [&](Instant end) { return end < threads_[number].from; });
         const auto lane = static_cast<std::size_t>(free - taken_until.begin());
-        feeders[number] = {lane, free == taken_until.end(), find_value(on_gpus, process_of(table_.threads[number]))};
+        const Thread& seen = threads_[number];
+        feeders[number] = {lane, free == taken_until.end(), find_value(on_gpus, process_of(table_.threads[number])), number, seen.has_peers, to_seconds(seen.to - seen.from) / seen.samples};
         taken_until.resize(std::max(taken_until.size(), lane + 1));
         taken_until[lane] = threads_[number].to;
     }

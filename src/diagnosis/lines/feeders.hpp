@@ -15,6 +15,9 @@ struct Feeder {
     std::size_t lane = 0;
     bool is_first_in_lane = true;
     std::optional<std::size_t> card;
+    std::uint32_t thread = 0;
+    bool has_peers = false;    ///< It was seen to work together with other ranks.
+    double sample_seconds = 0; ///< the mean time between its samples
 };
 
 class FeederFinder {
@@ -32,6 +35,8 @@ private:
         double gpu_seconds = 0; ///< weighted by how surely they were spent on the GPU's work
         double cpu_seconds = 0;
         bool loads_data = false;
+        bool has_peers = false;
+        double samples = 0;
     };
 
     const StackTable& table_;

@@ -61,6 +61,18 @@ std::vector<const Frame*> main_path(std::vector<Cost> costs, double seconds) {
     }
 }
 
+std::optional<Frame> heaviest_line(const std::vector<Cost>& costs) {
+    std::vector<Cost> placed = costs;
+    std::erase_if(placed, [](const Cost& cost) { return cost.site.own == nullptr; });
+    if (placed.empty()) {
+        return std::nullopt;
+    }
+    const auto line = [](const Cost& cost) { return line_key(*cost.site.own); };
+    return *std::ranges::find(placed, heaviest(placed, line).first, line)->site.own;
+}
+
+} // namespace
+
 Hotspot hotspot_of(const StackTable& table, std::vector<Cost> costs, const std::string& telling) {
     const auto most = heaviest(costs, &Cost::source);
     std::erase_if(costs, [&](const Cost& cost) { return cost.source() != most.first; });
@@ -80,18 +92,6 @@ Hotspot hotspot_of(const StackTable& table, std::vector<Cost> costs, const std::
             .rank = thread.rank,
             .awaited_at = awaited != nullptr ? std::optional(*awaited) : std::nullopt};
 }
-
-std::optional<Frame> heaviest_line(const std::vector<Cost>& costs) {
-    std::vector<Cost> placed = costs;
-    std::erase_if(placed, [](const Cost& cost) { return cost.site.own == nullptr; });
-    if (placed.empty()) {
-        return std::nullopt;
-    }
-    const auto line = [](const Cost& cost) { return line_key(*cost.site.own); };
-    return *std::ranges::find(placed, heaviest(placed, line).first, line)->site.own;
-}
-
-} // namespace
 
 std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessment) {
     const Ledger& ledger = assessment.ledger;

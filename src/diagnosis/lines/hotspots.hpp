@@ -19,5 +19,7 @@ std::shared_ptr<const Profile> make_profile(const Blame& blame, const Ledger& le
 std::optional<Frame> line_of_calls(const Blame& blame, TraceKind kind, std::string_view names = "");
 /// The line that has most of the time of the samples in these roles.
 std::optional<Frame> line_of_samples(const Blame& blame, std::initializer_list<Role> roles);
+/// Of costs that lie on one line. There must be one. `telling` replaces the library function that it would name.
+Hotspot hotspot_of(const StackTable& table, std::vector<Cost> costs, const std::string& telling = "");
 
 } // namespace gpuscope::lines

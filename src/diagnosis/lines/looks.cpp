@@ -12,6 +12,10 @@ namespace {
 constexpr std::string_view plumbing = "threading queue selectors multiprocessing concurrent.futures asyncio "
                                       "socketserver torch.utils.data._utils.worker joblib.externals.loky";
 
+constexpr std::string_view distributed =
+    "torch.distributed.distributed_c10d torch.distributed.rendezvous torch.distributed.fsdp torch.distributed.tensor "
+    "torch.nn.parallel.distributed deepspeed horovod mpi4py cupyx.distributed";
+
 /// The text of the Python function that a line lies in.
 std::string function_around(std::string_view source, int line) {
     const std::vector<std::string_view> all = split(source, '\n');
@@ -55,6 +59,12 @@ Look look_at(const StackTable& table, const StackSample& sample) {
         look.awaits |= passes_through(library, hand_overs[i].waiter) ? 1U << i : 0;
         look.serves |= is_worker && !only_waits && sample.state != gil ? 1U << i : 0;
     }
+    for (const Frame* const frame : frames) {
+        constexpr std::size_t mixer = 1'000'003;
+        const std::size_t own = std::hash<std::string>()(frame->function) + static_cast<std::size_t>(frame->line);
+        look.path = frame->is_own() ? (look.path * mixer) + own : look.path;
+    }
+    look.has_peers = look.import.empty() && (look.role == Role::peer || passes_through(frames, distributed));
     look.loads_data = std::ranges::any_of(frames, [](const Frame* frame) {
         return is_one_of(frame->function, "_worker_loop _pin_memory_loop") && is_in(*frame, "torch.utils.data");
     });

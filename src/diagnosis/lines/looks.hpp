@@ -15,10 +15,17 @@ struct Look {
     /// Places in `hand_overs`, as bits: those whose result it waits for, and those that it is doing a task of.
     unsigned awaits = 0;
     unsigned serves = 0;
+    std::size_t path = 0;    ///< It is the same for all stacks that pass through the same lines of the user's own.
+    bool has_peers = false;  ///< It is in code that works together with other ranks.
     bool loads_data = false; ///< It is in the loop of a DataLoader's worker.
     bool is_worker = false;  ///< Its process or thread was started to take tasks.
     bool works = false;      ///< It does something that another thread could be waiting for.
 };
+
+/// PyTorch's backward pass runs in a thread of its own. Under gloo, the ranks wait for each other at its end.
+inline bool is_in_backward(const Look& look) {
+    return look.role == Role::launch && look.state == ThreadState::lock;
+}
 
 /// A way in which a thread waits for the work of others, by the packages that their stacks pass through.
 struct HandOver {

@@ -25,7 +25,7 @@ std::vector<StackTime> stack_times(const Blame& blame, const Ledger& ledger) {
         }
     }
     for (const Charge& charge : blame.charges) {
-        const double weight = 1 / static_cast<double>(blame.lanes); // It is the time of an average rank.
+        const double weight = 1 / static_cast<double>(blame.lanes.size()); // It is the time of an average rank.
         StackTime& time = time_of(charge.stack, charge.worker_stack);
         if (charge.is_set_aside) {
             time.startup_seconds += weight * charge.seconds;

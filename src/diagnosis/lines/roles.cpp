@@ -33,6 +33,13 @@ constexpr auto python_callers = std::to_array<Names>({
     {Role::host, "np numpy scipy pd cv2 time os json pickle zlib gzip hashlib re gc open print"},
 });
 
+/// Collectives, in lower case and without underscores. They are known as calls, and as functions of any library.
+constexpr std::string_view collectives =
+    "allreduce allgather allgatherv allgatherobject allgatherintotensor reducescatter reducescattertensor alltoall "
+    "alltoallv alltoallsingle bcast broadcastobjectlist barrier monitoredbarrier waitforeveryone sendrecv waitall";
+/// Those of mpi4py that other libraries have in lower case.
+constexpr std::string_view mpi_calls = "Reduce Gather Gatherv Scatter Scatterv Send Recv Wait";
+
 /// The module of the innermost frame. One that is not listed counts like the user's own code.
 constexpr auto python_modules = std::to_array<Names>({
     {Role::peer, "torch.distributed.distributed_c10d mpi4py horovod"},
@@ -123,6 +130,26 @@ std::optional<Role> role_of_copy(Frames frames) {
     return role == Role::wait ? std::nullopt : role;
 }
 
+bool is_collective(std::string_view name) {
+    name.remove_prefix(name.rfind('.') + 1);
+    std::string plain = lower_case(name);
+    std::erase(plain, '_');
+    return is_one_of(plain, collectives) || is_one_of(name, mpi_calls);
+}
+
+/// It is in a collective, or in `wait` on the handle that an asynchronous one has returned.
+bool waits_for_peers(Frames frames, ThreadState state, bool holds_gil) {
+    const Frame& innermost = *frames.back();
+    const auto is_call = [&](std::string_view name) {
+        return is_collective(name) || (innermost.is_own() && name.ends_with(".wait") && state == ThreadState::lock);
+    };
+    const auto is_function = [&](const Frame* each) {
+        return is_collective(each->function) || (each->function == "Barrier.wait" && state == ThreadState::pipe);
+    };
+    return innermost.language == Language::python && !holds_gil &&
+           (std::ranges::any_of(callees(innermost), is_call) || std::ranges::any_of(frames, is_function));
+}
+
 Role compiled_role(Frames frames) {
     const Frames below = below_own(frames);
     const auto role = listed_role(compiled_functions, [&](std::string_view start) {
@@ -156,6 +183,9 @@ Role role_of(Frames frames, ThreadState state, bool holds_gil) {
     using enum ThreadState;
     if (frames.empty()) {
         return state == sleeping || state == storage || state == network ? Role::host : Role::native_call;
+    }
+    if (waits_for_peers(frames, state, holds_gil)) {
+        return Role::peer;
     }
     const Frame& innermost = *frames.back();
     Role role =

@@ -20,6 +20,7 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                  "[{?cores_are_scarce} The job is short of cores, so its other threads could use this one.]]"},
     {"shares", "[[{?spin}All of them read as busy, because a GPU that waits in a collective spins. ]"
                "By [{?by_utilization}utilisation][{?by_sm_activity}SM activity][{?by_power}power above rest][{?by_trace}traced time], their work was: {work}.]"},
+    {"rank_doing", "[[{?in_worker}waited for a worker that ][{?computes}computed on the CPU][{?lacks_core}had no free CPU core][{?sleeps}slept][{?on_storage}waited for storage][{?on_network}waited for the network][{?is_blocked}was at this line]]"},
     {"errors", "[{gpu} had an error. {events} ][{?of_another_program}The job went on, so it was another program on that GPU that failed. ][{?lost}{gpu} is lost: the driver cannot read it. ]"
                "[{gpu}: {faults} ][{?has_ecc_errors}{ecc_uncorrected_errors} of those errors came in this time.]"},
     {"after_errors", "[{?spoils_results}Do not trust results from after that. ][{?needs_another_gpu}Run on another GPU. ][{?of_another_program}This job needs no change.][{xid_kind}][{?fault_leads}{faults:remedy}]"},
@@ -90,9 +91,16 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"imbalance", "starved", "The other GPUs wait for {straggler}",
      "{shares} The straggler is {straggler}, which was idle itself. The others waited for it in a collective, for up to {wait_seconds}.",
      "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data."},
-    {"imbalance", "rank", "The other ranks wait for PID {straggler_pid}[ (rank {straggler_rank})]",
-     "The ranks share {gpu}. They waited for that process in collectives, for up to {wait_seconds}, while it [{?works_more}ran its kernels][{!works_more}left the GPU idle].",
-     "[{?works_more}Give that rank less of the work.][{!works_more}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"},
+    {"imbalance", "rank", "[Rank {straggler_rank}][{!straggler_rank}PID {straggler_pid}] holds the other ranks up",
+     "They waited for it in collectives for {wait_seconds}, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
+     " It is the same rank throughout (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
+     "[{?works_more}Give that rank as much of the work as the others have.][{!works_more}{!by_stacks}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"
+     "[{?by_stacks}[{?lacks_core}Give that rank CPU cores of its own.][{!lacks_core}[{?in_worker}That rank's data takes longer to load. Give it more workers, so that they load ahead.]"
+     "[{!in_worker}[{?on_storage}Move the files that this line reads or writes to faster storage, such as a local SSD.][{!on_storage}Take this line out of the rank's loop: run it in a background [{?computes}process][{!computes}thread], or far less often.]]]]"},
+    {"imbalance", "changing", "The ranks take turns to hold each other up",
+     "Which of the {rank_count} ranks is last changes from one iteration to the next, as it does when their data differ in size. On average, a rank waited in collectives for [{?by_trace}at least ]{wait_seconds}[{?by_stacks}, while the last one {rank_doing}].",
+     "[{!in_worker}Give the ranks the same amount of work in each iteration: sort or bucket the samples by their size, such as their length.]"
+     "[{?in_worker}Give each rank more loader workers, so that a slow sample is ready before it is needed.]"},
     {"imbalance", "turns", "The GPUs seem to take turns", "{shares} That adds up to the time of one GPU, and one process drives them all.",
      "A model that is split over GPUs gains memory but no speed, unless small batches flow through it side by side. If it fits one card, give each card a copy."},
     {"imbalance", "task", "The other tasks wait for {task}",

@@ -42,7 +42,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "pageable-download", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
-     .evidence = "[NVLink carried {nvlink_bytes_per_second}. ][{link}]",
+     .evidence = "[{?ranks_compared}That leaves out any time in which a rank waited for one that was still on its host. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
      .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
