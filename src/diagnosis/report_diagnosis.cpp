@@ -165,7 +165,7 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
             parts[i].traced_time = std::move(times[i]);
         }
         run.whole.traced_time = std::move(times.back());
-        return read_waits_by_round(recording, std::max(work.from, from), std::min(work.to, to), run.whole.traced_time);
+        return read_waits_by_round(recording, std::max(work.from, report.from), std::min(work.to, report.to), run.whole.traced_time);
     });
 }
 

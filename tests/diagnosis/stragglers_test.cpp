@@ -10,7 +10,6 @@ namespace {
 
 using enum ThreadState;
 using testing::Contains;
-using testing::IsEmpty;
 using testing::Not;
 
 struct Part {
@@ -146,7 +145,7 @@ TEST_F(Stragglers, WorkThatKernelsHideHoldsNobodyUp) {
                          : std::vector{forward(), item(90ms)};
     });
     diagnose();
-    EXPECT_THAT(found(), IsEmpty());
+    EXPECT_TRUE(report.diagnosis.is_of_healthy_job());
 }
 
 TEST_F(Stragglers, TasksThatNeverMeetDoNotWaitForEachOther) {

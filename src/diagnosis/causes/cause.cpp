@@ -55,6 +55,22 @@ void yield_to_rules(std::vector<Finding>& found) {
     }
 }
 
+/// That only one rank spends its time on a line matters more than what the line does, and its seconds count once. A rule
+/// that knows the line has the better fix.
+void yield_to_straggler(std::vector<Finding>& found) {
+    const auto straggler = std::ranges::find(found, "imbalance", &Finding::id);
+    if (straggler == found.end() || !straggler->location) {
+        return;
+    }
+    const auto is_same = [place = *straggler->location, cost = straggler->cost_seconds.value_or(0)](const Finding& each) {
+        return each.rule != nullptr && each.explains(place) && 2 * cost >= each.cost_seconds.value_or(0);
+    };
+    if (const auto known = std::ranges::find_if(found, is_same); known != found.end() && straggler->form == "rank") {
+        straggler->cure = std::make_shared<const Finding>(*known);
+    }
+    std::erase_if(found, is_same);
+}
+
 } // namespace
 
 Cause::Cause(std::string_view finding_id, Scope applies_to, void (*function)(Case&)) noexcept
@@ -88,6 +104,7 @@ std::vector<Finding> find(Case at) {
         }
     }
     yield_to_rules(all);
+    yield_to_straggler(all);
     rank(all, at.ledger().judged());
     return all;
 }
@@ -110,12 +127,6 @@ void rank(std::vector<Finding>& found, double run_seconds) {
     std::ranges::stable_sort(found, [&](const Finding& one, const Finding& other) {
         return std::tuple(weight(other), one.id) < std::tuple(weight(one), other.id);
     });
-    // That only one rank spends its time on a line matters more than what the line does.
-    const auto straggler = std::ranges::find(found, "imbalance", &Finding::id);
-    if (straggler != found.end() && straggler->is_cause() && straggler->location) {
-        const auto is_at_it = [&](const Finding& each) { return each.is_cause() && each.is_at(*straggler->location); };
-        std::rotate(std::find_if(found.begin(), straggler, is_at_it), straggler, straggler + 1);
-    }
 }
 
 } // namespace causes

@@ -78,10 +78,11 @@ void add_doing(const Hotspot& line, Finding& finding) {
 }
 
 void add_ranks(const Case& at, const Imbalance& imbalance, Finding& finding) {
+    const double little = (1 - threshold::balanced) * imbalance.longest_waiting();
     std::vector<int> alike;
     for (const Member& member : imbalance.members) {
         if (&member != &imbalance.members[imbalance.straggler] && member.traced.lane.rank &&
-            member.waiting < (1 - threshold::balanced) * imbalance.longest_waiting()) {
+            member.waiting < little) {
             alike.push_back(*member.traced.lane.rank);
         }
     }

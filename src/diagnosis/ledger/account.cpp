@@ -91,8 +91,16 @@ void book_waits(Imbalance& imbalance, Account& account) {
     using enum Imbalance::Kind;
     const bool share_a_card = imbalance.cards().size() < imbalance.members.size();
     for (Imbalance::Member& member : imbalance.members) {
-        member.waiting = share_a_card ? member.waiting
-                                      : book_wait(account.gpus[member.card].ledger, member.waiting, imbalance.spins, imbalance.basis);
+        if (share_a_card) {
+            break;
+        }
+        Ledger& own = account.gpus[member.card].ledger;
+        if (imbalance.gauge == Imbalance::Gauge::stacks) { // They do not show whether its GPU spun meanwhile.
+            const bool spun = own.share(Use::working) + own.share(Category::collective) > 1 - (member.waiting / 2);
+            book_wait(own, member.waiting, spun, imbalance.basis);
+        } else {
+            member.waiting = book_wait(own, member.waiting, imbalance.spins, imbalance.basis);
+        }
     }
     // The job's ledger is the straggler's. If that waits for its host, the ledger says so already. If it has more to
     // do, the part of its work that the others could have done is the time that they lose.

@@ -328,6 +328,10 @@ Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion&
 
 void book_blame(const Blame& blame, Ledger& ledger) {
     using enum Category;
+    // With several ranks the ledger is of one, and a shortage of cores is something that only polling sees.
+    if (blame.lanes.size() != 1 || ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
+        return;
+    }
     constexpr std::array of_the_host{launches, host_code, workers, storage, sleep};
     Ledger shown;
     double seconds = 0;
@@ -337,9 +341,7 @@ void book_blame(const Blame& blame, Ledger& ledger) {
             shown.add(charge.category.value_or(unexplained), charge.lost_seconds, Basis::sampled);
         }
     }
-    // With several ranks the ledger is of one, and a shortage of cores is something that only polling sees.
-    if (blame.lanes.size() != 1 || 2 * seconds < ledger.judged() || shown.total() <= 0 ||
-        ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
+    if (2 * seconds < ledger.judged() || shown.total() <= 0) {
         return;
     }
     double guessed = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/lists.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -56,15 +57,18 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
             chosen = std::max(chosen, number, [&](auto one, auto other) { return score(one) < score(other); });
         }
     }
+    std::set<ProcessKey> parents; // of processes on GPUs
+    for (const auto& [process, number] : best) {
+        if (on_gpus.contains(process)) {
+            parents.insert(parent_of(table_.threads[number]));
+        }
+    }
     std::vector<std::uint32_t> chosen;
     for (const auto& [process, number] : best) {
-        const auto is_its_child = [&, parent = process](const auto& other) {
-            return on_gpus.contains(other.first) && parent_of(table_.threads[other.second]) == parent;
-        };
         const Thread& thread = threads_[number];
         if (on_gpus.contains(process) &&
             (thread.gpu_seconds >= least_parents_share * to_seconds(thread.to - thread.from) ||
-             std::ranges::none_of(best, is_its_child))) {
+             !parents.contains(process))) {
             chosen.push_back(number);
         }
     }

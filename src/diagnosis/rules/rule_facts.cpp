@@ -157,6 +157,9 @@ void describe_part(Part& part, const Surroundings& around) {
     const Category category = part.cost.category;
     const bool is_in_worker = charge != nullptr && charge->worker_stack != 0;
     const Role role = charge != nullptr ? charge->role : category == launches ? Role::launch : Role::host;
+    // A rank that keeps the others waiting does something that they do not, so that is no cost of launches.
+    const bool holds_ranks_up =
+        role == Role::interpreter && 2 * (charge->standing.behind + charge->standing.paused) > 1;
     const auto is_loader = [](const std::string* name) { return name->starts_with("torch.utils.data."); };
     const bool is_in_loader = std::ranges::any_of(part.stack, is_loader);
     part.facts.flag(info_of(category).id)
@@ -168,7 +171,7 @@ void describe_part(Part& part, const Surroundings& around) {
         .flag("in_loader", is_in_loader)
         // It calls the GPU, or runs the code between such calls.
         .flag("launching",
-              role < Role::host && !is_in_worker && !is_in_loader && category != sleep && category != storage)
+              role < Role::host && !holds_ranks_up && !is_in_worker && !is_in_loader && category != sleep && category != storage)
         .flag("waits", role <= Role::download)
         .flag("downloads", role == Role::download || category == download || category == pageable_download)
         .flag("uploads", role == Role::upload || category == upload || category == pageable_upload)
