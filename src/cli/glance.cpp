@@ -83,7 +83,7 @@ Result<Glance> watch_job(const JobRoots& roots, SamplerOptions sampler, Duration
 /// The ranks on other machines are in the same folder, if anywhere.
 Result<std::unique_ptr<Recording>> open_growing(Input& input) {
     auto local = open_input(input);
-    const auto size = local ? Assignment::of((*local)->info().environment).size : std::nullopt;
+    const int size = local ? Assignment::of((*local)->info().environment).size.value_or(0) : 0;
     const std::string folder = input.files.front().substr(0, input.files.front().rfind('/') + 1);
     if (size > std::ssize(input.files) && (*local)->info().pid) {
         if (auto all = open_input({.files = {folder}})) {

@@ -94,6 +94,7 @@ struct Finding : Conclusion {
     std::vector<Frame> lines;      ///< of a rule: all those of whose cost it explains most
     /// That raised it, and has its wording. Null for a cause with a file of its own.
     const knowledge::Rule* rule = nullptr;
+    std::shared_ptr<const Finding> cure; ///< a rule's finding at the same line, whose fix it gives; mostly null
 
     /// It slows the job by a known time that is worth acting on.
     [[nodiscard]] bool is_cause() const { return severity > Severity::info && cost_seconds.value_or(0) > 0; }

@@ -165,7 +165,8 @@ Result<void> add_traced_time(Recording& recording, const Report& report, RunEvid
             parts[i].traced_time = std::move(times[i]);
         }
         run.whole.traced_time = std::move(times.back());
-        return read_waits_by_round(recording, std::max(work.from, report.from), std::min(work.to, report.to), run.whole.traced_time);
+        return read_waits_by_round(recording, std::max(work.from, report.from), std::min(work.to, report.to),
+                                   run.whole.traced_time);
     });
 }
 
@@ -284,7 +285,8 @@ Result<void> ReportDiagnosis::add_blame(Recording& recording, const Setting& set
     if (report_.trace) {
         question.traced = draw_up_account(setting, run.whole).job.ledger;
         const double polled = run.whole.polled.lead.ledger[Use::working];
-        question.busy_factor = polled > 0 ? (question.traced[Use::working] + question.traced[Category::collective]) / polled : 1;
+        question.busy_factor =
+            polled > 0 ? (question.traced[Use::working] + question.traced[Category::collective]) / polled : 1;
     }
     return lines::read_blame(recording, question).map([&](std::vector<lines::Blame> found) {
         run.whole.blame = std::move(found.front());

@@ -74,7 +74,8 @@ protected:
     /// Keeps one sample in `factor`, as recorders do that do not sample together.
     void thin(int factor) {
         std::minstd_rand random(7); // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed)
-        std::erase_if(recording->stack_samples, [&](const StackSample&) { return random() % static_cast<unsigned>(factor) != 0; });
+        std::erase_if(recording->stack_samples,
+                      [&](const StackSample&) { return random() % static_cast<unsigned>(factor) != 0; });
         std::ranges::for_each(recording->stack_samples, [&](StackSample& sample) { sample.span *= factor; });
     }
 
@@ -82,7 +83,8 @@ protected:
     void with_slow_rank(int count, int slow, ThreadState state = running) {
         gpus(count, [=](int rank) { return rank == slow ? std::pair(40.0, 1.0) : std::pair(100.0, 0.42); });
         iterate([=](int rank, int) {
-            return rank == slow ? std::vector{prepare(60ms, state), forward(), item(30ms)} : std::vector{forward(), item(90ms)};
+            return rank == slow ? std::vector{prepare(60ms, state), forward(), item(30ms)}
+                                : std::vector{forward(), item(90ms)};
         });
     }
 
@@ -118,7 +120,8 @@ TEST_F(Stragglers, OneOfManyIsFoundFromFewSamples) {
 TEST_F(Stragglers, ARankThatChangesIsNotNamed) {
     gpus(4, [](int) { return std::pair(85.0, 0.48); });
     iterate([](int rank, int iteration) {
-        return iteration % 4 == rank ? std::vector{prepare(60ms), forward(), item(30ms)} : std::vector{forward(), item(90ms)};
+        return iteration % 4 == rank ? std::vector{prepare(60ms), forward(), item(30ms)}
+                                     : std::vector{forward(), item(90ms)};
     });
     diagnose();
     EXPECT_EQ(the("imbalance").form, "changing");
@@ -150,7 +153,8 @@ TEST_F(Stragglers, WorkThatKernelsHideHoldsNobodyUp) {
 
 TEST_F(Stragglers, TasksThatNeverMeetDoNotWaitForEachOther) {
     gpus(2, [](int rank) { return rank == 1 ? std::pair(40.0, 1.0) : std::pair(100.0, 1.0); });
-    iterate([](int rank, int) { return rank == 1 ? std::vector{prepare(60ms), item(40ms)} : std::vector{item(100ms)}; });
+    iterate(
+        [](int rank, int) { return rank == 1 ? std::vector{prepare(60ms), item(40ms)} : std::vector{item(100ms)}; });
     for (const Finding& each : diagnose().findings) {
         EXPECT_FALSE(each.facts.has("by_stacks"));
     }
@@ -178,7 +182,8 @@ TEST_F(Stragglers, OnlyTimeInWhichAllAreInTheCollectiveIsCommunication) {
     const auto with = [&](Duration late) {
         gpus(3, [](int) { return std::pair(10.0, 1.0); });
         iterate([=](int rank, int) {
-            return rank == 1 ? std::vector{item(10ms), prepare(late), all_reduce(90ms - late)} : std::vector{item(10ms), all_reduce(90ms)};
+            return rank == 1 ? std::vector{item(10ms), prepare(late), all_reduce(90ms - late)}
+                             : std::vector{item(10ms), all_reduce(90ms)};
         });
         return diagnose().assessment.ledger[Category::collective];
     };

@@ -68,7 +68,7 @@ public:
     TraceSum next;
 
 private:
-    static TraceLane lane_of(int rank) { return {100 + rank, "python", formatted("GPU-{}abc", rank), 100}; }
+    static TraceLane lane_of(int rank) { return {100 + rank, "python", formatted("GPU-{:x}abc", rank), 100}; }
 
     MemoryRecording& polled_;
 };

@@ -55,14 +55,15 @@ void yield_to_rules(std::vector<Finding>& found) {
     }
 }
 
-/// That only one rank spends its time on a line matters more than what the line does, and its seconds count once. A rule
-/// that knows the line has the better fix.
+/// That only one rank spends its time on a line matters more than what the line does, and its seconds count once. A
+/// rule that knows the line has the better fix.
 void yield_to_straggler(std::vector<Finding>& found) {
     const auto straggler = std::ranges::find(found, "imbalance", &Finding::id);
     if (straggler == found.end() || !straggler->location) {
         return;
     }
-    const auto is_same = [place = *straggler->location, cost = straggler->cost_seconds.value_or(0)](const Finding& each) {
+    const auto is_same = [place = *straggler->location,
+                          cost = straggler->cost_seconds.value_or(0)](const Finding& each) {
         return each.rule != nullptr && each.explains(place) && 2 * cost >= each.cost_seconds.value_or(0);
     };
     if (const auto known = std::ranges::find_if(found, is_same); known != found.end() && straggler->form == "rank") {

@@ -81,8 +81,7 @@ void add_ranks(const Case& at, const Imbalance& imbalance, Finding& finding) {
     const double little = (1 - threshold::balanced) * imbalance.longest_waiting();
     std::vector<int> alike;
     for (const Member& member : imbalance.members) {
-        if (&member != &imbalance.members[imbalance.straggler] && member.traced.lane.rank &&
-            member.waiting < little) {
+        if (&member != &imbalance.members[imbalance.straggler] && member.traced.lane.rank && member.waiting < little) {
             alike.push_back(*member.traced.lane.rank);
         }
     }
@@ -140,6 +139,7 @@ void raise_imbalance(Case& at, const Imbalance& imbalance) {
     }
     finding.facts.number("straggler_rank", rank ? Reading(*rank) : Reading())
         .number("straggler_pid", of_ranks ? Reading(slow.traced.lane.pid) : Reading())
+        .flag("wavers", imbalance.gauge == trace && imbalance.basis == Basis::inferred)
         .flag("shares_gpu", cards.size() == 1)
         .flag("works_more", imbalance.kind == uneven);
     if (form == "uneven") {

@@ -132,9 +132,10 @@ std::optional<Instant> asleep_since(const Hang& hang, Instant limit) {
 
 Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     const Hang* const hang = stall.hang.get();
-    const std::optional<int> status = setting.ends_with_job ? setting.info.exit_code : std::nullopt;
+    const bool has_status = setting.ends_with_job && setting.info.exit_code;
+    const bool has_failed = has_status && setting.info.exit_code != 0;
     const bool began_earlier = pause.is_from_the_start && !setting.starts_with_job;
-    const bool is_fatal = !stall.went_on && (status.value_or(0) != 0 || (hang != nullptr && hang->was_ended));
+    const bool is_fatal = !stall.went_on && (has_failed || (hang != nullptr && hang->was_ended));
     const auto is_shared = [&](std::size_t card) { return setting.cards[card].users.size() > 1; };
     const bool has_team = (hang != nullptr && hang->odd().thread.rank) || stall.team.size() > 1 ||
                           setting.has_other_ranks() || std::ranges::any_of(stall.team, is_shared);
@@ -149,7 +150,7 @@ Duration judge_stall(const Pause& pause, const Setting& setting, Stall& stall) {
     stall.from = since.value_or(stall.from);
     stall.is_sure = patience.is_sure;
     stall.began_earlier = began_earlier && !since;
-    if (stall.went_on || (status == 0 && !is_fatal)) { // It went on, or got to its end after all.
+    if (stall.went_on || (has_status && !is_fatal)) { // It went on, or got to its end after all.
         const bool may_be_meant = hang == nullptr && !pause.mostly(gpu_spins);
         return may_be_meant ? no_stall
                             : std::max({patience.length, very_long_pause, rhythm_factor * pause.longest_before});

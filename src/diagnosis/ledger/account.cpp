@@ -106,10 +106,15 @@ void book_waits(Imbalance& imbalance, Account& account) {
     // do, the part of its work that the others could have done is the time that they lose.
     Ledger& job = account.job.ledger;
     if (imbalance.kind == changing && imbalance.gauge == Imbalance::Gauge::trace) {
-        job.rebook({Category::collective}, Category::other_gpu, imbalance.members[imbalance.straggler].traced.waited, Basis::measured);
-        job.move(Category::collective, Category::collective, Basis::inferred); // Rounds miss waits that are shorter than they.
+        job.rebook({Category::collective}, Category::other_gpu, imbalance.members[imbalance.straggler].traced.waited,
+                   Basis::measured);
     } else if ((imbalance.kind == uneven || imbalance.kind == turns) && !share_a_card) {
         book_wait(job, imbalance.mean_waiting(), imbalance.kind == uneven, imbalance.basis);
+    }
+    // Rounds miss the waits that even out within them, so some of what is left may be waiting too.
+    if (imbalance.gauge == Imbalance::Gauge::trace &&
+        (imbalance.kind == changing || imbalance.basis == Basis::inferred)) {
+        job.move(Category::collective, Category::collective, Basis::inferred);
     }
 }
 

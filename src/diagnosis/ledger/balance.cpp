@@ -22,6 +22,8 @@ constexpr double turn_margin = 0.15;
 
 /// Of the time. From second to second, ranks that do the same work differ by a percent or two.
 constexpr double least_traced_wait = 0.08;
+/// Where the waits waver, a rank that leads by less may do so by chance.
+constexpr double least_fixed_wait = 0.3;
 
 /// Another program's time holds a GPU up just as its own work does.
 double taken(const Load& load) {
@@ -163,7 +165,11 @@ std::optional<Imbalance> by_trace(std::vector<Member> members, double seconds) {
     const double waited = in_collectives(*first) - in_collectives(*last);
     // The rank that is last most often still waits, whenever another one is last.
     const double own_wait = last->traced.waited / seconds;
-    if (own_wait >= std::max(least_traced_wait, waited / 2)) {
+    const bool wavers = first->traced.wavering / seconds >= std::max(least_traced_wait, waited / 2);
+    found.basis = wavers ? Basis::inferred : Basis::measured; // Over a few seconds, chance can make one rank last.
+    if (own_wait >=
+        (wavers && waited < least_fixed_wait ? threshold::active : std::max(least_traced_wait, waited / 2))) {
+        found.basis = Basis::sampled;
         found.kind = Imbalance::Kind::changing;
         found.spins = true;
         found.straggler = place_of(found, last);
@@ -173,7 +179,7 @@ std::optional<Imbalance> by_trace(std::vector<Member> members, double seconds) {
         return found;
     }
     if (waited < 1 - threshold::balanced || in_collectives(*last) <= 0) {
-        found.basis = in_collectives(*last) > 0 ? Basis::measured : Basis::sampled;
+        found.basis = in_collectives(*last) > 0 ? found.basis : Basis::sampled;
         return as_uneven(found, [](const Member& member) { return member.work; });
     }
     found.spins = true;

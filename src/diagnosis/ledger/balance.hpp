@@ -9,10 +9,10 @@ namespace gpuscope {
 /// How the GPUs of one job, or its ranks on one GPU, wait for each other.
 struct Imbalance {
     enum class Kind : std::uint8_t {
-        uneven,  ///< One needs longer for its work than the others.
-        starved, ///< One waits for its own host, and the others wait for it in a collective.
+        uneven,   ///< One needs longer for its work than the others.
+        starved,  ///< One waits for its own host, and the others wait for it in a collective.
         changing, ///< Now one is last and now another, as their data differ.
-        turns,   ///< One process uses them one after another.
+        turns,    ///< One process uses them one after another.
     };
     /// What shows how much each one works.
     enum class Gauge : std::uint8_t { utilization, sm_activity, power, trace, stacks };
@@ -32,8 +32,8 @@ struct Imbalance {
     Basis basis = Basis::inferred;
     bool spins = false; ///< Those that wait read as busy, because they do it in a collective.
     std::vector<Member> members;
-    std::size_t straggler = 0; ///< a place in `members`
-    double exposure = 1;       ///< the share of the straggler's own work that its kernels do not hide
+    std::size_t straggler = 0;   ///< a place in `members`
+    double exposure = 1;         ///< the share of the straggler's own work that its kernels do not hide
     std::optional<Hotspot> line; ///< where it was meanwhile, if stacks show that
 
     [[nodiscard]] double mean_waiting() const;

@@ -1,6 +1,7 @@
 #include "diagnosis/ledger/rounds.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -13,7 +14,7 @@ namespace {
 /// Of more, only so many are compared, spread over the run. They stand for the rest.
 constexpr std::size_t most_rounds = 500;
 /// Fewer cannot tell a change with the data from a single event.
-constexpr std::size_t least_rounds = 5;
+constexpr std::size_t least_rounds = 3;
 
 using Round = std::pair<Instant, Instant>;
 
@@ -67,7 +68,8 @@ Result<void> read_waits_by_round(Recording& recording, Instant from, Instant to,
     bool is_pipeline = false;
     RETURN_IF_FAILED(recording.read_trace([&](const TraceSum& sum) {
         is_pipeline = is_pipeline || (sum.kind == TraceKind::collective && contains(sum.name, "SendRecv"));
-        const auto lane = by_lane.find(by_lane.contains(sum.lane) ? sum.lane : TraceLane{.gpu_uuid = sum.lane.gpu_uuid});
+        const auto lane =
+            by_lane.find(by_lane.contains(sum.lane) ? sum.lane : TraceLane{.gpu_uuid = sum.lane.gpu_uuid});
         if (sum.kind != TraceKind::budget || sum.name != "collectives" || lane == by_lane.end()) {
             return;
         }
@@ -89,6 +91,10 @@ Result<void> read_waits_by_round(Recording& recording, Instant from, Instant to,
         if (const auto lane = by_lane.find(time.lane); lane != by_lane.end()) {
             const double sum = std::reduce(lane->second.begin(), lane->second.end());
             time.waited = sum > 0 ? time.collectives * std::clamp(1 - (least_sum / sum), 0.0, 1.0) : 0;
+            const auto wait_in = [&](std::size_t round) { return lane->second[round] - least[round]; };
+            for (std::size_t round = 1; round < rounds.size() && sum > 0; ++round) {
+                time.wavering += std::abs(wait_in(round) - wait_in(round - 1)) * time.collectives / sum;
+            }
         }
     }
     return {};

@@ -7,7 +7,7 @@
 
 namespace gpuscope {
 
-/// Sets LaneTime::waited in `times`, which are those of the span from `from` to `to`.
+/// Sets LaneTime::waited and `wavering` in `times`, which are those of the span from `from` to `to`.
 Result<void> read_waits_by_round(Recording& recording, Instant from, Instant to, TracedTime& times);
 
 } // namespace gpuscope

@@ -121,7 +121,7 @@ void LaneTime::add(const LaneTime& other, double weight) {
     is_scaled = is_scaled || other.is_scaled;
     for (double LaneTime::* const part :
          {&LaneTime::kernels, &LaneTime::collectives, &LaneTime::uploads, &LaneTime::downloads, &LaneTime::setup,
-          &LaneTime::gaps, &LaneTime::untraced, &LaneTime::waited}) {
+          &LaneTime::gaps, &LaneTime::untraced, &LaneTime::waited, &LaneTime::wavering}) {
         this->*part += weight * std::max(other.*part, 0.0); // A late record takes time from earlier sums.
     }
 }

@@ -23,6 +23,7 @@ struct LaneTime {
     double untraced = 0;
     /// Of `collectives`: what it was in them for longer than the rank that came last, round by round. See rounds.hpp.
     double waited = 0;
+    double wavering = 0;    ///< the sum of the changes in that from one round to the next
     bool is_scaled = false; ///< An old recording has only short windows of it, which stand for the rest.
 
     void add(const LaneTime& other, double weight = 1);

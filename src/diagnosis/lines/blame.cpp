@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/lists.hpp"
+#include "base/text.hpp"
 #include "diagnosis/lines/follower.hpp"
 #include "diagnosis/lines/overlap.hpp"
 #include "diagnosis/thresholds.hpp"
@@ -43,7 +44,14 @@ Blame empty_blame(std::shared_ptr<const StackTable> table, const std::map<std::u
         blame.lanes_meet = blame.lanes_meet || feeder.has_peers;
         cards.insert(feeder.card);
     }
-    blame.lanes_meet = blame.lanes_meet && blame.lanes.size() > 1;
+    // A few seconds may have no sample in such a library.
+    const auto uses_one = [](const auto& source) {
+        return std::ranges::any_of(split("torch.distributed mpi4py accelerate deepspeed horovod", ' '),
+                                   [&](std::string_view name) { return contains(source.second, name); });
+    };
+    blame.lanes_meet =
+        blame.lanes.size() > 1 && (blame.lanes_meet || (blame.table->threads[blame.lanes.back().thread].rank &&
+                                                        std::ranges::any_of(blame.table->sources, uses_one)));
     blame.lanes_share_cards = cards.size() < blame.lanes.size();
     return blame;
 }
@@ -152,7 +160,8 @@ Blamer::Pool* Blamer::pool_for(const Feeder& feeder, const Follower::Seen& seen,
     const double busy = std::min(working + others, 1 - copies);
     Pool& pool = pools_[{feeder.lane, is_early || is_late || imports, std::lround(busy * busy_levels)}];
     pool.busy_seconds += busy * seconds;
-    pool.work_seconds += (lockstep_ && answers_.front().lanes_share_cards ? std::min(busy, share_at_work(load)) : busy) * seconds;
+    pool.work_seconds +=
+        (lockstep_ && answers_.front().lanes_share_cards ? std::min(busy, share_at_work(load)) : busy) * seconds;
     pool.copy_seconds += copies * seconds;
     if (lockstep_ && !is_early && !is_late && !imports) {
         lockstep_->add(feeder.lane, time, *seen.look);
@@ -242,13 +251,14 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
         const Stage stage = stage_of(*key.look);
         const Standing standing = lockstep_ ? lockstep_->standing(lane, *key.look) : Standing();
         // A wait for another rank is that rank's doing.
-        const double lost = stage == Stage::waits ? loop[i].lost_seconds * (1 - standing.ahead) : beside_work[i].lost_seconds;
+        const double lost =
+            stage == Stage::waits ? loop[i].lost_seconds * (1 - standing.ahead) : beside_work[i].lost_seconds;
         for (const auto& [scope, seconds] : *places[i].seconds) {
-            answers_[scope].charges.push_back({key.look->stack, key.worker != nullptr ? key.worker->stack : 0,
-                                               key.thread, lane, loop[i].role, key.acting().state,
-                                               category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
-                                               seconds * lost / loop[i].seconds,
-                                               scope == 0 && !seen_late_.contains(key.look), seen_[key.look], stage, standing});
+            answers_[scope].charges.push_back(
+                {key.look->stack, key.worker != nullptr ? key.worker->stack : 0, key.thread, lane, loop[i].role,
+                 key.acting().state, category_of(key.acting(), key.is_another_process), is_set_aside, seconds,
+                 seconds * lost / loop[i].seconds, scope == 0 && !seen_late_.contains(key.look), seen_[key.look], stage,
+                 standing});
         }
     }
 }

@@ -95,7 +95,12 @@ std::map<std::uint32_t, Feeder> FeederFinder::finish(const GpuProcesses& on_gpus
         const auto free = std::ranges::find_if(taken_until, [&](Instant end) { return end < threads_[number].from; });
         const auto lane = static_cast<std::size_t>(free - taken_until.begin());
         const Thread& seen = threads_[number];
-        feeders[number] = {lane, free == taken_until.end(), find_value(on_gpus, process_of(table_.threads[number])), number, seen.has_peers, to_seconds(seen.to - seen.from) / seen.samples};
+        feeders[number] = {lane,
+                           free == taken_until.end(),
+                           find_value(on_gpus, process_of(table_.threads[number])),
+                           number,
+                           seen.has_peers,
+                           to_seconds(seen.to - seen.from) / seen.samples};
         taken_until.resize(std::max(taken_until.size(), lane + 1));
         taken_until[lane] = threads_[number].to;
     }

@@ -21,8 +21,8 @@ Stage stage_of(const Look& look) {
     using enum Role;
     const Role role = look.role;
     return role == wait || role == download || role == peer || is_in_backward(look) ? Stage::waits
-           : role == host || role == interpreter            ? Stage::prepares
-                                                            : Stage::launches;
+           : role == host || role == interpreter                                    ? Stage::prepares
+                                                                                    : Stage::launches;
 }
 
 void Lockstep::add(std::size_t lane, Instant time, const Look& look) {

@@ -43,9 +43,9 @@ private:
         double seconds = 0;
         double ahead = 0;
         double last = 0;
-        Sums in_spell;      ///< in the one that is still open
+        Sums in_spell; ///< in the one that is still open
         Sums in_long_spells;
-        double behind = 0;  ///< in short ones
+        double behind = 0; ///< in short ones
     };
     struct Lane {
         const Look* look = nullptr;

@@ -170,8 +170,8 @@ void describe_part(Part& part, const Surroundings& around) {
         .flag("in_worker", is_in_worker)
         .flag("in_loader", is_in_loader)
         // It calls the GPU, or runs the code between such calls.
-        .flag("launching",
-              role < Role::host && !holds_ranks_up && !is_in_worker && !is_in_loader && category != sleep && category != storage)
+        .flag("launching", role < Role::host && !holds_ranks_up && !is_in_worker && !is_in_loader &&
+                               category != sleep && category != storage)
         .flag("waits", role <= Role::download)
         .flag("downloads", role == Role::download || category == download || category == pageable_download)
         .flag("uploads", role == Role::upload || category == upload || category == pageable_upload)

@@ -93,7 +93,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data."},
     {"imbalance", "rank", "[Rank {straggler_rank}][{!straggler_rank}PID {straggler_pid}] holds the other ranks up",
      "They waited for it in collectives for {wait_seconds}, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
-     " It is the same rank throughout (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
+     " [{!wavers}It is the same rank throughout][{?wavers}The waits vary, so the straggler may change with the data. Over the whole run it was this one] (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
      "[{?works_more}Give that rank as much of the work as the others have.][{!works_more}{!by_stacks}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"
      "[{?by_stacks}[{?lacks_core}Give that rank CPU cores of its own.][{!lacks_core}[{?in_worker}That rank's data takes longer to load. Give it more workers, so that they load ahead.]"
      "[{!in_worker}[{?on_storage}Move the files that this line reads or writes to faster storage, such as a local SSD.][{!on_storage}Take this line out of the rank's loop: run it in a background [{?computes}process][{!computes}thread], or far less often.]]]]"},
@@ -273,7 +273,7 @@ std::string evidence(const Finding& finding) {
 }
 
 std::string advice(const Finding& finding) {
-    const std::string own = fill_for(finding, &Wording::advice);
+    const std::string own = fill_for(finding.cure ? *finding.cure : finding, &Wording::advice);
     return own.empty() && finding.remedy ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm) : own;
 }
 
