@@ -178,6 +178,16 @@ TEST_F(Stragglers, ACheckpointIsAPause) {
     EXPECT_EQ(assessment().hotspots.at(0).place.line, 50);
 }
 
+TEST_F(Stragglers, OneShortDelayIsNoStraggler) {
+    gpus(2, [](int) { return std::pair(10.0, 1.0); });
+    iterate([](int rank, int iteration) {
+        return iteration != 20 ? std::vector{item(10ms), all_reduce(90ms)}
+                               : std::vector{rank == 0 ? prepare(2s) : all_reduce(2s)};
+    });
+    diagnose(start, start + 8s);
+    EXPECT_THAT(found(), Not(Contains("imbalance")));
+}
+
 TEST_F(Stragglers, OnlyTimeInWhichAllAreInTheCollectiveIsCommunication) {
     const auto with = [&](Duration late) {
         gpus(3, [](int) { return std::pair(10.0, 1.0); });

@@ -77,12 +77,21 @@ void add_doing(const Hotspot& line, Finding& finding) {
         .flag("is_blocked", is_unknown || line.state == pipe);
 }
 
+std::optional<int> rank_of(const Case& at, const Member& member) {
+    if (member.traced.lane.rank || member.card == Imbalance::no_card) {
+        return member.traced.lane.rank;
+    }
+    const std::vector<int>& ranks = at.setting.cards[member.card].device.ranks;
+    return ranks.size() == 1 ? std::optional(ranks.front()) : std::nullopt;
+}
+
 void add_ranks(const Case& at, const Imbalance& imbalance, Finding& finding) {
     const double little = (1 - threshold::balanced) * imbalance.longest_waiting();
     std::vector<int> alike;
     for (const Member& member : imbalance.members) {
-        if (&member != &imbalance.members[imbalance.straggler] && member.traced.lane.rank && member.waiting < little) {
-            alike.push_back(*member.traced.lane.rank);
+        if (const auto rank = rank_of(at, member);
+            rank && &member != &imbalance.members[imbalance.straggler] && member.waiting < little) {
+            alike.push_back(*rank);
         }
     }
     std::ranges::sort(alike);
@@ -129,15 +138,14 @@ void raise_imbalance(Case& at, const Imbalance& imbalance) {
         return;
     }
     const Member& slow = imbalance.members[imbalance.straggler];
-    std::optional<int> rank = slow.traced.lane.rank;
+    const int rank = rank_of(at, slow).value_or(-1);
     if (slow.card != Imbalance::no_card) {
         const Device& device = at.setting.cards[slow.card].device;
-        rank = !of_ranks && device.ranks.size() == 1 ? device.ranks.front() : rank;
         finding.facts.set("straggler", std::vector{device})
             .number("straggler_index", device.index_on_host())
             .number("straggler_number", device.index);
     }
-    finding.facts.number("straggler_rank", rank ? Reading(*rank) : Reading())
+    finding.facts.number("straggler_rank", rank >= 0 ? Reading(rank) : Reading())
         .number("straggler_pid", of_ranks ? Reading(slow.traced.lane.pid) : Reading())
         .flag("wavers", imbalance.gauge == trace && imbalance.basis == Basis::inferred)
         .flag("shares_gpu", cards.size() == 1)

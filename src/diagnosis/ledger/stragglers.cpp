@@ -142,7 +142,7 @@ std::optional<Imbalance> find_straggler(const lines::Blame& blame, const evidenc
                                     : tallies[lane].waiting_for_others * sure_wait / waited;
         found.members.push_back({.card = blame.lanes[lane].card.value_or(Imbalance::no_card),
                                  .work = tallies[lane].behind / seconds,
-                                 .waiting = std::min(exposure * own / seconds, 1.0),
+                                 .waiting = std::min(exposure * own / ledger.judged(), 1.0),
                                  .traced = {{.pid = thread.pid, .rank = thread.rank}}});
     }
     name_the_line(blame, ledger, found);

@@ -12,6 +12,8 @@ constexpr Duration longest_silence = 2s;
 constexpr double long_spell_seconds = 3;
 /// With this many, long spells are the job's rhythm, and no pauses.
 constexpr int most_pauses = 8;
+/// A short spell with this share of all the waiting is a single event too, such as the end of a rank.
+constexpr double single_event = 0.4;
 /// Samples that lie within this share of their period were taken together.
 constexpr double together = 0.25;
 
@@ -80,13 +82,29 @@ void Lockstep::close_round() {
     }
 }
 
+void Lockstep::book_as_long(const Spell& spell) {
+    ++long_spells_;
+    for (const auto& [place, sums] : spell.places) {
+        place->behind -= sums.behind;
+        place->in_long_spells = {place->in_long_spells.seconds + sums.seconds,
+                                 place->in_long_spells.behind + sums.behind};
+    }
+}
+
 void Lockstep::close_spell() {
-    const bool is_long = std::exchange(spell_seconds_, 0) >= long_spell_seconds;
-    long_spells_ += is_long ? 1 : 0;
+    Spell spell;
     for (Place* const place : std::exchange(in_spell_, {})) {
-        const Sums sums = std::exchange(place->in_spell, {});
-        (is_long ? place->in_long_spells.behind : place->behind) += sums.behind;
-        place->in_long_spells.seconds += is_long ? sums.seconds : 0;
+        const Sums sums = spell.places.emplace_back(place, std::exchange(place->in_spell, {})).second;
+        place->behind += sums.behind;
+        spell.behind += sums.behind;
+    }
+    if (std::exchange(spell_seconds_, 0) >= long_spell_seconds) {
+        book_as_long(spell);
+    } else {
+        behind_ += spell.behind;
+        if (spell.behind > worst_.behind) {
+            worst_ = std::move(spell);
+        }
     }
     for (Lane& lane : lanes_) {
         lane.has_moved = false;
@@ -98,6 +116,9 @@ void Lockstep::finish() {
         close_round();
     }
     close_spell();
+    if (worst_.behind > single_event * behind_) {
+        book_as_long(worst_);
+    }
 }
 
 Standing Lockstep::standing(std::size_t lane, const Look& look) const {

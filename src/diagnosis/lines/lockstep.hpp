@@ -47,6 +47,10 @@ private:
         Sums in_long_spells;
         double behind = 0; ///< in short ones
     };
+    struct Spell {
+        std::vector<std::pair<Place*, Sums>> places;
+        double behind = 0;
+    };
     struct Lane {
         const Look* look = nullptr;
         Place* place = nullptr;
@@ -59,6 +63,7 @@ private:
     void close_round();
     /// A spell lasts until most ranks have moved, or all are in the same place.
     void close_spell();
+    void book_as_long(const Spell& spell);
 
     std::vector<Lane> lanes_;
     std::map<std::pair<std::size_t, const Look*>, Place> places_;
@@ -68,6 +73,8 @@ private:
     Instant closed_at_;
     double spell_seconds_ = 0;
     int long_spells_ = 0;
+    Spell worst_;       ///< of the short ones
+    double behind_ = 0; ///< in all of those
     double seconds_ = 0;
     double sampling_seconds_ = 0; ///< between the first and the last sample of each round
     double samples_ = 0;

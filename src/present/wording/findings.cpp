@@ -82,7 +82,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "If its work is meant for the GPU, move the data of that work there."},
 
     {"imbalance", "uneven", "The other GPUs wait for {straggler}",
-     "{shares} The others waited for {straggler} for up to {wait_seconds}.[{?cards_are_alike} The cards are alike, so it has probably been given more work.]"
+     "{shares} The others waited for {straggler} for up to {wait_seconds}.[ Nearly as late: {late_ranks}.][{?cards_are_alike} The cards are alike, so it has probably been given more work.]"
      "[ It is another model ({model}, against {other_model}).][ It is throttled by {clock_reasons_mask}.]"
      "[ Its PCIe link is slower ({link_bytes_per_second}, against {other_link_bytes_per_second}).][{?shares_switch} It shares a PCIe switch with another of them.]"
      "[ Another program has {others_percent} of its time.]",
