@@ -124,7 +124,7 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
     facts.flag("no_gpu", cards.empty() && has_verdict)
         .flag("may_launch",
               !account.is_traced() && !load[Signal::sm].known() && load.level(Signal::busy) >= threshold::in_use)
-        .flag("has_peers", cards.size() > 1)
+        .flag("has_peers", cards.size() > 1 || period.blame.lanes_meet)
         .flag("mig", std::ranges::any_of(cards, [&](std::size_t card) { return setting.cards[card].mig; }) ||
                          (cards.empty() && std::ranges::any_of(setting.cards, &evidence::Card::mig)))
         .flag("no_readings", std::ranges::none_of(setting.cards, &evidence::Card::has_readings))

@@ -125,7 +125,7 @@ inline constexpr auto kernel_rules = std::to_array<Rule>({
     {.id = "small-grid", .title = "The kernels are too small to fill the GPU",
      .evidence = "While they run, most of the chip has nothing to do.[ They use {sm_percent} of its SMs.][ The longest has {block_count} blocks.]",
      .fix = "[{?cuda}Launch more threads, with less work for each: several blocks of 256 for every SM.][{!cuda}Give each call more to do: raise the batch size, or stack several problems into one array.]",
-     .costs = {.when = "small-kernels working_percent>60 grid_percent<50|!traced|cuda"}, .line = "*<<<*", .speedup = 4, .least_share = 0.3},
+     .costs = {.when = "small-kernels working_percent>60 grid_percent<50|!traced|cuda traced|!ranks"}, .line = "*<<<*", .speedup = 4, .least_share = 0.3},
     {.id = "own-matmul", .title = "A hand-written kernel multiplies matrices",
      .evidence = "It reaches a small part of the GPU's arithmetic speed[: {arithmetic_percent}].",
      .fix = "Call cuBLAS in its place: [{!cupy}`cublasSgemm`][{?cupy}`a @ b`].",

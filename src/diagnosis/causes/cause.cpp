@@ -62,9 +62,11 @@ void yield_to_straggler(std::vector<Finding>& found) {
     if (straggler == found.end() || !straggler->location) {
         return;
     }
-    const auto is_same = [place = *straggler->location,
-                          cost = straggler->cost_seconds.value_or(0)](const Finding& each) {
-        return each.rule != nullptr && each.explains(place) && 2 * cost >= each.cost_seconds.value_or(0);
+    const Finding own = *straggler;
+    const auto is_same = [&](const Finding& each) {
+        const bool is_its_loader = own.facts.has("in_worker") && each.id == "too-few-workers";
+        return each.rule != nullptr && (is_its_loader || (own.location && each.explains(*own.location))) &&
+               2 * own.cost_seconds.value_or(0) >= each.cost_seconds.value_or(0);
     };
     if (const auto known = std::ranges::find_if(found, is_same); known != found.end() && straggler->form == "rank") {
         straggler->cure = std::make_shared<const Finding>(*known);

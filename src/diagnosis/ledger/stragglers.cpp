@@ -176,7 +176,8 @@ void book_ranks(const lines::Blame& blame, const std::optional<Imbalance>& strag
             const double alone = std::min(charge.standing.behind + charge.standing.paused, 1.0);
             const double exposed = straggler ? straggler->exposure * charge.standing.behind * charge.seconds : 0;
             const double lost = std::max(charge.lost_seconds * (charge.category ? 1 : alone), exposed);
-            shown.add(charge.category.value_or(host_code), charge.standing.last * lost, basis);
+            shown.add(charge.category.value_or(lines::is_on_cpu(charge.state) ? host_code : sleep),
+                      charge.standing.last * lost, basis);
         }
     }
     // What polling has right stays. The rest comes from its other guesses, and last from what it took for work.

@@ -251,8 +251,8 @@ void Blamer::share_out(const Pool& pool, std::size_t lane, bool is_set_aside) {
         const Stage stage = stage_of(*key.look);
         const Standing standing = lockstep_ ? lockstep_->standing(lane, *key.look) : Standing();
         // A wait for another rank is that rank's doing.
-        const double lost =
-            stage == Stage::waits ? loop[i].lost_seconds * (1 - standing.ahead) : beside_work[i].lost_seconds;
+        const double lost = (stage == Stage::waits || touches_gpu(loop[i].role) ? loop : beside_work)[i].lost_seconds *
+                            (stage == Stage::waits ? 1 - standing.ahead : 1);
         for (const auto& [scope, seconds] : *places[i].seconds) {
             answers_[scope].charges.push_back(
                 {key.look->stack, key.worker != nullptr ? key.worker->stack : 0, key.thread, lane, loop[i].role,

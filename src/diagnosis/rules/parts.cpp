@@ -74,7 +74,9 @@ void Parts::add_idle(const lines::Blame& blame, const Ledger& ledger, Verdict ve
          is_sampled ? lines::sampled_costs(blame, ledger, verdict) : lines::traced_costs(blame, ledger)) {
         rest.take(cost.category, cost.seconds);
         unplaced -= cost.seconds;
-        add(std::move(cost));
+        if (cost.charge == nullptr || 2 * cost.charge->standing.paused < 1) { // One rank's checkpoint is no cause.
+            add(std::move(cost));
+        }
     }
     for (const CategoryInfo& each : categories) {
         const double seconds = std::min(rest[each.category], unplaced);

@@ -120,6 +120,7 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
                 const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels) {
     Facts facts;
     facts.flag(main_framework(setting.frameworks_on(cards)).value_or("unknown_framework"));
+    facts.flag("ranks", period.blame.lanes_meet); // Their waits in collectives read as small kernels.
     add_chip(load, facts);
     const double gpus = setting.info.has_job() ? static_cast<double>(cards.size()) : 1;
     add_cores(ledger, load, count_workers(period, load, gpus), gpus, facts);
@@ -158,8 +159,7 @@ void describe_part(Part& part, const Surroundings& around) {
     const bool is_in_worker = charge != nullptr && charge->worker_stack != 0;
     const Role role = charge != nullptr ? charge->role : category == launches ? Role::launch : Role::host;
     // A rank that keeps the others waiting does something that they do not, so that is no cost of launches.
-    const bool holds_ranks_up =
-        role == Role::interpreter && 2 * (charge->standing.behind + charge->standing.paused) > 1;
+    const bool holds_ranks_up = role == Role::interpreter && charge != nullptr && 2 * charge->standing.behind > 1;
     const auto is_loader = [](const std::string* name) { return name->starts_with("torch.utils.data."); };
     const bool is_in_loader = std::ranges::any_of(part.stack, is_loader);
     part.facts.flag(info_of(category).id)

@@ -32,7 +32,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "memory-traffic", .title = "{worked}, limited by the speed of its memory", .evidence = "{chip}"},
     {.form = "kernels", .title = "{worked}[, and other programs had it for {others_percent}]", .evidence = "{chip}"},
     {.form = "small-kernels", .title = "{worked}, but on only a small part of the chip",
-     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A GPU that waits for another one in a collective looks the same.]"},
+     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A wait for another rank in a collective looks the same.]"},
     {.form = "video", .title = "The GPU's video encoder or decoder is the limit",
      .evidence = "[The encoder was busy for {encoder_percent} of the time. ][The decoder was busy for {decoder_percent} of the time. ]Utilisation does not count their work.",
      .advice = "[{?encodes}Use a faster preset of the encoder, such as `-preset p1` in ffmpeg, if its quality is enough.][{!encodes}The decoder is at its limit, so decode fewer or smaller frames.]"},
