@@ -330,8 +330,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     setting.events = report_.events;
     setting.starts_with_job = starts_with_job(report_);
     setting.ends_with_job = info.has_job() && info.complete && report_.to == info.end;
-    auto stalls = info.has_job() ? hangs_.finish(recording, on_gpus_.finish(setting), setting, digest_.stretches())
-                                 : find_stalls(setting, digest_.stretches(), report_.from);
+    auto stalls = hangs_.finish(recording, on_gpus_.finish(setting), setting, digest_.stretches());
     RETURN_IF_FAILED(stalls);
     RunEvidence run(setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from), *stalls);
     run.last_minute = report_.to == info.end ? &last_minute_ : nullptr;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "host/proc_stat.hpp"
 #include "model/team.hpp"
@@ -93,11 +94,7 @@ std::vector<int> peers_of(const HostRoot& root, const RankCandidate& own) {
             best = std::min(best, distance);
         }
     }
-    std::vector<int> pids;
-    for (const auto& [rank, best] : closest) {
-        pids.push_back(std::get<int>(best));
-    }
-    return pids;
+    return transformed(closest, [](const auto& each) { return std::get<int>(each.second); });
 }
 
 /// srun has its tasks started by Slurm's daemon. They can be told only while its job has one step.

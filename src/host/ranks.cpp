@@ -54,6 +54,7 @@ void settle_ranks(const std::map<int, IdentityReader*>& processes) {
         for (const IdentityReader* const each : line_of_descent(*process, processes)) {
             source = source != nullptr && is_inherited(each->assignment(), source->assignment()) ? source : each;
         }
+        source = source != nullptr ? source : &*process;
         // Some launchers do not tell the number of ranks. Then only its siblings show that rank 0 is not alone.
         const Assignment& given = source->assignment();
         const bool counts =

@@ -6,7 +6,7 @@
 #include "support/profiles.hpp"
 #include "support/sandbox.hpp"
 
-namespace gpuscope::test {
+namespace gpuscope::test::stalls {
 namespace {
 
 using enum ThreadState;
@@ -259,4 +259,4 @@ TEST_F(Hangs, AThousandRanksAreAFewGroups) {
 }
 
 } // namespace
-} // namespace gpuscope::test
+} // namespace gpuscope::test::stalls

@@ -75,7 +75,7 @@ private:
     std::array<std::optional<Child>, 2> ranks_;
 };
 
-const std::string lock_story = "Rank 0 waits in all_reduce at .*rank 1 is at .*job.py:12,.*lock.*cache.lock";
+constexpr const char* lock_story = "Rank 0 waits in all_reduce at .*rank 1 is at .*job.py:12,.*lock.*cache.lock";
 
 TEST_F(Recorded, WhyOnOneRankSeesTheOthersOfItsJobAlone) {
     const LockedJob other(sandbox, "/other", {.environment = environment});
@@ -113,7 +113,7 @@ TEST_F(Monitor, ShowsAJobThatHangsWithoutBeingAsked) {
     open({}, 250);
     ASSERT_TRUE(shows("GPUs 0, 1 stalled .*no progress for"));
     press({"w"});
-    EXPECT_TRUE(shows("fcntl.flock.*" + lock_story + ".*Fix"));
+    EXPECT_TRUE(shows(std::string("fcntl.flock.*") + lock_story + ".*Fix"));
 }
 
 TEST_F(Serving, MetricsSayWhichGpusHaveAStalledJobAndForHowLong) {

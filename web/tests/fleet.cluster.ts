@@ -18,7 +18,7 @@ test("what costs most is first, and a job and a host open from it", async (t) =>
 
   await card(page, costs).getByRole("link", { name: "103" }).click();
   await shows(page.getByRole("banner"), /job 103/);
-  await shows(page.getByRole("main"), /The job seems to hang/);
+  await shows(page.getByRole("main"), /The job (has |seems to have )?stalled/);
   await shows(rows(page, "GPU-hours by job").first(), /^103 carol/);
 
   await page.getByRole("link", { name: "Fleet" }).click();

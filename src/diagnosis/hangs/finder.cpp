@@ -83,6 +83,7 @@ void Finder::add(const Sample& sample, const evidence::Moment& moment, std::span
     if (!job["cpu_percent"].known()) {
         return;
     }
+    knows_host_ = true;
     unsigned signs = 0;
     double gpus = 0;
     for (std::size_t card = 0; card < moment.gpus.size(); ++card) {
@@ -160,6 +161,9 @@ Result<std::vector<Stall>> Finder::find_endless_work(const Setting& setting, Str
 
 Result<std::vector<Stall>> Finder::finish(Recording& recording, lines::GpuProcesses on_gpus, const Setting& setting,
                                           Stretches history) {
+    if (!setting.info.has_job() || !knows_host_) { // as in a log, or a job that is read from Prometheus
+        return find_stalls(setting, history, from_);
+    }
     for (const Steps::Occurrence& step : recording.steps().occurrences) {
         signs_.add(advances | own_work, step.start, step.start);
         if (step.end < setting.info.end - 1s) { // The recorder ends those that are still open.

@@ -30,6 +30,7 @@ private:
     Instant from_;
     Instant to_;
     Signs signs_;
+    bool knows_host_ = false; ///< The job's CPU time was read.
     Census census_;
     std::optional<Instant> processes_read_at_;
     std::optional<Stacks> stacks_;
