@@ -37,6 +37,8 @@ protected:
                                                const stacks::python::Counter& /*counter*/) override {
         return {};
     }
+    std::optional<stacks::python::Error> uncaught_error() override { return {}; }
+    std::optional<stacks::python::Error> handled_error(const stacks::python::Thread& /*thread*/) override { return {}; }
     [[nodiscard]] bool is_gil(std::uint64_t address) const override { return address == 0xA0; }
 
     void take_turn(char state, const std::string& call, long queued_ns = 0) {
