@@ -62,11 +62,10 @@ void yield_to_straggler(std::vector<Finding>& found) {
     if (straggler == found.end() || !straggler->location) {
         return;
     }
-    const Finding own = *straggler;
-    const auto is_same = [&](const Finding& each) {
-        const bool is_its_loader = own.facts.has("in_worker") && each.id == "too-few-workers";
-        return each.rule != nullptr && (is_its_loader || (own.location && each.explains(*own.location))) &&
-               2 * own.cost_seconds.value_or(0) >= each.cost_seconds.value_or(0);
+    const auto is_same = [place = straggler->location.value_or(Frame()), cost = straggler->cost_seconds.value_or(0),
+                          in_worker = straggler->facts.has("in_worker")](const Finding& each) {
+        return each.rule != nullptr && (each.explains(place) || (in_worker && each.id == "too-few-workers")) &&
+               2 * cost >= each.cost_seconds.value_or(0);
     };
     if (const auto known = std::ranges::find_if(found, is_same); known != found.end() && straggler->form == "rank") {
         straggler->cure = std::make_shared<const Finding>(*known);
