@@ -12,19 +12,19 @@ std::string text_of_error(const std::optional<stacks::python::Error>& error) {
     return error ? formatted("{}|{}|{}", error->type, error->message, join(error->places, " ", place)) : "none";
 }
 
-const std::string quoted_traceback = "Traceback (most recent call last):\n"
-                                     "  File \"/a/data.py\", line 52, in read\n"
-                                     "    return int(text)\n"
-                                     "           ^^^^^^^^^\n"
-                                     "ValueError: not a number: 'x'\n";
+constexpr const char* quoted_traceback = "Traceback (most recent call last):\n"
+                                         "  File \"/a/data.py\", line 52, in read\n"
+                                         "    return int(text)\n"
+                                         "           ^^^^^^^^^\n"
+                                         "ValueError: not a number: 'x'\n";
 
 TEST(ErrorText, AWorkersTracebackBecomesFrames) {
     const std::string head = "Caught ValueError in DataLoader worker process 0.\n";
     EXPECT_EQ(text_of_error(stacks::with_workers_frames({"ValueError", head + "Original " + quoted_traceback})),
               "ValueError|" + head + "ValueError: not a number: 'x'|/a/data.py:52:read");
-    EXPECT_EQ(
-        text_of_error(stacks::with_workers_frames({"ValueError", "own", "\n\"\"\"\n" + quoted_traceback + "\"\"\""})),
-        "ValueError|own|/a/data.py:52:read");
+    EXPECT_EQ(text_of_error(stacks::with_workers_frames(
+                  {"ValueError", "own", std::string("\n\"\"\"\n") + quoted_traceback + "\"\"\""})),
+              "ValueError|own|/a/data.py:52:read");
     EXPECT_EQ(text_of_error(stacks::with_workers_frames({"Odd", "Traceback (most recent call last):"})),
               "Odd|Traceback (most recent call last):|");
 }
@@ -41,8 +41,9 @@ TEST(ErrorText, EachRankFindsItsOwnErrorInASharedLog) {
 }
 
 TEST(ErrorText, NativeCodeLeavesAnExceptionOrALine) {
-    const std::string log = quoted_traceback + "terminate called after throwing an instance of 'c10::Error'\n"
-                                               "  what():  CUDA error: out of memory\nframe #0: f\n";
+    const std::string log = std::string(quoted_traceback) +
+                            "terminate called after throwing an instance of 'c10::Error'\n"
+                            "  what():  CUDA error: out of memory\nframe #0: f\n";
     EXPECT_EQ(text_of_error(stacks::last_error_in(log, {}, true)), "c10::Error|CUDA error: out of memory|");
     EXPECT_EQ(text_of_error(stacks::last_error_in("step 9\nCUDA error at a.cu:7\n", {}, false)),
               "|CUDA error at a.cu:7|");

@@ -60,7 +60,10 @@ void keep_last_attempt(Ends& ends, const StackTable& table, const lines::GpuProc
         if (each.leads) {
             launchers.insert(parent_key(each.thread));
         }
-        if (!rank || (attempts[*rank] += is_rank ? 1 : 0) <= 1) {
+        if (rank && is_rank) {
+            ++attempts[*rank];
+        }
+        if (!rank || attempts[*rank] <= 1) {
             kept.push_back(std::move(each));
         }
     }

@@ -46,9 +46,9 @@ std::string Errors::message_of(Address exception) {
         return "[Errno " + text_of(argument(0)) + "] " + text_of(argument(1)) +
                (file.empty() ? "" : ": '" + file + "'");
     }
-    std::vector<std::string> texts;
-    for (std::size_t at = 0; at < std::min(count, most_arguments); ++at) {
-        texts.push_back(text_of(argument(at)));
+    std::vector<std::string> texts(std::min(count, most_arguments));
+    for (std::size_t at = 0; at < texts.size(); ++at) {
+        texts[at] = text_of(argument(at));
     }
     std::erase(texts, "");
     if (texts.empty()) { // TensorFlow keeps it there.

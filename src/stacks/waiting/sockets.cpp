@@ -90,7 +90,7 @@ std::uint32_t unix_peer(std::uint32_t inode) {
         std::uint32_t peer;
     } answer{};
     const Descriptor kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
-    const bool answered = send(kernel.get(), &request, sizeof request, 0) > 0 &&
+    const bool answered = kernel.get() >= 0 && send(kernel.get(), &request, sizeof request, 0) > 0 &&
                           recv(kernel.get(), &answer, sizeof answer, 0) == sizeof answer;
     return answered && answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && answer.attribute.nla_type == UNIX_DIAG_PEER
                ? answer.peer
