@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/glance.hpp"
 #include "cli/report.hpp"
 #include "diagnosis/hangs/hang.hpp"
 #include "platform/clock.hpp"
@@ -44,14 +45,12 @@ bool is_the_speaker(const record::HangQuestion& question, const Report& report, 
 Result<record::HangAnswer> diagnose_stall(const record::HangQuestion& question, Recording& own) {
     const auto all = question.folder.empty() ? nullptr : open_input({.files = {question.folder}}).value_or(nullptr);
     return report_on_last(all ? *all : own, history_length).map([&](const Report& report) {
-        const std::vector<Finding>& findings = report.diagnosis.findings;
-        const auto stalled = std::ranges::find_if(
-            findings, [](const Finding& each) { return each.id == "stalled" && each.comes_first(); });
+        const Finding* const stalled = present_stall(report);
         // What it waits for can change, and with that the patience.
         const auto [length, patience] = report.diagnosis.stillness;
         record::HangAnswer answer{
             .next_in = std::min(std::max(patience, least_stall) - length, std::max(length, least_stall))};
-        if (stalled != findings.end()) {
+        if (stalled != nullptr) {
             answer.is_stalled = true;
             answer.text = is_the_speaker(question, report, *stalled)
                               ? phrase::sentences({wording::title(*stalled) + ".", wording::evidence(*stalled),

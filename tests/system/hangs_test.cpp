@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.hpp"
-#include "system/recording.hpp"
+#include "system/three_ranks.hpp"
 
 namespace gpuscope::test {
 namespace {
@@ -43,26 +43,12 @@ for step in range(10**6):
         break
 )";
 
-class HangingJobs : public Recorded {
+class HangingJobs : public ThreeRanks {
 protected:
     static constexpr Duration patience = 3min;
 
-    HangingJobs() {
-        sandbox.write("/job.py", hanging_job);
-        environment["JOB"] = SOURCE_FOLDER "/build/pythons/3.13/bin/python " + sandbox.path("/job.py");
-    }
+    HangingJobs() : ThreeRanks(hanging_job) {}
 
-    /// Its standard error is in its output. The ranks have one `run` together, or one each.
-    [[nodiscard]] bench::Launch job(const std::string& kind, bool run_each = false) const {
-        const auto ranks = [&](const std::string& wrapper) {
-            return formatted("for r in 0 1 2; do RANK=$r WORLD_SIZE=3 {} $JOB {} & done; wait", wrapper, kind);
-        };
-        const std::string recorder = formatted("gpuscope run --quiet -o $S/{}/ --", kind);
-        bench::Launch launched = launch({});
-        launched.command = {
-            "sh", "-c", "exec 2>&1; " + (run_each ? ranks(recorder) : formatted("{} sh -c '{}'", recorder, ranks("")))};
-        return launched;
-    }
     [[nodiscard]] Json stall_of(const std::string& kind) const {
         return json({"report", sandbox.path("/" + kind)})["findings"][0];
     }

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "system/recording.hpp"
+#include "system/three_ranks.hpp"
 
 namespace gpuscope::test {
 namespace {
@@ -21,23 +21,9 @@ for step in range(24):
     all_reduce(step, 0.25 if kind == "exchange" else 0.03)
 )";
 
-class LateRanks : public Recorded {
+class LateRanks : public ThreeRanks {
 protected:
-    LateRanks() {
-        sandbox.write("/job.py", late_job);
-        environment["JOB"] = SOURCE_FOLDER "/build/pythons/3.13/bin/python " + sandbox.path("/job.py");
-    }
-
-    /// The ranks have one `run` together, or one each.
-    [[nodiscard]] bench::Launch job(const std::string& kind, bool run_each = false) const {
-        const auto ranks = [&](const std::string& wrapper) {
-            return formatted("for r in 0 1 2; do RANK=$r WORLD_SIZE=3 {} $JOB {} & done; wait", wrapper, kind);
-        };
-        const std::string recorder = formatted("gpuscope run --quiet -o $S/{}/ --", kind);
-        bench::Launch launched = launch({});
-        launched.command = {"sh", "-c", run_each ? ranks(recorder) : formatted("{} sh -c '{}'", recorder, ranks(""))};
-        return launched;
-    }
+    LateRanks() : ThreeRanks(late_job) {}
 
     [[nodiscard]] Json report_after(Child& child, const std::string& kind) const {
         EXPECT_EQ(child.finish(2min).value_or(Child::Ending{.status = -1}).status, 0);

@@ -25,10 +25,6 @@ constexpr Duration last_samples = 15s;
 /// In the order in which they were gone.
 using Ends = std::vector<Casualty>;
 
-ProcessKey parent_key(const SampledThread& thread) {
-    return {.pid = thread.parent_pid, .host = thread.host};
-}
-
 /// Of several launches, that of the one which ended the job.
 std::pair<Instant, Instant> fatal_span(const RecordingInfo& info) {
     const Task* const failed = info.team ? info.team->fatal_failure() : nullptr;
@@ -48,17 +44,17 @@ std::pair<Instant, Instant> fatal_span(const RecordingInfo& info) {
 void keep_last_attempt(Ends& ends, const StackTable& table, const lines::GpuProcesses& on_gpus) {
     std::map<ProcessKey, std::optional<int>> ranks;
     for (const SampledThread& thread : table.threads) {
-        ranks[{.pid = thread.pid, .host = thread.host}] = thread.rank;
+        ranks[lines::process_of(thread)] = thread.rank;
     }
     std::map<int, int> attempts;
     std::set<ProcessKey> launchers;
     Ends kept;
     for (Casualty& each : ends | std::views::reverse) {
         const std::optional<int> rank = each.thread.rank;
-        const bool is_rank = rank && ranks[parent_key(each.thread)] != rank;
+        const bool is_rank = rank && ranks[lines::parent_of(each.thread)] != rank;
         each.leads = is_rank || on_gpus.contains(each.key());
         if (each.leads) {
-            launchers.insert(parent_key(each.thread));
+            launchers.insert(lines::parent_of(each.thread));
         }
         if (rank && is_rank) {
             ++attempts[*rank];
@@ -95,7 +91,7 @@ Result<std::map<ProcessKey, Instant>> read_arrivals(Recording& recording, const 
     std::map<ProcessKey, Instant> arrivals;
     const auto see = [&](const StackSample& sample) {
         const SampledThread& thread = table.threads[sample.thread];
-        arrivals.try_emplace({.pid = thread.pid, .host = thread.host}, sample.time);
+        arrivals.try_emplace(lines::process_of(thread), sample.time);
     };
     if (std::ranges::count_if(ends, [](const Casualty& each) { return !each.thread.rank && has_failed(each.end); }) >
         1) {
@@ -116,7 +112,7 @@ Ends fatal_failures(const Ends& ends, const RecordingInfo& info, Instant end,
             return !stall.went_on && abs(stall.from - each.end.from) <= prompt_reaction;
         });
         const ProcessEnd* const next =
-            find_value(seen, parent_key(each.thread)).value_or(has_failed(job) ? &job : nullptr);
+            find_value(seen, lines::parent_of(each.thread)).value_or(has_failed(job) ? &job : nullptr);
         // In a script, a later command may have failed for reasons of its own.
         const bool is_fatal =
             has_failed(each.end) &&
@@ -164,7 +160,7 @@ Ends in_order_of_blame(const Ends& failures) {
 const Casualty* missed_by(const Casualty& failure, const Ends& ends) {
     const auto found = std::ranges::find_if(ends, [&](const Casualty& each) {
         const bool is_peer = each.leads && !each.launches && failure.leads;
-        const bool is_child = parent_key(each.thread) == failure.key() && !each.end.exit_code;
+        const bool is_child = lines::parent_of(each.thread) == failure.key() && !each.end.exit_code;
         return !has_failed(each.end) && (is_peer || is_child) && abs(each.end.to - failure.end.from) <= prompt_reaction;
     });
     return blames_another(failure.end) && found != ends.end() ? &*found : nullptr;
@@ -172,7 +168,7 @@ const Casualty* missed_by(const Casualty& failure, const Ends& ends) {
 
 /// torch.multiprocessing and torchrun quote a child's error, after a line of their own.
 void take_error_from_parent(Casualty& child, const Ends& later) {
-    const auto parent = std::ranges::find(later, parent_key(child.thread), &Casualty::key);
+    const auto parent = std::ranges::find(later, lines::parent_of(child.thread), &Casualty::key);
     if (parent != later.end() && error_line(child.end).empty() && !child.end.signal &&
         is_one_of(parent->end.error_type, "ProcessRaisedException ChildFailedError") &&
         !contains(parent->end.error_message, "Root Cause")) {
@@ -197,11 +193,11 @@ Result<StackId> last_stack(Recording& recording, const StackTable& table, std::o
     std::map<StackId, bool> usable;
     const auto see = [&](const StackSample& sample) {
         const SampledThread& thread = table.threads[sample.thread];
-        const ProcessKey key{.pid = thread.pid, .host = thread.host};
+        const ProcessKey key = lines::process_of(thread);
         const auto [known, is_new] = usable.try_emplace(sample.stack);
         known->second = is_new ? is_of_program(table, sample.stack) : known->second;
         if (thread.tid == thread.pid && known->second &&
-            (!process || key == process || parent_key(thread) == process)) {
+            (!process || key == process || lines::parent_of(thread) == process)) {
             best = std::max(best, {key == process, on_gpus.contains(key), sample.time, sample.stack});
         }
     };
