@@ -100,12 +100,13 @@ TEST(Snapshot, BriefSumsMemoryByUser) {
 }
 
 TEST(Docs, ThePageOfCausesIsCurrent) {
-    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/causes.md"), causes_markdown()) << "Run ./dev run causes > docs/causes.md";
+    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/reference/causes.md"), causes_markdown())
+        << "Run ./dev run causes > docs/reference/causes.md";
 }
 
 TEST(Docs, TheMetricsPageIsCurrent) {
-    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/metrics.md"), metrics_markdown())
-        << "Run ./dev run metrics > docs/metrics.md";
+    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/reference/metrics.md"), metrics_markdown())
+        << "Run ./dev run metrics > docs/reference/metrics.md";
 }
 
 } // namespace

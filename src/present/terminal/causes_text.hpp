@@ -4,7 +4,7 @@
 
 namespace gpuscope {
 
-/// The tables of causes as Markdown. This is the text of docs/causes.md.
+/// The tables of causes as Markdown. This is the text of docs/reference/causes.md.
 std::string causes_markdown();
 
 } // namespace gpuscope

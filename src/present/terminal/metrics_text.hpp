@@ -4,7 +4,7 @@
 
 namespace gpuscope {
 
-/// The metric tables as Markdown. This is the text of docs/metrics.md.
+/// The metric tables as Markdown. This is the text of docs/reference/metrics.md.
 std::string metrics_markdown();
 
 } // namespace gpuscope
