@@ -11,7 +11,7 @@ namespace gpuscope::stacks {
 /// Takes an end whose `thread` and `stack` are not set yet, with the traceback of its error.
 using TakeEnd = std::function<void(const SampledThread&, const python::Stack&, const Origin&, const ProcessEnd&)>;
 
-/// Finds out when and how a job's processes end, and with what error. docs/deaths.md explains how.
+/// Finds out when and how a job's processes end, and with what error.
 class EndWatch {
 public:
     /// The end of `root_pid` is given only by `finish`, because its parent knows its status.

@@ -19,7 +19,7 @@ std::string flowed(std::string_view text) {
 
 TEST_F(Commands, TheDocsQuoteWhatIsPrintedForTheDemos) {
     int examples = 0;
-    for (const char* page : {"/docs/tutorial.md", "/docs/compare.md"}) {
+    for (const char* page : {"/docs/tutorial.md", "/docs/guides/compare.md"}) {
         const std::string text = read_file(SOURCE_FOLDER + std::string(page)).value();
         std::optional<std::string> printed;
         for (const std::string_view line : split(text, '\n')) {
