@@ -1,4 +1,4 @@
-// Measures gpuscope beside its peers, in one run. docs/performance.md has the method.
+// Measures gpuscope beside its peers, in one run. bench/README.md has the method.
 
 #include <algorithm>
 #include <iostream>

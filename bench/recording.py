@@ -1,4 +1,4 @@
-"""Measures the recorder, `report` and `serve` against their targets. docs/performance.md has the method."""
+"""Measures the recorder, `report` and `serve` against their targets. bench/README.md has the method."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Measures how a report grows with the number of ranks. docs/cluster.md has the method."""
+"""Measures how a report grows with the number of ranks. bench/README.md has the method."""
 
 import argparse
 import json

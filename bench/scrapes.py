@@ -1,4 +1,4 @@
-"""Floods /metrics with scrapes, and measures whether sampling stays on time. docs/prometheus.md has the method."""
+"""Floods /metrics with scrapes, and measures whether sampling stays on time. bench/README.md has the method."""
 
 import argparse
 import multiprocessing

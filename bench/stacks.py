@@ -1,4 +1,4 @@
-"""Measures what sampling stacks costs, beside py-spy. docs/performance.md has the method."""
+"""Measures what sampling stacks costs, beside py-spy. bench/README.md has the method."""
 
 import argparse
 import contextlib

@@ -1,4 +1,4 @@
-"""Measures what a job's many tasks cost to record, and to merge. docs/cluster.md has the method."""
+"""Measures what a job's many tasks cost to record, and to merge. bench/README.md has the method."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Counts impossible stacks on the loops of loops.py, for gpuscope's reader and py-spy. See docs/performance.md."""
+"""Counts impossible stacks on the loops of loops.py, for gpuscope's reader and py-spy. See README.md here."""
 
 import argparse
 import json

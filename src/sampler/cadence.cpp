@@ -6,7 +6,7 @@
 namespace gpuscope {
 namespace {
 
-// These readings are expensive. The costs are in docs/performance.md.
+// These readings are expensive. The costs are in bench/README.md.
 constexpr Duration slow_period = 10s;
 constexpr Duration replays_period = 60s;
 constexpr Duration idle_pcie_period = 10s;
