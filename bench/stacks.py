@@ -137,7 +137,7 @@ def stack_bytes(recording: Path) -> tuple[int, int]:
 
 def main_thread_rate(job: Job, seconds: float) -> float:
     """Over the recording's last seconds."""
-    manual = (Path(__file__).parents[1] / "docs" / "format.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/reference/format.md").read_text()
     with contextlib.closing(sqlite3.connect(job.recording)) as file:
         file.executescript(manual[manual.index("CREATE TEMP VIEW stack_samples") :].partition(";")[0])
         query = "SELECT seconds FROM stack_samples JOIN stack_threads USING (thread) WHERE tid = ?"

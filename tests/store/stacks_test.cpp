@@ -185,7 +185,7 @@ TEST_F(StoredStacks, ATruncatedFileGivesUpWhatItStillHas) {
 
 TEST_F(StoredStacks, TheManualsQueryUnpacksTheSamples) {
     write();
-    const std::string manual = read_value(SOURCE_FOLDER "/docs/format.md");
+    const std::string manual = read_value(SOURCE_FOLDER "/docs/reference/format.md");
     const std::size_t at = manual.find("CREATE TEMP VIEW stack_samples");
     const store::Database connection = database();
     connection.execute(manual.substr(at, manual.find("```", at) - at));
