@@ -1,4 +1,4 @@
-"""Measures what a mark costs a Python job, against its target. docs/python.md has the method."""
+"""Measures what a mark costs a Python job, against its target. docs/reference/cost.md has the results."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Slurm's Prolog: starts recording the job's GPUs on this node. docs/cluster.md says how to install it.
+# Slurm's Prolog: starts recording the job's GPUs on this node. docs/reference/cluster.md says how to install it.
 #
 # It runs as root, and so touches no path that the job's user names. record-job.sh does that, as the user.
 # A status other than 0 would drain the node.

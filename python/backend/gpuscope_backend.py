@@ -44,7 +44,7 @@ Provides-Extra: plot
 Requires-Dist: matplotlib>=3.6; extra == "plot"
 Description-Content-Type: text/markdown
 
-{manual}"""
+{guide}"""
 
 # A file's name in the wheel, its content, and whether it is a program.
 Member = tuple[str, bytes, bool]
@@ -61,7 +61,8 @@ def _stem() -> str:
 
 
 def _metadata() -> bytes:
-    return METADATA.format(version=_version(), manual=(ROOT / "docs/python.md").read_text(encoding="utf-8")).encode()
+    guide = (ROOT / "docs/guides/python.md").read_text(encoding="utf-8")
+    return METADATA.format(version=_version(), guide=guide).encode()
 
 
 def _dist_info() -> Iterator[Member]:

@@ -89,7 +89,7 @@ def test_promtool_faults_only_what_is_dcgm_exporters(everything: Scrape) -> None
 
 
 def test_the_manual_lists_every_name(everything: Scrape) -> None:
-    manual, table = ((ROOT / "docs" / page).read_text() for page in ("prometheus.md", "reference/metrics.md"))
+    manual, table = ((ROOT / "docs/reference" / page).read_text() for page in ("prometheus.md", "metrics.md"))
 
     def follows_the_rule(name: str) -> bool:
         row = re.sub(r"^gpuscope_(gpu|host)_|_total$", "", name).replace("_ratio", "_percent").replace("_hertz", "_mhz")

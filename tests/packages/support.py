@@ -32,9 +32,9 @@ def need(program: str) -> str:
     return path
 
 
-def snippets(heading: str, language: str) -> list[str]:
-    """The code in one language under a heading of docs/languages.md."""
-    section = (ROOT / "docs/languages.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+def snippets(heading: str, language: str, guide: str = "other-languages") -> list[str]:
+    """The code in one language under a heading of a guide."""
+    section = (ROOT / f"docs/guides/{guide}.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     return re.findall(rf"^```{language}\n(.*?)^```$", section, re.DOTALL | re.MULTILINE)
 
 

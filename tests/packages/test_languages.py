@@ -1,9 +1,7 @@
-"""Runs the shell's and Octave's examples as they stand in docs/languages.md."""
+"""Runs the shell's and Octave's examples as they stand in the guides."""
 
 import pytest
 from support import Place, need, outline, snippets
-
-OCTAVE = "MATLAB and Octave"
 
 
 @pytest.fixture
@@ -30,18 +28,19 @@ def test_an_open_shell(with_programs: Place, shell: str) -> None:
 
 def test_an_octave_script(installed: Place) -> None:
     need("octave")
-    function, script, _ = snippets(OCTAVE, "matlab")
+    function, script = snippets("Record a script", "matlab", guide="matlab")
     installed.write("gpuscope_mark.m", function)
     installed.write("analysis.m", script)
     assert installed.run("octave", "analysis.m") == ""
-    installed.run("sh", "-c", snippets(OCTAVE, "sh")[0])
+    installed.run("sh", "-ec", snippets("Record a script", "sh", guide="matlab")[0])
     assert outline(installed.report()) == [("simulate", 0, 1), ("decompose", 0, 1)]
 
 
 def test_an_open_octave(installed: Place) -> None:
     # Octave lives on until the summary is there, so it is the example that has stopped the recorder.
     stay = "while isempty(strfind(fileread('session.log'), 'Next:')), pause(0.05); end"
-    installed.run(need("octave"), "--eval", snippets(OCTAVE, "matlab")[2] + stay, timeout=60)
+    (example,) = snippets("Record a session that is already open", "matlab", guide="matlab")
+    installed.run(need("octave"), "--eval", example + stay, timeout=60)
     report = installed.report("session.gpuscope")
     assert outline(report) == [("decompose", 0, 1)]
     assert "octave" in report["command"]
