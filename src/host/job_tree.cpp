@@ -103,6 +103,7 @@ void JobTree::admit(int pid, const ProcStat& stat) {
 }
 
 // As system("x &") leaves one before we have seen it. It is still in its process group, and its new parent is not.
+// Without a reaper, as under `record --pid`, an orphan is missed if it left its process group before we saw it.
 bool JobTree::is_members_orphan(const ProcStat& stat) const {
     if (stat.group <= 1 ||
         std::ranges::none_of(members_, [&](const auto& each) { return each.second.stat.group == stat.group; })) {

@@ -53,6 +53,7 @@ void add_line(MemoryMap& map, std::string_view line) {
     const std::string_view range = take_until(line, ' ');
     const bool is_code = contains(take_until(line, ' '), "x");
     const std::string_view path = line.substr(std::min(line.find_first_of("/["), line.size()));
+    // Managed memory is mapped from this device. A CUDA context maps 2 MiB of it even without any.
     if (path == "/dev/nvidia-uvm" || path == "/dev/nvidia-uvm (deleted)") {
         const auto [from, to] = parse_range(range);
         map.managed_bytes = map.managed_bytes.value() + static_cast<double>(to - from);

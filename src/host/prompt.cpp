@@ -41,6 +41,7 @@ bool is_terminal(std::string_view path) {
 }
 
 /// A line editor takes single keys while it shows its prompt, and restores the mode before it runs the line.
+/// A pager and `ssh -t` take single keys too, so they also count as a prompt.
 bool takes_single_keys(const std::string& terminal) {
     // It is not kept open: that would keep its other end from seeing that the job has gone.
     const Descriptor file(open(terminal.c_str(), O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));

@@ -1,3 +1,5 @@
+// One parser serves all releases: each field that it reads has the same offset and size in CUDA 12.1 to 13.2.
+
 #include "injected/parser.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Shares out a GPU's time among the stacks of the threads that feed it. docs/lines.md explains the method.
+// Shares out a GPU's time among the stacks of the threads that feed it. overlap.cpp explains the method.
 
 #include "diagnosis/lines/feeders.hpp"
 #include "diagnosis/lines/lockstep.hpp"

@@ -50,6 +50,8 @@ void Follower::add(const StackSample& sample, const Look& look) {
     }
 }
 
+// A wait for the GIL is for its holder. A wait for a loader or a pool is for its workers that have a task. Any other
+// wait, such as for a queue or a lock, is for the threads and `multiprocessing` children that are working.
 bool Follower::is_awaited(const Seen& waiter, const Seen& other) const {
     const SampledThread& thread = table_.threads[other.sample.thread];
     const bool shares_process = thread.pid == table_.threads[waiter.sample.thread].pid;

@@ -67,6 +67,11 @@ private:
 
 } // namespace
 
+// The busy time goes first to calls that wait for the GPU, then to the code just before them, then to calls that launch
+// work, then to the code just after those, and last to all other code. What is left of a stay is its cost.
+//
+// For example, a loop launches kernels, logs for 50 ms, waits in `.item()` for 20 ms and scores for 30 ms, and the GPU
+// is 70% busy. The wait takes 20 ms of the busy time and the logging the other 50, so only the scoring is blamed.
 void find_lost_time(std::vector<Stay>& loop, double busy_seconds, double copy_seconds) {
     using enum Role;
     double in_copies = 0;
