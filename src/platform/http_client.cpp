@@ -21,6 +21,7 @@ namespace {
 /// Proxies accept a request line of 8 kB.
 constexpr std::size_t longest_query = 4000;
 constexpr int most_redirects = 3;
+constexpr std::size_t longest_challenge = 4000;
 
 /// Every libcurl.so.4 has these functions.
 struct Curl {
@@ -60,10 +61,19 @@ struct Download {
     std::size_t most_bytes;
     std::stop_token stop;
     std::string body;
+    std::string challenge;
 
     static std::size_t append(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
         Download& download = *static_cast<Download*>(self);
         return download.body.append(bytes, size).size() <= download.most_bytes ? size : 0;
+    }
+    static std::size_t note_header(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
+        std::string_view line(bytes, size);
+        std::string& kept = static_cast<Download*>(self)->challenge;
+        if (lower_case(take_until(line, ':')) == "www-authenticate" && kept.size() < longest_challenge) {
+            kept.append(kept.empty() ? "" : ", ").append(trim(line));
+        }
+        return size;
     }
     static int is_stopped(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
         return static_cast<Download*>(self)->stop.stop_requested() ? 1 : 0;
@@ -83,6 +93,7 @@ CurlHandle new_handle(const HttpOptions& options, curl_slist* headers) {
     set(CURLOPT_HTTPHEADER, headers);
     set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(options.most_bytes));
     set(CURLOPT_WRITEFUNCTION, &Download::append);
+    set(CURLOPT_HEADERFUNCTION, &Download::note_header);
     set(CURLOPT_XFERINFOFUNCTION, &Download::is_stopped);
     set(CURLOPT_NOPROGRESS, 0L);
     if (options.url.is_loopback()) {
@@ -242,6 +253,7 @@ Result<HttpResponse> HttpClient::follow(void* handle, std::string url, const std
         set(CURLOPT_URL, url.c_str());
         set(CURLOPT_TIMEOUT_MS, std::max<long>((deadline - now()) / 1ms, 1));
         set(CURLOPT_WRITEDATA, &download);
+        set(CURLOPT_HEADERDATA, &download);
         set(CURLOPT_XFERINFODATA, &download);
         set(CURLOPT_ERRORBUFFER, detail.data());
         const CURLcode code = stop.stop_requested() ? CURLE_ABORTED_BY_CALLBACK : curl()->easy_perform(handle);
@@ -250,7 +262,7 @@ Result<HttpResponse> HttpClient::follow(void* handle, std::string url, const std
             const Failure failure = transfer_failure(code, detail.data(), options_);
             return fail(failure.cause, failure.remedy + proxy_hint());
         }
-        HttpResponse response{.body = std::move(download.body)};
+        HttpResponse response{.body = std::move(download.body), .challenge = std::move(download.challenge)};
         const char* location = nullptr;
         curl()->easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &response.status);
         curl()->easy_getinfo(handle, CURLINFO_REDIRECT_URL, &location);

@@ -33,6 +33,7 @@ struct HttpOptions {
 struct HttpResponse {
     long status = 0;
     std::string body;
+    std::string challenge; ///< the WWW-Authenticate headers, with commas between them
 };
 
 /// Names, which are sent as they are, and values, which are percent-encoded when they are sent.

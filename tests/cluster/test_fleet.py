@@ -253,7 +253,7 @@ def test_what_is_not_there_is_said(prometheus: Prometheus) -> None:
     assert "has no data on GPUs between" in complaint(prometheus.url, "--since", "3d", "--until", "2d")
     assert "--since must be in the past" in complaint(prometheus.url, "--since", "1h", "--until", "2h")
     assert "--prometheus-match" in complaint(prometheus.url, "--prometheus-match", "a=b")
-    assert "not from the Prometheus API" in complaint(prometheus.url + "/graph")
+    assert f"Leave out /graph, and give {prometheus.url}." in complaint(prometheus.url + "/graph")
     assert "Check --prometheus-match" in complaint(prometheus.url, "--prometheus-match", 'cluster="none"')
     for when in ("yesterday", "6", "2026-02-31"):
         assert "neither a duration nor a date" in complaint(prometheus.url, "--since", when, status=2)

@@ -5,6 +5,7 @@
 #include <boost/beast/core/detail/base64.hpp>
 
 #include "base/text.hpp"
+#include "fleet/prometheus/bad_answer.hpp"
 #include "platform/background.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
@@ -17,7 +18,6 @@ namespace {
 constexpr std::size_t most_at_once = 4;
 /// A sample has the time at which its scrape began, and may then travel through remote write.
 constexpr Duration settling_time = 2min;
-constexpr std::size_t longest_message = 300;
 constexpr std::size_t most_warnings = 5;
 
 Result<std::string> secret(const char* kind, const std::string& file, const char* variable) {
@@ -44,51 +44,6 @@ std::string seconds_text(Duration time) {
 
 std::string seconds_text(Instant time) {
     return seconds_text(time.time_since_epoch());
-}
-
-/// A server's own words, fit to be shown. A proxy may repeat the request's headers in them.
-std::string server_text(std::string text, std::string_view authorization) {
-    take_until(authorization, ' ');
-    for (std::size_t at = 0; !authorization.empty() && (at = text.find(authorization, at)) != std::string::npos;) {
-        text.replace(at, authorization.size(), "***");
-        at += 3;
-    }
-    return text.size() > longest_message ? formatted("{}…", std::string_view(text).substr(0, longest_message)) : text;
-}
-
-Failure failure_of(const HttpResponse& response, const std::optional<Reply>& reply, const HttpOptions& options) {
-    const std::string url = options.url.text();
-    if (response.status == 401 || response.status == 403) {
-        return {
-            formatted("{} {} (HTTP {}).", url,
-                      options.authorization.empty() ? "requires authentication" : "does not accept these credentials",
-                      response.status),
-            "Give a token with --prometheus-token-file or GPUSCOPE_PROMETHEUS_TOKEN, or --prometheus-user with "
-            "--prometheus-password-file or GPUSCOPE_PROMETHEUS_PASSWORD."};
-    }
-    if (reply && !reply->success) {
-        const std::string cause = formatted("Prometheus at {} refused a query ({}): {}.", url,
-                                            server_text(reply->error_type, options.authorization),
-                                            server_text(reply->error, options.authorization));
-        if (reply->error_type == "timeout") {
-            return {cause,
-                    "Ask for a shorter time, or raise --prometheus-timeout and Prometheus's own --query.timeout."};
-        }
-        if (reply->error_type == "execution") {
-            return {cause, "Ask for a shorter time, one host or one job."};
-        }
-        return {cause, reply->error_type == "bad_data" ? "If you gave --prometheus-match, check that."
-                                                       : "Try again, and check Prometheus's log."};
-    }
-    if (response.status == 400 && !options.url.is_https() && contains(response.body, "HTTPS")) {
-        return {formatted("{} expects HTTPS.", url), "Begin the URL with https://."};
-    }
-    if (response.status >= 500 || response.status == 429) {
-        return {formatted("{} is not available at the moment (HTTP {}).", url, response.status),
-                "Try again later: it may be starting or overloaded."};
-    }
-    return {formatted("The answer from {} is not from the Prometheus API (HTTP {}).", url, response.status),
-            "Give the base URL of Prometheus, without /api/v1/query, such as http://monitor:9090."};
 }
 
 /// Adds the later values of the same query.
@@ -167,7 +122,7 @@ Result<Reply> QueryApi::ask(std::string_view route, HttpForm form, const std::st
         .and_then([&](const HttpResponse& response) -> Result<Reply> {
             std::optional<Reply> reply = parse_reply(response.body);
             if (!reply || !reply->success || response.status / 100 != 2) {
-                const Failure failure = failure_of(response, reply, options);
+                const Failure failure = explain_answer(response, reply, options);
                 return fail(failure.cause, failure.remedy + (reply ? "" : client_.proxy_hint()));
             }
             const std::scoped_lock lock(mutex_);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Prometheus's HTTP API: authentication, parallel queries, and error messages.
+// Prometheus's HTTP API: authentication and parallel queries.
 
 #include <map>
 #include <mutex>
