@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ._errors import require
 from ._program import Json, document, run
+from ._units import with_unit
 
 if TYPE_CHECKING:
     import pandas
@@ -35,6 +36,7 @@ class Table:
     """Rows with named columns, in which unknown is None.
 
     `table[0]` is a row as a dict, `table["pid"]` is a column as a list, and a loop gives the rows.
+    A table prints with readable units, such as "24.5 GiB". Its values are numbers, in the unit of the column's name.
     """
 
     def __init__(self, columns: Mapping[str, list[Any]]) -> None:
@@ -80,7 +82,7 @@ class Table:
         return frame
 
     def _shown(self) -> tuple[list[list[str]], str]:
-        rows = [[_cell_text(cell) for cell in row.values()] for row in self[:_SHOWN_ROWS]]
+        rows = [[_cell_text(row, name) for name in row] for row in self[:_SHOWN_ROWS]]
         return [self.columns, *rows], f"{len(self)} rows in all" if len(self) > _SHOWN_ROWS else ""
 
     def __repr__(self) -> str:
@@ -139,9 +141,11 @@ def shortened(text: str, most: int) -> str:
     return "".join(character if character.isprintable() else "\ufffd" for character in text)
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.0f}" if abs(cell) >= 1e4 else f"{cell:.4g}"
+def _cell_text(row: Json, name: str) -> str:
+    cell = row[name]
+    if isinstance(cell, (int, float)) and not isinstance(cell, bool):
+        # In the table of statistics, each row has the unit of its metric.
+        return with_unit(cell, str(row.get("metric")) if name in ("mean", "min", "max") else name)
     return "-" if cell is None else shortened(str(cell), _SHOWN_CHARACTERS)
 
 

@@ -72,11 +72,42 @@ def test_a_table_is_rows_and_columns_and_shows_text_as_text(monkeypatch: pytest.
         "plain    -",
         "",
         "name     cpu_percent",
-        "<b>\ufffd[2J  0.1235",
-        "plain    3000000",
+        "<b>\ufffd[2J  0.1%",
+        "plain    3000000.0%",
     ]
     with pytest.raises(KeyError, match="There are: name, pid"):
         table["nmae"]
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "shown"),
+    [
+        ("peak_memory_bytes", 26284457984, "24.5 GiB"),
+        ("peak_gpu_memory_bytes_before", 1023 * 2**20, "0.999 GiB"),
+        ("rest_bytes", -2048, "-2 KiB"),
+        ("cache_bytes", 0, "0 B"),
+        ("read_bytes_per_second", 3538058.0, "3.37 MiB/s"),
+        ("seconds", 0.224, "224 ms"),
+        ("duration_seconds", 6.927576, "6.9 s"),
+        ("duration_seconds", 179.7, "3 min 0 s"),
+        ("elapsed_seconds", 93784, "26 h 3 min"),
+        ("cost_seconds", float("inf"), "inf"),
+        ("energy_joules", 8963.293, "8.96 kJ"),
+        ("power_watts", 327.666, "328 W"),
+        ("duration_change_percent", -83.02, "-83.0%"),
+        ("pid", 4100001, "4100001"),
+        ("in_job", True, "True"),
+    ],
+)
+def test_a_table_shows_units_and_keeps_numbers(column: str, value: float, shown: str) -> None:
+    table = gpuscope.Table({column: [value]})
+    assert repr(table) == f"{column}  {shown}" and f"<td>{shown}</td>" in table._repr_html_()
+    assert table[0][column] == table.to_pandas()[column][0] == value
+
+
+def test_a_statistic_shows_the_unit_of_its_metric() -> None:
+    table = gpuscope.Table({"metric": ["memory_used_bytes", "power_watts"], "max": [2**30, 700]})
+    assert repr(table).splitlines()[1:] == ["memory_used_bytes  1 GiB", "power_watts        700 W"]
 
 
 def test_a_part_and_some_columns_can_be_read() -> None:

@@ -22,7 +22,7 @@ as_time <- function(text) {
 }
 
 as_frame <- function(columns) {
-  list2DF(Map(as_column, columns, names(columns)))
+  structure(list2DF(Map(as_column, columns, names(columns))), class = c("gpuscope_frame", "data.frame"))
 }
 
 # The value at a path such as "job.metrics.cpu_percent.mean", or NA.

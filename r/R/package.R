@@ -15,6 +15,7 @@
 #' | Write files | [gs_save()], [gs_export()], [gs_report()] |
 #'
 #' A column's name ends in its unit. An unknown reading is `NA`, never 0. GPUs count from 0, as in `nvidia-smi`.
+#' Data frames print bytes as KiB, MiB or GiB, but their values are plain numbers of bytes.
 #' Errors have the class `gpuscope_error`, and warnings `gpuscope_warning`.
 #'
 #' @seealso [gpuscope-migration], for those who come from CudaMon or Rcollectl.

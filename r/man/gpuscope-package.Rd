@@ -24,18 +24,10 @@ what it found into data frames and plots. \code{vignette("gpuscope")} follows an
 
 
 A column's name ends in its unit. An unknown reading is \code{NA}, never 0. GPUs count from 0, as in \code{nvidia-smi}.
+Data frames print bytes as KiB, MiB or GiB, but their values are plain numbers of bytes.
 Errors have the class \code{gpuscope_error}, and warnings \code{gpuscope_warning}.
 }
 \seealso{
 \link{gpuscope-migration}, for those who come from CudaMon or Rcollectl.
-}
-\author{
-\strong{Maintainer}: The gpuscope authors \email{maintainers@gpuscope.invalid} [copyright holder]
-
-Authors:
-\itemize{
-  \item The gpuscope authors \email{maintainers@gpuscope.invalid} [copyright holder]
-}
-
 }
 \keyword{internal}

@@ -14,7 +14,7 @@ test_that("devices, metrics and processes are data frames with a row each", {
   processes <- gs_current_processes(counters = FALSE)
   expect_identical(
     processes[c("gpu_index", "pid", "type", "memory_bytes")],
-    data.frame(gpu_index = 1L, pid = Sys.getpid(), type = "C", memory_bytes = 2^31)
+    as_frame(list(gpu_index = 1L, pid = Sys.getpid(), type = "C", memory_bytes = 2^31))
   )
   expect_identical(gs_current_processes(0, counters = FALSE), processes[0, ])
   expect_identical(gs_devices(devices$uuid[2])$name, "Second")

@@ -22,6 +22,25 @@ test_that("a column's type does not depend on whether it has rows", {
   expect_identical(gs_findings(log), gs_findings(run)[0, ])
 })
 
+test_that("a data frame prints bytes in readable units, and holds numbers", {
+  needs_program()
+  frame <- as_frame(list(pid = 1:3, memory_bytes = c(26284457984, 0, NA), read_bytes_per_second = c(3538058, 1023, 5)))
+  expect_output(print(frame), "24.5 GiB +3.37 MiB/s\n.* 0 B +0.999 KiB/s\n.*NA +5 B/s")
+  expect_output(print(frame[1, c("pid", "memory_bytes")]), "24.5 GiB")
+  expect_output(print(frame[0, ]), "0 rows")
+  expect_output(print(as.data.frame(frame)), "26284457984")
+  expect_identical(frame$memory_bytes, c(26284457984, 0, NA))
+  statistics <- as_frame(list(metric = c("memory_used_bytes", "power_watts"), max = c(2^30, 327.666)))
+  expect_output(print(statistics), "1 GiB\n.* 327.7$")
+})
+
+test_that("Jupyter's table has readable units too", {
+  needs_program()
+  repr_html <- function(obj, ...) UseMethod("repr_html")
+  repr_html.data.frame <- function(obj, ...) obj$memory_bytes # nolint: object_name_linter.
+  expect_identical(repr_html(as_frame(list(memory_bytes = 2^30))), "1 GiB")
+})
+
 test_that("summary() has the verdicts and the findings, within the console's width", {
   needs_program()
   withr::local_options(width = 70)
