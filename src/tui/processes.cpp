@@ -100,18 +100,41 @@ constexpr auto fixed_columns = std::to_array<Column>({
      [](const ProcessRow& row) { return reading_cell(row, "elapsed_seconds"); }},
 });
 
+int room_beside(const std::vector<Column>& columns, int width, int gap) {
+    for (const Column& column : columns) {
+        width -= column.width + gap;
+    }
+    return width;
+}
+
+/// Adds the column for the Slurm job or container. If room is short, it replaces columns that say less.
+void add_job_column(std::vector<Column>& columns, int width, int gap, int job_width) {
+    constexpr int least_job_width = 10;
+    constexpr int room_for_name = 18;
+    const auto spare = [&](const std::vector<Column>& kept) {
+        return room_beside(kept, width - room_for_name - gap, gap);
+    };
+    const auto drop = [&](std::vector<Column>& kept, SortKey key) {
+        if (spare(kept) < job_width) {
+            std::erase_if(kept, [&](const Column& column) { return column.sort == key; });
+        }
+    };
+    drop(columns, SortKey::type);
+    std::vector<Column> fewer = columns;
+    drop(fewer, SortKey::elapsed);
+    if (spare(fewer) >= std::min(job_width, least_job_width)) {
+        fewer.push_back({"Job", std::nullopt, std::min(job_width, spare(fewer)), 0, Align::left, job_cell});
+        columns = std::move(fewer);
+    }
+}
+
 /// The columns that fit `width`, with the ones for text as wide as the visible rows need.
 std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> rows, bool has_job) {
-    constexpr int least_command_width = 12;
+    constexpr int least_command_width = 24; // In less, the name and the arguments say more than the program's path.
     constexpr int least_width_for_ranks = 46;
     const bool has_ranks =
         std::ranges::any_of(rows, [](const ProcessRow& row) { return !rank_cell(row).text.empty(); });
     std::vector<Column> columns;
-    int room = width;
-    const auto add = [&](Column column) {
-        room -= column.width + gap;
-        columns.push_back(column);
-    };
     for (Column column : fixed_columns) {
         for (const ProcessRow& row : rows) {
             if (column.sort == SortKey::gpu && row.gpu != nullptr && !row.gpu->device.host.empty()) {
@@ -119,14 +142,14 @@ std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> 
             }
         }
         if (width >= column.least_table_width) {
-            add(column);
+            columns.push_back(column);
         }
         if (column.sort == SortKey::pid && has_ranks && width >= least_width_for_ranks) {
-            add({"Rank", std::nullopt, 4, 0, Align::right, rank_cell});
+            columns.push_back({"Rank", std::nullopt, 4, 0, Align::right, rank_cell});
         }
     }
-    if (has_job && room >= 14) {
-        add({"Owner", std::nullopt, 5, 0, Align::left, owner_cell});
+    if (has_job && room_beside(columns, width, gap) >= 14) {
+        columns.push_back({"Owner", std::nullopt, 5, 0, Align::left, owner_cell});
     }
     int job_width = 0;
     int name_width = 8;
@@ -134,13 +157,15 @@ std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> 
         job_width = std::max(job_width, text_width(job_cell(row).text));
         name_width = std::max(name_width, text_width(row.branches) + std::min(text_width(name_cell(row).text), 24));
     }
-    if (job_width > 0 && room >= 50) {
-        add({"Job", std::nullopt, std::min(job_width, 20), 0, Align::left, job_cell});
+    if (job_width > 0) {
+        add_job_column(columns, width, gap, std::min(job_width, 20));
     }
+    const int room = room_beside(columns, width, gap);
     const bool with_command = room - name_width - gap >= least_command_width;
-    add({"Name", SortKey::name, with_command ? name_width : std::max(room, 0), 0, Align::left, name_cell});
+    columns.push_back(
+        {"Name", SortKey::name, with_command ? name_width : std::max(room, 0), 0, Align::left, name_cell});
     if (with_command) {
-        add({"Command", std::nullopt, room, 0, Align::left, command_cell});
+        columns.push_back({"Command", std::nullopt, room - name_width - gap, 0, Align::left, command_cell});
     }
     return columns;
 }

@@ -28,10 +28,11 @@ constexpr auto live_metrics = std::to_array<GpuMetric>({
     "clock_reasons_mask",
     "fan_percent",
     "energy_joules",
-    "encoder_percent",
-    "decoder_percent",
     "ecc_uncorrected_errors",
 });
+
+/// Most jobs never use these, so they are shown only while they work. They come last, so no other line moves.
+constexpr auto video_engines = std::to_array<GpuMetric>({"encoder_percent", "decoder_percent"});
 
 /// Hands out lines, down one column and then down the next.
 class Lines {
@@ -74,7 +75,7 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
     draw_tag(frame, box.bottom, hint("i", "show all"), Align::left, {Verb::open_page, Page::properties});
     frame.leave_border(box.bottom);
     Lines lines(box.inside);
-    for (const Property& property : basic_properties(*gpu, sample, state.selection.cuda_visible_devices)) {
+    for (const Property& property : panel_properties(*gpu, sample, state.selection.cuda_visible_devices)) {
         const bool known = !std::holds_alternative<std::nullptr_t>(property.value);
         draw_pair(frame.grid, lines.next(), property.label, {property.text, known ? Tone::plain : Tone::muted});
     }
@@ -91,6 +92,11 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
         const bool estimate = metric == GpuMetric("energy_joules") && gpu->energy_estimated;
         draw_pair(frame.grid, line, estimate ? "Energy (estimate)" : metric.info().label,
                   reading_span(reading, metric.info().unit));
+    }
+    for (const GpuMetric engine : video_engines) {
+        if (const Reading load = gpu->readings[engine]; load.value_or(0) > 0) {
+            draw_pair(frame.grid, lines.next(), engine.info().label, reading_span(load, Unit::percent));
+        }
     }
 }
 

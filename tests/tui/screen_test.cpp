@@ -102,6 +102,32 @@ TEST_F(Screen, EightGpusAllShowAt80By24) {
     EXPECT_THAT(text(), AllOf(HasSubstr("Index (CUDA)"), HasSubstr("Total memory"), HasSubstr("show all")));
 }
 
+TEST_F(Screen, ThePropertiesPanelLeavesOutWhatDoesNotApply) {
+    size = {150, 60};
+    EXPECT_THAT(text(), AllOf(HasSubstr("Energy"), Not(HasSubstr("Driver model")), Not(HasSubstr("Encoder")),
+                              Not(HasSubstr("Decoder"))));
+    properties_of(sample.gpus[0]).driver_model = "WDDM";
+    sample.gpus[0].readings["decoder_percent"] = 40;
+    EXPECT_THAT(text(), AllOf(testing::ContainsRegex("Driver model +WDDM"), testing::ContainsRegex("Decoder +40%"),
+                              Not(HasSubstr("Encoder"))));
+}
+
+TEST_F(Screen, ANarrowTableDropsTheTypeBeforeTheContainer) {
+    Process process = make_process(30, "python", 5);
+    ProcessIdentity identity = *process.identity;
+    identity.container = "docker:3f4e8a1b2c5d";
+    identity.command = "python train.py";
+    process.identity = std::make_shared<const ProcessIdentity>(identity);
+    sample.gpus[0].processes = {process};
+    for (size.width = 60; size.width <= 150; ++size.width) {
+        const std::string all = text();
+        EXPECT_TRUE(!contains(all, "Type") || contains(all, identity.container)) << all;
+        EXPECT_TRUE(size.width < 80 || contains(all, "docker:3f4e")) << all;
+        EXPECT_THAT(all, AllOf(HasSubstr("python"), HasSubstr("train.py")));
+    }
+    EXPECT_THAT(text(), HasSubstr("Type"));
+}
+
 TEST_F(Screen, PlotsSwitchAndZoomOutToAnHour) {
     type(U"2");
     EXPECT_THAT(text(), AllOf(HasSubstr("Temperature"), HasSubstr("Power 0 W"), HasSubstr("-60 s")));

@@ -21,9 +21,9 @@ test("shows devices, plots, processes and properties, and follows the readings",
   await shows(rows(page, "Processes").last(), /1 unattributed memory 4\.0 GiB/);
 
   await shows(card(page, "Properties"), /Compute capability 9\.0/);
-  assert.doesNotMatch(await textOf(card(page, "Properties")), /Warp size/);
+  assert.doesNotMatch(await textOf(card(page, "Properties")), /Warp size|Driver model/);
   await button(page, "Show all").click();
-  await shows(card(page, "Properties"), /Warp size 32/);
+  await shows(card(page, "Properties"), /Driver model N\/A .* Warp size 32/);
 
   machine.become({ gpus: [busy(unusedPid, { utilization: 42 }), {}] });
   await shows(plot(page, "GPU 0: Load"), /Utilisation 42%/);

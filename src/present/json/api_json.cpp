@@ -127,7 +127,7 @@ std::string properties_json(const Sample& sample, const VisibleDevices& selected
         }
         Json& object = document["gpus"][place++];
         object["index"] = gpu.device.index; // As in a snapshot. The property of that name repeats on each host.
-        object["basic"] = labelled(basic_properties(gpu, sample, cuda_visible_devices));
+        object["basic"] = labelled(panel_properties(gpu, sample, cuda_visible_devices));
         object["sections"] =
             array_of(all_properties(gpu, sample, cuda_visible_devices), [](const PropertySection& section) {
                 return Json{{"title", section.title}, {"properties", labelled(section.properties)}};

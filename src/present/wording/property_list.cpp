@@ -130,6 +130,15 @@ std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sampl
             text_property("compute_capability", "Compute capability", capability), std::move(model), std::move(memory)};
 }
 
+std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample,
+                                       const std::optional<std::string>& cuda_visible_devices) {
+    std::vector<Property> properties = basic_properties(gpu, sample, cuda_visible_devices);
+    if (properties_of(gpu).driver_model.empty()) {
+        std::erase_if(properties, [](const Property& property) { return property.key == "driver_model"; });
+    }
+    return properties;
+}
+
 std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& sample,
                                             const std::optional<std::string>& cuda_visible_devices) {
     static const CudaDevice unasked;

@@ -31,7 +31,11 @@ struct PropertySection {
 std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sample,
                                        const std::optional<std::string>& cuda_visible_devices);
 
-/// Those, and all others.
+/// The basic properties that deserve a line in a monitor's small panel. Only Windows has a driver model.
+std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample,
+                                       const std::optional<std::string>& cuda_visible_devices);
+
+/// The basic properties, and all others.
 std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& sample,
                                             const std::optional<std::string>& cuda_visible_devices);
 
