@@ -1,4 +1,4 @@
-// Measures the page against its targets. docs/browser.md has the method.
+// Measures the page against its targets. docs/reference/cost.md has the results.
 
 import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
