@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/command.hpp"
+#include "cli/help.hpp"
 #include "cli/output.hpp"
 
 namespace gpuscope::cli {
@@ -42,9 +43,6 @@ void declare(CLI::App& app, const Command& command) {
                 ->trigger_on_parse();
         }
     }
-    if (command.rest != nullptr) {
-        app.usage(formatted("gpuscope {} [OPTIONS] -- COMMAND...", command.name));
-    }
 }
 
 /// How many of the words are ours. The library would split a job's `[a,b]`, and take its `++` for a word of its own.
@@ -69,7 +67,7 @@ std::string no_such_command(std::string_view word) {
     return formatted("There is no command '{}'. {}", word,
                      word == "version"             ? "Use --version."
                      : word.ends_with(".gpuscope") ? "To open a recording, put `report` or `view` before its name."
-                     : word == "help"              ? "Help is an option, and not a command."
+                     : word == "help"              ? "Use --help, alone or after a command's name."
                                                    : "To record a program, put `run --` before it.");
 }
 
@@ -82,16 +80,23 @@ int usage_error(std::string message, const CLI::App& app) {
     return exit_usage;
 }
 
+int exit_status_of(const Result<int>& status) {
+    if (!status) {
+        complain(status.error().message());
+    }
+    return status.value_or(exit_failure);
+}
+
 } // namespace
 
 int dispatch(int argc, const char* const* argv, const Command& main, const std::vector<Command>& commands) {
-    CLI::App app(main.summary, main.name);
-    app.set_version_flag("-V,--version", std::string("gpuscope ") + version(), "Print the version");
-    app.set_help_flag("-h,--help", "Print this help");
+    CLI::App app("", main.name);
+    app.set_version_flag("-V,--version", std::string("gpuscope ") + version());
+    app.set_help_flag("-h,--help");
     app.require_subcommand(0, 1);
     declare(app, main);
     for (const Command& command : commands) {
-        declare(*app.add_subcommand(command.name, command.summary), command);
+        declare(*app.add_subcommand(command.name), command);
         if (command.rest != nullptr && argc > 1 && command.name == argv[1]) {
             argc = own_words({argv, static_cast<std::size_t>(argc)}, command);
         }
@@ -99,13 +104,18 @@ int dispatch(int argc, const char* const* argv, const Command& main, const std::
     if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1], &Command::name) == 0) {
         return usage_error(no_such_command(argv[1]), app);
     }
+    const auto find_chosen = [&] {
+        return std::ranges::find_if(commands, [&](const Command& each) { return app.got_subcommand(each.name); });
+    };
     try {
         app.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+        const auto chosen = find_chosen();
+        return exit_status_of(chosen != commands.end() ? print_help(*chosen) : print_overview(main, commands));
     } catch (const CLI::ParseError& error) {
         return error.get_exit_code() == 0 ? app.exit(error) : usage_error(error.what(), app);
     }
-    const auto chosen =
-        std::ranges::find_if(commands, [&](const Command& each) { return app.got_subcommand(each.name); });
+    const auto chosen = find_chosen();
     if (chosen != commands.end() && !app.parse_order().empty()) {
         return usage_error(formatted("{} must come after the command's name", app.parse_order().front()->get_name()),
                            app);
@@ -115,11 +125,7 @@ int dispatch(int argc, const char* const* argv, const Command& main, const std::
             return usage_error(checked.error().message(), app);
         }
     }
-    const Result<int> status = (chosen != commands.end() ? *chosen : main).run();
-    if (!status) {
-        complain(status.error().message());
-    }
-    return status.value_or(exit_failure);
+    return exit_status_of((chosen != commands.end() ? *chosen : main).run());
 }
 
 } // namespace gpuscope::cli

@@ -100,7 +100,6 @@ Result<int> run_bandwidth(BandwidthArguments options) {
 Command bandwidth_command() {
     const auto options = std::make_shared<BandwidthArguments>();
     return {"bandwidth",
-            "Measure how fast data is copied to and from each GPU, alone and all at once",
             {json_option(options->json), gpu_option(options->scope),
              flag("-f,--force", "Also measure GPUs that are in use. This slows the jobs on them", options->force),
              parsed_option("--size", "SIZE", "The size of each copy (default: 256MiB)", options->plan.copy_bytes,

@@ -5,8 +5,7 @@
 namespace gpuscope::cli {
 
 Command causes_command() {
-    return {
-        "causes", "List the causes of slowness that gpuscope recognises", {}, [] { return print(causes_markdown()); }};
+    return {"causes", {}, [] { return print(causes_markdown()); }};
 }
 
 } // namespace gpuscope::cli

@@ -19,6 +19,7 @@ struct Option {
     std::string help;
     std::function<Result<void>(const std::string&)> set; ///< called each time it is given
     bool required = false;
+    std::string_view group = "Options"; ///< its heading in the help
 
     /// It is then joined to the name by `=`, and never the next word.
     [[nodiscard]] bool value_is_optional() const { return value.starts_with("[="); }
@@ -29,10 +30,13 @@ Option flag(std::string names, std::string help, bool& target, bool value = true
 /// The options of each group, in order.
 std::vector<Option> together(const std::vector<std::vector<Option>>& groups);
 
-/// A command, described without the parsing library: that is slow to compile, so only arguments.cpp sees it.
+/// The same options, under a heading of their own in the help.
+std::vector<Option> under_heading(std::string_view group, std::vector<Option> options);
+
+/// A command, described without the parsing library: that is slow to compile, so only arguments.cpp sees it. Its help
+/// is in help_table.cpp.
 struct Command {
     std::string name;
-    std::string summary;
     std::vector<Option> options;
     std::function<Result<int>()> run; ///< gives the exit status
     /// Where it is set, the options end at `--` or at the first argument that is not an option, and the rest goes here
@@ -67,7 +71,8 @@ Command serve_command();
 
 // These two describe the others, which must outlive them.
 /// What a value offers follows from how its Option is worded: a value such as `dmy|mdy` or a help that begins with
-/// "One of a, b;" gives choices, and FILE, OUT, FOLDER, DIR or PATH gives files.
+/// "One of a, b;" gives choices, and FILE, OUT, FOLDER, DIR or PATH gives files. A help that mentions demo:NAME
+/// gives the demos too.
 Command completion_command(const Command& main, const std::vector<Command>& commands);
 Command manual_command(const Command& main, const std::vector<Command>& commands);
 

@@ -51,9 +51,17 @@ std::vector<Option> together(const std::vector<std::vector<Option>>& groups) {
     return {all.begin(), all.end()};
 }
 
+std::vector<Option> under_heading(std::string_view group, std::vector<Option> options) {
+    for (Option& option : options) {
+        option.group = group;
+    }
+    return options;
+}
+
 Option gpu_option(Scope& scope) {
-    return list_option("-g,--gpu", "Only these GPUs, by index (as in nvidia-smi) or UUID", scope.selection.gpus,
-                       parse_gpu);
+    return list_option("-g,--gpu",
+                       "Only these GPUs, by index (as in nvidia-smi) or UUID. A MIG slice is written as 0:2",
+                       scope.selection.gpus, parse_gpu);
 }
 
 Option visible_option(Scope& scope) {
@@ -90,8 +98,9 @@ Option timeout_option(Scope& scope) {
 
 Option fail_on_option(std::vector<std::string>& conditions) {
     return list_option("--fail-on",
-                       "Exit with status 3 if the report has any of these: finding ids, verdict ids, or a severity "
-                       "(`warning` or `critical`) that a finding reaches",
+                       "Exit with status 3 if the report has one of these findings or verdicts, such as cpu-spin or "
+                       "host-cpu. `warning` or "
+                       "`critical` matches every finding that is at least that severe",
                        conditions, parse_condition);
 }
 

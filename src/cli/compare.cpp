@@ -33,8 +33,9 @@ Result<void> check_sides(const CompareArguments& options) {
     constexpr const char* remedy =
         "Write `compare BEFORE AFTER`, or for several runs `compare BEFORE... --vs AFTER...`.";
     if (options.versus.empty() && options.words.size() != 2) {
-        return fail(options.words.size() < 2 ? "AFTER is required."
-                                             : formatted("There is one run too many: {}.", options.words[2]),
+        return fail(options.words.size() < 2
+                        ? "AFTER is required."
+                        : formatted("Without --vs only two runs can be compared, and {} is a third.", options.words[2]),
                     remedy);
     }
     // It would pass for a run without noise.
@@ -42,7 +43,7 @@ Result<void> check_sides(const CompareArguments& options) {
         for (auto each = side->begin(); each != side->end() && !options.versus.empty(); ++each) {
             if (std::any_of(side->begin(), each,
                             [&](const auto& other) { return other == *each || same_file(other, *each); })) {
-                return fail(formatted("{} is given twice on one side.", *each), "Name each run once.");
+                return fail(formatted("{} is listed twice.", *each), "Name each run once.");
             }
         }
     }
@@ -88,8 +89,8 @@ Result<int> run_compare(const CompareArguments& options) {
     }
     const auto& most = options.most_slowdown_percent;
     if (most && !comparison.after.fell_short() && comparison.ran_by_the_clock()) {
-        complain(
-            "--fail-if-slower has judged nothing: the job runs for a fixed time, and its iterations were not counted.");
+        complain("--fail-if-slower cannot be checked, because the job runs for a fixed time and its iterations were "
+                 "not counted.");
     }
     return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
 }
@@ -99,16 +100,17 @@ Result<int> run_compare(const CompareArguments& options) {
 Command compare_command() {
     const auto options = std::make_shared<CompareArguments>();
     const std::vector<Option> own{
-        files_option("BEFORE", "FILE", "The earlier run: a recording, a job's folder, a log, or demo:NAME",
+        files_option("BEFORE", "FILE", "The run before the change: a recording, a job's folder, a log, or demo:NAME",
                      options->words, true),
-        files_option("AFTER", "FILE...", "The later run. With --vs, these are more earlier runs", options->words),
-        files_option("--vs", "FILE...", "The later runs, where a side has several", options->versus),
+        files_option("AFTER", "FILE...", "The run after the change, which can also be demo:NAME", options->words),
+        files_option("--vs", "FILE...",
+                     "Several runs after the change. All the files in front of --vs are then runs before the change",
+                     options->versus),
         json_option(options->json),
         parsed_option("--fail-if-slower", "PERCENT",
                       "Exit with status 3 if AFTER failed, or is slower by more than this and more than the noise",
                       options->most_slowdown_percent, parse_slowdown)};
     return {.name = "compare",
-            .summary = "Compare the time and energy of two runs, step by step",
             .options = together({own, html_options(options->html), log_options(options->log)}),
             .run = [options] { return run_compare(*options); },
             .check =

@@ -6,7 +6,8 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
-#include "cli/command.hpp"
+#include "cli/help.hpp"
+#include "cli/input.hpp"
 #include "cli/output.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "model/command_line.hpp"
@@ -21,7 +22,7 @@ struct Entry {
     std::vector<std::string_view> names; ///< none for an argument
     std::string value;                   ///< empty for a flag
     std::string help;
-    std::string choices; ///< with spaces between
+    std::string choices; ///< with spaces between; if it takes files too, they are the demos
     bool is_list = false;
     bool takes_files = false;
     bool repeats = false; ///< an argument that may come many times
@@ -30,7 +31,9 @@ struct Entry {
 std::string choices_of(const Option& option) {
     constexpr std::string_view one_of = "One of ";
     std::string choices;
-    if (contains(option.value, "|") && option.value == lower_case(option.value)) { // and so not N|TIME
+    if (contains(option.help, "demo:NAME")) {
+        choices = join(demos(), " ", [](const Demo& demo) { return formatted("demo:{}", demo.name); });
+    } else if (contains(option.value, "|") && option.value == lower_case(option.value)) { // and so not N|TIME
         choices = option.value;
         std::ranges::replace(choices, '|', ' ');
     } else if (option.help.starts_with(one_of)) {
@@ -83,7 +86,7 @@ std::string escaped(std::string_view text, std::string_view special) {
 constexpr std::string_view bash_logic = R"script(
 _gpuscope() {
     local word=${COMP_WORDS[COMP_CWORD]} command='' first=1 option='' at
-    local options='' arguments='' runs_command=''
+    local options='' arguments='' runs_command='' replaced=$2
     local -A values=()
     if ((COMP_CWORD > 1)) && [[ ${COMP_WORDS[1]} != -* ]]; then
         command=${COMP_WORDS[1]} first=2
@@ -114,10 +117,17 @@ _gpuscope() {
     fi
 }
 
-# _gpuscope_offer CHOICES WORD: the choices are / for files, and begin with a comma for a list.
+# _gpuscope_offer CHOICES WORD: the choices begin with a slash for files, and with a comma for a list.
 _gpuscope_offer() {
-    if [[ $1 == / ]]; then
+    if [[ $1 == /* ]]; then
         compopt -o default
+        # Offer the demos if no file matches. bash usually breaks demo:spin at the colon, and replaces only spin.
+        local whole=${COMP_LINE:0:COMP_POINT}
+        whole=${whole##* }
+        if ! compgen -f -- "$whole" >/dev/null; then
+            mapfile -t COMPREPLY < <(compgen -W "${1#/}" -- "$whole")
+            COMPREPLY=("${COMPREPLY[@]#"${whole%"$replaced"}"}")
+        fi
     elif [[ $1 == ,* ]]; then
         mapfile -t COMPREPLY < <(compgen -P "${2%"${2##*,}"}" -W "${1#,}" -- "${2##*,}")
     else
@@ -145,7 +155,8 @@ std::string bash_case(std::string_view name, const std::vector<Entry>& entries, 
     std::vector<std::string> options;
     std::vector<std::string> values;
     for (const Entry& entry : entries) {
-        const std::string offer = entry.takes_files ? "/" : (entry.is_list ? "," : "") + entry.choices;
+        const std::string offer =
+            std::string(entry.takes_files ? "/" : "") + (entry.is_list ? "," : "") + entry.choices;
         if (entry.names.empty()) {
             arguments = offer;
             continue;
@@ -176,8 +187,11 @@ std::string bash_script(const Command& main, const Commands& commands) {
 // zsh
 
 std::string zsh_action(const Entry& entry) {
-    if (entry.takes_files || entry.choices.empty()) {
+    if (entry.choices.empty()) {
         return entry.takes_files ? "_files" : " ";
+    }
+    if (entry.takes_files) {
+        return formatted("{{_files || compadd {}}}", escaped(entry.choices, ":"));
     }
     return entry.is_list ? "_sequence compadd - " + entry.choices : formatted("({})", entry.choices);
 }
@@ -207,7 +221,7 @@ std::string zsh_script(const Command& main, const Commands& commands) {
     std::string text = "#compdef gpuscope\n# Written by `gpuscope completion zsh`.\n\n_gpuscope() {\n"
                        "    local -a subcommands=(\n";
     for (const Command& command : commands) {
-        text += formatted("        {}\n", single_quoted(command.name + ":" + command.summary));
+        text += formatted("        {}\n", single_quoted(formatted("{}:{}", command.name, help_of(command).summary)));
     }
     text += formatted(R"script(    )
     if [[ $words[2] == -* ]]; then
@@ -285,7 +299,7 @@ std::string fish_script(const Command& main, const Commands& commands) {
     std::string text(fish_logic);
     for (const Command& command : commands) {
         text += formatted("complete -c gpuscope -n 'test (count (commandline -opc)) = 1' -a {} -d {}\n", command.name,
-                          single_quoted(command.summary));
+                          single_quoted(help_of(command).summary));
     }
     text += fish_lines("", entries_of(main, true));
     for (const Command& command : commands) {
@@ -306,7 +320,6 @@ Command completion_command(const Command& main, const Commands& commands) {
         return {};
     };
     return {.name = "completion",
-            .summary = "Print the tab-completion script for a shell",
             .options = {{"SHELL", "SHELL", "One of bash, zsh, fish", choose, true}},
             .run = [script, &main, &commands] { return print((*script)(main, commands)); }};
 }

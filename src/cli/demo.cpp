@@ -14,7 +14,7 @@ struct DemoArguments {
 };
 
 Option demo_option(std::string& target) {
-    return {"NAME", "NAME", formatted("One of {}. The default is the first", join(demos(), ", ", &Demo::name)),
+    return {"NAME", "NAME", formatted("One of {}. The default is {}", join(demos(), ", ", &Demo::name), target),
             [&target](std::string_view name) -> Result<void> {
                 target = name.substr(name.starts_with("demo:") ? name.find(':') + 1 : 0);
                 return {};
@@ -41,8 +41,7 @@ Command demo_command() {
     const auto run = [options] {
         return options->list ? list_demos() : run_view({.files = {"demo:" + options->name}}, options->display);
     };
-    return {"demo", "Replay an example recording. No GPU is needed",
-            together({{demo_option(options->name), list}, display_options(options->display)}), run};
+    return {"demo", together({{demo_option(options->name), list}, display_options(options->display)}), run};
 }
 
 } // namespace gpuscope::cli

@@ -35,7 +35,6 @@ Result<int> run_doctor(DoctorArguments options) {
 Command doctor_command() {
     const auto options = std::make_shared<DoctorArguments>();
     return {"doctor",
-            "Check the driver and the GPUs, and explain why a GPU is missing or faulty",
             {json_option(options->json), no_gpm_option(options->scope), timeout_option(options->scope)},
             [options] { return run_doctor(*options); }};
 }

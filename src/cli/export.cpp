@@ -78,11 +78,12 @@ Result<void> check_output(const ExportArguments& options) {
     const std::string name = lower_case(options.output);
     constexpr auto misleading = std::to_array({".xlsx", ".xls", ".parquet", ".html", ".pdf", ".png", ".svg"});
     if (std::ranges::any_of(misleading, [&](const char* ending) { return name.ends_with(ending); })) {
-        complain(formatted("{} will be {}, despite its extension. For a page with plots, use `gpuscope report --html`.",
-                           options.output,
-                           format_of(options) == Format::csv      ? "CSV"
-                           : format_of(options) == Format::folded ? "text"
-                                                                  : "JSON"));
+        complain(formatted(
+            "{} will be written as {}, despite its extension. For a page with plots, use `gpuscope report --html`.",
+            options.output,
+            format_of(options) == Format::csv      ? "CSV"
+            : format_of(options) == Format::folded ? "text"
+                                                   : "JSON"));
     }
     return {};
 }
@@ -163,7 +164,6 @@ Command export_command() {
         text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
         force_option(options->force)};
     return {.name = "export",
-            .summary = "Write a recording or a log as CSV, JSON, a Perfetto trace or stacks",
             .options = together({input_options(options->input), own}),
             .run = [options] { return run_export(*options); },
             .check = [options] { return check_export(*options); }};

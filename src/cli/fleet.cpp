@@ -70,7 +70,7 @@ Result<int> print_in_form(const Fleet& fleet, const Report& report, const Report
 std::vector<Option> fleet_options(FleetInput& fleet) {
     prometheus::Access& access = fleet.access;
     std::vector<Option> options{
-        {"--since", "TIME", "The start of the range: a duration before now, or a date (default: 6h, or 7d for a job)",
+        {"--since", "TIME", "Start this long ago, or at this date (default: 6h, or 7d for a job)",
          [&fleet](const std::string& text) {
              fleet.has_since = true;
              return parse_when(text).map([&](const TimeSpec& when) { fleet.question.since = when; });
@@ -86,7 +86,8 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
                     access.tls.ca),
         name_option("--prometheus-cert-file", "FILE", "A client certificate, if the server requires one",
                     access.tls.certificate),
-        name_option("--prometheus-key-file", "FILE", "Its private key, if that is in a separate file", access.tls.key),
+        name_option("--prometheus-key-file", "FILE", "The certificate's private key, if it is in a separate file",
+                    access.tls.key),
         name_option("--prometheus-match", "LABELS", R"(Only the series with these labels, as in 'cluster="a"')",
                     access.match),
         duration_option("--prometheus-timeout", "How long one query may take (default: 30s)", access.timeout, 100ms,
@@ -94,10 +95,11 @@ std::vector<Option> fleet_options(FleetInput& fleet) {
     for (Option& option : options) {
         option = noted(option, fleet.option);
     }
-    options.insert(options.begin(), parsed_option("--prometheus", "URL",
-                                                  "Read a fleet of GPUs from this Prometheus server, instead of a FILE",
-                                                  access.url, Url::parse));
-    return options;
+    options.insert(options.begin(),
+                   parsed_option("--prometheus", "URL",
+                                 "Read a cluster's GPUs from this Prometheus server, instead of a FILE", access.url,
+                                 Url::parse));
+    return under_heading("Options for reading from Prometheus", std::move(options));
 }
 
 std::vector<Option> fleet_report_options(FleetInput& fleet) {
@@ -110,14 +112,14 @@ std::vector<Option> fleet_report_options(FleetInput& fleet) {
         return {};
     };
     const std::vector<Option> own{
-        parsed_option("--until", "TIME", "The end of the range: a duration before now, or a date (default: now)",
-                      question.until, parse_when),
+        parsed_option("--until", "TIME", "Stop this long ago, or at this date (default: now)", question.until,
+                      parse_when),
         name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
         name_option("--host", "NAME", "Only this host", question.host),
         {"--step", "TIME", "The time between data points (default: chosen to suit the range)", set_step}};
     std::ranges::transform(own, std::inserter(options, options.begin() + 2),
                            [&](const Option& option) { return noted(option, fleet.option); });
-    return options;
+    return under_heading(options.front().group, options);
 }
 
 Result<void> check_fleet_options(const FleetInput& fleet, const Input& files) {

@@ -52,9 +52,11 @@ Result<void> write_file(const std::string& path, const std::string& page) {
 } // namespace
 
 std::vector<Option> html_options(HtmlOutput& output) {
-    return {text_option("--html", "OUT", "Write a self-contained HTML page to OUT. Use - for standard output",
-                        output.path, Failure{"The name is empty.", "Give one such as report.html."}),
-            force_option(output.force)};
+    return {
+        text_option("--html", "OUT",
+                    "Write an HTML page to OUT, or to standard output if OUT is -. The page includes your source code",
+                    output.path, Failure{"The name is empty.", "Give one such as report.html."}),
+        force_option(output.force)};
 }
 
 Result<void> check_html_options(const HtmlOutput& output, bool json) {

@@ -39,8 +39,7 @@ Command import_command() {
     Option output = text_option("-o,--output", "FILE", "The recording to write", options->output);
     output.required = true;
     const Option logs = arguments("LOG", "The log file. For CudaMon, any one of its three files", options->input.files);
-    return {"import", "Convert a log of nvidia-smi or CudaMon to a recording, or rescue a damaged recording",
-            together({log_options(options->input.log), {logs, output, force_option(options->force)}}),
+    return {"import", together({log_options(options->input.log), {logs, output, force_option(options->force)}}),
             [options] { return run_import(*options); }};
 }
 

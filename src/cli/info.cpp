@@ -44,7 +44,6 @@ Result<int> run_info(InfoArguments options) {
 Command info_command() {
     const auto options = std::make_shared<InfoArguments>();
     return {"info",
-            "Print the GPUs' properties and how they are connected",
             {flag("-a,--all", "Print every property", options->all), json_option(options->json),
              gpu_option(options->scope), visible_option(options->scope), timeout_option(options->scope)},
             [options] { return run_info(*options); }};

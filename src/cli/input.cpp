@@ -109,40 +109,43 @@ std::span<const Demo> demos() {
 }
 
 std::vector<Option> log_options(logs::Options& log) {
-    return {{"--columns", "LIST", "For a log without a header: its columns, as they were given to --query-gpu",
-             [&log](const std::string& list) -> Result<void> {
-                 for (const std::string_view name : split(list, ',')) {
-                     log.columns.emplace_back(trim(name));
-                 }
-                 return {};
-             }},
-            time_option("--interval", "For a log without timestamps: the time between its readings", log.interval),
-            {"--date-order", "dmy|mdy",
-             "For a log with dates such as 03/06/2025: whether the day or the month comes first",
-             [&log](const std::string& order) -> Result<void> {
-                 if (order != "dmy" && order != "mdy") {
-                     return fail(formatted("'{}' is not a date order.", order), "Write dmy or mdy.");
-                 }
-                 log.date_order = order == "dmy" ? logs::DateOrder::day_first : logs::DateOrder::month_first;
-                 return {};
-             }},
-            {"--gpu-count", "N", "For a log whose rows do not name their GPU: the number of GPUs",
-             [&log](const std::string& count) -> Result<void> {
-                 log.gpu_count = parse_number<int>(count);
-                 if (log.gpu_count < 1 || log.gpu_count > logs::most_gpus) {
-                     return fail(formatted("'{}' is not a valid number of GPUs.", count),
-                                 formatted("Give a number from 1 to {}.", logs::most_gpus));
-                 }
-                 return {};
-             }}};
+    std::vector<Option> options{
+        {"--columns", "LIST", "For a log without a header: its columns, as they were given to --query-gpu",
+         [&log](const std::string& list) -> Result<void> {
+             for (const std::string_view name : split(list, ',')) {
+                 log.columns.emplace_back(trim(name));
+             }
+             return {};
+         }},
+        time_option("--interval", "For a log without timestamps: the time between its readings", log.interval),
+        {"--date-order", "dmy|mdy", "For a log with dates such as 03/06/2025: whether the day or the month comes first",
+         [&log](const std::string& order) -> Result<void> {
+             if (order != "dmy" && order != "mdy") {
+                 return fail(formatted("'{}' is not a date order.", order), "Write dmy or mdy.");
+             }
+             log.date_order = order == "dmy" ? logs::DateOrder::day_first : logs::DateOrder::month_first;
+             return {};
+         }},
+        {"--gpu-count", "N", "For a log whose rows do not name their GPU: the number of GPUs",
+         [&log](const std::string& count) -> Result<void> {
+             log.gpu_count = parse_number<int>(count);
+             if (log.gpu_count < 1 || log.gpu_count > logs::most_gpus) {
+                 return fail(formatted("'{}' is not a valid number of GPUs.", count),
+                             formatted("Give a number from 1 to {}.", logs::most_gpus));
+             }
+             return {};
+         }}};
+    return under_heading("Options for logs of nvidia-smi", std::move(options));
 }
 
 std::vector<Option> input_options(Input& input) {
     std::vector<Option> options{
-        arguments("FILE", "A recording, several consecutive recordings, a job's folder, a log, or demo:NAME",
+        arguments("FILE",
+                  "A recording, or demo:NAME. It can also be a folder with the recordings of one job, several "
+                  "consecutive recordings, or a log of nvidia-smi",
                   input.files),
-        time_option("--from", "Start at this time, counted from the start of the recording", input.from),
-        time_option("--to", "Stop at this time, counted from the start of the recording", input.to)};
+        time_option("--from", "Start this long after the start of the recording, such as 90s or 1:30", input.from),
+        time_option("--to", "Stop this long after the start of the recording", input.to)};
     std::ranges::move(log_options(input.log), std::back_inserter(options));
     return options;
 }

@@ -58,7 +58,6 @@ Command mark_command() {
     const auto options = std::make_shared<MarkArguments>();
     return {
         .name = "mark",
-        .summary = "Start a named step in a recorded job. Outside a recording it does nothing",
         .options = {text_option("NAME", "NAME", "End the current step, and start one with this name", options->name),
                     text_option("--begin", "NAME", "Start a nested step inside the current one", options->begin),
                     flag("--end", "End the innermost step that --begin started, or else the current step",
@@ -74,7 +73,7 @@ Command mark_command() {
             if (options->end ? options->begin.empty() : names == 1) {
                 return {};
             }
-            return fail("Give one of NAME, --begin NAME and --end.", "");
+            return fail("Give exactly one of NAME, --begin NAME or --end.", "");
         }};
 }
 

@@ -8,7 +8,6 @@ namespace gpuscope::cli {
 Command metrics_command() {
     const auto types = std::make_shared<bool>(false);
     return {"metrics",
-            "List the metrics and what they mean",
             {flag("--column-types", "Print the types of the columns in exported tables instead, as JSON", *types)},
             [types] { return print(*types ? exports::column_types_json() : metrics_markdown()); }};
 }

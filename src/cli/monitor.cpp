@@ -44,10 +44,8 @@ Command monitor_command() {
     const std::vector<Option> all{gpu_option(scope),    visible_option(scope),  user_option(scope),
                                   pid_option(scope),    interval_option(scope), readonly,
                                   no_gpm_option(scope), wake_option(scope),     timeout_option(scope)};
-    return {"gpuscope",
-            "Shows what NVIDIA GPUs are doing, records jobs, and says why they are slow. Without a command it opens "
-            "the live monitor, or prints a snapshot if the output is not a terminal.",
-            together({all, display_options(options->display)}), [options] { return run_monitor(*options); }};
+    return {"gpuscope", together({all, display_options(options->display)}),
+            [options] { return run_monitor(*options); }};
 }
 
 } // namespace gpuscope::cli

@@ -50,10 +50,10 @@ Command pick_command() {
     };
     return {
         "pick",
-        "Print free GPUs, as a value for CUDA_VISIBLE_DEVICES",
         {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
          parsed_option("-m,--memory", "SIZE",
-                       "The free memory needed on each GPU. With this, an idle GPU that others use may be picked",
+                       "The free memory that each GPU needs, such as 20GiB. If too few GPUs are free, an idle GPU that "
+                       "holds another job's memory is picked",
                        options->request.memory_bytes, parse_bytes),
          flag("--index", "Print indices instead of UUIDs. Use them with CUDA_DEVICE_ORDER=PCI_BUS_ID", options->index),
          gpu_option(options->scope),

@@ -155,7 +155,6 @@ Command record_command() {
     pid.help = "Record this process and its descendants until they end";
     Command command{
         .name = "record",
-        .summary = "Record the whole machine, or a process that is already running",
         .options =
             {std::move(pid), duration_option("-d,--duration", "Stop after this time", options->duration, 1ms, longest),
              duration_option("--rotate", "Start a new file this often", recording.plan.rotation.period, 1s, longest),
@@ -167,9 +166,10 @@ Command record_command() {
                   "closed",
                   options->control),
              text_option("--code", "FILE",
-                         "With --control: a file to which the process appends its cells' text or R's profile",
+                         "With --control: a file in which the process logs its notebook cells or its R profile",
                          recording.plan.code_path),
-             flag("--trace", "With --control: trace the process, which must set the variables that the events name",
+             flag("--trace",
+                  "With --control: trace the process. It must set the environment variables that the events list",
                   options->trace)},
         .run = [options] { return run_record(*options); },
         .check = [options]() -> Result<void> {
@@ -181,7 +181,7 @@ Command record_command() {
                 return fail("A traced recording is one file.", "Leave out --rotate.");
             }
             return options->recording.scope.selection.pids.size() > 1
-                       ? fail("--pid takes one process.", "Give their common parent.")
+                       ? fail("--pid takes one process.", "To record several, give the PID of their common parent.")
                        : Result<void>();
         }};
     std::ranges::move(

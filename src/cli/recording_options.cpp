@@ -21,14 +21,14 @@ std::vector<Option> recording_options(RecordingOptions& options, Duration interv
     Option gpus = gpu_option(scope);
     gpus.help = std::move(gpu_help);
     return {text_option("-o,--output", "FILE",
-                        "The file or folder to write to. %j stands for the job's id. If the file exists, the next free "
-                        "name is used",
+                        "The file to write, or a folder that ends in /. %j is replaced by the scheduler's job id. If "
+                        "the file exists, a number is added to the name",
                         options.plan.output),
             force_option(options.plan.force),
             interval_option(scope),
             std::move(gpus),
             flag("-q,--quiet", "Print only warnings and errors", options.quiet),
-            flag("--no-stacks", "Do not read the job's call stacks. The report then names no lines of code",
+            flag("--no-stacks", "Do not record call stacks or source code. The report then names no lines of code",
                  options.plan.no_stacks),
             no_gpm_option(scope),
             wake_option(scope),

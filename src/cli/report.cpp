@@ -87,13 +87,15 @@ Command report_command() {
     const auto options = std::make_shared<Options>();
     ReportOutput& output = options->output;
     const Option all = flag("-a,--all", "Show every step, process and metric", output.all);
-    const Option brief = flag("--brief", "Give only the ranked causes and their fixes, in under 4 kB", output.brief);
-    Command command{"report", "Say why a recorded job is slow and how to fix it, and print its statistics",
-                    together({input_options(options->input),
-                              {json_option(output.json)},
-                              html_options(output.html),
-                              {brief, all, fail_on_option(output.fail_on)},
-                              fleet_report_options(options->fleet)})};
+    const Option brief = flag("--brief",
+                              "Print only the ranked causes and their fixes, in under 4,000 bytes. This suits a "
+                              "comment on a pull request, or a coding agent",
+                              output.brief);
+    Command command{"report", together({input_options(options->input),
+                                        {json_option(output.json)},
+                                        html_options(output.html),
+                                        {brief, all, fail_on_option(output.fail_on)},
+                                        fleet_report_options(options->fleet)})};
     command.options.front().required = false;
     command.run = [options] {
         return options->fleet.wanted() ? report_fleet(options->fleet, options->output)

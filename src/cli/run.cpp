@@ -140,8 +140,8 @@ std::vector<Option> options_of(RunArguments& options) {
     record::Injector::Options& inside = options.inside;
     all.push_back({.names = "--trace",
                    .value = "[=full]",
-                   .help = "Time the job's kernels, copies and waits from inside the job. This slows a job that runs "
-                           "many short kernels",
+                   .help = "Time every kernel, copy and wait from inside the job. This slows a job that runs many "
+                           "short kernels. --trace=full is the same as --trace",
                    .set = [&inside](const std::string& value) -> Result<void> {
                        inside.trace = true;
                        return value.empty() || value == "full" ? Result<void>()
@@ -160,7 +160,6 @@ std::vector<Option> options_of(RunArguments& options) {
 Command run_command() {
     const auto options = std::make_shared<RunArguments>();
     return {.name = "run",
-            .summary = "Run a command, record it, and say why it is slow",
             .options = options_of(*options),
             .run = [options] { return run_run(*options); },
             .rest = &options->command,

@@ -113,9 +113,8 @@ Result<int> run_serve(const ServeArguments& options) {
 }
 
 std::vector<Option> server_options(ServeArguments& options) {
-    Option files = arguments(
-        "FILE", "A recording, several consecutive recordings, a log, or demo:NAME (default: this machine, live)",
-        options.input.files);
+    Option files = arguments("FILE", "A recording, a job's folder, a log, or demo:NAME (default: this machine, live)",
+                             options.input.files);
     files.required = false;
     Option interval = interval_option(options.scope);
     interval.help += ". Also used for a log without timestamps";
@@ -194,16 +193,15 @@ Result<void> check_serve(const ServeArguments& options) {
 Command serve_command() {
     const auto options = std::make_shared<ServeArguments>();
     Command command{.name = "serve",
-                    .summary =
-                        "Show this machine, a recording or a fleet in a browser, and serve /metrics for Prometheus",
                     .options = server_options(*options),
                     .run = [options] { return run_serve(*options); },
                     .check = [options] { return check_serve(*options); }};
     for (const auto make :
          {gpu_option, visible_option, user_option, pid_option, no_gpm_option, wake_option, timeout_option}) {
         command.options.push_back(noted(make(options->scope), options->live_option));
+        command.options.back().group = "Options for showing this machine";
     }
-    for (const Option& option : metrics_options(*options)) {
+    for (const Option& option : under_heading("Options for /metrics", metrics_options(*options))) {
         command.options.push_back(noted(option, options->live_option));
     }
     std::ranges::move(fleet_options(options->fleet), std::back_inserter(command.options));

@@ -56,10 +56,11 @@ Command snapshot_command() {
     const auto options = std::make_shared<SnapshotOptions>();
     Scope& scope = options->scope;
     return {"snapshot",
-            "Print the current state of the GPUs and their processes",
             {json_option(options->json),
              flag("-b,--brief", "Print one line for each GPU, with its users", options->brief),
-             flag("-c,--counters", "Also measure SM activity, traffic and CPU use, which takes half a second",
+             flag("-c,--counters",
+                  "Also measure SM activity (how much of the chip is used), PCIe traffic and CPU use. This takes half "
+                  "a second",
                   options->counters),
              gpu_option(scope), visible_option(scope), user_option(scope), pid_option(scope), no_gpm_option(scope),
              wake_option(scope), timeout_option(scope)},

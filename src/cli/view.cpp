@@ -28,8 +28,7 @@ Result<int> run_view(const Input& input, const Display& display) {
 
 Command view_command() {
     const auto options = std::make_shared<ViewArguments>();
-    return {"view", "Replay a recording or a log in the monitor",
-            together({input_options(options->input), display_options(options->display)}),
+    return {"view", together({input_options(options->input), display_options(options->display)}),
             [options] { return run_view(options->input, options->display); }};
 }
 

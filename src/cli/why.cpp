@@ -149,9 +149,8 @@ Command why_command() {
     const auto options = std::make_shared<WhyArguments>();
     Scope& scope = options->scope;
     Option pids = pid_option(scope);
-    pids = {"PID", "...", "The job's processes. Their descendants are included", pids.set, true};
+    pids = {"PID", "...", "A process of the job. Its child processes are included", pids.set, true};
     return {"why",
-            "Watch a running job for five seconds, and say why it is slow",
             {std::move(pids),
              duration_option("-d,--duration", "How long to watch it (default: 5s)", options->duration, 1s, 24h),
              json_option(options->json), flag("-a,--all", "Print the full report, and the threads", options->all),

@@ -17,10 +17,11 @@ Complete = Callable[[str], list[str]]
 BASH = r"""
 source "$1"
 compopt() { [[ $2 != default ]] || compgen -f -- "${COMP_WORDS[COMP_CWORD]}"; }
-read -ra COMP_WORDS <<<"${2//=/ = }"
+COMP_LINE=$2 COMP_POINT=${#2} broken=${2//=/ = }
+read -ra COMP_WORDS <<<"${broken//:/ : }"
 [[ $2 != *' ' ]] || COMP_WORDS+=('')
 COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-$(complete -p gpuscope | cut -d ' ' -f 3)
+$(complete -p gpuscope | cut -d ' ' -f 3) gpuscope "${2##*[ =:]}"
 printf '%s\n' "${COMPREPLY[@]}"
 """
 # zsh completes only in its line editor. Ctrl-T there writes what matches into a file.
@@ -85,13 +86,13 @@ def complete(request: pytest.FixtureRequest, installed: Place, product: Path) ->
 
 
 def commands(place: Place) -> list[str]:
-    names = re.findall(r"^  (\w+) ", place.run("gpuscope", "--help").split("SUBCOMMANDS:")[1], re.MULTILINE)
+    names = re.findall(r"^  ([a-z]+) {2,}[A-Z]", place.run("gpuscope", "--help"), re.MULTILINE)
     assert {"run", "report", "completion"} < set(names)
     return names
 
 
 def options(place: Place, *command: str) -> set[str]:
-    names = re.findall(r"^ {2}(?:-\w,)? {1,8}(--[\w-]+)", place.run("gpuscope", *command, "--help"), re.MULTILINE)
+    names = re.findall(r"^ {2}(?:-\w, )?(--[\w-]+)", place.run("gpuscope", *command, "--help"), re.MULTILINE)
     assert "--help" in names
     return set(names)
 
@@ -112,6 +113,9 @@ def test_values_are_completed(installed: Place, complete: Complete) -> None:
         "gpuscope report --date-order ": {"dmy", "mdy"},
         "gpuscope report --fail-on stalled,cpu-s": {"cpu-spin"},
         "gpuscope demo sp": {"spin"},
+        "gpuscope report demo:spi": {"spin"},
+        "gpuscope compare demo:starved demo:starved-": {"starved-fixed"},
+        "gpuscope import demo:spi": set(),
         "gpuscope completion f": {"fish"},
         "gpuscope report --all jo": {"job.gpuscope"},
         "gpuscope compare job.gpuscope jo": {"job.gpuscope"},
@@ -121,7 +125,7 @@ def test_values_are_completed(installed: Place, complete: Complete) -> None:
         "gpuscope run -- train-model jo": {"job.gpuscope"},
         "gpuscope run -- train-model --inte": set(),
     }.items():
-        assert {re.split("[,=]", match)[-1] for match in complete(line)} == wanted, line
+        assert {re.split("[,=:]", match)[-1] for match in complete(line)} == wanted, line
 
 
 def test_an_unknown_shell_is_refused(installed: Place) -> None:

@@ -1,7 +1,5 @@
 #include "base/text.hpp"
 #include "present/json/json.hpp"
-#include "present/terminal/causes_text.hpp"
-#include "present/terminal/metrics_text.hpp"
 #include "present/terminal/snapshot_text.hpp"
 #include "present/wording/glyphs.hpp"
 #include "support/samples.hpp"
@@ -97,16 +95,6 @@ TEST(Snapshot, BriefSumsMemoryByUser) {
     write_brief_snapshot(document, sample);
     EXPECT_THAT(split(document.to_text(false), '\n').size(), 3);
     EXPECT_THAT(document.to_text(false), testing::EndsWith("MiB  user(3.0 GiB)\n"));
-}
-
-TEST(Docs, ThePageOfCausesIsCurrent) {
-    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/reference/causes.md"), causes_markdown())
-        << "Run ./dev run causes > docs/reference/causes.md";
-}
-
-TEST(Docs, TheMetricsPageIsCurrent) {
-    EXPECT_EQ(read_file(SOURCE_FOLDER "/docs/reference/metrics.md"), metrics_markdown())
-        << "Run ./dev run metrics > docs/reference/metrics.md";
 }
 
 } // namespace

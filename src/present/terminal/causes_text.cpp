@@ -28,15 +28,14 @@ std::string cause_table(std::string_view title, bool of_kernels) {
 
 std::string causes_markdown() {
     return "# Causes\n\n"
-           "`gpuscope causes` prints this page. Where a fix depends on the framework, the page has PyTorch's, and a "
-           "report has the one\n"
-           "for your job, with its figures. [Why is it slow?](diagnosis.md) has the other findings, and says how often "
-           "these are right.\n" +
+           "These are the causes of slowness that gpuscope recognises. The fixes below are for PyTorch where they "
+           "depend on the framework.\n"
+           "A report gives the fix for your own job. [Diagnosis](diagnosis.md) lists the other findings. `gpuscope "
+           "causes` prints this page.\n" +
            cause_table("The GPU waits", false) + cause_table("The kernels are slow", true) +
-           "\nMost causes of slow kernels need `run --trace`. Plain `run` finds those that the chip's counters show, "
-           "on Hopper and newer\n"
-           "data-centre GPUs: FP32 beside idle tensor cores, double precision, small grids, atomics and scattered "
-           "accesses.\n";
+           "\nMost causes of slow kernels need `run --trace`. On Hopper and newer data-centre GPUs, plain `run` also "
+           "finds unused tensor\n"
+           "cores, double precision, small grids, atomics and scattered memory accesses.\n";
 }
 
 } // namespace gpuscope
