@@ -41,17 +41,17 @@ Result<JobRoots> living_processes(const HostRoot& root, std::span<const int> ids
             continue;
         }
         if (pid != id) {
-            roots.notes.push_back(formatted("{} is a thread, so its whole process, {}, is diagnosed.", id, pid));
+            roots.notes.push_back(formatted("{} is a thread, so gpuscope diagnoses its whole process, {}.", id, pid));
         }
         add_root(roots.pids, pid);
     }
     const std::string cause =
         formatted("There is no process {}, or it is not visible from here.", join(missing, " or "));
     if (roots.pids.empty()) {
-        return fail(cause, "`gpuscope snapshot` lists the processes on the GPUs, and `ps` lists all.");
+        return fail(cause, "`gpuscope snapshot` lists the processes on the GPUs, and `ps` lists all processes.");
     }
     if (!missing.empty()) {
-        roots.notes.push_back(cause + " The others are diagnosed.");
+        roots.notes.push_back(cause + " gpuscope diagnoses the other processes.");
     }
     return roots;
 }
@@ -81,8 +81,8 @@ void lead_to_gpus(const HostRoot& root, const Sample& sample, JobRoots& roots) {
     for (const int pid : std::exchange(roots.pids, {})) {
         const int owner = with_gpu.contains(pid) ? 0 : nearest_ancestor_among(root, pid, computing);
         if (owner != 0 && std::ranges::count(roots.pids, owner) == 0) {
-            roots.notes.push_back(formatted("Process {} uses no GPU, but it was started by process {}, which does. So "
-                                            "that one is diagnosed, with all its workers.",
+            roots.notes.push_back(formatted("Process {} uses no GPU, so gpuscope diagnoses process {}, which started "
+                                            "it and does use one. All its workers are included.",
                                             pid, owner));
         }
         add_root(roots.pids, owner != 0 ? owner : pid);

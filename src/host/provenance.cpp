@@ -16,8 +16,8 @@
 namespace gpuscope {
 namespace {
 
-/// These, the switches and the launchers' variables are kept, as docs/recording.md says. The rest of an environment may
-/// hold secrets.
+/// These, the switches and the launchers' variables are kept, as docs/reference/privacy.md says. The rest of an
+/// environment may hold secrets.
 constexpr auto kept_variables = std::to_array<std::string_view>(
     {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_LOCALID",
      "SLURM_JOB_END_TIME", "SLURM_CPUS_PER_TASK", "SLURMD_NODENAME"});

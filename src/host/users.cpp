@@ -39,8 +39,10 @@ Result<unsigned> look_up_uid(const std::string& user) {
         }
         return found->pw_uid;
     });
-    return answer.take(5s).value_or(
-        fail(formatted("The directory service did not answer for user '{}'.", user), "Give the numeric uid instead."));
+    return answer.take(5s).value_or(fail(
+        formatted("The user '{}' could not be looked up, because the user directory (such as LDAP) did not answer.",
+                  user),
+        "Give the numeric uid instead."));
 }
 
 std::string UserNames::name(unsigned uid, Instant deadline) {

@@ -51,8 +51,8 @@ public:
             outbox_.note(
                 "--blocking-sync has no effect: " +
                 (blocking == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                     ? "another profiler in the job is using CUPTI, which allows only one. Run the job without that "
-                       "profiler."
+                     ? "another profiler in the job is using CUPTI, and only one tool can use it at a time. Run the "
+                       "job without that profiler."
                      : "CUPTI reports " + cupti_->text(blocking) + ". Check that its version matches the driver."));
         }
         if (traces) {

@@ -160,7 +160,8 @@ std::optional<Cupti> Cupti::find(std::string& problem) {
     if (usable) {
         return cupti;
     }
-    problem = library != nullptr ? "its CUPTI is older than CUDA 12. Run it with CUDA 12 or 13."
+    problem = library != nullptr
+                  ? "the job's CUPTI (NVIDIA's tracing library) is older than CUDA 12. Run the job with CUDA 12 or 13."
               : !variable(path_variable).empty()
                   ? variable(path_variable) + " cannot be loaded. Set GPUSCOPE_CUPTI to a libcupti.so, or unset it."
                   : "NVIDIA's CUPTI library was not found. Install nvidia-cuda-cupti with pip (nvidia-cuda-cupti-cu12 "

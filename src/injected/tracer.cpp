@@ -9,8 +9,8 @@ namespace gpuscope::injected {
 namespace {
 
 constexpr std::int64_t notable_managed_bytes = 1 << 20;
-constexpr const char* displaced_note = "Another profiler runs in the job, and only one can trace. The process is not "
-                                       "traced from the time that profiler started.";
+constexpr const char* displaced_note = "Another profiler started in the job, so gpuscope stopped tracing that process. "
+                                       "Only one tool can trace a process at a time.";
 
 /// The driver connects to an MPS server if it finds this file. It cannot be asked while it starts.
 bool uses_mps() {
@@ -24,12 +24,12 @@ Tracer::Tracer(const Cupti& cupti, bool subscribed, bool with_stacks, Sums& sums
     : cupti_(cupti), sums_(sums), outbox_(outbox), exiting_(exiting), aggregator_(sums, outbox, traced_until_),
       activity_(cupti, outbox, with_stacks), callers_(outbox), managed_name_(outbox.text("managed")) {
     if (!cupti.can_trace_under_mps() && uses_mps()) {
-        outbox_.note("A process is not traced, because CUPTI before CUDA 13 can hang a job that runs under MPS. To "
-                     "trace it, use CUDA 13 or run it without MPS.");
+        outbox_.note("A process is not traced, because tracing with a CUDA older than 13 can hang a job that runs "
+                     "under MPS. To trace it, use CUDA 13 or run it without MPS.");
     } else if (!subscribed && cupti.taken()) {
         outbox_.note(displaced_note);
     } else if (const CUptiResult result = activity_.start(); result != CUPTI_SUCCESS) {
-        outbox_.note("A process is not traced, because CUPTI refused: " + cupti_.text(result) +
+        outbox_.note("A process is not traced, because NVIDIA's tracing library CUPTI refused: " + cupti_.text(result) +
                      ". Check that this CUPTI supports the driver and the GPU. Set GPUSCOPE_CUPTI to use another one.");
     } else {
         tracing_ = true;

@@ -21,7 +21,8 @@ Injector::Injector(Options wanted, Plan& plan, bool for_container) {
         return;
     }
     if (sums_.emplace(for_container).path().empty() || edges_.emplace(for_container).path().empty()) {
-        plan.notes.emplace_back("The job is not traced: none of /tmp, /dev/shm and TMPDIR can be written to.");
+        plan.notes.emplace_back("The job is not traced, because gpuscope cannot write to TMPDIR, /tmp or /dev/shm. Set "
+                                "TMPDIR to a writable folder.");
         return;
     }
     const auto claim = [&](const char* variable, std::string_view loss) {

@@ -34,7 +34,7 @@ std::optional<std::string> runs_elsewhere(const std::vector<std::string>& comman
         return std::nullopt;
     }
     return formatted(
-        "The containers of {} are started by a daemon, so their processes cannot be followed, and the whole machine is "
+        "gpuscope cannot follow the job, because {} starts its containers through a daemon. The whole machine is "
         "recorded instead. To record only the job, with its steps, run gpuscope inside the container.",
         base_name(*client));
 }

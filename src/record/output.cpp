@@ -97,7 +97,7 @@ void Output::flush(const RecordingInfo& info) {
     if (in_trouble && !std::exchange(warned_, true)) {
         say_({News::Kind::warning, status.refusal->by_reader
                                        ? formatted("Another program has kept {} locked for so long that readings are "
-                                                   "being dropped. Stop that program's query.",
+                                                   "being dropped. Close the file in that program.",
                                                    path_)
                                        : formatted("{} cannot be written: {}. Readings are kept in memory for now. "
                                                    "Unless space is freed soon, the recording moves to another folder.",
@@ -114,15 +114,16 @@ Result<void> Output::close(store::BackgroundWriter& writer) {
         if (status.cut && &writer == writer_.get()) {
             return fail(
                 formatted("Another program emptied {} just before the end, so the recording is lost.", status.path),
-                "Give -o a place that the job does not write to.");
+                "Give -o a path in a folder that the job does not write to.");
         }
         if (status.idle) {
             return {};
         }
         if (status.gave_up) {
             return fail(formatted("{} could not be finished: {}.", status.path, status.refusal->cause),
-                        exists(status.path) ? "No other folder had free space. What was written before can be read."
-                                            : "The recording is lost.");
+                        exists(status.path)
+                            ? "No other folder had free space. You can still read the part that was written."
+                            : "The recording is lost.");
         }
         if (status.refusal && status.refusal->by_reader && !std::exchange(told, true)) {
             say_({News::Kind::warning,
@@ -132,7 +133,7 @@ Result<void> Output::close(store::BackgroundWriter& writer) {
         }
     }
     return fail(formatted("{} stayed locked, and could not be finished.", writer.status().path),
-                "What was written before can be read.");
+                "You can still read the part that was written.");
 }
 
 Result<void> Output::close() {

@@ -75,7 +75,8 @@ Recorder::Recorder(Plan plan, Say say, Descriptor ancestor)
         note(text);
     }
     if (plan_.marks_path.empty()) {
-        note("Steps cannot be marked: none of TMPDIR, /tmp and /dev/shm can be written to.");
+        note("Steps cannot be marked, because gpuscope cannot write to TMPDIR, /tmp or /dev/shm. Set TMPDIR to a "
+             "writable folder.");
     }
 }
 
@@ -252,9 +253,9 @@ void Recorder::take_sample(Instant time, bool last) {
         const bool never_answered = !gpu.read_at && (gpu.status == GpuStatus::stale || gpu.status == GpuStatus::lost);
         const bool anothers = !gpu.given_to_job && std::ranges::any_of(sample.gpus, &GpuSample::given_to_job);
         if (never_answered && !anothers && !sample.failure) {
-            note(formatted(
-                "GPU {} is not being recorded while the driver does not answer for it. `gpuscope doctor` may say why.",
-                gpu.device.index));
+            note(formatted("GPU {} is not being recorded, because the driver is not answering queries about it. "
+                           "`gpuscope doctor` may say why.",
+                           gpu.device.index));
         }
     }
     if (hangs_) {
@@ -284,8 +285,9 @@ RecorderHealth Recorder::health_so_far() const {
 
 void Recorder::flush(Instant time) {
     if (steps_.reader().ran_out_of_room()) {
-        note(formatted("Steps may be missing: the disk of {} was full. Set TMPDIR to a folder that has free space.",
-                       plan_.marks_path.substr(0, plan_.marks_path.rfind('/'))));
+        note(formatted(
+            "Steps may be missing: the disk that holds {} was full. Set TMPDIR to a folder that has free space.",
+            plan_.marks_path.substr(0, plan_.marks_path.rfind('/'))));
     }
     if (trace_) {
         trace_->store(time);
@@ -338,7 +340,8 @@ void Recorder::take_last_sample(Instant end) {
         }
     }
     if (sampler_.sample().gpus.empty() && !sampler_.sample().failure) {
-        note("No GPU was recorded: the NVIDIA driver had not answered by the end. `gpuscope doctor` may say why.");
+        note("No GPU was recorded: the NVIDIA driver had not answered by the end of the recording. `gpuscope doctor` "
+             "may say why.");
     }
     take_sample(end, true);
 }

@@ -81,10 +81,11 @@ Result<RecorderProcess> RecorderProcess::start(Plan plan, int summary_columns, b
 }
 
 News RecorderProcess::receive() {
-    News news = decode<News>(helper_.channel().receive().value_or(""))
-                    .value_or(News{News::Kind::failed,
-                                   "The recorder crashed or was killed." +
-                                       (path_.empty() ? "" : formatted(" {} holds what it had recorded.", path_))});
+    News news =
+        decode<News>(helper_.channel().receive().value_or(""))
+            .value_or(News{News::Kind::failed,
+                           "The recorder crashed or was killed." +
+                               (path_.empty() ? "" : formatted(" The readings up to that point are in {}.", path_))});
     path_ = news.kind == News::Kind::started ? news.text : path_;
     stopped_ = news.kind == News::Kind::failed || news.kind == News::Kind::finished;
     return news;

@@ -168,9 +168,8 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
     decoder_.finish(time);
     store(never);
     if (calls_ && !calls_->finish()) {
-        note_(
-            "The calling lines of some traced calls are missing, because the job's programs and source files took too "
-            "long to read.");
+        note_("Some traced calls have no line of code, because the job's programs and source files took too "
+              "long to read.");
     }
     if (garbled_ > 0) {
         note_(formatted("{} from the job's tracer could not be read, so the traced totals are too low. Check whether "
@@ -178,8 +177,8 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
                         counted(static_cast<std::size_t>(garbled_), "line", "lines")));
     }
     if (job_ended && !decoder_.received_any()) {
-        note_(formatted("{} had no effect: no process of the job {}. If the job runs in a container, give it "
-                        "gpuscope's folder, /tmp and the environment variables.",
+        note_(formatted("{} had no effect: no process of the job {}. If the job runs in a container, run gpuscope "
+                        "inside the container.",
                         trim(options_), options_ == trace::nvtx_option ? "made an NVTX range" : "started CUDA"));
     }
 }

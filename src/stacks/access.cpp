@@ -106,7 +106,8 @@ Failure Access::refusal(int pid, bool is_worker) const {
     const std::string scope = read_value(root_ / "/proc/sys/kernel/yama/ptrace_scope");
     const auto because = [&](std::string_view cause, std::string remedy) {
         return Failure{formatted("{} are not recorded, because {}.",
-                                 is_worker ? "The lines of some of Python's child processes" : "Python's lines", cause),
+                                 is_worker ? "The call stacks of some Python child processes" : "Python's call stacks",
+                                 cause),
                        std::move(remedy)};
     };
     struct stat status{};

@@ -79,9 +79,10 @@ Source salvaged(const std::string& path) {
             !(*whole)->read_trace([](const TraceSum&) {}) ||
             !(*whole)->read_stacks(info.start.instant, never,
                                    {[](const StackSample&) {}, [](const CallSum&) {}, [](const LoopTurns&) {}})) {
-            info.notes.push_back(formatted("This was saved from a damaged recording of {:.1f} s. Readings and steps "
-                                           "may be missing.",
-                                           info.seconds_at(info.end)));
+            info.notes.push_back(
+                formatted("This file was recovered from a damaged recording of {:.1f} s. Readings and steps "
+                          "may be missing.",
+                          info.seconds_at(info.end)));
             info.end = last;
             info.complete = false;
         }

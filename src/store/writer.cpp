@@ -30,7 +30,7 @@ Result<Writer> Writer::create(const std::string& path, IfExists if_exists, const
         writer.write(first);
         writer.database_->execute("COMMIT");
     } catch (const DatabaseError& error) {
-        return write_failure(path, error.what(), "Give -o a place that has free space.");
+        return write_failure(path, error.what(), "Give -o a path on a disk that has free space.");
     }
     return writer;
 }

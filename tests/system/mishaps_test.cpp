@@ -69,7 +69,7 @@ TEST_F(Mishaps, ADiskThatIsFullFromTheStartGetsNoHalfMadeFile) {
     sandbox.write("/full", "");
     const auto ending = run({"record", "-o", file, "--duration", "1s"});
     EXPECT_EQ(ending.status, 1);
-    EXPECT_THAT(ending.err, HasSubstr("a place that has free space"));
+    EXPECT_THAT(ending.err, HasSubstr("a disk that has free space"));
     EXPECT_THAT(list_directory(sandbox.path("")).value(), Not(testing::Contains(HasSubstr("job.gpuscope"))));
 }
 

@@ -208,7 +208,7 @@ TEST_F(Run, WorksAsTheFirstProcess) {
 TEST_F(Run, SaysThatADaemonsContainerIsNotFollowed) {
     sandbox.link("/docker", "/bin/true");
     const auto ending = run({"run", "-o", file, "--", sandbox.path("/docker"), "run", "image"});
-    EXPECT_THAT(ending.err, HasSubstr("the whole machine is recorded"));
+    EXPECT_THAT(ending.err, HasSubstr("The whole machine is recorded"));
     EXPECT_EQ(report()["subject"], "machine");
     EXPECT_EQ(report()["exit_code"], 0);
 }

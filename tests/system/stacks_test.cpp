@@ -200,7 +200,8 @@ TEST_F(SampledStacks, ARunningProcessIsReadOrGetsOneNote) {
     EXPECT_TRUE(report_comes([](const Json& report) { return !report["notes"].empty(); }));
     sandbox.write("/done", "");
     EXPECT_EQ(recorder.finish(60s).value().status, 0);
-    EXPECT_THAT(report()["notes"].get<Words>(), ElementsAre(HasSubstr("Python's lines are not recorded, because")));
+    EXPECT_THAT(report()["notes"].get<Words>(),
+                ElementsAre(HasSubstr("Python's call stacks are not recorded, because")));
 }
 
 TEST_F(SampledStacks, WorkersThatComeAndGoAreStillSampledAfterManyOthers) {

@@ -334,7 +334,7 @@ TEST_F(Trace, BlockingSyncSetsTheFlagsAndKeepsTheOthers) {
               "12 3\n");
     EXPECT_EQ(total(TraceKind::kernel, "a").count, 1);
     EXPECT_EQ(trace({"profiler", "init", "flags"}, {"--blocking-sync"}).out, "8 2\n");
-    EXPECT_THAT(notes(), HasSubstr("which allows only one"));
+    EXPECT_THAT(notes(), HasSubstr("only one tool can use it"));
 }
 
 TEST_F(Trace, TheLibraryShowsOnlyItsEntryPoints) {

@@ -79,7 +79,7 @@ TEST_F(WhyCommand, TakesAWorkerForItsJobAndSeveralProcessesForOne) {
     Json report = Json::parse(watch({job.worker, nobody, other.shell.pid()}, {"--json"}));
     EXPECT_EQ(report["pid"], job.shell.pid());
     EXPECT_TRUE(report["gpus"][0]["used_by_job"]);
-    EXPECT_THAT(report["notes"].dump(), ContainsRegex("no process 4194305.*started by process"));
+    EXPECT_THAT(report["notes"].dump(), ContainsRegex("no process 4194305.*which started it"));
     const std::set<int> all{job.shell.pid(), job.worker, other.shell.pid(), other.worker};
     EXPECT_EQ(pids_in(report["processes"]), all);
     EXPECT_EQ(pids_in(report["threads"]), all);

@@ -18,8 +18,8 @@ constexpr std::size_t most_steps = 1000000;
 constexpr std::size_t longest_step_name = 1024;
 constexpr std::size_t most_rows_of_one_time = 65536;
 
-constexpr NoteKind stray_processes{"row of a process has no row of its GPU at that time, and was skipped",
-                                   "rows of processes have no row of their GPU at that time, and were skipped"};
+constexpr NoteKind stray_processes{"process row was skipped, because its GPU has no reading at that time",
+                                   "process rows were skipped, because their GPUs have no readings at those times"};
 constexpr NoteKind bad_memory{"implausible value for a process's memory was left out",
                               "implausible values for processes' memory were left out"};
 
@@ -70,12 +70,12 @@ Result<void> read_steps(Table& table, std::vector<Mark>& marks) {
         }
         if (marks.size() == most_steps) {
             return fail(formatted("The event on {} exceeds the limit of {} events.", table.place().text(), most_steps),
-                        "Remove some events, or move the file to another folder.");
+                        "Remove some events. To import the log without events, move this file to another folder.");
         }
         if (!table.moment()->dated) {
             return fail(formatted("The event on {} has no date, so it cannot be placed among the readings.",
                                   table.place().text()),
-                        "Restore the dates, or move the file to another folder.");
+                        "Restore the dates. To import the log without events, move this file to another folder.");
         }
         marks.push_back({.time = Instant(table.moment()->time),
                          .name = masked_step(unescaped(table.cell(Role::step).substr(0, longest_step_name)))});
@@ -115,8 +115,8 @@ Result<void> ProcessLog::take(Table& table) {
         return {};
     }
     if (rows_.size() == most_rows_of_one_time) {
-        return fail(formatted("More than {} rows, which is the limit, have the same time as {}.", most_rows_of_one_time,
-                              table.place().text()),
+        return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
+                              most_rows_of_one_time, table.place().text()),
                     "Move that file to another folder to import the rest.");
     }
     const std::string_view memory = table.cell(Role::process_memory);

@@ -70,7 +70,7 @@ Result<void> Devices::follow_file(Known& known, const GpuRow& row) {
         return {};
     }
     if (std::ranges::find(known.earlier_files, row.place.path) != known.earlier_files.end()) {
-        return fail(formatted("{} and {} both have rows for GPU {} at the time of line {} of the first.",
+        return fail(formatted("{} and {} overlap in time: both have rows for GPU {}. See line {} of the first file.",
                               row.place.path, known.file, known.device.index, row.place.line),
                     "Import them one at a time.");
     }

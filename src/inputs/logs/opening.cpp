@@ -86,7 +86,7 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
     const std::string flag = "--columns " + join(guess.names, ",");
     if (!guess.looks_like_log) {
         return no_log(place.path, "it has no header that names a GPU metric",
-                      formatted("If it is a log without a header, name its {} as in {}.",
+                      formatted("If it is a log without a header, name its {}, for example with {}.",
                                 counted(guess.names.size(), "column", "columns"), flag));
     }
     if (!guess.doubt.empty()) {
@@ -100,12 +100,13 @@ Result<Layout> guessed_layout(const Candidate& row, Place place, Notes& notes) {
     for (const std::string& name : guess.unsure) {
         const auto column = std::ranges::find(names, name);
         *column = "-";
-        notes.add(formatted("Column {} is ambiguous, and was left out: it could be {}. If it is the first, give {}.",
-                            column - names.begin() + 1,
-                            name == "memory.used"  ? "memory.used, memory.free or memory.total"
-                            : name == "power.draw" ? "power.draw or power.limit"
-                                                   : "clocks.sm or clocks.mem",
-                            flag));
+        notes.add(
+            formatted("Column {} is ambiguous, and was left out: it could be {}. If it is the first of these, pass {}.",
+                      column - names.begin() + 1,
+                      name == "memory.used"  ? "memory.used, memory.free or memory.total"
+                      : name == "power.draw" ? "power.draw or power.limit"
+                                             : "clocks.sm or clocks.mem",
+                      flag));
     }
     notes.add(formatted("The log has no header. Its columns were guessed from their units as --columns {}.",
                         join(names, ",")));

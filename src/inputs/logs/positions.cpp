@@ -16,8 +16,9 @@ constexpr std::size_t most_guessed = 16;
 constexpr Duration longest_query = 500ms;
 constexpr Duration quick_query = 50ms;
 
-constexpr NoteKind short_ticks{"reading lacks a GPU's row, so its other rows may be shown for the wrong GPUs",
-                               "readings lack a GPU's row, so their other rows may be shown for the wrong GPUs"};
+constexpr NoteKind short_ticks{
+    "reading has no row for one of the GPUs, so its values may be shown for the wrong GPUs",
+    "readings have no row for one of the GPUs, so their values may be shown for the wrong GPUs"};
 
 /// Whether most rows come in runs of `count`. `starts[i]` says if row i + 1 starts a run.
 bool comes_in_runs(const std::vector<bool>& starts, std::size_t count) {
@@ -107,7 +108,7 @@ Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optiona
     if (!gpu_count) {
         notes.add(formatted("The log's rows do not name their GPU, so they were assumed to come from {}. Use "
                             "--gpu-count if that is wrong.",
-                            positions.count_ == 1 ? "one" : formatted("{} GPUs in turn", positions.count_)));
+                            positions.count_ == 1 ? "one GPU" : formatted("{} GPUs in turn", positions.count_)));
     }
     return positions;
 }

@@ -61,8 +61,8 @@ Result<void> Ticks::check_times(const GpuRow& row) const {
                     "Split the log there, and import the parts one at a time.");
     }
     if (held_.size() == most_held_rows) {
-        return fail(formatted("More than {} rows, which is the limit, have the same time as {}.", most_held_rows,
-                              held_place_.text()),
+        return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
+                              most_held_rows, held_place_.text()),
                     "Skip the time column by writing - for it in --columns, and give --interval.");
     }
     return {};
@@ -105,7 +105,7 @@ Result<Ticks::Spacing> Ticks::spread(std::optional<Duration> next_time) {
                               held_ticks_, held_place_.text()),
                     "Give the time between them with --interval, such as --interval 1s.");
     }
-    notes_->add("Some readings have the same timestamp. They were spread evenly over the time that it covers.");
+    notes_->add("Some readings have the same timestamp. They were spaced evenly in time.");
     const Duration span = next_time > time ? std::min(resolution, *next_time - time) : resolution;
     const Duration step = std::min(span / held_ticks_, options_->interval.value_or(span));
     // A log starts somewhere within its first stamp, and runs on to the end of it.

@@ -148,10 +148,10 @@ void note_skews(const std::vector<Member>& members, std::vector<std::string>& no
     for (const Member& member : members) {
         const Task& task = member.task;
         if (task.clock_skew != 0s && hosts.insert(task.host).second && hosts.size() <= most_notes) {
-            notes.push_back(formatted("Clock skew: the clock of {} seems to be {} {} the others, and its times were "
-                                      "corrected by that much. Have its time service checked.",
-                                      task.name(), duration_text(abs(task.clock_skew)),
-                                      task.clock_skew > 0s ? "ahead of" : "behind"));
+            notes.push_back(formatted(
+                "Clock skew: the clock of {} seems to be {} {} the others, and its times were "
+                "corrected by that much. Ask an administrator to check that host's time synchronisation.",
+                task.name(), duration_text(abs(task.clock_skew)), task.clock_skew > 0s ? "ahead of" : "behind"));
         }
     }
     if (hosts.size() > most_notes) {
@@ -175,7 +175,7 @@ std::vector<std::string> set_clocks(std::vector<Member>& members) {
         const Duration skew = offsets.skew();
         if (skew == 0s && offsets.leaves_doubt() && representative->task.rank && notes.size() < most_notes) {
             notes.push_back(formatted("By their own clocks, {} started {} {} {}. This may be a slow launch or clock "
-                                      "skew. It is unknown which, so no time was corrected.",
+                                      "skew. gpuscope cannot tell which, so it did not correct the times.",
                                       representative->task.name(), duration_text(abs(offsets.start)),
                                       offsets.start > 0s ? "after" : "before", reference.task.name()));
         }

@@ -143,7 +143,7 @@ Result<std::unique_ptr<Recording>> joined(Parts parts) {
         const RecordingInfo& after = parts[i].second->info();
         if (!follows(before, after)) {
             return fail(formatted("{} and {} {}.", parts[i - 1].first, parts[i].first,
-                                  before.hostname != after.hostname ? "are of different hosts" : "overlap in time"),
+                                  before.hostname != after.hostname ? "come from different hosts" : "overlap in time"),
                         "Recordings can be combined only if they are consecutive and from one host, or are the tasks "
                         "of one job. Give one at a time, or give their folder.");
         }

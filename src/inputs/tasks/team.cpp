@@ -104,10 +104,10 @@ std::vector<std::string> notes_on(const Team& team, const std::vector<Member>& m
                            "Name one file to see it alone.");
     }
     if (team.launches.size() > 1) {
-        notes.push_back(
-            formatted("These are {} launches, such as the steps or restarts of one job. A failure counts as the job's "
-                      "result unless the job was restarted after it. To see one launch alone, name its files.",
-                      team.launches.size()));
+        notes.push_back(formatted(
+            "These recordings cover {} launches, such as the Slurm steps or restarts of one job. If a launch failed "
+            "and was not restarted, the job counts as failed. To see one launch alone, name its files.",
+            team.launches.size()));
     }
     for (std::size_t launch = team.launches.size(); launch-- > 0 && notes.size() < most_notes;) {
         note_launch(team, launch, notes);

@@ -5,7 +5,7 @@
 
 #include "model/step.hpp"
 
-// A line of the file that $GPUSCOPE_MARKS names, as docs/recording.md describes it. The forms are a contract:
+// A line of the file that $GPUSCOPE_MARKS names, as docs/reference/recording.md describes it. The forms are a contract:
 //
 //     NAME
 //     --begin NAME
