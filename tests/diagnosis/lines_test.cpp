@@ -132,6 +132,17 @@ TEST_F(Lines, AWaitIsToBlameForWhatTheGpusWorkDoesNotExplain) {
     EXPECT_NEAR(first().seconds, 8, 0.1);
 }
 
+TEST_F(Lines, TheLaunchesBeforeASlowDownloadAreNotBlamed) {
+    job(40);
+    loop({{forward(10), 30ms}, {{own(11, "y.cpu()")}, 70ms}});
+    ASSERT_THAT(blamed(), ElementsAre(11));
+    EXPECT_NEAR(first().seconds, 12, 0.1);
+
+    job(70); // Now the GPU's work explains the whole download, so it only waits.
+    loop({{forward(10), 30ms}, {{own(11, "y.cpu()")}, 70ms}});
+    EXPECT_THAT(blamed(), ElementsAre(10));
+}
+
 TEST_F(Lines, AComprehensionCountsWithItsLine) {
     job(10);
     loop({{{own(11, "sum(squares)")}, 50ms}, {{own(11), own(11, "i * i", "<genexpr>")}, 50ms}});

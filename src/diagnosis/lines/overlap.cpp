@@ -9,6 +9,9 @@ namespace {
 /// A wait proves that the GPU was busy just before it. But a very short one may be only the call's own cost, so it
 /// speaks for no more than this many times its length.
 constexpr double reach_of_a_wait = 10;
+/// A download first waits for the GPU and then copies, and the readings miss much of a slow copy. So if it has surely
+/// copied for some time, it may have copied for up to this many times as long again, instead of waiting.
+constexpr double reach_of_a_copy = 3;
 
 bool drains_gpu(Role role) {
     return role == Role::wait || role == Role::download;
@@ -26,10 +29,13 @@ public:
         return seconds;
     }
 
+    /// The time of these roles that is too much to have run beside the GPU.
+    [[nodiscard]] double excess(std::initializer_list<Role> roles) const { return std::max(open(roles) - busy_, 0.0); }
+
     /// Gives the stays of these roles as much of the busy time as they have room for, evenly.
-    void fill(std::initializer_list<Role> roles) {
+    void fill(std::initializer_list<Role> roles, double most = HUGE_VAL) {
         const double all = open(roles);
-        const double share = all > 0 ? std::min(busy_ / all, 1.0) : 0;
+        const double share = all > 0 ? std::min(std::min(busy_, most) / all, 1.0) : 0;
         for (Stay& stay : stays_) {
             give(stay, std::ranges::count(roles, stay.role) > 0 ? share * stay.lost_seconds : 0);
         }
@@ -84,8 +90,10 @@ void find_lost_time(std::vector<Stay>& loop, double busy_seconds, double copy_se
     const auto copied = [&](const Stay& stay) {
         return stay.role == download || stay.role == upload ? copying * stay.seconds : 0;
     };
+    double downloaded = 0;
     for (Stay& stay : loop) {
         stay.lost_seconds = stay.seconds - copied(stay);
+        downloaded += stay.role == download ? copied(stay) : 0;
     }
     const auto busy_time_of = [&](auto is_anchor) {
         std::vector<double> seconds;
@@ -98,6 +106,7 @@ void find_lost_time(std::vector<Stay>& loop, double busy_seconds, double copy_se
     // From what is surest to have run beside the GPU, to what is least so.
     Loop time(loop, busy_seconds + std::max(copy_seconds - in_copies, 0.0));
     time.fill({wait});
+    time.fill({launch}, reach_of_a_copy * (downloaded + time.excess({download})));
     time.fill({download, peer});
     time.spread(busy_time_of(drains_gpu), false, reach_of_a_wait);
     time.fill({upload, launch});
