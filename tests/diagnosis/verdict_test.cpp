@@ -133,6 +133,20 @@ TEST_F(Verdicts, WithoutGpuReadingsItIsUnknown) {
     EXPECT_THAT(found(), IsEmpty());
 }
 
+TEST_F(Verdicts, AJobThatFailedEarlyIsNotToldToUseTheGpu) {
+    for (const auto& [length, status, is_told] : {std::tuple(30s, 1, false), {30s, 0, true}, {300s, 1, true}}) {
+        compose(length, 1, [](Sample& sample, double) {
+            use_cpu(sample, 0, 100);
+            leave(sample.gpus[0]);
+            sample.gpus[0].used_by_job = false;
+            load_frameworks(sample, "jax");
+        });
+        recording->facts.exit_code = status;
+        diagnose();
+        EXPECT_EQ(std::ranges::count(found(), "gpu-unused") > 0, is_told) << length.count() << " s, status " << status;
+    }
+}
+
 TEST_F(Verdicts, AJobThatNeverUsedTheGpuIsToldSoFirst) {
     diagnose(30s, 1, [](Sample& sample, double) {
         use_cpu(sample, 0, 100);

@@ -9,13 +9,20 @@ void raise_never_used(Case& at, const Cards& given) {
     // A context takes a third of a second to make, so only a very slow poll can miss one.
     const bool is_sure = at.polled().lead.readings >= threshold::sure_readings && setting.info.interval <= 1s;
     const bool is_hidden = setting.info.environment.contains("CUDA_VISIBLE_DEVICES") && given.empty();
+    const bool lacks_cuda =
+        loaded.has(Framework::pytorch) && !loaded.has(Framework::pytorch_cuda) && !loaded.has(Framework::cuda);
+    // A job that failed this early may only have been on its way to the GPU.
+    const bool failed_early = setting.ends_with_job && setting.info.exit_code.value_or(0) != 0 &&
+                              at.ledger().total() < threshold::longest_startup_seconds;
+    if (failed_early && !is_hidden && !lacks_cuda) {
+        return;
+    }
     at.raise(setting.starts_with_job && setting.ends_with_job ? "never" : "not-now", warning,
              is_sure ? confirmed : possible, given, Remedy::reach_gpu)
         .facts.number("watched_seconds", at.ledger().total())
         .flag("hidden", is_hidden)
         .set("visible_devices", setting.variable("CUDA_VISIBLE_DEVICES"))
-        .flag("cpu_only_pytorch", !is_hidden && loaded.has(Framework::pytorch) &&
-                                      !loaded.has(Framework::pytorch_cuda) && !loaded.has(Framework::cuda));
+        .flag("cpu_only_pytorch", !is_hidden && lacks_cuda);
 }
 
 void find_gpu_unused(Case& at) {
