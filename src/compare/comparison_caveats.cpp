@@ -23,7 +23,18 @@ using enum Caveat::Kind;
 
 constexpr std::array sides{Side::after, Side::before};
 
-std::optional<WorkGap> work_gap(const Cost& less, const Cost& more, Duration interval) {
+/// Whether a cause that makes kernels slow was found only in the other run than `side`.
+bool has_cured_kernels(const ComparedPart& part, Side side) {
+    return std::ranges::any_of(part.findings, [&](const FindingChange& each) {
+        const auto& [own, other] =
+            side == Side::after ? std::tie(each.after, each.before) : std::tie(each.before, each.after);
+        return own.empty() && std::ranges::any_of(other, [](const Finding& cause) {
+                   return cause.rule != nullptr && cause.rule->speedup > 0;
+               });
+    });
+}
+
+std::optional<WorkGap> work_gap(const Cost& less, const Cost& more, Duration interval, bool is_cured) {
     const auto fills_chip = [](const Cost& cost) {
         return cost.sm_active_seconds.value() >= least_sm_share * cost.gpu_busy_seconds.value_or(0) &&
                cost.sm_active_seconds.value() > 0;
@@ -40,10 +51,6 @@ std::optional<WorkGap> work_gap(const Cost& less, const Cost& more, Duration int
     // Copies make a GPU busy, but are no SM activity.
     const Verdict was = more.assessment.verdict;
     const bool wasteful = was == Verdict::underfilled || was == Verdict::launch || (was == Verdict::transfer && !by_sm);
-    const Finding* const cause = more.assessment.main_cause.get();
-    const Finding* const left = less.assessment.main_cause.get();
-    const bool is_cured = cause != nullptr && cause->rule != nullptr && cause->rule->speedup > 0 &&
-                          (left == nullptr || left->id != cause->id);
     return WorkGap{by_sm, little.value(), much.value(), is_cured || (wasteful && is_healthy(less.assessment.verdict))};
 }
 
@@ -64,7 +71,9 @@ void check_work(Caveats& caveats, const Comparison& comparison, Side side) {
             later.gpu_busy_seconds = later.gpu_busy_seconds.scaled(scale);
             later.sm_active_seconds = later.sm_active_seconds.scaled(scale);
         }
-        return side == Side::after ? work_gap(later, *part.before, interval) : work_gap(*part.before, later, interval);
+        const bool is_cured = has_cured_kernels(part, side);
+        return side == Side::after ? work_gap(later, *part.before, interval, is_cured)
+                                   : work_gap(*part.before, later, interval, is_cured);
     };
     std::optional<WorkGap> first = gap_in(comparison.whole);
     Caveat caveat{.kind = gpu_work, .side = side, .whole_run = first.has_value()};
