@@ -100,10 +100,20 @@ std::string Input::name() const {
 
 std::span<const Demo> demos() {
     static constexpr auto all = std::to_array<Demo>({
-        {"analysis", "a multi-step analysis: load, normalise, PCA, neighbours, clustering"},
-        {"spin", "a job that wastes a CPU core while it waits for the GPU, and then waits without it"},
+        {"analysis", "an analysis in named steps: load, normalise, PCA, neighbours, clustering"},
+        {"cpu-only", "training that never uses the GPU"},
+        {"finetune", "the tutorial's script, which is slow for three reasons"},
+        {"finetune-1", "the same script after the first fix"},
+        {"finetune-2", "the same script after two fixes"},
+        {"finetune-3", "the same script after all three fixes"},
+        {"finetune-traced", "the slow script again, recorded with --trace"},
+        {"hang", "a job of two processes that hangs on a file lock"},
+        {"leak", "training that leaks GPU memory, recorded with --trace"},
+        {"out-of-memory", "the same training, run until it crashes"},
+        {"spin", "a job that wastes a CPU core while it waits for the GPU, and then stops doing so"},
         {"starved", "training that waits for its data loader"},
         {"starved-fixed", "the same training with workers and pinned memory"},
+        {"straggler", "a job of two processes in which one holds the other up"},
     });
     return all;
 }

@@ -103,7 +103,7 @@ Result<std::string> run_plan(record::Plan& plan, const RecordArguments& options)
     if (path && !quiet && plan.rotation.period > 0s) {
         const std::string pattern = shell_quoted(with_infix(record::output_path(plan), ".2%"));
         const std::size_t at = pattern.rfind(".2%") + 2;
-        complain(formatted("Recorded. Next: gpuscope report {}{}{}", pattern.substr(0, at),
+        complain(formatted("Recorded. For the full report: gpuscope report {}{}{}", pattern.substr(0, at),
                            pattern.starts_with('\'') ? "'*'" : "*", pattern.substr(at + 1)));
     } else if (path && !quiet) {
         print_next_steps(*path, summary_text(*path, error_columns(), error_colour()));

@@ -19,19 +19,37 @@ namespace gpuscope::cli {
 namespace {
 
 std::string full_report_hint(const std::string& path) {
-    return formatted("Recorded. Next: gpuscope report {} (for the full report)",
+    return formatted("Recorded. For the full report: gpuscope report {}",
                      shell_quoted(path.starts_with('-') ? "./" + path : path));
 }
 
-Result<void> check_brief(const ReportOutput& output, const FleetInput& fleet) {
-    if (output.brief && fleet.wanted()) {
-        return fail("--brief applies only to a FILE, not to --prometheus.", "Leave it out.");
+Result<void> check_short_forms(const ReportOutput& output, const FleetInput& fleet) {
+    if (!output.brief && !output.summary) {
+        return {};
     }
-    if (output.brief && (output.all || !output.html.path.empty())) {
-        return fail(formatted("--brief cannot be combined with {}.", output.all ? "--all" : "--html"),
-                    "Run it once for each.");
+    const std::string_view form = output.summary ? "--summary" : "--brief";
+    if (fleet.wanted()) {
+        return fail(formatted("{} applies only to a FILE, not to --prometheus.", form), "Leave it out.");
+    }
+    for (const auto& [other, is_given] : {std::pair("--all", output.all),
+                                          {"--html", !output.html.path.empty()},
+                                          {"--brief", output.summary && output.brief},
+                                          {"--json", output.summary && output.json}}) {
+        if (is_given) {
+            return fail(formatted("{} cannot be combined with {}.", form, other), "Run it once for each.");
+        }
     }
     return {};
+}
+
+/// It leaves room for the hint that `run` prints below it.
+TextLines summary_lines(const Report& report, const std::string& path, int columns) {
+    constexpr int most_lines = 25;
+    // Output that is no terminal often ends up on one, through `tee` or a log, so it is wrapped too.
+    TextLines out(columns == TextLines::unlimited ? 80 : std::min(columns, 100));
+    const int hint_lines = 1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(out.width(), 1));
+    write_summary(out, report, most_lines - 1 - hint_lines);
+    return out;
 }
 
 } // namespace
@@ -50,6 +68,8 @@ Result<int> show_report(const Input& input, const ReportOutput& output) {
         RETURN_IF_FAILED(write_html(output.html, input.files, [&] { return report_html(run->page_run(input)); }));
     } else if (output.brief) {
         RETURN_IF_FAILED(print(output.json ? brief_json(run->report) : brief_text(run->report)));
+    } else if (output.summary) {
+        RETURN_IF_FAILED(print(summary_lines(run->report, input.name(), output_lines().width())));
     } else if (output.json) {
         RETURN_IF_FAILED(print(report_json(run->report)));
     } else {
@@ -61,16 +81,9 @@ Result<int> show_report(const Input& input, const ReportOutput& output) {
 }
 
 std::string summary_text(const std::string& path, int columns, bool colour) {
-    constexpr int most_lines = 25;
-    // Output that is no terminal often ends up on one, through `tee` or a log, so it is wrapped too.
-    TextLines out(columns == TextLines::unlimited ? 80 : std::min(columns, 100));
-    const int hint_lines = 1 + ((text_width("gpuscope: " + full_report_hint(path)) - 1) / std::max(out.width(), 1));
     const auto report = store::open_recording(path).and_then(
         [](const std::unique_ptr<Recording>& recording) { return make_report(*recording); });
-    if (report) {
-        write_summary(out, *report, most_lines - 1 - hint_lines);
-    }
-    return out.to_text(colour);
+    return report ? summary_lines(*report, path, columns).to_text(colour) : "";
 }
 
 void print_next_steps(const std::string& path, const std::string& summary) {
@@ -87,6 +100,7 @@ Command report_command() {
     const auto options = std::make_shared<Options>();
     ReportOutput& output = options->output;
     const Option all = flag("-a,--all", "Show every step, process and metric", output.all);
+    const Option summary = flag("--summary", "Print only the short summary that `run` ends with", output.summary);
     const Option brief = flag("--brief",
                               "Print only the ranked causes and their fixes, in under 4,000 bytes. This suits a "
                               "comment on a pull request, or a coding agent",
@@ -94,7 +108,7 @@ Command report_command() {
     Command command{"report", together({input_options(options->input),
                                         {json_option(output.json)},
                                         html_options(output.html),
-                                        {brief, all, fail_on_option(output.fail_on)},
+                                        {summary, brief, all, fail_on_option(output.fail_on)},
                                         fleet_report_options(options->fleet)})};
     command.options.front().required = false;
     command.run = [options] {
@@ -102,7 +116,7 @@ Command report_command() {
                                        : show_report(options->input, options->output);
     };
     command.check = [options]() -> Result<void> {
-        RETURN_IF_FAILED(check_brief(options->output, options->fleet));
+        RETURN_IF_FAILED(check_short_forms(options->output, options->fleet));
         return check_fleet_options(options->fleet, options->input).and_then([&] {
             return options->input.files.empty() && !options->fleet.wanted()
                        ? fail("FILE is required.", "Or give --prometheus URL.")

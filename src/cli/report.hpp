@@ -12,6 +12,7 @@ struct ReportOutput {
     bool json = false;
     bool all = false;
     bool brief = false;
+    bool summary = false;
     HtmlOutput html;
     std::vector<std::string> fail_on;
 };

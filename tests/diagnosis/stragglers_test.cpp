@@ -46,7 +46,8 @@ class Stragglers : public Composed {
 protected:
     static constexpr Duration length = 30s;
 
-    /// A GPU for each rank. `use` gives its utilisation in percent, and the share of its SMs that are then in use.
+    /// A GPU for each rank. `use` gives its utilisation in percent, and the share of its compute units (SMs) that are
+    /// then in use.
     void gpus(int count, const std::function<std::pair<double, double>(int rank)>& use) {
         count_ = count;
         compose(length, count, [=](Sample& sample, double) {

@@ -84,7 +84,7 @@ TEST_F(ShownCauses, ThreeStackedCausesShowInOrderWithTheirLinesAndFixes) {
     add_cause("kappa", 2);
     verdict().iteration = Iteration{.seconds = 0.0267, .count = 375};
     for (const std::string& screen : screens()) {
-        EXPECT_THAT(screen, ContainsRegex("26.7.ms.an.iteration.*costs 4.0 s of 10.0 s.*train.py:1 +`?auc.y.*"
+        EXPECT_THAT(screen, ContainsRegex("iteration.took.26.7.ms.*costs 4.0 s of 10.0 s.*train.py:1 +`?auc.y.*"
                                           "inside `?sklearn.auc.*compute auc.*train.py:2.*compute recall.*"
                                           "train.py:3.*compute kappa"));
         EXPECT_EQ(times(screen, "Collect the predictions"), 3) << screen;
@@ -132,7 +132,8 @@ TEST_F(ShownCauses, AHealthyJobIsToldSoAndAJobWithACauseIsNot) {
     EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job looks healthy[^\n]*\n[^\n]*--trace[^\n]*\n"));
     verdict().facts.flag("traced");
     EXPECT_THAT(brief_text(report), testing::MatchesRegex("The job looks healthy[^\n]*\n"));
-    EXPECT_THAT(summary(), testing::StartsWith("\nThe job looks healthy (gpu-compute, likely).\n\n"));
+    EXPECT_THAT(summary(), testing::StartsWith(
+                               "\nThe job looks healthy (confidence: likely).\nThe GPU worked for 100% of the time"));
     EXPECT_EQ(Json::parse(report_json(report))["advice"], "");
     EXPECT_EQ(doc::verdict_cell(verdict()).tone, Tone::good);
 

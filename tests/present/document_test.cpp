@@ -65,7 +65,7 @@ protected:
 };
 
 TEST_F(Documents, ThePageHasAllThatTheTerminalSaysOfARealRecording) {
-    const std::regex between_phrases(R"( {2,}|\n| · | ?\(|\)|[,:.] |\.\n|…)");
+    const std::regex between_phrases(R"( {2,}inside | {2,}|\n| · | ?\(|\)|[,:.] |\.\n|…)");
     ASSERT_GE(real_recordings().size(), 6U);
     for (const std::string& path : real_recordings()) {
         const auto recording = store::open_recording(path).value();
@@ -177,12 +177,11 @@ TEST_F(Documents, TheSummaryOfTheWorstCaseFitsAndKeepsItsOrder) {
         report.diagnosis.findings.back().cost_seconds = 12345;
     }
     report.diagnosis.findings.insert(report.diagnosis.findings.end(), 30, made_up_finding("cpu-spin", Severity::info));
-    const std::string verdict(verdict_id(report.diagnosis.assessment.verdict));
     EXPECT_THAT(join(lines_of_summary(report), " "),
-                testing::ContainsRegex("^[^.]*job-died.*" + verdict +
-                                       ".*1\\. The.*imbalance.*2\\. The.*3\\. The.*32 more findings"));
+                testing::ContainsRegex("^The job failed.*Copies to the GPU took.*1\\. The other tasks wait.*2\\. "
+                                       "The.*3\\. The.*32 more findings"));
     for (const int width : {40, 100}) {
-        EXPECT_THAT(lines_of_summary(report, width).front(), HasSubstr("job-died"));
+        EXPECT_THAT(lines_of_summary(report, width).front(), HasSubstr("The job failed"));
     }
 }
 
@@ -190,7 +189,7 @@ TEST_F(Documents, AnInfoFindingGetsOneLineOfTheSummary) {
     report.diagnosis.findings = {finding_about(std::string(200, 'W'), Severity::info)};
     const std::vector<std::string> lines = lines_of_summary(report);
     const doc::FindingEntry entry = doc::entry_of(report.diagnosis.findings.front());
-    EXPECT_THAT(lines, testing::Contains(AllOf(HasSubstr("WWW"), HasSubstr("imbalance"))));
+    EXPECT_THAT(lines, testing::Contains(HasSubstr("Note: The other tasks wait for WWW")));
     EXPECT_THAT(lines, testing::Contains(HasSubstr("WWW")).Times(1));
     EXPECT_THAT(join(lines, " "), Not(HasSubstr(entry.advice.substr(0, 20))));
 }

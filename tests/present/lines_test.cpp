@@ -93,7 +93,7 @@ TEST_F(ShownLines, WithoutStacksTheListsAreEmptyAndNothingElseShows) {
 
 TEST_F(ShownLines, TheSummaryNamesTheLinesRightAfterTheHeadline) {
     EXPECT_THAT(summary(),
-                ContainsRegex("host-cpu, likely\\)\\.\n\n"
+                ContainsRegex("confidence: likely\\)\\.\n\n"
                               "The GPU was idle for 5.5 s at train.py:27, inside sklearn.metrics.roc_auc_score.\n"
                               "   auc = roc_auc_score\\(y, scores\\)\n"
                               "[^\n]* 2.0 s at data/images.py:12[^\n]*rank 3[^\n]*\n"
@@ -110,7 +110,8 @@ TEST_F(ShownLines, TheTopLineSurvivesInACrowdedSummary) {
         report.diagnosis.findings.back().location = user_frame("/job/" + std::string(300, 'n'), 1, "x = 1");
     }
     for (const int width : {40, 80}) {
-        EXPECT_THAT(summary(22, width), AllOf(HasSubstr("train.py:27"), HasSubstr("xxx…"), HasSubstr("job-died")));
+        EXPECT_THAT(summary(22, width),
+                    AllOf(HasSubstr("train.py:27"), HasSubstr("xxx…"), HasSubstr("The job failed")));
     }
     EXPECT_THAT(summary(9), HasSubstr("train.py:27"));
 }

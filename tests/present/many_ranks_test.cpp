@@ -48,7 +48,7 @@ TEST_F(ManyRanks, ThoseThatStandOutHaveRowsOfTheirOwn) {
     ranks[43]->change = [](Sample& sample, double) { sample.gpus[1].readings["temperature_celsius"] = 99; };
     ranks[9]->own.facts.exit_code = 3;
     EXPECT_THAT(screen(), AllOf(ContainsRegex("\n0-8, 10-42, 44-63 "), ContainsRegex("\n43 +node21 [^\n]* 99"),
-                                ContainsRegex("\n9 +node4 [^\n]*exit status 3"), HasSubstr("job-died")));
+                                ContainsRegex("\n9 +node4 [^\n]*exit status 3"), HasSubstr("The job failed")));
 }
 
 TEST_F(ManyRanks, OneThatAFindingNamesHasARowThoughItsFiguresAreUsual) {
@@ -68,7 +68,7 @@ TEST_F(ManyRanks, ThatAllDifferStillFit) {
         rank->own.facts.exit_code = ++number;
         rank->own.facts.notes = {formatted("Note {} is{} long.", number, join(ranks, "", [](Rank*) { return " so"; }))};
     }
-    EXPECT_THAT(screen(), AllOf(HasSubstr("57 more rows"), HasSubstr("more notes"), HasSubstr("job-died")));
+    EXPECT_THAT(screen(), AllOf(HasSubstr("57 more rows"), HasSubstr("more notes"), HasSubstr("The job failed")));
 }
 
 TEST_F(ManyRanks, ShareOneCopyOfACauseThatNamesThemAll) {

@@ -4,7 +4,8 @@
 
 namespace gpuscope::test {
 
-/// Of a job that ended well, on one GPU that was 90% busy with 80% of its SMs at 400 W, and on one CPU core.
+/// Of a job that ended well, on one GPU that was 90% busy with 80% of its compute units (SMs) at 400 W, and on one CPU
+/// core.
 Report made_up_report(Duration length);
 /// One that is like the whole.
 StepReport& add_step(Report& report, const std::string& name, Duration length, std::int64_t count = 1);

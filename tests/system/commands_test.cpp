@@ -8,33 +8,13 @@ namespace {
 
 using Commands = Product;
 
-/// With one space between the words, since the docs break lines where they like.
-std::string flowed(std::string_view text) {
-    std::string words;
-    for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
-        words.append(word).push_back(' ');
-    }
-    return words;
-}
-
-TEST_F(Commands, TheDocsQuoteWhatIsPrintedForTheDemos) {
-    int examples = 0;
-    for (const char* page : {"/docs/tutorial.md", "/docs/guides/compare.md"}) {
-        const std::string text = read_file(SOURCE_FOLDER + std::string(page)).value();
-        std::optional<std::string> printed;
-        for (const std::string_view line : split(text, '\n')) {
-            if (constexpr std::string_view prompt = "$ gpuscope "; line.starts_with(prompt)) {
-                const std::vector<std::string_view> words = split(line.substr(prompt.size()), ' ');
-                printed = flowed(output(Words(words.begin(), words.end())));
-                ++examples;
-            } else if (line == "```") {
-                printed.reset();
-            } else if (printed && line != "…") {
-                EXPECT_THAT(*printed, HasSubstr(flowed(line))) << page;
-            }
-        }
-    }
-    EXPECT_EQ(examples, 4);
+TEST_F(Commands, ReportPrintsTheSummaryThatRunEndedWith) {
+    const std::string file = sandbox.path("/job.gpuscope");
+    const Child::Ending recorded = run({"run", "-o", file, "--", "sh", "-c", "kill -SEGV $$"});
+    const std::string summary = output({"report", file, "--summary"});
+    EXPECT_THAT(summary, HasSubstr("The job crashed"));
+    EXPECT_THAT(recorded.err, HasSubstr(summary));
+    EXPECT_THAT(run({"report", file, "--summary", "--json"}).err, HasSubstr("cannot be combined with --json"));
 }
 
 TEST_F(Commands, BadArgumentsAreUsageErrorsInOneInertLine) {

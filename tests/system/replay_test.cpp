@@ -111,7 +111,7 @@ TEST_F(Viewer, AKeyRecordsTheMachineAndQuittingFinishesIt) {
     press({"R"});
     ASSERT_TRUE(shows("REC  [^ ]*gpuscope"));
     press({"q"});
-    ASSERT_TRUE(shows("Next: gpuscope report.*Next: gpuscope report.*status 0"));
+    ASSERT_TRUE(shows("full report: gpuscope report.*full report: gpuscope report.*status 0"));
     ASSERT_EQ(recordings().size(), 2U);
     for (const std::string& path : recordings()) {
         EXPECT_EQ(json({"report", path})["complete"], true);

@@ -124,7 +124,7 @@ struct Answer {
     std::string advice_label;
     std::string advice;
     std::optional<Place> place;
-    std::string pace;                 ///< "26.7 ms an iteration."
+    std::string pace;                 ///< "Each iteration took 26.7 ms."
     std::vector<FindingEntry> causes; ///< the costliest first; they follow the headline
     std::vector<LineEntry> lines;     ///< the costliest of those that no cause explains
 };

@@ -19,7 +19,7 @@ void write_document(TextLines& out, const doc::Document& document, TextOptions o
 /// "train.py:27  loss = step(batch)" after `lead`, cut to one line. Nothing if it has no place.
 void write_quote(TextLines& out, const doc::Quote& quote, Line lead);
 
-/// "The GPU waits for CPU work (host-cpu, likely). 26.7 ms an iteration."
+/// "The GPU waits for CPU work (host-cpu, likely). Each iteration took 26.7 ms."
 Span headline_span(const doc::Answer& answer);
 
 } // namespace gpuscope

@@ -19,13 +19,15 @@ constexpr std::size_t most_gpus_in_tag = 8;
 constexpr int widest_inside = 200;
 
 /// Each part is named after its largest category, if that has nearly all of it.
-doc::Shares budget_shares(const Ledger& ledger) {
+doc::Shares budget_shares(const Assessment& assessment) {
+    const Ledger& ledger = assessment.ledger;
     doc::Shares shares{.title = "Time"};
     for (const UseInfo& each : uses) {
         if (const double seconds = ledger[each.use]; seconds > least_share_in_budget * ledger.total()) {
             const Category largest = ledger.largest(each.use);
-            const std::string_view label =
-                ledger[largest] >= named_share * seconds ? wording::label(largest) : wording::label(each.use);
+            const std::string_view label = each.use == Use::cpu_wait && assessment.facts.has("no_gpu") ? "CPU work"
+                                           : ledger[largest] >= named_share * seconds ? wording::label(largest)
+                                                                                      : wording::label(each.use);
             shares.parts.push_back(
                 {each.key, phrase::capitalised(std::string(label)), phrase::seconds(seconds), seconds});
         }
@@ -75,7 +77,7 @@ Answer answer_of(const Assessment& assessment, const FileNames& names) {
         .confidence = std::string(known ? confidence_id(assessment.confidence) : ""),
         .headline = wording::headline(assessment),
         .evidence = phrase::sentences({wording::evidence(assessment), main_cause_text(assessment)}),
-        .budget = budget_shares(assessment.ledger),
+        .budget = budget_shares(assessment),
         .advice = wording::advice(assessment),
         .pace = wording::pace(assessment)};
     const bool is_a_change = known && answer.advice != wording::how_to_see_more(assessment);

@@ -70,7 +70,7 @@ std::string range_text(const Report& report) {
 Section answer_section(const Report& report, Answer answer) {
     Section section{"Verdict", Section::Style::answer};
     section.add(std::move(answer));
-    section.add(totals_of(report));
+    section.add(totals_of(report, true));
     const std::string used = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) { return gpu.counts; });
     if (std::ranges::count_if(report.gpus, &ReportedGpu::counts) > 1) {
         section.add(Footnote{formatted("These figures cover {}. Utilisation is their mean, memory is the highest peak "
@@ -138,13 +138,15 @@ Section about_section(const Report& report) {
 
 } // namespace
 
-Facts totals_of(const Report& report) {
+Facts totals_of(const Report& report, bool with_utilisation) {
     const GpuFigures gpus = gpu_figures(report.usage, report);
     const Reading cpu = report.usage.job["cpu_percent"].mean;
     Facts facts{.are_totals = true};
     facts.add("Time", time_cell(to_seconds(report.to - report.from)));
-    facts.add("Mean utilisation", reading_cell(gpus.utilization_percent, Unit::percent));
-    facts.add("Mean SM activity", reading_cell(gpus.sm_active_percent, Unit::percent));
+    if (with_utilisation) {
+        facts.add("Mean utilisation", reading_cell(gpus.utilization_percent, Unit::percent));
+        facts.add("Mean SM activity", reading_cell(gpus.sm_active_percent, Unit::percent));
+    }
     facts.add("Peak GPU memory", reading_cell(gpus.peak_memory_bytes, Unit::bytes));
     facts.add("GPU energy", energy_cell(report.usage, report));
     facts.add("Mean CPU", {cpu.known() ? formatted("{:.1f} cores", cpu.value() / 100) : ""});

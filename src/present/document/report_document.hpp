@@ -9,7 +9,8 @@ namespace gpuscope::doc {
 Document report_document(const Report& report, std::string_view name = "");
 
 /// The run's main figures.
-Facts totals_of(const Report& report);
+/// Utilisation includes the start-up, so it can seem to contradict a verdict that stands next to it.
+Facts totals_of(const Report& report, bool with_utilisation);
 /// That the job left GPUs unused, or that others' work is in its figures; mostly none.
 std::vector<Note> gpu_warnings(const Report& report);
 /// What the reader must know to read the figures rightly.

@@ -98,11 +98,10 @@ private:
     std::list<Passage> passages_;
 };
 
-/// "Title (id, GPU 5)", in at most `width` columns. The titles from the tables of causes need the room of the id.
+/// "Title (GPU 5)", in at most `width` columns. Ids would mean nothing to a newcomer, and are left to the full report.
 std::string title_text(const Finding& finding, const Report& report, int width) {
     const bool names_gpu = finding.gpus.size() == 1 && report.gpus.size() > 1;
-    std::vector<std::string> parts{finding.rule != nullptr ? "" : std::string(finding.id),
-                                   finding.is_cause() && finding.confidence == Confidence::possible ? "possible" : "",
+    std::vector<std::string> parts{finding.is_cause() && finding.confidence == Confidence::possible ? "uncertain" : "",
                                    names_gpu ? "GPU " + finding.gpus.front().label() : ""};
     std::erase(parts, "");
     const std::string tags = parts.empty() ? "" : formatted(" ({})", join(parts, ", "));
@@ -174,12 +173,23 @@ std::string slow_imports_text(const Report& report) {
     return phrase::dotted(parts);
 }
 
+void add_budget(Summary& summary, const doc::Answer& answer, const Report& report, bool after_blank_line) {
+    if (answer.budget.parts.empty()) {
+        return;
+    }
+    TextLines& text = summary.add(Priority::budget, after_blank_line);
+    text.paragraph({formatted("{}: {}", answer.budget.title, answer.budget.text())});
+    if (const std::string imports = slow_imports_text(report); !imports.empty()) {
+        text.paragraph({"Slowest imports: " + imports});
+    }
+}
+
 /// The longest steps that fit into `room` lines, or else the totals.
 void write_figures(TextLines& out, const Report& report, int room) {
     for (std::size_t steps = std::min(report.steps.size(), most_summary_steps) + 1; steps-- > 0;) {
         TextLines text(out.width());
         text.add();
-        write_blocks(text, {{steps > 0 ? doc::Block(doc::step_figures(report, steps)) : doc::totals_of(report)}},
+        write_blocks(text, {{steps > 0 ? doc::Block(doc::step_figures(report, steps)) : doc::totals_of(report, false)}},
                      {.lists_all = "The full report"});
         if (std::ssize(text.lines()) <= room) {
             std::ranges::for_each(text.lines(), [&](const Line& line) { out.add(line); });
@@ -217,27 +227,33 @@ void write_summary(TextLines& out, const Report& report, int most_lines) {
         add_finding(summary, *alarm, report, 0, names);
     }
     doc::Answer answer = doc::answer_with_causes(diagnosis, 1, {}, names);
-    summary.add(Priority::headline, true).paragraph(headline_span(answer));
+    const std::string confidence = answer.confidence.empty() ? "" : formatted(" (confidence: {})", answer.confidence);
+    summary.add(Priority::headline, true)
+        .paragraph({phrase::sentences({answer.headline + confidence + ".", answer.pace}), Tone::strong});
     std::size_t number = 0;
     for (const Finding* cause : causes) {
         add_finding(summary, *cause, report, ++number, names);
     }
-    const bool has_lines = add_lines(summary, diagnosis, answer.lines);
+    // The lines that keep a busy GPU busy would only hide a warning below them.
+    const bool wants_lines = others.empty() || !is_healthy(diagnosis.assessment.verdict);
+    const bool has_lines = wants_lines && add_lines(summary, diagnosis, answer.lines);
     for (const Finding* other : others) {
         add_finding(summary, *other, report, ++number, names);
     }
     answer.causes.clear(); // They have been added.
     summary.advice.drop_repeats(answer);
     if (diagnosis.is_of_healthy_job()) {
+        summary.add_detail(Priority::verdict_detail, "", "", wording::headline(diagnosis.assessment) + ".");
+        add_budget(summary, answer, report, false);
         summary.add_detail(Priority::verdict_detail, "", "", answer.advice);
     } else {
         // Without a finding, the verdict's own evidence and advice are the answer.
         const Priority detail = number == 0 && alarms.empty() ? Priority::fix : Priority::verdict_detail;
-        if (!answer.evidence.empty()) {
+        const bool has_evidence = !answer.evidence.empty() && causes.empty();
+        if (has_evidence) {
             summary.add(detail, has_lines || number > 0).paragraph({answer.evidence});
         }
-        summary.add_detail(Priority::budget, "", answer.budget.title, answer.budget.text());
-        summary.add_detail(Priority::figures, "", "Slowest imports", slow_imports_text(report));
+        add_budget(summary, answer, report, !has_evidence && (has_lines || number > 0));
         summary.add_detail(detail, "", answer.advice_label, answer.advice);
     }
     if (!infos.empty() || more > 0) {

@@ -21,7 +21,7 @@ std::string evidence(const Assessment& assessment);
 /// The same of a whole run, which may be told that it is healthy.
 std::string headline(const Diagnosis& diagnosis);
 std::string evidence(const Diagnosis& diagnosis);
-/// "26.7 ms an iteration." Empty if no loop was found.
+/// "Each iteration took 26.7 ms." Empty if no loop was found.
 std::string pace(const Assessment& assessment);
 /// The main cause's fix. Without one, it is what the verdict alone justifies, or else how to see more. Often empty.
 std::string advice(const Assessment& assessment);

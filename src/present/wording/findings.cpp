@@ -16,9 +16,9 @@ namespace {
 constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"memory", "[{gpu}[{?slice}'s MIG slice]]"},
     {"spinning", "[While the GPU was busy, {thread} ran at {cpu_percent}[, as did {other_threads} more]. That used {core_seconds} of CPU time."
-                 "[ {driver_percent} of its samples were in the CUDA driver.][ It waited for the GPU for {blocked_seconds}, in {blocked_count} synchronise calls.]"
+                 "[ {driver_percent} of its CPU time was spent in the CUDA driver.][ It waited for the GPU for {blocked_seconds}, in {blocked_count} synchronise calls.]"
                  "[{?cores_are_scarce} The job is short of cores, so its other threads could use this one.]]"},
-    {"shares", "[[{?spin}All of them read as busy, because a GPU that waits in a collective spins. ]"
+    {"shares", "[[{?spin}All of them look busy, because a GPU counts as busy while it waits for the others. ]"
                "By [{?by_utilization}utilisation][{?by_sm_activity}SM activity][{?by_power}power above rest][{?by_trace}traced time], their work was: {work}.]"},
     {"rank_doing", "[[{?in_worker}waited for a worker that ][{?computes}computed on the CPU][{?lacks_core}had no free CPU core][{?sleeps}slept][{?on_storage}waited for storage][{?on_network}waited for the network][{?is_blocked}was at this line]]"},
     {"errors", "[{gpu} had an error. {events} ][{?of_another_program}The job went on, so it was another program on that GPU that failed. ][{?lost}{gpu} is lost: the driver cannot read it. ]"
@@ -26,7 +26,7 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
     {"after_errors", "[{?spoils_results}Do not trust results from after that. ][{?needs_another_gpu}Run on another GPU. ][{?of_another_program}This job needs no change.][{xid_kind}][{?fault_leads}{faults:remedy}]"},
     {"unseen", "[In {watched_seconds} the job was not seen on any GPU. [{?hidden}CUDA_VISIBLE_DEVICES is \"[{visible_devices}]\", which hides every GPU.]"
                "[{?cpu_only_pytorch}Its PyTorch seems to be a build without CUDA support: `torch.version.cuda` is None for those.]"
-               "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but made no context on any GPU.]]"},
+               "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but never started CUDA on a GPU.]]"},
     {"to_see_gpu", "[{?hidden}[{?under_slurm}Ask Slurm for a GPU with `--gpus=1`.][{!under_slurm}Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that you may use.]]"
                    "[{?cpu_only_pytorch}Install a build of PyTorch that has CUDA support, from pytorch.org.]"},
     {"ending", "[{!first}[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
@@ -35,18 +35,18 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                "[{?error}failed][{!error}[was killed by signal {first_signal}][{!first_signal}[exited with status {first_exit_code}][{!first_exit_code}ended]]][{!error}{!first_signal}{?first_exit_code},] {failed_at}[, in step \"{step}\"][, with this error: {error}].]"},
     {"last_minute", "[[[{!went_together}The first process to end was][{?went_together}The first processes to end, too close together to tell their order, were] {first_to_go}, last seen {last_seen}. ]"
                     "[{?line_seen}It was last seen at this line. ][When {fullest_gpu}[{?slice}'s MIG slice] was fullest in the last minute, its memory was held as follows: {holders}. ]"
-                    "[The same happened to {alike}. ][Later, {followers} failed or got a signal too, which is only a consequence.]]"},
+                    "[The same happened to {alike}. ][Later, {followers} failed or got a signal too, but only as a consequence.]]"},
     {"had_grown", "[{?was_growing}Its memory had been growing[ by {growth_bytes_per_second}][{?of_inputs}, because each iteration needed more than the last].]"},
     {"stall_title", "The job [{?went_on}stalled for a long time, and then went on][{!went_on}[{?unsure}may have ][{!unsure}{!has_ended}has ]stalled]"},
     {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[{?has_marks}, since {since}][, since {since_unix_seconds}]."},
     {"stall_rerun", "[{?has_ended}The recording has no stacks, so it cannot show the line. Record Python with `gpuscope run`, or run `gpuscope why PID` while the job hangs.]"},
     {"grew", "[On {gpu}, [{!of_tensors}{!of_peak}memory][{?of_tensors}the memory of live tensors][{?of_peak}the peak of live tensors] grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]]"},
     {"growth_line", "[This line adds to `{keeper}` in each iteration.][{?allocates}The memory was allocated under this line[{?may_keep}, but another line may be what keeps it].]"},
-    {"keep_less", "[{?sums}Add `.item()` of the loss to `{keeper}`, and not the tensor, which keeps its whole autograd graph alive.]"
+    {"keep_less", "[{?sums}Add `loss.item()` to `{keeper}` instead of the tensor `loss`, which keeps its whole autograd graph alive.]"
                   "[{?joins}Copy each new piece to the host and keep it in a list. Join the pieces once after the loop, and not to `{keeper}` in each iteration.]"
-                  "[{!sums}{!joins}[{?pytorch}Keep `.detach().cpu()` of a tensor[ in `{keeper}`], or `.item()` of a loss, and not the tensor itself.][{?cupy}Keep `cupy.asnumpy()` of an array[ in `{keeper}`], and not the GPU array itself.]"
-                  "[{?jax}Keep `jax.device_get()` of an array[ in `{keeper}`], and not the GPU array itself.][{?tensorflow}Keep `.numpy()` of a tensor[ in `{keeper}`], and not the tensor itself.]"
-                  "[{?matlab}Keep `gather()` of a gpuArray, and not the gpuArray itself.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
+                  "[{!sums}{!joins}[{?pytorch}Store `x.detach().cpu()`[ in `{keeper}`] instead of the GPU tensor `x`. For a loss, store `x.item()`.][{?cupy}Store `cupy.asnumpy(x)`[ in `{keeper}`] instead of the GPU array `x`.]"
+                  "[{?jax}Store `jax.device_get(x)`[ in `{keeper}`] instead of the GPU array `x`.][{?tensorflow}Store `x.numpy()`[ in `{keeper}`] instead of the GPU tensor `x`.]"
+                  "[{?matlab}Store `gather(x)` instead of the gpuArray `x`.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
                   "[{?cuda}Free each buffer that the loop allocates (`cudaFree`), or allocate it once before the loop.]]"},
     {"trace_tells", "With `--trace`, gpuscope can tell a leak from inputs that grow."},
     {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."},
@@ -59,16 +59,16 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"contention", "load", "Another program uses the job's GPU",
      "Other programs had {gpu} for {others_utilization_percent} of the time, and the job had it for {own_utilization_percent}. The busiest of them was {stranger}[ of user {user}]."},
     {"contention", "presence", "Another program is on the job's GPU",
-     "For {shared_seconds}, {stranger}[ of user {user}] was on {gpu} too. The driver does not say how much of the load was whose."},
+     "For {shared_seconds}, {stranger}[ of user {user}] was on {gpu} too. The driver does not say how much of the load came from each."},
 
     {"cpu-quota", "", "The job is short of CPU cores",
      "It may use {allowed_cores}[ of the machine's {machine_cores}]. It used {used_cores}, while the GPU waited for {cost_seconds}."
      "[{?stopped} Its quota stopped it in {throttled_percent} of the scheduler's periods.][ {busy_threads} busy threads had to share that.]"},
 
-    {"cpu-spin", "spins", "A CPU core spins while the GPU works", "{spinning}"},
-    {"cpu-spin", "may-spin", "A CPU core may spin while the GPU works",
+    {"cpu-spin", "spins", "A CPU core spins at full speed, only to wait for the GPU", "{spinning}"},
+    {"cpu-spin", "may-spin", "A CPU core may be spinning at full speed, only to wait for the GPU",
      "{spinning} It probably spins in a synchronise call, but a thread that does real work meanwhile looks the same."},
-    {"cpu-spin", "polls", "A CPU core spins while the GPU works", "{spinning}",
+    {"cpu-spin", "polls", "A CPU core spins at full speed, only to wait for the GPU", "{spinning}",
      "Blocking waits do not help here: the thread asks the GPU in a loop whether it is done, or its launches wait for room in a full queue. Sleep between those queries, or synchronise now and then."},
 
     {"gpu-error", "program", "A program faulted on the GPU", "{errors}", "[{after_errors}]"},
@@ -90,11 +90,11 @@ constexpr auto finding_table = std::to_array<Wording>({
      "[{?faster_without}Leaving {straggler} out (CUDA_VISIBLE_DEVICES) would be faster too, if the work fits into the others' memory. ]]"},
     {"imbalance", "starved", "The other GPUs wait for {straggler}",
      "{shares} The straggler is {straggler}, which was idle itself. The others waited for it in a collective, for up to {wait_seconds}.",
-     "Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data."},
+     "Look at what only that rank does on the CPU, such as logging, saving checkpoints or reading slower data."},
     {"imbalance", "rank", "[Rank {straggler_rank}][{!straggler_rank}PID {straggler_pid}] holds the other ranks up",
-     "They waited for it in collectives for {wait_seconds}, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
-     " [{!wavers}It is the same rank throughout][{?wavers}The waits vary, so the straggler may change with the data. Over the whole run it was this one] (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
-     "[{?works_more}Give that rank as much of the work as the others have.][{!works_more}{!by_stacks}Look at what only that rank does on the host, such as logging, saving checkpoints or reading slower data.]"
+     "They waited to exchange data with it for {wait_seconds}, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
+     " [{!wavers}The same rank was late throughout the run][{?wavers}The waits vary, so the straggler may change with the data. Over the whole run it was this one] (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
+     "[{?works_more}Give that rank as much of the work as the others have.][{!works_more}{!by_stacks}Look at what only that rank does on the CPU, such as logging, saving checkpoints or reading slower data.]"
      "[{?by_stacks}[{?lacks_core}Give that rank CPU cores of its own.][{!lacks_core}[{?in_worker}That rank's data takes longer to load. Give it more workers, so that they load ahead.]"
      "[{!in_worker}[{?on_storage}Move the files that this line reads or writes to faster storage, such as a local SSD.][{!on_storage}Take this line out of the rank's loop: run it in a background [{?computes}process][{!computes}thread], or far less often.]]]]"},
     {"imbalance", "changing", "The ranks take turns to hold each other up",
@@ -112,7 +112,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "[{?was_growing}More memory would only make it fail later. The memory-growth finding says what it keeps.]"},
     {"job-died", "gpu-error", "The job died[{?unsure}, perhaps] of a GPU error", "{ending}[ {gpu} had an error. {events}][ {faults}][ {last_minute}]", "See the gpu-error finding."},
     {"job-died", "cpu-time-limit", "The job reached its limit of CPU time", "{ending}[ {last_minute}]", "Raise that limit with `ulimit -t`."},
-    {"job-died", "timeout", "The job reached its time limit", "{ending} [{!first}That is how `timeout` exits.][{?first}The job exited with status {exit_code}, as `timeout` does.][ {last_minute}]"},
+    {"job-died", "timeout", "The job reached its time limit", "{ending} [{!first}That is the status of a command that `timeout` has ended.][{?first}The job exited with status {exit_code}, as `timeout` does.][ {last_minute}]"},
     {"job-died", "slurm-time-limit", "The job reached its time limit", "{ending} That was within {from_limit_seconds} of the end of its Slurm allocation.[ {last_minute}]"},
     {"job-died", "slurm", "Slurm ended the job, perhaps at its time limit", "{ending} Slurm sends that signal at a time limit, on `scancel` and on preemption.[ {last_minute}]"},
     {"job-died", "full-gpu", "The job died[{!unsure} with][{?unsure}, perhaps of] a full GPU",
@@ -121,7 +121,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"job-died", "failed-allocation", "The job ran out of GPU memory",
      "{ending}[ It asked for {asked_bytes}[ on {gpu}][, when [{?free_is_polled}about ]{free_bytes}[ of {total_bytes}] was free][{!free_bytes}, which has {total_bytes}].]"
      "[ Its tensors held {tensor_bytes}[ and its cache {cache_bytes}].][ Other processes held {others_bytes}[, among them another job's {strangers}].][ The program may use only {limit_bytes}.]"
-     "[ Its need must shrink by at least {excess_bytes}.][{?jax}{?line_raised} JAX raises this error only when the result is used, so an earlier line may have asked for it.][ {had_grown}][ {last_minute}]",
+     "[ So it was at least {excess_bytes} short.][{?jax}{?line_raised} JAX raises this error only when the result is used, so an earlier line may have asked for it.][ {had_grown}][ {last_minute}]",
      "[{?is_capped}Raise the limit that the program sets on its own GPU memory.][{!is_crowded}{!is_capped}[{?was_growing}[{?of_inputs}{smaller_inputs}][{?of_cache}[{?pytorch}{expandable_segments}]][{!of_inputs}{!of_cache}[{?of_leak}The][{!of_leak}Unless its inputs grow, the] job keeps something from each iteration. {keep_less}]][{!was_growing}[{?is_fragmented}The cache has enough room, but only in pieces. {expandable_segments}]"
      "[{?is_huge}This one allocation is too large[{?exceeds_gpu} even for the empty GPU]. Compute its result in pieces, or in a way that needs no array of that size.]]]"},
     {"job-died", "emptied-cache", "The job failed, perhaps for lack of GPU memory",
@@ -130,7 +130,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"job-died", "error", "The job failed with an error", "{ending}[ {last_minute}]",
      "[{?of_cuda}CUDA reports an error only in a later call. Run with `CUDA_LAUNCH_BLOCKING=1` to see the line that caused it.]"
      "[{?blames_another}That error speaks of another process, whose own failure is not in this recording. Look for the first error in the logs.]"
-     "[{!of_cuda}{!blames_another}{!lacks_host_memory}Remove the cause of that error[{?line_raised}, which this line raised]. The job's log has the whole message.]"},
+     "[{!of_cuda}{!blames_another}{!lacks_host_memory}Correct that error[{?line_raised}, which this line raised]. The job's log has the whole message.]"},
     {"job-died", "left", "A process ended while the others still needed it", "{ending} Then {witness} failed with this error: {witness_error}.[ {last_minute}]",
      "[{?first_exit_code}Let all ranks run the same number of iterations, and meet in a barrier before they exit.][{!first_exit_code}Look for that process's last message in the job's log.]"},
     {"job-died", "hung", "The job was ended while it hung", "{ending}[ {last_minute}]", "Remove the cause of the stall. With more time, the job would only have waited longer."},
@@ -190,7 +190,7 @@ constexpr auto finding_table = std::to_array<Wording>({
 
     {"pageable-copies", "", "Copies [{!outward}to the GPU come from][{?outward}from the GPU go into] pageable memory",
      "[{copy_count} copies moved {pageable_bytes} in {pageable_seconds}. ]The copies ran at about {copy_bytes_per_second}[, where the link can do {pinned_bytes_per_second}]."
-     "[{!copy_count} They kept a core busy[, with {driver_percent} of its samples in the CUDA driver].] The driver has to pass pageable memory through a buffer of its own."},
+     "[{!copy_count} They kept a core busy[, with {driver_percent} of its time in the CUDA driver].] The driver has to pass pageable memory through a buffer of its own."},
 
     {"pcie-degraded", "", "The PCIe link is slower than it could be", "{gpu}: {faults}[{?copies_little} This job copies too little for that to matter.]", "{faults:remedy}"},
 
@@ -203,7 +203,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"repeated-setup", "allocations", "GPU memory is allocated and freed over and over", "The job made {allocation_count} allocations. Making and freeing them kept the GPU idle for {cost_seconds}.",
      "Allocate the buffers once, before the loop, and free them after it."},
     {"repeated-setup", "threads", "Threads that call CUDA are started over and over", "The job called CUDA from {thread_count} threads.",
-     "Keep a pool of threads alive, because libraries make their handles and workspaces anew for each thread."},
+     "Keep a pool of threads alive, because libraries make their handles and workspaces again for each thread."},
 
     {"slow-fp64", "", "This card is slow at double precision",
      "{gpu} is at least {single_to_double_ratio} times slower in double precision than in single.[ Its FP64 units ran at {fp64_active_percent} of their peak.]"
@@ -225,9 +225,9 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"throttled", "fault", "The GPU is slowed by heat or its power supply",
      "For {throttled_percent} of its time under load, the clocks of {gpu} were held down by: {clock_reasons_mask}.[ They averaged {clock_percent} of their highest speed.]",
      health::throttled_remedy},
-    {"throttled", "power-cap", "The GPU is at its power limit",
+    {"throttled", "power-cap", "The GPU is at its power limit, which is normal under heavy load",
      "For {throttled_percent} of its time under load, the power cap held down the clocks of {gpu}.[ They averaged {clock_percent} of their highest speed.]",
-     "That is normal under heavy load. An administrator can see with `nvidia-smi -q -d POWER` whether the limit has been lowered."},
+     "An administrator can see with `nvidia-smi -q -d POWER` whether the limit has been lowered."},
 });
 // clang-format on
 

@@ -205,7 +205,7 @@ std::string hang_remedy(const Hang& hang) {
                "memory. Give the wait a time-out, so that the job fails instead of hanging.";
     }
     if (root.doing == Doing::ended) {
-        return root.has_failed() ? "Mend what ended that rank, and make the launcher end all ranks when one fails."
+        return root.has_failed() ? "Fix what ended that rank, and make the launcher end all ranks when one fails."
                                  : "Make every rank run the same number of steps, so that none leaves while the others "
                                    "still need it.";
     }

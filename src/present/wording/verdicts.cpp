@@ -17,10 +17,10 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
     {"worked", "The GPU worked for {working_percent} of {period}"},
     {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
     {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
-    {"chip", "[While it worked, it used {sm_percent} of its SMs. Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its FP64 units at {fp64_percent}][, and its FP32 units at {fp32_percent}][, and its FP16 units at {fp16_percent}].]"
-             "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]There are no SM counters to say more.]"
-             "[ Its kernels had blocks for {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
-    {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}: {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
+    {"chip", "[While it worked, it used {sm_percent} of its compute units (SMs). Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its 64-bit (FP64) units at {fp64_percent}][, and its 32-bit (FP32) units at {fp32_percent}][, and its 16-bit (FP16) units at {fp16_percent}].]"
+             "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use.]"
+             "[ Its kernels were large enough to fill {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
+    {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}. The busiest (100% is one core): {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
     {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
     {"fewer_bytes", "[{?link_is_full}The PCIe link is full, so copy fewer bytes: keep the data on the GPU between operations.]"},
     {"follow_job", "Record the job with `gpuscope run -- COMMAND` or `gpuscope record --pid PID`, which also follow what it does on the CPU."},
@@ -32,7 +32,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "memory-traffic", .title = "{worked}, limited by the speed of its memory", .evidence = "{chip}"},
     {.form = "kernels", .title = "{worked}[, and other programs had it for {others_percent}]", .evidence = "{chip}"},
     {.form = "small-kernels", .title = "{worked}, but on only a small part of the chip",
-     .evidence = "{chip}[ The SMs held {occupancy_percent} of the warps that they can.][{?has_peers}{!kernel_name} A wait for another rank in a collective looks the same.]"},
+     .evidence = "{chip}[ The SMs held {occupancy_percent} of the threads that they have room for.][{?has_peers}{!kernel_name} A wait for another rank in a collective looks the same.]"},
     {.form = "video", .title = "The GPU's video encoder or decoder is the limit",
      .evidence = "[The encoder was busy for {encoder_percent} of the time. ][The decoder was busy for {decoder_percent} of the time. ]Utilisation does not count their work.",
      .advice = "[{?encodes}Use a faster preset of the encoder, such as `-preset p1` in ffmpeg, if its quality is enough.][{!encodes}The decoder is at its limit, so decode fewer or smaller frames.]"},
@@ -46,13 +46,13 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
-                 "[{!kernel_rate_count}While it worked, it used {sm_percent} of its SMs. ][{cpu} ][{driver_percent} of its samples were in the CUDA driver. ]"
+                 "[{!kernel_rate_count}While it worked, it used {sm_percent} of its compute units (SMs). ][{cpu} ][{driver_percent} of its CPU time was spent in the CUDA driver. ]"
                  "[{?launch_blocking}CUDA_LAUNCH_BLOCKING=1 is set, which makes each launch wait for its kernel.]"},
     {.form = "host-code", .title = "{waited} CPU work",
-     .evidence = "[{cpu} ][{?may_launch}That may be the launching of small kernels: there are no SM counters to tell.]"},
+     .evidence = "[{cpu} ][{?may_launch}The CPU may only be launching small kernels. This GPU does not report enough to tell.]"},
     {.form = "workers", .title = "{waited} CPU work in worker processes", .evidence = "[{cpu}]"},
     {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]"},
-    {.form = "own-cores", .title = "{waited} CPU work on all the cores that the job may use", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
+    {.form = "own-cores", .title = "{waited} CPU work that kept all of its cores busy", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
      .advice = "[{?mostly_workers}The workers use every core that the job has, so more workers will not help. Prepare the data once, before the run, so that they have less to do.]"},
     {.form = "cores-taken", .title = "{waited} a CPU core that other programs hold",
      .evidence = "[On average, {queued_threads} of the job's threads were ready to run, but had no core. ][{!queued_threads}Programs were queueing for the CPU. ][{cpu}]",
@@ -69,17 +69,17 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .advice = "[{!ended}{?has_job}If the job is done, end it: it may be holding a GPU that others need.]"},
     {.form = "inactive", .title = "The GPU did nothing for {wait_percent} of {period}", .evidence = "What its programs did meanwhile was not recorded.", .advice = "{follow_job}"},
     {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
-     .evidence = "[{?was_used}Its use is too short to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
+     .evidence = "[{?was_used}It was in use too briefly to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
     {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type, and kept its GPU memory meanwhile."},
     {.form = "requests", .title = "The server waited for requests", .evidence = "It did too little work to judge.", .advice = "Record it while it is under load."},
     {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
-     .evidence = "[Other programs had the GPU for {others_percent} of the time. ]What the job would do alone cannot be seen."},
+     .evidence = "[Other programs had the GPU for {others_percent} of the time. ]So it is unknown how the job would run alone."},
     {.form = "hang", .title = "The job was stalled for {unknown_percent} of {period}"},
     {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
      .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_percent} of the time.]]",
      .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log `utilization.gpu` too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},
-    {.form = "too-short", .title = "[{!died_early}There is too little to judge][{?died_early}The job ended during its start-up]",
+    {.form = "too-short", .title = "[{!died_early}The job did too little work to judge][{?died_early}The job ended during its start-up]",
      .evidence = "A verdict needs at least a second of work, and three readings that lie within it.",
      .advice = "[{?live}Wait a moment.][{!live}{!died_early}Let it run for several seconds at a time, or record it with a shorter --interval.]"},
     {.form = "mixed", .title = "No single thing limits the job", .evidence = "{worked}, and the rest is spread over several kinds of wait.",
@@ -91,6 +91,17 @@ constexpr auto verdict_table = std::to_array<Wording>({
 const Wording& wording_of(const Assessment& assessment) {
     const auto* const found = std::ranges::find(verdict_table, assessment.form, &Wording::form);
     return found != verdict_table.end() ? *found : *std::ranges::find(verdict_table, "too-short", &Wording::form);
+}
+
+/// Names the time that the verdict is about, by the largest part that is left out of it.
+std::string judged_period(const Ledger& ledger) {
+    constexpr auto periods = std::to_array<std::pair<Use, std::string_view>>({
+        {Use::vacant, "the time in which a program was on it"},
+        {Use::startup, "the time after start-up"},
+        {Use::shutdown, "the time before shut-down"},
+        {Use::prompt, "the time in which the job was active"},
+    });
+    return std::string(std::ranges::max(periods, {}, [&](const auto& each) { return ledger[each.first]; }).second);
 }
 
 /// The assessment's facts, and those that its ledger gives, so that no sentence can disagree with the budget.
@@ -109,9 +120,7 @@ Facts facts_of(const Assessment& assessment) {
                 much_is_aside && 2 * ledger[Use::vacant] >= aside && assessment.category != Category::vacant
                     ? percent_of(ledger.active(), ledger.total())
                     : Reading())
-        .set("period", !much_is_aside                     ? "the time"
-                       : 2 * ledger[Use::vacant] >= aside ? "the time in which a program was on it"
-                                                          : "the job's working time")
+        .set("period", much_is_aside ? judged_period(ledger) : "the time")
         .flag("was_used", ledger.judged() > ledger[Category::gap])
         .flag("died_early", facts.has("failed") && ledger[Use::startup] > ledger.judged());
     if (const auto* const kernel = std::get_if<std::string>(facts.find("kernel"))) {
@@ -200,7 +209,7 @@ std::string evidence(const Assessment& assessment) {
     const Facts facts = facts_of(assessment);
     return phrase::sentences({fill("[This is about {gpu}.]", facts), fill(wording_of(assessment).evidence, facts),
                               fill("[Over the whole time, it was busy for {overall_percent}. ]"
-                                   "[The answer is mixed: for nearly as much of the time, {rival}. ][{?brief}The work "
+                                   "[For nearly as much of the time, {rival}. ][{?brief}The work "
                                    "was too short to be sure. ]"
                                    "[Most of the wait was in step \"{step}\". ][{differing_gpus} had another verdict.]",
                                    facts)});
@@ -217,7 +226,8 @@ std::string evidence(const Diagnosis& diagnosis) {
 
 std::string pace(const Assessment& assessment) {
     const std::optional<Iteration>& each = assessment.iteration;
-    return each ? traced_time_text(each->seconds) + (each->name.starts_with("epoch") ? " an epoch." : " an iteration.")
+    return each ? formatted("Each {} took {}.", each->name.starts_with("epoch") ? "epoch" : "iteration",
+                            traced_time_text(each->seconds))
                 : "";
 }
 
@@ -234,9 +244,9 @@ std::string advice(const Assessment& assessment) {
 
 std::string how_to_see_more(const Assessment& assessment) {
     if (assessment.verdict <= Verdict::underfilled) {
-        return fill(
-            "[{!traced}{!shared}{!failed}The kernels were not traced. `gpuscope run --trace` can see into them.]",
-            assessment.facts);
+        return fill("[{!traced}{!shared}{!failed}To see which GPU functions (kernels) take the time, record the job "
+                    "with `gpuscope run --trace`.]",
+                    assessment.facts);
     }
     if (assessment.verdict == Verdict::unknown || assessment.facts.has("without_gpu") ||
         info_of(assessment.category).use >= Use::startup) {
