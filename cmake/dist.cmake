@@ -35,5 +35,6 @@ foreach(terminal IN ITEMS alacritty ansi foot gnome-256color konsole konsole-256
   install(FILES ${file} DESTINATION share/gpuscope/terminfo/${folder} RENAME ${terminal})
 endforeach()
 
-install(DIRECTORY demos DESTINATION share/gpuscope FILES_MATCHING PATTERN *.gpuscope)
+install(DIRECTORY demos DESTINATION share/gpuscope FILES_MATCHING PATTERN *.gpuscope PATTERN *.py PATTERN record.py EXCLUDE
+  PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY deploy DESTINATION share/gpuscope USE_SOURCE_PERMISSIONS)

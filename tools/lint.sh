@@ -5,7 +5,7 @@
 source_files() {
     local pattern
     for pattern in "$@"; do
-        find src tests bench docs tools -name "$pattern"
+        find src tests bench demos docs tools -name "$pattern"
         [ ! -d include ] || find include -name "$pattern"
     done | sort
 }
