@@ -91,7 +91,7 @@ private:
     std::mt19937 random_{GetParam()};
 };
 
-/// Within what docs/format.md promises: sizes are exact, and the rest is rounded to its metric's scale.
+/// Within what docs/reference/format.md promises: sizes are exact, and the rest is rounded to its metric's scale.
 void expect_same(Reading got, Reading given, const MetricInfo& metric) {
     ASSERT_EQ(got.known(), given.known()) << metric.name;
     const double slack =

@@ -1,4 +1,4 @@
-// Bundles the page into one document: node web/build.mjs OUT_DIR. docs/api.md says what the binary does with it.
+// Bundles the page into one document: node web/build.mjs OUT_DIR. docs/reference/api.md says how it is used.
 import { createHash } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-"""Tells the recorder the name and text of a notebook's cells, which are on no disk. docs/json.md has the format."""
+"""Gives the recorder a notebook's cells, which are on no disk. docs/reference/json.md has the format."""
 
 from __future__ import annotations
 

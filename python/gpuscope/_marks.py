@@ -1,4 +1,4 @@
-"""Steps, as lines in the marks files of the recordings that are under way. docs/recording.md has the format."""
+"""Writes steps to the marks files of the running recordings. docs/reference/recording.md has the format."""
 
 from __future__ import annotations
 

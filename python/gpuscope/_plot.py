@@ -158,7 +158,7 @@ def _new_figure(inches: tuple[float, float], for_file: bool) -> Figure:
 
 
 def draw(shown: Json, path: str | None, with_steps: bool, width: float, size: float) -> Figure:
-    """`shown` is the output of `gpuscope export --format figure`. docs/export.md lists its keys."""
+    """`shown` is the output of `gpuscope export --format figure`. docs/reference/export.md lists its keys."""
     if not (size > 0 and 72 * width >= 20 * size):
         raise ValueError("Give `width` in inches and `font_size` in points, such as 7 and 8, or 3.4 and 6.")
     panels, first, unit = shown["panels"], shown["from_seconds"], shown["time_unit"]["seconds"]

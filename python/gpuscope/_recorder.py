@@ -1,4 +1,4 @@
-"""`gpuscope record --control` as a process at our side. docs/json.md has its events."""
+"""`gpuscope record --control` as a process at our side. docs/reference/json.md has its events."""
 
 from __future__ import annotations
 

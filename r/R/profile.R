@@ -1,6 +1,6 @@
 # R's own stacks. Rprof() appends them to a file that the recorder follows, and the time at which a line arrives there
-# is its time. Before them, the same file gets what the recorder must know of the user's code. docs/json.md has the
-# format.
+# is its time. Before them, the same file gets what the recorder must know of the user's code. docs/reference/json.md
+# has the format.
 
 # NULL if R's stacks are not to be sampled. Before version 4.4, R holds its samples back, so their times are unknown.
 new_profile <- function(event, pid) {

@@ -1,4 +1,4 @@
-# The life of `gpuscope record --control`, whose protocol docs/json.md describes.
+# The life of `gpuscope record --control`, whose protocol docs/reference/json.md describes.
 
 # What this session is recording, and the column types once the program has given them.
 session <- new.env(parent = emptyenv())

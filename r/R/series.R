@@ -1,4 +1,4 @@
-# What the plot shows, as `gpuscope export --format figure` gives it. docs/export.md has its keys.
+# What the plot shows, as `gpuscope export --format figure` gives it. docs/reference/export.md has its keys.
 
 #' The plotted readings in long form
 #'

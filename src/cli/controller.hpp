@@ -9,7 +9,7 @@
 namespace gpuscope::cli {
 
 /// The program that started `record --control`, such as the R or Python package. It reads events from our standard
-/// output, and stops us through our standard input or by dying. docs/json.md has the events.
+/// output, and stops us through our standard input or by dying. docs/reference/json.md has the events.
 class Controller {
 public:
     Controller();

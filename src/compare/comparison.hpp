@@ -1,6 +1,6 @@
 #pragma once
 
-// Two runs side by side. docs/compare.md explains it to users. The ids are a contract.
+// Two runs side by side. docs/reference/compare.md explains it to users. The ids are a contract.
 
 #include <optional>
 #include <string>

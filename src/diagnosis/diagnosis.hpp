@@ -1,7 +1,7 @@
 #pragma once
 
-// What the diagnosis concludes. It holds no sentence: present/wording makes those. docs/diagnosis.md explains it to
-// users, and the ids are a contract.
+// What the diagnosis concludes. It holds no sentence: present/wording makes those. docs/reference/diagnosis.md explains
+// it to users, and the ids are a contract.
 
 #include <optional>
 

@@ -18,7 +18,7 @@ namespace gpuscope {
 
 namespace gpu {
 
-/// What to read besides the cheap readings, which every request gets. The costs are in docs/performance.md.
+/// What to read besides the cheap readings, which every request gets. The costs are in bench/README.md.
 struct ReadPlan {
     Reason without_counters = Reason::none; ///< why the performance counters must not be read; `none` reads them
     bool extras = true;                     ///< clocks, video engines, fan and PCIe link: 4 ms the first time

@@ -1,7 +1,7 @@
 #pragma once
 
 // Is the hardware well? Each fault has one rule here. The monitor, `doctor`, `pick`, `bandwidth`, /metrics, the alerts
-// and reports all ask it, so they cannot disagree. docs/health.md lists the faults for users.
+// and reports all ask it, so they cannot disagree. docs/reference/health.md lists the faults for users.
 
 #include <functional>
 #include <optional>

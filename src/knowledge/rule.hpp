@@ -1,6 +1,7 @@
 #pragma once
 
-// The form of a row in the tables of causes. docs/causes.md is made from them, and bench/causes says how to test a row.
+// The form of a row in the tables of causes. docs/reference/causes.md is made from them, and bench/causes says how to
+// test a row.
 
 #include <cstdint>
 #include <string_view>

@@ -1,7 +1,7 @@
 #pragma once
 
-// What Prometheus calls things: one table for writing /metrics and for reading a fleet back. docs/prometheus.md
-// explains them to users. The names are a contract.
+// What Prometheus calls things: one table for writing /metrics and for reading a fleet back.
+// docs/reference/prometheus.md explains them to users. The names are a contract.
 
 #include <array>
 #include <string>

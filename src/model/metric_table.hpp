@@ -1,7 +1,7 @@
 #pragma once
 
 // Every metric is one row here. The rows drive the plausibility checks, the history, JSON, the
-// properties page and docs/metrics.md. Names are a contract: add rows, never rename one.
+// properties page and docs/reference/metrics.md. Names are a contract: add rows, never rename one.
 
 #include <array>
 #include <cstdint>

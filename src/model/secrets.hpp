@@ -1,7 +1,7 @@
 #pragma once
 
 // Commands and step names are masked where they enter the model: when they are read from /proc, from a mark, from a log
-// or from a recording. Nothing after that sees the original. docs/recording.md lists what is recognised.
+// or from a recording. Nothing after that sees the original. docs/reference/privacy.md lists what is recognised.
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a job's threads were, and what they were doing. docs/lines.md explains it to users.
+// Where a job's threads were, and what they were doing. docs/reference/diagnosis.md explains it to users.
 
 #include <array>
 #include <functional>

@@ -6,7 +6,7 @@
 namespace gpuscope {
 
 /// Environment variables that change a job's speed or memory, and that scripts often set themselves. They hold no
-/// secrets. docs/recording.md lists them.
+/// secrets. docs/reference/privacy.md lists them.
 inline constexpr auto switch_names = std::to_array<std::string_view>({
     "CUDA_LAUNCH_BLOCKING",
     "NVIDIA_TF32_OVERRIDE",

@@ -1,6 +1,6 @@
 #pragma once
 
-// A job of several tasks, each with a recording of its own. docs/cluster.md explains it to users.
+// A job of several tasks, each with a recording of its own. docs/reference/cluster.md explains it to users.
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #pragma once
 
-// What `run --trace` and `--nvtx` learn inside a job: sums, never single records. docs/trace.md explains them to users.
+// What `run --trace` and `--nvtx` learn inside a job: sums, never single records. docs/reference/trace.md explains them
+// to users.
 
 #include <array>
 #include <cstdint>

@@ -7,7 +7,7 @@
 namespace gpuscope::record {
 
 /// Follows the file of `record --code`, to which the R and Python packages append the text of code that is in no file,
-/// and R its samples. docs/json.md has the format.
+/// and R its samples. docs/reference/json.md has the format.
 class CodeReader {
 public:
     /// R's samples count as those of `main_thread`.

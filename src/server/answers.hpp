@@ -1,6 +1,6 @@
 #pragma once
 
-// One function for each route of docs/api.md. They run on workers.
+// One function for each route of docs/reference/api.md. They run on workers.
 
 #include "server/source.hpp"
 

@@ -12,7 +12,7 @@ struct MetricsAccess {
     bool only = false;
 };
 
-/// Answers requests as docs/api.md says. All but the page and refusals is left to workers.
+/// Answers requests as docs/reference/api.md says. All but the page and refusals is left to workers.
 class Routes {
 public:
     /// The source must outlive it.

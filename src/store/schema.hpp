@@ -9,7 +9,7 @@
 
 #include "model/metric_table.hpp"
 
-// The format of a recording; docs/format.md describes it for users. What must stay true:
+// The format of a recording; docs/reference/format.md describes it for users. What must stay true:
 //
 // - Every file that a release wrote opens in every later one. tests/data/recordings has one of each version.
 // - Within a version, tables, columns, metrics and facts may be added; a reader ignores what it does not know.

@@ -1,6 +1,6 @@
 #pragma once
 
-// How stack samples are packed. docs/format.md describes it for users.
+// How stack samples are packed. docs/reference/format.md describes it for users.
 
 #include <cstdint>
 

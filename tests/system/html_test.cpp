@@ -33,7 +33,7 @@ TEST_F(Html, AComparisonHoldsBothRuns) {
     Json held = data();
     EXPECT_EQ(held["kind"], "comparison");
     Json comparison = json({"compare", "demo:starved-fixed", "demo:starved"});
-    for (Json& step : comparison["steps"]) { // The page leaves these out, as docs/api.md says.
+    for (Json& step : comparison["steps"]) { // The page leaves these out, as docs/reference/api.md says.
         step["before"]["hotspots"] = step["after"]["hotspots"] = Json::array();
     }
     EXPECT_EQ(held["comparison"], comparison);

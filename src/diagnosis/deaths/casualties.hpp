@@ -1,6 +1,7 @@
 #pragma once
 
-// Which of a job's processes failed first, where it was, and which only followed. docs/deaths.md explains it to users.
+// Which of a job's processes failed first, where it was, and which only followed. docs/reference/failures.md explains
+// it to users.
 
 #include "diagnosis/ledger/stalls.hpp"
 #include "diagnosis/lines/blame.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds whether a job has stalled. docs/hangs.md gives the rule.
+// Finds whether a job has stalled. docs/reference/failures.md gives the rule.
 
 #include "diagnosis/hangs/movements.hpp"
 #include "diagnosis/ledger/stalls.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
-// Where the processes of a job that has stalled are, and what they wait for. docs/hangs.md explains it to users.
+// Where the processes of a job that has stalled are, and what they wait for. docs/reference/failures.md explains it to
+// users.
 
 #include <memory>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The sources of an iteration's time. Each answers only where its evidence is clear, because a wrong figure is
-// worse than none. docs/compare.md explains them to users.
+// worse than none. docs/reference/compare.md explains them to users.
 
 #include <span>
 

@@ -7,7 +7,7 @@
 
 namespace gpuscope::exports {
 
-/// What `gpuscope metrics --column-types` prints. docs/export.md describes it.
+/// What `gpuscope metrics --column-types` prints. docs/reference/export.md describes it.
 std::string column_types_json();
 
 } // namespace gpuscope::exports

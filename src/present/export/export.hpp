@@ -1,7 +1,7 @@
 #pragma once
 
-// A recording for other programs, as docs/export.md describes. The names of tables and columns are a contract:
-// add, never rename. Each format streams, so memory does not grow with the samples.
+// A recording for other programs, as docs/reference/export.md describes. The names of tables and columns are a
+// contract: add, never rename. Each format streams, so memory does not grow with the samples.
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The page with its data inside: one file that opens offline. docs/api.md has the data's form.
+// The page with its data inside: one file that opens offline. docs/reference/api.md has the data's form.
 
 #include <string>
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The page's small documents, which docs/api.md describes. Each is on one line, as a server-sent event must be.
+// The page's small documents, which docs/reference/api.md describes. Each is on one line, as a server-sent event must
+// be.
 
 #include <string>
 

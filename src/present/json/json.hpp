@@ -1,6 +1,6 @@
 #pragma once
 
-// The JSON documents, which docs/json.md describes. Their keys are a contract: add, never rename.
+// The JSON documents, which docs/reference/json.md describes. Their keys are a contract: add, never rename.
 
 #include <optional>
 #include <string>

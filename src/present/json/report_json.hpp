@@ -1,6 +1,7 @@
 #pragma once
 
-// The documents of `report` and `compare`, which docs/json.md describes. Their keys are a contract: add, never rename.
+// The documents of `report` and `compare`, which docs/reference/json.md describes. Their keys are a contract: add,
+// never rename.
 
 #include "diagnosis/report.hpp"
 #include "fleet/waste.hpp"

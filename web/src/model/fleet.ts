@@ -1,4 +1,4 @@
-// api/fleet?document=1. docs/json.md describes all but its `sections`.
+// api/fleet?document=1. docs/reference/json.md describes all but its `sections`.
 
 import type { Section } from "../document/blocks.ts";
 
