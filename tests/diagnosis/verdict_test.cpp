@@ -133,6 +133,17 @@ TEST_F(Verdicts, WithoutGpuReadingsItIsUnknown) {
     EXPECT_THAT(found(), IsEmpty());
 }
 
+TEST_F(Verdicts, AnIdleGpuIsNotCalledUnusedWhileTheJobMayStillBeStarting) {
+    compose(30s, 1, [](Sample& sample, double) {
+        use_cpu(sample, 0, 100);
+        run_kernels(sample.gpus[0], 0);
+    });
+    diagnose();
+    EXPECT_THAT(found(), testing::Contains("gpu-unused"));
+    diagnose(Instant(), recording->info().start.instant + 20s);
+    EXPECT_THAT(found(), Not(testing::Contains("gpu-unused")));
+}
+
 TEST_F(Verdicts, AJobThatFailedEarlyIsNotToldToUseTheGpu) {
     for (const auto& [length, status, is_told] : {std::tuple(30s, 1, false), {30s, 0, true}, {300s, 1, true}}) {
         compose(length, 1, [](Sample& sample, double) {

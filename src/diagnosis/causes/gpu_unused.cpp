@@ -63,7 +63,8 @@ void find_gpu_unused(Case& at) {
             .number("watched_seconds", seconds)
             .number("unused_gpu_seconds", seconds * static_cast<double>(unused.size()));
         finding.cost_seconds = seconds * static_cast<double>(unused.size()) / all;
-    } else if (setting.starts_with_job && at.ledger()[Use::working] == 0) {
+    } else if (setting.starts_with_job && at.ledger()[Use::working] == 0 &&
+               (setting.ends_with_job || seconds >= threshold::longest_startup_seconds)) {
         at.raise("held", warning, likely, unused).facts.number("watched_seconds", seconds);
     }
 }
