@@ -81,7 +81,7 @@ TEST_F(Hangs, TheOddRankIsNamedWithItsLockAndTheHolderWhetherTheGpusSpinOrRest) 
         wait_for_lock();
         EXPECT_THAT(answer(),
                     HasSubstr("7 ranks wait in all_reduce at /job/train.py:88; rank 1 is at /job/train.py:52, "
-                              "waiting for a lock on cache.lock, which PID 1606 holds."));
+                              "waiting for a lock on cache.lock, held by PID 1606."));
         EXPECT_THAT(found(), ElementsAre("stalled"));
         EXPECT_NEAR(to_seconds(the("stalled").from - start), 60, 1);
         EXPECT_EQ(the("stalled").location.value_or(Frame()).line, 52);

@@ -14,7 +14,7 @@ protected:
 
 TEST_F(Gates, CompareShowsThatTheFixedLoaderIsFaster) {
     EXPECT_THAT(output({"compare", "demo:starved", "demo:starved-fixed"}),
-                AllOf(StartsWith("AFTER is faster"), HasSubstr("host-cpu"), HasSubstr("not of this machine")));
+                AllOf(StartsWith("AFTER is faster"), HasSubstr("host-cpu"), HasSubstr("recorded on another machine")));
     Json comparison = json({"compare", "demo:starved", "demo:starved-fixed", "--fail-if-slower", "0%"});
     Json before = json({"report", "demo:starved"});
     EXPECT_EQ(comparison["outcome"], "faster");

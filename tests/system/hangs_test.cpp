@@ -71,7 +71,7 @@ TEST_F(HangingJobs, FourKindsAreToldOnceWhileTheyLastAndACheckpointIsNot) {
 
     const std::string told = locked.read_until("the job will go on", patience).value_or("");
     EXPECT_THAT(told, AllOf(HasSubstr("The job has stalled."), HasSubstr("2 ranks wait in all_reduce at "),
-                            HasSubstr("cache.lock, which "), HasSubstr(formatted("(PID {}) holds", getpid()))));
+                            HasSubstr("cache.lock, held by "), HasSubstr(formatted("(PID {}).", getpid()))));
     EXPECT_EQ(stall_of("lock")["location"]["line"], 18);
     EXPECT_EQ(run({"report", "--fail-on", "stalled", sandbox.path("/lock")}).status, 3);
     ASSERT_EQ(flock(lock.get(), LOCK_UN), 0);

@@ -24,7 +24,7 @@ TEST_F(Import, GivesTheSameReportAsTheLogItself) {
 TEST_F(Import, EveryDemoIsAWholeRecordingAndSaysThatItIsAReplay) {
     for (const std::string name : {"analysis", "spin", "starved", "starved-fixed"}) {
         EXPECT_THAT(output({"demo", "--list"}), HasSubstr(name));
-        EXPECT_THAT(output({"demo", name}), AllOf(HasSubstr("not of this machine"), HasSubstr("exit status 0"),
+        EXPECT_THAT(output({"demo", name}), AllOf(HasSubstr("recorded on another machine"), HasSubstr("exit status 0"),
                                                   testing::ContainsRegex("H[12]00")));
         EXPECT_GT(json({"report", "demo:" + name})["steps"].size(), 1);
     }

@@ -96,7 +96,7 @@ Section side_section(const Comparison& comparison, Side side, const std::string&
     const ComparedPart& whole = comparison.whole;
     const Cost& cost = side == Side::before ? *whole.before : *whole.after;
     Facts facts;
-    facts.add("File", {file + (demo_note(file).empty() ? "" : " (an example, not of this machine)")});
+    facts.add("File", {file + (demo_note(file).empty() ? "" : " (an example, recorded on another machine)")});
     facts.add("Command",
               {.text = run.info.has_job() ? shortened(run.info.command, 400) : "", .look = Cell::Look::code});
     facts.add("Ran on", {gpu_models_text(run.gpus) + (run.info.hostname.empty() ? "" : " · " + run.info.hostname)});

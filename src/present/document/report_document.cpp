@@ -204,7 +204,8 @@ Cell ending_cell(const RecordingInfo& info) {
 
 std::string demo_note(std::string_view name) {
     return name.starts_with("demo:")
-               ? formatted("{} is an example recording that ships with gpuscope. It is not of this machine.", name)
+               ? formatted("{} is an example recording that ships with gpuscope. It was recorded on another machine.",
+                           name)
                : "";
 }
 

@@ -17,7 +17,7 @@ std::vector<Note> gpu_warnings(const Report& report);
 Section notes_section(const Report& report, std::string_view name);
 /// How the run ended; empty if it has no end to tell of.
 Cell ending_cell(const RecordingInfo& info);
-/// Says that a demo is not of this machine; empty for any other input.
+/// Says that a demo was recorded on another machine; empty for any other input.
 std::string demo_note(std::string_view name);
 
 } // namespace gpuscope::doc

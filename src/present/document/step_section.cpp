@@ -132,7 +132,7 @@ Section iteration_section(const Report& report, const FileNames& names) {
                  {"Count"},
                  {.title = "Each", .help = "The mean time of an iteration, without a warm-up"},
                  {.title = "Spread", .help = "The standard deviation"},
-                 {"A second"},
+                 {"Per second"},
                  {"Found from", Kind::long_name}}};
     const auto add = [&](Table::Row row, const Iteration& found) {
         Cell source{found.source == Iteration::Source::marks     ? formatted("the marks '{}'", found.name)

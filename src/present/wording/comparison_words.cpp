@@ -64,14 +64,14 @@ std::string noise_text(const Comparison& comparison) {
 std::string causes_text(const ComparedPart& whole) {
     std::string text;
     for (const auto& [change, label] : {std::pair("went", "Causes that went away"), {"came", "New causes"}}) {
-        std::vector<std::string> ids;
+        std::vector<std::string> titles;
         for (const FindingChange& each : whole.findings) {
-            if (each.change() == change &&
-                std::ranges::any_of(each.before.empty() ? each.after : each.before, &Finding::is_cause)) {
-                ids.emplace_back(each.id);
+            const std::vector<Finding>& found = each.before.empty() ? each.after : each.before;
+            if (each.change() == change && std::ranges::any_of(found, &Finding::is_cause)) {
+                titles.push_back(formatted("\"{}\"", wording::title(found.front())));
             }
         }
-        text += ids.empty() ? "" : formatted(" {}: {}.", label, first_few(ids, 4));
+        text += titles.empty() ? "" : formatted(" {}: {}.", label, first_few(titles, 4));
     }
     return text;
 }

@@ -38,15 +38,15 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                     "[The same happened to {alike}. ][Later, {followers} failed or got a signal too, but only as a consequence.]]"},
     {"had_grown", "[{?was_growing}Its memory had been growing[ by {growth_bytes_per_second}][{?of_inputs}, because each iteration needed more than the last].]"},
     {"stall_title", "The job [{?went_on}stalled for a long time, and then went on][{!went_on}[{?unsure}may have ][{!unsure}{!has_ended}has ]stalled]"},
-    {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[{?has_marks}, since {since}][, since {since_unix_seconds}]."},
+    {"stall_time", "It [{!went_on}{!has_ended}has ]made no progress for [{?began_earlier}at least ]{stalled_seconds}[{?has_marks}. The stall began {since}][, since {since_unix_seconds}]."},
     {"stall_rerun", "[{?has_ended}The recording has no stacks, so it cannot show the line. Record Python with `gpuscope run`, or run `gpuscope why PID` while the job hangs.]"},
     {"grew", "[On {gpu}, [{!of_tensors}{!of_peak}memory][{?of_tensors}the memory of live tensors][{?of_peak}the peak of live tensors] grew by {growth_bytes_per_second} for {growing_seconds}, and had not levelled off.[ At that rate, the remaining {headroom_bytes} would last {until_full_seconds}.]]"},
     {"growth_line", "[This line adds to `{keeper}` in each iteration.][{?allocates}The memory was allocated under this line[{?may_keep}, but another line may be what keeps it].]"},
     {"keep_less", "[{?sums}Add `loss.item()` to `{keeper}` instead of the tensor `loss`, which keeps its whole autograd graph alive.]"
                   "[{?joins}Copy each new piece to the host and keep it in a list. Join the pieces once after the loop, and not to `{keeper}` in each iteration.]"
-                  "[{!sums}{!joins}[{?pytorch}Store `x.detach().cpu()`[ in `{keeper}`] instead of the GPU tensor `x`. For a loss, store `x.item()`.][{?cupy}Store `cupy.asnumpy(x)`[ in `{keeper}`] instead of the GPU array `x`.]"
-                  "[{?jax}Store `jax.device_get(x)`[ in `{keeper}`] instead of the GPU array `x`.][{?tensorflow}Store `x.numpy()`[ in `{keeper}`] instead of the GPU tensor `x`.]"
-                  "[{?matlab}Store `gather(x)` instead of the gpuArray `x`.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
+                  "[{!sums}{!joins}[{?pytorch}Stop keeping GPU tensors[ in `{keeper}`]. If you need their values, keep `.item()` of a loss, or a CPU copy made with `.detach().cpu()`.][{?cupy}Stop keeping GPU arrays[ in `{keeper}`]. If you need their values, keep CPU copies made with `cupy.asnumpy()`.]"
+                  "[{?jax}Stop keeping GPU arrays[ in `{keeper}`]. If you need their values, keep CPU copies made with `jax.device_get()`.][{?tensorflow}Stop keeping GPU tensors[ in `{keeper}`]. If you need their values, keep CPU copies made with `.numpy()`.]"
+                  "[{?matlab}Stop keeping gpuArrays. If you need their values, keep CPU copies made with `gather()`.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
                   "[{?cuda}Free each buffer that the loop allocates (`cudaFree`), or allocate it once before the loop.]]"},
     {"trace_tells", "With `--trace`, gpuscope can tell a leak from inputs that grow."},
     {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."},
@@ -65,10 +65,10 @@ constexpr auto finding_table = std::to_array<Wording>({
      "It may use {allowed_cores}[ of the machine's {machine_cores}]. It used {used_cores}, while the GPU waited for {cost_seconds}."
      "[{?stopped} Its quota stopped it in {throttled_percent} of the scheduler's periods.][ {busy_threads} busy threads had to share that.]"},
 
-    {"cpu-spin", "spins", "A CPU core spins at full speed, only to wait for the GPU", "{spinning}"},
-    {"cpu-spin", "may-spin", "A CPU core may be spinning at full speed, only to wait for the GPU",
+    {"cpu-spin", "spins", "A CPU core spins while it waits for the GPU[{!cores_are_scarce}, which does not slow the job]", "{spinning}"},
+    {"cpu-spin", "may-spin", "A CPU core may be spinning while it waits for the GPU",
      "{spinning} It probably spins in a synchronise call, but a thread that does real work meanwhile looks the same."},
-    {"cpu-spin", "polls", "A CPU core spins at full speed, only to wait for the GPU", "{spinning}",
+    {"cpu-spin", "polls", "A CPU core spins while it waits for the GPU[{!cores_are_scarce}, which does not slow the job]", "{spinning}",
      "Blocking waits do not help here: the thread asks the GPU in a loop whether it is done, or its launches wait for room in a full queue. Sleep between those queries, or synchronise now and then."},
 
     {"gpu-error", "program", "A program faulted on the GPU", "{errors}", "[{after_errors}]"},
@@ -92,7 +92,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "{shares} The straggler is {straggler}, which was idle itself. The others waited for it in a collective, for up to {wait_seconds}.",
      "Look at what only that rank does on the CPU, such as logging, saving checkpoints or reading slower data."},
     {"imbalance", "rank", "[Rank {straggler_rank}][{!straggler_rank}PID {straggler_pid}] holds the other ranks up",
-     "They waited to exchange data with it for {wait_seconds}, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
+     "The other ranks waited {wait_seconds} for this rank, while it [{?by_stacks}{rank_doing}][{!by_stacks}[{?works_more}ran its kernels][{!works_more}left the GPU idle]].[ Moving data took {exchange_seconds}.]"
      " [{!wavers}The same rank was late throughout the run][{?wavers}The waits vary, so the straggler may change with the data. Over the whole run it was this one] (PID {straggler_pid}[{!shares_gpu}, on {straggler}]).[ Nearly as late: {late_ranks}.]",
      "[{?works_more}Give that rank as much of the work as the others have.][{!works_more}{!by_stacks}Look at what only that rank does on the CPU, such as logging, saving checkpoints or reading slower data.]"
      "[{?by_stacks}[{?lacks_core}Give that rank CPU cores of its own.][{!lacks_core}[{?in_worker}That rank's data takes longer to load. Give it more workers, so that they load ahead.]"
@@ -155,7 +155,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "[{!traced}{!outside}[{?pytorch} {trace_tells}][{?cupy} {trace_tells}]]",
      "[{!outside}Unless its inputs grow or a cache is meant to fill, the job keeps something from each iteration. {keep_less}][{?outside}Create plans, handles, streams and graphs once, before the loop.]"},
     {"memory-growth", "leak", "The job keeps GPU memory from each iteration",
-     "{grew}[ Even at their lowest, live tensors grew by {kept_bytes}, so this is a leak and not larger inputs.][ {growth_line}]", "{keep_less}"},
+     "{grew}[ The tensors that outlive an iteration grew by {kept_bytes}, so this is a leak and not larger inputs.][ {growth_line}]", "{keep_less}"},
     {"memory-growth", "inputs", "GPU memory grows because each iteration needs more than the last",
      "[{!flush_count}{grew}][The job filled {gpu} and gave up memory {flush_count} times, as a framework does when it empties its cache. It needed {first_need_bytes} after the first time, and {last_need_bytes} after the last.]"
      "[ What each iteration needs at its peak rose by {peak_rise_bytes}, but what is left between iterations did not keep up.][ Each rise was larger than those before, from {first_rise_bytes} to {last_rise_bytes}.] That is how growing inputs look, and not a leak.[ {growth_line}]",

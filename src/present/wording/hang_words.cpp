@@ -51,7 +51,7 @@ private:
     FileNames names_;
 };
 
-/// "waiting for a lock on cache.lock, which PID 12 holds".
+/// "waiting for a lock on cache.lock, held by rank 0 (PID 12)".
 std::string HangWriter::waited_on(const Stop& stop) const {
     const Wait& wait = stop.wait;
     const std::string other = other_process(stop);
@@ -64,8 +64,10 @@ std::string HangWriter::waited_on(const Stop& stop) const {
     switch (wait.kind) {
     case WaitKind::file_lock:
         return "waiting for a lock on " + (object.empty() ? "a file" : object) +
-               (other.empty() ? ", whose holder is not visible from here" + around(". The file lies on ", wait.mount)
-                              : around(", which ", other, " holds"));
+               (other.empty()
+                    ? ", whose holder is not visible from here" + around(". The file lies on ", wait.mount)
+                    : around(stop.other_rank || wait.other_name.empty() ? ", held by " : ", held by the program ",
+                             other));
     case WaitKind::socket:
         return "waiting on a socket" + around(" to ", object) + around(", whose other end is ", other);
     case WaitKind::listener:
@@ -153,8 +155,8 @@ std::string HangWriter::text() const {
     const auto awaits_gpu = [](const Hang::Group& each) {
         return each.first.doing == Doing::gpu && !each.ranks.empty();
     };
-    if (hang_.all_wait_for_each_other() && std::ranges::any_of(hang_.groups, awaits_gpu)) {
-        parts.emplace_back("A rank waits for its GPU until the last collective has ended.");
+    if (std::ranges::any_of(hang_.groups, awaits_gpu)) {
+        parts.emplace_back("A rank that waits for its GPU is usually waiting for the other ranks.");
     }
     if (hang_.all_wait_for_each_other() && hang_.has_unseen_ranks) {
         parts.emplace_back("The job has other ranks that are not seen here, and they may still be working.");

@@ -80,7 +80,7 @@ std::string cpu_user_text(const fact::CpuUser& user) {
                          phrase::percent(user.cores / static_cast<double>(pids.size())));
     }
     if (user.threads.size() > 1) {
-        return formatted("{} threads named {} ({}) at {} together", user.threads.size(), first.thread_name,
+        return formatted("{} threads named {} ({}) at {} in total", user.threads.size(), first.thread_name,
                          phrase::process_id(first.pid, first.identity->host, first.identity->rank),
                          phrase::percent(user.cores));
     }

@@ -19,7 +19,7 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
     {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
     {"chip", "[While it worked, it used {sm_percent} of its compute units (SMs). Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its 64-bit (FP64) units at {fp64_percent}][, and its 32-bit (FP32) units at {fp32_percent}][, and its 16-bit (FP16) units at {fp16_percent}].]"
              "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use.]"
-             "[ Its kernels were large enough to fill {grid_percent} of the SMs.][ The longest was {kernel_name}, with {kernel_percent} of their time.]"},
+             "[ Its kernels were large enough to fill {grid_percent} of the SMs.][ One kernel took {kernel_percent} of the GPU's time: {kernel_name}.]"},
     {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}. The busiest (100% is one core): {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
     {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
     {"fewer_bytes", "[{?link_is_full}The PCIe link is full, so copy fewer bytes: keep the data on the GPU between operations.]"},
@@ -42,7 +42,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "pageable-download", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
-     .evidence = "[{?ranks_compared}That leaves out any time in which a rank waited for one that was still on its host. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
+     .evidence = "[{?ranks_compared}That does not include waiting for a rank that was still busy on its CPU. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
      .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
@@ -52,7 +52,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .evidence = "[{cpu} ][{?may_launch}The CPU may only be launching small kernels. This GPU does not report enough to tell.]"},
     {.form = "workers", .title = "{waited} CPU work in worker processes", .evidence = "[{cpu}]"},
     {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]"},
-    {.form = "own-cores", .title = "{waited} CPU work that kept all of its cores busy", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
+    {.form = "own-cores", .title = "{waited} CPU work that kept most of its cores busy", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
      .advice = "[{?mostly_workers}The workers use every core that the job has, so more workers will not help. Prepare the data once, before the run, so that they have less to do.]"},
     {.form = "cores-taken", .title = "{waited} a CPU core that other programs hold",
      .evidence = "[On average, {queued_threads} of the job's threads were ready to run, but had no core. ][{!queued_threads}Programs were queueing for the CPU. ][{cpu}]",
