@@ -111,9 +111,9 @@ def test_a_statistic_shows_the_unit_of_its_metric() -> None:
 
 
 def test_a_part_and_some_columns_can_be_read() -> None:
-    part = gpuscope.read("demo:analysis", start=15, end="16s").samples(columns=["seconds", "step"])
+    part = gpuscope.read("demo:analysis", start=11, end="12s").samples(columns=["seconds", "step"])
     assert part.columns == ["seconds", "step"] and set(part["step"]) == {"pca"}
-    assert 15 <= min(part["seconds"]) < max(part["seconds"]) <= 16
+    assert 11 <= min(part["seconds"]) < max(part["seconds"]) <= 12
 
 
 def test_an_old_recording_opens() -> None:

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "system/recording.hpp"
 
 namespace gpuscope::test {
@@ -22,10 +24,21 @@ TEST_F(Import, GivesTheSameReportAsTheLogItself) {
 }
 
 TEST_F(Import, EveryDemoIsAWholeRecordingAndSaysThatItIsAReplay) {
+    for (const auto& entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/demos")) {
+        if (entry.path().extension() != ".gpuscope") {
+            continue;
+        }
+        const std::string name = entry.path().stem();
+        SCOPED_TRACE(name);
+        EXPECT_THAT("\n" + output({"demo", "--list"}), HasSubstr("\n" + name + " "));
+        EXPECT_THAT(output({"demo", name}),
+                    AllOf(HasSubstr("recorded on another machine"), testing::ContainsRegex("H[12]00")));
+        Json report = json({"report", "demo:" + name});
+        EXPECT_EQ(report["complete"], true);
+        EXPECT_EQ(report["has_stacks"], true);
+        EXPECT_EQ(report["exit_code"] != 0, name == "hang" || name == "out-of-memory");
+    }
     for (const std::string name : {"analysis", "spin", "starved", "starved-fixed"}) {
-        EXPECT_THAT(output({"demo", "--list"}), HasSubstr(name));
-        EXPECT_THAT(output({"demo", name}), AllOf(HasSubstr("recorded on another machine"), HasSubstr("exit status 0"),
-                                                  testing::ContainsRegex("H[12]00")));
         EXPECT_GT(json({"report", "demo:" + name})["steps"].size(), 1);
     }
 }

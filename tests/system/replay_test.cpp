@@ -96,7 +96,7 @@ TEST_F(Viewer, WithoutATerminalItPrintsTheReport) {
 TEST_F(Viewer, AnUnknownDemoListsThoseThatThereAre) {
     const Child::Ending ending = run({"demo", "nonesuch"});
     EXPECT_EQ(ending.status, 1);
-    EXPECT_THAT(ending.err, AllOf(HasSubstr("nonesuch"), HasSubstr("analysis, spin")));
+    EXPECT_THAT(ending.err, AllOf(HasSubstr("nonesuch"), HasSubstr("spin, starved")));
     EXPECT_THAT(output({"demo", "--list"}), HasSubstr("data loader"));
 }
 

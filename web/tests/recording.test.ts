@@ -13,12 +13,12 @@ async function demo(t: TestContext) {
 
 test("shows the whole run with its verdict, and the machine at a chosen moment", async (t) => {
   const { page } = await demo(t);
-  await shows(card(page, "Diagnosis"), /The job · whole run host-cpu/);
+  await shows(card(page, "Diagnosis"), /The job · whole run gpu-busy/);
   await shows(rows(page, "Processes"), /python analysis\.py .* 24\.5 GiB/);
-  await pointAt(plot(page, "GPU 0: Load"), 0.72);
+  await pointAt(plot(page, "GPU 0: Load"), 0.64);
   await page.mouse.down();
   await page.mouse.up();
-  await shows(card(page, "Processes"), /at 0:19\.\d .* 16\.0 GiB/);
+  await shows(card(page, "Processes"), /at 0:14\.\d .* 16\.0 GiB/);
   await page.getByRole("slider").press("Home");
   await shows(card(page, "Processes"), /at 0:00\.0 No process/);
 });
@@ -26,8 +26,8 @@ test("shows the whole run with its verdict, and the machine at a chosen moment",
 test("one cursor runs through all plots", async (t) => {
   const { page } = await demo(t);
   await paints(plot(page, "Job CPU"), /#/);
-  await pointAt(plot(page, "GPU 0: Power"), 0.72);
-  await shows(plot(page, "GPU 0: Memory"), /python 1127 16\.0 GiB/);
+  await pointAt(plot(page, "GPU 0: Power"), 0.64);
+  await shows(plot(page, "GPU 0: Memory"), /python 1471 16\.0 GiB/);
   await shows(plot(page, "GPU 0: Load"), /Utilisation 100%/);
   const places = await page
     .locator(".cursor")
@@ -38,21 +38,21 @@ test("one cursor runs through all plots", async (t) => {
 
 test("a drag gives the verdict and the statistics that `report` gives for that range", async (t) => {
   const { machine, page } = await demo(t);
-  await shows(card(page, "Diagnosis"), /host-cpu/);
+  await shows(card(page, "Diagnosis"), /gpu-busy/);
   const [request] = await Promise.all([
     page.waitForRequest(/api\/report.*from=/),
-    drag(plot(page, "GPU 0: Load"), 0.49, 0.56),
+    drag(plot(page, "GPU 0: Load"), 0.11, 0.29),
   ]);
   const range = ["from", "to"].flatMap((end) => [`--${end}`, `${new URL(request.url()).searchParams.get(end) ?? ""}s`]);
   const report = JSON.parse(machine.run("report", "demo:analysis", "--json", ...range)) as Report & { verdict: string };
-  assert.notEqual(report.verdict, "host-cpu");
-  await shows(card(page, "Diagnosis"), new RegExp(`0:13\\.\\d – 0:15\\.\\d ${report.verdict}`));
+  assert.notEqual(report.verdict, "gpu-busy");
+  await shows(card(page, "Diagnosis"), new RegExp(`0:02\\.\\d – 0:06\\.\\d ${report.verdict}`));
   await shows(
     card(page, "Statistics"),
     new RegExp(`Power ${Math.round(report.gpus[0]?.metrics.power_watts?.mean ?? -1)} W`),
   );
   await plot(page, "GPU 0: Load").getByRole("application").dblclick();
-  await shows(card(page, "Diagnosis"), /whole run host-cpu/);
+  await shows(card(page, "Diagnosis"), /whole run gpu-busy/);
 });
 
 test("steps are labelled bands, and a click zooms to one", async (t) => {
@@ -60,7 +60,7 @@ test("steps are labelled bands, and a click zooms to one", async (t) => {
   const lanes = page.getByRole("group", { name: "Steps in the plot" });
   await shows(lanes, /^load normalise pca neighbours clustering( restart){4}$/);
   await button(lanes, "load").click();
-  await shows(card(page, "Activity"), /0:04\.6 – 0:11\.5/);
+  await shows(card(page, "Activity"), /0:01\.6 – 0:07\.4/);
 });
 
 test("the keyboard moves the cursor, selects, zooms and pans", async (t) => {
@@ -75,17 +75,17 @@ test("the keyboard moves the cursor, selects, zooms and pans", async (t) => {
     for (const key of keys) await page.keyboard.press(key);
     await shows(period, expected);
   };
-  await press(["Home", "+"], /0:00\.0 – 0:13\.7/);
-  await press(["."], /0:06\.8 – 0:20\.5/);
+  await press(["Home", "+"], /0:00\.0 – 0:11\.3/);
+  await press(["."], /0:05\.7 – 0:17\.0/);
   await press(["-"], /whole run/);
-  await press(["Home", ...Array<string>(10).fill("ArrowRight"), "Shift+End", "Enter"], /0:05\.5 – 0:27\.3/);
+  await press(["Home", ...Array<string>(10).fill("ArrowRight"), "Shift+End", "Enter"], /0:04\.5 – 0:22\.7/);
   await press(["Escape"], /whole run/);
 });
 
 test("the report is a click away", async (t) => {
   const { page } = await demo(t);
   await button(page, "Report").click();
-  await shows(card(page, "Verdict"), /^host-cpu/);
+  await shows(card(page, "Verdict"), /^gpu-busy/);
   await paints(plot(page, "Temperature"), /#/);
 });
 

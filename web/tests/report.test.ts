@@ -18,9 +18,12 @@ test("the report opens offline, and gives the answer first", async (t) => {
 
   assert.deepEqual(await page.getByRole("main").evaluate(sectionsOf), [
     "Verdict",
-    "Findings",
+    "Other findings",
     "Iterations",
     "Steps",
+    "More lines of code",
+    "Start-up by import",
+    "Flame graph",
     "Timeline",
     "GPU memory at its fullest",
     "GPUs",
@@ -29,20 +32,20 @@ test("the report opens offline, and gives the answer first", async (t) => {
     "About this run",
   ]);
   const verdict = await textOf(card(page, "Verdict"));
-  // The page sets the evidence's first sentence as a heading, without its full stop.
-  for (const text of [report.evidence.replace(". ", " "), report.advice])
+  // The page sets the evidence's first sentence as a heading, without its full stop, and the causes before the rest.
+  for (const text of [...report.evidence.split(/(?<=^[^.]*)\. /), report.advice])
     assert.ok(verdict.includes(text.replaceAll("`", "")), verdict);
   assert.match(verdict, /[\d.]+ s \d+% .*[\d.]+ s \d+%/, "the time budget");
-  assert.deepEqual(
-    await card(page, "Verdict").locator(".advice code").allInnerTexts(),
-    report.advice.split("`").filter((_, index) => index % 2 === 1),
-  );
+  assert.deepEqual(await card(page, "Verdict").locator(".advice code").allInnerTexts(), [
+    ...report.advice.split("`").filter((_, index) => index % 2 === 1),
+    "gpuscope run --trace", // the next step
+  ]);
   await counts(rows(page, "Steps"), report.steps.length);
   await shows(rows(page, "Figures by step").nth(3), /^neighbours .* 9\d% \d+% [\d.]+ GiB/);
   assert.match(verdict, /Mean utilisation \d+% .*Peak GPU memory 24\.5 GiB/i);
   for (const name of ["Load", "Memory", "Temperature", "Power", "Job CPU", "Host CPU"])
     await paints(plot(page, name), /#/);
-  await shows(card(page, "GPU memory at its fullest"), /python \(PID 1127\) 24\.5 GiB.*Free 54\.7 GiB/);
+  await shows(card(page, "GPU memory at its fullest"), /python \(PID 1471\) 24\.5 GiB.*Free 54\.7 GiB/);
   await shows(card(page, "About this run"), /python analysis\.py.*H100.*driver 580\.178\.04/);
   assert.deepEqual(requests, [url]);
 });
@@ -88,15 +91,15 @@ test("Show on one GPU's finding plots that GPU, and a print names it", async (t)
 
 test("a finding and a step lead to their moments in the plots", async (t) => {
   const { page } = await open(t, new Machine(t).html("report", "demo:analysis"));
-  await button(card(page, "Findings").locator("article", { hasText: "cpu-spin" }), /^Show/).click();
-  await shows(card(page, "Timeline").locator("header"), /0:03\.4 – 0:27\.3/);
+  await button(card(page, "Other findings").locator("article", { hasText: "cpu-spin" }), /^Show/).click();
+  await shows(card(page, "Timeline").locator("header"), /0:05\.7 – 0:22\.7/);
   await shows(page.locator("figure:has(:focus)"), /^Load/);
   await button(page, "Whole run").click();
 
   await button(card(page, "Steps"), "load").click();
   await shows(card(page, "Steps").locator(".verdict"), /^host-cpu/);
   await button(card(page, "Steps"), /^Show/).click();
-  await shows(card(page, "Timeline").locator("header"), /0:04\.0 – 0:12\.0/);
+  await shows(card(page, "Timeline").locator("header"), /0:01\.2 – 0:07\.9/);
 });
 
 test("that the job died comes before the verdict", async (t) => {
@@ -136,15 +139,15 @@ test("the comparison opens offline, with both runs on one time axis", async (t) 
   const url = machine.html("compare", ...runs);
   const { page, requests } = await open(t, url, { offline: true });
 
-  await shows(card(page, "Result").getByRole("heading"), /^AFTER is faster, by a factor of 4\.2$/);
+  await shows(card(page, "Result").getByRole("heading"), /^AFTER is faster, by a factor of 3\.9$/);
   const text = await textOf(page.getByRole("main"));
   assert.deepEqual(
     comparison.warnings.map((warning) => text.includes(warning.text)),
     [true],
   );
   await shows(card(page, "AFTER"), /--workers 12.*gpu-busy/);
-  await shows(rows(page, "Whole run").first(), /Time 57\.4 s 13\.8 s -76%/);
-  await shows(rows(page, "Steps").last(), /epoch.*53\.0 s.*9\.0 s -83%/);
+  await shows(rows(page, "Whole run").first(), /Time 48\.7 s 12\.4 s -75%/);
+  await shows(rows(page, "Steps").last(), /epoch.*45\.0 s.*8\.6 s -81%/);
   await paints(plot(page, "AFTER: Power"), /^\.?#\.$/);
   await drag(plot(page, "BEFORE: Load"), 0.05, 0.2);
   await paints(plot(page, "AFTER: Power"), /^#$/);
