@@ -41,7 +41,7 @@ def binary() -> str:
         return os.path.abspath(found)
     if chosen:
         raise Error(f"GPUSCOPE_BIN is {chosen!r}, which is not a program. Set it to the path of gpuscope, or unset it.")
-    raise Error("The gpuscope program was not found. Install the wheel, put gpuscope on PATH, or set GPUSCOPE_BIN.")
+    raise Error("The gpuscope program was not found. Install it on your PATH, or set GPUSCOPE_BIN to its path.")
 
 
 def option(name: str, value: object) -> list[str]:

@@ -63,6 +63,7 @@ as_document <- function(text) {
 
 # Gives lines. The program fits its text to a terminal only, so it gets one as wide as R's console, if one can be had.
 run_for_text <- function(args, env = NULL) {
+  force(args) # Or their error would be caught below.
   fitted <- tryCatch(on_terminal(args, env), error = function(error) NULL)
   strsplit(fitted %||% run_gpuscope(args, env), "\r?\n")[[1]]
 }

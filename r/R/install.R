@@ -20,7 +20,7 @@
 #' @export
 install_gpuscope <- function(source, ref = NULL, folder = tools::R_user_dir("gpuscope"), quiet = FALSE) {
   if (missing(source) || !is_string(source)) {
-    fail("`source` must be the path or URL of a tarball of gpuscope, or of its git repository.")
+    fail("`source` must be the path or URL of gpuscope-VERSION-linux-ARCH.tar.gz, or of gpuscope's git repository.")
   }
   if (!is.null(ref)) check_string(ref)
   check_string(folder)
@@ -76,7 +76,7 @@ unpack_tarball <- function(source, work, quiet) {
     outcome <- tryCatch(utils::download.file(source, tarball, quiet = quiet, mode = "wb"), condition = identity)
     if (inherits(outcome, "condition")) refuse(outcome)
   } else if (!file.exists(tarball)) {
-    fail("There is no file ", quoted(tarball), ". `./dev package` makes the tarball.")
+    fail("There is no file ", quoted(tarball), ". To build it, run `./dev package` in a clone of gpuscope.")
   }
   run_tool("tar", c("-xf", tarball, "--no-same-owner"), paste(quoted(source), "cannot be unpacked."), wd = work)
   product <- Filter(function(top) is_program(binary_in(top)), list.dirs(work, recursive = FALSE))

@@ -155,7 +155,7 @@ stop_early <- function(recorder) {
     tryCatch(
       {
         gs_stop(recorder)
-        message("The code ended early. gs_last() gives its recording, ", quoted(recorder$path), ".")
+        message("Your code did not finish. gs_last() gives its recording, ", quoted(recorder$path), ".")
       },
       error = function(error) message("The recording cannot be read. ", conditionMessage(error))
     )

@@ -33,7 +33,7 @@ gs_read <- function(path, from = NULL, to = NULL, columns = NULL, interval = NUL
     path <- path$files
   }
   if (!is.character(path) || length(path) == 0 || anyNA(path) || !all(nzchar(path))) {
-    fail("Give a recording, as gs_stop() returns it, or the path of a recording or a log.")
+    fail("Give a recording from gs_record(), gs_stop() or gs_read(), or the path of a recording or a log.")
   }
   check_zone(tz)
   recording <- list(
@@ -69,6 +69,12 @@ stamp_of <- function(file) {
 
 check_file <- function(recording) {
   stamp <- recording[["stamp"]]
+  if (!is.null(stamp) && !file.exists(recording$files[1])) {
+    fail(
+      "The recording's file, ", quoted(recording$files[1]), ", no longer exists. If you moved it, open it with ",
+      "gs_read(). R deletes temporary recordings when it exits: keep them with gs_save(), not saveRDS()."
+    )
+  }
   if (!is.null(stamp) && !identical(stamp, stamp_of(recording$files[1]) %||% stamp)) {
     fail(
       quoted(recording$files[1]), " has been replaced or changed since it was read. Open it again with gs_read(). ",
@@ -128,7 +134,7 @@ print.gpuscope_recording <- function(x, ...) {
   cat(sprintf("<gpuscope recording> of %.1f s%s\n", report$duration_seconds, state))
   print_fields(
     File = paste0(listed(x$files), if (startsWith(x$files[1], tempdir())) " (temporary: gs_save() keeps it)"),
-    GPUs = listed(sprintf("%d x %s", models, names(models))),
+    GPUs = if (length(models) == 0) "none used" else listed(sprintf("%d x %s", models, names(models))),
     Steps = listed(gs_steps(x)$step),
     Verdict = sprintf("%s (%s)", report$verdict, report$confidence),
     Findings = listed(findings),

@@ -34,7 +34,7 @@ test_that("a stranger's load is not credited to the steps", {
   wait_for_step(recorder, "work", "gpus")
   run <- gs_stop()
   expect_identical(gs_steps(run)$utilization_percent, NA_real_)
-  expect_output(print(run), "GPUs +none")
+  expect_output(print(run), "GPUs +none used")
   expect_match(autoplot(run, "power")$labels$caption, "from other processes")
   expect_null(autoplot(gs_read("demo:spin"), "power")$labels$caption)
 })
@@ -255,6 +255,14 @@ test_that("a recording whose file was overwritten does not pass for the new one"
   expect_refusal(gs_samples(old, "steps"), "^\"[^\"]*\" has been replaced.*own.$")
   expect_refusal(gs_compare(old, new), "has been replaced")
   expect_identical(gs_samples(new, "steps")$step, "second")
+})
+
+test_that("a recording whose temporary file is gone says how to keep one", {
+  local_gpus(idle_gpu)
+  run <- gs_record(gs_mark("first"))
+  unlink(run$files)
+  expect_identical(gs_steps(run)$step, "first")
+  expect_no_warning(expect_refusal(summary(run), "no longer exists.*gs_save"))
 })
 
 test_that("a missing program is one error", {
