@@ -25,7 +25,7 @@ Result<int> parse_pid(const std::string& text) {
     if (const auto pid = parse_number<int>(text); pid && *pid > 0) {
         return *pid;
     }
-    return fail(formatted("'{}' is not a PID.", text), "Give positive numbers, such as 1234,5678.");
+    return fail(formatted("'{}' is not a PID.", text), "`gpuscope snapshot` lists the PIDs on the GPUs.");
 }
 
 } // namespace
@@ -98,9 +98,8 @@ Option timeout_option(Scope& scope) {
 
 Option fail_on_option(std::vector<std::string>& conditions) {
     return list_option("--fail-on",
-                       "Exit with status 3 if the report has one of these findings or verdicts, such as cpu-spin or "
-                       "host-cpu. `warning` or "
-                       "`critical` matches every finding that is at least that severe",
+                       "Exit with status 3 if the report shows one of these ids, such as cpu-spin or host-cpu. "
+                       "`warning` or `critical` matches every finding that is at least that severe",
                        conditions, parse_condition);
 }
 

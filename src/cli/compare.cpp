@@ -102,10 +102,9 @@ Command compare_command() {
     const std::vector<Option> own{
         files_option("BEFORE", "FILE", "The run before the change: a recording, a job's folder, a log, or demo:NAME",
                      options->words, true),
-        files_option("AFTER", "FILE...", "The run after the change, which can also be demo:NAME", options->words),
-        files_option("--vs", "FILE...",
-                     "Several runs after the change. All the files in front of --vs are then runs before the change",
-                     options->versus),
+        files_option("AFTER", "FILE...", "The run after the change: a recording, folder, log or demo:NAME",
+                     options->words),
+        files_option("--vs", "FILE...", "Separates several BEFORE runs from several AFTER runs", options->versus),
         json_option(options->json),
         parsed_option("--fail-if-slower", "PERCENT",
                       "Exit with status 3 if AFTER failed, or is slower by more than this and more than the noise",

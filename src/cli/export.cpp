@@ -24,7 +24,7 @@ struct ExportArguments {
 
 Option table_option(const exports::Table*& table) {
     const std::string list = join(exports::all_tables(), ", ", &exports::Table::name);
-    return {"-t,--table", "NAME", formatted("One of {}. By default CSV has the first table, and JSON has all", list),
+    return {"-t,--table", "NAME", formatted("One of {}. The default is gpus for CSV, and all of them for JSON", list),
             [&table, list](const std::string& name) -> Result<void> {
                 table = exports::find_table(name);
                 if (table == nullptr) {
@@ -156,11 +156,11 @@ Command export_command() {
         choice_option<Format>("--format", "csv|json|perfetto|figure|folded|speedscope",
                               "The output format (default: from the extension of -o, or else csv)", options->format),
         table_option(options->table),
-        list_option("--panels", "With --format figure: the panels to include", options->figure.panels, parse_name),
+        list_option("--panels", "With --format figure: what to plot, such as memory,power (default: gpu,host)",
+                    options->figure.panels, parse_name),
         list_option("--gpu", "With --format figure: the GPUs to include, or `all` (default: the job's GPUs)",
                     options->figure.gpus, parse_name),
-        flag("--every-reading", "With --format figure: keep every reading, and do not reduce the number of points",
-             options->figure.every_reading),
+        flag("--every-reading", "With --format figure: do not thin out the readings", options->figure.every_reading),
         text_option("-o,--output", "FILE", "The file to write (default: standard output)", options->output),
         force_option(options->force)};
     return {.name = "export",

@@ -30,7 +30,7 @@ std::vector<Help> help_table() {
          .statuses = {{"0", "Success, even if some GPUs cannot be read"},
                       {"1", "An error. Standard error has the cause and the remedy"},
                       {"2", "The command line is wrong"},
-                      {"3", "The condition of --fail-on or --fail-if-slower is met"}},
+                      {"3", "`report --fail-on` or `compare --fail-if-slower` found a problem"}},
          .variables = {{"NO_COLOR", "If set, gpuscope prints no colours"},
                        {"GPUSCOPE_HOST_ROOT",
                         "In a container: the folder where the host's /proc and /sys are mounted"}}},
@@ -61,13 +61,10 @@ std::vector<Help> help_table() {
          .usage = "gpuscope why [OPTIONS] PID...",
          .description =
              "Watches a running job for five seconds, and says why it is slow or why it hangs. The job is not paused "
-             "or changed. `gpuscope snapshot` lists the PIDs on the GPUs. For a distributed job, give the launcher or "
-             "any rank, and gpuscope finds the other ranks on this machine by their user, job id and MASTER_PORT. The "
-             "PID of a data loader's worker, or a thread's id, leads to its job too.\n"
-             "To name lines of code, gpuscope must read the job's memory. On Ubuntu that needs sudo. Without that "
-             "permission you still get the verdict. If the job runs under `gpuscope run` and has stalled, `why` "
-             "answers at once from its recording. `why` itself keeps no recording: use `gpuscope record --pid` for "
-             "that.",
+             "or changed. `gpuscope snapshot` lists the PIDs on the GPUs. For a distributed job, one PID is enough: "
+             "gpuscope finds the other ranks on this machine by their user, job id and MASTER_PORT.\n"
+             "On Ubuntu, use sudo to see the job's lines of code too. If a job hangs under `gpuscope run`, `why` reads "
+             "that recording instead of watching. To save a recording, use `gpuscope record --pid`.",
          .examples = "gpuscope why 4711\n"
                      "# Watch for longer if one iteration takes several seconds\n"
                      "gpuscope why $(pgrep -f train.py) --duration 30s"},
@@ -152,7 +149,7 @@ std::vector<Help> help_table() {
          .usage = "gpuscope export [OPTIONS] FILE...",
          .description =
              "Writes a recording in a format that other programs read. The `perfetto` format is for ui.perfetto.dev, "
-             "`folded` and `speedscope` are for flame graphs, and `figure` has the data for a plot.",
+             "`folded` and `speedscope` are for flame graphs, and `figure` is JSON for drawing your own plots.",
          .examples = "gpuscope export job.gpuscope -o job.csv\n"
                      "gpuscope export job.gpuscope --table steps\n"
                      "gpuscope export job.gpuscope --format perfetto -o trace.json"},
@@ -175,10 +172,11 @@ std::vector<Help> help_table() {
          .group = machine_group,
          .summary = "Print free GPUs, for CUDA_VISIBLE_DEVICES",
          .usage = "gpuscope pick [OPTIONS]",
-         .description = "Prints the UUIDs of free GPUs. A GPU is free if it is healthy, has no compute process, and "
-                        "has at most 10% utilisation and 10% of its memory in use. If CUDA_VISIBLE_DEVICES is set, "
-                        "only those GPUs are considered. Under MIG, `pick` gives one slice.\n"
-                        "`pick` reserves nothing, so two calls at the same moment can give the same GPU.",
+         .description =
+             "Prints the UUIDs of free GPUs. A GPU is free if it is healthy, has no compute process, and "
+             "has at most 10% utilisation and 10% of its memory in use. If CUDA_VISIBLE_DEVICES is set, "
+             "only those GPUs are considered. On a GPU that is split with MIG, `pick` prints one free slice.\n"
+             "`pick` reserves nothing, so two calls at the same moment can give the same GPU.",
          .examples = "gpus=$(gpuscope pick --count 2) && CUDA_VISIBLE_DEVICES=$gpus python train.py\n"
                      "gpuscope pick --memory 20GiB",
          .statuses = {{"1", "Too few GPUs are free. Standard error says why"}}},
@@ -187,9 +185,9 @@ std::vector<Help> help_table() {
          .summary = "Print the GPUs' properties and how they are connected",
          .usage = "gpuscope info [OPTIONS]",
          .description = "Prints each GPU's model, memory, compute capability and CUDA index. It also shows the PCIe "
-                        "and NVLink connections, and the CPUs that are nearest to each GPU. The CUDA index is the "
-                        "number that your program uses. It depends on CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER, and "
-                        "can differ from the index in nvidia-smi.",
+                        "and NVLink connections, and the nearest CPUs.\n"
+                        "The NVML index is the one in nvidia-smi. The CUDA index is the one that your program uses, "
+                        "and it depends on CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.",
          .examples = "gpuscope info --gpu 0 --all"},
         {.name = "doctor",
          .group = machine_group,
@@ -213,7 +211,7 @@ std::vector<Help> help_table() {
          .group = reference_group,
          .summary = "List the causes of slowness that gpuscope recognises",
          .usage = "gpuscope causes",
-         .description = "Prints each cause of slowness that gpuscope recognises, with its id and its fix, as Markdown.",
+         .description = "Prints each cause of slowness, with its id and its fix, as Markdown.",
          .examples = "gpuscope causes | grep DataLoader"},
         {.name = "metrics",
          .group = reference_group,

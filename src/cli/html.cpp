@@ -52,11 +52,13 @@ Result<void> write_file(const std::string& path, const std::string& page) {
 } // namespace
 
 std::vector<Option> html_options(HtmlOutput& output) {
+    Option force = force_option(output.force);
+    force.help = "Overwrite OUT even if it is not an earlier report";
     return {
         text_option("--html", "OUT",
                     "Write an HTML page to OUT, or to standard output if OUT is -. The page includes your source code",
                     output.path, Failure{"The name is empty.", "Give one such as report.html."}),
-        force_option(output.force)};
+        std::move(force)};
 }
 
 Result<void> check_html_options(const HtmlOutput& output, bool json) {

@@ -151,11 +151,11 @@ std::vector<Option> log_options(logs::Options& log) {
 std::vector<Option> input_options(Input& input) {
     std::vector<Option> options{
         arguments("FILE",
-                  "A recording, or demo:NAME. It can also be a folder with the recordings of one job, several "
-                  "consecutive recordings, or a log of nvidia-smi",
+                  "A recording, a folder with one job's recordings, a log of nvidia-smi, or demo:NAME. Several files "
+                  "are joined into one",
                   input.files),
-        time_option("--from", "Start this long after the start of the recording, such as 90s or 1:30", input.from),
-        time_option("--to", "Stop this long after the start of the recording", input.to)};
+        time_option("--from", "Start at this time in the recording, such as 90s or 1:30", input.from),
+        time_option("--to", "Stop at this time in the recording", input.to)};
     std::ranges::move(log_options(input.log), std::back_inserter(options));
     return options;
 }
@@ -179,6 +179,11 @@ Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t
     if (const std::string& first = input.files.front(); first.starts_with("http://") || first.starts_with("https://")) {
         return fail("A recording cannot be read from a URL.",
                     "Download the file, or give a Prometheus server as --prometheus URL.");
+    }
+    for (const std::string& file : input.files) {
+        if (std::ranges::count(demos(), file, &Demo::name) > 0 && !exists(file)) {
+            return fail(formatted("There is no file '{}'.", file), formatted("For the example, write demo:{}.", file));
+        }
     }
     const auto is_recording = [](const std::string& file) {
         return file.starts_with(demo_prefix) || is_folder(file) || store::looks_like_recording(file);

@@ -65,7 +65,7 @@ Command mark_command() {
                     text_option("--to", "FILE", "The recording to mark, if this command runs outside the recorded job",
                                 options->to),
                     text_option("--writer", "NAME",
-                                "The name of the worker that the step belongs to (default: the calling script)",
+                                "Keep the steps of parallel workers apart, by giving each worker a NAME",
                                 options->writer)},
         .run = [options] { return run_mark(*options); },
         .check = [options]() -> Result<void> {

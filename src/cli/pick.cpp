@@ -52,8 +52,8 @@ Command pick_command() {
         "pick",
         {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
          parsed_option("-m,--memory", "SIZE",
-                       "The free memory that each GPU needs, such as 20GiB. If too few GPUs are free, an idle GPU that "
-                       "holds another job's memory is picked",
+                       "The free memory that each GPU needs, such as 20GiB. With this option, you may get an idle GPU "
+                       "that another job also uses",
                        options->request.memory_bytes, parse_bytes),
          flag("--index", "Print indices instead of UUIDs. Use them with CUDA_DEVICE_ORDER=PCI_BUS_ID", options->index),
          gpu_option(options->scope),

@@ -155,22 +155,13 @@ Command record_command() {
     pid.help = "Record this process and its descendants until they end";
     Command command{
         .name = "record",
-        .options =
-            {std::move(pid), duration_option("-d,--duration", "Stop after this time", options->duration, 1ms, longest),
-             duration_option("--rotate", "Start a new file this often", recording.plan.rotation.period, 1s, longest),
-             keep_option(recording.plan.rotation),
-             flag("--no-prompt", "The process is not interactive: never count its pauses as waiting for a person",
-                  recording.plan.no_prompt),
-             flag("--control",
-                  "For use by other programs: print events as JSON lines, and stop when standard input has data or is "
-                  "closed",
-                  options->control),
-             text_option("--code", "FILE",
-                         "With --control: a file in which the process logs its notebook cells or its R profile",
-                         recording.plan.code_path),
-             flag("--trace",
-                  "With --control: trace the process. It must set the environment variables that the events list",
-                  options->trace)},
+        .options = {std::move(pid),
+                    duration_option("-d,--duration", "Stop after this time", options->duration, 1ms, longest),
+                    duration_option("--rotate", "Start a new file this often", recording.plan.rotation.period, 1s,
+                                    longest),
+                    keep_option(recording.plan.rotation),
+                    flag("--no-prompt", "Never assume that an idle process is waiting for you to type",
+                         recording.plan.no_prompt)},
         .run = [options] { return run_record(*options); },
         .check = [options]() -> Result<void> {
             if (options->trace && (!options->control || options->recording.scope.selection.pids.empty())) {
@@ -187,6 +178,18 @@ Command record_command() {
     std::ranges::move(
         recording_options(recording, 1s,
                           "Only these GPUs, by index (as in nvidia-smi) or UUID. With --pid: the job's GPUs"),
+        std::back_inserter(command.options));
+    std::ranges::move(
+        under_heading(
+            "Options for programs that start the recorder",
+            {flag("--control", "Print events as JSON lines, and stop when standard input has data or is closed",
+                  options->control),
+             text_option("--code", "FILE",
+                         "With --control: a file in which the process logs its notebook cells or its R profile",
+                         recording.plan.code_path),
+             flag("--trace",
+                  "With --control: trace the process. It must set the environment variables that the events list",
+                  options->trace)}),
         std::back_inserter(command.options));
     return command;
 }

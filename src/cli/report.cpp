@@ -101,10 +101,9 @@ Command report_command() {
     ReportOutput& output = options->output;
     const Option all = flag("-a,--all", "Show every step, process and metric", output.all);
     const Option summary = flag("--summary", "Print only the short summary that `run` ends with", output.summary);
-    const Option brief = flag("--brief",
-                              "Print only the ranked causes and their fixes, in under 4,000 bytes. This suits a "
-                              "comment on a pull request, or a coding agent",
-                              output.brief);
+    const Option brief = flag(
+        "--brief", "Print only the causes and their fixes, in under 4,000 bytes, for a pull request or a coding agent",
+        output.brief);
     Command command{"report", together({input_options(options->input),
                                         {json_option(output.json)},
                                         html_options(output.html),
@@ -119,7 +118,10 @@ Command report_command() {
         RETURN_IF_FAILED(check_short_forms(options->output, options->fleet));
         return check_fleet_options(options->fleet, options->input).and_then([&] {
             return options->input.files.empty() && !options->fleet.wanted()
-                       ? fail("FILE is required.", "Or give --prometheus URL.")
+                       ? fail("FILE is required.",
+                              options->output.html.path.empty()
+                                  ? "Give a recording, or --prometheus URL."
+                                  : "Give both names, as in `gpuscope report job.gpuscope --html job.html`.")
                        : check_html_options(options->output.html, options->output.json);
         });
     };

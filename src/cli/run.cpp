@@ -92,6 +92,9 @@ std::string remedy_for_missing(const RunArguments& options) {
     if (contains(name, "=")) {
         return "To set a variable, put it before `gpuscope`, or put `env` in front of it.";
     }
+    if (name == "full" && options.inside.trace) {
+        return "Write --trace alone, or --trace=full.";
+    }
     return !contains(name, "/") && exists(name)
                ? "To run that file, put ./ or its interpreter, such as `python`, before its name."
                : "Check its spelling and PATH. If it is a script, check its #! line.";
@@ -134,14 +137,13 @@ Result<int> run_run(const RunArguments& options) {
 }
 
 std::vector<Option> options_of(RunArguments& options) {
-    std::vector<Option> all =
-        recording_options(options.recording, record::usual_interval(),
-                          "The job's GPUs, if they are not detected correctly: indices (as in nvidia-smi) or UUIDs");
+    std::vector<Option> all = recording_options(options.recording, record::usual_interval(),
+                                                "The job's GPUs, by index or UUID, if they are not detected correctly");
     record::Injector::Options& inside = options.inside;
     all.push_back({.names = "--trace",
                    .value = "[=full]",
                    .help = "Time every kernel, copy and wait from inside the job. This slows a job that runs many "
-                           "short kernels. --trace=full is the same as --trace",
+                           "short kernels. `=full` changes nothing",
                    .set = [&inside](const std::string& value) -> Result<void> {
                        inside.trace = true;
                        return value.empty() || value == "full" ? Result<void>()

@@ -123,7 +123,7 @@ std::vector<Option> server_options(ServeArguments& options) {
     };
     return {files,
             parsed_option("-l,--listen", "HOST:PORT",
-                          "The address to listen on (default: 127.0.0.1:9477). Port 0 picks any free port",
+                          "The address, or just the port (default: 127.0.0.1:9477). Port 0 picks any free port",
                           options.serve.listen, Address::parse),
             {"--allow-host", "NAME", "Also accept requests for this host name, such as a proxy's. May be repeated",
              [&options](const std::string& text) -> Result<void> {
@@ -140,8 +140,7 @@ std::vector<Option> server_options(ServeArguments& options) {
 
 std::vector<Option> metrics_options(ServeArguments& options) {
     return {
-        flag("--metrics-only", "Serve only /metrics, without the page, for use on a network",
-             options.serve.metrics.only),
+        flag("--metrics-only", "Serve only /metrics, without the page", options.serve.metrics.only),
         {"--dcgm-names", "[=VERSION]",
          "Add dcgm-exporter's names to /metrics. VERSION is 4.8 (the default), 4.9 or both",
          [&options](const std::string& text) -> Result<void> {

@@ -149,7 +149,7 @@ Command why_command() {
     const auto options = std::make_shared<WhyArguments>();
     Scope& scope = options->scope;
     Option pids = pid_option(scope);
-    pids = {"PID", "...", "A process of the job. Its child processes are included", pids.set, true};
+    pids = {"PID", "...", "Any process or thread of the job. Its children are included", pids.set, true};
     return {"why",
             {std::move(pids),
              duration_option("-d,--duration", "How long to watch it (default: 5s)", options->duration, 1s, 24h),

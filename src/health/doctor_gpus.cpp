@@ -59,7 +59,7 @@ CheckResult gpus(const DoctorFacts& evidence) {
         }
     }
     if (problems.empty()) {
-        return {Outcome::ok, counted(evidence.sample.gpus.size(), "GPU answers.", "GPUs answer.")};
+        return {Outcome::ok, counted(evidence.sample.gpus.size(), "GPU can be read.", "GPUs can be read.")};
     }
     return {only_asleep ? Outcome::note : Outcome::failed, join(problems, " "), remedy};
 }
@@ -205,8 +205,9 @@ CheckResult remapped_rows(const DoctorFacts& evidence) {
                 "Nothing to do, unless the count in `gpuscope info --all` keeps growing."};
     }
     const auto tells = [](const GpuSample& gpu) { return gpu.properties && gpu.properties->repair_pending.known(); };
-    return gpus_where(sample, tells).empty() ? CheckResult{Outcome::skipped, "The driver does not report them."}
-                                             : CheckResult{Outcome::ok, "None, and none pending."};
+    return gpus_where(sample, tells).empty()
+               ? CheckResult{Outcome::skipped, "The driver does not report them."}
+               : CheckResult{Outcome::ok, "No faulty memory has been replaced, and none is waiting to be."};
 }
 
 /// What a GPU cannot tell, by reason: "Fan, NVLink (unsupported)".

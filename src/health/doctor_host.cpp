@@ -48,7 +48,8 @@ CheckResult hardware(const Sample& sample, const HostFacts& host) {
                 driver_works(sample)
                     ? ""
                     : "Use a machine, cluster job or virtual machine that has a GPU. If this one should have one, "
-                      "check that the card is seated properly, and check the firmware settings."};
+                      "check the card's seating and the firmware settings. To try gpuscope without a GPU, run "
+                      "`gpuscope demo`."};
     }
     for (const PciGpu& gpu : *host.pci_gpus) {
         if (!gpu.driver.empty() && gpu.driver != "nvidia") {
@@ -84,7 +85,8 @@ CheckResult library(const Sample& sample, const HostFacts& /*host*/) {
     if (!sample.failure || !contains(sample.failure->cause, "library")) {
         return {Outcome::skipped, "Unknown, because NVML did not start."};
     }
-    return {Outcome::failed, "libnvidia-ml.so.1 could not be loaded.", "It comes with the driver: see NVML below."};
+    return {Outcome::failed, "libnvidia-ml.so.1 could not be loaded.",
+            "It comes with NVIDIA's driver. The NVML row says what to do."};
 }
 
 CheckResult versions(const Sample& sample, const HostFacts& host) {

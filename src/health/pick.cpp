@@ -111,7 +111,8 @@ Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& r
                       refusals.empty() ? "" : ": ", join(refusals, "; ")),
             formatted(
                 "{}{}",
-                request.memory_bytes
+                request.count > sample.gpus.size() ? "Ask for fewer GPUs."
+                : request.memory_bytes
                     ? "Ask for fewer GPUs or less memory, or wait."
                     : "Ask for fewer GPUs, wait, or give --memory to share an idle GPU that has enough free memory.",
                 any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));

@@ -9,7 +9,7 @@ void write_help(TextLines& out, const State& state) {
     if (state.replay) {
         out.heading("Replay");
         key("p, Space", "pause or play (in Devices, Space ticks the check box instead)");
-        key("← →", "go back or forward by a twelfth of the plotted time");
+        key("← →", "go back or forward a little");
         key(",  .", "go back or forward by the whole plotted time");
         key("<  >", "go back or forward by a tenth of the recording");
         key("g  G", "go to the start or the end (also Home and End)");
@@ -21,25 +21,25 @@ void write_help(TextLines& out, const State& state) {
     }
     out.heading("Everywhere");
     key("q, F10", "quit");
-    key("w", "why it is slow: the verdict and findings for the plotted time");
+    key("w", "say why the job was slow in the time that the plots show");
     key("Esc", "close the open page or menu, or clear the filter");
-    key("Tab", "next panel: Devices, Activity, Properties, Processes");
+    key("Tab", "go to the next panel");
     key("↑ ↓ PgUp PgDn", state.replay ? "move or scroll; in Activity and Properties, select a GPU"
                                       : "move or scroll (also Home and End)");
     key("z", "enlarge the panel, or restore it");
     if (!state.replay) {
-        key("← →", "select the previous or next GPU; in Activity, the plots");
+        key("← →", "select another GPU (in Activity: show other plots)");
         key("p", "freeze the screen while sampling continues");
         key("R", "start or stop recording the whole machine to a file");
         key("d", "check why a GPU is missing, as `gpuscope doctor` does");
     }
-    key("i  e", "show all properties (i) or the events (e)");
+    key("i  e", "show the GPUs' properties (i) or their errors (e)");
     key("b", "switch between colours for a light and a dark background");
     key("Ctrl-L", "repaint the screen");
-    key("mouse", "click rows, boxes, headings and hints; scroll with the wheel");
+    key("mouse", "click to select, and scroll with the wheel");
     out.heading("Devices");
-    key("Space", "start or stop watching the selected GPU");
-    key("o  a", "watch only the selected GPU (o), or all GPUs (a)");
+    key("Space", "show or hide the selected GPU's plots and processes");
+    key("o  a", "show only the selected GPU (o), or all GPUs (a)");
     out.heading("Activity");
     key("1 to 5", "plot: 1 load and memory, 2 temperature and power, 3 PCIe, 4 NVLink, 5 compute units");
     if (state.has_job) {
@@ -47,12 +47,12 @@ void write_help(TextLines& out, const State& state) {
     }
     key("- +", "zoom out (up to an hour) or in");
     out.heading("Processes");
-    key("Enter", "show the selected process's history, or explain unattributed memory");
+    key("Enter", "show the process's history, or explain unattributed memory");
     key("/, F4", "filter by PID, user, name, command or job");
     key("F5, t", "show the processes as a tree, or as a list");
     key("F6, s  r", "choose the sort order (F6, s), or reverse it (r)");
     if (!state.replay) {
-        key("F9, k", "send a signal, after a confirmation");
+        key("F9, k", "kill or signal the process (asks first)");
     }
     out.heading("Reading the numbers");
     key("Utilisation", "the share of time in which the GPU ran anything. A single thread can make it 100%.");

@@ -46,6 +46,29 @@ TEST_F(Commands, AMissingCommandIsSuggested) {
     EXPECT_THAT(run({"report", "http://localhost:9090"}).err, HasSubstr("--prometheus"));
 }
 
+TEST_F(Commands, ANewcomersMistakesGetARemedy) {
+    const std::vector<std::pair<Words, std::string>> cases{
+        {{"reprot"}, "Did you mean `report`? See"},
+        {{"snapshots"}, "Did you mean `snapshot`?"},
+        {{"make"}, "put `run --` before it"},
+        {{"4711"}, "`gpuscope why 4711`"},
+        {{"--json"}, "The monitor has no option --json."},
+        {{"serve", "--port", "8080"}, "`serve` has no option --port."},
+        {{"record", "4711"}, "'4711' was not expected. Follow this example: `gpuscope record --pid"},
+        {{"record", "--", "python"}, "'python' was not expected"},
+        {{"-g", "0", "run", "--", "true"}, "-g must come after the command's name"},
+        {{"run", "--trace", "full", "--", "true"}, "Write --trace alone"},
+        {{"report", "demo:spin", "--html"}, "--html needs a value after it."},
+        {{"report", "--html", "job.gpuscope"}, "Give both names"},
+        {{"report", "starved"}, "write demo:starved"},
+        {{"why", "train.py"}, "`gpuscope snapshot` lists the PIDs"},
+        {{"pick", "--count", "99"}, "Ask for fewer GPUs.\n"}};
+    play(R"({"gpus": [{}]})");
+    for (const auto& [arguments, remedy] : cases) {
+        EXPECT_THAT(run(arguments).err, HasSubstr(remedy));
+    }
+}
+
 TEST_F(Commands, PickPrintsOnlyTheValueAndKeepsToTheJobsGpus) {
     play(R"({"gpus": [{"utilization": 90}, {}, {}, {}]})");
     EXPECT_EQ(output({"pick", "--count", "2", "--memory", "20GiB"}),
