@@ -9,6 +9,7 @@ namespace {
 using Commands = Product;
 
 TEST_F(Commands, ReportPrintsTheSummaryThatRunEndedWith) {
+    use_real_proc();
     const std::string file = sandbox.path("/job.gpuscope");
     const Child::Ending recorded = run({"run", "-o", file, "--", "sh", "-c", "kill -SEGV $$"});
     const std::string summary = output({"report", file, "--summary"});
