@@ -191,7 +191,7 @@ inline constexpr auto host_metrics = std::to_array<MetricInfo>({
 inline constexpr auto job_metrics = std::to_array<MetricInfo>({
     {"cpu_percent", "CPU", Unit::percent, Kind::gauge, 1e6,
      "CPU time of all the job's processes, including short-lived ones; 100 is one core."},
-    {"system_cpu_percent", "CPU in the kernel", Unit::percent, Kind::gauge, 1e6,
+    {"system_cpu_percent", "CPU in system calls", Unit::percent, Kind::gauge, 1e6,
      "The part of the CPU time that was spent in the Linux kernel."},
     {"host_memory_bytes", "Host memory", Unit::bytes, Kind::level, most_bytes,
      "The host memory that the job's processes have resident. A page that several of them share counts once."},
@@ -238,7 +238,7 @@ inline constexpr auto job_metrics = std::to_array<MetricInfo>({
 inline constexpr auto task_metrics = std::to_array<MetricInfo>({
     {"cpu_percent", "CPU", Unit::percent, Kind::gauge, 1e6,
      "CPU time of the process or thread; 100 is one core."},
-    {"system_cpu_percent", "CPU in the kernel", Unit::percent, Kind::gauge, 1e6,
+    {"system_cpu_percent", "CPU in system calls", Unit::percent, Kind::gauge, 1e6,
      "The part of the CPU time that was spent in the Linux kernel."},
     {"host_memory_bytes", "Host memory", Unit::bytes, Kind::level, most_bytes,
      "The host memory that a process has resident (RSS)."},

@@ -54,7 +54,7 @@ std::string noise_text(const Comparison& comparison) {
     if (!comparison.has_several_runs() && std::abs(comparison.change_percent().value()) > 3 * percent) {
         return "";
     }
-    return formatted(" The change is {} the noise: going by the spread of the {}, chance alone can cause {}.",
+    return formatted(" The change is {} the noise: going by the spread of the {}, chance alone can change the time by {}.",
                      comparison.is_within_noise() ? "within" : "more than",
                      comparison.has_several_runs() ? "runs" : "iterations",
                      percent < 50 ? formatted("{:.{}f}%", percent, percent < 9.95 ? 1 : 0)

@@ -38,11 +38,11 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .advice = "[{?encodes}Use a faster preset of the encoder, such as `-preset p1` in ffmpeg, if its quality is enough.][{!encodes}The decoder is at its limit, so decode fewer or smaller frames.]"},
     {.form = "upload", .title = "{copied}", .evidence = "[{link}]", .advice = "[{fewer_bytes}]"},
     {.form = "download", .title = "{copied}", .evidence = "[{link}]", .advice = "[{fewer_bytes}]"},
-    {.form = "pageable-upload", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
-    {.form = "pageable-download", .title = "{copied}, through pageable memory", .evidence = "[{link}]"},
+    {.form = "pageable-upload", .title = "{copied}, through unpinned (pageable) memory", .evidence = "[{link}]"},
+    {.form = "pageable-download", .title = "{copied}, through unpinned (pageable) memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
-     .evidence = "[{?ranks_compared}That does not include waiting for a rank that was still busy on its CPU. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
+     .evidence = "[{?ranks_compared}The time for exchanges does not include waiting for a rank that was still busy on its CPU. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
      .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
@@ -64,9 +64,9 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .evidence = "In that time the job neither computed nor waited for storage.[ It used {used_cores} in all.]"},
     {.form = "other-gpu", .title = "[{!gpu}The GPUs][{?gpu}The GPU] waited for another GPU of the job for {wait_percent} of {period}",
      .evidence = "The GPUs do not finish their work at the same time."},
-    {.form = "idle", .title = "Neither the GPU nor the CPU did anything for the job for {wait_percent} of {period}",
+    {.form = "idle", .title = "The job used neither the GPU nor the CPU for {wait_percent} of {period}",
      .evidence = "[The GPU worked only for other programs.{?others_percent} ][The job used {used_cores}, and did not wait for storage.]",
-     .advice = "[{!ended}{?has_job}If the job is done, end it: it may be holding a GPU that others need.]"},
+     .advice = "[{!ended}{?has_job}If the job is done, end it[{!without_gpu}, so that others can use its GPU]. If you think that it hangs, ask again in 20 seconds.]"},
     {.form = "inactive", .title = "The GPU did nothing for {wait_percent} of {period}", .evidence = "What its programs did meanwhile was not recorded.", .advice = "{follow_job}"},
     {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
      .evidence = "[{?was_used}It was in use too briefly to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
@@ -207,10 +207,10 @@ std::string headline(const Assessment& assessment) {
 
 std::string evidence(const Assessment& assessment) {
     const Facts facts = facts_of(assessment);
-    return phrase::sentences({fill("[This is about {gpu}.]", facts), fill(wording_of(assessment).evidence, facts),
+    return phrase::sentences({fill("[For nearly as much of the time, {rival}. ][This is about {gpu}.]", facts),
+                              fill(wording_of(assessment).evidence, facts),
                               fill("[Over the whole time, it was busy for {overall_percent}. ]"
-                                   "[For nearly as much of the time, {rival}. ][{?brief}The work "
-                                   "was too short to be sure. ]"
+                                   "[{?brief}The work was too short to be sure. ]"
                                    "[Most of the wait was in step \"{step}\". ][{differing_gpus} had another verdict.]",
                                    facts)});
 }
