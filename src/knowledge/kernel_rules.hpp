@@ -74,18 +74,18 @@ inline constexpr auto kernel_rules = std::to_array<Rule>({
      .costs = {.kernel = "matmul/*/unaligned"}, .speedup = 4, .least_share = 0.15, .is_certain = true},
     {.id = "tensor-cores-unused", .title = "Matrix products do not use the fast tensor cores",
      .evidence = "They run on the 32-bit (FP32) units, which are several times slower.[ They take {share_percent} of the time.]",
-     .fix = "[{?pytorch}Call `torch.set_float32_matmul_precision(\"high\")` at the start.][{?cupy}Set `CUPY_TF32=1`.][{?jax}Leave `jax_default_matmul_precision` and `precision=` at their defaults.]"
-            "[{?cuda}Call `cublasSetMathMode` with `CUBLAS_TF32_TENSOR_OP_MATH`.] That rounds their inputs to three digits, which is usually fine for training.",
+     .fix = "[{?pytorch}Call `torch.set_float32_matmul_precision(\"high\")` once, before the loop.][{?cupy}Set `CUPY_TF32=1`.][{?jax}Leave `jax_default_matmul_precision` and `precision=` at their defaults.]"
+            "[{?cuda}Call `cublasSetMathMode` with `CUBLAS_TF32_TENSOR_OP_MATH`.] Products then have 3 significant digits, usually enough for training.",
      .costs = {.kernel = "matmul/fp32/plain/* !*gemv*", .when = "capability>7 pytorch|cupy|jax|cuda kernel_seconds>3e-5"}, .speedup = 4, .least_share = 0.15, .is_certain = true},
     // Without a trace, only a sample that falls into the model's forward pass can name a line.
     {.id = "tensor-cores-unused", .title = "Matrix products do not use the fast tensor cores",
      .evidence = "The tensor cores are idle, and the slower 32-bit (FP32) units are busy.",
-     .fix = "Call `torch.set_float32_matmul_precision(\"high\")` at the start. That rounds their inputs to three digits, which is usually fine for training.",
+     .fix = "Call `torch.set_float32_matmul_precision(\"high\")` once, before the loop. Products then have 3 significant digits, usually enough for training.",
      .costs = {.when = "!traced pytorch capability>7 fp32_percent>40 tensor_percent<5 fp64_percent<20"},
      .sign = {.in = "torch.nn.modules.* F.linear torch.matmul torch.bmm torch.mm *@*"}, .least_sign_share = 0.001, .speedup = 4, .least_share = 0.15},
     {.id = "tensor-cores-unused", .title = "Matrix products do not use the fast tensor cores",
      .evidence = "The tensor cores are idle, and the slower 32-bit (FP32) units are busy.",
-     .fix = "Call `torch.set_float32_matmul_precision(\"high\")` at the start. That rounds their inputs to three digits, which is usually fine for training.",
+     .fix = "Call `torch.set_float32_matmul_precision(\"high\")` once, before the loop. Products then have 3 significant digits, usually enough for training.",
      .costs = {.when = "!traced pytorch capability>7 fp32_percent>40 tensor_percent<5 fp64_percent<20"}, .speedup = 4, .least_share = 0.15},
     {.id = "double-precision", .title = "The GPU computes in double precision",
      .evidence = "Its kernels work on `float64`, which is NumPy's default type. That is at least twice as slow as `float32`.",

@@ -44,6 +44,9 @@ struct Rule {
     std::string_view title;
     std::string_view evidence;
     std::string_view fix; ///< one change, which is safe if it is followed to the letter
+    /// Patterns for the line that the fix changes, where the time goes to another. If just one line of the user's
+    /// source fits, it is the fact `edit_place`.
+    std::string_view edit;
 
     Where costs; ///< the time that it explains
     /// What must also have been seen, if that is something else. It then names the line. It is looked for among the

@@ -6,8 +6,10 @@
 #include <unordered_map>
 
 #include "base/lists.hpp"
+#include "base/text.hpp"
 #include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/rules/patterns.hpp"
+#include "platform/file.hpp"
 
 namespace gpuscope::rules {
 namespace {
@@ -126,6 +128,14 @@ void find_place(const Chosen& parts, bool as_seen, Loop loop, Match& match) {
     }
 }
 
+/// None unless just one line of the user's source fits.
+std::optional<Frame> only_line(const Parts& parts, std::string_view patterns) {
+    if (const auto found = patterns.empty() ? std::nullopt : parts.source.find(patterns); found && found->size() == 1) {
+        return found->front();
+    }
+    return std::nullopt;
+}
+
 /// Marks the parts as explained. Where they have most of a line, what the line does besides is a part of the same.
 void explain(Chosen& chosen, Parts& parts, Match& match) {
     const bool of_kernels = chosen.front()->is_kernel;
@@ -192,10 +202,12 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
         match.facts.number("loop_line", loop->line);
     }
     find_place(signs, has_sign, has_sign ? Loop::any : rule.loop, match);
-    if (const auto named = rule.line.empty() ? std::nullopt : parts.source.find(rule.line);
-        named && named->size() == 1) {
-        match.location = named->front();
+    if (const std::optional<Frame> named = only_line(parts, rule.line)) {
+        match.location = named;
         match.inside.clear();
+    }
+    if (const std::optional<Frame> edited = only_line(parts, rule.edit)) {
+        match.facts.set("edit_place", formatted("{}:{}", base_name(edited->file), edited->line));
     }
     explain(chosen, parts, match);
     const double share = std::min(sum_of(chosen, false) / judged_seconds, 1.0);

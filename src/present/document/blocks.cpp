@@ -20,7 +20,9 @@ void AdviceOnce::drop_repeats(FindingEntry& finding) {
 
 std::string AdviceOnce::once(const std::string& advice, const std::string& title) {
     const auto [first, is_new] = given_.try_emplace(advice, title);
-    return is_new || advice.empty() ? advice : first->second == title ? "The same as above." : formatted("The same as for \"{}\".", first->second);
+    return is_new || advice.empty() ? advice
+           : first->second == title ? "The same as above."
+                                    : formatted("The same as for \"{}\".", first->second);
 }
 
 void AdviceOnce::drop_repeats(Answer& answer) {

@@ -178,7 +178,7 @@ void add_budget(Summary& summary, const doc::Answer& answer, const Report& repor
         return;
     }
     TextLines& text = summary.add(Priority::budget, after_blank_line);
-    text.paragraph({formatted("{}: {}", answer.budget.title, answer.budget.text())});
+    text.paragraph({"Where the time went: " + answer.budget.text()});
     if (const std::string imports = slow_imports_text(report); !imports.empty()) {
         text.paragraph({"Slowest imports: " + imports});
     }

@@ -327,15 +327,16 @@ Json figure_json(const Excerpt& excerpt, const Report& report, std::vector<Figur
                     {"end_seconds", info.seconds_at(box.end)}};
     };
     const bool is_of_others = shows_gpu && std::ranges::none_of(report.gpus, &ReportedGpu::counts);
-    return {{"schema", json::schema},
-            {"from_seconds", info.seconds_at(excerpt.start())},
-            {"to_seconds", info.seconds_at(excerpt.end())},
-            {"time_unit", time_unit_json(excerpt.end() - excerpt.start())},
-            {"caption",
-             json::text(is_of_others ? "The job used no GPU. Any load in these plots is from other processes." : "")},
-            {"absent", std::move(absent)},
-            {"steps", json::array_of(step_boxes(excerpt), box_json)},
-            {"panels", std::move(drawn)}};
+    return {
+        {"schema", json::schema},
+        {"from_seconds", info.seconds_at(excerpt.start())},
+        {"to_seconds", info.seconds_at(excerpt.end())},
+        {"time_unit", time_unit_json(excerpt.end() - excerpt.start())},
+        {"caption",
+         json::text(is_of_others ? "The job used no GPU. Any GPU load in these plots is from other processes." : "")},
+        {"absent", std::move(absent)},
+        {"steps", json::array_of(step_boxes(excerpt), box_json)},
+        {"panels", std::move(drawn)}};
 }
 
 } // namespace

@@ -54,11 +54,11 @@ std::string noise_text(const Comparison& comparison) {
     if (!comparison.has_several_runs() && std::abs(comparison.change_percent().value()) > 3 * percent) {
         return "";
     }
-    return formatted(" The change is {} the noise: going by the spread of the {}, chance alone can change the time by {}.",
-                     comparison.is_within_noise() ? "within" : "more than",
-                     comparison.has_several_runs() ? "runs" : "iterations",
-                     percent < 50 ? formatted("{:.{}f}%", percent, percent < 9.95 ? 1 : 0)
-                                  : formatted("a factor of {:.1f}", 1 + (percent / 100)));
+    return formatted(
+        " The change is {} the noise: going by the spread of the {}, chance alone can change the time by {}.",
+        comparison.is_within_noise() ? "within" : "more than", comparison.has_several_runs() ? "runs" : "iterations",
+        percent < 50 ? formatted("{:.{}f}%", percent, percent < 9.95 ? 1 : 0)
+                     : formatted("a factor of {:.1f}", 1 + (percent / 100)));
 }
 
 std::string causes_text(const ComparedPart& whole) {
@@ -236,8 +236,10 @@ std::string comparison_figures(const Comparison& comparison) {
         }
     }
     if (comparison.startup_matters() && !comparison.by_iteration && !comparison.has_several_runs()) {
-        text += formatted(" Without start-up and shut-down, the work took {}.",
-                          instead_of_text(whole, &Cost::work_seconds));
+        const double share = 1 + (whole.change_percent(&Cost::work_seconds).value_or(0) / 100);
+        text += formatted(" Without start-up and shut-down, the work took {}{}.",
+                          instead_of_text(whole, &Cost::work_seconds),
+                          share > 0 && share <= 0.5 ? formatted(", which is {:.1f} times as fast", 1 / share) : "");
     }
     return text + causes_text(whole);
 }

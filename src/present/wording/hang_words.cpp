@@ -176,7 +176,8 @@ std::string remedy_for_ranks(const Hang& hang) {
                "MASTER_PORT.";
     }
     return hang.groups.size() > 1
-               ? "Make every rank call the same collectives in the same order. Look for a collective under a condition that "
+               ? "Make every rank call the same collectives in the same order. Look for a collective under a condition "
+                 "that "
                  "differs between ranks, and for ranks with different numbers of batches."
                : "Check that all ranks pass the same sizes to that collective. If they do, suspect the network: under "
                  "NCCL, NCCL_DEBUG=INFO shows its errors.";
@@ -241,7 +242,8 @@ std::string hang_remedy(const Hang& hang) {
         return "Check that this code can end. If it only takes long, share its work among the ranks.";
     default:
         return root.state == ThreadState::lock
-                   ? "Look for a thread that ended or failed without releasing a lock, or for two locks that are taken in "
+                   ? "Look for a thread that ended or failed without releasing a lock, or for two locks that are taken "
+                     "in "
                      "different orders. Give the wait a time-out."
                    : "Check what the other side is waiting for, and give this wait a time-out.";
     }

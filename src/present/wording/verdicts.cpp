@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "knowledge/rule.hpp"
 #include "present/wording/conclusions.hpp"
 #include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
@@ -54,7 +55,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "setup", .title = "{waited} the CPU, mostly in CUDA calls that allocate, free, load or compile", .evidence = "[{cpu}]"},
     {.form = "own-cores", .title = "{waited} CPU work that kept most of its cores busy", .evidence = "[{cpu} ][It may use {allowed_cores}.]",
      .advice = "[{?mostly_workers}The workers use every core that the job has, so more workers will not help. Prepare the data once, before the run, so that they have less to do.]"},
-    {.form = "cores-taken", .title = "{waited} a CPU core that other programs hold",
+    {.form = "cores-taken", .title = "{waited} CPU work that had to queue for a free core",
      .evidence = "[On average, {queued_threads} of the job's threads were ready to run, but had no core. ][{!queued_threads}Programs were queueing for the CPU. ][{cpu}]",
      .advice = "Run the job on cores that no other program uses. `top` shows which are free, and `taskset -c` picks them."},
     {.form = "storage", .title = "{waited} storage",
@@ -70,7 +71,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "inactive", .title = "The GPU did nothing for {wait_percent} of {period}", .evidence = "What its programs did meanwhile was not recorded.", .advice = "{follow_job}"},
     {.form = "vacant", .title = "[{!was_used}No program was on the GPU][{?was_used}The GPU was unused for {vacant_seconds} of {total_seconds}]",
      .evidence = "[{?was_used}It was in use too briefly to judge.][{!was_used}[{?log}Its memory was empty, and its utilisation was 0%.][{!log}The driver listed no compute process on it.]]"},
-    {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type, and kept its GPU memory meanwhile."},
+    {.form = "prompt", .title = "The job waited at a prompt", .evidence = "It was waiting for a person to type[{!without_gpu}, and kept its GPU memory meanwhile]."},
     {.form = "requests", .title = "The server waited for requests", .evidence = "It did too little work to judge.", .advice = "Record it while it is under load."},
     {.form = "other-program", .title = "What limits the job is unknown, because it shares the GPU",
      .evidence = "[Other programs had the GPU for {others_percent} of the time. ]So it is unknown how the job would run alone."},
@@ -96,12 +97,13 @@ const Wording& wording_of(const Assessment& assessment) {
 /// Names the time that the verdict is about, by the largest part that is left out of it.
 std::string judged_period(const Ledger& ledger) {
     constexpr auto periods = std::to_array<std::pair<Use, std::string_view>>({
-        {Use::vacant, "the time in which a program was on it"},
-        {Use::startup, "the time after start-up"},
-        {Use::shutdown, "the time before shut-down"},
-        {Use::prompt, "the time in which the job was active"},
+        {Use::vacant, "in which a program was on it"},
+        {Use::startup, "after start-up"},
+        {Use::shutdown, "before shut-down"},
+        {Use::prompt, "in which the job was active"},
     });
-    return std::string(std::ranges::max(periods, {}, [&](const auto& each) { return ledger[each.first]; }).second);
+    return formatted("the {} {}", phrase::seconds(ledger.judged()),
+                     std::ranges::max(periods, {}, [&](const auto& each) { return ledger[each.first]; }).second);
 }
 
 /// The assessment's facts, and those that its ledger gives, so that no sentence can disagree with the budget.
@@ -199,10 +201,15 @@ std::string_view label(Category category) {
 }
 
 std::string headline(const Assessment& assessment) {
-    return fill(wording_of(assessment).title, facts_of(assessment)) +
-           (is_healthy(assessment.verdict) && assessment.main_cause && !assessment.facts.has("others_percent")
-                ? ", but it could be faster"
-                : "");
+    const std::string title = fill(wording_of(assessment).title, facts_of(assessment));
+    const Finding* const cause = assessment.main_cause.get();
+    if (cause == nullptr || assessment.facts.has("others_percent")) {
+        return title;
+    }
+    const bool is_of_kernels = cause->rule != nullptr && cause->rule->speedup > 0;
+    return title + (is_healthy(assessment.verdict) ? ", but it could be faster"
+                    : is_of_kernels                ? ". It could also compute faster"
+                                                   : "");
 }
 
 std::string evidence(const Assessment& assessment) {
@@ -244,8 +251,7 @@ std::string advice(const Assessment& assessment) {
 
 std::string how_to_see_more(const Assessment& assessment) {
     if (assessment.verdict <= Verdict::underfilled) {
-        return fill("[{!traced}{!shared}{!failed}To see which GPU functions (kernels) take the time, record the job "
-                    "with `gpuscope run --trace`.]",
+        return fill("[{!traced}{!shared}{!failed}If you need more speed, record the job with `gpuscope run --trace`, which times each GPU function (kernel).]",
                     assessment.facts);
     }
     if (assessment.verdict == Verdict::unknown || assessment.facts.has("without_gpu") ||
