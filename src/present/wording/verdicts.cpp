@@ -251,7 +251,8 @@ std::string advice(const Assessment& assessment) {
 
 std::string how_to_see_more(const Assessment& assessment) {
     if (assessment.verdict <= Verdict::underfilled) {
-        return fill("[{!traced}{!shared}{!failed}If you need more speed, record the job with `gpuscope run --trace`, which times each GPU function (kernel).]",
+        return fill("[{!traced}{!shared}{!failed}If you need more speed, record the job with `gpuscope run --trace`, "
+                    "which times each GPU function (kernel).]",
                     assessment.facts);
     }
     if (assessment.verdict == Verdict::unknown || assessment.facts.has("without_gpu") ||
