@@ -56,9 +56,10 @@ ThreadReader::Summary ThreadReader::read(const HostRoot& root, int pid, const Pr
         for (const std::string& name : list_directory(folder).value_or(std::vector<std::string>())) {
             if (const auto tid = parse_number<int>(name);
                 tid && !threads_.contains(*tid) && threads_.size() < most_followed) {
-                read_thread(*tid,
-                            threads_.emplace(*tid, Thread{PolledFile(folder + name + "/stat"), CpuRates(read_at_)})
-                                .first->second);
+                read_thread(*tid, threads_
+                                      .emplace(*tid, Thread{PolledFile(folder + name + "/stat"), CpuRates(read_at_),
+                                                            CounterRate(read_at_)})
+                                      .first->second);
             }
         }
     }
