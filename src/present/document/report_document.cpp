@@ -204,8 +204,7 @@ Cell ending_cell(const RecordingInfo& info) {
 
 std::string demo_note(std::string_view name) {
     return name.starts_with("demo:")
-               ? formatted("{} is an example recording that ships with gpuscope. It was recorded on another machine.",
-                           name)
+               ? "This is an example that ships with gpuscope. It was recorded on another machine."
                : "";
 }
 

@@ -234,9 +234,9 @@ void write_summary(TextLines& out, const Report& report, int most_lines) {
     for (const Finding* cause : causes) {
         add_finding(summary, *cause, report, ++number, names);
     }
-    // The lines that keep a busy GPU busy would only hide a warning below them.
-    const bool wants_lines = others.empty() || !is_healthy(diagnosis.assessment.verdict);
-    const bool has_lines = wants_lines && add_lines(summary, diagnosis, answer.lines);
+    // Details of a GPU that is simply busy would only distract from a warning.
+    const bool wants_details = others.empty() || !is_healthy(diagnosis.assessment.verdict);
+    const bool has_lines = wants_details && add_lines(summary, diagnosis, answer.lines);
     for (const Finding* other : others) {
         add_finding(summary, *other, report, ++number, names);
     }
@@ -249,7 +249,7 @@ void write_summary(TextLines& out, const Report& report, int most_lines) {
     } else {
         // Without a finding, the verdict's own evidence and advice are the answer.
         const Priority detail = number == 0 && alarms.empty() ? Priority::fix : Priority::verdict_detail;
-        const bool has_evidence = !answer.evidence.empty() && causes.empty();
+        const bool has_evidence = !answer.evidence.empty() && causes.empty() && wants_details;
         if (has_evidence) {
             summary.add(detail, has_lines || number > 0).paragraph({answer.evidence});
         }

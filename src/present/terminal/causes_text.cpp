@@ -30,7 +30,8 @@ std::string causes_markdown() {
     return "# Causes\n\n"
            "These are the causes of slowness that gpuscope recognises. The fixes below are for PyTorch where they "
            "depend on the framework.\n"
-           "A report gives the fix for your own job. [Diagnosis](diagnosis.md) lists the other findings. `gpuscope "
+           "A report gives the fix for your own job. The manual's [diagnosis.md](diagnosis.md) lists the other "
+           "findings. `gpuscope "
            "causes` prints this page.\n" +
            cause_table("The GPU waits", false) + cause_table("The kernels are slow", true) +
            "\nMost causes of slow kernels need `run --trace`. On Hopper and newer data-centre GPUs, plain `run` also "

@@ -121,7 +121,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"job-died", "failed-allocation", "The job ran out of GPU memory",
      "{ending}[ It asked for {asked_bytes}[ on {gpu}][, when [{?free_is_polled}about ]{free_bytes}[ of {total_bytes}] was free][{!free_bytes}, which has {total_bytes}].]"
      "[ Its tensors held {tensor_bytes}[ and its cache {cache_bytes}].][ Other processes held {others_bytes}[, among them another job's {strangers}].][ The program may use only {limit_bytes}.]"
-     "[ The job needs at least {excess_bytes} more than it could get.][{?jax}{?line_raised} JAX raises this error only when the result is used, so an earlier line may have asked for it.][ {had_grown}][ {last_minute}]",
+     "[{!was_growing} The job needs at least {excess_bytes} more than it could get.][{?jax}{?line_raised} JAX raises this error only when the result is used, so an earlier line may have asked for it.][ {had_grown}][ {last_minute}]",
      "[{?is_capped}Raise the limit that the program sets on its own GPU memory.][{!is_crowded}{!is_capped}[{?was_growing}[{?of_inputs}{smaller_inputs}][{?of_cache}[{?pytorch}{expandable_segments}]][{!of_inputs}{!of_cache}[{?of_leak}The][{!of_leak}Unless its inputs grow, the] job keeps something from each iteration. {keep_less}]][{!was_growing}[{?is_fragmented}The cache has enough room, but only in pieces. {expandable_segments}]"
      "[{?is_huge}This one allocation is too large[{?exceeds_gpu} even for the empty GPU]. Compute its result in pieces, or in a way that needs no array of that size.]]]"},
     {"job-died", "emptied-cache", "The job failed, perhaps for lack of GPU memory",

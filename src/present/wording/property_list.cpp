@@ -69,7 +69,7 @@ std::vector<Property> compute_properties(const CudaDevice& cuda, const Propertie
                         Unit::bytes),
         number_property("shared_memory_per_block_optin_bytes", "  on request", cuda.shared_memory_per_block_optin_bytes,
                         Unit::bytes),
-        number_property("single_to_double_ratio", "Single-to-double ratio", cuda.single_to_double_ratio),
+        number_property("single_to_double_ratio", "FP32 to FP64 speed", cuda.single_to_double_ratio),
         flag("overlaps_copies", "Copies overlap kernels", cuda.copy_engines),
         number_property("copy_engines", "Copy engines", cuda.copy_engines),
         flag("kernel_timeout", "Kernel time-out", cuda.kernel_timeout),
