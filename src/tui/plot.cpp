@@ -192,13 +192,13 @@ void draw_plot(Grid& grid, Rect area, const Plot& plot) {
     }
     const bool roomy = area.width >= axis_width(plot.unit) + 21;
     Rect time_axis = area.take_bottom(area.height >= (plot.steps != nullptr ? 3 : 6) ? 1 : 0);
-    const Rect value_axis = area.take_left(roomy && area.height >= 2 ? axis_width(plot.unit) : 1);
+    Rect value_axis = area.take_left(roomy && area.height >= 2 ? axis_width(plot.unit) : 1);
     time_axis.take_left(value_axis.width);
     if (area.empty()) {
         return;
     }
-    const std::vector<Reading> filled = values_of(plot.area, plot, area.width);
-    const std::vector<Reading> drawn = values_of(plot.line, plot, area.width);
+    std::vector<Reading> filled = values_of(plot.area, plot, area.width);
+    std::vector<Reading> drawn = values_of(plot.line, plot, area.width);
     double peak = -1;
     for (std::size_t i = 0; i < filled.size(); ++i) {
         peak = std::max({peak, filled[i].value_or(-1), drawn[i].value_or(-1)});
@@ -209,6 +209,14 @@ void draw_plot(Grid& grid, Rect area, const Plot& plot) {
     if (peak < 0 && !plot.excuse.empty()) {
         draw_centered(grid, area, {text_width(plot.excuse) <= area.width ? plot.excuse : "", Tone::muted});
         return;
+    }
+    // A job's CPU use can need a longer label than the axis has room for, such as 1000%.
+    if (const int lack = text_width(reading_text(top, plot.unit)) + 1 - value_axis.width;
+        lack > 0 && value_axis.width > 1) {
+        value_axis.width += area.take_left(lack).width;
+        time_axis.take_left(lack);
+        filled = values_of(plot.area, plot, area.width);
+        drawn = values_of(plot.line, plot, area.width);
     }
     draw_value_axis(grid, value_axis, top, plot.unit);
     if (plot.steps == nullptr || !draw_steps(grid, area, time_axis, plot)) {

@@ -249,6 +249,16 @@ TEST_F(Replay, MemoryIsPlottedInBytesWhereALogLacksTheTotal) {
     EXPECT_THAT(text(), AllOf(HasSubstr(" 30.0 GiB"), HasSubstr("32.0 GiB┤")));
 }
 
+TEST_F(Replay, TheAxisOfAJobWithManyCoresIsWhole) {
+    recording->shape = [](Sample& sample, Duration) {
+        sample.job.readings["cpu_percent"] = 12'000;
+        return true;
+    };
+    open();
+    wait(9s);
+    EXPECT_THAT(text(), HasSubstr("15000%┤"));
+}
+
 TEST_F(Replay, WithoutGpusItGivesTheReasonAndTheJob) {
     recording.emplace(20s, 0);
     recording->facts.driver_failure = "No NVIDIA driver is installed.";
