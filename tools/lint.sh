@@ -54,8 +54,9 @@ lint() {
     "$lint_env/bin/shellcheck" dev .ci/run tools/*.sh deploy/slurm/*.sh
     source_files '*.py' | xargs "$lint_env/bin/ruff" check --no-cache
     source_files '*.py' | xargs "$lint_env/bin/ruff" format --no-cache --check
-    source_files '*.py' | grep -v '^tests/' |
-        xargs "$lint_env/bin/mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy"
+    local mypy=("$lint_env/bin/mypy" --strict --ignore-missing-imports --cache-dir "$build/mypy")
+    source_files '*.py' | grep -v -e '^tests/' -e '^demos/' | xargs "${mypy[@]}"
+    "${mypy[@]}" --allow-subclassing-any demos/*.py # PyTorch is not installed here, so its classes are unknown.
     in_web prettier --check --log-level warn .
     in_web tsc
     in_web eslint --max-warnings 0

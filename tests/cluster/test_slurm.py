@@ -56,7 +56,7 @@ def test_the_tasks_of_srun_are_one_job(slurm: Slurm) -> None:
     )
     assert result.returncode == 7, result.stderr
     job = result.stdout.split()[0]
-    assert result.stderr.count(f"full report: gpuscope report runs/{job}/ ") == 1
+    assert result.stderr.count(f"full report: gpuscope report runs/{job}/\n") == 1
     assert "exists" not in result.stderr
     found = report(work / "runs" / job)
     assert (found["complete"], found["exit_code"], found["team"]["job"]) == (True, 7, job)

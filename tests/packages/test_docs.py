@@ -11,7 +11,7 @@ from support import ROOT
 
 
 def each_page(has):
-    return pytest.mark.parametrize("page", filter(has, pages(ROOT)), ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize("page", list(filter(has, pages(ROOT))), ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def in_terminal(place, command):
