@@ -44,8 +44,8 @@ TEST_F(Diagnosed, RunEndsWithTheCauseAndTheFix) {
     std::ranges::replace(said, '\n', ' ');
     said.erase(std::ranges::unique(said, [](char one, char next) { return one == ' ' && next == ' '; }).begin(),
                said.end());
-    EXPECT_THAT(said, AllOf(HasSubstr("(underfilled,"), HasSubstr(found["advice"].get<std::string>()),
-                            HasSubstr("gpuscope report " + file)));
+    EXPECT_THAT(said, AllOf(HasSubstr("on only a small part of the chip (confidence: "),
+                            HasSubstr(found["advice"].get<std::string>()), HasSubstr("gpuscope report " + file)));
     EXPECT_LE(std::ranges::count(ending.err, '\n'), 25);
     EXPECT_EQ(found["verdict"], "underfilled");
     EXPECT_THAT(found["confidence"].get<std::string>(), AnyOf("likely", "confirmed"));

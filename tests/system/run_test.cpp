@@ -104,7 +104,7 @@ TEST_F(Run, TheJobKeepsItsTerminalAndJobControl) {
     ASSERT_TRUE(shell.read_until("got-42", 30s));
     shell.type("bye\n");
     EXPECT_THAT(shell.read_until("gpuscope report", 30s).value_or(""),
-                AllOf(HasSubstr("job-died"), Not(HasSubstr("got-42"))));
+                AllOf(HasSubstr("The job failed"), Not(HasSubstr("got-42"))));
     EXPECT_EQ(report()["exit_code"], 3);
 }
 

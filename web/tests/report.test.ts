@@ -33,7 +33,7 @@ test("the report opens offline, and gives the answer first", async (t) => {
   ]);
   const verdict = await textOf(card(page, "Verdict"));
   // The page sets the evidence's first sentence as a heading, without its full stop, and the causes before the rest.
-  for (const text of [...report.evidence.split(/(?<=^[^.]*)\. /), report.advice])
+  for (const text of [...report.evidence.split(/(?<!\. .*)\. /), report.advice])
     assert.ok(verdict.includes(text.replaceAll("`", "")), verdict);
   assert.match(verdict, /[\d.]+ s \d+% .*[\d.]+ s \d+%/, "the time budget");
   assert.deepEqual(await card(page, "Verdict").locator(".advice code").allInnerTexts(), [

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "diagnosis/lines/hotspots.hpp"
 #include "diagnosis/rules/patterns.hpp"
-#include "platform/file.hpp"
 
 namespace gpuscope::rules {
 namespace {
@@ -207,7 +206,8 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
         match.inside.clear();
     }
     if (const std::optional<Frame> edited = only_line(parts, rule.edit)) {
-        match.facts.set("edit_place", formatted("{}:{}", base_name(edited->file), edited->line));
+        match.facts.set("edit_place",
+                        formatted("{}:{}", edited->file.substr(edited->file.rfind('/') + 1), edited->line));
     }
     explain(chosen, parts, match);
     const double share = std::min(sum_of(chosen, false) / judged_seconds, 1.0);

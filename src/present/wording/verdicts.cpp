@@ -201,14 +201,15 @@ std::string_view label(Category category) {
 }
 
 std::string headline(const Assessment& assessment) {
-    const std::string title = fill(wording_of(assessment).title, facts_of(assessment));
+    std::string title = fill(wording_of(assessment).title, facts_of(assessment));
     const Finding* const cause = assessment.main_cause.get();
     if (cause == nullptr || assessment.facts.has("others_percent")) {
         return title;
     }
-    const bool is_of_kernels = cause->rule != nullptr && cause->rule->speedup > 0;
+    const bool says_more =
+        assessment.verdict > Verdict::underfilled && cause->rule != nullptr && cause->rule->speedup > 0;
     return title + (is_healthy(assessment.verdict) ? ", but it could be faster"
-                    : is_of_kernels                ? ". It could also compute faster"
+                    : says_more                    ? ". It could also compute faster"
                                                    : "");
 }
 
