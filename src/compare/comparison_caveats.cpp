@@ -29,7 +29,7 @@ bool has_cured_kernels(const ComparedPart& part, Side side) {
         const auto& [own, other] =
             side == Side::after ? std::tie(each.after, each.before) : std::tie(each.before, each.after);
         return own.empty() && std::ranges::any_of(other, [](const Finding& cause) {
-                   return cause.rule != nullptr && cause.rule->speedup > 0;
+                   return cause.rule != nullptr && cause.rule->is_of_kernels();
                });
     });
 }

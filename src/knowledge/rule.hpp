@@ -63,6 +63,9 @@ struct Rule {
     double least_share = 0.1;  ///< of the time, which it must cost
     bool is_certain = false;   ///< Nothing else looks the same, so it is `confirmed` and not only `likely`.
     std::string_view explains; ///< the id of a more general finding, which is then only information
+
+    /// Otherwise it is about idle time.
+    [[nodiscard]] constexpr bool is_of_kernels() const { return speedup > 0; }
 };
 
 /// Those about idle time, and then those about kernels.

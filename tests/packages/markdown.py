@@ -12,8 +12,8 @@ def pages(root: Path) -> list[Path]:
     return sorted([*root.glob("*.md"), *root.glob("docs/**/*.md")])
 
 
-def blocks(page: Path, language: str) -> list[str]:
-    return [code for kind, code in FENCE.findall(page.read_text()) if kind == language]
+def blocks(text: str, language: str) -> list[str]:
+    return [code for kind, code in FENCE.findall(text) if kind == language]
 
 
 def prose(page: Path) -> str:
@@ -34,7 +34,11 @@ def anchors(page: Path) -> set[str]:
 
 def examples(page: Path) -> list[tuple[str, str]]:
     """Each command of the `console` blocks, with the output that the page shows for it."""
-    parts = [part for block in blocks(page, "console") for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]]
+    parts = [
+        part
+        for block in blocks(page.read_text(), "console")
+        for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]
+    ]
     found = [re.match(r"((?:.*\\\n)*.*)\n", part) for part in parts]
     return [(match[1], match.string[match.end() :]) for match in found if match]
 
@@ -48,7 +52,7 @@ def shows(shown: str, printed: str) -> bool:
 
 def gpuscope_calls(page: Path) -> Iterator[list[str]]:
     """The words after `gpuscope` in the `sh` blocks, up to the job's own command or the end of the call."""
-    for block in blocks(page, "sh"):
+    for block in blocks(page.read_text(), "sh"):
         for line in block.replace("\\\n", " ").splitlines():
             for call in re.finditer(r"(?:^|[ (])gpuscope ([^|&;)>]*)", re.sub(r"(^| )#.*|'.*?'|\".*?\"", " ", line)):
                 yield shlex.split(call[1].split(" -- ")[0])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from markdown import blocks
 
 ROOT = Path(__file__).resolve().parents[2]
 SYSTEM_PATH = "/usr/bin:/bin"
@@ -35,7 +35,7 @@ def need(program: str) -> str:
 def snippets(heading: str, language: str, guide: str = "other-languages") -> list[str]:
     """The code in one language under a heading of a guide."""
     section = (ROOT / f"docs/guides/{guide}.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(rf"^```{language}\n(.*?)^```$", section, re.DOTALL | re.MULTILINE)
+    return blocks(section, language)
 
 
 def wait_for(condition: Callable[[], object]) -> None:

@@ -45,7 +45,7 @@ void gather(std::vector<Finding> found, std::vector<Finding>& kept) {
 void yield_to_rules(std::vector<Finding>& found) {
     for (Finding& general : found) {
         const auto explains = [&](const Finding& each) {
-            return each.rule != nullptr && each.rule->speedup == 0 &&
+            return each.rule != nullptr && !each.rule->is_of_kernels() &&
                    (each.rule->explains == general.id || (general.location && each.explains(*general.location)));
         };
         if (general.rule == nullptr && is_one_of(general.id, "pageable-copies repeated-setup") &&

@@ -12,8 +12,8 @@ void raise_never_used(Case& at, const Cards& given) {
     const bool lacks_cuda =
         loaded.has(Framework::pytorch) && !loaded.has(Framework::pytorch_cuda) && !loaded.has(Framework::cuda);
     // A job that failed this early may only have been on its way to the GPU.
-    const bool failed_early = setting.ends_with_job && setting.info.exit_code.value_or(0) != 0 &&
-                              at.ledger().total() < threshold::longest_startup_seconds;
+    const bool failed_early =
+        at.assessment.facts.has("failed") && at.ledger().total() < threshold::longest_startup_seconds;
     if (failed_early && !is_hidden && !lacks_cuda) {
         return;
     }

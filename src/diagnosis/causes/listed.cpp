@@ -27,7 +27,7 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
     }
     const std::ptrdiff_t earlier = std::ssize(at.found); // Those are of other GPUs.
     for (const knowledge::Rule& rule : knowledge::rules()) {
-        const double least = is_healthy(verdict) && rule.speedup == 0 ? least_wait_beside_work * judged : 0;
+        const double least = is_healthy(verdict) && !rule.is_of_kernels() ? least_wait_beside_work * judged : 0;
         auto match = rules::apply(rule, parts, job, judged, std::max(least, threshold::least_traced_seconds));
         if (!match) {
             continue;

@@ -168,7 +168,7 @@ void explain(Chosen& chosen, Parts& parts, Match& match) {
 
 std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Facts& job, double judged_seconds,
                            double least_seconds) {
-    const bool of_kernels = rule.speedup > 0;
+    const bool of_kernels = rule.is_of_kernels();
     const double saved = of_kernels ? 1 - (1 / rule.speedup) : 1;
     const auto is_too_little = [&](const Chosen& some) {
         return some.empty() || saved * sum_of(some, false) < std::max(rule.least_share * judged_seconds, least_seconds);

@@ -16,7 +16,7 @@ std::string cause_table(std::string_view title, bool of_kernels) {
     std::set<std::pair<std::string_view, std::string>> listed;
     for (const knowledge::Rule& rule : knowledge::rules()) {
         if (const std::string fix = wording::fill(rule.fix, facts);
-            (rule.speedup > 0) == of_kernels && listed.emplace(rule.id, fix).second) {
+            rule.is_of_kernels() == of_kernels && listed.emplace(rule.id, fix).second) {
             text += formatted("| `{}` | **{}.** {} | {} |\n", rule.id, rule.title, wording::fill(rule.evidence, facts),
                               fix);
         }

@@ -207,7 +207,7 @@ std::string headline(const Assessment& assessment) {
         return title;
     }
     const bool says_more =
-        assessment.verdict > Verdict::underfilled && cause->rule != nullptr && cause->rule->speedup > 0;
+        assessment.verdict > Verdict::underfilled && cause->rule != nullptr && cause->rule->is_of_kernels();
     return title + (is_healthy(assessment.verdict) ? ", but it could be faster"
                     : says_more                    ? ". It could also compute faster"
                                                    : "");
