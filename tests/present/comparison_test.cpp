@@ -38,6 +38,13 @@ TEST_F(ComparisonViews, TheAnswerComesFirst) {
     EXPECT_EQ(summary(), "AFTER exited with status 1, so the times cannot be compared.");
 }
 
+TEST_F(ComparisonViews, TheGateBlamesAFailedBaselineAndNotTheNewRun) {
+    before = made_up_report(30s);
+    before.info.exit_code = 1;
+    EXPECT_EQ(check_slowdown(compare(before, after), 5),
+              "BEFORE exited with status 1, so it cannot show that AFTER is fast enough. Record BEFORE again.");
+}
+
 TEST_F(ComparisonViews, TheWorkIsGivenApartOnlyWhereStartUpMatters) {
     before.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 99);
     after.diagnosis.assessment = made_up_assessment(Category::arithmetic, Basis::sampled, 59);

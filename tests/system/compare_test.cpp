@@ -24,6 +24,12 @@ TEST_F(Gates, CompareShowsThatTheFixedLoaderIsFaster) {
     EXPECT_THAT(comparison["warnings"].dump(), Not(HasSubstr("gpu-work")));
 }
 
+TEST_F(Gates, LessGpuWorkIsExpectedWhenALesserCauseOfSlowKernelsIsCured) {
+    Json comparison = json({"compare", "demo:finetune", "demo:finetune-3"});
+    EXPECT_THAT(comparison["warnings"].dump(), HasSubstr("less-gpu-work"));
+    EXPECT_EQ(comparison["comparable"], true);
+}
+
 TEST_F(Gates, ASlowerRunExitsWith3AfterTheComparison) {
     const Child::Ending ending =
         run({"compare", "demo:starved-fixed", "demo:starved", "--fail-if-slower", "5", "--json"});

@@ -294,6 +294,10 @@ std::optional<std::string> check_slowdown(const Comparison& comparison, double m
     if (comparison.after.fell_short()) {
         return shortfall_text(comparison, Side::after) + ", so its time does not show that it is fast enough.";
     }
+    if (comparison.before.fell_short()) {
+        return shortfall_text(comparison, Side::before) +
+               ", so it cannot show that AFTER is fast enough. Record BEFORE again.";
+    }
     const Reading change = comparison.change_percent();
     return formatted("{} took {}{}, and only {:g}% more is allowed.",
                      comparison.by_iteration ? "An iteration of AFTER" : "AFTER",
