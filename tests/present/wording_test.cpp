@@ -7,6 +7,7 @@
 #include "platform/file.hpp"
 #include "present/wording/remedies.hpp"
 #include "present/wording/template.hpp"
+#include "support/reports.hpp"
 
 namespace gpuscope::test {
 namespace {
@@ -19,6 +20,12 @@ TEST(Templates, LeaveOutThePartsWhoseFactsAreAbsent) {
     EXPECT_EQ(wording::fill("It held {peak_bytes}[ for {gone_seconds}].", facts), "It held 1.0 GiB.");
     EXPECT_EQ(wording::fill("[{?yes}a[{?no}b][{!no}c]][{!yes}d[{?yes}e]]", facts), "ac");
     EXPECT_EQ(wording::fill("For {gone_seconds}.", facts), "For unknown.");
+}
+
+TEST(Wordings, GiveTheUnreadTimeAsAPartOfTheWholeTime) {
+    Assessment unread = made_up_assessment(Category::unreadable, Basis::measured, 30);
+    unread.ledger.add(Category::vacant, 10, Basis::measured);
+    EXPECT_THAT(wording::evidence(unread), ContainsRegex("could not be read for 30.0.+s of 40.0.+s"));
 }
 
 TEST(Templates, NeverReadAUsersTextAsATemplate) {

@@ -78,7 +78,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "hang", .title = "The job was stalled for {unknown_percent} of {period}"},
     {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
-     .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_percent} of the time.]]",
+     .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_seconds} of {total_seconds}.]]",
      .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log `utilization.gpu` too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},
     {.form = "too-short", .title = "[{!died_early}The job did too little work to judge][{?died_early}The job ended during its start-up]",
      .evidence = "A verdict needs at least a second of work, and three readings that lie within it.",
@@ -116,6 +116,7 @@ Facts facts_of(const Assessment& assessment) {
     facts.number("working_percent", 100 * ledger.share(Use::working))
         .number("wait_percent", 100 * ledger.share(ledger.largest_wait()))
         .number("unknown_percent", 100 * ledger.share(assessment.category))
+        .number("unknown_seconds", ledger[assessment.category])
         .number("vacant_seconds", ledger[Use::vacant])
         .number("total_seconds", ledger.total())
         .number("overall_percent",
