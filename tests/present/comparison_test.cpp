@@ -1,5 +1,6 @@
 #include "present/document/blocks_text.hpp"
 #include "present/json/report_json.hpp"
+#include "present/wording/comparison_words.hpp"
 #include "present/wording/conclusions.hpp"
 #include "support/reports.hpp"
 #include "support/sandbox.hpp"
