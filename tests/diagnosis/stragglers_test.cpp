@@ -161,6 +161,22 @@ TEST_F(Stragglers, TasksThatNeverMeetDoNotWaitForEachOther) {
     }
 }
 
+TEST_F(Stragglers, RanksThatPollInTheirOwnBarrierDoNotBreakUpAPause) {
+    gpus(3, [](int) { return std::pair(50.0, 1.0); });
+    const auto poll = [](int line) {
+        return Part{{own(51, "barrier()"), {.function = "barrier", .file = "/job/train.py", .line = line}}, 1s};
+    };
+    iterate([&](int rank, int iteration) {
+        if (iteration != 80) {
+            return std::vector{forward(), item(90ms)};
+        }
+        return rank == 0 ? std::vector{Part{{own(50, "pickle.dump(state, file)")}, 8s}}
+                         : std::vector{poll(3), poll(4), poll(3), poll(4), poll(3), poll(4), poll(3), poll(4)};
+    });
+    diagnose();
+    EXPECT_THAT(found(), Not(Contains("imbalance")));
+}
+
 TEST_F(Stragglers, ACheckpointIsAPause) {
     count_ = 2;
     compose(length, 2, [](Sample& sample, double seconds) {

@@ -60,6 +60,9 @@ Look look_at(const StackTable& table, const StackSample& sample) {
         look.serves |= is_worker && !only_waits && sample.state != gil ? 1U << i : 0;
     }
     for (const Frame* const frame : frames) {
+        if (is_collective(frame->function)) { // A rank that polls inside one has not moved on.
+            break;
+        }
         constexpr std::size_t mixer = 1'000'003;
         const std::size_t own = std::hash<std::string>()(frame->function) + static_cast<std::size_t>(frame->line);
         look.path = frame->is_own() ? (look.path * mixer) + own : look.path;

@@ -130,13 +130,6 @@ std::optional<Role> role_of_copy(Frames frames) {
     return role == Role::wait ? std::nullopt : role;
 }
 
-bool is_collective(std::string_view name) {
-    name.remove_prefix(name.rfind('.') + 1);
-    std::string plain = lower_case(name);
-    std::erase(plain, '_');
-    return is_one_of(plain, collectives) || is_one_of(name, mpi_calls);
-}
-
 /// It is in a collective, or in `wait` on the handle that an asynchronous one has returned.
 bool waits_for_peers(Frames frames, ThreadState state, bool holds_gil) {
     const Frame& innermost = *frames.back();
@@ -195,6 +188,13 @@ Role role_of(Frames frames, ThreadState state, bool holds_gil) {
     }
     const bool is_off_gpu = state == storage || state == network || (state == sleeping && role > Role::launch);
     return is_off_gpu && role != Role::peer ? Role::host : role;
+}
+
+bool is_collective(std::string_view name) {
+    name.remove_prefix(name.rfind('.') + 1);
+    std::string plain = lower_case(name);
+    std::erase(plain, '_');
+    return is_one_of(plain, collectives) || is_one_of(name, mpi_calls);
 }
 
 Frames below_own(Frames frames) {

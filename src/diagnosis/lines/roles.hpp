@@ -33,6 +33,8 @@ constexpr bool is_on_cpu(ThreadState state) {
 /// What the frame is calling. Where only its line is known, that may be any call on the line.
 std::vector<std::string_view> callees(const Frame& frame);
 Role role_of(Frames frames, ThreadState state, bool holds_gil);
+/// Whether a function or a call of this name makes ranks wait for each other, as `all_reduce` does.
+bool is_collective(std::string_view name);
 
 /// Those below the innermost frame of the user's own code.
 Frames below_own(Frames frames);
