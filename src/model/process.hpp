@@ -35,7 +35,11 @@ struct ProcessIdentity {
     std::string arguments; ///< the command with a NUL after each word; not in recordings
     std::optional<unsigned> uid;
     std::string user; ///< the uid in digits until, or unless, it has a name
-    std::string container;
+    std::string container; ///< its runtime and short id, such as docker:3f4e8a1b2c5d
+    std::string container_name;
+    std::string pod;
+    std::string pod_namespace;
+    std::string jupyterhub_user;
     std::string slurm_job;
     std::vector<Ancestor> ancestors; ///< its parent first; without PID 1
     Frameworks frameworks;           ///< that it was seen to have loaded
