@@ -28,6 +28,20 @@ Result<int> parse_pid(const std::string& text) {
     return fail(formatted("'{}' is not a PID.", text), "`gpuscope snapshot` lists the PIDs on the GPUs.");
 }
 
+Result<std::string> parse_owner_name(const std::string& name) {
+    if (name.empty()) {
+        return fail("A name is empty.", "Give one name, or several with commas between them.");
+    }
+    return name;
+}
+
+bool has_process_of(const std::string& user, const Sample& sample) {
+    const Selection selection{.users = {user}};
+    return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
+        return std::ranges::any_of(gpu.processes, [&](const Process& process) { return selection.includes(process); });
+    });
+}
+
 } // namespace
 
 Option flag(std::string names, std::string help, bool& target, bool value) {
@@ -69,7 +83,22 @@ Option visible_option(Scope& scope) {
 }
 
 Option user_option(Scope& scope) {
-    return list_option("-u,--user", "Only these users' processes", scope.selection.uids, look_up_uid);
+    return list_option("-u,--user", "Only these users' processes, by login name, uid or JupyterHub name",
+                       scope.selection.users, parse_owner_name);
+}
+
+Option container_option(Scope& scope) {
+    return list_option("--container", "Only the processes in these containers, by name or id",
+                       scope.selection.containers, parse_owner_name);
+}
+
+Option pod_option(Scope& scope) {
+    return list_option("--pod", "Only the processes in these Kubernetes pods", scope.selection.pods, parse_owner_name);
+}
+
+Option namespace_option(Scope& scope) {
+    return list_option("--namespace", "Only the processes in these Kubernetes namespaces", scope.selection.namespaces,
+                       parse_owner_name);
 }
 
 Option pid_option(Scope& scope) {
@@ -135,6 +164,19 @@ Option arguments(std::string name, std::string help, std::vector<std::string>& t
                 return {};
             },
             true};
+}
+
+Result<void> find_local_users(Scope& scope) {
+    std::optional<Sample> sample;
+    for (const std::string& user : scope.selection.users) {
+        const auto uid = look_up_uid(user);
+        if (uid) {
+            scope.selection.uids.push_back(*uid);
+        } else if (!has_process_of(user, sample ? *sample : sample.emplace(take_snapshot(scope.sampler, {})))) {
+            return tl::unexpected(uid.error());
+        }
+    }
+    return {};
 }
 
 Result<Sample> look(const Scope& scope, SnapshotExtras extras) {

@@ -36,6 +36,9 @@ Option gpu_option(Scope& scope);
 Option visible_option(Scope& scope);
 Option user_option(Scope& scope);
 Option pid_option(Scope& scope);
+Option container_option(Scope& scope);
+Option pod_option(Scope& scope);
+Option namespace_option(Scope& scope);
 /// The help gives the interval that `scope` has now as the default.
 Option interval_option(Scope& scope);
 Option no_gpm_option(Scope& scope);
@@ -73,6 +76,10 @@ template <class Enum> Option choice_option(std::string names, const char* choice
 
 /// Makes the option store its name in `given` when it is used, so that an error can name a misplaced option.
 Option noted(Option option, std::string& given);
+
+/// Adds this machine's uids for the names given with --user. It fails for a name that is neither an account's nor
+/// that of a JupyterHub user on a GPU. Not for other hosts, whose accounts may differ.
+Result<void> find_local_users(Scope& scope);
 
 /// One sample of every GPU; a failure if there is none.
 Result<Sample> look(const Scope& scope, SnapshotExtras extras);

@@ -41,11 +41,12 @@ Command monitor_command() {
     const auto options = std::make_shared<MonitorArguments>();
     Scope& scope = options->scope;
     const Option readonly = flag("--readonly", "Disable the keys that send signals to processes", options->readonly);
-    const std::vector<Option> all{gpu_option(scope),    visible_option(scope),  user_option(scope),
-                                  pid_option(scope),    interval_option(scope), readonly,
-                                  no_gpm_option(scope), wake_option(scope),     timeout_option(scope)};
-    return {"gpuscope", together({all, display_options(options->display)}),
-            [options] { return run_monitor(*options); }};
+    const std::vector<Option> all{gpu_option(scope),       visible_option(scope),   user_option(scope),
+                                  pid_option(scope),       container_option(scope), pod_option(scope),
+                                  namespace_option(scope), interval_option(scope),  readonly,
+                                  no_gpm_option(scope),    wake_option(scope),      timeout_option(scope)};
+    return {"gpuscope", together({all, display_options(options->display)}), [options] { return run_monitor(*options); },
+            nullptr, [options] { return find_local_users(options->scope); }};
 }
 
 } // namespace gpuscope::cli

@@ -191,12 +191,14 @@ Result<void> check_serve(const ServeArguments& options) {
 
 Command serve_command() {
     const auto options = std::make_shared<ServeArguments>();
-    Command command{.name = "serve",
-                    .options = server_options(*options),
-                    .run = [options] { return run_serve(*options); },
-                    .check = [options] { return check_serve(*options); }};
-    for (const auto make :
-         {gpu_option, visible_option, user_option, pid_option, no_gpm_option, wake_option, timeout_option}) {
+    Command command{
+        .name = "serve",
+        .options = server_options(*options),
+        .run = [options] { return run_serve(*options); },
+        .check =
+            [options] { return check_serve(*options).and_then([&] { return find_local_users(options->scope); }); }};
+    for (const auto make : {gpu_option, visible_option, user_option, pid_option, container_option, pod_option,
+                            namespace_option, no_gpm_option, wake_option, timeout_option}) {
         command.options.push_back(noted(make(options->scope), options->live_option));
         command.options.back().group = "Options for showing this machine";
     }

@@ -25,8 +25,9 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
             return exit_ok;
         }
     }
-    if (!options.scope.selection.uids.empty() && sample->unowned_processes > 0) {
-        complain(formatted("--user leaves out {} whose owner is not visible from here.",
+    if (const std::string_view option = options.scope.selection.process_option();
+        option != "--pid" && sample->unowned_processes > 0) {
+        complain(formatted("{} leaves out {} whose owner is not visible from here.", option,
                            counted(sample->unowned_processes, "process", "processes")));
     }
     const bool explain = !options.scope.selection.filters_processes() && (options.json || !options.brief);
@@ -55,16 +56,18 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
 Command snapshot_command() {
     const auto options = std::make_shared<SnapshotOptions>();
     Scope& scope = options->scope;
-    return {"snapshot",
-            {json_option(options->json),
-             flag("-b,--brief", "Print one line for each GPU, with its users", options->brief),
-             flag("-c,--counters",
-                  "Also measure SM activity (how much of the chip is used), PCIe traffic and CPU use. This takes half "
-                  "a second",
-                  options->counters),
-             gpu_option(scope), visible_option(scope), user_option(scope), pid_option(scope), no_gpm_option(scope),
-             wake_option(scope), timeout_option(scope)},
-            [options] { return run_snapshot(*options); }};
+    return {
+        "snapshot",
+        {json_option(options->json), flag("-b,--brief", "Print one line for each GPU, with its users", options->brief),
+         flag("-c,--counters",
+              "Also measure SM activity (how much of the chip is used), PCIe traffic and CPU use. This takes half "
+              "a second",
+              options->counters),
+         gpu_option(scope), visible_option(scope), user_option(scope), pid_option(scope), container_option(scope),
+         pod_option(scope), namespace_option(scope), no_gpm_option(scope), wake_option(scope), timeout_option(scope)},
+        [options] { return run_snapshot(*options); },
+        nullptr,
+        [options] { return find_local_users(options->scope); }};
 }
 
 } // namespace gpuscope::cli

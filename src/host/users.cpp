@@ -35,7 +35,8 @@ Result<unsigned> look_up_uid(const std::string& user) {
         std::vector<char> buffer(record_buffer_bytes);
         getpwnam_r(user.c_str(), &record, buffer.data(), buffer.size(), &found);
         if (found == nullptr) {
-            return fail(formatted("There is no user '{}'.", user), "Give a login name or a numeric uid.");
+            return fail(formatted("There is no user '{}'.", user),
+                        "Give a login name, a numeric uid, or a JupyterHub user who has a process on a GPU.");
         }
         return found->pw_uid;
     });

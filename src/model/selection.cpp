@@ -22,6 +22,14 @@ Result<DeviceRef> find_named(const std::string& name, const Sample& sample) {
                 formatted("Give an index ({}) or a UUID from `gpuscope info`.", join(sample.gpus, ", ", index_of)));
 }
 
+/// By its name, or by its id: as we show it, short or whole.
+bool names_container(std::string_view name, const ProcessIdentity& who) {
+    constexpr std::size_t whole_id_length = 64;
+    const std::string_view id = std::string_view(who.container).substr(who.container.find(':') + 1);
+    return !id.empty() && (name == who.container_name || name == who.container || name == id ||
+                           (name.size() == whole_id_length && name.starts_with(id)));
+}
+
 } // namespace
 
 std::optional<DeviceRef> parse_label(std::string_view label) {
@@ -35,9 +43,32 @@ std::optional<DeviceRef> parse_label(std::string_view label) {
 }
 
 bool Selection::includes(const Process& process) const {
-    const auto owns = [&](unsigned uid) { return process.identity && process.identity->uid == uid; };
-    return (pids.empty() || std::ranges::count(pids, process.pid) > 0) &&
-           (uids.empty() || std::ranges::any_of(uids, owns));
+    static const ProcessIdentity nobody;
+    const ProcessIdentity& who = process.identity ? *process.identity : nobody;
+    const auto allows = [](const auto& list, const auto& value) {
+        return list.empty() || std::ranges::count(list, value) > 0;
+    };
+    const auto is_user = [&](const std::string& name) {
+        return name == who.user || name == who.jupyterhub_user || (who.uid && parse_number<unsigned>(name) == who.uid);
+    };
+    const auto is_container = [&](const std::string& name) { return names_container(name, who); };
+    return allows(pids, process.pid) && allows(namespaces, who.pod_namespace) && allows(pods, who.pod) &&
+           (containers.empty() || std::ranges::any_of(containers, is_container)) &&
+           ((users.empty() && uids.empty()) || std::ranges::any_of(users, is_user) ||
+            (who.uid && std::ranges::count(uids, *who.uid) > 0));
+}
+
+std::string_view Selection::process_option() const {
+    for (const auto& [option, is_given] : {std::pair{"--user", !users.empty() || !uids.empty()},
+                                           {"--namespace", !namespaces.empty()},
+                                           {"--pod", !pods.empty()},
+                                           {"--container", !containers.empty()},
+                                           {"--pid", !pids.empty()}}) {
+        if (is_given) {
+            return option;
+        }
+    }
+    return "";
 }
 
 Result<VisibleDevices> selected_devices(const Selection& selection, const Sample& sample) {

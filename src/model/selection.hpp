@@ -14,11 +14,17 @@ struct Selection {
     std::vector<std::string> gpus; ///< NVML indices, UUIDs or the starts of UUIDs
     bool only_visible = false;
     std::optional<std::string> cuda_visible_devices; ///< our own environment's
-    std::vector<unsigned> uids;
+    std::vector<std::string> users;                  ///< as typed: login names, JupyterHub names or uids
+    std::vector<unsigned> uids;                      ///< this machine's numbers for `users`; wrong on any other
     std::vector<int> pids;
+    std::vector<std::string> namespaces;
+    std::vector<std::string> pods;
+    std::vector<std::string> containers; ///< names or ids
 
     [[nodiscard]] bool includes(const Process& process) const;
-    [[nodiscard]] bool filters_processes() const { return !uids.empty() || !pids.empty(); }
+    /// The first option that leaves out processes, such as "--user"; empty if there is none.
+    [[nodiscard]] std::string_view process_option() const;
+    [[nodiscard]] bool filters_processes() const { return !process_option().empty(); }
     [[nodiscard]] bool needs_cuda() const { return only_visible && needs_cuda_order(cuda_visible_devices); }
 };
 

@@ -43,15 +43,20 @@ bool may_describe(const Sample& sample) {
     });
 }
 
+Selection without_gpus(Selection selection) {
+    selection.gpus.clear();
+    selection.only_visible = false;
+    return selection;
+}
+
 class LiveSource : public Source {
 public:
     LiveSource(const SamplerOptions& options, const Selection& selection, prometheus::Options metrics,
                bool metrics_only)
         : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
-          processes_{.uids = selection.uids, .pids = selection.pids},
-          sampler_(options, {.continuous = true, .xids = true}), stalls_(options, false),
-          start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()), history_(machine_, options.interval),
-          metrics_only_(metrics_only), streams_(history_.info()),
+          processes_(without_gpus(selection)), sampler_(options, {.continuous = true, .xids = true}),
+          stalls_(options, false), start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()),
+          history_(machine_, options.interval), metrics_only_(metrics_only), streams_(history_.info()),
           exporter_(std::move(metrics), options.interval,
                     [this](Instant to) { return streams_.diagnose(to, exported_window); }) {
         sampler_.want_properties();

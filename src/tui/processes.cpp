@@ -228,7 +228,7 @@ void draw_processes(Frame& frame, Rect area, const State& state, const std::vect
         draw_tag(frame, box.top, hint("/", shortened(state.filter, 24), true), Align::left, Verb::edit_filter);
     }
     if (state.selection.filters_processes()) {
-        draw_tag(frame, box.top, {{state.selection.uids.empty() ? "only --pid" : "only --user", Tone::warning}},
+        draw_tag(frame, box.top, {{formatted("only {}", state.selection.process_option()), Tone::warning}},
                  Align::left);
     }
     draw_tag(frame, box.top, hint("F6", sort_names.at(static_cast<std::size_t>(state.sort))), Align::right,

@@ -49,6 +49,37 @@ TEST(Selection, NarrowsGpusSlicesAndProcesses) {
     EXPECT_EQ(narrowed({.uids = {1000}}, sample)->gpus[0].processes.size(), 2U);
 }
 
+TEST(Selection, FindsUsersByNameAndContainersByNameOrId) {
+    const Process process{.identity =
+                              std::make_shared<const ProcessIdentity>(ProcessIdentity{.uid = 1000,
+                                                                                      .user = "ubuntu",
+                                                                                      .container = "k8s:3f4e8a1b2c5d",
+                                                                                      .container_name = "notebook",
+                                                                                      .pod = "jupyter-alice",
+                                                                                      .pod_namespace = "hub",
+                                                                                      .jupyterhub_user = "alice"})};
+    const std::vector<Selection> matching{{.users = {"bob", "alice"}},
+                                          {.users = {"ubuntu"}},
+                                          {.users = {"1000"}},
+                                          {.users = {"alias"}, .uids = {1000}},
+                                          {.namespaces = {"hub"}, .pods = {"jupyter-alice"}},
+                                          {.containers = {"notebook"}},
+                                          {.containers = {"k8s:3f4e8a1b2c5d"}},
+                                          {.containers = {"3f4e8a1b2c5d"}},
+                                          {.containers = {"3f4e8a1b2c5d" + std::string(52, '0')}}};
+    for (const Selection& selection : matching) {
+        EXPECT_TRUE(selection.includes(process)) << &selection - matching.data();
+        EXPECT_FALSE(selection.includes({.pid = 1})) << &selection - matching.data();
+    }
+    const std::vector<Selection> others{{.users = {"bob"}, .uids = {1001}},
+                                        {.users = {"alice"}, .namespaces = {"ml"}},
+                                        {.pods = {"jupyter"}},
+                                        {.containers = {"3f4e"}}};
+    for (const Selection& selection : others) {
+        EXPECT_FALSE(selection.includes(process)) << &selection - others.data();
+    }
+}
+
 TEST(Selection, AGpuThatDoesNotExistIsAnError) {
     EXPECT_THAT(narrowed({.gpus = {"7"}}, machine()).error().message(),
                 AllOf(HasSubstr("--gpu 7"), HasSubstr("0, 1, 2, 3")));

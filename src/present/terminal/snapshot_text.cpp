@@ -176,7 +176,7 @@ std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
     std::map<std::string, Reading> by_user;
     for (const Process& process : gpu.processes) {
         if (process.slice == slice) {
-            add_known(by_user[process.identity ? process_user(process).text : "?"], process.readings["memory_bytes"]);
+            add_known(by_user[process_owner(process)], process.readings["memory_bytes"]);
         }
     }
     std::vector<std::string> parts = transformed(by_user, [](const auto& each) {

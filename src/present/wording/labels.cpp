@@ -9,6 +9,17 @@
 #include "present/wording/phrases.hpp"
 
 namespace gpuscope {
+namespace {
+
+/// "namespace/pod", or the container's name, or its id.
+std::string container_label(const ProcessIdentity& who) {
+    if (!who.pod.empty()) {
+        return who.pod_namespace.empty() ? who.pod : who.pod_namespace + "/" + who.pod;
+    }
+    return who.container_name.empty() ? who.container : who.container_name;
+}
+
+} // namespace
 
 std::string device_label(int gpu_index, std::optional<int> slice) {
     return std::to_string(gpu_index) + (slice ? ":" + std::to_string(*slice) : "");
@@ -86,6 +97,23 @@ Span process_name(const Process& process) {
 Span process_user(const Process& process) {
     return process.identity && !process.identity->user.empty() ? Span{process.identity->user}
                                                                : Span{"N/A", Tone::muted};
+}
+
+std::string process_owner(const Process& process) {
+    if (!process.identity) {
+        return "?";
+    }
+    const ProcessIdentity& who = *process.identity;
+    if (!who.jupyterhub_user.empty()) {
+        return who.jupyterhub_user;
+    }
+    const bool names_nobody =
+        who.user.empty() || is_one_of(who.user, "root nobody nfsnobody") || parse_number<unsigned>(who.user);
+    // Apptainer always runs under the account of whoever started it.
+    if (!names_nobody || who.container.empty() || who.container.starts_with("apptainer:")) {
+        return process_user(process).text;
+    }
+    return container_label(who);
 }
 
 std::string process_rank(const Process& process) {
