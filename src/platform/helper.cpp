@@ -130,7 +130,7 @@ Helper& Helper::operator=(Helper&& other) noexcept {
 Helper::~Helper() {
     if (pid_ > 0) {
         kill(pid_, SIGKILL);
-        killed_helpers.push_back(pid_);
+        collect_later(pid_);
     }
 }
 
@@ -139,6 +139,10 @@ void Helper::dismiss() {
         kill(pid, SIGTERM);
         std::ignore = try_detached([pid] { waitpid(pid, nullptr, 0); });
     }
+}
+
+void collect_later(pid_t pid) {
+    killed_helpers.push_back(pid);
 }
 
 std::size_t collect_helpers() {

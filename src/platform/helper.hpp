@@ -64,6 +64,8 @@ private:
     Channel channel_;
 };
 
+/// Has `collect_helpers` reap a child that was just killed.
+void collect_later(pid_t pid);
 /// Reaps the killed helpers that have ended, and returns how many have not.
 std::size_t collect_helpers();
 /// Before exit. A container's first process may reap nothing, and each run would leave a zombie, so

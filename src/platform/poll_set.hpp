@@ -13,6 +13,8 @@ namespace gpuscope {
 class PollSet {
 public:
     void watch(int fd) { fds_.push_back({.fd = fd, .events = POLLIN, .revents = 0}); }
+    /// Waits only for its other end to close.
+    void watch_hangup(int fd) { fds_.push_back({.fd = fd, .events = 0, .revents = 0}); }
     void wake_by(Instant deadline) { deadline_ = std::min(deadline_, deadline); }
 
     /// Sleeps until a descriptor has news or the earliest deadline passes.

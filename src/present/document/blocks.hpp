@@ -160,6 +160,7 @@ struct Table {
         int depth = 0;                ///< by which its first cell is indented
         bool extra = false;           ///< shown only with `--all`, or on the page after a click
         std::optional<Answer> detail; ///< what the page opens under it
+        Cell remark;                  ///< If it has text, it stands in place of all cells but the first.
     };
 
     std::string title; ///< for screen readers
