@@ -145,8 +145,11 @@ groups:
           summary: "A job seems to hang on GPU {{ $labels.gpu }} of {{ $labels.host }}"
           description: >-
             `gpuscope why PID` there says what it waits on.
-            {{- with $labels.user }} The user is {{ . }}.{{ end }}
+            {{- with or $labels.jupyterhub_user $labels.user }} The user is {{ . }}.{{ end }}
             {{- with $labels.slurm_job }} The Slurm job is {{ . }}.{{ end }}
+            {{- if eq $labels.runs_in "pod" }} The pod is
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ or $labels.exported_pod $labels.pod }}.{{ end }}
+            {{- if $labels.runs_in }} The container is {{ or $labels.exported_container $labels.container }}.{{ end }}
 
       - alert: GpuHeldButIdle
         expr: gpuscope_usage_gpus and on (host, gpu) rate(gpuscope_gpu_busy_seconds_total[5m]) < 0.01
@@ -156,5 +159,8 @@ groups:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.host }} is held but idle"
           description: >-
             A process has been on it for an hour, and has run next to nothing.
-            {{- with $labels.user }} The user is {{ . }}.{{ end }}
+            {{- with or $labels.jupyterhub_user $labels.user }} The user is {{ . }}.{{ end }}
             {{- with $labels.slurm_job }} The Slurm job is {{ . }}.{{ end }}
+            {{- if eq $labels.runs_in "pod" }} The pod is
+            {{ or $labels.exported_namespace $labels.namespace }}/{{ or $labels.exported_pod $labels.pod }}.{{ end }}
+            {{- if $labels.runs_in }} The container is {{ or $labels.exported_container $labels.container }}.{{ end }}

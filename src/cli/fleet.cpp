@@ -114,7 +114,7 @@ std::vector<Option> fleet_report_options(FleetInput& fleet) {
     const std::vector<Option> own{
         parsed_option("--until", "TIME", "Stop this long ago, or at this date (default: now)", question.until,
                       parse_when),
-        name_option("--job", "ID", "Only this Slurm job, or this pod", question.job),
+        name_option("--job", "ID", "Only this Slurm job, pod or container", question.job),
         name_option("--host", "NAME", "Only this host", question.host),
         {"--step", "TIME", "The time between data points (default: chosen to suit the range)", set_step}};
     std::ranges::transform(own, std::inserter(options, options.begin() + 2),

@@ -39,10 +39,9 @@ public:
         // The last is for GPUs whose holder is unknown.
         for (std::size_t i = 0; i <= fleet.holders.size(); ++i) {
             const Holder holder = i < fleet.holders.size() ? fleet.holders[i] : Holder();
-            Subtotal& user =
-                users_.try_emplace(Holder{.user = holder.user}, Subtotal{{.user = holder.user}}).first->second;
-            subtotals_.push_back(
-                {&user, holder.job.empty() ? nullptr : &jobs_.try_emplace(holder, Subtotal{holder}).first->second});
+            subtotals_.push_back({&subtotal_of(users_, {.user = holder.user}),
+                                  &subtotal_of(namespaces_, {.pod_namespace = holder.pod_namespace}),
+                                  holder.job.empty() ? nullptr : &subtotal_of(jobs_, holder)});
         }
         for (const Event& event : fleet.events) {
             if (event.kind == EventKind::xid) {
@@ -80,6 +79,10 @@ public:
         }
         summary_.users = ranked(users_);
         summary_.jobs = ranked(jobs_);
+        summary_.namespaces = ranked(namespaces_);
+        if (summary_.namespaces.size() == 1 && summary_.namespaces.front().holder == Holder()) {
+            summary_.namespaces.clear();
+        }
         for (auto& [key, trouble] : troubles_) {
             summary_.troubles.push_back(std::move(trouble));
         }
@@ -90,6 +93,17 @@ public:
     }
 
 private:
+    static Subtotal& subtotal_of(std::map<Holder, Subtotal>& subtotals, const Holder& holder) {
+        return subtotals.try_emplace(holder, Subtotal{holder}).first->second;
+    }
+
+    static void charge(Subtotal& subtotal, const Account& account, std::size_t gpu) {
+        add(subtotal.account, account);
+        if (subtotal.gpus.empty() || subtotal.gpus.back() != gpu) {
+            subtotal.gpus.push_back(gpu);
+        }
+    }
+
     static std::vector<Subtotal> ranked(std::map<Holder, Subtotal>& subtotals) {
         std::vector<Subtotal> list;
         for (auto& [holder, subtotal] : subtotals) {
@@ -145,10 +159,7 @@ private:
                 if (subtotal == nullptr) {
                     continue;
                 }
-                add(subtotal->account, own);
-                if (subtotal->gpus.empty() || subtotal->gpus.back() != index) {
-                    subtotal->gpus.push_back(index);
-                }
+                charge(*subtotal, own, index);
                 if (point == points_ && std::ranges::count(counted_, subtotal) == 0) {
                     ++counted_.emplace_back(subtotal)->account.now[state];
                 }
@@ -160,6 +171,9 @@ private:
             all.seconds[State::silent] += to_seconds(history.seen_from(point) - history.start(point));
         }
         all.now[state] = point == points_ ? 1 : 0;
+        if (state == State::lost) { // Nobody holds it, but it is part of the total waste.
+            charge(subtotal_of(namespaces_, {}), all, index);
+        }
         for (Account* account : {&summary_.total, &summary_.hosts.back().account, &summary_.gpus.back().account}) {
             add(*account, all);
         }
@@ -217,7 +231,8 @@ private:
     Summary summary_;
     std::map<Holder, Subtotal> users_;
     std::map<Holder, Subtotal> jobs_;
-    std::vector<std::array<Subtotal*, 2>> subtotals_; ///< each holder's user, and job if it has one
+    std::map<Holder, Subtotal> namespaces_;
+    std::vector<std::array<Subtotal*, 3>> subtotals_; ///< each holder's user, namespace, and job if it has one
     std::vector<Subtotal*> counted_;
     std::map<std::tuple<State, Holder, std::string>, Trouble> troubles_;
     std::map<std::size_t, std::string> last_xids_;

@@ -64,7 +64,7 @@ struct Account {
     PerState<int> now; ///< GPUs
 };
 
-/// The account of one user, job or host.
+/// The account of one user, namespace, job or host.
 struct Subtotal {
     Holder holder;
     std::string host;
@@ -98,8 +98,10 @@ struct Summary {
     std::vector<Trouble> troubles; ///< the costliest first, and silent hosts last
     std::vector<Subtotal> users;   ///< the most wasteful first
     std::vector<Subtotal> jobs;    ///< likewise
-    std::vector<Subtotal> hosts;   ///< in the fleet's order
-    std::vector<Gpu> gpus;         ///< as in Fleet::gpus
+    /// Likewise. One without a name has the rest of the total. It is empty if no pod had a GPU.
+    std::vector<Subtotal> namespaces;
+    std::vector<Subtotal> hosts; ///< in the fleet's order
+    std::vector<Gpu> gpus;       ///< as in Fleet::gpus
     std::vector<Period> timeline;
 };
 

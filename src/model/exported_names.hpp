@@ -61,11 +61,22 @@ inline constexpr std::string_view status = "status";
 inline constexpr std::string_view reason = "reason";
 inline constexpr std::string_view user = "user";
 inline constexpr std::string_view slurm_job = "slurm_job"; ///< `job` is Prometheus's own
+inline constexpr std::string_view jupyterhub_user = "jupyterhub_user";
+// dcgm-exporter has these three too.
+inline constexpr std::string_view pod = "pod";
+inline constexpr std::string_view pod_namespace = "namespace";
+inline constexpr std::string_view container = "container"; ///< its name, or else its runtime and short id
+/// Prometheus fills the three above with the exporter's own pod where a series lacks them. So this says which are the
+/// holder's: all three if it is "pod", and only the last if it is "container".
+inline constexpr std::string_view runs_in = "runs_in";
 inline constexpr std::string_view verdict = "verdict";
 inline constexpr std::string_view finding = "finding";
 inline constexpr std::string_view severity = "severity";
 inline constexpr std::string_view xid = "xid";
 } // namespace label
+
+/// How the short id of a pod's container begins. No name in Kubernetes has a colon.
+inline constexpr std::string_view kubernetes_id_prefix = "k8s:";
 
 /// Series that are no row of the metric table. One whose name ends in `_total` is a counter.
 struct Family {
@@ -89,11 +100,11 @@ inline constexpr Family finding{"gpuscope_finding", "1 while this finding applie
 inline constexpr Family xid_errors{"gpuscope_gpu_xid_errors_total", "Xid errors of this code since the exporter started."};
 inline constexpr Family last_xid{"gpuscope_gpu_last_xid_timestamp_seconds", "Time of the last Xid error with this code."};
 
-// One series for each GPU and holder: a `user` with a `slurm_job`. They are there while it has a process on the GPU.
-inline constexpr Family usage_processes{"gpuscope_usage_processes", "Processes of this user and Slurm job on this GPU."};
-inline constexpr Family usage_gpus{"gpuscope_usage_gpus", "Share of this GPU that this user and Slurm job hold. Those who share a GPU get equal parts."};
-inline constexpr Family usage_memory{"gpuscope_usage_memory_bytes", "Memory that this user and Slurm job use on this GPU."};
-inline constexpr Family usage_utilization{"gpuscope_usage_utilization_ratio", "Share of the last few seconds in which this GPU ran kernels of this user and Slurm job."};
+// One series for each GPU and holder: a `user` with a job, pod or container. They are there while it has a process on it.
+inline constexpr Family usage_processes{"gpuscope_usage_processes", "Processes of this user and job, pod or container on this GPU."};
+inline constexpr Family usage_gpus{"gpuscope_usage_gpus", "Share of this GPU that this user and job, pod or container hold. Those who share a GPU get equal parts."};
+inline constexpr Family usage_memory{"gpuscope_usage_memory_bytes", "Memory that this user and job, pod or container use on this GPU."};
+inline constexpr Family usage_utilization{"gpuscope_usage_utilization_ratio", "Share of the last few seconds in which this GPU ran kernels of this user and job, pod or container."};
 // clang-format on
 
 /// The labels of dcgm-exporter.
@@ -109,10 +120,7 @@ inline constexpr std::string_view driver_version = "DCGM_FI_DRIVER_VERSION";
 inline constexpr std::string_view newer_driver_version = "DCGM_FI_SYSTEM_DRIVER_VERSION"; ///< from 4.9 on
 inline constexpr std::string_view slice_id = "GPU_I_ID"; ///< Under MIG it has series for each slice.
 inline constexpr std::string_view slice_profile = "GPU_I_PROFILE";
-// With its mapping of jobs or pods. We never write these.
-inline constexpr std::string_view slurm_job = "hpc_job";
-inline constexpr std::string_view pod = "pod";
-inline constexpr std::string_view pod_namespace = "namespace";
+inline constexpr std::string_view slurm_job = "hpc_job"; ///< with its mapping of jobs. We never write it.
 } // namespace dcgm_label
 
 /// A field of dcgm-exporter. Version 4.9 renamed most of them, and changed their units to base units.

@@ -41,15 +41,22 @@ struct FleetAxis {
     [[nodiscard]] Instant end(std::size_t point) const { return std::min(time(point), to); }
 };
 
-/// Who has a GPU. Either may be unknown, and is then empty. Under Kubernetes they are a namespace and a pod.
+/// Who has a GPU. What is unknown is empty.
 struct Holder {
-    std::string user;
-    std::string job;
-    /// Where the job's ID is unique: its cluster, a pod's namespace, or both as CLUSTER/NAMESPACE. It may be empty.
+    std::string user; ///< JupyterHub's, where there is one
+    std::string job;  ///< a Slurm job, or else a pod, or else a container
+    /// Where the job's name is unique: its cluster, a pod's namespace or a container's host, or two of them as in
+    /// CLUSTER/NAMESPACE. It may be empty.
     std::string scope;
+    std::string pod;
+    std::string pod_namespace;
+    std::string container;
 
     [[nodiscard]] std::string full_job_name() const { return scope.empty() ? job : scope + "/" + job; }
-    [[nodiscard]] bool is_job(const std::string& name) const { return name == job || name == full_job_name(); }
+    /// The name may have all of the scope, its last part, or none.
+    [[nodiscard]] bool is_job(const std::string& name) const {
+        return name == job || (name.ends_with("/" + job) && ("/" + full_job_name()).ends_with("/" + name));
+    }
     auto operator<=>(const Holder&) const = default;
 };
 

@@ -182,6 +182,40 @@ tests:
               summary: A job seems to hang on GPU 2 of a
               description: "`gpuscope why PID` there says what it waits on. The user is u1. The Slurm job is 77."
 
+  - name: the holder is named, and never the exporter's own pod, which Prometheus adds
+    interval: 1m
+    input_series:
+      - {series: 'gpuscope_gpu_stalled{host="a", gpu="0"}', values: 1x15}
+      - series: >-
+          gpuscope_usage_gpus{host="a", gpu="0", user="1000", jupyterhub_user="u1", runs_in="pod", namespace="mon", pod="own",
+          container="own", exported_namespace="hub", exported_pod="jupyter-u1", exported_container="notebook"}
+        values: 0.25x15
+      - {series: 'gpuscope_usage_gpus{host="a", gpu="0", runs_in="pod", namespace="ml", pod="train", container="main"}', values: 0.25x15}
+      - {series: 'gpuscope_usage_gpus{host="a", gpu="0", runs_in="container", namespace="mon", pod="own", container="k8s:aa"}', values: 0.25x15}
+      - {series: 'gpuscope_usage_gpus{host="a", gpu="0", user="u2", namespace="mon", pod="own", container="own"}', values: 0.25x15}
+    alert_rule_test:
+      - alertname: GpuJobStalled
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels:
+              {severity: warning, host: a, gpu: "0", user: "1000", jupyterhub_user: u1, runs_in: pod, namespace: mon, pod: own,
+              container: own, exported_namespace: hub, exported_pod: jupyter-u1, exported_container: notebook}
+            exp_annotations:
+              summary: A job seems to hang on GPU 0 of a
+              description: "`gpuscope why PID` there says what it waits on. The user is u1. The pod is hub/jupyter-u1. The container is notebook."
+          - exp_labels: {severity: warning, host: a, gpu: "0", runs_in: pod, namespace: ml, pod: train, container: main}
+            exp_annotations:
+              summary: A job seems to hang on GPU 0 of a
+              description: "`gpuscope why PID` there says what it waits on. The pod is ml/train. The container is main."
+          - exp_labels: {severity: warning, host: a, gpu: "0", runs_in: container, namespace: mon, pod: own, container: "k8s:aa"}
+            exp_annotations:
+              summary: A job seems to hang on GPU 0 of a
+              description: "`gpuscope why PID` there says what it waits on. The container is k8s:aa."
+          - exp_labels: {severity: warning, host: a, gpu: "0", user: u2, namespace: mon, pod: own, container: own}
+            exp_annotations:
+              summary: A job seems to hang on GPU 0 of a
+              description: "`gpuscope why PID` there says what it waits on. The user is u2."
+
   - name: of four GPUs one is held and idle, one works in bursts, one is free, and one cannot tell
     interval: 1m
     input_series:

@@ -50,6 +50,18 @@ LOADS = {
 
 
 @dataclass(frozen=True)
+class Pod:
+    namespace: str
+    name: str
+    part: float = 1  # of the GPU's load
+    jupyterhub_user: str = ""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"namespace": self.namespace, "pod": self.name, "container": "main"}
+
+
+@dataclass(frozen=True)
 class Spell:
     """From `start` seconds on, which count from the fleet's end, until the next spell."""
 
@@ -57,6 +69,7 @@ class Spell:
     load: str  # one of LOADS, `lost` or `silent`
     user: str = ""
     job: str = ""
+    pods: Sequence[Pod] = ()
 
 
 @dataclass(frozen=True)
@@ -104,6 +117,12 @@ def ours(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
         yield "gpuscope_usage_memory_bytes", holder, load.memory_gib * GIB, 0
         if "desktop" not in spell.load:
             yield "gpuscope_usage_gpus", holder, 1, 0
+    if spell.pods and spell.load == "idle":  # The dashboard reads this counter, which then stands still.
+        yield "gpuscope_gpu_busy_seconds_total", labels, 0, 0
+    for pod in spell.pods:
+        holder = labels | pod.labels | {"user": "root", "jupyterhub_user": pod.jupyterhub_user, "runs_in": "pod"}
+        yield "gpuscope_usage_memory_bytes", holder, load.memory_gib * GIB * pod.part, 0
+        yield "gpuscope_usage_gpus", holder, 1 / len(spell.pods), 0
 
 
 def theirs(gpu: Gpu, spell: Spell, _end: int) -> Iterator[Reading]:
@@ -144,7 +163,37 @@ def renamed(names: Mapping[str, tuple[str, float]]) -> Exporter:
     return exporter
 
 
+def theirs_by_pod(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
+    """With --kubernetes-virtual-gpus. Two metrics have each pod's part beside the whole, and the rest are repeated."""
+    for name, labels, value, noise in theirs(gpu, spell, end):
+        has_parts = name.endswith(("_GPU_UTIL", "_FB_USED"))
+        if has_parts or not spell.pods:
+            yield name, labels, value, noise
+        for pod in spell.pods:
+            own = labels | pod.labels | {"pod_uid": pod.name if has_parts else ""}
+            yield name, own, value * (pod.part if has_parts else 1), noise
+
+
+def as_daemon_set(inner: Exporter, honor_labels: bool) -> Exporter:
+    """Prometheus adds the labels of the exporter's own pod, whose name here does not give it away."""
+
+    def exporter(gpu: Gpu, spell: Spell, end: int) -> Iterator[Reading]:
+        target = Pod("monitoring", f"agent-{gpu.host}").labels | {"container": "agent"}
+        for name, labels, value, noise in inner(gpu, spell, end):
+            moved = {f"exported_{key}": labels.get(key, "") for key in target}
+            yield name, target | labels if honor_labels else labels | moved | target, value, noise
+        if gpu.index == 0:
+            yield "up", target | {"instance": f"{gpu.host}:{9477 if inner is ours else 9400}"}, 1, 0
+
+    return exporter
+
+
 EXPORTERS: dict[str, Exporter] = {
+    **{
+        f"{name} in a pod{', honoured' * honor_labels}": as_daemon_set(inner, honor_labels)
+        for name, inner in (("gpuscope", ours), ("dcgm", theirs_by_pod))
+        for honor_labels in (False, True)
+    },
     "gpuscope": ours,
     "dcgm": theirs,
     "dcgm 4.9": renamed(RENAMED),

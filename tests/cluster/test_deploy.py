@@ -50,7 +50,7 @@ def prometheus(shared_cluster: Cluster) -> Prometheus:
 
 
 def filled(expression: str, host: str = ".*", gpu: str = ".*") -> str:
-    return re.sub(r"\$(\w+)", lambda name: (VARIABLES | {"host": host, "gpu": gpu})[name[1]], expression)
+    return re.sub(r"\$([a-z_]+)", lambda name: (VARIABLES | {"host": host, "gpu": gpu})[name[1]], expression)
 
 
 def targets() -> Iterator[tuple[str, Json]]:

@@ -364,8 +364,11 @@ def test_the_server_outlives_an_outage_and_ends_during_one(
         assert server.process.wait(60) == 0
 
 
-def test_the_page(prometheus: Prometheus) -> None:
+def run_page_tests(name: str, url: str) -> None:
     need("chromium", "chromium")
-    command = [ROOT / "build/env-web/bin/node", "--test", "--test-reporter=spec", "tests/fleet.cluster.ts"]
-    variables = os.environ | {"PROMETHEUS_URL": prometheus.url}
-    subprocess.run(command, cwd=ROOT / "web", env=variables, check=True, timeout=600)
+    command = [ROOT / "build/env-web/bin/node", "--test", "--test-reporter=spec", f"tests/{name}.cluster.ts"]
+    subprocess.run(command, cwd=ROOT / "web", env=os.environ | {"PROMETHEUS_URL": url}, check=True, timeout=600)
+
+
+def test_the_page(prometheus: Prometheus) -> None:
+    run_page_tests("fleet", prometheus.url)

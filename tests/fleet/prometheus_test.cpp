@@ -178,9 +178,29 @@ TEST_F(Folded, JobsThatShareAGpuShareItsWaste) {
     const waste::Summary made = summary();
     EXPECT_EQ(made.total.wasted_seconds, 20 * 60);
     EXPECT_EQ(made.jobs.at(0).account.wasted_seconds, 15 * 60);
-    EXPECT_EQ(made.jobs.at(1).holder, (Holder{"ns", "p"}));
+    EXPECT_EQ(made.jobs.at(1).holder, (Holder{.job = "p", .pod = "p", .pod_namespace = "ns"}));
     EXPECT_EQ(made.troubles.at(0).wasted_seconds, 15 * 60);
     EXPECT_EQ(made.troubles.at(1).wasted_seconds, 5 * 60);
+}
+
+TEST_F(Folded, ASliceThatPodsShareHasItsOwnMemoryInWhicheverOrderTheyCome) {
+    scraped("44");
+    add(SeriesRole::gpu_metric, "memory_used_bytes", "29", 0x1p30, {{"GPU_I_ID", "1"}, {"pod", "a"}});
+    add(SeriesRole::gpu_metric, "memory_used_bytes", "59", 0x1p30, {{"GPU_I_ID", "1"}});
+    add(SeriesRole::gpu_metric, "memory_used_bytes", "3", 0x1p30, {{"GPU_I_ID", "1"}, {"pod", "b"}});
+    const FleetColumn used = builder.finish().gpus.at(0).metrics["memory_used_bytes"];
+    EXPECT_EQ(used[0], 5 * 0x1p30);
+    EXPECT_EQ(used[1], 9 * 0x1p30);
+}
+
+TEST(FleetHolder, IsCalledByItsNameWithAnyOfItsScope) {
+    const Holder pod{.job = "p", .scope = "east/ml"};
+    for (const char* name : {"p", "ml/p", "east/ml/p"}) {
+        EXPECT_TRUE(pod.is_job(name)) << name;
+    }
+    for (const char* name : {"", "/p", "l/p", "east/p", "ml"}) {
+        EXPECT_FALSE(pod.is_job(name)) << name;
+    }
 }
 
 TEST_F(Folded, FullUtilisationIsAStallOnlyAtLowFlatPower) {

@@ -36,8 +36,9 @@ std::vector<SeriesSpec> anchors_of(const SeriesList& surveyed) {
     if (names_by_gpu.empty()) {
         return anchors;
     }
-    // The memory comes first, because it is there under MIG too.
-    SeriesSpec anchor = wanted_metric(Exporter::dcgm, "memory_used_bytes");
+    // The free memory comes first. It is there under MIG too, and unlike the used memory it has no series without a
+    // pod while pods have the GPU.
+    SeriesSpec anchor = wanted_metric(Exporter::dcgm, "memory_free_bytes");
     anchor.role = SeriesRole::scrapes;
     for (const auto& [key, names] : names_by_gpu) {
         if (std::ranges::none_of(anchor.names(),

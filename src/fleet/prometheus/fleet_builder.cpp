@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <limits>
-#include <span>
 
 #include "base/text.hpp"
 #include "fleet/prometheus/queries.hpp"
@@ -37,6 +36,12 @@ void mend_utilization(std::vector<std::pair<std::size_t, double>>& points, doubl
     }
 }
 
+/// One holder can have several series in a step, as when the exporter's own labels change.
+void add_share(std::vector<Holding>& holdings, std::size_t holder, double share) {
+    const auto own = std::ranges::find(holdings, holder, &Holding::holder);
+    (own != holdings.end() ? *own : holdings.emplace_back(Holding{holder})).share += share;
+}
+
 } // namespace
 
 Exporter exporter_of(const TimeSeries& series) {
@@ -67,20 +72,29 @@ std::string key_of(const Device& device) {
 }
 
 Holder holder_of(const TimeSeries& series, Exporter exporter) {
-    const std::string cluster(series.label("cluster"));
-    if (exporter == Exporter::gpuscope) {
-        const std::string job(series.label(label::slurm_job));
-        return {std::string(series.label(label::user)), job, job.empty() ? "" : cluster};
+    const bool ours = exporter == Exporter::gpuscope;
+    const std::string_view pod = series.label(label::pod);
+    const std::string_view container = series.label(label::container);
+    // Where no pod has the GPU, these labels are often the target's, and so name the exporter itself.
+    const bool has_pod = ours ? series.label(label::runs_in) == "pod" : !pod.empty() && !contains(pod, "dcgm-exporter");
+    const bool has_container =
+        ours ? !series.label(label::runs_in).empty() : has_pod || container.starts_with(exported::kubernetes_id_prefix);
+    const std::string_view hub_user = series.label(label::jupyterhub_user);
+    Holder holder{.user = std::string(!ours              ? ""
+                                      : hub_user.empty() ? series.label(label::user)
+                                                         : hub_user),
+                  .job = std::string(series.label(ours ? label::slurm_job : dcgm_label::slurm_job)),
+                  .pod = std::string(has_pod ? pod : ""),
+                  .pod_namespace = std::string(has_pod ? series.label(label::pod_namespace) : ""),
+                  .container = std::string(has_container ? container : "")};
+    std::vector<std::string> scope{std::string(series.label("cluster"))};
+    if (holder.job.empty() && (has_pod || has_container)) {
+        holder.job = has_pod ? holder.pod : holder.container;
+        scope.push_back(has_pod ? holder.pod_namespace : device_of(series, exporter).host);
     }
-    if (const std::string_view job = series.label(dcgm_label::slurm_job); !job.empty()) {
-        return {.job = std::string(job), .scope = cluster};
-    }
-    // Where no pod has the GPU, the label is often the target's, and so names the exporter itself.
-    const std::string pod(series.label(dcgm_label::pod));
-    const std::string space(series.label(dcgm_label::pod_namespace));
-    return pod.empty() || contains(pod, "dcgm-exporter")
-               ? Holder()
-               : Holder{space, pod, cluster.empty() ? space : cluster + "/" + space};
+    std::erase(scope, "");
+    holder.scope = holder.job.empty() ? "" : join(scope, "/");
+    return holder;
 }
 
 std::size_t usual_gap(std::vector<std::size_t> gaps) {
@@ -147,9 +161,7 @@ void FleetBuilder::add_scrapes(PartialGpu& partial, Exporter exporter, const Tim
         // Two of ours on one GPU say the same, while dcgm-exporter has a series for each job or slice.
         reported.scrapes[point] = ours ? std::max(reported.scrapes[point], scrapes) : reported.scrapes[point] + scrapes;
         if (number) {
-            std::vector<Holding>& holdings = reported.holdings[point];
-            const auto own = std::ranges::find(holdings, *number, &Holding::holder);
-            (own != holdings.end() ? *own : holdings.emplace_back(Holding{*number})).share += scrapes;
+            add_share(reported.holdings[point], *number, scrapes);
         }
     }
 }
@@ -159,27 +171,37 @@ void FleetBuilder::add_to_mean(PartialGpu& partial, const SeriesSpec& wanted, co
     FleetColumn own;
     put(own, gpu_metrics.at(wanted.row), points, wanted.factor);
     const ExporterData& reported = partial.by_exporter.back();
-    const auto holder = holders_.find(holder_of(series, Exporter::dcgm));
+    const Holder named = holder_of(series, Exporter::dcgm);
+    const auto holder = holders_.find(named);
+    // It is 0 for a series that names no holder, though the GPU had one at every scrape.
     const auto scrapes_at = [&](std::size_t point) {
-        double scrapes = reported.scrapes.empty() ? 1 : reported.scrapes[point];
-        for (const Holding& holding :
-             reported.holdings.empty() ? std::span<const Holding>() : reported.holdings[point]) {
+        if (reported.holdings.empty()) {
+            return 1.0;
+        }
+        double scrapes = reported.scrapes[point];
+        for (const Holding& holding : reported.holdings[point]) {
             if (holder != holders_.end() && holding.holder == holder->second) {
                 return holding.share;
             }
             scrapes -= holding.share;
         }
-        return std::max(scrapes, 1.0);
+        return std::max(scrapes, named == Holder() && !reported.holdings[point].empty() ? 0.0 : 1.0);
     };
     const std::string_view function = function_for(wanted);
     WeightedMean& all = partial.means[wanted.row];
     all.column.values.resize(points_ + 1, std::numeric_limits<double>::quiet_NaN());
     all.scrapes.resize(points_ + 1);
+    all.is_whole.resize(points_ + 1);
     for (const auto& [point, raw] : points) {
-        if (const Reading reading = own[point]; reading.known()) {
+        if (const Reading reading = own[point]; reading.known() && !all.is_whole[point]) {
             const double value = reading.value();
             const double before = all.column[point].value_or(value);
             const double scrapes = scrapes_at(point);
+            if (scrapes == 0) {
+                all.is_whole[point] = true;
+                all.column.values[point] = value;
+                continue;
+            }
             all.scrapes[point] += scrapes;
             all.column.values[point] = function == "max"   ? std::max(before, value)
                                        : function == "min" ? std::min(before, value)
@@ -199,8 +221,16 @@ void FleetBuilder::add_metric(PartialGpu& partial, const SeriesSpec& wanted, con
     }
     // A slice's memory adds up to the card's. Its activity does not, and the rest is the card's own.
     if (slice.empty() || (info.unit != Unit::percent && info.unit != Unit::bytes_per_second)) {
-        auto& columns = !slice.empty() && info.unit == Unit::bytes ? partial.slices[slice] : partial.gpu.metrics;
-        put(columns.items().at(wanted.row), info, points, wanted.factor);
+        const bool of_slice = !slice.empty() && info.unit == Unit::bytes;
+        FleetColumn& column = (of_slice ? partial.slices[slice] : partial.gpu.metrics).items().at(wanted.row);
+        if (of_slice && function_for(wanted) == "max") { // A pod's series may have only a part of it.
+            for (const auto& [point, raw] : points) {
+                if (column[point].known() && raw / wanted.factor <= info.max) {
+                    column.values[point] = std::max(column.values[point], raw / wanted.factor);
+                }
+            }
+        }
+        put(column, info, points, wanted.factor);
     }
 }
 
@@ -227,9 +257,13 @@ void FleetBuilder::add_holders_use(PartialGpu& partial, const SeriesSpec& wanted
     if (holder == holders_.end() || reported.holdings.empty()) {
         return;
     }
+    const auto mean = partial.means.find(GpuMetric("utilization_percent").row());
     for (const auto& [point, value] : points) {
+        // The pod's own part is not the GPU's utilisation.
+        const bool is_part =
+            wanted.exporter == Exporter::dcgm && mean != partial.means.end() && mean->second.is_whole[point];
         for (Holding& holding : reported.holdings[point]) {
-            if (holding.holder == holder->second) {
+            if (holding.holder == holder->second && !is_part) {
                 holding.utilization_percent = std::clamp(value / wanted.factor, 0.0, 100.0);
             }
         }
@@ -331,7 +365,7 @@ void FleetBuilder::add(const SeriesSpec& wanted, const TimeSeries& series, bool 
         const std::size_t holder = number_of(holder_of(series, wanted.exporter));
         for (const auto& [point, sum] : points) {
             if (sum > 0) {
-                reported.holdings[point].push_back({holder, std::min(sum, most_counted)});
+                add_share(reported.holdings[point], holder, std::min(sum, most_counted));
             }
         }
     }

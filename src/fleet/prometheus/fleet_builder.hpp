@@ -77,6 +77,8 @@ private:
     struct WeightedMean {
         FleetColumn column;
         std::vector<double> scrapes;
+        /// For pods that share a GPU it has each one's part, and beside those the whole. That alone then counts.
+        std::vector<bool> is_whole;
     };
     struct PartialGpu {
         FleetGpu gpu;

@@ -172,9 +172,12 @@ inline constexpr std::int64_t most_idle_bits = 48;
 inline Queries wanted_idle_spells(Exporter exporter, Duration grain, Duration step, const Select& select) {
     const std::string earlier = formatted(" offset {}ms", least_idle_time / 1ms);
     const SeriesSpec use = wanted_metric(exporter, "utilization_percent");
-    const std::string idle = formatted("({0} < {3} and {1} < {3} and {2} < {3})", under_any_name(use, select, ""),
-                                       under_any_name(use, select, "avg", range_of(least_idle_time)),
-                                       under_any_name(use, select, "", earlier), idle_below_percent * use.factor);
+    const std::string mean = under_any_name(use, select, "avg", range_of(least_idle_time));
+    const double limit = idle_below_percent * use.factor;
+    // dcgm-exporter may give each pod's own utilisation, but a GPU is not idle while another pod works on it.
+    const std::string others = exporter == Exporter::dcgm ? formatted(" unless on(UUID) {} >= {}", mean, limit) : "";
+    const std::string idle = formatted("({0} < {3} and {1} < {3} and {2} < {3}{4})", under_any_name(use, select, ""),
+                                       mean, under_any_name(use, select, "", earlier), limit, others);
     const auto while_idle = [&](const std::string& held) {
         return formatted("({}) and on({}) {}", held, uuid_label(exporter), idle);
     };

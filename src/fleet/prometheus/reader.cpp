@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "fleet/prometheus/anchors.hpp"
+#include "fleet/prometheus/exporter_pods.hpp"
 #include "fleet/prometheus/gaps.hpp"
 #include "fleet/prometheus/queries.hpp"
 #include "fleet/prometheus/time_range.hpp"
@@ -91,7 +92,7 @@ private:
     [[nodiscard]] std::vector<std::string> usual_anchors(const SeriesList& known = {}) const {
         std::vector<std::string> all{selector(exported::gpu_info.name)}; // It has only one series for each GPU.
         const std::string others = other_than(known);
-        for (const GpuMetric metric : {GpuMetric("memory_used_bytes"), GpuMetric("utilization_percent")}) {
+        for (const GpuMetric metric : {GpuMetric("memory_free_bytes"), GpuMetric("utilization_percent")}) {
             for (const exported::Name& each : wanted_metric(Exporter::dcgm, metric).names()) {
                 all.push_back(selector(each.name, {others}));
             }
@@ -109,6 +110,9 @@ private:
         RETURN_IF_FAILED(unusual);
         std::ranges::move(*unusual, std::back_inserter(surveyed_));
         anchors_ = anchors_of(surveyed_);
+        auto pods = ExporterPods::find(api_, surveyed_, range_.from, range_.to);
+        RETURN_IF_FAILED(pods);
+        exporter_pods_ = std::move(*pods);
         return choose_gpus(surveyed_);
     }
 
@@ -173,6 +177,7 @@ private:
             }
             auto answers = api_.ranges(expressions(), fleet_.axis, cache_);
             RETURN_IF_FAILED(answers);
+            std::ranges::for_each(*answers, [&](SeriesList& answer) { exporter_pods_.remove_from(answer); });
             take(*answers);
             if (const FleetAxis next = plan(); next.step == fleet_.axis.step || round == most_rounds) {
                 fleet_.axis.from = range_.from;
@@ -189,14 +194,16 @@ private:
         const std::string id = question_.job.substr(question_.job.rfind('/') + 1);
         std::set<std::string> full_names;
         const auto expressions = [&] {
-            const auto of = [&](const SeriesSpec& wanted, std::string_view label) {
-                return over_step(wanted, formatted("{}={}", label, string_literal(id)));
+            const auto of = [&](const SeriesSpec& wanted, std::string_view slurm_job) {
+                const auto labels = std::to_array<std::string_view>({slurm_job, exported::label::pod, "exported_pod",
+                                                                     exported::label::container, "exported_container"});
+                return join(labels, " or ", [&](std::string_view label) {
+                    return over_step(wanted, formatted("{}={}", label, string_literal(id)));
+                });
             };
             const SeriesSpec ours{.role = SeriesRole::scrapes, .name = std::string(exported::usage_gpus.name)};
             const SeriesSpec& theirs = anchors_.empty() ? ours : anchors_.back();
-            return std::vector{of(ours, exported::label::slurm_job),
-                               formatted("{} or {} or {}", of(theirs, exported::dcgm_label::slurm_job),
-                                         of(theirs, exported::dcgm_label::pod), of(theirs, "exported_pod"))};
+            return std::vector{of(ours, exported::label::slurm_job), of(theirs, exported::dcgm_label::slurm_job)};
         };
         const auto take = [&](std::vector<SeriesList>& answers) {
             for (const Exporter exporter : {Exporter::gpuscope, Exporter::dcgm}) {
@@ -256,15 +263,17 @@ private:
             expressions.push_back(
                 selector("", {"__name__=~" + any_of(names), gpu_matcher(anchor.exporter), R"(status!~"ok|asleep")"}));
         }
-        return std::async([&api = api_, expressions, at = fleet_.present]() -> Result<SeriesList> {
-            auto answers = api.instants(expressions, at);
-            RETURN_IF_FAILED(answers);
-            SeriesList all;
-            for (SeriesList& each : *answers) {
-                std::ranges::move(each, std::back_inserter(all));
-            }
-            return all;
-        });
+        return std::async(
+            [&api = api_, &pods = exporter_pods_, expressions, at = fleet_.present]() -> Result<SeriesList> {
+                auto answers = api.instants(expressions, at);
+                RETURN_IF_FAILED(answers);
+                SeriesList all;
+                for (SeriesList& each : *answers) {
+                    std::ranges::move(each, std::back_inserter(all));
+                }
+                pods.remove_from(all);
+                return all;
+            });
     }
 
     /// The series of `list` for each step, and what is asked of the time within the steps.
@@ -285,6 +294,7 @@ private:
             const std::vector<std::string> expressions = transformed(queries, &Queries::value_type::second);
             return api_.ranges(expressions, on, cache_).map([&](std::vector<SeriesList> answers) {
                 for (std::size_t i = 0; i < answers.size(); ++i) {
+                    exporter_pods_.remove_from(answers[i]);
                     all.emplace_back(queries[i].first, std::move(answers[i]));
                 }
             });
@@ -387,6 +397,7 @@ private:
     std::map<std::string, Device> gpus_;           ///< the chosen ones, by key_of
     std::map<std::string, std::string> instances_; ///< by that key, the matchers of our exporter that has it
     std::string host_matcher_;
+    ExporterPods exporter_pods_;
 };
 
 } // namespace

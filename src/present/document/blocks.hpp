@@ -42,7 +42,7 @@ struct Cell {
     std::optional<double> share; ///< from 0 to 1, for a small bar
     std::string tooltip;
     std::optional<Place> place;
-    std::map<std::string, std::string> link; ///< the "host" or "job" of a fleet that it opens, or the "user" to show
+    std::map<std::string, std::string> link; ///< a "host" or "job" to open, or a "user" or "namespace" to show
     std::vector<std::pair<std::string_view, double>> bar; ///< beside it: shares of its length, by a fleet's states
     std::optional<SourcePlace> source;
 };

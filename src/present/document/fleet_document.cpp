@@ -37,9 +37,19 @@ Cell hours_cell(double seconds, Tone tone = Tone::plain) {
     return {.text = hours_text(seconds), .tone = tone, .value = seconds};
 }
 
-/// `kind` is "user" or "job".
+/// `kind` is "user", "namespace" or "job".
 Cell holder_cell(const char* kind, const std::string& name) {
     return {.text = name, .link = {{kind, name}}};
+}
+
+/// It is empty for a container outside a pod, which is in the job's cell.
+Cell container_cell(const Holder& holder) {
+    return {.text = holder.pod.empty() ? "" : holder.container, .link = {{"job", holder.job}}};
+}
+
+/// Pods have long names that differ only at the end, so those are not cut.
+Table::Column job_column(const waste::Summary& summary) {
+    return summary.namespaces.empty() ? Table::Column{"Job", Kind::owner} : Table::Column{"Job or pod", Kind::text};
 }
 
 /// It names the first `most` hosts. The tooltip has all, and the page's filter searches that too.
@@ -78,7 +88,9 @@ Section trouble_section(const Fleet& fleet, const waste::Summary& summary) {
          {.title = "GPUs", .is_minor = true},
          {.title = "For", .is_minor = true},
          {"User", Kind::owner},
-         {"Job", Kind::owner},
+         {"Namespace", Kind::owner},
+         job_column(summary),
+         {.title = "Container", .kind = Kind::owner, .is_minor = true},
          {.title = "Where", .kind = Kind::text, .is_key = true},
          {"Cause", Kind::text}}};
     for (const waste::Trouble& each : summary.troubles) {
@@ -89,7 +101,9 @@ Section trouble_section(const Fleet& fleet, const waste::Summary& summary) {
                        {(each.since <= fleet.axis.from ? "≥ " : "") +
                         phrase::seconds(to_seconds(fleet.present - each.since))},
                        holder_cell("user", each.holder.user),
+                       holder_cell("namespace", each.holder.pod_namespace),
                        holder_cell("job", each.holder.job),
+                       container_cell(each.holder),
                        places_cell(fleet, each.gpus, 3),
                        {each.cause, Tone::muted}},
              .extra = table.rows.size() >= usual_rows});
@@ -97,9 +111,11 @@ Section trouble_section(const Fleet& fleet, const waste::Summary& summary) {
     return section_of(std::move(table));
 }
 
-/// `names` gives a row's cells for the `columns`, which come before the figures.
+/// `names` gives a row's cells for the `columns`, which come before the figures. More than three of them would push the
+/// waste out of a terminal's first lines, so the main figures then follow the first.
 Section subtotal_section(std::vector<Table::Column> columns, std::span<const Subtotal> subtotals, const auto& names) {
     Table table{"GPU-hours by " + lower_case(columns.front().title), std::move(columns)};
+    const auto name_count = std::ssize(table.columns);
     table.columns.insert(table.columns.end(), {{"Wasted"}, {"Held"}});
     for (const char* title : {"Idle", "Stalled", "Throttled", "Lost"}) {
         table.columns.push_back({.title = title, .is_minor = true});
@@ -128,6 +144,13 @@ Section subtotal_section(std::vector<Table::Column> columns, std::span<const Sub
         cells.push_back({states_text(account.now), Tone::muted});
         table.rows.push_back({.cells = std::move(cells), .extra = table.rows.size() >= usual_rows});
     }
+    if (name_count > 3) {
+        const auto move_figures = [&](auto& list) {
+            std::rotate(list.begin() + 1, list.begin() + name_count, list.begin() + name_count + 2);
+        };
+        move_figures(table.columns);
+        std::ranges::for_each(table.rows, move_figures, &Table::Row::cells);
+    }
     return section_of(std::move(table));
 }
 
@@ -151,17 +174,38 @@ std::vector<Section> waste_sections(const Fleet& fleet, const waste::Summary& su
             .text = "unknown", .tone = Tone::muted, .tooltip = "The exporter did not say whose these were"};
         return std::vector{each.holder.user.empty() ? unknown : holder_cell("user", each.holder.user)};
     };
-    const auto job_names = [&](const Subtotal& each) {
-        return std::vector{holder_cell("job", each.holder.job), holder_cell("user", each.holder.user),
-                           places_cell(fleet, each.gpus, 2)};
+    const auto namespace_names = [](const Subtotal& each) {
+        const Cell none{.text = "(none)",
+                        .tone = Tone::muted,
+                        .tooltip = "Work outside Kubernetes, pods whose names are unknown, and lost GPUs"};
+        const std::string& name = each.holder.pod_namespace;
+        return std::vector{name.empty() ? none : holder_cell("namespace", name)};
     };
-    const auto users = std::span(summary.users).first(fleet.job.empty() ? summary.users.size() : 0);
+    const bool has_pods = !summary.namespaces.empty();
+    std::vector<Table::Column> job_columns{
+        job_column(summary), {"User", Kind::owner}, {.title = "Where", .kind = Kind::text, .is_minor = true}};
+    if (has_pods) {
+        job_columns.insert(job_columns.begin() + 1,
+                           {{"Namespace", Kind::owner}, {.title = "Container", .kind = Kind::owner, .is_minor = true}});
+    }
+    const auto job_names = [&](const Subtotal& each) {
+        std::vector cells{holder_cell("job", each.holder.job), holder_cell("user", each.holder.user),
+                          places_cell(fleet, each.gpus, 2)};
+        if (has_pods) {
+            cells.insert(cells.begin() + 1,
+                         {holder_cell("namespace", each.holder.pod_namespace), container_cell(each.holder)});
+        }
+        return cells;
+    };
+    // dcgm-exporter names pods, but no users.
+    const bool has_only_namespaces = has_pods && summary.users.size() == 1 && summary.users.front().holder.user.empty();
+    const auto users =
+        std::span(summary.users).first(fleet.job.empty() && !has_only_namespaces ? summary.users.size() : 0);
+    const auto namespaces = std::span(summary.namespaces).first(fleet.job.empty() ? summary.namespaces.size() : 0);
     const auto jobs = std::span(summary.jobs).first(std::min(summary.jobs.size(), most_jobs));
     std::vector sections{
-        trouble_section(fleet, summary), subtotal_section({{"User", Kind::owner}}, users, user_names),
-        subtotal_section(
-            {{"Job", Kind::owner}, {"User", Kind::owner}, {.title = "Where", .kind = Kind::text, .is_minor = true}},
-            jobs, job_names)};
+        trouble_section(fleet, summary), subtotal_section({{"Namespace", Kind::owner}}, namespaces, namespace_names),
+        subtotal_section({{"User", Kind::owner}}, users, user_names), subtotal_section(job_columns, jobs, job_names)};
     if (summary.troubles.empty() && fleet.is_whole()) {
         sections.front().add(Footnote{"No GPU is held but idle, stalled, throttled or lost."});
     }

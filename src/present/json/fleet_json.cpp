@@ -52,7 +52,11 @@ Json with_account(Json object, const Account& account) {
 }
 
 Json holder_json(const Holder& holder) {
-    return {{"user", text(holder.user)}, {"job", text(holder.job)}};
+    return {{"user", text(holder.user)},
+            {"job", text(holder.job)},
+            {"pod", text(holder.pod)},
+            {"namespace", text(holder.pod_namespace)},
+            {"container", text(holder.container)}};
 }
 
 Json gpu_json(const Fleet& fleet, const FleetGpu& gpu, const waste::Gpu& judged) {
@@ -81,14 +85,12 @@ Json gpu_json(const Fleet& fleet, const FleetGpu& gpu, const waste::Gpu& judged)
 }
 
 Json trouble_json(const Fleet& fleet, const waste::Trouble& trouble) {
-    return {{"state", waste::info(trouble.state).id},
-            {"user", text(trouble.holder.user)},
-            {"job", text(trouble.holder.job)},
-            {"gpus", trouble.gpus},
-            {"where", waste::places_text(fleet, trouble.gpus)},
-            {"since_unix_seconds", unix_seconds(trouble.since)},
-            {"gpu_hours", hours(trouble.wasted_seconds)},
-            {"cause", text(trouble.cause)}};
+    const Json rest{{"gpus", trouble.gpus},
+                    {"where", waste::places_text(fleet, trouble.gpus)},
+                    {"since_unix_seconds", unix_seconds(trouble.since)},
+                    {"gpu_hours", hours(trouble.wasted_seconds)},
+                    {"cause", text(trouble.cause)}};
+    return merged(merged({{"state", waste::info(trouble.state).id}}, holder_json(trouble.holder)), rest);
 }
 
 Json job_json(const Fleet& fleet, const Subtotal& job) {
@@ -116,6 +118,9 @@ std::string fleet_json(const Fleet& fleet, const waste::Summary& summary, bool f
     document["troubles"] = array_of(summary.troubles, [&](const auto& each) { return trouble_json(fleet, each); });
     document["users"] = array_of(summary.users, [](const Subtotal& user) {
         return with_account({{"user", text(user.holder.user)}}, user.account);
+    });
+    document["namespaces"] = array_of(summary.namespaces, [](const Subtotal& each) {
+        return with_account({{"namespace", text(each.holder.pod_namespace)}}, each.account);
     });
     const auto jobs = std::span(summary.jobs).first(std::min(summary.jobs.size(), most_jobs));
     document["jobs"] = array_of(jobs, [&](const Subtotal& job) { return job_json(fleet, job); });

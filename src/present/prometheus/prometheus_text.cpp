@@ -54,10 +54,39 @@ Labels gpu_labels(const Labels& host, const Device& device) {
     return host.with(label::gpu, std::to_string(device.index)).with(label::uuid, device.uuid);
 }
 
+/// A pod's name says little without its namespace, and Prometheus might fill in the exporter's own.
+bool has_named_pod(const ProcessIdentity& identity) {
+    return !identity.pod.empty() && !identity.pod_namespace.empty();
+}
+
+bool is_in_pod(const ProcessIdentity& identity) {
+    return has_named_pod(identity) || identity.container.starts_with(exported::kubernetes_id_prefix);
+}
+
+/// The id is used only where names do not tell containers apart, because each restart would begin new series.
+Labels container_labels(const Labels& labels, const ProcessIdentity& identity) {
+    const std::string& name = identity.container_name.empty() ? identity.container : identity.container_name;
+    if (has_named_pod(identity)) {
+        return labels.with(label::container, name)
+            .with(label::pod_namespace, identity.pod_namespace)
+            .with(label::pod, identity.pod);
+    }
+    return labels.with(label::container, is_in_pod(identity) ? identity.container : name);
+}
+
 Labels holder_labels(const Labels& labels, const Process& process) {
-    return process.identity
-               ? labels.with(label::user, process.identity->user).with(label::slurm_job, process.identity->slurm_job)
-               : labels;
+    if (!process.identity) {
+        return labels;
+    }
+    const ProcessIdentity& identity = *process.identity;
+    Labels own = labels.with(label::user, identity.user)
+                     .with(label::jupyterhub_user, identity.jupyterhub_user)
+                     .with(label::slurm_job, identity.slurm_job);
+    // A Slurm job stays one holder, however many containers it starts.
+    if (!has_named_pod(identity) && (identity.container.empty() || !identity.slurm_job.empty())) {
+        return own;
+    }
+    return container_labels(own, identity).with(label::runs_in, has_named_pod(identity) ? "pod" : "container");
 }
 
 /// The table's help, which speaks of the model's unit.
@@ -140,20 +169,27 @@ bool holds_gpu(const Process& process) {
            (!process.identity || std::ranges::count(display_servers, process.identity->name) == 0);
 }
 
+/// The sums over one holder's processes on a GPU.
+struct HolderUsage {
+    double processes = 0;
+    bool computes = false;
+    Reading memory_bytes = 0.0;
+    Reading utilization_percent = 0.0;
+
+    void add(const Process& process) {
+        ++processes;
+        computes = computes || holds_gpu(process);
+        add_required(memory_bytes, process.readings["memory_bytes"], Reason::not_read);
+        add_required(utilization_percent, process.readings["utilization_percent"], Reason::not_read);
+    }
+};
+
+using UsageByLabels = std::map<Labels, HolderUsage>;
+
 void add_usage(Exposition& out, const Labels& labels, const GpuSample& gpu) {
-    struct Holder {
-        double processes = 0;
-        bool computes = false;
-        Reading memory_bytes = 0.0;
-        Reading utilization_percent = 0.0;
-    };
-    std::map<Labels, Holder> holders;
+    UsageByLabels holders;
     for (const Process& process : gpu.processes) {
-        Holder& holder = holders[holder_labels(labels, process)];
-        ++holder.processes;
-        holder.computes = holder.computes || holds_gpu(process);
-        add_required(holder.memory_bytes, process.readings["memory_bytes"], Reason::not_read);
-        add_required(holder.utilization_percent, process.readings["utilization_percent"], Reason::not_read);
+        holders[holder_labels(labels, process)].add(process);
     }
     const auto sharing = std::ranges::count_if(holders, [](const auto& each) { return each.second.computes; });
     for (const auto& [own, holder] : holders) {
@@ -282,8 +318,41 @@ void add_dcgm_readings(const DcgmWriter& out, const Labels& labels, const GpuRea
         DcgmWriter{out.out, versions}.add(row.field, formatted("{}, in dcgm-exporter's unit.", info.label), labels,
                                           readings[row.metric], info.kind);
     }
-    out.add(exported::dcgm_engine_active, "Share of the time in which the GPU had work, from 0 to 1.", labels,
-            readings["utilization_percent"]);
+}
+
+/// The pods on one of MIG's GPU instances, or without `instance` on a GPU that is not divided.
+UsageByLabels pods_on(const Labels& labels, const GpuSample& gpu, Reading instance = {}) {
+    UsageByLabels pods;
+    for (const Process& process : gpu.processes) {
+        const auto is_its_slice = [&](const Slice& slice) {
+            return process.slice == slice.index && instance.known() && slice.gpu_instance == instance;
+        };
+        if (process.identity && is_in_pod(*process.identity) &&
+            (gpu.slices.empty() || std::ranges::any_of(gpu.slices, is_its_slice))) {
+            pods[container_labels(labels, *process.identity)].add(process);
+        }
+    }
+    return pods;
+}
+
+/// As dcgm-exporter does, this repeats the readings for each pod. Pods that share a GPU get their own utilisation and
+/// used memory, as with its --kubernetes-virtual-gpus, and the GPU's are then in series without a pod.
+void add_dcgm_by_pod(const DcgmWriter& out, const Labels& labels, const GpuReadings& readings,
+                     const UsageByLabels& pods) {
+    if (pods.size() <= 1) {
+        add_dcgm_readings(out, pods.empty() ? labels : pods.begin()->first, readings);
+        return;
+    }
+    GpuReadings whole;
+    whole["utilization_percent"] = readings["utilization_percent"];
+    whole["memory_used_bytes"] = readings["memory_used_bytes"];
+    add_dcgm_readings(out, labels, whole);
+    for (const auto& [pod, usage] : pods) {
+        GpuReadings own = readings;
+        own["utilization_percent"] = usage.utilization_percent;
+        own["memory_used_bytes"] = usage.memory_bytes;
+        add_dcgm_readings(out, pod, own);
+    }
 }
 
 void add_dcgm_repairs(const DcgmWriter& out, const Labels& labels, const Properties& properties) {
@@ -297,10 +366,26 @@ void add_dcgm_repairs(const DcgmWriter& out, const Labels& labels, const Propert
     }
 }
 
-void add_dcgm(const DcgmWriter& out, const Labels& labels, const GpuSample& gpu, const GpuTotals& totals) {
+/// What is no row of the metric table.
+void add_dcgm_others(const DcgmWriter& out, const Labels& labels, const GpuSample& gpu, const GpuTotals& totals) {
     if (totals.last_xid != 0 || gpu.xids_unknown == Reason::none) {
         out.add(exported::dcgm_last_xid, "The code of the last Xid error, or 0 if none came.",
                 labels.with("err_code", std::to_string(totals.last_xid)), static_cast<double>(totals.last_xid));
+    }
+    if (gpu.status != GpuStatus::ok) {
+        return;
+    }
+    out.add(exported::dcgm_engine_active, "Share of the time in which the GPU had work, from 0 to 1.", labels,
+            gpu.readings["utilization_percent"]);
+    if (gpu.properties) {
+        add_dcgm_repairs(out, labels, *gpu.properties);
+    }
+}
+
+void add_dcgm(const DcgmWriter& out, const Labels& labels, const GpuSample& gpu, const GpuTotals& totals) {
+    const UsageByLabels pods = pods_on(labels, gpu);
+    for (const auto& [own, usage] : pods.empty() ? UsageByLabels{{labels, {}}} : pods) {
+        add_dcgm_others(out, own, gpu, totals);
     }
     if (gpu.status != GpuStatus::ok) {
         return;
@@ -317,18 +402,15 @@ void add_dcgm(const DcgmWriter& out, const Labels& labels, const GpuSample& gpu,
             own["memory_free_bytes"] = slice.memory_total_bytes.value() - slice.memory_used_bytes.value();
             // The compute instances of one GPU instance share its memory: 1c.3g.40gb is a part of 3g.40gb.
             const std::size_t part = slice.profile.find("c.");
-            add_dcgm_readings(out,
-                              labels
-                                  .with(exported::dcgm_label::slice_profile,
-                                        slice.profile.substr(part == std::string::npos ? 0 : part + 2))
-                                  .with(exported::dcgm_label::slice_id, formatted("{}", slice.gpu_instance.value())),
-                              own);
+            const Labels of_slice =
+                labels
+                    .with(exported::dcgm_label::slice_profile,
+                          slice.profile.substr(part == std::string::npos ? 0 : part + 2))
+                    .with(exported::dcgm_label::slice_id, formatted("{}", slice.gpu_instance.value()));
+            add_dcgm_by_pod(out, of_slice, own, pods_on(of_slice, gpu, slice.gpu_instance));
         }
     }
-    add_dcgm_readings(out, labels, readings);
-    if (gpu.properties) {
-        add_dcgm_repairs(out, labels, *gpu.properties);
-    }
+    add_dcgm_by_pod(out, labels, readings, pods);
 }
 
 } // namespace

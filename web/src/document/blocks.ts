@@ -14,7 +14,7 @@ export interface Cell {
   share?: number;
   tooltip?: string;
   place?: Place;
-  link?: { host?: string; job?: string; user?: string };
+  link?: { host?: string; job?: string; user?: string; namespace?: string };
   bar?: [State, number][];
   source?: SourcePlace;
 }

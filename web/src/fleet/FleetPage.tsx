@@ -59,6 +59,7 @@ function WasteCard({ fleet }: { fleet: Fleet }) {
 function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChildren }) {
   const [filter, setFilter] = useState("");
   const { has, holds } = filterOf(filter);
+  const hasPods = fleet.namespaces.length > 0;
   const matches = (place: number) => {
     const gpu = fleet.gpus[place];
     return has(gpu?.host, gpu?.name) || gpu?.holders.some(holds);
@@ -81,8 +82,8 @@ function FleetSheet({ fleet, children }: { fleet: Fleet; children?: ComponentChi
             )}
           </span>
           <Search
-            label="Filter by user, job or host"
-            placeholder="User, job or host"
+            label={hasPods ? "Filter by user, namespace, pod, job or host" : "Filter by user, job or host"}
+            placeholder={hasPods ? "Pod, user or host" : "User, job or host"}
             value={filter}
             onInput={setFilter}
           />

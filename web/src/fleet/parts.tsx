@@ -40,11 +40,17 @@ export const FilterContext = createContext<((text: string) => void) | null>(null
 
 type OpenProps = Cell["link"] & { class?: string; children: ComponentChildren };
 
-export function Open({ host, job, user, class: name = "opens", children }: OpenProps) {
+export function Open({ host, job, user, namespace, class: name = "opens", children }: OpenProps) {
   const [until, setFilter] = [useContext(UntilContext), useContext(FilterContext)];
-  if (user && setFilter)
+  const [kind, only] = user ? ["user", user] : ["namespace", namespace];
+  if (only && setFilter)
     return (
-      <button type="button" class={name} title="Show only this user’s" onClick={() => setFilter(`user:${user}`)}>
+      <button
+        type="button"
+        class={name}
+        title={`Show only this ${kind}’s`}
+        onClick={() => setFilter(`${kind}:${only}`)}
+      >
         {children}
       </button>
     );

@@ -3,6 +3,7 @@ import {
   dayAndTime,
   type Fleet,
   type FleetGpu,
+  type Holder,
   type Host,
   hours,
   type State,
@@ -59,12 +60,26 @@ export function StatesOverTime({ fleet }: { fleet: Fleet }) {
   );
 }
 
+function holderText({ user, job, pod, namespace, container }: Holder): string {
+  const named = (kind: string, name: string | null) => name && `${kind} ${tidy(name, 60)}`;
+  // Without a Slurm job, `job` repeats the pod or the container.
+  const own = pod ?? container;
+  const repeats = own !== null && `/${job}`.endsWith(`/${own}`);
+  return joined(
+    user && tidy(user, 60),
+    !repeats && named("job", job),
+    named("namespace", namespace),
+    named("pod", pod),
+    named("container", container),
+  );
+}
+
 function gpuText(fleet: Fleet, { index, name, state, holders, metrics }: FleetGpu): string {
   const { utilization_percent: busy, memory_used_bytes: used, memory_total_bytes: total } = metrics;
   return [
     joined(`GPU ${index}`, tidy(shortName(name), 60), labelOf(fleet, state)),
     joined(busy != null && `${percent(busy)} busy`, used != null && `${bytes(used)} of ${bytes(total)}`),
-    ...holders.map(({ user, job }) => joined(user && tidy(user, 60), job && `job ${tidy(job, 60)}`)),
+    ...holders.map(holderText),
   ]
     .filter(Boolean)
     .join("\n");

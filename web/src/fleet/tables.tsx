@@ -7,13 +7,11 @@ import { type Column, Table } from "../ui/Table.tsx";
 import { Name } from "../ui/text.tsx";
 import { Open } from "./parts.tsx";
 
-/** A section with only the rows whose user, job or hosts match the filter. */
+/** A section with only the rows whose user, namespace, job or hosts match the filter. */
 export function FilteredSection({ section, filter }: { section: Section; filter: string }) {
   const { has, holds } = filterOf(filter);
   const matches = ({ cells }: Row) =>
-    cells.some(
-      ({ link, text, tooltip }) => link && (has(text, tooltip) || holds({ user: link.user ?? null, job: null })),
-    );
+    cells.some(({ link, text, tooltip }) => link && (has(text, tooltip) || holds(link)));
   const filtered = (block: Block): Block => {
     if (block.type !== "table" || filter.trim() === "") return block;
     const rows = block.rows.filter(matches).map((row, index) => ({ ...row, extra: block.rows[index]?.extra }));

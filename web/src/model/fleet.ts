@@ -8,6 +8,9 @@ export type ByState = Partial<Record<State, number>>;
 export interface Holder {
   user: string | null;
   job: string | null;
+  pod: string | null;
+  namespace: string | null;
+  container: string | null;
 }
 
 export interface Account {
@@ -48,6 +51,7 @@ export interface Fleet {
   states: { id: State; label: string; help: string }[];
   total: Account;
   sections: Section[];
+  namespaces: Account[];
   hosts: Host[];
   gpus: FleetGpu[];
   timeline: { unix_seconds: number; gpus: ByState }[];
@@ -68,10 +72,12 @@ export function dayAndTime(unixSeconds: number): string {
   return new Date(unixSeconds * 1000).toLocaleString("en", form);
 }
 
-/** `user:ann` matches that user alone. Any other text matches the names that contain it. */
+/** `user:ann` matches that user alone, and `namespace:ml` that namespace. Other text matches names that contain it. */
 export function filterOf(text: string) {
-  const onlyUser = /^user:(.+)/s.exec(text)?.[1];
+  const [, kind, only] = /^(user|namespace):(.+)/s.exec(text) ?? [];
   const has = (...names: (string | null | undefined)[]) =>
-    onlyUser === undefined && names.some((name) => (name ?? "").toLowerCase().includes(text.trim().toLowerCase()));
-  return { has, holds: ({ user, job }: Holder) => user === onlyUser || has(user, job) };
+    only === undefined && names.some((name) => (name ?? "").toLowerCase().includes(text.trim().toLowerCase()));
+  const holds = ({ user, job, namespace, container }: Partial<Holder>) =>
+    only === undefined ? has(user, job, namespace, container) : (kind === "user" ? user : namespace) === only;
+  return { has, holds };
 }
