@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -146,6 +147,48 @@ CheckResult process_names(const Sample& /*sample*/, const HostFacts& host) {
             "An administrator can add you to the group that is exempt from hidepid (the mount's gid= option)."};
 }
 
+/// What would give the name of a container such as "k8s:3f4e8a1b2c5d".
+std::string_view naming_remedy(std::string_view container) {
+    if (container.starts_with("k8s:")) {
+        return "For the names of pods, let this user list /var/log/containers, or run gpuscope as root. In a "
+               "DaemonSet, "
+               "mount that folder read-only at the same path, or below GPUSCOPE_HOST_ROOT if that is set.";
+    }
+    if (container.starts_with("docker:")) {
+        return "Docker gives names only through /run/docker.sock, which root and the group `docker` may use. If you "
+               "may, "
+               "check that `docker ps` answers. Rootless Docker gives them only to its own user.";
+    }
+    if (container == "apptainer") {
+        return "Only root and its own user can read this Apptainer container's name.";
+    }
+    return "Of the other runtimes, only Podman gives names, through the conmon process above the container.";
+}
+
+CheckResult container_names(const Sample& sample, const HostFacts& /*host*/) {
+    bool any_named = false;
+    std::set<std::string> unnamed;
+    std::set<std::string_view> remedies;
+    for (const GpuSample& gpu : sample.gpus) {
+        for (const Process& process : gpu.processes) {
+            const auto& who = process.identity;
+            if (who && (!who->container_name.empty() || !who->pod.empty() || who->container.starts_with("lxc:"))) {
+                any_named = true;
+            } else if (who && !who->container.empty()) {
+                unnamed.insert(who->container);
+                remedies.insert(naming_remedy(who->container));
+            }
+        }
+    }
+    if (!unnamed.empty()) {
+        return {Outcome::note,
+                formatted("No name could be read for {}.", first_few({unnamed.begin(), unnamed.end()}, 3)),
+                join(remedies, " ")};
+    }
+    return any_named ? CheckResult{Outcome::ok, "Every container on a GPU has its name."}
+                     : CheckResult{Outcome::skipped, "No container was found on a GPU."};
+}
+
 constexpr auto rules = std::to_array<Rule<Sample, HostFacts>>({
     {"wsl", "System", wsl},
     {"container", "Container", container},
@@ -156,6 +199,7 @@ constexpr auto rules = std::to_array<Rule<Sample, HostFacts>>({
     {"device-nodes", "Device nodes", device_nodes},
     {"permissions", "Permissions", permissions},
     {"process-names", "Process names", process_names},
+    {"container-names", "Container names", container_names},
 });
 
 } // namespace

@@ -5,6 +5,8 @@
 #include <climits>
 
 #include "base/text.hpp"
+#include "host/jupyterhub.hpp"
+#include "host/read_placement.hpp"
 #include "model/secrets.hpp"
 #include "platform/clock.hpp"
 
@@ -63,17 +65,6 @@ std::string read_arguments(const HostRoot& root, int pid) {
     return text.empty() ? text : masked(text + '\0');
 }
 
-/// From Slurm 26.05 a cgroup does not show its job's number. The title of the step's daemon does, and anyone may read
-/// it.
-std::string slurm_job_of(const HostRoot& root, const std::vector<Ancestor>& ancestors) {
-    const auto daemon = std::ranges::find(ancestors, "slurmstepd", &Ancestor::name);
-    const std::string title = daemon == ancestors.end() ? "" : read_value(root.process(daemon->pid, "cmdline"));
-    std::string_view rest = title; // slurmstepd: [1234.batch]
-    take_until(rest, '[');
-    const std::string_view job = take_until(rest, '.');
-    return parse_number<std::uint64_t>(job) ? std::string(job) : "";
-}
-
 } // namespace
 
 ProcessIdentity& IdentityReader::edit() { // Earlier samples share the identity, so it is copied.
@@ -119,7 +110,8 @@ void IdentityReader::set_rank(std::optional<int> rank) {
     }
 }
 
-void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline) {
+void IdentityReader::complete(const HostRoot& root, UserNames& users, ContainerDirectory& containers, Instant time,
+                              Instant deadline) {
     Duration timeout = 0s;
     if ((details_due_ || time - details_at_ >= details_period) && !details_.open() &&
         open_questions < most_open_questions) {
@@ -130,8 +122,7 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
             const int pid = identity->key.pid;
             const std::string environment = read_file(root.process(pid, "environ")).value_or("");
             Details details{.arguments = read_arguments(root, pid),
-                            .placement = parse_placement(read_file(root.process(pid, "cgroup")).value_or(""),
-                                                         environment, slurm_job_of(root, identity->ancestors)),
+                            .placement = read_placement(root, *identity, environment),
                             .assignment = Assignment::parse(environment)};
             --open_questions;
             return details;
@@ -140,9 +131,13 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
     if (auto details = details_.take(timeout)) {
         ProcessIdentity& identity = edit();
         set_command(identity, std::move(details->arguments));
-        identity.container = std::move(details->placement.container);
-        identity.slurm_job = std::move(details->placement.slurm_job);
+        identity.container = details->placement.container;
+        identity.slurm_job = details->placement.slurm_job;
         // A process that sets its own title overwrites the variables in /proc.
+        if (details->placement.claimed_hub_user.empty()) {
+            details->placement.claimed_hub_user = std::move(placement_.claimed_hub_user);
+        }
+        placement_ = std::move(details->placement);
         if (details->assignment.rank && !is_assignment_live_) {
             assignment_ = std::move(details->assignment);
         }
@@ -151,6 +146,20 @@ void IdentityReader::complete(const HostRoot& root, UserNames& users, Instant ti
         if (std::string user = users.name(*uid, deadline); user != identity_->user) {
             edit().user = std::move(user);
         }
+    }
+    const ContainerNames machines = containers.names(root, placement_.ref, identity_->key.pid, time, deadline);
+    set_names(machines.empty() ? placement_.names : machines);
+}
+
+void IdentityReader::set_names(const ContainerNames& names) {
+    if (names != ContainerNames{identity_->container_name, identity_->pod, identity_->pod_namespace}) {
+        ProcessIdentity& identity = edit();
+        identity.container_name = names.container;
+        identity.pod = names.pod;
+        identity.pod_namespace = names.pod_namespace;
+    }
+    if (std::string user = jupyterhub_user_of(*identity_, placement_); user != identity_->jupyterhub_user) {
+        edit().jupyterhub_user = std::move(user);
     }
 }
 

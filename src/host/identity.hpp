@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "host/container_directory.hpp"
 #include "host/memory_map.hpp"
 #include "host/placement.hpp"
 #include "host/proc_stat.hpp"
@@ -21,7 +22,8 @@ public:
     /// Reads it afresh if the process has a new name or parent.
     void notice(const HostRoot& root, int pid, const ProcStat& stat);
     /// After `notice`: adds the slow parts, if they come by `deadline`.
-    void complete(const HostRoot& root, UserNames& users, Instant time, Instant deadline);
+    void complete(const HostRoot& root, UserNames& users, ContainerDirectory& containers, Instant time,
+                  Instant deadline);
     /// After `notice`: adds what it was seen to have loaded, and its context.
     void learn(const MemoryMap& map);
     /// Takes what its variables say now. That counts for more than what it was started with.
@@ -41,6 +43,7 @@ private:
     };
 
     ProcessIdentity& edit();
+    void set_names(const ContainerNames& names);
 
     std::shared_ptr<const ProcessIdentity> identity_;
     std::string short_name_;
@@ -48,6 +51,7 @@ private:
     bool details_due_ = false;
     Instant details_at_;
     Pending<Details> details_;
+    Placement placement_;
     Assignment assignment_;
     bool is_assignment_live_ = false;
 };

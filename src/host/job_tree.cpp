@@ -250,7 +250,7 @@ void JobTree::identify(Instant time) {
         identities[pid] = &member.identity;
         if (is_alive(member.stat)) {
             member.identity.notice(root_, pid, member.stat);
-            member.identity.complete(root_, users_, time, deadline);
+            member.identity.complete(root_, users_, containers_, time, deadline);
             member.identity.learn(member.map->get(deadline));
         }
     }

@@ -98,6 +98,7 @@ private:
     CgroupReader cgroup_;
     JobMemory memory_;
     UserNames users_;
+    ContainerDirectory containers_;
     MapReaders maps_;
     Instant maps_paid_at_; ///< when the reads of maps so far will have been earned
     DriverShare driver_share_;

@@ -87,7 +87,7 @@ ProcessTable::Entry& ProcessTable::refreshed(int pid, Instant time, Instant dead
         entry.identity.notice(root_, pid, *stat);
         measure(entry, *stat, time);
     }
-    entry.identity.complete(root_, users_, entry.read_at, deadline);
+    entry.identity.complete(root_, users_, containers_, entry.read_at, deadline);
     return entry;
 }
 

@@ -60,6 +60,7 @@ private:
     MapReaders maps_;
     bool pids_may_be_foreign_;
     UserNames users_;
+    ContainerDirectory containers_;
     std::map<int, Entry> entries_;
 };
 

@@ -72,6 +72,20 @@ TEST_F(Doctor, ExplainsContainersWslAndHidepid) {
     EXPECT_THAT(says("driver"), starts("skipped"));
 }
 
+TEST_F(Doctor, SaysWhatWouldNameAContainer) {
+    const auto run_in = [&](const ProcessIdentity& identity) {
+        sample.gpus[0].processes.push_back({.identity = std::make_shared<const ProcessIdentity>(identity)});
+        return examine_host(sample, host).back().remedy;
+    };
+    run_in({.container = "podman:cccccccccccc", .container_name = "train"});
+    EXPECT_THAT(says("container-names"), starts("ok"));
+    EXPECT_THAT(run_in({.container = "k8s:aaaaaaaaaaaa"}),
+                AllOf(HasSubstr("/var/log/containers"), Not(HasSubstr("docker.sock"))));
+    EXPECT_THAT(run_in({.container = "docker:bbbbbbbbbbbb"}), HasSubstr("docker.sock"));
+    EXPECT_THAT(says("container-names"),
+                AllOf(starts("note"), HasSubstr("k8s:aaaaaaaaaaaa"), Not(HasSubstr("podman"))));
+}
+
 TEST_F(Doctor, W2_ReadsCudaVisibleDevices) {
     visible = "1";
     EXPECT_EQ(says("cuda-visible-devices"), "ok: It is '1': cuda:0 is GPU 1.");

@@ -48,7 +48,8 @@ protected:
         sandbox.add_process({.pid = pid, .parent = parent});
         sandbox.write(formatted("/proc/{}/environ", pid), as_environ(variables));
         readers[pid].notice(sandbox.root(), pid, read_proc_stat(sandbox.root(), pid).value_or(ProcStat()));
-        readers[pid].complete(sandbox.root(), users, Instant(), now() + 30s);
+        ContainerDirectory containers;
+        readers[pid].complete(sandbox.root(), users, containers, Instant(), now() + 30s);
     }
     /// In the order of their PIDs.
     std::string ranks() {
