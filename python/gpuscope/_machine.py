@@ -10,7 +10,7 @@ _IDENTITY = ["gpu_index=index", "uuid", "name", "status"]
 _PROCESS = (
     "time gpu_index=gpu.index gpu.uuid slice pid name user type memory_bytes utilization_percent cpu_percent "
     "host_memory_bytes read_bytes_per_second write_bytes_per_second elapsed_seconds visible slurm_job container "
-    "command rank"
+    "command rank container_name pod namespace jupyterhub_user"
 )
 
 

@@ -47,7 +47,8 @@ gs_current_processes <- function(gpus = NULL, counters = TRUE) {
   records_frame(children_of(found, "processes"), c(
     "parent.parent.time", gpu_index = "parent.index", "parent.uuid", "slice", "pid", "name", "user", "type",
     "memory_bytes", "utilization_percent", "cpu_percent", "host_memory_bytes", "read_bytes_per_second",
-    "write_bytes_per_second", "elapsed_seconds", "visible", "slurm_job", "container", "command", "rank"
+    "write_bytes_per_second", "elapsed_seconds", "visible", "slurm_job", "container", "command", "rank",
+    "container_name", "pod", "namespace", "jupyterhub_user"
   ))
 }
 

@@ -33,7 +33,7 @@ std::vector<Help> help_table() {
                       {"3", "`report --fail-on` or `compare --fail-if-slower` found a problem"}},
          .variables = {{"NO_COLOR", "If set, gpuscope prints no colours"},
                        {"GPUSCOPE_HOST_ROOT",
-                        "In a container: the folder where the host's /proc and /sys are mounted"}}},
+                        "In a container: the folder where the host's /proc, /sys and /var/log are mounted"}}},
         {.name = "run",
          .group = diagnose_group,
          .summary = "Run a job, record it, and say why it is slow",

@@ -29,11 +29,11 @@ std::string_view column_or_null(const Database& database, std::string_view table
 }
 
 std::string process_sql(const Database& database) {
+    const auto later = [&](std::string_view column) { return column_or_null(database, "processes", column); };
     return formatted(
         "SELECT pid, start_ticks, name, command, uid, user, container, slurm_job, parent_pid, parent_name, "
-        "{}, {}, {} FROM processes WHERE process = ?",
-        column_or_null(database, "processes", "frameworks"), column_or_null(database, "processes", "rank"),
-        column_or_null(database, "processes", "has_context"));
+        "{} FROM processes WHERE process = ?",
+        join(split("frameworks rank has_context container_name pod namespace jupyterhub_user", ' '), ", ", later));
 }
 
 /// Leaves out the losses that early_unreached_cause speaks of, and the recoveries from them.
@@ -157,6 +157,10 @@ const Names::Process& Names::process(std::int64_t id) {
             .uid = std::isnan(row.number(4)) ? std::nullopt : std::optional(static_cast<unsigned>(row.integer(4))),
             .user = string_at(row, 5),
             .container = string_at(row, 6),
+            .container_name = string_at(row, 13),
+            .pod = string_at(row, 14),
+            .pod_namespace = string_at(row, 15),
+            .jupyterhub_user = string_at(row, 16),
             .slurm_job = string_at(row, 7),
             .ancestors = std::vector<Ancestor>(row.integer(8) > 0 ? 1 : 0, {int_at(row, 8), string_at(row, 9)}),
             .frameworks = Frameworks::parse(row.text(10)),

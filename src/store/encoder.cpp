@@ -33,10 +33,15 @@ const std::vector<double>& factors_of(Packed table) {
     return factors[table];
 }
 
-/// A command line is read in the background, and is empty before that and once the process has ended.
+/// A command line is read in the background, and is empty before that and once the process has ended. The names of
+/// its user and its container can come later still.
 bool tells_more(const ProcessIdentity& fresh, const ProcessIdentity& stored) {
+    const auto adds = [&](std::string ProcessIdentity::* name) {
+        return !(fresh.*name).empty() && (stored.*name).empty();
+    };
     return (!fresh.command.empty() || stored.command.empty()) &&
-           (fresh.name != stored.name || fresh.command != stored.command ||
+           (fresh.name != stored.name || fresh.command != stored.command || adds(&ProcessIdentity::container_name) ||
+            adds(&ProcessIdentity::pod) || adds(&ProcessIdentity::jupyterhub_user) ||
             (fresh.user != stored.user && !fresh.user.empty() && !parse_number<unsigned>(fresh.user)));
 }
 
@@ -48,7 +53,8 @@ std::vector<Value> process_row(std::int64_t id, int pid, const ProcessIdentity& 
             identity.uid ? whole(*identity.uid) : Value(), text(identity.user), text(identity.container),
             text(identity.slurm_job), parent.pid == 0 ? Value() : whole(parent.pid), text(parent.name),
             text(identity.frameworks.text()), identity.rank ? whole(*identity.rank) : Value(),
-            whole(identity.has_context)};
+            whole(identity.has_context), text(identity.container_name), text(identity.pod),
+            text(identity.pod_namespace), text(identity.jupyterhub_user)};
 }
 
 } // namespace
@@ -179,7 +185,7 @@ double Encoder::process_id(int pid, const std::shared_ptr<const ProcessIdentity>
     if (renamed || learnt != before) {
         ProcessIdentity all = known.identity ? *known.identity : ProcessIdentity();
         std::tie(all.frameworks, all.rank, all.has_context) = learnt;
-        batch_.rows.push_back({"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        batch_.rows.push_back({"REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                                process_row(known.id, pid, all)});
     }
     return static_cast<double>(known.id);

@@ -16,7 +16,7 @@ CREATE TABLE gpus (gpu INTEGER PRIMARY KEY, uuid TEXT, name TEXT, pci_address TE
 CREATE TABLE gpu_states (key INTEGER PRIMARY KEY, state TEXT);
 CREATE TABLE processes (process INTEGER PRIMARY KEY, pid INTEGER, start_ticks INTEGER, name TEXT, command TEXT,
   uid INTEGER, user TEXT, container TEXT, slurm_job TEXT, parent_pid INTEGER, parent_name TEXT, frameworks TEXT,
-  rank INTEGER, has_context INTEGER);
+  rank INTEGER, has_context INTEGER, container_name TEXT, pod TEXT, namespace TEXT, jupyterhub_user TEXT);
 CREATE TABLE threads (thread INTEGER PRIMARY KEY, process INTEGER, tid INTEGER, name TEXT);
 CREATE TABLE steps (step INTEGER PRIMARY KEY, name TEXT, writer TEXT, depth INTEGER, start_seconds REAL,
   end_seconds REAL);

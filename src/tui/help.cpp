@@ -48,7 +48,7 @@ void write_help(TextLines& out, const State& state) {
     key("- +", "zoom out (up to an hour) or in");
     out.heading("Processes");
     key("Enter", "show the process's history, or explain unattributed memory");
-    key("/, F4", "filter by PID, user, name, command or job");
+    key("/, F4", "filter by PID, user, command, job or container");
     key("F5, t", "show the processes as a tree, or as a list");
     key("F6, s  r", "choose the sort order (F6, s), or reverse it (r)");
     if (!state.replay) {

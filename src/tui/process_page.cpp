@@ -2,6 +2,7 @@
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
 #include "present/wording/labels.hpp"
+#include "present/wording/phrases.hpp"
 #include "tui/panels.hpp"
 #include "tui/plot.hpp"
 #include "tui/widgets.hpp"
@@ -17,6 +18,17 @@ const Process* find_subject(const State& state, const Sample& sample) {
     }
     const auto found = std::ranges::find(gpu->processes, state.subject.key(), &Process::key);
     return found == gpu->processes.end() ? nullptr : &*found;
+}
+
+std::string container_facts(const ProcessIdentity& who) {
+    const auto labelled = [](const char* label, const std::string& value) {
+        return value.empty() ? "" : label + value;
+    };
+    const bool has_both = !who.container_name.empty() && !who.container.empty();
+    return phrase::dotted({labelled("JupyterHub user ", who.jupyterhub_user), labelled("Namespace ", who.pod_namespace),
+                           labelled("Pod ", who.pod),
+                           labelled("Container ", has_both ? formatted("{} ({})", who.container_name, who.container)
+                                                           : who.container_name + who.container)});
 }
 
 TextLines describe(const Process& process, int gpu_index, bool listed, bool list_is_known, int width) {
@@ -37,8 +49,13 @@ TextLines describe(const Process& process, int gpu_index, bool listed, bool list
         fact("Rank", process_rank(process));
         fact("User", process.identity->user);
         fact("Elapsed", reading("elapsed_seconds"));
-        fact("Job", process_placement(process));
+        const ProcessIdentity& who = *process.identity;
+        fact("Slurm job", who.slurm_job);
         out.add(std::exchange(facts, {}));
+        // A paragraph, because a pod's name can be longer than a line.
+        if (const std::string names = container_facts(who); !names.empty()) {
+            out.paragraph({names});
+        }
         fact("Reading", reading("read_bytes_per_second"));
         fact("Writing", reading("write_bytes_per_second"));
     }

@@ -158,7 +158,7 @@ std::vector<Column> columns_for(int width, int gap, std::span<const ProcessRow> 
         name_width = std::max(name_width, text_width(row.branches) + std::min(text_width(name_cell(row).text), 24));
     }
     if (job_width > 0) {
-        add_job_column(columns, width, gap, std::min(job_width, 20));
+        add_job_column(columns, width, gap, std::min(job_width, std::max(20, width / 4)));
     }
     const int room = room_beside(columns, width, gap);
     const bool with_command = room - name_width - gap >= least_command_width;
@@ -197,7 +197,9 @@ void draw_row(Grid& grid, Rect line, const std::vector<Column>& columns, int gap
             }
             cell = grid.write(cell, branches, Tone::faint);
         }
-        cell = grid.write(cell, column.cell(row), column.align);
+        const bool is_job = column.cell == job_cell && row.process != nullptr;
+        cell = grid.write(cell, is_job ? Span{process_placement(*row.process, cell.width)} : column.cell(row),
+                          column.align);
         if (column.sort == SortKey::name && &column == &columns.back() && cell.width > 4) {
             grid.write(cell, " " + arguments_of(row), Tone::muted); // Or every job would be just "python".
         }

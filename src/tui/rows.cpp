@@ -15,9 +15,11 @@ bool matches(const Process& process, const std::string& lower_filter) {
     if (lower_filter.empty()) {
         return true;
     }
-    const std::string text =
-        formatted("{} {} {} {} {}", process.pid, process_user(process).text, process_name(process).text,
-                  process.identity ? process.identity->command : "", process_placement(process));
+    std::string text = formatted("{} {} {}", process.pid, process_user(process).text, process_name(process).text);
+    if (const auto& who = process.identity) {
+        text += formatted(" {} {} {} {} {} {}", who->command, process_placement(process), who->container,
+                          who->container_name, who->pod_namespace, who->pod);
+    }
     return contains(lower_case(text), lower_filter);
 }
 

@@ -30,6 +30,25 @@ protected:
     void execute(const std::string& sql) const { Database(file, Database::Access::write, 0s).execute(sql); }
 };
 
+TEST_F(Store, KeepsNamesThatComeLateButNotThoseOfOutsiders) {
+    Process process = make_process(7, "python", 2);
+    first.gpus[0].processes = {process};
+    tick(1s);
+    ProcessIdentity named = *process.identity;
+    named.container_name = "notebook";
+    named.pod = "jupyter-alice";
+    named.pod_namespace = "hub";
+    named.jupyterhub_user = "alice";
+    process.identity = std::make_shared<const ProcessIdentity>(named);
+    tick(2s).gpus[0].processes = {process};
+    const auto names = [](const ProcessIdentity& who) {
+        return join({who.container_name, who.pod, who.pod_namespace, who.jupyterhub_user}, ",");
+    };
+    const auto back = samples_of(*stored()).back().gpus[0].processes.at(0).identity;
+    EXPECT_EQ(names(*back), "notebook,jupyter-alice,hub,alice");
+    EXPECT_EQ(names(*back->as_outsider()), ",,,");
+}
+
 TEST_F(Store, GivesBackWhatItGot) {
     info.subject = Subject::command;
     info.environment = {{"CUDA_VISIBLE_DEVICES", ""}};

@@ -76,6 +76,35 @@ TEST_F(Snapshot, FiltersByUserPidAndGpu) {
     EXPECT_EQ(gpus[0]["metrics"]["memory_unattributed_bytes"], 0);
 }
 
+TEST_F(Snapshot, NamesPodsAndTheirUsersAndFiltersByThem) {
+    const auto add_pod = [&](int pid, char digit, const std::string& log) {
+        const std::string id(64, digit);
+        sandbox.add_process({.pid = pid, .cgroup = "0::/kubepods.slice/cri-containerd-" + id + ".scope\n"});
+        sandbox.write(formatted("/var/log/containers/{}-{}.log", log, id), "");
+    };
+    add_pod(100, 'a', "trainer-0_vision_pytorch");
+    add_pod(101, 'b', "jupyter-zelda_hub_notebook");
+    add_pod(102, 'c', "unreadable");
+    sandbox.write("/proc/101/environ", "JUPYTERHUB_USER=zelda");
+    play(R"({"gpus": [{"processes": [{"pid": 100, "memory_mib": 1024}, {"pid": 101, "memory_mib": 2048},
+                                     {"pid": 102, "memory_mib": 3072}]}]})");
+    EXPECT_THAT(output({"snapshot", "--brief"}),
+                HasSubstr("k8s:cccccccccccc(3.0 GiB) vision/trainer-0(1.0 GiB) zelda(2.0 GiB)\n"));
+    EXPECT_THAT(output({"snapshot"}), AllOf(HasSubstr("vision/trainer-0"), HasSubstr("jupyter:zelda")));
+    for (const auto& [option, name] : {std::pair{"--user", "zelda"},
+                                       {"--namespace", "hub"},
+                                       {"--pod", "jupyter-zelda"},
+                                       {"--container", "notebook"}}) {
+        const Json processes = json({"snapshot", option, name})["gpus"][0]["processes"];
+        ASSERT_EQ(processes.size(), 1U) << option;
+        const Json& found = processes[0];
+        EXPECT_THAT((Words{found["container"], found["container_name"], found["pod"], found["namespace"],
+                           found["jupyterhub_user"]}),
+                    ElementsAre("k8s:bbbbbbbbbbbb", "notebook", "jupyter-zelda", "hub", "zelda"));
+    }
+    EXPECT_EQ(run({"snapshot", "--user", "zeld"}).status, 2);
+}
+
 TEST_F(Snapshot, D1_OneLostGpuRenumbersNone) {
     for (const char* fault : {R"({"readings": "gpu_is_lost"})", R"({"nvmlDeviceGetHandleByIndex": "unknown"})"}) {
         play(formatted(R"({{"gpus": [{{}}, {{"faults": {}}}, {{"utilization": 22}}, {{}}]}})", fault));

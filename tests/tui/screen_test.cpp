@@ -112,6 +112,26 @@ TEST_F(Screen, ThePropertiesPanelLeavesOutWhatDoesNotApply) {
                               Not(HasSubstr("Encoder"))));
 }
 
+TEST_F(Screen, PodsOfOneJobAreToldApartAndFoundByAnyOfTheirNames) {
+    const auto in_pod = [](int pid, const std::string& pod, const std::string& container) {
+        Process process = make_process(pid, "python", 5);
+        ProcessIdentity identity = *process.identity;
+        identity.container_name = container;
+        identity.pod = pod;
+        identity.pod_namespace = "machine-learning";
+        process.identity = std::make_shared<const ProcessIdentity>(identity);
+        return process;
+    };
+    sample.gpus[0].processes = {in_pod(30, "trainer-7d9f8b6c5-xk2lp", "pytorch"),
+                                in_pod(31, "trainer-7d9f8b6c5-q8z4m", "sidecar")};
+    for (const int width : {80, 150}) {
+        size.width = width;
+        EXPECT_THAT(text(), AllOf(HasSubstr("machi"), HasSubstr("xk2lp"), HasSubstr("q8z4m")));
+    }
+    state.filter = "SideCar";
+    EXPECT_THAT(text(), AllOf(Not(HasSubstr("xk2lp")), HasSubstr("q8z4m")));
+}
+
 TEST_F(Screen, ANarrowTableDropsTheTypeBeforeTheContainer) {
     Process process = make_process(30, "python", 5);
     ProcessIdentity identity = *process.identity;

@@ -19,7 +19,8 @@ constexpr auto columns_by_type = std::to_array<ColumnsOfType>({
              "status verdict verdict_before verdict_after confidence evidence advice gain id severity title detail "
              "remedy change figure compute_capability compute_mode driver_model pci_address local_cpus vbios "
              "driver_version cuda_version notices clock_reasons source metric panel series gpu_label unit style "
-             "file function code category basis library_function state module cause"},
+             "file function code category basis library_function state module cause container_name pod namespace "
+             "jupyterhub_user"},
     {"integer", "gpu_index cuda_index pid parent_pid tid slice depth xid writers rank line"},
     {"count", "count clock_reasons_mask"},
     {"boolean", "in_job used_by_job energy_estimated visible sampled overlaps_copies kernel_timeout "

@@ -98,7 +98,8 @@ void gpu_process_rows(Rows& rows, const Sample& sample) {
                 .add(*gpu.read_at,
                      {number(gpu.device.index_on_host()), gpu.device.uuid, number(process.slice), number(process.pid),
                       who.name, who.user, process.type(), owner_of(process), who.slurm_job, who.container, who.command,
-                      rows.step(*gpu.read_at), number(who.rank)},
+                      rows.step(*gpu.read_at), number(who.rank), who.container_name, who.pod, who.pod_namespace,
+                      who.jupyterhub_user},
                      process.readings);
         }
     }
@@ -260,7 +261,7 @@ const std::vector<Table>& all_tables() {
         {"gpus", "gpus", columns({"gpu_index", "uuid", "name", "step"}, gpu_metrics), from_samples<gpu_rows>},
         {"gpu-processes", "gpu_processes",
          columns({"gpu_index", "uuid", "slice", "pid", "name", "user", "type", "owner", "slurm_job", "container",
-                  "command", "step", "rank"},
+                  "command", "step", "rank", "container_name", "pod", "namespace", "jupyterhub_user"},
                  process_metrics),
          from_samples<gpu_process_rows>},
         {"host", "host", columns({"step"}, host_metrics), from_samples<host_rows>},

@@ -135,7 +135,7 @@ void write_processes(TextLines& out, const Sample& sample, bool counters) {
                        reading_span(process.readings["utilization_percent"], Unit::percent, Tone::utilization),
                        counters ? reading_span(process.readings["cpu_percent"], Unit::percent) : Span{},
                        reading_span(process.readings["elapsed_seconds"], Unit::seconds),
-                       {process_placement(process)},
+                       {process_placement(process, widest_name)},
                        process_name(process),
                        {process.identity ? process.identity->command : "", Tone::muted}});
         }

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "model/reading_text.hpp"
+#include "present/wording/glyphs.hpp"
 #include "present/wording/phrases.hpp"
 
 namespace gpuscope {
@@ -110,7 +111,7 @@ std::string process_owner(const Process& process) {
     const bool names_nobody =
         who.user.empty() || is_one_of(who.user, "root nobody nfsnobody") || parse_number<unsigned>(who.user);
     // Apptainer always runs under the account of whoever started it.
-    if (!names_nobody || who.container.empty() || who.container.starts_with("apptainer:")) {
+    if (!names_nobody || container_label(who).empty() || who.container.starts_with("apptainer")) {
         return process_user(process).text;
     }
     return container_label(who);
@@ -120,15 +121,26 @@ std::string process_rank(const Process& process) {
     return process.identity && process.identity->rank ? std::to_string(*process.identity->rank) : "";
 }
 
-std::string process_placement(const Process& process) {
+std::string process_placement(const Process& process, int width) {
     if (!process.identity) {
         return "";
     }
-    const ProcessIdentity& identity = *process.identity;
-    if (identity.slurm_job.empty()) {
-        return identity.container;
+    const ProcessIdentity& who = *process.identity;
+    std::string place = container_label(who);
+    if (!who.jupyterhub_user.empty()) {
+        place = "jupyter:" + who.jupyterhub_user;
+    } else if (who.pod.empty() && !who.container_name.empty()) {
+        place = formatted("{}:{}", who.container.substr(0, who.container.find(':')), who.container_name);
     }
-    return "slurm:" + identity.slurm_job + (identity.container.empty() ? "" : " " + identity.container);
+    if (!who.slurm_job.empty()) {
+        place = "slurm:" + who.slurm_job + (place.empty() ? "" : " " + place);
+    }
+    // The pods of one job differ only in their last letters.
+    constexpr int ending = 5;
+    if (!who.pod.empty() && width > ending && text_width(place) > width) {
+        return shortened(place, width - ending) + place.substr(place.size() - ending);
+    }
+    return place;
 }
 
 } // namespace gpuscope

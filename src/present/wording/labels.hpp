@@ -36,8 +36,9 @@ Span process_user(const Process& process);
 /// Whom it counts under in a summary by user: its JupyterHub user, or else its account. Where that account names no
 /// person (root, nobody, a bare uid), its "namespace/pod", or its container's name or id. "?" if it is not visible.
 std::string process_owner(const Process& process);
-/// Its Slurm job and container; empty for neither.
-std::string process_placement(const Process& process);
+/// Its Slurm job, and "jupyter:alice", "namespace/pod" or "docker:name"; empty for none. A pod's name that is longer
+/// than `width` loses its middle.
+std::string process_placement(const Process& process, int width = 0);
 /// Empty if it has none.
 std::string process_rank(const Process& process);
 

@@ -16,6 +16,10 @@ export interface Process {
   user: string | null;
   command: string | null;
   container: string | null;
+  container_name: string | null;
+  pod: string | null;
+  namespace: string | null;
+  jupyterhub_user: string | null;
   slurm_job: string | number | null;
   rank: number | null;
   slice: number | null;

@@ -9,7 +9,35 @@ import { Name } from "../ui/text.tsx";
 /** Without a PID, it is the GPU's unattributed memory. */
 type Row = Partial<Process> & { gpu: number; label: string };
 
-const placement = (row: Row) => joined(row.slurm_job != null && `job ${row.slurm_job}`, row.container) || null;
+const pod = (row: Row) => row.pod && (row.namespace ? `${row.namespace}/${row.pod}` : row.pod);
+
+function container(row: Row) {
+  if (row.jupyterhub_user) return `jupyter:${row.jupyterhub_user}`;
+  return (
+    pod(row) ?? (row.container_name ? `${row.container?.split(":")[0] ?? ""}:${row.container_name}` : row.container)
+  );
+}
+
+const placement = (row: Row) => joined(row.slurm_job != null && `job ${row.slurm_job}`, container(row)) || null;
+
+/** With the names that the table has no room for. */
+const wholePlacement = (row: Row) =>
+  joined(
+    placement(row),
+    row.jupyterhub_user && pod(row),
+    row.pod && row.container_name,
+    (row.pod ?? row.container_name) && row.container,
+  );
+
+/** The pods of one job differ only in their last letters, so a long name loses its middle. */
+function placementCell(row: Row) {
+  const text = placement(row) ?? "";
+  return (
+    <bdi title={tidy(wholePlacement(row), 600)}>
+      {tidy(text.length > 40 ? `${text.slice(0, 31)}…${text.slice(-8)}` : text)}
+    </bdi>
+  );
+}
 
 function command(row: Row) {
   const text = row.command ?? row.name;
@@ -43,7 +71,7 @@ const columns: Column<Row>[] = [
   { title: "Rank", value: (row) => row.rank, cell: (row) => row.rank },
   { title: "Command", kind: "name", value: (row) => row.command ?? row.name ?? "", cell: command },
   words("User", (row) => row.user),
-  words("In", placement, "Its Slurm job and container"),
+  { ...words("In", placement, "Its Slurm job, and its JupyterHub user, pod or container"), cell: placementCell },
   words("Type", (row) => row.type, "C for compute, G for graphics"),
   numeric("Memory", (row) => row.memory_bytes, bytes, "On this GPU"),
   numeric(
@@ -79,7 +107,7 @@ export function Processes({ gpus, whyNoGpus, note }: { gpus: Gpu[]; whyNoGpus: s
   const [filter, setFilter] = useState("");
   const all = gpus.flatMap(rowsOf);
   const rows = all.filter((row) =>
-    [row.pid, row.user, row.name, row.command, placement(row)]
+    [row.pid, row.user, row.name, row.command, wholePlacement(row), row.container_name, row.container]
       .join(" ")
       .toLowerCase()
       .includes(filter.trim().toLowerCase()),
@@ -87,7 +115,12 @@ export function Processes({ gpus, whyNoGpus, note }: { gpus: Gpu[]; whyNoGpus: s
   const unlisted = unlistedText(gpus);
   const none = gpus.length === 0 ? whyNoGpus : unlisted || "No process is on the watched GPUs.";
   const search = (
-    <Search label="Filter by PID, user, command or job" placeholder="Filter" value={filter} onInput={setFilter} />
+    <Search
+      label="Filter by PID, user, command, job, pod or container"
+      placeholder="Filter"
+      value={filter}
+      onInput={setFilter}
+    />
   );
   return (
     <Card title="Processes" class="processes" note={note} actions={search}>

@@ -64,9 +64,13 @@ export class Machine {
     return { child, exited, stop };
   }
 
-  async serve(args: string[], { port = 0, token }: { port?: number; token?: string } = {}): Promise<Server> {
+  async serve(
+    args: string[],
+    { port = 0, token, hostRoot }: { port?: number; token?: string; hostRoot?: string } = {},
+  ): Promise<Server> {
     const { child, stop } = this.start(binary, ["serve", "--listen", `127.0.0.1:${port}`, ...args], {
       GPUSCOPE_TOKEN: token,
+      GPUSCOPE_HOST_ROOT: hostRoot,
     });
     let complaint = "";
     child.stderr.on("data", (chunk: Buffer) => (complaint += chunk.toString()));
