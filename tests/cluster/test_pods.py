@@ -8,7 +8,7 @@ import pytest
 import simulated
 from conftest import Cluster
 from pytest import approx
-from rig import Json, eventually, get
+from rig import Json, Node, Prometheus, Server, eventually, get
 from simulated import HOUR, Gpu, Pod, Spell
 from test_deploy import answer, filled, targets
 from test_fleet import by, complaint, date, document, near, report, run_page_tests
@@ -115,25 +115,39 @@ def test_the_page(url: str) -> None:
     run_page_tests("pods", url)
 
 
-@pytest.mark.parametrize("honor_labels", [False, True])
-def test_pods_without_names_are_apart_and_never_the_exporters_pod(cluster: Cluster, honor_labels: bool) -> None:
-    def held(*pids: int) -> Json:
-        return {"processes": [{"pid": pid, "memory_mib": 2048, "utilization": 0} for pid in pids]}
+# The second leaves only dcgm-exporter's names.
+MATCHES = ('job="gpuscope"', 'uuid=""')
 
-    machine = cluster.node({"gpus": [held(11, 12), held(13), {}]})
-    for pid in (11, 12, 13):
-        machine.add_process(pid)
-    for pid, digit in ((11, "a"), (12, "b")):
-        cgroup = f"0::/kubepods/burstable/pod{digit * 8}-2222-3333-4444-555555555555/{digit * 64}\n"
-        (machine.folder / f"proc/{pid}/cgroup").write_text(cgroup)
-    server = cluster.serve(machine, "--interval", "200ms", "--metrics-only", "--dcgm-names")
-    server.scrape_when(lambda scrape: len(scrape.find("gpuscope_usage_gpus", user="root")) == 3)
+
+def held(*pids: int) -> Json:
+    return {"processes": [{"pid": pid, "memory_mib": 2048, "utilization": 0} for pid in pids]}
+
+
+def add_pod(machine: Node, pid: int, digit: str) -> None:
+    machine.add_process(pid)
+    cgroup = f"0::/kubepods/burstable/pod{digit * 8}-2222-3333-4444-555555555555/{digit * 64}\n"
+    (machine.folder / f"proc/{pid}/cgroup").write_text(cgroup)
+
+
+def scraping_a_pod(cluster: Cluster, server: Server, honor_labels: bool) -> Prometheus:
     target = {"targets": [server.address], "labels": {"namespace": "monitoring", "pod": "agent", "container": "agent"}}
     prometheus = cluster.prometheus(scrape_config={"static_configs": [target], "honor_labels": honor_labels})
     prometheus.wait_for("count_over_time(gpuscope_usage_gpus[1m]) > 4")
+    return prometheus
+
+
+@pytest.mark.parametrize("honor_labels", [False, True])
+def test_pods_without_names_are_apart_and_never_the_exporters_pod(cluster: Cluster, honor_labels: bool) -> None:
+    machine = cluster.node({"gpus": [held(11, 12), held(13), {}]})
+    add_pod(machine, 11, "a")
+    add_pod(machine, 12, "b")
+    machine.add_process(13)
+    server = cluster.serve(machine, "--interval", "200ms", "--metrics-only", "--dcgm-names")
+    server.scrape_when(lambda scrape: len(scrape.find("gpuscope_usage_gpus", user="root")) == 3)
+    prometheus = scraping_a_pod(cluster, server, honor_labels)
 
     pods = ["k8s:aaaaaaaaaaaa", "k8s:bbbbbbbbbbbb"]
-    for match in ('job="gpuscope"', 'uuid=""'):  # The second leaves only dcgm-exporter's names.
+    for match in MATCHES:
         fleet = document(prometheus.url, "--since", "3s", "--prometheus-match", match)["fleet"]
         assert sorted(job["job"] for job in fleet["jobs"]) == pods
         assert [gpu["state"] for gpu in fleet["gpus"]] == ["idle", "idle", "free"]
@@ -147,3 +161,21 @@ def test_pods_without_names_are_apart_and_never_the_exporters_pod(cluster: Clust
     assert eventually(lambda: answer(prometheus, panels["Held"]))[0]["value"][1] == "2"
     wasted = eventually(lambda: answer(prometheus, panels["Held but idle, over this range"]))
     assert [each["metric"] for each in wasted] == [{"user": "root"}]
+
+
+def test_the_kubelets_names_reach_the_fleet(cluster: Cluster) -> None:
+    machine = cluster.node({"gpus": [held(11, 12)]})
+    logs = machine.folder / "var/log/containers"
+    logs.mkdir(parents=True)
+    for pid, digit, name in ((11, "a", "train_vision_main"), (12, "b", "serve_speech_api")):
+        add_pod(machine, pid, digit)
+        (logs / f"{name}-{digit * 64}.log").touch()
+    server = cluster.serve(machine, "--interval", "200ms", "--metrics-only", "--dcgm-names")
+    server.scrape_when(lambda scrape: len(scrape.find("gpuscope_usage_gpus", runs_in="pod")) == 2)
+    prometheus = scraping_a_pod(cluster, server, honor_labels=False)
+    for match in MATCHES:
+        fleet = document(prometheus.url, "--since", "3s", "--prometheus-match", match)["fleet"]
+        jobs = {(job["namespace"], job["job"], job["container"]) for job in fleet["jobs"]}
+        assert jobs == {("vision", "train", "main"), ("speech", "serve", "api")}
+        halves = [fleet["total"]["wasted_gpu_hours"] / 2] * 2
+        assert halves[0] > 0 and [each["wasted_gpu_hours"] for each in fleet["namespaces"]] == approx(halves, rel=0.01)
