@@ -22,7 +22,7 @@ test("processes show their pods, and are found by any of their names", async (t)
   write("proc/101/environ", "JUPYTERHUB_USER=alice");
   machine.become({ gpus: [{ processes }] });
   const { page } = await open(t, (await machine.serve([], { hostRoot: machine.folder })).url);
-  await shows(rows(page, "Processes").first(), /research\/language-model.*….*xk2lp/);
+  await shows(rows(page, "Processes").first(), /research\/language-m…-xk2lp/);
   await fitsWidth(page);
   await page.getByRole("searchbox").fill("notebook");
   await shows(rows(page, "Processes").first(), /jupyter:alice/);

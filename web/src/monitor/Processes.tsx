@@ -34,7 +34,7 @@ function placementCell(row: Row) {
   const text = placement(row) ?? "";
   return (
     <bdi title={tidy(wholePlacement(row), 600)}>
-      {tidy(text.length > 40 ? `${text.slice(0, 31)}…${text.slice(-8)}` : text)}
+      {tidy(text.length > 26 ? `${text.slice(0, 19)}…${text.slice(-6)}` : text)}
     </bdi>
   );
 }
