@@ -24,6 +24,7 @@ constexpr auto layers = std::to_array<Layer>({
     {"sampler", "model platform host gpu health"},
     {"store", "model platform"},
     {"inputs", "model platform store"},
+    {"remote", "model platform inputs"},
     {"record", "model platform host stacks sampler store"},
     {"stats", "model"},
     {"knowledge", ""},
@@ -32,10 +33,10 @@ constexpr auto layers = std::to_array<Layer>({
     {"fleet", "model platform health diagnosis"},
     {"present", "model platform health stats knowledge diagnosis compare fleet"},
     {"glance", "model platform host sampler diagnosis"},
-    {"tui", "model platform host health sampler record diagnosis present glance"},
-    {"server", "model platform host health sampler stats diagnosis fleet present glance"},
+    {"tui", "model platform host health sampler remote record diagnosis present glance"},
+    {"server", "model platform host health sampler remote stats diagnosis fleet present glance"},
     {"cli", "model platform gpu host health sampler store inputs record stats diagnosis compare fleet present glance "
-            "tui server"},
+            "remote tui server"},
 });
 
 bool may_include(std::string_view folder, std::string_view header) {

@@ -15,14 +15,15 @@ inline constexpr int exit_condition = 3; ///< of a --fail-* option
 
 struct Option {
     std::string names; ///< such as "-g,--gpu"; without a dash, it takes the positional arguments
-    std::string value; ///< what the value is called in the help; empty for a flag, "[=WORD]" if optional
+    std::string value; ///< what the value is called in the help; empty for a flag, in brackets if optional
     std::string help;
     std::function<Result<void>(const std::string&)> set; ///< called each time it is given
     bool required = false;
     std::string_view group = "Options"; ///< its heading in the help
 
-    /// It is then joined to the name by `=`, and never the next word.
-    [[nodiscard]] bool value_is_optional() const { return value.starts_with("[="); }
+    [[nodiscard]] bool value_is_optional() const { return value.starts_with('['); }
+    /// It is written as "[=WORD]", and is joined to the name by `=`.
+    [[nodiscard]] bool value_is_joined() const { return value.starts_with("[="); }
 };
 
 Option flag(std::string names, std::string help, bool& target, bool value = true);
@@ -68,6 +69,7 @@ Command view_command();
 Command demo_command();
 Command export_command();
 Command serve_command();
+Command stream_command();
 
 // These two describe the others, which must outlive them.
 /// What a value offers follows from how its Option is worded: a value such as `dmy|mdy` or a help that begins with

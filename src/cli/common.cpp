@@ -124,7 +124,8 @@ Option wake_option(Scope& scope) {
 }
 
 Option timeout_option(Scope& scope) {
-    return duration_option("--timeout", "How long to wait for the driver to start (default: 10s)",
+    return duration_option("--timeout",
+                           "How long to wait for the driver to start, or for a host to answer (default: 10s)",
                            scope.sampler.start_timeout, 100ms, 10min);
 }
 

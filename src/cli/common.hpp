@@ -16,6 +16,7 @@ namespace gpuscope::cli {
 /// What to read, and how.
 struct Scope {
     SamplerOptions sampler;
+    std::vector<std::string> hosts; ///< empty for this machine
     Selection selection{.cuda_visible_devices = environment_variable("CUDA_VISIBLE_DEVICES")};
 };
 

@@ -28,7 +28,7 @@ std::string term_of(const Option& option) {
     if (!option.names.starts_with('-')) {
         return option.names + (option.value.ends_with("...") ? "..." : "");
     }
-    return join(split(option.names, ','), ", ") + (option.value.empty() || option.value_is_optional() ? "" : " ") +
+    return join(split(option.names, ','), ", ") + (option.value.empty() || option.value_is_joined() ? "" : " ") +
            option.value;
 }
 

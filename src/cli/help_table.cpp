@@ -25,6 +25,7 @@ std::vector<Help> help_table() {
          .examples = "gpuscope run -- python train.py  # run a job, and learn why it is slow\n"
                      "gpuscope why 4711                # the same for a running job, by its PID\n"
                      "gpuscope                         # watch the GPUs live\n"
+                     "gpuscope --hosts node[01-16]     # watch several machines over SSH\n"
                      "gpuscope demo                    # try it without a GPU\n"
                      "gpuscope run --help              # read about one command",
          .statuses = {{"0", "Success, even if some GPUs cannot be read"},
@@ -32,6 +33,7 @@ std::vector<Help> help_table() {
                       {"2", "The command line is wrong"},
                       {"3", "`report --fail-on` or `compare --fail-if-slower` found a problem"}},
          .variables = {{"NO_COLOR", "If set, gpuscope prints no colours"},
+                       {"GPUSCOPE_HOSTS", "The machines that --hosts reads if no list follows it"},
                        {"GPUSCOPE_HOST_ROOT",
                         "In a container: the folder where the host's /proc, /sys and /var/log are mounted"}}},
         {.name = "run",
@@ -134,6 +136,7 @@ std::vector<Help> help_table() {
          .group = recordings_group,
          .summary = "Show a recording, this machine or a cluster in a browser",
          .usage = "gpuscope serve [OPTIONS] [FILE...]\n"
+                  "gpuscope serve [OPTIONS] --hosts LIST\n"
                   "gpuscope serve [OPTIONS] --prometheus URL",
          .description = "Starts a web server, and prints the URL to open on standard output. Without FILE, it shows "
                         "this machine live, and serves /metrics for Prometheus. Press Ctrl-C to stop it.\n"
@@ -167,7 +170,8 @@ std::vector<Help> help_table() {
          .description = "Prints the load, memory, temperature and power of each GPU, and the processes that use it. "
                         "`gpuscope` without a command prints this too, if its output is not a terminal.",
          .examples = "gpuscope snapshot\n"
-                     "gpuscope snapshot --counters --json"},
+                     "gpuscope snapshot --counters --json\n"
+                     "gpuscope snapshot --hosts node1,node2"},
         {.name = "pick",
          .group = machine_group,
          .summary = "Print free GPUs, for CUDA_VISIBLE_DEVICES",
@@ -176,10 +180,22 @@ std::vector<Help> help_table() {
              "Prints the UUIDs of free GPUs. A GPU is free if it is healthy, has no compute process, and "
              "has at most 10% utilisation and 10% of its memory in use. If CUDA_VISIBLE_DEVICES is set, "
              "only those GPUs are considered. On a GPU that is split with MIG, `pick` prints one free slice.\n"
-             "`pick` reserves nothing, so two calls at the same moment can give the same GPU.",
+             "With --hosts, it prints a host's name, a space, and free GPUs on that host.\n"
+             "`pick` reserves nothing, so two calls at the same moment, or two that wait, can give the same GPU.",
          .examples = "gpus=$(gpuscope pick --count 2) && CUDA_VISIBLE_DEVICES=$gpus python train.py\n"
-                     "gpuscope pick --memory 20GiB",
+                     "gpuscope pick --memory 20GiB --wait 2h\n"
+                     "# Start a job on whichever machine has a free GPU\n"
+                     "found=$(gpuscope pick --hosts node1,node2 --wait) &&\n"
+                     "  ssh \"${found% *}\" CUDA_VISIBLE_DEVICES=\"${found#* }\" python train.py",
          .statuses = {{"1", "Too few GPUs are free. Standard error says why"}}},
+        {.name = "stream",
+         .group = machine_group,
+         .summary = "Send this machine's readings to `--hosts` on another",
+         .usage = "gpuscope stream [OPTIONS]",
+         .description =
+             "`--hosts` runs this command on each host, so you do not need to. It writes samples to standard "
+             "output until that is closed. It opens no port and writes no file.",
+         .examples = "gpuscope stream --once"},
         {.name = "info",
          .group = machine_group,
          .summary = "Print the GPUs' properties and how they are connected",

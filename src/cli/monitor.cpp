@@ -1,9 +1,11 @@
 #include <memory>
 
 #include "cli/display.hpp"
+#include "cli/hosts.hpp"
 #include "cli/output.hpp"
 #include "cli/report.hpp"
 #include "cli/snapshot.hpp"
+#include "tui/hosts_monitor.hpp"
 #include "tui/monitor.hpp"
 
 namespace gpuscope::cli {
@@ -27,6 +29,11 @@ Result<int> run_monitor(const MonitorArguments& options) {
     if (!prepare_display(options.display)) {
         return run_snapshot({.scope = options.scope});
     }
+    if (!options.scope.hosts.empty()) {
+        return tui::run_hosts_monitor(remote_options(options.scope), options.scope.selection,
+                                      options.display.appearance)
+            .map([] { return exit_ok; });
+    }
     return tui::run_monitor({.sampler = options.scope.sampler,
                              .selection = options.scope.selection,
                              .appearance = options.display.appearance,
@@ -41,12 +48,12 @@ Command monitor_command() {
     const auto options = std::make_shared<MonitorArguments>();
     Scope& scope = options->scope;
     const Option readonly = flag("--readonly", "Disable the keys that send signals to processes", options->readonly);
-    const std::vector<Option> all{gpu_option(scope),       visible_option(scope),   user_option(scope),
-                                  pid_option(scope),       container_option(scope), pod_option(scope),
-                                  namespace_option(scope), interval_option(scope),  readonly,
-                                  no_gpm_option(scope),    wake_option(scope),      timeout_option(scope)};
+    const std::vector<Option> all{
+        hosts_option(scope),     gpu_option(scope),  visible_option(scope),   user_option(scope),     pid_option(scope),
+        container_option(scope), pod_option(scope),  namespace_option(scope), interval_option(scope), readonly,
+        no_gpm_option(scope),    wake_option(scope), timeout_option(scope)};
     return {"gpuscope", together({all, display_options(options->display)}), [options] { return run_monitor(*options); },
-            nullptr, [options] { return find_local_users(options->scope); }};
+            nullptr, [options] { return check_scope(options->scope); }};
 }
 
 } // namespace gpuscope::cli

@@ -3,12 +3,14 @@
 #include "base/text.hpp"
 #include "cli/common.hpp"
 #include "cli/fleet.hpp"
+#include "cli/hosts.hpp"
 #include "cli/input.hpp"
 #include "cli/output.hpp"
 #include "platform/file.hpp"
 #include "server/file_source.hpp"
 #include "server/fleet_source.hpp"
 #include "server/guard.hpp"
+#include "server/hosts_source.hpp"
 #include "server/live_source.hpp"
 #include "server/serve.hpp"
 
@@ -25,8 +27,9 @@ struct ServeArguments {
     prometheus::Options metrics{.host = hostname()};
     std::string token_file;
     std::string metrics_token_file;
-    std::string live_option; ///< the last that was given of those that only a live server has
-    std::string log_option;  ///< and of those for logs
+    std::string live_option;    ///< the last that was given of those that only a live server has
+    std::string metrics_option; ///< of those for /metrics
+    std::string log_option;     ///< and of those for logs
 };
 
 Result<std::string> token_from(std::string_view place, std::string_view text) {
@@ -103,6 +106,10 @@ Result<int> run_serve(const ServeArguments& options) {
     } else if (const Input& input = options.input; !input.files.empty()) {
         const auto open = [&input] { return open_readers(input, server::fewest_readers, server::enough_readers); };
         serve.open_source = [&input, open] { return server::file_source({input.name(), input.files, open}); };
+    } else if (!options.scope.hosts.empty()) {
+        serve.open_source = [&] {
+            return server::hosts_source(remote_options(options.scope), options.scope.selection);
+        };
     } else {
         serve.open_source = [&] {
             return server::live_source(options.scope.sampler, options.scope.selection, options.metrics,
@@ -171,14 +178,18 @@ std::vector<Option> metrics_options(ServeArguments& options) {
 
 Result<void> check_serve(const ServeArguments& options) {
     if (options.fleet.wanted() && (!options.live_option.empty() || options.input.log.interval)) {
-        return fail(formatted("{} applies only to this machine, and cannot be combined with --prometheus.",
+        return fail(formatted("{} applies only to live machines, and cannot be combined with --prometheus.",
                               options.live_option.empty() ? "--interval" : options.live_option),
                     "Leave one out.");
     }
     if (!options.input.files.empty() && !options.live_option.empty()) {
         return fail(
-            formatted("{} applies only to this machine, and cannot be combined with a FILE.", options.live_option),
+            formatted("{} applies only to live machines, and cannot be combined with a FILE.", options.live_option),
             "Leave one out.");
+    }
+    if (!options.scope.hosts.empty() && !options.metrics_option.empty()) {
+        return fail(formatted("{} cannot be combined with --hosts, which serves no /metrics.", options.metrics_option),
+                    "For Prometheus, run `gpuscope serve --metrics-only` on each host.");
     }
     if (options.input.files.empty() && !options.log_option.empty()) {
         return fail(formatted("{} applies only to a log.", options.log_option),
@@ -195,15 +206,14 @@ Command serve_command() {
         .name = "serve",
         .options = server_options(*options),
         .run = [options] { return run_serve(*options); },
-        .check =
-            [options] { return check_serve(*options).and_then([&] { return find_local_users(options->scope); }); }};
-    for (const auto make : {gpu_option, visible_option, user_option, pid_option, container_option, pod_option,
-                            namespace_option, no_gpm_option, wake_option, timeout_option}) {
+        .check = [options] { return check_serve(*options).and_then([&] { return check_scope(options->scope); }); }};
+    for (const auto make : {hosts_option, gpu_option, visible_option, user_option, pid_option, container_option,
+                            pod_option, namespace_option, no_gpm_option, wake_option, timeout_option}) {
         command.options.push_back(noted(make(options->scope), options->live_option));
-        command.options.back().group = "Options for showing this machine";
+        command.options.back().group = "Options for showing this machine, or several";
     }
     for (const Option& option : under_heading("Options for /metrics", metrics_options(*options))) {
-        command.options.push_back(noted(option, options->live_option));
+        command.options.push_back(noted(noted(option, options->metrics_option), options->live_option));
     }
     std::ranges::move(fleet_options(options->fleet), std::back_inserter(command.options));
     for (const Option& option : log_options(options->input.log)) {

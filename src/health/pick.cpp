@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "health/faults.hpp"
@@ -61,7 +62,46 @@ Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, 
     return Picked{gpu.device.index, uuid, slice != nullptr, shared, free};
 }
 
+/// The GPU, or under MIG each of its slices, with its name.
+std::vector<std::pair<std::string, Judgement>> judge_gpu(const GpuSample& gpu, const Sample& sample,
+                                                         const PickRequest& request) {
+    const std::string name = std::to_string(gpu.device.index);
+    if (const auto why = why_unusable(gpu, sample)) {
+        return {{name, tl::unexpected(*why)}};
+    }
+    if (!gpu.mig) {
+        return {{name, judge(gpu, nullptr, sample, request)}};
+    }
+    if (request.count > 1) {
+        return {{name, tl::unexpected("is in MIG mode, and a process can use only one slice")}};
+    }
+    return transformed(gpu.slices, [&](const Slice& slice) {
+        return std::pair(formatted("{}:{}", name, slice.index), judge(gpu, &slice, sample, request));
+    });
+}
+
 } // namespace
+
+std::optional<std::string> why_not_free(const GpuSample& gpu, const Sample& sample) {
+    if (sample.cuda && sample.cuda->refused) {
+        return "cannot start CUDA";
+    }
+    const auto all = judge_gpu(gpu, sample, {});
+    const bool any_free = std::ranges::any_of(all, [](const auto& each) { return each.second.has_value(); });
+    return any_free ? std::nullopt : std::optional(all.front().second.error());
+}
+
+bool could_ever_pick(const Sample& sample, const PickRequest& request) {
+    const auto is_large_enough = [&](const GpuSample& gpu) {
+        return gpu.readings["memory_total_bytes"].value_or(most_bytes) >= request.memory_bytes.value_or(0);
+    };
+    return std::cmp_greater_equal(std::ranges::count_if(sample.gpus, is_large_enough), request.count);
+}
+
+std::pair<bool, long> picking_order(const Picked& gpu) {
+    // Differences of less than a GiB are no reason to leave the order of the indices.
+    return {gpu.shared, -static_cast<long>(gpu.free_bytes / gibibyte)};
+}
 
 std::optional<std::string> why_no_compute(const GpuSample& gpu) {
     if (gpu.status != GpuStatus::ok) {
@@ -82,45 +122,28 @@ Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& r
     }
     std::vector<Picked> candidates;
     std::vector<std::string> refusals;
-    const auto consider = [&](const std::string& name, const Judgement& judgement) {
-        if (judgement) {
-            candidates.push_back(*judgement);
-        } else {
-            refusals.push_back(formatted("GPU {} {}", name, judgement.error()));
-        }
-    };
     for (const GpuSample& gpu : sample.gpus) {
-        const std::string name = std::to_string(gpu.device.index);
-        if (const auto why = why_unusable(gpu, sample)) {
-            consider(name, tl::unexpected(*why));
-        } else if (!gpu.mig) {
-            consider(name, judge(gpu, nullptr, sample, request));
-        } else if (request.count > 1) {
-            consider(name, tl::unexpected("is in MIG mode, and a process can use only one slice"));
-        } else {
-            for (const Slice& slice : gpu.slices) {
-                consider(formatted("{}:{}", name, slice.index), judge(gpu, &slice, sample, request));
+        for (const auto& [name, judgement] : judge_gpu(gpu, sample, request)) {
+            if (judgement) {
+                candidates.push_back(*judgement);
+            } else {
+                refusals.push_back(formatted("GPU {} {}", name, judgement.error()));
             }
         }
     }
     if (candidates.size() < request.count) {
         const bool any_fault = std::ranges::any_of(
             sample.gpus, [&](const GpuSample& gpu) { return health::reason_to_avoid(gpu, sample).has_value(); });
-        return fail(
-            formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"), candidates.size(),
-                      refusals.empty() ? "" : ": ", join(refusals, "; ")),
-            formatted(
-                "{}{}",
-                request.count > sample.gpus.size() ? "Ask for fewer GPUs."
-                : request.memory_bytes
-                    ? "Ask for fewer GPUs or less memory, or wait."
-                    : "Ask for fewer GPUs, wait, or give --memory to share an idle GPU that has enough free memory.",
-                any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
+        return fail(formatted("Asked for {}, but found {} free{}{}.", counted(request.count, "GPU", "GPUs"),
+                              candidates.size(), refusals.empty() ? "" : ": ", join(refusals, "; ")),
+                    formatted("{}{}",
+                              request.count > sample.gpus.size() ? "Ask for fewer GPUs."
+                              : request.memory_bytes ? "Ask for fewer GPUs or less memory, or add --wait."
+                                                     : "Ask for fewer GPUs, add --wait, or give --memory to share an "
+                                                       "idle GPU that has enough free memory.",
+                              any_fault ? " `gpuscope doctor` says what to do about a fault." : ""));
     }
-    // Differences of less than a GiB are no reason to leave the order of the indices.
-    std::ranges::stable_sort(candidates, {}, [](const Picked& each) {
-        return std::pair(each.shared, -static_cast<long>(each.free_bytes / gibibyte));
-    });
+    std::ranges::stable_sort(candidates, {}, picking_order);
     candidates.resize(request.count);
     return candidates;
 }

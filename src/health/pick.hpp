@@ -25,6 +25,13 @@ struct Picked {
 /// The best free GPUs: unshared ones first, then by free memory. A failure says why each is not free.
 Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request);
 
+/// The lower is the better.
+std::pair<bool, long> picking_order(const Picked& gpu);
+/// False if the machine's GPUs are too few or too small, so that waiting would not help.
+bool could_ever_pick(const Sample& sample, const PickRequest& request);
+
+/// Why a plain `pick` would take neither the GPU nor a slice of it, as in "has 2 processes". None if it would.
+std::optional<std::string> why_not_free(const GpuSample& gpu, const Sample& sample);
 /// Why no CUDA program can run on it, as in "prohibits compute". None if one can.
 std::optional<std::string> why_no_compute(const GpuSample& gpu);
 

@@ -18,8 +18,22 @@ constexpr Duration monitor_patience = 10ms;
 constexpr Duration snapshot_patience = 500ms;
 /// A snapshot has no second chance, and on a busy machine each process's command takes a few milliseconds.
 constexpr Duration patience_per_process = 5ms;
+/// Repairs of the memory are among the properties, and a server runs for months.
+constexpr Duration properties_period = 5min;
+
+/// Describing a GPU asks for its way to each other one, which would hang with one that hangs, or wake one that sleeps.
+bool may_describe(const Sample& sample) {
+    return std::ranges::none_of(sample.gpus, [](const GpuSample& gpu) {
+        return gpu.status == GpuStatus::stale || gpu.status == GpuStatus::asleep;
+    });
+}
 
 } // namespace
+
+bool is_described(const Sample& sample) {
+    const auto described = [](const GpuSample& gpu) { return gpu.properties != nullptr; };
+    return sample.failure || (sample.cuda && std::ranges::all_of(sample.gpus, described));
+}
 
 Sampler::Sampler(const SamplerOptions& options, Demand demand, MapReaders maps)
     : options_(options), demand_(std::move(demand)), schedule_(now(), options.interval),
@@ -54,6 +68,12 @@ void Sampler::want_cuda() {
     if (!std::exchange(cuda_wanted_, true)) {
         hurry();
     }
+}
+
+void Sampler::keep_described() {
+    described_at_ = now();
+    want_properties();
+    want_cuda(); // Only CUDA knows that some machines are not ready for work.
 }
 
 void Sampler::watch(PollSet& poll) const {
@@ -110,11 +130,12 @@ void Sampler::publish(Instant time) {
         hurry(); // Rates and properties come with the second reading.
     }
     // cuInit opens every GPU: it would wake one that sleeps, and hang on one that hangs.
-    const auto any_is = [&](GpuStatus status) {
-        return std::ranges::count(sample_.gpus, status, &GpuSample::status) > 0;
-    };
-    if (cuda_wanted_ && has_readings_ && !any_is(GpuStatus::asleep) && !any_is(GpuStatus::stale)) {
+    if (cuda_wanted_ && has_readings_ && may_describe(sample_)) {
         cuda_.start(time, options_.start_timeout);
+    }
+    if (described_at_ && time - *described_at_ >= properties_period && may_describe(sample_)) {
+        described_at_ = time;
+        want_properties();
     }
     sample_.cuda = cuda_.inventory();
     collect_helpers();

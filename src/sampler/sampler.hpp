@@ -42,6 +42,8 @@ public:
     void want_properties();
     /// Has the CUDA driver asked, once, as soon as that wakes no GPU.
     void want_cuda();
+    /// Does both, and has the properties read again every few minutes.
+    void keep_described();
     [[nodiscard]] bool asking_cuda() const { return cuda_.running(); }
     /// Whether an answer of the driver's is on its way.
     [[nodiscard]] bool waiting() const { return driver_.waiting(); }
@@ -65,6 +67,7 @@ private:
     DriverLink driver_;
     CudaProbe cuda_;
     bool cuda_wanted_ = false;
+    std::optional<Instant> described_at_;
     bool has_readings_ = false;
     MachineReader machine_;
     std::optional<Instant> machine_read_at_;
@@ -72,5 +75,8 @@ private:
     std::optional<Instant> publish_by_; ///< set while there is news that has not been published
     Sample sample_;
 };
+
+/// The properties come with the second reading, and CUDA's answer when it likes.
+bool is_described(const Sample& sample);
 
 } // namespace gpuscope

@@ -215,6 +215,14 @@ Answer answer_fleet(const ApiRequest& question) {
                                  {"This server is not showing a fleet.", "Start one with --prometheus URL."}));
 }
 
+Answer answer_hosts(const ApiRequest& question) {
+    if (auto document = question.source.hosts_json(question.target)) {
+        return json_response(std::move(*document));
+    }
+    return error_response(Status::not_found,
+                          {"This server is not showing several hosts.", "Start one with --hosts LIST."});
+}
+
 Answer answer_csv(const ApiRequest& question) {
     const auto range = range_of(question.target);
     const auto table = table_of(question.target);

@@ -23,6 +23,7 @@ Answer answer_doctor(const ApiRequest& question);
 Answer answer_series(const ApiRequest& question);
 Answer answer_report(const ApiRequest& question);
 Answer answer_fleet(const ApiRequest& question);
+Answer answer_hosts(const ApiRequest& question);
 Answer answer_csv(const ApiRequest& question);
 Answer answer_metrics(const ApiRequest& question);
 

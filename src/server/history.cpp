@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/version.hpp"
+#include "model/sample_changes.hpp"
 #include "model/timeline.hpp"
 
 namespace gpuscope::server {
@@ -42,26 +43,6 @@ std::vector<Reading> readings_of(const Sample& sample) {
     std::vector<Reading> readings;
     each_changing(sample, [&](const auto& item) { readings.push_back(packed(item)); });
     return readings;
-}
-
-/// Whether they differ only in what `each_changing` visits.
-bool alike(const Sample& one, const Sample& other) {
-    const auto of_process = [](const Process& each) {
-        return std::tie(each.pid, each.compute, each.graphics, each.mps_client, each.slice, each.owner, each.identity);
-    };
-    const auto of_gpu = [](const GpuSample& each) {
-        return std::tie(each.device, each.status, each.problem, each.processes_unknown, each.xids_unknown, each.mig,
-                        each.slices, each.memory_shared_with_host, each.energy_estimated, each.properties);
-    };
-    const auto gpus_alike = [&](const GpuSample& first, const GpuSample& second) {
-        return of_gpu(first) == of_gpu(second) && first.dropped_readings == second.dropped_readings &&
-               (first.status != GpuStatus::stale || first.silent_since == second.silent_since) &&
-               first.earlier_utilization.empty() && second.earlier_utilization.empty() && !first.memory_spike &&
-               !second.memory_spike &&
-               std::ranges::equal(first.processes, second.processes, {}, of_process, of_process);
-    };
-    return one.failure == other.failure && one.cuda == other.cuda && one.driver.version == other.driver.version &&
-           one.events == other.events && std::ranges::equal(one.gpus, other.gpus, gpus_alike);
 }
 
 std::size_t size_of(const Sample& sample) {
@@ -147,7 +128,7 @@ void History::add(const Sample& sample) {
 
     Frame frame{.time = sample.time};
     std::vector<Reading> readings = readings_of(sample);
-    if (!whole_ || ++since_whole_ >= whole_period || !alike(*whole_, sample)) {
+    if (!whole_ || ++since_whole_ >= whole_period || !differ_only_in_readings(*whole_, sample)) {
         frame.whole = whole_ = std::make_shared<const Sample>(sample);
         since_whole_ = 0;
     } else {

@@ -23,24 +23,9 @@ constexpr Duration properties_timeout = 5s;
 constexpr Duration host_facts_timeout = 2s;
 /// The verdict and findings of /metrics are those that the page shows at first.
 constexpr Duration exported_window = 60s;
-/// Repairs of the memory are among the properties, and an exporter runs for months.
-constexpr Duration properties_period = 5min;
 
 bool has_opened(const Sample& sample) {
     return !sample.gpus.empty() && std::ranges::none_of(sample.gpus, is_opening);
-}
-
-/// The properties come with the second reading, and CUDA's answer when it likes.
-bool is_described(const Sample& sample) {
-    const auto described = [](const GpuSample& gpu) { return gpu.properties != nullptr; };
-    return sample.failure || (sample.cuda && std::ranges::all_of(sample.gpus, described));
-}
-
-/// Describing a GPU asks for its way to each other one, which would hang with one that hangs, or wake one that sleeps.
-bool may_describe(const Sample& sample) {
-    return std::ranges::none_of(sample.gpus, [](const GpuSample& gpu) {
-        return gpu.status == GpuStatus::stale || gpu.status == GpuStatus::asleep;
-    });
 }
 
 Selection without_gpus(Selection selection) {
@@ -59,8 +44,7 @@ public:
           history_(machine_, options.interval), metrics_only_(metrics_only), streams_(history_.info()),
           exporter_(std::move(metrics), options.interval,
                     [this](Instant to) { return streams_.diagnose(to, exported_window); }) {
-        sampler_.want_properties();
-        sampler_.want_cuda(); // Only CUDA knows that some machines are not ready for work.
+        sampler_.keep_described();
     }
 
     void watch(PollSet& poll) override {
@@ -75,10 +59,6 @@ public:
         stalls_.advance(poll);
         if (!sampler_.advance(poll)) {
             return {};
-        }
-        if (sampler_.sample().time - described_at_ >= properties_period && may_describe(sampler_.sample())) {
-            described_at_ = sampler_.sample().time;
-            sampler_.want_properties();
         }
         return selected(sampler_.sample()).map([&](Sample sample) { publish(std::move(sample)); });
     }
@@ -172,7 +152,6 @@ private:
     const Instant start_;
     const std::string name_ = sampler_.sample().hostname;
     bool selection_matched_ = false;
-    Instant described_at_ = start_;
 
     std::mutex doctor_mutex_;
     Pending<HostFacts> host_facts_;

@@ -54,6 +54,7 @@ void Routes::handle(const Request& request, const std::shared_ptr<Reply>& reply)
         {"series", &Routes::plots_, answer_series},
         {"report", &Routes::reports_, answer_report},
         {"fleet", &Routes::reports_, answer_fleet},
+        {"hosts", &Routes::quick_, answer_hosts},
         {"csv", &Routes::downloads_, answer_csv},
     });
 

@@ -29,8 +29,8 @@ struct Subscriber {
     bool greeted = false; ///< It has been sent its first event.
 };
 
-/// What is served: this machine, a recording or a fleet. The first four functions belong to the main thread's event
-/// loop. The others are for the workers, side by side, and may wait.
+/// What is served: this machine, several hosts, a recording or a fleet. The first four functions belong to the main
+/// thread's event loop. The others are for the workers, side by side, and may wait.
 class Source {
 public:
     static constexpr std::size_t most_subscribers = 64;
@@ -65,6 +65,8 @@ public:
     virtual tl::expected<std::shared_ptr<Source>, Response> part(const Target& /*target*/) { return nullptr; }
     /// None where this is no fleet.
     virtual std::optional<Response> fleet(const Target& /*target*/) { return std::nullopt; }
+    /// None unless several hosts are served.
+    virtual std::optional<std::string> hosts_json(const Target& /*target*/) { return std::nullopt; }
     /// Answers the subscriber, and sends it events from then on.
     virtual void subscribe(Subscriber subscriber) = 0;
 };

@@ -25,6 +25,7 @@ enum class Verb : std::uint8_t {
     zoom,
     pause,
     select_process,
+    select_row, ///< of a list on the screen of several hosts
     edit_filter,
     type,  ///< the character `argument` into the filter
     erase, ///< that many characters of the filter

@@ -30,14 +30,6 @@ struct Columns {
     }
 };
 
-std::string short_name(const Device& device) {
-    std::string name = device.display_name();
-    for (const std::string_view brand : {"NVIDIA ", "GeForce "}) {
-        name.erase(0, name.starts_with(brand) ? brand.size() : 0);
-    }
-    return name;
-}
-
 bool has_sm_column(const GpuSample& gpu) {
     const Reason reason = gpu.readings["sm_active_percent"].reason();
     return reason == Reason::none || reason == Reason::not_read || reason == Reason::failed ||

@@ -50,6 +50,7 @@ std::vector<Hint> keys_for(const State& state, const Data& data) {
         add(page == Page::process || page == Page::why, {"+-", "zoom"});
         add(page == Page::process && !state.readonly, {"F9", "signal", Verb::choose_signal});
     }
+    add(!state.host.empty() && state.page == Page::none, {"Esc", "all hosts", Verb::close});
     add(shown_page(state, sample) == Page::none, {"w", "why", {Verb::open_page, Page::why}});
     if (data.replay != nullptr) {
         add_replay_keys(keys, state, *data.replay);
@@ -66,7 +67,7 @@ std::vector<Hint> keys_for(const State& state, const Data& data) {
     add(true, {"/", "filter", Verb::edit_filter});
     add(true, {"F6", "sort", Verb::choose_sort});
     add(!state.readonly, {"F9", "signal", Verb::choose_signal});
-    add(!state.replay && state.recording_to.empty(), {"R", "record", Verb::toggle_recording});
+    add(!state.replay && state.host.empty() && state.recording_to.empty(), {"R", "record", Verb::toggle_recording});
     add(true, {"F5", "tree", Verb::toggle_tree});
     add(!state.replay, {"p", state.paused ? "resume" : "pause", Verb::pause});
     add(true, {"i", "properties", {Verb::open_page, Page::properties}});
@@ -77,8 +78,7 @@ std::vector<Hint> keys_for(const State& state, const Data& data) {
 
 } // namespace
 
-void draw_footer(Frame& frame, Rect area, const State& state, const Data& data) {
-    const Sample& sample = data.sample;
+bool draw_prompt(Frame& frame, Rect area, const State& state) {
     if (state.editing_filter) {
         Rect rest = frame.grid.write_line(
             area, {{" Filter: ", Tone::accent}, {state.filter, Tone::strong}, {"_", Tone::accent}});
@@ -86,8 +86,17 @@ void draw_footer(Frame& frame, Rect area, const State& state, const Data& data) 
         draw_tag(frame, rest, hint("Enter", "keep"), Align::right, Verb::confirm);
     } else if (!state.message.text.empty()) {
         frame.grid.write(area.inset(1, 0), state.message);
-    } else if (!state.replay && sample.failure && !sample.gpus.empty() && state.page == Page::none &&
-               state.menu == Menu::none) {
+    }
+    return state.editing_filter || !state.message.text.empty();
+}
+
+void draw_footer(Frame& frame, Rect area, const State& state, const Data& data) {
+    const Sample& sample = data.sample;
+    if (draw_prompt(frame, area, state)) {
+        return;
+    }
+    if (!state.replay && sample.failure && !sample.gpus.empty() && state.page == Page::none &&
+        state.menu == Menu::none) {
         draw_tag(frame, area, hint("d", "doctor"), Align::right, {Verb::open_page, Page::doctor});
         frame.grid.write(area.inset(1, 0), sample.failure->cause, Tone::bad);
     } else {

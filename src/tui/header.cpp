@@ -44,13 +44,6 @@ void draw_share(Grid& grid, Rect area, const char* label, bool with_meter, Readi
     grid.write(area, text);
 }
 
-void draw_badge(Grid& grid, Rect& area, std::string_view text, Tone tone) {
-    const Rect badge = area.take_left(text_width(text) + (area.width >= 20 ? 2 : 0));
-    grid.write(badge.inset(badge.width > text_width(text) ? 1 : 0, 0), text, tone);
-    grid.select(badge);
-    area.take_left(1);
-}
-
 /// A badge and a file's name. They come before all else on the line, so that they show in any terminal.
 void draw_file(Frame& frame, Rect& area, const Span& badge, const std::string& name, Action action) {
     constexpr int longest_name = 48;

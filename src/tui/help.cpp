@@ -1,11 +1,39 @@
 #include "tui/keys.hpp"
 
 namespace gpuscope::tui {
+namespace {
 
-void write_help(TextLines& out, const State& state) {
-    const auto key = [&](const char* keys, const char* meaning) {
+auto key_writer(TextLines& out) {
+    return [&out](const char* keys, const char* meaning) {
         out.paragraph({meaning}, {{"  " + padded(keys, 14), Tone::accent}});
     };
+}
+
+} // namespace
+
+void write_overview_help(TextLines& out) {
+    const auto key = key_writer(out);
+    out.heading("Several hosts");
+    key("q, F10", "quit");
+    key("Enter", "open the selected host, with its plots and processes. In Users: show only that user");
+    key("w", "open the selected host, and say what limits the work on it");
+    key("Esc", "go back, or clear the filter");
+    key("Space", "show or hide the row of each GPU");
+    key("Tab", "go to the next list: Hosts, Users or Processes");
+    key("z", "enlarge the list, or restore it");
+    key("/, F4", "filter by host, GPU model, state, user or command. Type `free` to find the free GPUs");
+    key("d", "say what is wrong with each host, or missing from its readings");
+    key("r", "connect now to the hosts that are down");
+    key("p", "freeze the screen while sampling continues");
+    key("b", "switch between colours for a light and a dark background");
+    out.heading("Reading the numbers");
+    key("Free", "the GPUs that `gpuscope pick` would take: healthy, idle, and with no compute process.");
+    key("State",
+        "a fault, or else what has limited the work in the last minute. The border below explains the selected row.");
+}
+
+void write_help(TextLines& out, const State& state) {
+    const auto key = key_writer(out);
     if (state.replay) {
         out.heading("Replay");
         key("p, Space", "pause or play (in Devices, Space ticks the check box instead)");
@@ -22,7 +50,8 @@ void write_help(TextLines& out, const State& state) {
     out.heading("Everywhere");
     key("q, F10", "quit");
     key("w", "say why the job was slow in the time that the plots show");
-    key("Esc", "close the open page or menu, or clear the filter");
+    key("Esc", state.host.empty() ? "close the open page or menu, or clear the filter"
+                                  : "close the open page or menu, clear the filter, or go back to all hosts");
     key("Tab", "go to the next panel");
     key("↑ ↓ PgUp PgDn", state.replay ? "move or scroll; in Activity and Properties, select a GPU"
                                       : "move or scroll (also Home and End)");
@@ -30,6 +59,8 @@ void write_help(TextLines& out, const State& state) {
     if (!state.replay) {
         key("← →", "select another GPU (in Activity: show other plots)");
         key("p", "freeze the screen while sampling continues");
+    }
+    if (!state.replay && state.host.empty()) {
         key("R", "start or stop recording the whole machine to a file");
         key("d", "check why a GPU is missing, as `gpuscope doctor` does");
     }
@@ -51,7 +82,7 @@ void write_help(TextLines& out, const State& state) {
     key("/, F4", "filter by PID, user, command, job or container");
     key("F5, t", "show the processes as a tree, or as a list");
     key("F6, s  r", "choose the sort order (F6, s), or reverse it (r)");
-    if (!state.replay) {
+    if (!state.replay && state.host.empty()) {
         key("F9, k", "kill or signal the process (asks first)");
     }
     out.heading("Reading the numbers");

@@ -11,5 +11,7 @@ namespace gpuscope::tui {
 Action action_for(const Input& input, const State& state, int page_rows);
 
 void write_help(TextLines& out, const State& state);
+/// For the screen of several hosts.
+void write_overview_help(TextLines& out);
 
 } // namespace gpuscope::tui

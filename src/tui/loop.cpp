@@ -9,7 +9,6 @@
 #include "tui/keys.hpp"
 #include "tui/layout.hpp"
 #include "tui/palette.hpp"
-#include "tui/screen.hpp"
 #include "tui/terminal.hpp"
 
 namespace gpuscope::tui {
@@ -55,11 +54,9 @@ public:
 
 private:
     void draw() {
-        feed_.will_draw(state_);
-        frame_ = draw_screen(terminal_.size(), state_, feed_.data(state_));
+        frame_ = feed_.draw(terminal_.size(), state_);
         state_.scroll = frame_.scroll;
         terminal_.present(std::exchange(frame_.grid, Grid()), state_.light);
-        feed_.did_draw(state_, frame_);
     }
 
     int take_signals() {
@@ -100,9 +97,7 @@ private:
 
     void act(Action action) {
         redraw_ = true;
-        const Effect effect = update(state_, action, feed_.data(state_).sample);
-        quit_ = effect == Effect::quit;
-        feed_.perform(effect, action, state_);
+        quit_ = feed_.act(action, state_) == Effect::quit;
     }
 
     Feed& feed_;

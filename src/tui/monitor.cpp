@@ -178,18 +178,7 @@ private:
         }
         const auto selected = selected_devices(state.selection, sample);
         RETURN_IF_FAILED(selected);
-        state.unwatched.clear();
-        state.asked_for = *selected;
-        for (const GpuSample& gpu : sample.gpus) {
-            if (!selected->includes({gpu.device.index})) {
-                state.unwatched.insert(gpu.device.index);
-            }
-        }
-        if (!selected->devices.empty()) {
-            Span unread = std::move(state.message); // Only the user's own action dismisses it.
-            update(state, {Verb::select_gpu, selected->devices.front().gpu_index}, sample);
-            state.message = std::move(unread);
-        }
+        watch_selected(state, *selected, sample);
         // Until CUDA has told its order, the bus's stands in for it.
         selection_applied_ = !state.selection.needs_cuda() || sample.cuda != nullptr || !sampler_.asking_cuda();
         return {};

@@ -17,6 +17,8 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
 void draw_processes(Frame& frame, Rect area, const State& state, const std::vector<ProcessRow>& rows,
                     const Sample& sample);
 void draw_footer(Frame& frame, Rect area, const State& state, const Data& data);
+/// In the footer: the filter that is being typed, or a message. False if there is neither.
+bool draw_prompt(Frame& frame, Rect area, const State& state);
 
 /// Only in a replay.
 void draw_time_bar(Frame& frame, Rect area, const Player& player);

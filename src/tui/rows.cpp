@@ -11,18 +11,6 @@
 namespace gpuscope::tui {
 namespace {
 
-bool matches(const Process& process, const std::string& lower_filter) {
-    if (lower_filter.empty()) {
-        return true;
-    }
-    std::string text = formatted("{} {} {}", process.pid, process_user(process).text, process_name(process).text);
-    if (const auto& who = process.identity) {
-        text += formatted(" {} {} {} {} {} {}", who->command, process_placement(process), who->container,
-                          who->container_name, who->pod_namespace, who->pod);
-    }
-    return contains(lower_case(text), lower_filter);
-}
-
 bool is_left_out(const State& state, int gpu_index, std::optional<int> slice) {
     return state.asked_for.includes({gpu_index}) && !state.asked_for.includes({gpu_index, slice});
 }
@@ -164,7 +152,7 @@ std::vector<ProcessRow> process_rows(const State& state, const Sample& sample) {
     std::vector<ProcessRow> rows;
     for (const GpuSample* gpu : gpus) {
         for (const Process& process : gpu->processes) {
-            if (state.selection.includes(process) && matches(process, filter) &&
+            if (state.selection.includes(process) && process_matches(process, filter) &&
                 !is_left_out(state, gpu->device.index, process.slice)) {
                 rows.push_back(
                     {.id = {RowId::Kind::process, gpu->device.index, process.key()}, .gpu = gpu, .process = &process});

@@ -14,6 +14,7 @@
 namespace gpuscope {
 class StepIndex;
 struct Diagnosis;
+struct RemoteHost;
 } // namespace gpuscope
 
 namespace gpuscope::tui {
@@ -63,6 +64,7 @@ struct State {
     bool replay = false;
     bool has_job = false; ///< only in a replay
     bool light = false;
+    std::string host; ///< the one of several that is open; empty for this machine
 
     Panel focus = Panel::processes;
     bool maximized = false;
@@ -110,6 +112,7 @@ struct Data {
     const Player* replay = nullptr;       ///< null in the live monitor
     const Diagnosis* diagnosis = nullptr; ///< of the window; null until there is one
     const ShownLines* lines = nullptr;    ///< null unless the page "why" is open, and has a process to look at
+    const RemoteHost* remote = nullptr;   ///< null unless the sample is another machine's
 
     /// Null unless there are steps to mark.
     [[nodiscard]] const StepIndex* steps() const;

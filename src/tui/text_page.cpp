@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "health/doctor.hpp"
 #include "platform/clock.hpp"
+#include "present/document/hosts_tables.hpp"
 #include "present/terminal/health_text.hpp"
 #include "present/terminal/info_text.hpp"
 #include "present/terminal/memory_text.hpp"
@@ -48,11 +49,23 @@ void write_events(TextLines& out, const Data& data) {
     }
 }
 
+void write_host_trouble(TextLines& out, const RemoteHost& host) {
+    const std::string trouble = doc::host_trouble(host);
+    out.paragraph({formatted("{}: {}", host.name, trouble.empty() ? "It answers, and nothing is missing." : trouble),
+                   host.sample.failure ? Tone::warning : Tone::plain});
+    out.add();
+    out.paragraph({formatted("To check its GPUs and driver, run `ssh {} gpuscope doctor`.", host.name), Tone::muted});
+}
+
 /// Returns the page's title.
 std::string_view write_page(TextLines& out, Page page, const State& state, const Data& data) {
     const auto& visible = state.selection.cuda_visible_devices;
     switch (page) {
     case Page::doctor:
+        if (data.remote != nullptr) {
+            write_host_trouble(out, *data.remote);
+            return "What is wrong or missing?";
+        }
         write_doctor(out, examine({data.sample, data.host_facts, visible}));
         return "Not seeing a GPU?";
     case Page::properties:
@@ -66,8 +79,9 @@ std::string_view write_page(TextLines& out, Page page, const State& state, const
         write_events(out, data);
         return "Events";
     case Page::unattributed:
-        if (const GpuSample* gpu = find_gpu(data.sample, state.subject_gpu); gpu != nullptr && state.replay) {
-            write_unattributed_causes(out, {gpu}); // Who had the device open is not recorded.
+        if (const GpuSample* gpu = find_gpu(data.sample, state.subject_gpu);
+            gpu != nullptr && (state.replay || data.remote != nullptr)) {
+            write_unattributed_causes(out, {gpu}); // Who had the device open is not known.
         } else if (gpu != nullptr) {
             write_unattributed(out, {gpu}, data.holders);
         }
@@ -98,17 +112,7 @@ void draw_text_page(Frame& frame, Rect area, Page page, const State& state, cons
         draw_tag(frame, box.top, hint("+-", "last " + span_text(windows.at(state.window)), true), Align::right);
     }
     frame.shows_properties = page == Page::properties || page == Page::doctor;
-    const int count = static_cast<int>(out.lines().size());
-    const int room = columns * inside.height;
-    const int first = std::max(std::min(state.scroll.page, count - room), 0);
-    frame.scroll.page = first;
-    draw_position(frame, box.bottom, first, count, room);
-    for (int i = 0; i < std::min(room, count - first); ++i) {
-        const int line = first + i;
-        frame.grid.write_line(
-            {inside.x + (i / inside.height * out.width()), inside.y + (i % inside.height), out.width(), 1},
-            out.lines()[static_cast<std::size_t>(line)]);
-    }
+    draw_scrolled(frame, box, out, state.scroll.page, columns);
 }
 
 } // namespace gpuscope::tui

@@ -130,8 +130,9 @@ void close(State& state) {
 void choose_signal(State& state, const Sample& sample) {
     const auto refuse = [&](std::string why) { state.message = {std::move(why), Tone::warning}; };
     if (state.readonly) {
-        refuse(state.replay ? "No signal can be sent: this is a replay."
-                            : "No signal can be sent: gpuscope was started with --readonly.");
+        refuse(state.replay          ? "No signal can be sent: this is a replay."
+               : !state.host.empty() ? formatted("No signal can be sent from here. Use `ssh {} kill PID`.", state.host)
+                                     : "No signal can be sent: gpuscope was started with --readonly.");
         return;
     }
     if (state.page != Page::process) {
@@ -181,11 +182,27 @@ void show_plots(State& state, int plots) {
 
 } // namespace
 
+void watch_selected(State& state, const VisibleDevices& selected, const Sample& sample) {
+    state.unwatched.clear();
+    state.asked_for = selected;
+    for (const GpuSample& gpu : sample.gpus) {
+        if (!selected.includes({gpu.device.index})) {
+            state.unwatched.insert(gpu.device.index);
+        }
+    }
+    if (!selected.devices.empty()) {
+        Span unread = std::move(state.message); // Only the user's own action dismisses it.
+        update(state, {Verb::select_gpu, selected.devices.front().gpu_index}, sample);
+        state.message = std::move(unread);
+    }
+}
+
 Effect update(State& state, Action action, const Sample& sample) {
     const int argument = action.argument;
     state.message = {};
     switch (action.verb) {
     case Verb::none:
+    case Verb::select_row:
         break;
     case Verb::quit:
         return Effect::quit;

@@ -16,6 +16,9 @@ enum class Effect : std::uint8_t {
     control_replay, ///< the action is the Player's
 };
 
+/// Ticks the boxes of those GPUs alone, and selects the first.
+void watch_selected(State& state, const VisibleDevices& selected, const Sample& sample);
+
 /// `sample` is the one on the screen.
 Effect update(State& state, Action action, const Sample& sample);
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "diagnosis/diagnosis.hpp"
+#include "diagnosis/by_gpu.hpp"
 #include "diagnosis/hangs/hang.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
@@ -22,21 +22,6 @@ namespace gpuscope::tui {
 namespace {
 
 constexpr int tag_margins = 2;
-
-const Assessment* assessment_of(const Diagnosis& diagnosis, int gpu_index) {
-    const auto found =
-        std::ranges::find(diagnosis.gpus, gpu_index, [](const GpuDiagnosis& gpu) { return gpu.device.index; });
-    return found != diagnosis.gpus.end() ? &found->assessment : nullptr;
-}
-
-/// Null unless a job is stalled now: on that GPU, or without one on any.
-const Finding* stall_on(const Diagnosis& diagnosis, std::optional<int> gpu) {
-    const auto found = std::ranges::find_if(diagnosis.findings, [&](const Finding& each) {
-        return each.id == "stalled" && each.comes_first() &&
-               (!gpu || std::ranges::count(each.gpus, *gpu, &Device::index) > 0);
-    });
-    return found != diagnosis.findings.end() ? &*found : nullptr;
-}
 
 /// The watched GPUs, the selected one first.
 std::vector<const GpuSample*> gpus_by_interest(const State& state, const Sample& sample) {
@@ -247,6 +232,12 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     }
     if (data.lines != nullptr && told == nullptr) { // Its lines would tell the stall again.
         write_found_lines(out, *data.lines, state, advice);
+    }
+    if (!state.host.empty()) {
+        out.add();
+        out.paragraph(
+            {formatted("For the lines of code, and to check for a hang, run `ssh {} gpuscope why PID`.", state.host),
+             Tone::muted});
     }
     // Before the other GPUs, which may fill many screens.
     out.heading("Findings");

@@ -45,6 +45,13 @@ Rect draw_tag(Frame& frame, Rect& border, const Line& label, Align side, Action 
     return area;
 }
 
+void draw_badge(Grid& grid, Rect& area, std::string_view text, Tone tone) {
+    const Rect badge = area.take_left(text_width(text) + (area.width >= 20 ? 2 : 0));
+    grid.write(badge.inset(badge.width > text_width(text) ? 1 : 0, 0), text, tone);
+    grid.select(badge);
+    area.take_left(1);
+}
+
 Line hint(std::string_view key, std::string_view label, bool on) {
     return {{std::string(key), Tone::accent}, {" " + std::string(label), on ? Tone::strong : Tone::muted}};
 }
@@ -90,6 +97,21 @@ void draw_position(Frame& frame, Rect& border, int first, int count, int rows) {
         draw_tag(frame, border,
                  {{formatted("{}-{} of {}", first + 1, std::min(first + rows, count), count), Tone::muted}},
                  Align::right);
+    }
+}
+
+void draw_scrolled(Frame& frame, Box& box, const TextLines& out, int scroll, int columns) {
+    const Rect inside = box.inside;
+    const int count = static_cast<int>(out.lines().size());
+    const int room = columns * inside.height;
+    const int first = std::max(std::min(scroll, count - room), 0);
+    frame.scroll.page = first;
+    draw_position(frame, box.bottom, first, count, room);
+    for (int i = 0; i < std::min(room, count - first); ++i) {
+        const int line = first + i;
+        frame.grid.write_line(
+            {inside.x + (i / inside.height * out.width()), inside.y + (i % inside.height), out.width(), 1},
+            out.lines()[static_cast<std::size_t>(line)]);
     }
 }
 

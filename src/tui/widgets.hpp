@@ -20,6 +20,9 @@ Box draw_box(Grid& grid, Rect area, std::string_view title, bool focused);
 /// is left out. Returns where it is.
 Rect draw_tag(Frame& frame, Rect& border, const Line& label, Align side, Action action = {});
 
+/// Takes its room out of `area`.
+void draw_badge(Grid& grid, Rect& area, std::string_view text, Tone tone);
+
 /// "z zoom": a key and what it does, the latter bright while it is on.
 Line hint(std::string_view key, std::string_view label, bool on = false);
 
@@ -35,5 +38,7 @@ void draw_centered(Grid& grid, Rect area, const Span& text);
 int scrolled_to(int first, int cursor, int count, int rows);
 /// "3-10 of 56" in a border, if not all lines are shown.
 void draw_position(Frame& frame, Rect& border, int first, int count, int rows);
+/// A page of text, from its line `scroll` on. It sets the frame's scrolling.
+void draw_scrolled(Frame& frame, Box& box, const TextLines& out, int scroll, int columns = 1);
 
 } // namespace gpuscope::tui

@@ -92,7 +92,7 @@ TEST(Snapshot, BriefSumsMemoryByUser) {
     Sample sample = make_sample(2);
     sample.gpus[1].processes = {make_process(7, "a", 1), make_process(8, "b", 2)};
     TextLines document(TextLines::unlimited);
-    write_brief_snapshot(document, sample);
+    write_brief_snapshot(document, {&sample, 1});
     EXPECT_THAT(split(document.to_text(false), '\n').size(), 3);
     EXPECT_THAT(document.to_text(false), testing::EndsWith("MiB  user(3.0 GiB)\n"));
 }

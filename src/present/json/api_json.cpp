@@ -21,7 +21,7 @@ using namespace json;
 constexpr auto unit_ids = std::to_array<std::string_view>({"percent", "bytes", "bytes_per_second", "celsius", "watts",
                                                            "joules", "megahertz", "seconds", "count", "clock_reasons"});
 static_assert(unit_ids.size() == static_cast<std::size_t>(Unit::clock_reasons) + 1);
-constexpr auto mode_ids = std::to_array<std::string_view>({"live", "recording", "fleet"});
+constexpr auto mode_ids = std::to_array<std::string_view>({"live", "recording", "fleet", "hosts"});
 constexpr auto kind_ids = std::to_array<std::string_view>({"gauge", "level", "counter", "state"});
 static_assert(kind_ids.size() == static_cast<std::size_t>(Kind::state) + 1);
 

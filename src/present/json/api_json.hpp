@@ -12,7 +12,7 @@
 
 namespace gpuscope::api {
 
-enum class Mode : std::uint8_t { live, recording, fleet };
+enum class Mode : std::uint8_t { live, recording, fleet, hosts };
 
 /// One of the indented documents, without its white space.
 std::string one_line(std::string_view document);

@@ -75,6 +75,7 @@ void to_json(Json& out, const Table::Row& row) {
     out = without_defaults({{"cells", row.cells},
                             {"depth", row.depth > 0 ? Json(row.depth) : Json()},
                             {"extra", row.extra},
+                            {"remark", row.remark},
                             {"detail", optional(row.detail)}});
 }
 

@@ -7,7 +7,7 @@
 #include "health/topology.hpp"
 #include "model/clock_reasons.hpp"
 #include "platform/clock.hpp"
-#include "present/json/json_values.hpp"
+#include "present/json/sample_json.hpp"
 #include "present/wording/property_list.hpp"
 
 namespace gpuscope {
@@ -100,27 +100,6 @@ Json notice_json(const Notice& notice) {
             {"brief", json::text(notice.brief)}};
 }
 
-Json gpu_json(const GpuSample& gpu, const Sample& sample) {
-    Json object = identity_of(gpu);
-    object["stale_seconds"] =
-        gpu.status == GpuStatus::stale ? number(to_seconds(sample.time - gpu.silent_since)) : Json();
-    object["metrics"] = values(gpu.readings);
-    object["unknown"] = reasons(gpu.readings);
-    if (gpu.processes_unknown != Reason::none) {
-        object["unknown"]["processes"] = reason_id(gpu.processes_unknown);
-    }
-    object["clock_reasons"] = clock_reasons_json(gpu.readings["clock_reasons_mask"]);
-    object["memory_shared_with_host"] = gpu.memory_shared_with_host;
-    object["has_unattributed_memory"] = has_unattributed_memory(gpu);
-    object["energy_estimated"] = gpu.energy_estimated;
-    object["dropped_readings"] = gpu.dropped_readings;
-    object["notices"] = array_of(notices(gpu, sample), notice_json);
-    object["mig"] = gpu.mig;
-    object["slices"] = array_of(gpu.slices, slice_json);
-    object["processes"] = array_of(gpu.processes, process_json);
-    return object;
-}
-
 Json property_json(const Property::Value& value) {
     if (const auto* single = std::get_if<double>(&value)) {
         return number(*single);
@@ -143,12 +122,37 @@ Json rates_json(const CopyRates& rates) {
 
 } // namespace
 
+Json machine_json(const Sample& sample) {
+    return merged(header(sample), {{"host", {{"metrics", values(sample.host)}, {"unknown", reasons(sample.host)}}}});
+}
+
+Json gpu_json(const GpuSample& gpu, const Sample& sample) {
+    Json object = identity_of(gpu);
+    object["host"] = text(gpu.device.host.empty() ? sample.hostname : gpu.device.host);
+    object["stale_seconds"] =
+        gpu.status == GpuStatus::stale ? number(to_seconds(sample.time - gpu.silent_since)) : Json();
+    object["metrics"] = values(gpu.readings);
+    object["unknown"] = reasons(gpu.readings);
+    if (gpu.processes_unknown != Reason::none) {
+        object["unknown"]["processes"] = reason_id(gpu.processes_unknown);
+    }
+    object["clock_reasons"] = clock_reasons_json(gpu.readings["clock_reasons_mask"]);
+    object["memory_shared_with_host"] = gpu.memory_shared_with_host;
+    object["has_unattributed_memory"] = has_unattributed_memory(gpu);
+    object["energy_estimated"] = gpu.energy_estimated;
+    object["dropped_readings"] = gpu.dropped_readings;
+    object["notices"] = array_of(notices(gpu, sample), notice_json);
+    object["mig"] = gpu.mig;
+    object["slices"] = array_of(gpu.slices, slice_json);
+    object["processes"] = array_of(gpu.processes, process_json);
+    return object;
+}
+
 std::string snapshot_json(const Sample& sample, const std::optional<std::vector<DeviceHolder>>& holders) {
     const auto holder_json = [](const DeviceHolder& holder) {
         return Json{{"pid", holder.pid}, {"name", holder.name}, {"nodes", holder.nodes}};
     };
-    Json document = header(sample);
-    document["host"] = {{"metrics", values(sample.host)}, {"unknown", reasons(sample.host)}};
+    Json document = machine_json(sample);
     document["gpus"] = array_of(sample.gpus, [&](const GpuSample& gpu) { return gpu_json(gpu, sample); });
     document["device_holders"] = holders ? array_of(*holders, holder_json) : Json();
     return serialised(document);

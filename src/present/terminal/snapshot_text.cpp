@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -75,40 +76,6 @@ void write_gpus(TextLines& out, const Sample& sample, bool counters) {
     table.write_to(out);
 }
 
-void write_counters(TextLines& out, const Sample& sample) {
-    const auto columns = std::to_array<std::pair<const char*, GpuMetric>>({
-        {"OCCUP", "sm_occupancy_percent"},
-        {"TENSOR", "tensor_active_percent"},
-        {"FP64", "fp64_active_percent"},
-        {"FP32", "fp32_active_percent"},
-        {"FP16", "fp16_active_percent"},
-        {"DRAM", "dram_active_percent"},
-        {"PCIE IN", "pcie_rx_bytes_per_second"},
-        {"PCIE OUT", "pcie_tx_bytes_per_second"},
-        {"NVLINK IN", "nvlink_rx_bytes_per_second"},
-        {"NVLINK OUT", "nvlink_tx_bytes_per_second"},
-    });
-    std::vector<GpuMetric> metrics;
-    std::vector<TextTable::Column> titles{right("GPU")};
-    for (const auto& [title, metric] : columns) {
-        if (std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); })) {
-            metrics.push_back(metric);
-            titles.push_back(right(title));
-        }
-    }
-    if (metrics.empty()) {
-        return;
-    }
-    TextTable table(titles);
-    for (const GpuSample& gpu : sample.gpus) {
-        Line row = transformed(metrics, [&](GpuMetric metric) { return gpu_span(gpu, metric); });
-        row.insert(row.begin(), {std::to_string(gpu.device.index)});
-        table.add(std::move(row));
-    }
-    out.add();
-    table.write_to(out);
-}
-
 void write_processes(TextLines& out, const Sample& sample, bool counters) {
     TextTable table({{.title = "GPU", .align = Align::right, .is_key = true},
                      {.title = "PID", .align = Align::right, .is_key = true},
@@ -158,19 +125,6 @@ void write_processes(TextLines& out, const Sample& sample, bool counters) {
     }
 }
 
-void write_notices(TextLines& out, const Sample& sample) {
-    bool first = true;
-    for (const GpuSample& gpu : sample.gpus) {
-        for (const Notice& notice : notices(gpu, sample)) {
-            if (std::exchange(first, false)) {
-                out.add();
-            }
-            out.paragraph({notice.with_remedy(), tone_of(notice.severity)},
-                          {{formatted("GPU {}: ", gpu.device.index)}});
-        }
-    }
-}
-
 /// "alice(12.0 GiB) bob(3.1 GiB)", for the GPU or one slice of it.
 std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
     std::map<std::string, Reading> by_user;
@@ -190,6 +144,56 @@ std::string users_label(const GpuSample& gpu, std::optional<int> slice) {
 
 } // namespace
 
+void write_counters(TextLines& out, std::span<const Sample> samples) {
+    auto gpus = samples | std::views::transform(&Sample::gpus) | std::views::join;
+    const auto columns = std::to_array<std::pair<const char*, GpuMetric>>({
+        {"OCCUP", "sm_occupancy_percent"},
+        {"TENSOR", "tensor_active_percent"},
+        {"FP64", "fp64_active_percent"},
+        {"FP32", "fp32_active_percent"},
+        {"FP16", "fp16_active_percent"},
+        {"DRAM", "dram_active_percent"},
+        {"PCIE IN", "pcie_rx_bytes_per_second"},
+        {"PCIE OUT", "pcie_tx_bytes_per_second"},
+        {"NVLINK IN", "nvlink_rx_bytes_per_second"},
+        {"NVLINK OUT", "nvlink_tx_bytes_per_second"},
+    });
+    std::vector<GpuMetric> metrics;
+    std::vector<TextTable::Column> titles{right("GPU")};
+    for (const auto& [title, metric] : columns) {
+        if (std::ranges::any_of(gpus, [&](const GpuSample& gpu) { return gpu.readings[metric].known(); })) {
+            metrics.push_back(metric);
+            titles.push_back(right(title));
+        }
+    }
+    if (metrics.empty()) {
+        return;
+    }
+    TextTable table(titles);
+    for (const GpuSample& gpu : gpus) {
+        Line row = transformed(metrics, [&](GpuMetric metric) { return gpu_span(gpu, metric); });
+        row.insert(row.begin(), {gpu.device.label()});
+        table.add(std::move(row));
+    }
+    out.add();
+    table.write_to(out);
+}
+
+void write_notices(TextLines& out, std::span<const Sample> samples) {
+    bool first = true;
+    for (const Sample& sample : samples) {
+        for (const GpuSample& gpu : sample.gpus) {
+            for (const Notice& notice : notices(gpu, sample)) {
+                if (std::exchange(first, false)) {
+                    out.add();
+                }
+                out.paragraph({notice.with_remedy(), tone_of(notice.severity)},
+                              {{formatted("GPU {}: ", gpu.device.label())}});
+            }
+        }
+    }
+}
+
 void write_snapshot(TextLines& out, const Sample& sample, bool counters) {
     const std::string driver = driver_label(sample.driver);
     out.add({{sample.hostname, Tone::strong},
@@ -199,30 +203,32 @@ void write_snapshot(TextLines& out, const Sample& sample, bool counters) {
     out.add();
     write_gpus(out, sample, counters);
     if (counters) {
-        write_counters(out, sample);
+        write_counters(out, {&sample, 1});
     }
     write_processes(out, sample, counters);
-    write_notices(out, sample);
+    write_notices(out, {&sample, 1});
 }
 
-void write_brief_snapshot(TextLines& out, const Sample& sample) {
+void write_brief_snapshot(TextLines& out, std::span<const Sample> samples) {
     TextTable table({{}, {.most_width = widest_name}, right(""), right(""), right(""), {}, {}});
-    for (const GpuSample& gpu : sample.gpus) {
-        table.add({{formatted("[{}]", gpu.device.index), Tone::accent},
-                   {gpu.device.display_name(), Tone::strong},
-                   gpu_span(gpu, "temperature_celsius"),
-                   gpu_span(gpu, "utilization_percent", Tone::utilization),
-                   memory_span(gpu.readings["memory_used_bytes"], gpu.readings["memory_total_bytes"]),
-                   state_span(gpu, sample),
-                   {users_label(gpu, std::nullopt)}});
-        for (const Slice& slice : gpu.slices) {
-            table.add({{formatted("[{}]", device_label(gpu.device.index, slice.index)), Tone::accent},
-                       {"MIG " + slice.profile},
-                       {},
-                       {},
-                       memory_span(slice.memory_used_bytes, slice.memory_total_bytes),
-                       {},
-                       {users_label(gpu, slice.index)}});
+    for (const Sample& sample : samples) {
+        for (const GpuSample& gpu : sample.gpus) {
+            table.add({{formatted("[{}]", gpu.device.label()), Tone::accent},
+                       {gpu.device.display_name(), Tone::strong},
+                       gpu_span(gpu, "temperature_celsius"),
+                       gpu_span(gpu, "utilization_percent", Tone::utilization),
+                       memory_span(gpu.readings["memory_used_bytes"], gpu.readings["memory_total_bytes"]),
+                       state_span(gpu, sample),
+                       {users_label(gpu, std::nullopt)}});
+            for (const Slice& slice : gpu.slices) {
+                table.add({{formatted("[{}:{}]", gpu.device.label(), slice.index), Tone::accent},
+                           {"MIG " + slice.profile},
+                           {},
+                           {},
+                           memory_span(slice.memory_used_bytes, slice.memory_total_bytes),
+                           {},
+                           {users_label(gpu, slice.index)}});
+            }
         }
     }
     table.write_to(out);

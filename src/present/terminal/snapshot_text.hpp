@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "model/sample.hpp"
 #include "present/document/text_lines.hpp"
 
@@ -9,6 +11,10 @@ namespace gpuscope {
 void write_snapshot(TextLines& out, const Sample& sample, bool counters);
 
 /// One line a GPU, with the memory that each user holds on it.
-void write_brief_snapshot(TextLines& out, const Sample& sample);
+void write_brief_snapshot(TextLines& out, std::span<const Sample> samples);
+
+// Parts of a snapshot, for one host or several.
+void write_counters(TextLines& out, std::span<const Sample> samples);
+void write_notices(TextLines& out, std::span<const Sample> samples);
 
 } // namespace gpuscope

@@ -68,6 +68,14 @@ Span ending_text(const RecordingInfo& info) {
                : Span();
 }
 
+std::string short_name(const Device& device) {
+    std::string name = device.display_name();
+    for (const std::string_view brand : {"NVIDIA ", "GeForce "}) {
+        name.erase(0, name.starts_with(brand) ? brand.size() : 0);
+    }
+    return name;
+}
+
 std::string gpu_models_text(const std::vector<Device>& gpus) {
     std::map<std::string, int> counts;
     for (const Device& gpu : gpus) {
@@ -115,6 +123,19 @@ std::string process_owner(const Process& process) {
         return process_user(process).text;
     }
     return container_label(who);
+}
+
+bool process_matches(const Process& process, std::string_view filter) {
+    if (filter.empty()) {
+        return true;
+    }
+    std::string text = formatted("{} {} {} {}", process.pid, process_user(process).text, process_owner(process),
+                                 process_name(process).text);
+    if (const auto& who = process.identity) {
+        text += formatted(" {} {} {} {} {} {}", who->command, process_placement(process), who->container,
+                          who->container_name, who->pod_namespace, who->pod);
+    }
+    return contains(lower_case(text), filter);
 }
 
 std::string process_rank(const Process& process) {

@@ -24,6 +24,8 @@ Span link_span(Reading generation, Reading lanes);
 std::string joules_text(double joules, bool estimated);
 /// "exit status 0", "killed by signal 9 (Killed)", that it is incomplete, or else empty.
 Span ending_text(const RecordingInfo& info);
+/// Its model, without the brand.
+std::string short_name(const Device& device);
 /// "2 × H200 and 1 × A100", the same in whatever order they come.
 std::string gpu_models_text(const std::vector<Device>& gpus);
 
@@ -41,6 +43,8 @@ std::string process_owner(const Process& process);
 std::string process_placement(const Process& process, int width = 0);
 /// Empty if it has none.
 std::string process_rank(const Process& process);
+/// Whether its PID, its command or any name of its owner contains that text, which is in lower case.
+bool process_matches(const Process& process, std::string_view filter);
 
 /// Why a process can be "not visible".
 inline constexpr const char* not_visible_explanation =

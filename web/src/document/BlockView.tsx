@@ -183,6 +183,7 @@ function TableView({ table: { title, columns, rows } }: { table: Table }) {
       sortable={rows.length > 1}
       isExtra={(row) => row.extra ?? false}
       detail={detail}
+      remark={(row) => row.remark && <CellView cell={row.remark} />}
     />
   );
 }

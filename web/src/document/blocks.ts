@@ -72,6 +72,7 @@ export interface Row {
   depth?: number;
   extra?: boolean;
   detail?: Answer;
+  remark?: Cell;
 }
 
 export interface Table {

@@ -1,12 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { PrintButton } from "../document/Sheet.tsx";
 import { dayAndTime, type Fleet, filterOf, hours, sum } from "../model/fleet.ts";
 import { counted, duration, energy, joined, percent, shortName, tidy } from "../model/format.ts";
 import { useMeta } from "../model/meta.ts";
 import { pageUrl } from "../server/api.ts";
 import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
-import { useDocument } from "../server/useDocument.ts";
+import { useDocument, useTurns } from "../server/useDocument.ts";
 import { Choice, Search } from "../ui/controls.tsx";
 import { Empty, TopBar } from "../ui/layout.tsx";
 import { Shares } from "../ui/Shares.tsx";
@@ -120,20 +120,11 @@ export function FleetFile({ fleet }: { fleet: Fleet }) {
   );
 }
 
-/** `serve --prometheus`. A hidden tab asks nothing. */
+/** `serve --prometheus`. */
 export function FleetPage() {
   const { name } = useMeta();
   const [since, setSince] = useState(Number(new URLSearchParams(location.search).get("since")) || undefined);
-  const [turn, setTurn] = useState(0);
-  useEffect(() => {
-    const refresh = () => setTurn((old) => (document.hidden ? old : old + 1));
-    const timer = setInterval(refresh, refreshMs);
-    document.addEventListener("visibilitychange", refresh);
-    return () => {
-      clearInterval(timer);
-      document.removeEventListener("visibilitychange", refresh);
-    };
-  }, []);
+  const turn = useTurns(refreshMs);
   const choose = (seconds: number) => {
     history.replaceState(null, "", pageUrl({ since: seconds }));
     setSince(seconds);

@@ -8,11 +8,11 @@ import { useDocument } from "../server/useDocument.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { UntilContext } from "./parts.tsx";
 
-export function BackToFleet() {
+export function BackLink({ label }: { label: string }) {
   return (
     <a class="button" href={pageUrl()}>
       <Icon name="left" />
-      Fleet
+      {label}
     </a>
   );
 }

@@ -33,8 +33,8 @@ export function HoursBar({ text, shares }: { text: string; shares: [State, numbe
   );
 }
 
-/** The time up to which a link opens its host or job. A file has no server to open them with. */
-export const UntilContext = createContext<number | null>(null);
+/** The time up to which a link opens its host or job; undefined for a live host. A file has null, and no links. */
+export const UntilContext = createContext<number | null | undefined>(null);
 /** Sets the filter, on a page that has one. */
 export const FilterContext = createContext<((text: string) => void) | null>(null);
 

@@ -21,7 +21,7 @@ export interface Panel {
 
 /** What is shown, and the binary's words for everything: api/meta. */
 export interface Meta {
-  mode: "live" | "recording" | "fleet";
+  mode: "live" | "recording" | "fleet" | "hosts";
   name: string;
   start_unix_seconds: number | null;
   first_seconds: number;

@@ -1,12 +1,14 @@
 import { useState } from "preact/hooks";
 import type { Diagnosis, ServedReport } from "../document/blocks.ts";
+import { BackLink } from "../fleet/PartOfFleet.tsx";
 import { joined } from "../model/format.ts";
 import type { Snapshot } from "../model/machine.ts";
 import { type Meta, useMeta } from "../model/meta.ts";
 import type { Series } from "../model/series.ts";
 import { metricsToFetch } from "../plots/specs.ts";
 import { rangeText, TimelineContext, useZoom, withMargins } from "../plots/timeline.ts";
-import { ConnectionNotice } from "../server/Connection.tsx";
+import { part } from "../server/api.ts";
+import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
 import { useDocument } from "../server/useDocument.ts";
 import { useEvents } from "../server/useEvents.ts";
 import { Button, Choice } from "../ui/controls.tsx";
@@ -31,6 +33,12 @@ function NoGpu({ snapshot }: { snapshot: Snapshot | undefined }) {
     return (
       <main class="sheet stack narrow">
         <Empty>Waiting for the driver…</Empty>
+      </main>
+    );
+  if (part)
+    return (
+      <main class="sheet stack narrow">
+        <RefusalNotice refusal={failure} />
       </main>
     );
   return (
@@ -111,11 +119,17 @@ export function LivePage({ onReplaced }: { onReplaced: (meta: Meta) => void }) {
   return (
     <TimelineContext.Provider value={{ ...timeline, moment: zoomed ? undefined : (recent.seconds.at(-1) ?? now) }}>
       <TopBar name={meta.name} note={versions}>
+        {part && <BackLink label="All hosts" />}
         <span class={`status row ${status === "open" ? "good" : "off"}`} role="status">
           {status === "open" ? "Live" : "Offline"}
         </span>
       </TopBar>
       <ConnectionNotice status={status} />
+      {sample?.failure && gpus.length > 0 && (
+        <div class="banner">
+          <RefusalNotice refusal={sample.failure} />
+        </div>
+      )}
       {gpus.length === 0 ? (
         <NoGpu snapshot={sample} />
       ) : (

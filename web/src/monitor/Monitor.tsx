@@ -93,7 +93,7 @@ export function Monitor(props: MonitorProps) {
   const { choices, series, diagnosis, noReadings, isPresent } = props;
   const { document: snapshot, refusal: snapshotRefusal } = props.snapshot;
   const { watch } = choices;
-  const { name } = useMeta();
+  const { name, mode } = useMeta();
   const timeline = useTimeline();
   const [side, sideHeight] = useSize("height");
   const gpus = snapshot?.gpus ?? [];
@@ -141,7 +141,7 @@ export function Monitor(props: MonitorProps) {
         </Card>
         <Activity {...props} assessments={assessments} />
         {props.flames}
-        {part ? (
+        {part && mode !== "live" ? (
           <Holders />
         ) : (
           <Processes

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ServedReport } from "../document/blocks.ts";
 import { PrintButton } from "../document/Sheet.tsx";
-import { BackToFleet } from "../fleet/PartOfFleet.tsx";
+import { BackLink } from "../fleet/PartOfFleet.tsx";
 import { FlameCard } from "../lines/FlameCard.tsx";
 import { Sources } from "../lines/Sources.tsx";
 import type { Snapshot } from "../model/machine.ts";
@@ -118,7 +118,7 @@ export function RecordingPage({ onReplaced }: { onReplaced: (meta: Meta) => void
   return (
     <TimelineContext.Provider value={view === "monitor" ? { ...timeline, moment, pick } : timeline}>
       <TopBar name={meta.name} state={state}>
-        {ofFleet && <BackToFleet />}
+        {ofFleet && <BackLink label="Fleet" />}
         {view === "report" && <PrintButton />}
         <Choice label="View" options={views} value={view} onChange={setView} />
       </TopBar>

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { FleetPage } from "../fleet/FleetPage.tsx";
-import { BackToFleet } from "../fleet/PartOfFleet.tsx";
+import { BackLink } from "../fleet/PartOfFleet.tsx";
+import { HostsPage } from "../hosts/HostsPage.tsx";
 import { type Meta, MetaContext } from "../model/meta.ts";
 import { part } from "../server/api.ts";
 import { ConnectionNotice, RefusalNotice } from "../server/Connection.tsx";
@@ -30,7 +31,7 @@ export function ServedPage() {
   if (!meta) {
     return (
       <>
-        <TopBar title="Connecting">{part && <BackToFleet />}</TopBar>
+        <TopBar title="Connecting">{part && <BackLink label="Back" />}</TopBar>
         {isFinal ? (
           <main class="sheet stack">
             <RefusalNotice refusal={first.refusal} />
@@ -41,7 +42,7 @@ export function ServedPage() {
       </>
     );
   }
-  const Page = { live: LivePage, recording: RecordingPage, fleet: FleetPage }[meta.mode];
+  const Page = { live: LivePage, recording: RecordingPage, fleet: FleetPage, hosts: HostsPage }[meta.mode];
   return (
     <MetaContext.Provider value={meta}>
       <Page

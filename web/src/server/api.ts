@@ -4,7 +4,7 @@ export type Parameters = Record<string, string | number | undefined>;
 
 const asked = new URLSearchParams(location.search);
 
-/** The host or job of a fleet that this page is of, if any. Its end is fixed, so that all requests mean the same. */
+/** The host or job that this page is of, if the server has several. Its end is fixed, so that all requests mean the same. */
 export const part: Parameters | null =
   asked.has("host") || asked.has("job")
     ? {

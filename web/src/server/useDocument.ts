@@ -50,3 +50,18 @@ export function useDocument<T>(name: string, parameters: Parameters | null, vers
   if (url === null) return { document: undefined, refusal: undefined, loading: false };
   return { document: state?.document, refusal: state?.refusal, loading: state?.url !== url };
 }
+
+/** A `version` that grows at that interval. In a hidden tab it stands still, so nothing is asked. */
+export function useTurns(refreshMs: number): number {
+  const [turn, setTurn] = useState(0);
+  useEffect(() => {
+    const refresh = () => setTurn((old) => (document.hidden ? old : old + 1));
+    const timer = setInterval(refresh, refreshMs);
+    document.addEventListener("visibilitychange", refresh);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener("visibilitychange", refresh);
+    };
+  }, [refreshMs]);
+  return turn;
+}

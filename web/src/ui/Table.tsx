@@ -56,9 +56,12 @@ interface Props<Row> {
   isExtra?: (row: Row) => boolean;
   /** What opens under a row. */
   detail?: (row: Row) => ComponentChildren;
+  /** What a row has in place of all its cells but the first. */
+  remark?: (row: Row) => ComponentChildren;
 }
 
-export function Table<Row>({ label, columns, rows, sortable, most: limit = 40, isExtra, detail }: Props<Row>) {
+export function Table<Row>(props: Props<Row>) {
+  const { label, columns, rows, sortable, most: limit = 40, isExtra, detail, remark } = props;
   const [order, setOrder] = useState<Order | null>(null);
   const [all, setAll] = useState(false);
   const shown = columns.filter(({ value }) => !value || rows.some((row) => value(row) != null));
@@ -100,15 +103,16 @@ export function Table<Row>({ label, columns, rows, sortable, most: limit = 40, i
           </thead>
           <tbody>
             {(all ? ordered : order ? ordered.slice(0, most) : usual).map((row) => {
-              const more = detail?.(row);
+              const [more, instead] = [detail?.(row), remark?.(row)];
               return (
                 <>
                   <tr>
-                    {shown.map((column, index) => (
+                    {(instead ? shown.slice(0, 1) : shown).map((column, index) => (
                       <td key={index} class={classOf(column)}>
                         {column.cell(row)}
                       </td>
                     ))}
+                    {instead && <td class="wrap" colSpan={shown.length - 1}>{instead}</td>}
                   </tr>
                   {more && (
                     <tr class="detail">
