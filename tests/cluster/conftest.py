@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from lab import SSHD, Lab
 from rig import Json, Node, Prometheus, Server
 
 
@@ -52,3 +53,10 @@ def cluster(tmp_path: Path) -> Iterator[Cluster]:
 def shared_cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     with ExitStack() as stack:
         yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
+
+
+@pytest.fixture
+def lab(tmp_path: Path) -> Iterator[Lab]:
+    need(SSHD, "openssh-server")
+    with Lab(tmp_path) as made:
+        yield made

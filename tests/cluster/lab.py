@@ -7,6 +7,7 @@ import contextlib
 import getpass
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -16,9 +17,10 @@ import sys
 from pathlib import Path
 from typing import Self
 
-from rig import GPUSCOPE, PATIENCE_SECONDS, Json, Node, eventually
+from rig import GPUSCOPE, PATIENCE_SECONDS, ROOT, Json, Node, Server, eventually
 
 SSHD = "/usr/sbin/sshd"
+TMUX = ROOT / "build/env/bin/tmux"
 
 
 def write_script(path: Path, text: str) -> None:
@@ -128,6 +130,7 @@ class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.hosts: list[Host] = []
+        self._started: list[subprocess.Popen[str]] = []
         self.config = folder / "ssh_config"
         self.known_hosts = folder / "known_hosts"
         self.user = Node(folder / "user", {"gpus": []})
@@ -179,6 +182,21 @@ class Lab:
             check=False,
         )
 
+    def start(self, *arguments: str) -> subprocess.Popen[str]:
+        process = subprocess.Popen(
+            [GPUSCOPE, *arguments],
+            env=self.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self._started.append(process)
+        return process
+
+    def serve(self, hosts: str, *arguments: str) -> Server:
+        return Server(self.user, ["--hosts", hosts, *arguments], self.environment())
+
     def snapshot(self, hosts: str, *arguments: str) -> Json:
         return json.loads(self.run("snapshot", "--json", "--hosts", hosts, "--timeout", "60s", *arguments).stdout)
 
@@ -186,5 +204,42 @@ class Lab:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for process in self._started:
+            process.kill()
+            process.communicate()
         for host in self.hosts:
             host.stop()
+
+
+class Terminal:
+    """`gpuscope ARGUMENTS` in a tmux of its own."""
+
+    def __init__(self, lab: Lab, *arguments: str, columns: int = 150, rows: int = 45) -> None:
+        self._command = [str(TMUX), "-u", "-f", "/dev/null", "-S", "tmux"]
+        self._lab = lab
+        self.tmux("new-session", "-d", "-x", str(columns), "-y", str(rows), str(GPUSCOPE), *arguments)
+        self.pid = int(self.tmux("display-message", "-p", "#{pane_pid}"))
+
+    def tmux(self, *arguments: str) -> str:
+        # The socket's path is relative, because that of a test's folder may be too long for one.
+        command, lab = [*self._command, *arguments], self._lab
+        return subprocess.run(command, cwd=lab.folder, env=lab.environment(), capture_output=True, text=True, check=False).stdout
+
+    def press(self, *keys: str) -> None:
+        self.tmux("send-keys", *keys)
+
+    def screen(self) -> str:
+        return self.tmux("capture-pane", "-p")
+
+    def shows(self, pattern: str) -> str:
+        """Waits for it, and gives the screen."""
+        try:
+            return eventually(lambda: text if re.search(pattern, text := self.screen()) else "")
+        except TimeoutError:
+            raise AssertionError(f"{pattern} is not on this screen:\n{self.screen()}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.tmux("kill-server")

@@ -145,7 +145,8 @@ class Server(Running):
 
     def __init__(self, node: Node, arguments: Sequence[str] = (), environment: Mapping[str, str] | None = None) -> None:
         self.node = node
-        live = not any(each.startswith(("--prometheus", "demo:")) or each.endswith(".gpuscope") for each in arguments)
+        others = ("--prometheus", "--hosts", "demo:")
+        live = not any(each.startswith(others) or each.endswith(".gpuscope") for each in arguments)
         live = live and not any(each.endswith("/") for each in arguments)  # the folder of a job
         named = ["--host-label", node.name] if live else []
         with (node.folder / "stderr").open("wb") as errors:

@@ -5,14 +5,15 @@
 #include "fuzz/marks.hpp"
 #include "fuzz/prometheus.hpp"
 #include "fuzz/python.hpp"
+#include "fuzz/remote.hpp"
 #include "fuzz/trace.hpp"
 
 namespace gpuscope::test::fuzz {
 
 std::size_t run_target(std::string_view target, std::string_view input) {
     static const std::map<std::string_view, std::size_t (*)(std::string_view)> targets{
-        {"host", run_host},     {"logs", run_logs},  {"marks", run_marks}, {"prometheus", run_prometheus},
-        {"python", run_python}, {"trace", run_trace}};
+        {"host", run_host},     {"logs", run_logs},     {"marks", run_marks}, {"prometheus", run_prometheus},
+        {"python", run_python}, {"remote", run_remote}, {"trace", run_trace}};
     return targets.at(target)(input);
 }
 

@@ -40,7 +40,8 @@ Cell used_memory_cell(ShownGpus gpus) {
     if (!percent.known()) {
         return reading_cell(used, Unit::bytes);
     }
-    return {.text = formatted("{:.0f}/{:.0f} GiB", used.value() / gibibyte, total.value() / gibibyte),
+    return {.text = formatted("{:.{}f}/{:.0f} GiB", used.value() / gibibyte, used.value() < 10 * gibibyte ? 1 : 0,
+                              total.value() / gibibyte),
             .tone = Tone::memory,
             .value = used.value(),
             .share = std::min(percent.value() / 100, 1.0)};
@@ -71,9 +72,9 @@ Cell states_cell(ShownGpus gpus) {
     std::erase_if(counts, [](const Count& count) { return count.state->text == "free"; });
     std::ranges::stable_sort(counts, std::greater(), weight);
     Cell cell = *counts.front().state;
-    cell.tooltip =
+    cell.tooltip = formatted("{}: {}", cell.text, cell.tooltip);
+    cell.text =
         join(counts, ", ", [](const Count& count) { return formatted("{} {}", count.gpus, count.state->text); });
-    cell.text = formatted("{} {}{}", counts.front().gpus, cell.text, counts.size() > 1 ? ", …" : "");
     return cell;
 }
 
