@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# A part of ./dev: the tests and benchmarks that use a real Prometheus, Slurm or MPI.
+# A part of ./dev: the tests and benchmarks that use a real Prometheus, Slurm, MPI or sshd.
 
 # What they run: the product, and the fake driver.
 prepare_cluster() {

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
-#include <thread>
 
 #include "base/units.hpp"
 #include "cli/output.hpp"
 #include "compare/gate.hpp"
 #include "health/doctor.hpp"
 #include "host/users.hpp"
-#include "platform/clock.hpp"
-#include "platform/helper.hpp"
 
 namespace gpuscope::cli {
 namespace {
@@ -179,10 +176,6 @@ Result<void> find_local_users(Scope& scope) {
         } else if (!has_process_of(user, sample ? *sample : sample.emplace(take_snapshot(scope.sampler, {})))) {
             return tl::unexpected(uid.error());
         }
-    }
-    // A sampler starts no helper while the last one is still ending.
-    for (const Instant limit = now() + scope.sampler.start_timeout; collect_helpers() > 0 && now() < limit;) {
-        std::this_thread::sleep_for(1ms);
     }
     return {};
 }

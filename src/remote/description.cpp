@@ -85,7 +85,7 @@ template <class T> void visit_members(T& value, const auto& visit) {
     }
 }
 
-// These travel as their numbers, so a new value goes at the end of its enumeration.
+// These travel as their numbers, so a new value needs a new format.
 constexpr auto last_value(GpuStatus /*any*/) {
     return GpuStatus::asleep;
 }

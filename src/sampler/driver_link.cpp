@@ -45,8 +45,9 @@ void DriverLink::ask(Instant tick, const Demand& demand) {
     tick_ = tick;
     demand_ = demand;
     const Instant time = now();
-    // A helper that could not be killed is stuck in the kernel, and so would each successor be.
-    if (needs_restart(time) && restarts_.allows(time) && collect_helpers() == 0) {
+    // A helper that could not be killed is stuck in the kernel, and so would each successor be. The first start does
+    // not wait, because the helper of an earlier snapshot may simply not have ended yet.
+    if (needs_restart(time) && restarts_.allows(time) && (!restarts_.has_attempted() || collect_helpers() == 0)) {
         start_helper(time);
     } else if (has_hello_) {
         send_requests(time);

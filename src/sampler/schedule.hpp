@@ -34,6 +34,8 @@ class BackOff {
 public:
     [[nodiscard]] bool allows(Instant time) const { return time >= next_; }
 
+    [[nodiscard]] bool has_attempted() const { return next_ != Instant(); }
+
     void attempted(Instant time) {
         next_ = time + delay_;
         delay_ = std::min<Duration>(2 * delay_, 1min);

@@ -136,7 +136,9 @@ private:
         int& cursor = chosen_.cursors.at(static_cast<std::size_t>(chosen_.focus));
         const bool on_lists = state.page == Page::none;
         if (action.verb == Verb::move && on_lists) {
-            cursor = std::max(cursor + action.argument, 0);
+            const auto rows =
+                static_cast<int>(overview_.tables.at(static_cast<std::size_t>(chosen_.focus)).rows.size());
+            cursor = std::max(std::min(cursor + action.argument, rows - 1), 0);
         } else if (action.verb == Verb::focus) {
             chosen_.focus = static_cast<List>(action.argument);
         } else if (action.verb == Verb::cycle_focus) {

@@ -19,7 +19,7 @@ def test_one_small_screen_has_hosts_verdicts_processes_and_users(lab):
         screen = terminal.shows(r"0 +H200 +97% .* gpu-\w+\?? +daemon")
         assert "2 hosts (1 down) · 1 of 2 GPUs free" in screen
         assert re.search(r"b +down: It refused the connection", screen)
-        assert re.search(r"daemon +1 +97% +2\.0 GiB a", screen)
+        assert re.search(r"daemon +1 .* 97% +2\.0 GiB a", screen)
         assert re.search(r"a +0 +101 daemon .*python .\[2Jtrain\.py", screen)
         b.start()
         terminal.shows("2 hosts · 2 of 3 GPUs free")

@@ -9,6 +9,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
+find_path(BOOST_INCLUDE boost/pfr.hpp REQUIRED)
 find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
 
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
@@ -18,18 +19,22 @@ set(patterns
   host/* stacks/python/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
   platform/url
-  base/* model/* health/faults health/link health/xid)
+  base/* model/* health/* remote/*)
 list(TRANSFORM patterns REPLACE ".+" "${source}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-list(REMOVE_ITEM sources ${source}/base/version.cpp) # It needs a definition from the main project.
+# What a host sends is diagnosed and shown.
+file(GLOB_RECURSE shown_sources CONFIGURE_DEPENDS ${source}/diagnosis/*.cpp ${source}/knowledge/*.cpp ${source}/stats/*.cpp
+  ${source}/present/document/*.cpp ${source}/present/json/*.cpp ${source}/present/terminal/*.cpp ${source}/present/wording/*.cpp)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-add_library(parsers STATIC ${sources})
+add_library(parsers STATIC ${sources} ${shown_sources})
+include(../../cmake/unity.cmake)
+compile_by_folder(parsers)
 target_include_directories(parsers PUBLIC ${source})
-target_include_directories(parsers SYSTEM PRIVATE ${UTFCPP_INCLUDE})
-target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS)
-target_compile_options(parsers PUBLIC -O1 -g1 ${sanitizers})
-target_link_options(parsers PUBLIC ${sanitizers})
+target_include_directories(parsers SYSTEM PRIVATE ${UTFCPP_INCLUDE} ${BOOST_INCLUDE})
+target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS GPUSCOPE_VERSION="fuzz")
+target_compile_options(parsers PUBLIC -O1 -g1 -ffunction-sections -fdata-sections ${sanitizers})
+target_link_options(parsers PUBLIC -Wl,--gc-sections ${sanitizers})
 target_link_libraries(parsers PUBLIC tl::expected nlohmann_json::nlohmann_json stdc++ supc++)
 target_precompile_headers(parsers PRIVATE <algorithm> <chrono> <format> <functional> <future> <map> <tl/expected.hpp>)
 

@@ -17,7 +17,8 @@ TEST_P(FuzzTarget, MakesSomethingOfEachSeedAndNothingOfNoInput) {
     EXPECT_EQ(fuzz::run_target(GetParam(), ""), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, FuzzTarget, testing::Values("host", "logs", "marks", "prometheus", "python", "trace"),
+INSTANTIATE_TEST_SUITE_P(Each, FuzzTarget,
+                         testing::Values("host", "logs", "marks", "prometheus", "python", "remote", "trace"),
                          [](const auto& each) { return each.param; });
 
 } // namespace

@@ -25,10 +25,10 @@ public:
     void add_step(const std::string& name, Duration from, Duration to, int depth = 0, const std::string& writer = "");
     /// A thread had this stack, the outermost frame first, between two times since the start. It gets a sample for each
     /// `period`. Calls may come in any order.
-    void add_stack(const SampledThread& thread, const std::vector<Frame>& frames, Duration from, Duration to,
+    void add_stack(const SampledThread& thread, const std::vector<gpuscope::Frame>& frames, Duration from, Duration to,
                    ThreadState state = ThreadState::running, Duration period = 10ms);
     /// Sets the sum's `thread` and `stack`.
-    void add_calls(const SampledThread& thread, const std::vector<Frame>& frames, CallSum sum);
+    void add_calls(const SampledThread& thread, const std::vector<gpuscope::Frame>& frames, CallSum sum);
 
     StackInterner stacks;
     std::vector<StackSample> stack_samples;
