@@ -34,7 +34,7 @@ struct ProcessIdentity {
     std::string command;
     std::string arguments; ///< the command with a NUL after each word; not in recordings
     std::optional<unsigned> uid;
-    std::string user; ///< the uid in digits until, or unless, it has a name
+    std::string user;      ///< the uid in digits until, or unless, it has a name
     std::string container; ///< its runtime and short id, such as docker:3f4e8a1b2c5d
     std::string container_name;
     std::string pod;

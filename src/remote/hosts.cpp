@@ -22,8 +22,9 @@ constexpr Duration quick_pause = 250ms;
 constexpr int most_quick_retries = 5;
 /// What a host may be late by, beyond a second interval, before its last readings no longer count as present.
 constexpr Duration allowed_delay = 3s;
-/// A host is not read again this soon, so one that floods us takes little time and memory.
-constexpr Duration reading_rest = 20ms;
+/// After a sample, no host is read for a tenth of the interval, or for this long. Waking up for each of many hosts
+/// would cost more than all the rest, and one that floods us could take all our time.
+constexpr Duration longest_rest = 100ms;
 /// Starting an ssh takes milliseconds, and keys must be answered in between.
 constexpr int most_starts_at_once = 2;
 
@@ -48,19 +49,15 @@ class Hosts::Link {
 public:
     Link(RemoteHost& host, const Options& options) : host_(host), options_(options) {}
 
-    void watch(PollSet& poll, Instant time) const {
-        if (!connection_) {
-            poll.wake_by(retry_at_);
-        } else if (time < rests_until_) {
-            poll.wake_by(rests_until_);
-        } else {
+    void watch(PollSet& poll) const {
+        if (connection_) {
             connection_->ssh.watch(poll);
             poll.wake_by(std::min({host_.status < HostStatus::slow ? slow_at() : never, give_up_at(), next_request()}));
         }
         poll.wake_by(repeat_at());
     }
 
-    [[nodiscard]] bool wants_to_connect(Instant time) const { return !connection_ && time >= retry_at_; }
+    [[nodiscard]] Instant connect_at() const { return connection_ ? never : retry_at_; }
 
     /// True if it has failed at once, and so has a new sample.
     bool connect(Instant time) {
@@ -117,7 +114,6 @@ private:
         if (*has_sample) {
             host_.status = HostStatus::up;
             connection.sampled_at = time;
-            rests_until_ = time + reading_rest;
             if (options_.once && has_answered(host_)) {
                 connection_.reset();
                 retry_at_ = never;
@@ -189,7 +185,6 @@ private:
     RemoteHost& host_;
     const Options& options_;
     std::unique_ptr<Connection> connection_;
-    Instant rests_until_;
     Instant retry_at_;
     Duration pause_{};
     int quick_retries_ = 0;
@@ -208,22 +203,31 @@ Hosts::Hosts(Options options) : options_(std::move(options)), hosts_(options_.ho
 
 Hosts::~Hosts() = default;
 
-void Hosts::watch(PollSet& poll) const {
-    const Instant time = now();
-    std::ranges::for_each(links_, [&](const auto& link) { link->watch(poll, time); });
+void Hosts::watch(PollSet& poll) {
+    is_resting_ = now() < rests_until_;
+    poll.wake_by(is_resting_ ? rests_until_ : never);
+    for (const auto& link : links_) {
+        poll.wake_by(link->connect_at());
+        if (!is_resting_) {
+            link->watch(poll);
+        }
+    }
 }
 
 std::vector<std::size_t> Hosts::advance(const PollSet& poll) {
     const Instant time = now();
     std::vector<std::size_t> changed;
-    for (std::size_t i = 0; i < links_.size(); ++i) {
+    for (std::size_t i = 0; i < links_.size() && !is_resting_; ++i) {
         if (links_[i]->advance(poll, time)) {
             changed.push_back(i);
         }
     }
+    if (!changed.empty() && !options_.once) {
+        rests_until_ = time + std::min(options_.interval / 10, longest_rest);
+    }
     int starts = 0;
     for (std::size_t i = 0; i < links_.size() && starts < most_starts_at_once; ++i) {
-        if (links_[i]->wants_to_connect(time)) {
+        if (time >= links_[i]->connect_at()) {
             ++starts;
             if (links_[i]->connect(time)) {
                 changed.push_back(i);

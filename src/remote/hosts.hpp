@@ -16,7 +16,7 @@ public:
     explicit Hosts(Options options);
     ~Hosts();
 
-    void watch(PollSet& poll) const;
+    void watch(PollSet& poll);
     /// Does what is due, and gives the places of the hosts that have a new sample.
     std::vector<std::size_t> advance(const PollSet& poll);
     /// Connects to the hosts that are down, without waiting for their turn.
@@ -31,6 +31,8 @@ private:
     Options options_;
     std::vector<RemoteHost> hosts_;
     std::vector<std::unique_ptr<Link>> links_;
+    Instant rests_until_;
+    bool is_resting_ = false; ///< The last wait did not include the connections.
 };
 
 /// Whether it has told all that a snapshot shows, or why it cannot.

@@ -59,7 +59,7 @@ Descriptor open_socket_pair(Descriptor& ours) {
 
 /// None at the end of the data.
 std::optional<std::string_view> receive_from(const Descriptor& socket) {
-    thread_local std::vector<char> buffer(std::size_t{64} << 10U);
+    thread_local std::vector<char> buffer(std::size_t{256} << 10U);
     const ssize_t size = recv(socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (size > 0 || (size < 0 && errno == EAGAIN)) {
         return std::string_view(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));

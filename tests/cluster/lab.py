@@ -223,7 +223,9 @@ class Terminal:
     def tmux(self, *arguments: str) -> str:
         # The socket's path is relative, because that of a test's folder may be too long for one.
         command, lab = [*self._command, *arguments], self._lab
-        return subprocess.run(command, cwd=lab.folder, env=lab.environment(), capture_output=True, text=True, check=False).stdout
+        return subprocess.run(
+            command, cwd=lab.folder, env=lab.environment(), capture_output=True, text=True, check=False
+        ).stdout
 
     def press(self, *keys: str) -> None:
         self.tmux("send-keys", *keys)

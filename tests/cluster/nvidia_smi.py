@@ -16,7 +16,12 @@ def rows(query: str) -> list[dict[str, Any]]:
         used = sum(each["memory_mib"] for each in processes)
         if query == "--query-compute-apps":
             found += [
-                {"gpu_uuid": gpu["uuid"], "pid": each["pid"], "used_memory": each["memory_mib"], "process_name": "python"}
+                {
+                    "gpu_uuid": gpu["uuid"],
+                    "pid": each["pid"],
+                    "used_memory": each["memory_mib"],
+                    "process_name": "python",
+                }
                 for each in processes
             ]
         else:

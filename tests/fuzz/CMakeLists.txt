@@ -18,13 +18,14 @@ set(patterns
   fleet/prometheus/fleet_builder fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/fleet_builder_finish
   host/* stacks/python/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
-  platform/url
+  platform/url platform/helper platform/poll_set compare/* present/export/export_output
   base/* model/* health/* remote/*)
 list(TRANSFORM patterns REPLACE ".+" "${source}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 # What a host sends is diagnosed and shown.
 file(GLOB_RECURSE shown_sources CONFIGURE_DEPENDS ${source}/diagnosis/*.cpp ${source}/knowledge/*.cpp ${source}/stats/*.cpp
   ${source}/present/document/*.cpp ${source}/present/json/*.cpp ${source}/present/terminal/*.cpp ${source}/present/wording/*.cpp)
+list(FILTER shown_sources EXCLUDE REGEX "/(comparison|fleet)_(json|document).cpp$") # They would need the page.
 
 set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 add_library(parsers STATIC ${sources} ${shown_sources})
@@ -33,8 +34,8 @@ compile_by_folder(parsers)
 target_include_directories(parsers PUBLIC ${source})
 target_include_directories(parsers SYSTEM PRIVATE ${UTFCPP_INCLUDE} ${BOOST_INCLUDE})
 target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS GPUSCOPE_VERSION="fuzz")
-target_compile_options(parsers PUBLIC -O1 -g1 -ffunction-sections -fdata-sections ${sanitizers})
-target_link_options(parsers PUBLIC -Wl,--gc-sections ${sanitizers})
+target_compile_options(parsers PUBLIC -O1 -g1 ${sanitizers})
+target_link_options(parsers PUBLIC ${sanitizers})
 target_link_libraries(parsers PUBLIC tl::expected nlohmann_json::nlohmann_json stdc++ supc++)
 target_precompile_headers(parsers PRIVATE <algorithm> <chrono> <format> <functional> <future> <map> <tl/expected.hpp>)
 

@@ -49,7 +49,9 @@ export function HostsPage() {
         {!cut && <RefusalNotice refusal={refusal} />}
         <UntilContext.Provider value={undefined}>
           <FilterContext.Provider value={(text) => setFilter(text.replace(/^user:/, ""))}>
-            {document?.sections.map((section) => <SectionView key={section.title} section={section} />)}
+            {document?.sections.map((section) => (
+              <SectionView key={section.title} section={section} />
+            ))}
           </FilterContext.Provider>
         </UntilContext.Provider>
         {document?.sections.length === 0 && <Empty>Nothing matches.</Empty>}

@@ -112,7 +112,11 @@ export function Table<Row>(props: Props<Row>) {
                         {column.cell(row)}
                       </td>
                     ))}
-                    {instead && <td class="wrap" colSpan={shown.length - 1}>{instead}</td>}
+                    {instead && (
+                      <td class="wrap" colSpan={shown.length - 1}>
+                        {instead}
+                      </td>
+                    )}
                   </tr>
                   {more && (
                     <tr class="detail">
