@@ -120,7 +120,7 @@ std::string process_owner(const Process& process) {
         who.user.empty() || is_one_of(who.user, "root nobody nfsnobody") || parse_number<unsigned>(who.user);
     // Apptainer always runs under the account of whoever started it.
     if (!names_nobody || container_label(who).empty() || who.container.starts_with("apptainer")) {
-        return process_user(process).text;
+        return who.user.empty() ? "?" : who.user;
     }
     return container_label(who);
 }
