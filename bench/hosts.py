@@ -14,9 +14,10 @@ import termios
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Self
 
 from lab import Host, Lab, descendants
-from rig import GPUSCOPE, Running, eventually
+from rig import GPUSCOPE, eventually
 
 GPUS = 8
 
@@ -34,7 +35,7 @@ def resident_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
 
-class Monitor(Running):
+class Monitor:
     """In a terminal of 150 x 45."""
 
     def __init__(self, environment: Mapping[str, str], *arguments: str) -> None:
@@ -43,6 +44,13 @@ class Monitor(Running):
         variables = {**environment, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
         self.process = subprocess.Popen([GPUSCOPE, *arguments], env=variables, stdin=theirs, stdout=theirs)
         os.close(theirs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.terminal)  # It ends with its terminal.
+        self.process.wait()
 
     def read(self, seconds: float = 0) -> bytes:
         return os.read(self.terminal, 1 << 16) if select.select([self.terminal], [], [], seconds)[0] else b""

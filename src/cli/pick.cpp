@@ -71,9 +71,7 @@ Instant end_of_wait(const PickArguments& options) {
 
 Result<std::vector<Picked>> wait_here(const PickArguments& options, Offer offer, Instant deadline) {
     complain(formatted("{} Waiting.", offer.picked().error().cause));
-    // Without their counters, which a profiler on a busy GPU may be using.
-    Sampler sampler(options.scope.sampler,
-                    {.without_gpm = Reason::not_read, .continuous = true, .energy = false, .xids = true});
+    Sampler sampler(options.scope.sampler, {.continuous = true, .energy = false, .xids = true});
     sampler.keep_described();
     while (!offer.is_good(now()) && now() < deadline) {
         PollSet poll;
@@ -179,7 +177,7 @@ Result<int> pick_on_hosts(const PickArguments& options) {
     const Instant answers_due = now() + options.scope.sampler.start_timeout + description_patience;
     remote::Hosts hosts(remote_options(options.scope));
     HostOffers offers(options, hosts.all());
-    const std::string lack = formatted("No host has {} free.", counted(options.request.count, "GPU", "GPUs"));
+    const std::string lack = formatted("No host has {}.", counted(options.request.count, "free GPU", "free GPUs"));
     Instant decide_by = never;
     for (bool is_waiting = false;;) {
         PollSet poll;
@@ -213,6 +211,7 @@ Result<int> pick_on_hosts(const PickArguments& options) {
 Command pick_command() {
     const auto options = std::make_shared<PickArguments>();
     options->scope.sampler.wake = true;
+    options->scope.sampler.gpm = false; // A profiler on a busy GPU may be using the counters.
     const auto set_count = [options](const std::string& text) -> Result<void> {
         options->request.count = parse_number<std::size_t>(text).value_or(0);
         if (options->request.count == 0) {

@@ -20,9 +20,9 @@ struct StreamArguments {
 Result<int> run_stream(const StreamArguments& options) {
     remote::StreamWriter writer;
     RETURN_IF_FAILED(print(remote::StreamWriter::opening()));
-    if (options.once) {
-        return print(
-            writer.text_of(take_snapshot(options.scope.sampler, {.counters = options.counters, .properties = true})));
+    if (options.once) { // It asks all that `pick` asks, because it must tell whether a GPU is free.
+        return print(writer.text_of(
+            take_snapshot(options.scope.sampler, {.counters = options.counters, .properties = true, .cuda = true})));
     }
     Sampler sampler(options.scope.sampler, {.continuous = true, .energy_period = 5min, .xids = true});
     sampler.keep_described();

@@ -55,12 +55,7 @@ void set_command(ProcessIdentity& identity, std::string arguments) {
 /// With their secrets masked, and a NUL after each.
 std::string read_arguments(const HostRoot& root, int pid) {
     std::string text = read_file(root.process(pid, "cmdline"), longest_command).value_or("");
-    // A URL that is cut before its @ would not show that it has a password.
-    if (const std::size_t url = text.rfind("://");
-        text.size() == longest_command && url != std::string::npos &&
-        text.find_first_of(std::string_view(" @\0", 3), url) == std::string::npos) {
-        text.resize(url);
-    }
+    text.resize(without_cut_url(text, longest_command).size());
     text.resize(text.find_last_not_of('\0') + 1);
     return text.empty() ? text : masked(text + '\0');
 }

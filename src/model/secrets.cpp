@@ -399,6 +399,13 @@ std::string with_secrets_hidden(std::string_view text, bool is_step) {
 
 } // namespace
 
+std::string_view without_cut_url(std::string_view text, std::size_t limit) {
+    const std::size_t url = text.rfind("://");
+    const bool is_cut =
+        text.size() >= limit && text.find_first_of(std::string_view(" @\0", 3), url) == std::string_view::npos;
+    return is_cut ? text.substr(0, url) : text;
+}
+
 std::string masked(std::string_view text) {
     return with_secrets_hidden(text, false);
 }

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "inputs/logs/cells.hpp"
 #include "inputs/logs/lines.hpp"
+#include "platform/environment.hpp"
 
 namespace gpuscope::remote {
 namespace {
@@ -154,7 +155,9 @@ Result<void> add_file(const std::string& path, Names& hosts) {
 
 Result<void> add_hosts(std::string_view list, Names& hosts) {
     if (list.starts_with('@')) {
-        RETURN_IF_FAILED(add_file(std::string(list.substr(1)), hosts));
+        // No shell expands a tilde that follows the @.
+        const std::string home = list.starts_with("@~/") ? environment_variable("HOME").value_or("~") : "";
+        RETURN_IF_FAILED(add_file(home + std::string(list.substr(home.empty() ? 1 : 2)), hosts));
     } else {
         for (const std::string_view pattern : patterns_in(list)) {
             RETURN_IF_FAILED(add_pattern(pattern, hosts));

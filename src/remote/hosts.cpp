@@ -106,7 +106,8 @@ private:
 
     bool take_news(const PollSet& poll, Instant time) {
         Connection& connection = *connection_;
-        const std::string_view output = connection.ssh.read(poll);
+        // If we were suspended since the wait, the silence is ours.
+        const std::string_view output = connection.ssh.read(poll, time >= slow_at());
         const auto has_sample = connection.session.take(output, time, host_);
         if (!has_sample) {
             return end({has_sample.error(), Refusal::Retry::rarely}, time);

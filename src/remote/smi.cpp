@@ -144,7 +144,7 @@ Sample parse_listing(const std::vector<std::string>& lines, Instant time) {
         }
     }
     if (sample.gpus.empty() || !message.empty()) {
-        sample.failure = {message.empty() ? "nvidia-smi lists no GPU." : "nvidia-smi says: " + message,
+        sample.failure = {message.empty() ? "nvidia-smi lists no GPU." : formatted("nvidia-smi says: \"{}\".", message),
                           "Run `nvidia-smi` on that host to see more."};
     }
     limit_processes(sample);
@@ -163,7 +163,7 @@ std::string smi_script(std::optional<Duration> interval) {
         R"(pids=$(printf "%s\n" "$apps" | cut -s -d, -f2 | grep -x " *[1-9][0-9]*"); )"
         R"([ -z "$pids" ] || ps -ww -o pid= -o uid= -o user:32= -o etimes= -o args= -p $pids 2>&1 | tag ps; )"
         R"(echo end; }}; list </dev/null)",
-        longest_listed_line, load_fields, slow_fields, text_fields);
+        2 * longest_listed_line, load_fields, slow_fields, text_fields);
     if (interval) {
         script += formatted("; $smi --query-gpu={} -lms {} 2>&1 & while read line; do list </dev/null; done; kill $! ",
                             load_fields, std::min(*interval, longest_loop_interval) / 1ms);
@@ -175,14 +175,15 @@ Decoder::Outcome SmiDecoder::take(std::string_view line, Instant time, Sample& s
     if (line == "end") {
         sample = parse_listing(std::exchange(listing_, {}), time);
         listed_at_ = read_at_ = time;
-        is_asking_ = memory_changed_ = false;
+        list_at_ = time + quiet_listing_period;
+        is_asking_ = false;
         return Outcome::new_sample;
     }
     if (!is_one_of(line.substr(0, line.find(' ')), "gpu app ps")) {
         return take_load(line, time, sample);
     }
     if (listing_.size() < most_listed_lines) {
-        listing_.emplace_back(line.substr(0, longest_listed_line));
+        listing_.emplace_back(without_cut_url(line.substr(0, longest_listed_line), longest_listed_line));
     }
     return Outcome::nothing_new;
 }
@@ -202,7 +203,12 @@ Decoder::Outcome SmiDecoder::take_load(std::string_view row, Instant time, Sampl
     }
     const Reading used = gpu->readings["memory_used_bytes"];
     take_load_cells(row, time, *gpu);
-    memory_changed_ = memory_changed_ || used != gpu->readings["memory_used_bytes"];
+    const double growth = gpu->readings["memory_used_bytes"].value_or(0) - used.value_or(0);
+    if (growth != 0) {
+        // A GPU that seems free must not go on seeming so after a job has come.
+        const bool is_urgent = gpu->processes.empty() && growth >= notable_unattributed_bytes;
+        list_at_ = std::min(list_at_, is_urgent ? time : listed_at_ + busy_listing_period);
+    }
     if (gpu + 1 != sample.gpus.end()) {
         return Outcome::nothing_new;
     }
@@ -215,8 +221,7 @@ Instant SmiDecoder::next_request() const {
         return never;
     }
     // The loop may have failed, as it does when a GPU is lost. A listing then takes its place.
-    return std::min(listed_at_ + (memory_changed_ ? busy_listing_period : quiet_listing_period),
-                    read_at_ + interval_ + 1s);
+    return std::min(list_at_, read_at_ + interval_ + 1s);
 }
 
 } // namespace gpuscope::remote

@@ -31,7 +31,7 @@ private:
     bool is_asking_ = true;
     Instant listed_at_;
     Instant read_at_;
-    bool memory_changed_ = false; ///< since the processes were listed
+    Instant list_at_; ///< when the processes should be listed again
 };
 
 } // namespace gpuscope::remote

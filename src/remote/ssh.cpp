@@ -75,6 +75,7 @@ struct KnownError {
 };
 
 constexpr std::string_view check_network = "Check that it is switched on and can be reached: try `ssh HOST`.";
+constexpr std::string_view ask_for_access = "Try `ssh HOST`, and ask its administrator.";
 constexpr std::string_view use_a_key =
     "gpuscope cannot ask for a password. Install your key with `ssh-copy-id HOST`, or unlock it with `ssh-add`.";
 
@@ -86,6 +87,8 @@ constexpr auto known_errors = std::to_array<KnownError>({
      "Run `ssh HOST` once, and check the key that it shows."},
     {"Permission denied (", "It refused the login.", use_a_key, Refusal::Retry::rarely},
     {"Too many authentication failures", "It refused the login.", use_a_key, Refusal::Retry::rarely},
+    {"Access denied", "It does not let you in.", ask_for_access, Refusal::Retry::rarely}, // as from Slurm's PAM module
+    {"has expired", "It does not let you in.", ask_for_access, Refusal::Retry::rarely},
     {"Could not resolve hostname", "Its name is not known.", "Check the spelling, and ~/.ssh/config."},
     {"Connection refused", "It refused the connection.", "Check that its SSH server is running: try `ssh HOST`."},
     {"timed out", "It does not answer.", check_network},
@@ -138,7 +141,7 @@ void Ssh::watch(PollSet& poll) const {
     }
 }
 
-std::string_view Ssh::read(const PollSet& poll) {
+std::string_view Ssh::read(const PollSet& poll, bool in_any_case) {
     const auto read_errors = [this] {
         const auto text = receive_from(error_output_);
         errors_.append(text.value_or(""));
@@ -150,7 +153,7 @@ std::string_view Ssh::read(const PollSet& poll) {
     if (error_output_.valid() && poll.ready(error_output_.get())) {
         read_errors();
     }
-    const auto output = poll.ready(data_.get()) ? receive_from(data_) : "";
+    const auto output = in_any_case || poll.ready(data_.get()) ? receive_from(data_) : "";
     if (!output) {
         has_ended_ = true;
         read_errors();
@@ -168,7 +171,8 @@ std::string last_message(std::string_view errors) {
     return line.empty() ? "" : formatted(" The last message was: \"{}\"", trim(line));
 }
 
-Refusal explain_refusal(std::string_view errors, std::string_view banner, std::string_view host) {
+Refusal explain_refusal(std::string_view error_output, std::string_view banner, std::string_view host) {
+    const std::string_view errors = trim(error_output).empty() ? banner : error_output;
     for (const KnownError& known : known_errors) {
         if (const std::size_t at = errors.rfind(known.words); at != std::string_view::npos) {
             std::string remedy(known.remedy);
@@ -181,7 +185,7 @@ Refusal explain_refusal(std::string_view errors, std::string_view banner, std::s
             return {{std::string(known.cause), remedy + said}, known.retry};
         }
     }
-    return {{"The connection ended before any readings came." + last_message(trim(errors).empty() ? banner : errors),
+    return {{"The connection ended before any readings came." + last_message(errors),
              formatted("Check that `ssh {} true` works without a question.", host)}};
 }
 

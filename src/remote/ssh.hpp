@@ -23,7 +23,7 @@ public:
 
     void watch(PollSet& poll) const;
     /// The output that has come, which may be none. The view lasts until the next call on any Ssh of this thread.
-    std::string_view read(const PollSet& poll);
+    std::string_view read(const PollSet& poll, bool in_any_case);
     void send_empty_line() const;
 
     [[nodiscard]] bool has_ended() const { return has_ended_; }
@@ -51,7 +51,7 @@ struct Refusal {
 };
 
 /// From ssh's standard error, and the last line of its output.
-Refusal explain_refusal(std::string_view errors, std::string_view banner, std::string_view host);
+Refusal explain_refusal(std::string_view error_output, std::string_view banner, std::string_view host);
 
 /// " The last message was: ...", or empty if `errors` has none.
 std::string last_message(std::string_view errors);

@@ -199,7 +199,7 @@ private:
         if (const auto target = target_of(overview_, chosen_.focus, row)) {
             open_host(*target, state);
         } else if (chosen_.focus == List::users && row < std::ssize(users)) {
-            state.filter = users[static_cast<std::size_t>(row)].cells.front().text;
+            state.filter = "user:" + users[static_cast<std::size_t>(row)].cells.front().text;
             is_outdated_ = true;
         }
     }

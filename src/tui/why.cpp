@@ -9,6 +9,7 @@
 #include "diagnosis/hangs/hang.hpp"
 #include "present/document/blocks_text.hpp"
 #include "present/document/diagnosis_blocks.hpp"
+#include "present/document/hosts_tables.hpp"
 #include "present/document/line_section.hpp"
 #include "present/terminal/threads_text.hpp"
 #include "present/wording/conclusions.hpp"
@@ -171,7 +172,8 @@ void write_found_lines(TextLines& out, const ShownLines& lines, const State& sta
 } // namespace
 
 void draw_why_line(Frame& frame, const State& state, const Data& data) {
-    if (data.diagnosis == nullptr || frame.free_borders.empty()) {
+    if (data.diagnosis == nullptr || frame.free_borders.empty() ||
+        (data.remote != nullptr && data.remote->status != HostStatus::up)) {
         return;
     }
     // Where no job is followed, the GPUs may run unrelated programs, and a verdict on all would be on none.
@@ -233,11 +235,14 @@ void write_why(TextLines& out, const State& state, const Data& data) {
     if (data.lines != nullptr && told == nullptr) { // Its lines would tell the stall again.
         write_found_lines(out, *data.lines, state, advice);
     }
-    if (!state.host.empty()) {
+    if (data.remote != nullptr) {
+        const std::string trouble = doc::host_trouble(*data.remote);
         out.add();
-        out.paragraph(
-            {formatted("For the lines of code, and to check for a hang, run `ssh {} gpuscope why PID`.", state.host),
-             Tone::muted});
+        out.paragraph({trouble.empty()
+                           ? formatted("For the lines of code, and to check for a hang, run `ssh {} gpuscope why PID`.",
+                                       state.host)
+                           : formatted("{}: {}", state.host, trouble),
+                       Tone::muted});
     }
     // Before the other GPUs, which may fill many screens.
     out.heading("Findings");

@@ -214,11 +214,15 @@ class Lab:
 class Terminal:
     """`gpuscope ARGUMENTS` in a tmux of its own."""
 
-    def __init__(self, lab: Lab, *arguments: str, columns: int = 150, rows: int = 45) -> None:
+    def __init__(self, lab: Lab, *arguments: str, columns: int = 150, rows: int = 45, in_shell: bool = False) -> None:
         self._command = [str(TMUX), "-u", "-f", "/dev/null", "-S", "tmux"]
         self._lab = lab
-        self.tmux("new-session", "-d", "-x", str(columns), "-y", str(rows), str(GPUSCOPE), *arguments)
-        self.pid = int(self.tmux("display-message", "-p", "#{pane_pid}"))
+        command = [str(GPUSCOPE), *arguments]
+        self.tmux(
+            "new-session", "-d", "-x", str(columns), "-y", str(rows), *(["bash", "--norc"] if in_shell else command)
+        )
+        if in_shell:
+            self.press(shlex.join(command), "Enter")
 
     def tmux(self, *arguments: str) -> str:
         # The socket's path is relative, because that of a test's folder may be too long for one.

@@ -69,7 +69,8 @@ def test_the_list_can_be_in_a_file_or_a_variable_but_only_hosts_reads_that(lab):
     lab.host("a", [{}])
     lab.host("b", [{}])
     (lab.folder / "hosts.txt").write_text("# the lab\r\na slots=4\r\nb\r\n", encoding="utf-16")
-    assert list(by_name(lab.snapshot(f"@{lab.folder}/hosts.txt"))) == ["a", "b"]
+    from_file = lab.run("snapshot", "--json", "--hosts", "@~/hosts.txt", HOME=str(lab.folder))
+    assert list(by_name(json.loads(from_file.stdout))) == ["a", "b"]
     assert list(by_name(json.loads(lab.run("snapshot", "--hosts", "--json", GPUSCOPE_HOSTS="b").stdout))) == ["b"]
     lab.user.play({"gpus": [{"uuid": "GPU-here"}]})
     assert lab.run("pick", GPUSCOPE_HOSTS="b").stdout == "GPU-here\n"

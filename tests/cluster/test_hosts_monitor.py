@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 
 from lab import Terminal
 from rig import eventually
@@ -60,3 +61,18 @@ def test_a_host_opens_in_the_monitor_which_cannot_signal_a_pid_of_this_machine(l
             terminal.shows("2 hosts")
         assert namesake.poll() is None
         assert not list(lab.folder.glob("*.gpuscope"))
+
+
+def test_a_monitor_that_was_suspended_does_not_blame_its_hosts(lab):
+    host = lab.host("a", [{}])
+    # Under a shell with job control, because tmux itself resumes a program that stops.
+    with Terminal(lab, "--hosts", "a", "--interval", "200ms", "--timeout", "3s", in_shell=True) as terminal:
+        terminal.shows("1 of 1 GPU free")
+        logins = host.logins()
+        terminal.press("C-z")
+        terminal.shows("Stopped")
+        time.sleep(7)  # longer than it waits for a silent host
+        host.play({"gpus": [{"utilization": 42}]})
+        terminal.press("fg", "Enter")
+        terminal.shows("42%")
+    assert host.logins() == logins

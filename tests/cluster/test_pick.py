@@ -35,6 +35,7 @@ def test_a_silent_host_does_not_hold_it_up(lab):
 def test_it_passes_over_a_host_where_cuda_cannot_start(lab):
     lab.host("a", []).play({"gpus": [{}], "cuda_error": 802})
     assert lab.run("pick", "--hosts", "a").returncode == 1
+    assert [gpu["free"] for gpu in lab.snapshot("a")["gpus"]] == [False]
 
 
 def test_a_host_cannot_put_a_command_into_the_answer(lab):

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "present/json/json.hpp"
 #include "remote/description.hpp"
+#include "remote/ssh.hpp"
 #include "remote/stream.hpp"
 #include "support/samples.hpp"
 #include "support/sandbox.hpp"
@@ -156,6 +157,37 @@ TEST_F(RemoteSession, ReadsNvidiaSmiAndAsksForTheProcessesWhenMemoryChanges) {
     EXPECT_GT(session.decoder()->next_request(), time);
     ASSERT_EQ(load(2000), true);
     EXPECT_LE(session.decoder()->next_request(), time);
+}
+
+TEST_F(RemoteSession, AJobOnAFreeGpuIsListedAtOnce) {
+    ASSERT_EQ(hear(formatted("gpuscope-nvidia-smi\n{}app\nend\n", smi_gpu)), true);
+    time += 1s;
+    ASSERT_EQ(hear("0, 0, 0, 1500, 80233, 81559, 49, 95.92, 1980, 0x0000000000000000\n"), true);
+    EXPECT_EQ(session.decoder()->next_request(), time);
+}
+
+TEST_F(RemoteSession, APasswordStaysHiddenWhereverALongCommandIsCut) {
+    ASSERT_TRUE(hear("gpuscope-nvidia-smi\n"));
+    for (std::size_t length = 940; length < 1000; ++length) {
+        ASSERT_EQ(
+            hear(formatted("{}app GPU-c327, 7, 8, python\nps 7 0 root 7 python {} pg://admin:hunter2hunter2@db\nend\n",
+                           smi_gpu, std::string(length, 'x'))),
+            true);
+        EXPECT_FALSE(contains(gpu().processes.at(0).identity->command, "hunt")) << length;
+    }
+}
+
+TEST(RemoteRefusal, OnlyALoginThatWasRefusedIsTriedRarely) {
+    using Retry = remote::Refusal::Retry;
+    const auto retry = [](const char* errors, const char* banner = "") {
+        return remote::explain_refusal(errors, banner, "a").retry;
+    };
+    EXPECT_EQ(retry("me@a: Permission denied (publickey).\r\n"), Retry::rarely);
+    EXPECT_EQ(retry("", "Access denied by pam_slurm_adopt: you have no active jobs on this node"), Retry::rarely);
+    EXPECT_EQ(retry("System is booting up.\nConnection closed by 127.0.0.1 port 22\n"), Retry::soon);
+    EXPECT_EQ(retry("kex_exchange_identification: read: Connection reset by peer\n"), Retry::at_once);
+    EXPECT_EQ(retry("me@gate: Permission denied (publickey).\nkex_exchange_identification: Connection closed\n"),
+              Retry::rarely);
 }
 
 TEST_F(RemoteSession, WhatNvidiaSmiCannotTellIsNotTakenForNothing) {

@@ -68,6 +68,28 @@ TEST_F(HostsScreen, ADesktopIsNobodysGpuAndASharedGpuCountsOnceForEachUser) {
     EXPECT_EQ(users.rows[0].cells[3].text, "7.0 GiB");
 }
 
+TEST_F(HostsScreen, FreeAndAUsersNameMatchNoCommandAndAPodIsNotItsUidsAccount) {
+    add_hosts(3);
+    const auto run = [&](std::size_t host, ProcessIdentity who) {
+        hosts[host].sample.gpus[0].processes[0].identity = std::make_shared<const ProcessIdentity>(std::move(who));
+    };
+    run(0, {.command = "train.py --freeze", .user = "ada"});
+    run(1, {.command = "adam.py", .user = "adam"});
+    run(2, {.user = "ada", .container = "k8s:0123456789ab", .pod = "trainer-0", .pod_namespace = "vision"});
+    state.filter = "free";
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("3 hosts · 3 of 3 GPUs free"));
+    state.filter = "user:ada";
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host · 0 of 1 GPU free.*node0"));
+    state.filter = "user:vision/trainer-0";
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host · 0 of 1 GPU free.*node2"));
+}
+
+TEST_F(HostsScreen, AHostWhoseDriverFailsForSomeGpusDoesNotLookWell) {
+    add_hosts(1);
+    hosts[0].sample.failure = {"GPU 2 is gone.", "Reboot."};
+    EXPECT_THAT(screen({80, 24}), ContainsRegex("node0 [^\n]* driver error"));
+}
+
 TEST_F(HostsScreen, ARowLeadsToItsHostAndGpu) {
     add_hosts(2);
     screen({150, 45});

@@ -147,6 +147,7 @@ std::string hosts_headline(std::span<const ShownHost> hosts) {
 }
 
 Table hosts_table(std::span<const ShownHost> hosts, bool with_gpus) {
+    constexpr std::size_t state_column = 8;
     Table table{.title = "Hosts",
                 .columns = {{"Host", Kind::owner},
                             {"GPUs", Kind::owner},
@@ -169,6 +170,9 @@ Table hosts_table(std::span<const ShownHost> hosts, bool with_gpus) {
                                       {.text = formatted("{}/{}", free, gpus.size()),
                                        .tone = free > 0 ? Tone::accent : Tone::muted,
                                        .value = static_cast<double>(free)}));
+        if (const auto& failure = host->sample.failure) { // Some GPUs may be missing from the row.
+            table.rows.back().cells.at(state_column) = state_badge("driver error", Tone::bad, failure->message());
+        }
         for (const ShownGpu& gpu : with_gpus ? gpus_with_rows(each) : ShownGpus()) {
             table.rows.emplace_back(gpus_row(index_cell(*gpu.gpu), *host, {&gpu, 1}, {})).depth = 1;
         }

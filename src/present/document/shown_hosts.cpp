@@ -11,10 +11,6 @@
 namespace gpuscope {
 namespace {
 
-doc::Cell state_badge(std::string text, Tone tone, std::string explanation) {
-    return {.text = std::move(text), .tone = tone, .look = doc::Cell::Look::badge, .tooltip = std::move(explanation)};
-}
-
 doc::Cell state_cell(const ShownGpu& shown, const HostView& view) {
     const GpuSample& gpu = *shown.gpu;
     const std::vector<Notice> all = notices(gpu, view.host->sample);
@@ -43,18 +39,42 @@ doc::Cell state_cell(const ShownGpu& shown, const HostView& view) {
                        formatted("It {}.", why_not_free(gpu, view.host->sample).value_or("")));
 }
 
-/// None if neither the GPU nor a process on it matches. `filter` is in lower case.
+/// What the user has typed. "free" and "user:NAME" mean just that, and any other text may stand anywhere in a name.
+class HostFilter {
+public:
+    HostFilter() = default;
+    explicit HostFilter(std::string_view text) : text_(lower_case(trim(text))) {}
+
+    [[nodiscard]] bool matches(const RemoteHost& host) const {
+        return is_in(host.name) || status_id(host.status) == text_;
+    }
+    [[nodiscard]] bool matches(const ShownGpu& gpu) const {
+        return text_ == "free" ? gpu.is_free : is_in(gpu.gpu->device.name) || is_in(gpu.state.text);
+    }
+    [[nodiscard]] bool matches(const Process& process) const {
+        return text_.starts_with("user:") ? "user:" + lower_case(process_owner(process)) == text_
+                                          : text_ != "free" && process_matches(process, text_);
+    }
+
+private:
+    [[nodiscard]] bool is_in(std::string_view name) const {
+        return text_.empty() || (text_ != "free" && contains(lower_case(name), text_));
+    }
+
+    std::string text_;
+};
+
+/// None if neither the GPU nor a process on it matches.
 std::optional<ShownGpu> shown_gpu(const GpuSample& gpu, const HostView& view, const Selection& selection,
-                                  const std::string& filter) {
+                                  const HostFilter& filter) {
     ShownGpu shown{.gpu = &gpu,
                    .is_free = !why_not_free(gpu, view.host->sample),
                    .assessment =
                        view.diagnosis != nullptr ? assessment_of(*view.diagnosis, gpu.device.index) : nullptr};
     shown.state = state_cell(shown, view);
-    const bool matches = filter.empty() || contains(lower_case(gpu.device.name), filter) ||
-                         lower_case(shown.state.text).starts_with(filter);
+    const bool matches = filter.matches(shown);
     for (const Process& process : gpu.processes) {
-        if (selection.includes(process) && (matches || process_matches(process, filter))) {
+        if (selection.includes(process) && (matches || filter.matches(process))) {
             shown.processes.push_back(&process);
         }
     }
@@ -62,6 +82,10 @@ std::optional<ShownGpu> shown_gpu(const GpuSample& gpu, const HostView& view, co
 }
 
 } // namespace
+
+doc::Cell state_badge(std::string text, Tone tone, std::string explanation) {
+    return {.text = std::move(text), .tone = tone, .look = doc::Cell::Look::badge, .tooltip = std::move(explanation)};
+}
 
 std::optional<Selection> selection_on_host(Selection selection, const Sample& sample) {
     const auto is_missing = [&](const std::string& name) { return !selected_devices({.gpus = {name}}, sample); };
@@ -71,17 +95,17 @@ std::optional<Selection> selection_on_host(Selection selection, const Sample& sa
 
 std::vector<ShownHost> shown_hosts(std::span<const HostView> views, const Selection& selection,
                                    std::string_view filter) {
-    const std::string wanted = lower_case(trim(filter));
+    const HostFilter wanted(filter);
     std::vector<ShownHost> hosts;
     for (const HostView& view : views) {
         const RemoteHost& host = *view.host;
-        const bool matches = contains(lower_case(host.name), wanted) || status_id(host.status) == wanted;
+        const bool matches = wanted.matches(host);
         const auto own = host.status == HostStatus::up ? selection_on_host(selection, host.sample) : std::nullopt;
         const VisibleDevices selected = own ? selected_devices(*own, host.sample).value() : VisibleDevices();
         ShownHost shown{&host};
         for (const GpuSample& gpu : host.sample.gpus) {
             if (auto found = selected.includes({gpu.device.index})
-                                 ? shown_gpu(gpu, view, selection, matches ? "" : wanted)
+                                 ? shown_gpu(gpu, view, selection, matches ? HostFilter() : wanted)
                                  : std::nullopt) {
                 shown.gpus.push_back(std::move(*found));
             }

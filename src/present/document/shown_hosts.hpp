@@ -36,6 +36,8 @@ struct ShownHost {
     std::vector<ShownGpu> gpus; ///< none unless it is up
 };
 
+doc::Cell state_badge(std::string text, Tone tone, std::string explanation);
+
 /// `selection` without the GPUs that this host does not have. None if that leaves none of those that were named.
 std::optional<Selection> selection_on_host(Selection selection, const Sample& sample);
 

@@ -116,8 +116,9 @@ std::string process_owner(const Process& process) {
     if (!who.jupyterhub_user.empty()) {
         return who.jupyterhub_user;
     }
-    const bool names_nobody =
-        who.user.empty() || is_one_of(who.user, "root nobody nfsnobody") || parse_number<unsigned>(who.user);
+    // A pod's uid comes from its image, so the account of that number here is a stranger's.
+    const bool names_nobody = who.container.starts_with("k8s:") || who.user.empty() ||
+                              is_one_of(who.user, "root nobody nfsnobody") || parse_number<unsigned>(who.user);
     // Apptainer always runs under the account of whoever started it.
     if (!names_nobody || container_label(who).empty() || who.container.starts_with("apptainer")) {
         return who.user.empty() ? "?" : who.user;

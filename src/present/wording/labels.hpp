@@ -35,8 +35,9 @@ Span reading_span(Reading reading, Unit unit, Tone tone = Tone::plain);
 
 Span process_name(const Process& process);
 Span process_user(const Process& process);
-/// Whom it counts under in a summary by user: its JupyterHub user, or else its account. Where that account names no
-/// person (root, nobody, a bare uid), its "namespace/pod", or its container's name or id. "?" if it is not visible.
+/// Whom it counts under in a summary by user: its JupyterHub user, or else its account. In a pod, or where that account
+/// names no person (root, nobody, a bare uid), its "namespace/pod", or its container's name or id. "?" if it is not
+/// visible.
 std::string process_owner(const Process& process);
 /// Its Slurm job, and "jupyter:alice", "namespace/pod" or "docker:name"; empty for none. A pod's name that is longer
 /// than `width` loses its middle.

@@ -48,7 +48,7 @@ export function HostsPage() {
         </div>
         {!cut && <RefusalNotice refusal={refusal} />}
         <UntilContext.Provider value={undefined}>
-          <FilterContext.Provider value={(text) => setFilter(text.replace(/^user:/, ""))}>
+          <FilterContext.Provider value={setFilter}>
             {document?.sections.map((section) => (
               <SectionView key={section.title} section={section} />
             ))}
