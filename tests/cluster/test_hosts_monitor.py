@@ -27,7 +27,7 @@ def test_one_small_screen_has_hosts_verdicts_processes_and_users(lab):
         a.stop()
         assert "daemon" not in terminal.shows(r"a +down: ")
         terminal.press("d")
-        terminal.shows(r"Warning +a: .*`ssh a`")
+        terminal.shows(r"Warning +a: [\s\S]*`ssh a`")
         terminal.press("q")
         eventually(lambda: not b.processes(), "the host's processes to end")
 

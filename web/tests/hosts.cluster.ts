@@ -31,7 +31,7 @@ test("each host has its rows, and a user or a word filters them", async (t) => {
 test("a host opens as its own live page, and one that is down says why", async (t) => {
   const { page } = await open(t, url);
   await card(page, "Hosts").getByRole("link", { name: "a", exact: true }).click();
-  await shows(card(page, "Processes"), /daemon.*train\.py/);
+  await shows(card(page, "Processes"), /101 python train\.py daemon/);
   await page.getByRole("link", { name: "All hosts" }).click();
   await card(page, "Hosts").getByRole("link", { name: "c", exact: true }).click();
   await shows(page.getByRole("main"), /It refused the connection/);

@@ -1,5 +1,7 @@
 #include "present/document/hosts_tables.hpp"
 
+#include <ranges>
+
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "present/document/figures.hpp"
@@ -73,8 +75,10 @@ Cell states_cell(ShownGpus gpus) {
     std::ranges::stable_sort(counts, std::greater(), weight);
     Cell cell = *counts.front().state;
     cell.tooltip = formatted("{}: {}", cell.text, cell.tooltip);
+    constexpr std::size_t most_states = 2;
+    const auto count_text = [](const Count& count) { return formatted("{} {}", count.gpus, count.state->text); };
     cell.text =
-        join(counts, ", ", [](const Count& count) { return formatted("{} {}", count.gpus, count.state->text); });
+        join(counts | std::views::take(most_states), ", ", count_text) + (counts.size() > most_states ? ", …" : "");
     return cell;
 }
 

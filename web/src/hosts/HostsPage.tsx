@@ -33,7 +33,7 @@ export function HostsPage() {
         </span>
       </TopBar>
       {cut && <ConnectionNotice status={refusal.status === 403 ? "refused" : "lost"} />}
-      <main class="sheet stack fleet">
+      <main class="sheet stack fleet lab">
         <div class="heading stack">
           <h1>{document?.title.text ?? meta.name}</h1>
           <div class="byline row">
