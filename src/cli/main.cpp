@@ -48,11 +48,11 @@ int main(int argc, char** argv) {
     }
     const cli::Command monitor = cli::monitor_command();
     std::vector<cli::Command> commands{
-        cli::run_command(),    cli::why_command(),     cli::report_command(), cli::compare_command(),
-        cli::demo_command(),   cli::record_command(),  cli::mark_command(),   cli::view_command(),
-        cli::serve_command(),  cli::export_command(),  cli::import_command(), cli::snapshot_command(),
-        cli::pick_command(),   cli::info_command(),    cli::doctor_command(), cli::bandwidth_command(),
-        cli::causes_command(), cli::metrics_command(), cli::stream_command()};
+        cli::run_command(),    cli::why_command(),    cli::report_command(), cli::compare_command(),
+        cli::demo_command(),   cli::record_command(), cli::mark_command(),   cli::view_command(),
+        cli::serve_command(),  cli::export_command(), cli::import_command(), cli::snapshot_command(),
+        cli::pick_command(),   cli::info_command(),   cli::doctor_command(), cli::bandwidth_command(),
+        cli::stream_command(), cli::causes_command(), cli::metrics_command()};
     commands.push_back(cli::manual_command(monitor, commands));
     commands.push_back(cli::completion_command(monitor, commands));
     const int status = cli::dispatch(argc, argv, monitor, commands);

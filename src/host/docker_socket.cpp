@@ -22,7 +22,7 @@ constexpr std::size_t most_reply_bytes = std::size_t{64} << 10U;
 std::string reply_from_socket(const std::string& path, std::string_view request, Instant deadline) {
     sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
     const Descriptor daemon(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (path.copy(address.sun_path, sizeof address.sun_path - 1) != path.size() ||
+    if (!daemon.valid() || path.copy(address.sun_path, sizeof address.sun_path - 1) != path.size() ||
         connect(daemon.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
         send(daemon.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
         return "";

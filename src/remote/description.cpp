@@ -121,7 +121,7 @@ struct JsonWriter {
             std::ranges::for_each(value, [&](const auto& item) { out.push_back(of(item)); });
         } else {
             visit_members(value, [&](std::string_view key, const auto& member) {
-                if (Json part = of(member); !part.is_null() && part != "") {
+                if (Json part = of(member); !part.is_null() && part != Json("")) {
                     out[key] = std::move(part);
                 }
             });

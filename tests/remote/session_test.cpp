@@ -102,7 +102,7 @@ TEST(RemoteFormat, WhatBreaksARuleEndsTheConnection) {
              "machine {\"gpus\":[{\"index\":1},{\"index\":1}]}\n", "machine {\"gpus\":[{\"index\":-1}]}\n",
              "machine {\"gpus\":[{\"index\":64}]}\n", "machine {\"gpus\":[{\"status\":9}]}\n",
              "machine {\"gpus\":[{\"uuid\":\"a b\"}]}\n", "machine {\"cuda\":{\"refused\":true}}\n",
-             "machine {\"gpus\":[{\"processes\":" + many + "}]}\n"}) {
+             R"(machine {"gpus":[{"processes":)" + many + "}]}\n"}) {
         RemoteHost host;
         const auto taken = remote::Session(1s).take("gpuscope-stream 1\n" + text, start, host);
         EXPECT_FALSE(taken) << text.substr(0, 80);
