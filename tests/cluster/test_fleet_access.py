@@ -128,10 +128,10 @@ def test_what_was_scraped_comes_back(site: Site) -> None:
     assert (mean("k1", 1, "memory_used_bytes"), mean("k1", 1, "power_watts")) == (2**30, 200)
 
     jobs = by(result["fleet"]["jobs"], "job")
-    assert {job: (each["user"], each["where"]) for job, each in jobs.items()} == {
-        "71": ("root", "node1:0 node2:0"),
-        "72": ("54321", "node1:1"),
-        "train-0": ("vision", "k1:0"),
+    assert {job: (each["user"], each["namespace"], each["where"]) for job, each in jobs.items()} == {
+        "71": ("root", None, "node1:0 node2:0"),
+        "72": ("54321", None, "node1:1"),
+        "train-0": (None, "vision", "k1:0"),
     }
 
 
