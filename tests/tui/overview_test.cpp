@@ -77,11 +77,11 @@ TEST_F(HostsScreen, FreeAndAUsersNameMatchNoCommandAndAPodIsNotItsUidsAccount) {
     run(1, {.command = "adam.py", .user = "adam"});
     run(2, {.user = "ada", .container = "k8s:0123456789ab", .pod = "trainer-0", .pod_namespace = "vision"});
     state.filter = "free";
-    EXPECT_THAT(screen({150, 45}), ContainsRegex("3 hosts · 3 of 3 GPUs free"));
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("3 hosts . 3 of 3 GPUs free"));
     state.filter = "user:ada";
-    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host · 0 of 1 GPU free.*node0"));
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host . 0 of 1 GPU free.*node0"));
     state.filter = "user:vision/trainer-0";
-    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host · 0 of 1 GPU free.*node2"));
+    EXPECT_THAT(screen({150, 45}), ContainsRegex("1 host . 0 of 1 GPU free.*node2"));
 }
 
 TEST_F(HostsScreen, AHostWhoseDriverFailsForSomeGpusDoesNotLookWell) {
