@@ -76,7 +76,7 @@ TEST_F(Serve, MistakesAreToldBeforeAnyUrl) {
         {{"serve", "--listen", "0", "--token-file", sandbox.path("/none")}, 1, "cannot be read"},
         {{"serve", "--listen", "nowhere"}, 2, "not an address to listen on"},
         {{"serve", "--allow-host", "https://hub.example/"}, 2, "not a host name"},
-        {{"serve", "demo:spin", "--gpu", "0"}, 2, "--gpu applies only to this machine"}};
+        {{"serve", "demo:spin", "--gpu", "0"}, 2, "--gpu applies only to live machines"}};
     for (const auto& [arguments, status, words] : cases) {
         const Child::Ending ending = run(arguments);
         EXPECT_EQ(ending.status, status) << words;
