@@ -22,7 +22,7 @@ target_include_directories(gpuscope_library SYSTEM PUBLIC ${BOOST_INCLUDE} ${ELF
   PRIVATE ${CURL_INCLUDE} ${UTFCPP_INCLUDE})
 target_link_libraries(gpuscope_library
   PUBLIC tl::expected nvidia_headers Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE nlohmann_json::nlohmann_json ${NCURSESW_LIBRARY} ${TINFOW_LIBRARY} ${SQLITE_LIBRARY})
+  PRIVATE nlohmann_json::nlohmann_json ${NCURSESW_LIBRARY} ${TINFOW_LIBRARY} ${SQLITE_LIBRARY} ${ZLIB_ARCHIVE})
 # The shared C++ runtime hides the demangler that sources/trace calls. The static one, which these two have, does not.
 set(has_static_runtime "$<IN_LIST:$<TARGET_PROPERTY:NAME>,gpuscope$<SEMICOLON>gpuscope-bench>")
 target_link_libraries(gpuscope_library INTERFACE "$<$<NOT:${has_static_runtime}>:stdc++;supc++>")

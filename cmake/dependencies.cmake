@@ -7,6 +7,7 @@ find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
 find_path(CURL_INCLUDE curl/curl.h REQUIRED) # only the header: the system's library is loaded at run time
 find_path(ELFUTILS_INCLUDE elfutils/libdwfl.h REQUIRED)
 find_library(ELFUTILS_LIBRARY dw REQUIRED) # not linked: it is loaded when a native stack is met
+find_library(ZLIB_ARCHIVE libz.a REQUIRED) # linked in and hidden, so that the system's libcurl gets the system's zlib
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(NCURSESW_LIBRARY ncursesw REQUIRED)
 find_library(TINFOW_LIBRARY tinfow REQUIRED)

@@ -21,10 +21,10 @@ dependencies:
   - cuda-cupti-dev=13.1
   - cuda-nvtx-dev=13.1
   - utfcpp=4
+  - zlib
   - elfutils=0.194 # unwinds and names native stacks
   - libcurl>=7.87 # only its header: the product loads the system's library
   # Tests only.
   - openssl=3 # makes their certificates
   - gtest=1.17
-  - zlib
   - tmux
