@@ -17,8 +17,8 @@ struct ImportArguments {
 Result<int> run_import(const ImportArguments& options) {
     const std::vector<std::string>& files = options.input.files;
     RETURN_IF_FAILED(check_not_an_input(options.output, "-o", files));
-    const bool salvage = files.size() == 1 && store::looks_like_recording(files.front());
-    const store::Source source = salvage ? store::salvaged(files.front()) : log_source(options.input);
+    const bool salvage = files.size() == 1 && store::looks_like_recording(files.front()) && !is_profile(options.input);
+    const store::Source source = salvage ? store::salvaged(files.front()) : imported_source(options.input);
     const auto with_notes = [&](const Recording::Visitor& visit) {
         auto remainder = source(visit);
         std::ranges::for_each(remainder ? remainder->info.notes : std::vector<std::string>(), complain);
@@ -38,7 +38,7 @@ Command import_command() {
     const auto options = std::make_shared<ImportArguments>();
     Option output = text_option("-o,--output", "FILE", "The recording to write", options->output);
     output.required = true;
-    const Option logs = arguments("LOG", "The log file. For CudaMon, any one of its three files", options->input.files);
+    const Option logs = arguments("FILE", "A log, a profile, or a folder of profiles", options->input.files);
     return {"import", together({log_options(options->input.log), {logs, output, force_option(options->force)}}),
             [options] { return run_import(*options); }};
 }

@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "base/version.hpp"
 #include "cli/common.hpp"
+#include "inputs/profiles/profile.hpp"
 #include "inputs/tasks/team.hpp"
 #include "platform/clock.hpp"
 #include "store/open.hpp"
@@ -92,6 +93,10 @@ Option time_option(std::string name, std::string help, std::optional<Duration>& 
 
 } // namespace
 
+bool is_profile(const Input& input) {
+    return std::ranges::any_of(input.files, profiles::is_profile);
+}
+
 std::string Input::name() const {
     const std::string& path = files.front();
     const std::string first(base_name(std::string_view(path).substr(0, path.find_last_not_of('/') + 1)));
@@ -151,8 +156,8 @@ std::vector<Option> log_options(logs::Options& log) {
 std::vector<Option> input_options(Input& input) {
     std::vector<Option> options{
         arguments("FILE",
-                  "A recording, a folder with one job's recordings, a log of nvidia-smi, or demo:NAME. Several files "
-                  "are joined into one",
+                  "A recording, a folder with one job's recordings, a GPU log, a profile of PyTorch or Nsight Systems, "
+                  "or demo:NAME. Several files are joined into one",
                   input.files),
         time_option("--from", "Start at this time in the recording, such as 90s or 1:30", input.from),
         time_option("--to", "Stop at this time in the recording", input.to)};
@@ -160,7 +165,16 @@ std::vector<Option> input_options(Input& input) {
     return options;
 }
 
-store::Source log_source(const Input& input) {
+store::Source imported_source(const Input& input) {
+    if (is_profile(input)) {
+        return [&input](const Recording::Visitor& visit) {
+            return profiles::read(input.files, visit).map([&](store::Remainder remainder) {
+                remainder.info.command = input.name();
+                remainder.info.gpuscope_version = version();
+                return remainder;
+            });
+        };
+    }
     return [&input](const Recording::Visitor& visit) {
         return logs::read(input.files, input.log, visit).map([](logs::Log log) {
             StepTracker steps;
@@ -188,11 +202,11 @@ Result<Readers> open_readers(const Input& input, std::size_t fewest, std::size_t
     const auto is_recording = [](const std::string& file) {
         return file.starts_with(demo_prefix) || is_folder(file) || store::looks_like_recording(file);
     };
-    if (std::ranges::any_of(input.files, is_recording)) {
+    if (std::ranges::any_of(input.files, is_recording) && !is_profile(input)) {
         return open_often([&] { return open_recordings(input); }, fewest, most);
     }
-    // By way of a recording without a name, so that a log of any length can be read like one.
-    return store::write_recording(temporary_name("log.gpuscope"), IfExists::replace, log_source(input))
+    // By way of a recording without a name, so that a log or a profile of any length can be read like one.
+    return store::write_recording(temporary_name("log.gpuscope"), IfExists::replace, imported_source(input))
         .and_then([&](const store::Writer& writer) {
             return open_often([&] { return store::open_recording(writer.path()); }, fewest, most);
         });

@@ -39,7 +39,9 @@ std::vector<Option> log_options(logs::Options& log);
 /// `log_options`, the files, --from and --to.
 std::vector<Option> input_options(Input& input);
 
-store::Source log_source(const Input& input);
+store::Source imported_source(const Input& input);
+/// Whether it is a profile, or a folder of them.
+bool is_profile(const Input& input);
 /// Fails too if --from and --to leave nothing of it.
 Result<std::unique_ptr<Recording>> open_input(const Input& input);
 

@@ -108,7 +108,7 @@ void add_trace_facts(const TraceFigures& sums, const Ledger& ledger, Facts& fact
 /// `cards` are those that work with the one whose account this is. There are none if the job used no GPU.
 Assessment assess_account(const Setting& setting, const Period& period, const GpuAccount& account, const Load& load,
                           const std::vector<std::size_t>& cards) {
-    Assessment assessment = judge(account.ledger, account.is_traced() ? std::nullopt : std::optional(load.readings));
+    Assessment assessment = judge(account.ledger, account.is_traced() ? std::nullopt : std::optional(load.readings), setting.least(threshold::least_traced_seconds));
     Facts& facts = assessment.facts;
     add_chip_facts(load, facts);
     add_host_facts(setting, period, load, facts);

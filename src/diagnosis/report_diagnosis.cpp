@@ -329,7 +329,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     setting.steps = &recording.steps();
     setting.events = report_.events;
     setting.starts_with_job = starts_with_job(report_);
-    setting.ends_with_job = info.has_job() && info.complete && report_.to == info.end;
+    setting.ends_with_job = info.has_job() && !info.is_imported() && info.complete && report_.to == info.end;
     auto stalls = hangs_.finish(recording, on_gpus_.finish(setting), setting, digest_.stretches());
     RETURN_IF_FAILED(stalls);
     RunEvidence run(setting, digest_.stretches(), digest_.stretches(), to_seconds(report_.to - report_.from), *stalls);

@@ -49,6 +49,16 @@ struct Ties {
 Setting::Setting(const RecordingInfo& recording, const evidence::Observer& observer)
     : info(recording), cards(observer.cards()), frameworks(observer.frameworks()) {}
 
+double Setting::least(double seconds) const {
+    constexpr double least_share = 0.05;
+    constexpr double least_seconds = 0.001; // A recording keeps its times in milliseconds.
+    return is_profile() ? std::min(seconds, std::max(least_share * info.seconds_at(info.end), least_seconds)) : seconds;
+}
+
+bool Setting::profiler_may_explain(const Ledger& ledger, double seconds) const {
+    return is_profile() && 2 * info.health.cpu_seconds.value_or(0) * ledger.judged() >= seconds * info.seconds_at(info.end);
+}
+
 std::vector<std::size_t> Setting::counted() const {
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < cards.size(); ++i) {
@@ -114,7 +124,8 @@ bool Setting::under_slurm() const {
 void Setting::describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const {
     conclusion.frameworks = frameworks_on(places);
     conclusion.under_slurm = under_slurm();
-    conclusion.facts.flag("traced", contains(info.injected, "trace"));
+    conclusion.facts.flag("traced", contains(info.injected, "trace") || is_profile());
+    conclusion.facts.flag("profile", is_profile());
 }
 
 std::vector<Device> Setting::devices(const std::vector<std::size_t>& places) const {

@@ -21,6 +21,11 @@ struct Setting {
     bool ends_with_job = false;
     bool lacks_stacks = false; ///< The recording was searched for call stacks, and has none.
 
+    [[nodiscard]] bool is_profile() const { return info.subject == Subject::profile; }
+    /// A threshold for how long something must last. A profile is exact and often very short, so it gets lower ones.
+    [[nodiscard]] double least(double seconds) const;
+    /// Whether the profiler's own work may be half of these seconds of the ledger, or more.
+    [[nodiscard]] bool profiler_may_explain(const Ledger& ledger, double seconds) const;
     /// The places of the cards that count.
     [[nodiscard]] std::vector<std::size_t> counted() const;
     /// Those, in groups that work for one job.

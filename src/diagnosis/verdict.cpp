@@ -61,12 +61,12 @@ std::optional<Use> limiting_use(const Ledger& ledger) {
 
 } // namespace
 
-Assessment judge(const Ledger& ledger, std::optional<double> readings) {
+Assessment judge(const Ledger& ledger, std::optional<double> readings, double least_traced_seconds) {
     Assessment answer;
     answer.ledger = ledger;
     Ledger known = ledger; // A gap in the recording is taken to be like the rest.
     known.take(Category::gap, ledger[Category::gap]);
-    if (known.judged() < (readings ? threshold::least_seconds : threshold::least_traced_seconds) ||
+    if (known.judged() < (readings ? threshold::least_seconds : least_traced_seconds) ||
         (std::round(readings.value_or(least_readings)) < least_readings && known[Category::hang] == 0)) {
         judge_short(known, answer);
         return answer;

@@ -93,9 +93,7 @@ const Parser::Name& Parser::name(const char* text) {
     const auto [found, is_new] = names_.try_emplace(text);
     if (is_new) {
         const std::string_view whole = text == nullptr ? "(unnamed)" : text;
-        const auto has = [&](std::string_view part) { return whole.find(part) != std::string_view::npos; };
-        found->second = {outbox_.text(whole), has("ncclDevKernel") || has("ncclKernel") || has("ncclSym") ||
-                                                  has("nvshmem") || has("cross_device_reduce")};
+        found->second = {outbox_.text(whole), is_collective_kernel(whole)};
     }
     return found->second;
 }

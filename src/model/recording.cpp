@@ -3,7 +3,7 @@
 namespace gpuscope {
 
 std::string_view subject_id(Subject subject) {
-    constexpr auto ids = std::to_array<std::string_view>({"command", "process", "machine", "log"});
+    constexpr auto ids = std::to_array<std::string_view>({"command", "process", "machine", "log", "profile"});
     return ids.at(static_cast<std::size_t>(subject));
 }
 

@@ -14,7 +14,7 @@
 namespace gpuscope {
 
 /// What a recording is of.
-enum class Subject : std::uint8_t { command, process, machine, log };
+enum class Subject : std::uint8_t { command, process, machine, log, profile };
 
 std::string_view subject_id(Subject subject);
 
@@ -25,7 +25,7 @@ struct RecorderHealth {
     std::int64_t dropped_readings = 0; ///< implausible ones
     std::int64_t dropped_samples = 0;  ///< while the file could not be written for too long
     std::int64_t ignored_marks = 0;
-    std::optional<double> cpu_seconds; ///< of the recorder and its helpers
+    std::optional<double> cpu_seconds; ///< of the recorder and its helpers; of a profile, what its profiler cost the job
 
     /// With a `sign` of -1 it subtracts.
     void add(const RecorderHealth& other, int sign = 1);
@@ -38,7 +38,7 @@ struct RecordingInfo {
     Subject subject = Subject::machine;
     std::string gpuscope_version;
     std::string hostname;
-    std::string command; ///< quoted as for a shell, with secrets masked; of a log, its file's name
+    std::string command; ///< quoted as for a shell, with secrets masked; of a log or a profile, its file's name
     std::string directory;
     std::optional<int> pid;
     std::map<std::string, std::string> environment; ///< a short list of named variables
@@ -60,7 +60,9 @@ struct RecordingInfo {
     std::vector<std::string> notes;   ///< sentences that whoever reads it should see
     std::shared_ptr<const Team> team; ///< of model/team.hpp; null unless it was merged from those of a job's tasks
 
-    [[nodiscard]] bool has_job() const { return subject == Subject::command || subject == Subject::process; }
+    [[nodiscard]] bool has_job() const { return subject != Subject::machine && subject != Subject::log; }
+    /// It was made from another program's file.
+    [[nodiscard]] bool is_imported() const { return subject == Subject::log || subject == Subject::profile; }
     /// Whether it was made for a job that such a process is not known to be part of.
     [[nodiscard]] bool is_outsider(Owner owner) const { return pid && owner != Owner::job; }
     [[nodiscard]] double seconds_at(Instant time) const { return to_seconds(time - start.instant); }

@@ -81,8 +81,11 @@ struct StackSample {
 
 /// What `run --trace` found for the CUDA calls that came from one stack, between two times and while exactly the given
 /// steps were open. The numbers are estimates for all such calls, scaled up from a sample of them.
+///
+/// A profile has no StackSample. It has sums of the kind `budget` instead: the seconds that a process spent in a stack
+/// while its GPU was in that part of the budget, or in `launch_gaps_name`.
 struct CallSum {
-    TraceKind kind = TraceKind::kernel; ///< kernel, collective, copy, blocked or setup
+    TraceKind kind = TraceKind::kernel; ///< kernel, collective, copy, blocked, setup or budget
     std::string name;                   ///< as in a TraceSum of that kind
     Instant from;
     Instant to;
@@ -92,6 +95,12 @@ struct CallSum {
     double count = 0;
     double seconds = 0; ///< on the GPU for kernels and copies, and otherwise in the call
 };
+
+/// The part of "gaps" in which the GPU had been idle for no longer than a launch takes.
+inline constexpr std::string_view launch_gaps_name = "launch_gaps";
+/// The Frame::library of a profile's calls to CUDA, and of PyTorch's operations.
+inline constexpr std::string_view cuda_call_library = "CUDA";
+inline constexpr std::string_view operation_library = "PyTorch";
 
 /// How far a loop of the user's got between two looks at its counter. The rows of a loop follow without a gap.
 struct LoopTurns {
@@ -162,6 +171,7 @@ public:
     std::uint32_t frame(const Frame& frame);
     std::uint32_t thread(const SampledThread& thread);
     StackId stack(StackId caller, std::uint32_t frame);
+    [[nodiscard]] bool has(StackId caller, std::uint32_t frame) const { return nodes_.contains({caller, frame}); }
     /// The outermost frame comes first.
     StackId stack(std::span<const Frame> frames);
 

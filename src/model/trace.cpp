@@ -37,6 +37,10 @@ std::string DurationCounts::text() const {
     return text;
 }
 
+void DurationCounts::count(std::int64_t nanoseconds) {
+    counts_[duration_class(nanoseconds)] += 1;
+}
+
 void DurationCounts::add(const DurationCounts& other, double weight) {
     for (const auto& [number, count] : other.counts_) {
         counts_[number] += count * weight;

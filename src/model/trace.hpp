@@ -55,6 +55,12 @@ inline constexpr auto trace_kind_ids = std::to_array<std::string_view>(
 std::string_view trace_kind_id(TraceKind kind);
 std::optional<TraceKind> trace_kind_of(std::string_view id);
 
+/// Whether a kernel of this name exchanges data between GPUs.
+inline bool is_collective_kernel(std::string_view name) {
+    const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+    return has("ncclDevKernel") || has("ncclKernel") || has("ncclSym") || has("nvshmem") || has("cross_device_reduce");
+}
+
 /// How many things took how long, in classes that are 9% wide.
 class DurationCounts {
 public:
@@ -62,6 +68,7 @@ public:
     static DurationCounts parse(std::string_view text);
     [[nodiscard]] std::string text() const;
 
+    void count(std::int64_t nanoseconds);
     void add(const DurationCounts& other, double weight = 1);
     /// Within 4.5%. None if there are none.
     [[nodiscard]] std::optional<double> median_seconds() const;

@@ -72,7 +72,7 @@ RecordingInfo read_info(const Database& database) {
         facts.emplace(rows.text(0), rows.text(1));
     }
     RecordingInfo info = info_from(facts);
-    info.command = info.subject == Subject::log ? info.command : masked(info.command);
+    info.command = info.is_imported() ? info.command : masked(info.command);
     return info;
 }
 

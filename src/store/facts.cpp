@@ -93,7 +93,7 @@ RecordingInfo info_from(const Facts& facts) {
     };
     RecordingInfo info;
     each_plain(info, [&](const char* name, auto& value) { parse(text(name), value); });
-    for (const Subject subject : {Subject::command, Subject::process, Subject::log}) {
+    for (const Subject subject : {Subject::command, Subject::process, Subject::log, Subject::profile}) {
         info.subject = text("subject") == subject_id(subject) ? subject : info.subject;
     }
     info.has_wall_clock = !text("start_unix_seconds").empty();

@@ -11,7 +11,7 @@ void find_staging(Case& at, const GpuAccount& account, const Load& load, const C
     // To polling, CPU work beside copies from pinned memory looks much the same, so it needs more to go on.
     const double least =
         account.is_traced()
-            ? std::max(threshold::notable_cost * ledger.judged(), threshold::least_traced_seconds)
+            ? std::max(threshold::notable_cost * ledger.judged(), at.setting.least(threshold::least_traced_seconds))
             : std::max({threshold::notable_wait * ledger.judged(), threshold::least_seconds, ledger[Use::cpu_wait]});
     if (seconds < least || cards.empty()) {
         return;

@@ -58,7 +58,7 @@ void find_repeated_calls(Case& at, const TraceSummary& trace) {
                               std::string_view calls) {
         const double cost = std::min(seconds_of(calls), lost);
         if (!repeats || (!calls.empty() && cost < std::max(threshold::notable_cost * at.ledger().judged() / 2,
-                                                           threshold::least_traced_seconds))) {
+                                                           at.setting.least(threshold::least_traced_seconds)))) {
             return false;
         }
         Finding& finding = at.raise(form, cost > 0 ? warning : info, confirmed, at.setting.counted());

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "diagnosis/ledger/stragglers.hpp"
+#include "diagnosis/lines/timed.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 
@@ -53,7 +54,7 @@ bool can_trust_trace(const evidence::Load& load, const Period& period, const Led
 }
 
 /// `card` is none for the job as a whole. `time` is what was traced on that GPU.
-GpuAccount account_of(const evidence::Load& load, const Period& period, std::optional<std::size_t> card,
+GpuAccount account_of(const Setting& setting, const evidence::Load& load, const Period& period, std::optional<std::size_t> card,
                       const LaneTime& time, bool has_peers) {
     GpuAccount account{polled_ledger(load, period)};
     Ledger& ledger = account.ledger;
@@ -64,7 +65,15 @@ GpuAccount account_of(const evidence::Load& load, const Period& period, std::opt
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
-    lines::book_blame(period.blame, ledger);
+    if (period.blame.is_timed) {
+        const auto is_it = [&](const evidence::Card& each) { return each.device.uuid == time.lane.gpu_uuid; };
+        lines::book_timed_blame(period.blame, std::ranges::find_if(setting.cards, is_it) - setting.cards.begin(), ledger);
+        if (setting.profiler_may_explain(ledger, ledger[Category::launches])) {
+            ledger.move(Category::launches, Category::launches, Basis::inferred);
+        }
+    } else {
+        lines::book_blame(period.blame, ledger);
+    }
     book_hang(stalled_seconds(period, card, true), ledger);
     evidence::classify_kernels(load, ledger);
     using evidence::Signal;
@@ -150,7 +159,7 @@ Account draw_up_account(const Setting& setting, const Period& period) {
     LaneTime leading; // What was traced on the GPU that the job waits for.
     for (std::size_t card = 0; card < setting.cards.size(); ++card) {
         const LaneTime time = find_value(by_gpu, setting.cards[card].device.uuid).value_or(LaneTime());
-        account.gpus.push_back(account_of(period.polled.gpu(card), period, card, time, has_peers[card]));
+        account.gpus.push_back(account_of(setting, period.polled.gpu(card), period, card, time, has_peers[card]));
         leading = account.gpus.back().is_traced() && time.useful() >= leading.useful() ? time : leading;
     }
     for (const std::vector<std::size_t>& team : setting.teams()) {
@@ -173,7 +182,7 @@ Account draw_up_account(const Setting& setting, const Period& period) {
             account.imbalances.push_back(std::move(*found));
         }
     }
-    account.job = account_of(period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
+    account.job = account_of(setting, period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
     compare_stacks(period, account);
     for (Imbalance& imbalance : account.imbalances) {
         book_waits(imbalance, account);

@@ -225,7 +225,7 @@ std::optional<Imbalance> find_imbalance(const Setting& setting, const Evidence& 
             return event.time < evidence.to && aftermath(setting, card, event) == Aftermath::work_stopped;
         });
     };
-    if (seconds < threshold::lasting_seconds || std::ranges::any_of(team, has_failed)) {
+    if (seconds < setting.least(threshold::lasting_seconds) || std::ranges::any_of(team, has_failed)) {
         return std::nullopt;
     }
     std::erase_if(team, [&](std::size_t card) { return evidence.gpu(card).level(Signal::busy) < threshold::active; });

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "diagnosis/lines/follower.hpp"
 #include "diagnosis/lines/overlap.hpp"
+#include "diagnosis/lines/timed.hpp"
 #include "diagnosis/thresholds.hpp"
 
 namespace gpuscope::lines {
@@ -208,6 +209,8 @@ void Blamer::add(const CallSum& sum) {
         CallSum& total = calls_[scope][{sum.kind, sum.name, sum.thread, sum.stack}];
         total = {.kind = sum.kind,
                  .name = sum.name,
+                 .from = total.count > 0 ? std::min(total.from, sum.from) : sum.from,
+                 .to = std::max(total.to, sum.to),
                  .thread = sum.thread,
                  .stack = sum.stack,
                  .count = total.count + (share * sum.count),
@@ -319,21 +322,28 @@ double share_at_work(const evidence::Load& load) {
 
 Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion& question) {
     const auto table = recording.stack_table();
-    if (!table || !*table || (*table)->frames.empty()) { // A native program may have waits, and no stacks.
+    const bool is_timed = recording.info().subject == Subject::profile;
+    // A native program may have waits, and no stacks.
+    if (!table || !*table || ((*table)->frames.empty() && !is_timed)) {
         return table.map([&](const auto&) { return std::vector<Blame>(question.steps.size() + 1); });
     }
     Looks looks(**table);
     FeederFinder finder(**table);
     RETURN_IF_FAILED(recording.read_stacks(question.from, question.to,
                                            {[&](const StackSample& sample) { finder.add(sample, looks.of(sample)); }}));
-    const std::map<std::uint32_t, Feeder> feeders = finder.finish(question.on_gpus);
+    const std::map<std::uint32_t, Feeder> feeders =
+        is_timed ? timed_feeders(**table, question.on_gpus) : finder.finish(question.on_gpus);
     Blamer blamer(*table, question, feeders);
     Follower follower(**table, feeders, [&](const Follower::Seen& seen, auto workers) { blamer.add(seen, workers); });
     RETURN_IF_FAILED(recording.read_stacks(question.from, question.to,
                                            {[&](const StackSample& sample) { follower.add(sample, looks.of(sample)); },
                                             [&](const CallSum& sum) { blamer.add(sum); }}));
     follower.flush(never);
-    return blamer.finish();
+    std::vector<Blame> answers = blamer.finish();
+    if (is_timed) {
+        std::ranges::for_each(answers, charge_timed_calls);
+    }
+    return answers;
 }
 
 void book_blame(const Blame& blame, Ledger& ledger) {

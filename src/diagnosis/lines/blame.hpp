@@ -33,6 +33,7 @@ struct Charge {
     Sightings seen;
     Stage stage = Stage::prepares; ///< of the feeder
     Standing standing;             ///< among the ranks, in the whole run; zero unless Blame::lanes_meet
+    double gap_seconds = 0; ///< of a timed one: the part of `lost_seconds` in which the GPU did nothing at all
 };
 
 /// What the stacks say of a run, a phase or a step.
@@ -46,6 +47,7 @@ struct Blame {
     std::vector<CallSum> calls;
     std::map<std::string, double> import_seconds;
     bool is_of_step = false;
+    bool is_timed = false; ///< The charges come from a profile, as timed.hpp describes.
 
     /// A step that lies in a run's start-up is judged by itself, so its ledger sets nothing aside.
     [[nodiscard]] bool counts(const Charge& charge, const Ledger& ledger) const {

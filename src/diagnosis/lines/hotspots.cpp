@@ -120,7 +120,7 @@ std::vector<Hotspot> find_hotspots(const Blame& blame, const Assessment& assessm
             continue;
         }
         Hotspot hotspot = hotspot_of(*blame.table, std::move(own), key.second);
-        if (hotspot.seconds >= std::max(share * ledger.judged(), least_sampled_seconds)) {
+        if (hotspot.seconds >= std::max(share * ledger.judged(), blame.is_timed ? 0 : least_sampled_seconds)) {
             hotspots.push_back(std::move(hotspot));
         }
     }

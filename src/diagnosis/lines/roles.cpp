@@ -56,11 +56,13 @@ constexpr auto python_modules = std::to_array<Names>({
 /// Functions of C, C++, Fortran and R, by the start of their name, in any frame below the user's own.
 constexpr auto compiled_functions = std::to_array<Names>({
     {Role::peer, "MPI_ PMPI_"},
-    {Role::wait, "cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cuCtxSynchronize cuStreamSynchronize "
+    {Role::upload, "HostToDevice"}, // A profile puts these two below a call that copies.
+    {Role::launch, "DeviceToDevice"},
+    {Role::wait, "hipDeviceSynchronize hipStreamSynchronize hipEventSynchronize cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cuCtxSynchronize cuStreamSynchronize "
                  "cuEventSynchronize cuda_synchronize cpp_cuda_synchronize"},
-    {Role::download, "cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
+    {Role::download, "hipMemcpy cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
     {Role::host, "cudaMalloc cudaFree cudaHostAlloc cuMemAlloc cuMemFree"},
-    {Role::launch, "cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_"},
+    {Role::launch, "hipLaunch hipExt hipModuleLaunch cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_"},
 });
 // clang-format on
 

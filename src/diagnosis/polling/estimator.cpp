@@ -195,7 +195,7 @@ void estimate(Load& load, Subject subject) {
     }
     const double working = load.level(busy);
     const double video = std::max(std::max(load.level(encoder), load.level(decoder)) - working, 0.0);
-    const bool has_job = subject == Subject::command || subject == Subject::process;
+    const bool has_job = subject != Subject::machine && subject != Subject::log;
     // A log has no list of processes, so any load at all shows a program.
     if (!has_job && 2 * load.level(occupied) < 1 &&
         working + video < (subject == Subject::log ? threshold::active : threshold::shared)) {

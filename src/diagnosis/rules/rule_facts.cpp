@@ -121,6 +121,7 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     Facts facts;
     facts.flag(main_framework(setting.frameworks_on(cards)).value_or("unknown_framework"));
     facts.flag("ranks", period.blame.lanes_meet); // Their waits in collectives read as small kernels.
+    facts.flag("profile", setting.is_profile()); // It has no source code, no readings of the CPU, and no workers.
     add_chip(load, facts);
     const double gpus = setting.info.has_job() ? static_cast<double>(cards.size()) : 1;
     add_cores(ledger, load, count_workers(period, load, gpus), gpus, facts);

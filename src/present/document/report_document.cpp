@@ -88,6 +88,11 @@ Section answer_section(const Report& report, Answer answer) {
 
 std::string readings_text(const RecordingInfo& info) {
     const RecorderHealth& health = info.health;
+    if (info.subject == Subject::profile) {
+        const Reading overhead = percent_of(health.cpu_seconds.value_or(0), info.seconds_at(info.end));
+        return dotted({"worked out from the profile's events",
+                       overhead.value_or(0) >= 1 ? formatted("profiling took about {:.0f}% of the CPU's time", overhead.value()) : ""});
+    }
     const double recorders = info.team ? static_cast<double>(info.team->tasks.size()) : 1;
     const auto trouble = [](std::int64_t count, std::string_view one, std::string_view many) {
         return count > 0 ? counted(static_cast<std::size_t>(count), one, many) : "";
@@ -114,7 +119,7 @@ Section about_section(const Report& report) {
     const Span ending = ending_text(info);
     const char* const subject = info.subject == Subject::process && !info.pid ? "Job" : "Command";
     Facts facts;
-    facts.add(info.subject == Subject::log ? "Log" : subject,
+    facts.add(info.subject == Subject::log ? "Log" : info.subject == Subject::profile ? "Profile" : subject,
               {shortened(info.command, longest_command), Tone::strong, Cell::Look::code});
     facts.add("Directory", {.text = shortened(info.directory, longest_command), .look = Cell::Look::code});
     facts.add("Time", {dotted({start_text(info), duration_text(info.end - info.start.instant), range_text(report)})});
