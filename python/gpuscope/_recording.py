@@ -34,6 +34,9 @@ _HOTSPOT = "file line function code library_function seconds category state basi
 _MEMORY = "gpu_index moment seconds pid name memory_bytes tensor_bytes cache_bytes rest_bytes peak_tensor_bytes rank"
 _PROCESS = "pid name user owner cpu_seconds peak_host_memory_bytes peak_gpu_memory_bytes host rank command"
 
+# The subjects of the recordings that are made from other programs' files.
+IMPORTED = ("log", "profile")
+
 
 def file_argument(path: PathLike) -> str:
     return path if isinstance(path, str) and path.startswith("demo:") else absolute(path)
@@ -74,7 +77,7 @@ class Recording:
         """All of `gpuscope report --json`. Until the recording is complete, each use reads it again."""
         if self._report is None or not self._report["complete"]:
             self._report = document(self._ask("report", "--json"))
-            if self._report["complete"] and self._report["subject"] != "log":
+            if self._report["complete"] and self._report["subject"] not in IMPORTED:
                 self._stamp = self._stamp or stamp_of(self._files[0])
         return self._report
 
@@ -183,10 +186,10 @@ class Recording:
             raise Error("A demo is part of the program, and cannot be saved. Use export() to write its readings.")
         if os.path.exists(target) and self.path.exists() and self.path.samefile(target):
             raise Error(f"{target} is this recording itself. Choose another name.")
-        is_log = self.report["subject"] == "log" and not self._files[0].endswith(".gpuscope")
+        is_log = self.report["subject"] in IMPORTED and not self._files[0].endswith(".gpuscope")
         is_part = any(each.startswith(("--from=", "--to=")) for each in self._options)
         if is_part or not (is_log or (self._is_one_whole_file() and self.path.is_file())):
-            raise Error("Only one whole recording or log can be saved. For a part, use export().")
+            raise Error("Only one whole recording, log or profile can be saved. For a part, use export().")
         # An unfinished one may be in the middle of a commit, which only the program can see past.
         if is_log or not self.report["complete"]:
             self._ask("import", *option("output", target), *option("force", bool(overwrite)))

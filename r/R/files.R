@@ -22,14 +22,14 @@ gs_save <- function(x, file, overwrite = FALSE) {
   if (startsWith(x$files[1], "demo:")) {
     fail("A demo is part of the program, and cannot be saved. Use gs_export() to write its readings.")
   }
-  if (x$report$subject != "log" && !is_one_file(x$files)) {
+  if (!is_imported(x) && !is_one_file(x$files)) {
     fail("gs_save() takes one recording, or a log. Copy the parts of a recording with file.copy().")
   }
   if (file.exists(file) && (!overwrite || normalizePath(file) %in% normalizePath(x$files, mustWork = FALSE))) {
     fail(quoted(file), " exists. Choose another name", if (!overwrite) ", or give `overwrite = TRUE`", ".")
   }
   # An unfinished recording may be in the middle of a commit, which only the program can see past.
-  if (x$report$subject == "log" || !x$report$complete) {
+  if (is_imported(x) || !x$report$complete) {
     run_gpuscope(c("import", option("output", file), if (overwrite) "--force", x$log_options, x$files), env = x$env)
   } else {
     copy_recording(x, file)

@@ -57,10 +57,14 @@ earlier_edge <- function(earlier, name) {
 with_report <- function(recording) {
   recording$stamp <- NULL
   recording$report <- run_for_json(c("report", input_args(recording)), env = recording$env)
-  if (recording$report$complete && recording$report$subject != "log") {
+  if (recording$report$complete && !is_imported(recording)) {
     recording$stamp <- stamp_of(recording$files[1])
   }
   recording
+}
+
+is_imported <- function(recording) {
+  recording$report$subject %in% c("log", "profile")
 }
 
 stamp_of <- function(file) {

@@ -89,8 +89,9 @@ Result<int> run_compare(const CompareArguments& options) {
     }
     const auto& most = options.most_slowdown_percent;
     if (most && !comparison.after.fell_short() && comparison.ran_by_the_clock()) {
-        complain("--fail-if-slower cannot be checked, because the job runs for a fixed time and its iterations were "
-                 "not counted.");
+        complain(formatted("--fail-if-slower cannot be checked, because {} and its iterations were not counted.",
+                           comparison.has_profile() ? "a profile covers any part of the job,"
+                                                    : "the job runs for a fixed time"));
     }
     return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);
 }

@@ -148,7 +148,11 @@ struct Comparison {
     [[nodiscard]] bool has_several_runs() const { return before.timings.size() + after.timings.size() > 2; }
     [[nodiscard]] const ComparedRun& run(Side side) const { return side == Side::before ? before : after; }
     /// Both ran until a set time was over, and did different work in it, but their iterations are unknown.
+    /// Profiles count as such too, unless they have the same iterations or launch the same number of kernels.
     [[nodiscard]] bool ran_by_the_clock() const;
+    [[nodiscard]] bool has_profile() const {
+        return before.info.subject == Subject::profile || after.info.subject == Subject::profile;
+    }
     /// Unknown if a run fell short, or ran by the clock.
     [[nodiscard]] Pace pace() const;
     [[nodiscard]] bool comparable() const;

@@ -141,10 +141,11 @@ void check_circumstances(Caveats& caveats, const Comparison& comparison) {
     }
     const RecordingInfo& before = comparison.before.info;
     const RecordingInfo& after = comparison.after.info;
-    if (before.has_job() && after.has_job() && before.command != after.command) {
+    if (before.has_job() && after.has_job() && !before.is_imported() && !after.is_imported() &&
+        before.command != after.command) {
         caveats.push_back({other_command});
     }
-    if (before.subject != Subject::command || after.subject != Subject::command) {
+    if ((before.subject != Subject::command || after.subject != Subject::command) && !comparison.has_profile()) {
         caveats.push_back({not_a_run, before.subject != Subject::command ? Side::before : Side::after, Severity::info});
     }
 }

@@ -93,6 +93,14 @@ bool both_ran_by_the_clock(const Comparison& comparison) {
            std::min(std::abs(std::log(after / before)), std::abs(std::log(ratio))) < std::log(alike_ratio);
 }
 
+bool have_same_launches(const ComparedPart& whole) {
+    constexpr double alike_percent = 1;
+    return whole.trace && std::ranges::any_of(whole.trace->totals, [](const TracedChange& each) {
+               return each.kind == TraceKind::kernel &&
+                      std::abs(each.change_percent(&TraceTotals::count).value_or(100)) <= alike_percent;
+           });
+}
+
 } // namespace
 
 void judge_timings(Comparison& comparison) {
@@ -103,7 +111,8 @@ void judge_timings(Comparison& comparison) {
         first &&
         std::ranges::all_of(
             all, [&](const Timing& run) { return run.iteration && may_be_same_loop(*first, *run.iteration); }) &&
-        std::ranges::any_of(all, [&](const Timing& run) { return have_other_counts(*first, *run.iteration); });
+        (comparison.has_profile() || // It begins and ends anywhere.
+         std::ranges::any_of(all, [&](const Timing& run) { return have_other_counts(*first, *run.iteration); }));
     // Student's t-test, on the times as shares of their side's mean. The sides are taken to vary alike.
     double squares = 0;
     double weight = 0;
@@ -126,6 +135,9 @@ void judge_timings(Comparison& comparison) {
 }
 
 bool Comparison::ran_by_the_clock() const {
+    if (has_profile()) {
+        return !by_iteration && !have_same_launches(whole);
+    }
     const auto& first = before.timings.front().iteration;
     const auto& second = after.timings.front().iteration;
     return !by_iteration && !(first && second && may_be_same_loop(*first, *second)) && both_ran_by_the_clock(*this);

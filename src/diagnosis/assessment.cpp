@@ -4,6 +4,7 @@
 #include <map>
 
 #include "diagnosis/lines/hotspots.hpp"
+#include "diagnosis/lines/timed.hpp"
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 #include "diagnosis/verdict.hpp"
@@ -108,8 +109,18 @@ void add_trace_facts(const TraceFigures& sums, const Ledger& ledger, Facts& fact
 /// `cards` are those that work with the one whose account this is. There are none if the job used no GPU.
 Assessment assess_account(const Setting& setting, const Period& period, const GpuAccount& account, const Load& load,
                           const std::vector<std::size_t>& cards) {
-    Assessment assessment = judge(account.ledger, account.is_traced() ? std::nullopt : std::optional(load.readings), setting.least(threshold::least_traced_seconds));
+    Assessment assessment = judge(account.ledger, account.is_traced() ? std::nullopt : std::optional(load.readings),
+                                  setting.least(threshold::least_traced_seconds));
     Facts& facts = assessment.facts;
+    if (setting.is_profile()) {
+        const bool is_waiting = info_of(assessment.category).use > Use::copying && assessment.verdict < Verdict::idle;
+        facts.flag("warm_up", is_waiting && !period.blame.is_of_step && lines::may_be_warm_up(period.blame));
+        const auto has_line = [](const Frame& frame) { return frame.line > 0; };
+        facts.flag("lacks_lines", !period.blame.table || std::ranges::none_of(period.blame.table->frames, has_line));
+        facts.flag("brief", facts.has("brief") || account.ledger.judged() < threshold::least_sure_profile_seconds);
+        assessment.confidence =
+            facts.has("warm_up") || facts.has("brief") ? Confidence::possible : assessment.confidence;
+    }
     add_chip_facts(load, facts);
     add_host_facts(setting, period, load, facts);
     if (account.traced != nullptr && period.has_own_trace) {

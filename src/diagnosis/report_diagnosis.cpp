@@ -350,7 +350,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     }
     RETURN_IF_FAILED(add_traced_time(recording, report_, run, parts));
     return add_blame(recording, setting, run, parts).and_then([&] {
-        setting.lacks_stacks = run.whole.blame.table == nullptr;
+        setting.lacks_stacks = run.whole.blame.table == nullptr && !setting.is_profile();
         report_.diagnosis = conclude(setting, run);
         report_.diagnosis.stillness = hangs_.stillness();
         report_.profile = lines::make_profile(run.whole.blame, report_.diagnosis.assessment.ledger);

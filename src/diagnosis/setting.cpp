@@ -56,7 +56,8 @@ double Setting::least(double seconds) const {
 }
 
 bool Setting::profiler_may_explain(const Ledger& ledger, double seconds) const {
-    return is_profile() && 2 * info.health.cpu_seconds.value_or(0) * ledger.judged() >= seconds * info.seconds_at(info.end);
+    return is_profile() &&
+           2 * info.health.cpu_seconds.value_or(0) * ledger.judged() >= seconds * info.seconds_at(info.end);
 }
 
 std::vector<std::size_t> Setting::counted() const {

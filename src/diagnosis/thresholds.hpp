@@ -11,6 +11,8 @@ namespace gpuscope::threshold {
 inline constexpr double least_seconds = 0.95;
 /// Traced times are exact however short they are, but less than this is not worth a verdict or a finding.
 inline constexpr double least_traced_seconds = 0.2;
+/// A shorter profile may be only the first calls of a job, which load its kernels.
+inline constexpr double least_sure_profile_seconds = 0.03;
 /// With fewer readings, one odd reading decides the answer.
 inline constexpr double sure_readings = 5;
 /// A state that is shorter than this may be only a disagreement between two readings.

@@ -31,7 +31,7 @@ inline constexpr auto kernel_rules = std::to_array<Rule>({
     {.id = "no-kv-cache", .title = "Text is generated without a key-value cache",
      .evidence = "The model reads the whole sequence again for each new token.",
      .fix = "Pass `use_cache=True`.",
-     .costs = {.when = "working_percent>70 tensor_percent>35|fp32_percent>35"},
+     .costs = {.when = "working_percent>70 tensor_percent>35|fp32_percent>35|profile"},
      .sign = {.stack = "transformers.generation.*"}, .least_sign_share = 0.5,
      .source = "*use_cache=[!T]*", .line = "*use_cache=[!T]*", .speedup = 3},
     {.id = "deterministic-algorithms", .title = "Deterministic algorithms make the sums by index slow",

@@ -23,7 +23,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
     {.id = "cell-loop", .title = "A recurrent cell is called once for each time step",
      .evidence = "Python launches several small kernels for each step of the sequence[, in the loop at line {loop_line}].",
      .fix = "Replace the cell and its loop with `nn.LSTM` or `nn.GRU`, which take the whole sequence.",
-     .costs = {.when = "launching"}, .sign = {.in = "torch.nn.modules.rnn.*Cell.forward"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
+     .costs = {.when = "launching"}, .sign = {.in = "torch.nn.modules.rnn.*Cell.forward torch.nn.LSTMCell torch.nn.GRUCell torch.nn.RNNCell"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
 
     // ---- Waiting for the GPU too often
 
@@ -31,18 +31,23 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .evidence = "The GPU runs out of work at each wait[, in the loop at line {loop_line}].",
      .fix = "Take this call out of the loop. The GPU runs its work in order anyway, so wait only where the CPU needs a result.",
      .costs = {.when = "launching"},
-     .sign = {.in = "*synchronize *Synchronize *block_until_ready"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
+     .sign = {.in = "*synchronize *Synchronize *block_until_ready !aten::*"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
     {.id = "scalar-reads", .title = "Single numbers are fetched from the GPU in a loop",
      .evidence = "Each one makes the CPU wait for the GPU, and then the GPU for the CPU[, in the loop at line {loop_line}].",
      .fix = "Keep the values in one array on the GPU, and fetch them once, after the loop.",
      .costs = {.when = "launching"},
-     .sign = {.in = "!*synchronize !*Synchronize !*block_until_ready", .when = "waits out_bytes_per_second<2e8|!out_bytes_per_second"}, .least_sign_share = 0.08, .loop = Loop::inner},
+     .sign = {.in = "!*synchronize !*Synchronize !*block_until_ready !aten::nonzero", .when = "waits out_bytes_per_second<2e8|!out_bytes_per_second"}, .least_sign_share = 0.08, .loop = Loop::inner},
     {.id = "masked-indexing", .title = "Indexing with a mask makes the CPU wait for the GPU",
      .evidence = "The size of the result is not known until the GPU has counted the mask, so the GPU runs out of work each time.",
      .fix = "Compute on the whole array, and choose with `[{?pytorch}torch.][{?cupy}cupy.]where(mask, new, old)`.",
      .costs = {.when = "launching !jax"},
-     .sign = {.in = "*[[]*mask*] *[[]~*] *[[]*[<>]*] *[[]*[=!]=*] *[[]alive] *[[]active] *[[]valid] *[[]keep] *[[]done] *.nonzero *masked_select", .when = "!interprets"},
+     .sign = {.in = "*[[]*mask*] *[[]~*] *[[]*[<>]*] *[[]*[=!]=*] *[[]alive] *[[]active] *[[]valid] *[[]keep] *[[]done] *.nonzero *masked_select aten::nonzero", .when = "!interprets"},
      .least_sign_share = 0.2, .least_share = 0.2},
+    {.id = "scalar-reads", .title = "Single numbers are fetched from the GPU in a loop",
+     .evidence = "Each one makes the CPU wait for the GPU, and then the GPU for the CPU.[ There were {copy_rate_count} copies a second.]",
+     .fix = "Keep the values in one array on the GPU, and fetch them once, after the loop.",
+     .costs = {.when = "profile launching kernels_per_wait<5 copy_rate_count>2000"},
+     .sign = {.in = "Tensor.item aten::item aten::is_nonzero"}, .least_sign_share = 0.15},
     {.id = "needless-sync", .title = "The job waits for the GPU after every small piece of work",
      .evidence = "The GPU runs out of work at each wait.[ It ran only {kernels_per_wait} kernels between two waits.]",
      .fix = "Take the synchronising call out of the loop. The GPU runs its work in order anyway, so wait only where the CPU needs a result.",
@@ -52,7 +57,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .evidence = "The CPU waits for the GPU here, so it cannot launch the next iteration's kernels meanwhile.",
      .fix = "Keep the value on the GPU, and fetch it only every hundred iterations.",
      .costs = {.when = "launching working_percent>15"},
-     .sign = {.in = "*.item float bool int if* while* torch._tensor_str.* torch._tensor.Tensor.__format__", .when = "waits"}, .least_sign_share = 0.2, .least_share = 0.25},
+     .sign = {.in = "*.item aten::item aten::is_nonzero float bool int if* while* torch._tensor_str.* torch._tensor.Tensor.__format__", .when = "waits"}, .least_sign_share = 0.2, .least_share = 0.25},
 
     // ---- Python loops
 
@@ -67,11 +72,11 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
     {.id = "loop-over-items", .title = "A Python loop handles one item at a time",
      .evidence = "The GPU waits while Python goes through the items[, in the loop at line {loop_line}].",
      .fix = "Replace the loop with one call on all the items together[{?jax}, with `jax.vmap`].",
-     .costs = {.when = "launching !cuda|python used_cores<2.5"}, .loop = Loop::items, .least_share = 0.2},
+     .costs = {.when = "launching !cuda|python used_cores<2.5|profile"}, .loop = Loop::items, .least_share = 0.2},
     {.id = "loop-over-items", .title = "The model is run on one sample at a time",
      .evidence = "One sample is too small to keep the GPU busy.",
      .fix = "Run it on batches of a few hundred samples.",
-     .costs = {.stack = "torch.nn.modules.*", .when = "launching used_cores<2.5"},
+     .costs = {.stack = "torch.nn.modules.*", .when = "launching used_cores<2.5|profile"},
      .sign = {.stack = "torch.nn.modules.*", .nearby = "*.unsqueeze(0)* *[[]None]* *:*+1]*"}, .least_sign_share = 0.2, .least_share = 0.35},
 
     // ---- Too many launches

@@ -25,7 +25,8 @@ struct RecorderHealth {
     std::int64_t dropped_readings = 0; ///< implausible ones
     std::int64_t dropped_samples = 0;  ///< while the file could not be written for too long
     std::int64_t ignored_marks = 0;
-    std::optional<double> cpu_seconds; ///< of the recorder and its helpers; of a profile, what its profiler cost the job
+    std::optional<double>
+        cpu_seconds; ///< of the recorder and its helpers; of a profile, what its profiler cost the job
 
     /// With a `sign` of -1 it subtracts.
     void add(const RecorderHealth& other, int sign = 1);

@@ -9,6 +9,9 @@
 
 namespace gpuscope {
 
+/// The step that PyTorch's profiler opens for each iteration. They follow each other without a gap.
+inline constexpr std::string_view profiled_iteration = "ProfilerStep";
+
 enum class MarkKind : std::uint8_t {
     step,  ///< ends the writer's last plain step at this depth, and starts the next
     begin, ///< starts a step inside the writer's present one

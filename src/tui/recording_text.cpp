@@ -26,11 +26,11 @@ void write_fact(TextLines& out, std::string_view label, const Span& value) {
 void write_facts(TextLines& out, const RecordingInfo& info) {
     const bool is_log = info.subject == Subject::log;
     out.heading(info.has_job() ? "A recorded job" : (is_log ? "Another program's log" : "A recorded machine"));
-    write_fact(out, is_log ? "File" : "Command", {info.command, Tone::strong});
+    write_fact(out, info.is_imported() ? "File" : "Command", {info.command, Tone::strong});
     write_fact(out, "Directory", {info.directory});
     write_fact(out, "PID", {info.pid ? std::to_string(*info.pid) : ""});
     write_fact(out, "Host", {info.hostname});
-    write_fact(out, "Start", {info.has_wall_clock ? utc_text(info.start.unix_time) : "unknown: the log has no dates"});
+    write_fact(out, "Start", {info.has_wall_clock ? utc_text(info.start.unix_time) : "unknown: the file has no dates"});
     write_fact(out, "Length", {duration_text(info.end - info.start.instant)});
     write_fact(out, "Interval", {duration_text(info.interval)});
     write_fact(out, "Ending", ending_text(info));

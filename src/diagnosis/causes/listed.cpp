@@ -28,7 +28,8 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
     const std::ptrdiff_t earlier = std::ssize(at.found); // Those are of other GPUs.
     for (const knowledge::Rule& rule : knowledge::rules()) {
         const double least = is_healthy(verdict) && !rule.is_of_kernels() ? least_wait_beside_work * judged : 0;
-        auto match = rules::apply(rule, parts, job, judged, std::max(least, at.setting.least(threshold::least_traced_seconds)));
+        auto match =
+            rules::apply(rule, parts, job, judged, std::max(least, at.setting.least(threshold::least_traced_seconds)));
         if (!match) {
             continue;
         }
@@ -40,8 +41,11 @@ void apply_rules(Case& at, const GpuAccount& account, const Load& load, const Ca
             same->lines.insert(same->lines.end(), match->lines.begin(), match->lines.end());
             continue;
         }
-        const bool may_be_profiler = !rule.is_of_kernels() && at.setting.profiler_may_explain(ledger, match->cost_seconds);
-        const Confidence confidence = match->basis == Basis::inferred || may_be_profiler ? possible : rule.is_certain ? confirmed : likely;
+        const bool may_be_profiler =
+            !rule.is_of_kernels() && at.setting.profiler_may_explain(ledger, match->cost_seconds);
+        const Confidence confidence = match->basis == Basis::inferred || may_be_profiler ? possible
+                                      : rule.is_certain                                  ? confirmed
+                                                                                         : likely;
         Finding& finding = at.raise("", warning, confidence, cards);
         for (const Facts* const facts : {&std::as_const(job), &std::as_const(match->facts)}) {
             for (const auto& [name, value] : facts->entries()) {

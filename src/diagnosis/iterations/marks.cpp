@@ -67,7 +67,10 @@ std::vector<Repeat> find_repeats(const Steps& steps, const Report& report) {
         }
         const bool is_numbered = steps.names[repeat.all.front()->name] != repeat.name;
         if (repeat.all.size() >=
-            (is_numbered && !repeat.is_named_as_one() && !repeat.mentions("epoch") ? least_numbered : least_turns)) {
+            (repeat.name == profiled_iteration
+                 ? 2
+                 : (is_numbered && !repeat.is_named_as_one() && !repeat.mentions("epoch") ? least_numbered
+                                                                                          : least_turns))) {
             repeats.push_back(std::move(repeat));
         }
     }
@@ -141,7 +144,7 @@ std::optional<Iteration> main_loop(std::span<const Repeat* const> repeats) {
     for (const Repeat* each : repeats) {
         best = (best == nullptr || rank(*each) > rank(*best)) && is_loop(*each) ? each : best;
     }
-    return best == nullptr ? std::nullopt : std::optional(time_of(*best, true));
+    return best == nullptr ? std::nullopt : std::optional(time_of(*best, best->name != profiled_iteration));
 }
 
 } // namespace

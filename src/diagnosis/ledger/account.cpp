@@ -54,20 +54,24 @@ bool can_trust_trace(const evidence::Load& load, const Period& period, const Led
 }
 
 /// `card` is none for the job as a whole. `time` is what was traced on that GPU.
-GpuAccount account_of(const Setting& setting, const evidence::Load& load, const Period& period, std::optional<std::size_t> card,
-                      const LaneTime& time, bool has_peers) {
+GpuAccount account_of(const Setting& setting, const evidence::Load& load, const Period& period,
+                      std::optional<std::size_t> card, const LaneTime& time, bool has_peers) {
     GpuAccount account{polled_ledger(load, period)};
     Ledger& ledger = account.ledger;
     const TracedGpu* const sums = period.trace != nullptr ? period.trace->gpu(time.lane.gpu_uuid) : nullptr;
     if (sums != nullptr && can_trust_trace(load, period, ledger, time)) {
         account.traced = sums;
-        ledger = with_traced_time(ledger, load, time, sums->figures);
+        // A step lasts for as long as any rank is in it. A profile has each rank's own time in it, and nothing else.
+        LaneTime fitted(time.lane);
+        fitted.add(time, setting.is_profile() ? ledger.judged() / time.traced() : 1);
+        ledger = with_traced_time(ledger, load, fitted, sums->figures);
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
     if (period.blame.is_timed) {
         const auto is_it = [&](const evidence::Card& each) { return each.device.uuid == time.lane.gpu_uuid; };
-        lines::book_timed_blame(period.blame, std::ranges::find_if(setting.cards, is_it) - setting.cards.begin(), ledger);
+        lines::book_timed_blame(period.blame, std::ranges::find_if(setting.cards, is_it) - setting.cards.begin(),
+                                ledger);
         if (setting.profiler_may_explain(ledger, ledger[Category::launches])) {
             ledger.move(Category::launches, Category::launches, Basis::inferred);
         }
@@ -168,7 +172,9 @@ Account draw_up_account(const Setting& setting, const Period& period) {
         };
         const Ledger& ledger = account.gpus[team.front()].ledger;
         // GPUs that hang wait for each other too, but no split of the work would help.
-        auto found = ledger.share(Category::hang) >= threshold::notable_wait
+        // And in a profile's short steps, ranks differ by how far their CPUs have run ahead.
+        auto found = ledger.share(Category::hang) >= threshold::notable_wait ||
+                             (period.blame.is_timed && period.blame.is_of_step)
                          ? std::nullopt
                          : find_imbalance(setting, period.polled, team,
                                           std::ranges::all_of(team, is_traced) ? period.traced_time : TracedTime(),
@@ -182,7 +188,8 @@ Account draw_up_account(const Setting& setting, const Period& period) {
             account.imbalances.push_back(std::move(*found));
         }
     }
-    account.job = account_of(setting, period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
+    account.job =
+        account_of(setting, period.polled.lead, period, std::nullopt, leading, has_other_ranks || counted.size() > 1);
     compare_stacks(period, account);
     for (Imbalance& imbalance : account.imbalances) {
         book_waits(imbalance, account);

@@ -57,6 +57,12 @@ Blame empty_blame(std::shared_ptr<const StackTable> table, const std::map<std::u
     return blame;
 }
 
+Instant middle_of(const BlameQuestion& question) {
+    const Stretches work = question.parts.work;
+    const Instant from = work.empty() ? question.from : std::max(work.front().from, question.from);
+    return from + ((question.to - from) / 2);
+}
+
 /// The CPU time of the busiest of PyTorch's threads for the backward pass. None if threads were not read.
 std::optional<double> backward_seconds(Stretches work) {
     const evidence::Evidence sum = sum_of(work);
@@ -119,7 +125,7 @@ private:
     std::set<const Look*> seen_late_;
     std::map<const Look*, Sightings> seen_;
     std::map<std::tuple<std::size_t, bool, long>, Pool> pools_; ///< by lane, being set aside, and level
-    std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId>, CallSum>> calls_;
+    std::vector<std::map<std::tuple<TraceKind, std::string, std::uint32_t, StackId, bool>, CallSum>> calls_;
     std::vector<Blame> answers_;
 };
 
@@ -206,7 +212,8 @@ void Blamer::add(const CallSum& sum) {
             return;
         }
         const double share = sum.to > sum.from ? to_seconds(overlap) / to_seconds(sum.to - sum.from) : 1;
-        CallSum& total = calls_[scope][{sum.kind, sum.name, sum.thread, sum.stack}];
+        const bool is_early = sum.kind == TraceKind::budget && lies_before(sum, middle_of(question_));
+        CallSum& total = calls_[scope][{sum.kind, sum.name, sum.thread, sum.stack, is_early}];
         total = {.kind = sum.kind,
                  .name = sum.name,
                  .from = total.count > 0 ? std::min(total.from, sum.from) : sum.from,
@@ -220,6 +227,13 @@ void Blamer::add(const CallSum& sum) {
     const Stretches work = question_.parts.work;
     if (!work.empty()) {
         add_to(0, std::max(work.front().from, question_.from), work.back().to);
+    }
+    // A phase has no samples to go by, if the stacks were timed.
+    for (const ScopeSpan& span : sum.kind == TraceKind::budget ? question_.spans : std::span<const ScopeSpan>()) {
+        if (!question_.steps[span.scope - 1].empty()) {
+            break;
+        }
+        add_to(span.scope, span.start, span.end);
     }
     for (const std::string& name : sum.steps) {
         if (const auto step = std::ranges::find(question_.steps, name); step != question_.steps.end()) {
@@ -341,7 +355,7 @@ Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion&
     follower.flush(never);
     std::vector<Blame> answers = blamer.finish();
     if (is_timed) {
-        std::ranges::for_each(answers, charge_timed_calls);
+        std::ranges::for_each(answers, [&](Blame& blame) { charge_timed_calls(blame, middle_of(question)); });
     }
     return answers;
 }

@@ -33,7 +33,7 @@ struct Charge {
     Sightings seen;
     Stage stage = Stage::prepares; ///< of the feeder
     Standing standing;             ///< among the ranks, in the whole run; zero unless Blame::lanes_meet
-    double gap_seconds = 0; ///< of a timed one: the part of `lost_seconds` in which the GPU did nothing at all
+    double gap_seconds = 0;        ///< of a timed one: the part of `lost_seconds` in which the GPU did nothing at all
 };
 
 /// What the stacks say of a run, a phase or a step.

@@ -12,7 +12,8 @@ bool is_public(const Frame* frame) {
     const std::string_view function = frame->function;
     const std::string_view last = function.substr(function.rfind('.') + 1);
     const bool is_private = last.starts_with('_') && !is_one_of(last, "__init__ __getitem__ __next__ __iter__");
-    return !function.empty() && !is_private && frame->library != cuda_call_library && !contains(function, frame->language == Language::native ? "??" : "<") &&
+    return !function.empty() && !is_private && frame->library != cuda_call_library &&
+           !contains(function, frame->language == Language::native ? "??" : "<") &&
            !is_one_of(last, "wrapper wrapped inner decorate_context call") && !is_in(*frame, "contextlib functools");
 }
 

@@ -60,7 +60,10 @@ std::shared_ptr<const Profile> make_profile(const Blame& blame, const Ledger& le
     if (!blame.table) {
         return nullptr;
     }
-    Profile profile{.table = blame.table, .stacks = stack_times(blame, ledger), .call_sites = call_sites(blame)};
+    Profile profile{.table = blame.table,
+                    .stacks = stack_times(blame, ledger),
+                    .call_sites = call_sites(blame),
+                    .has_all_calls = blame.is_timed};
     using enum Role;
     profile.usual_line = line_of_samples(blame, {wait, download, upload, launch, native_call, interpreter, host, peer});
     for (const auto& [module, seconds] : blame.import_seconds) {

@@ -57,6 +57,7 @@ struct Profile {
     std::vector<StackTime> stacks;
     std::vector<ImportCost> imports;  ///< the longest first
     std::vector<CallSite> call_sites; ///< the longest first; only with a trace
+    bool has_all_calls = false;       ///< Otherwise those are estimates from a sample.
     std::optional<Frame> usual_line;  ///< where the threads that feed the GPU spent most time, at a cost or not
 };
 

@@ -15,17 +15,19 @@ ThreadState state_in(Frames frames) {
     if (frames.empty() || !frames.back()->file.empty() || frames.back()->is_own()) {
         return ThreadState::unknown;
     }
-    return is_one_of(name, "sleep nanosleep")                          ? ThreadState::sleeping
-           : is_one_of(name, "recv recv_into connect getaddrinfo") || contains(function, "SSLSocket") ? ThreadState::network
-           : is_one_of(name, "acquire poll select waitpid system")     && !function.starts_with("Tensor.") && !function.starts_with("torch.") ? ThreadState::blocked
-           : is_one_of(name, "fsync fdatasync")                        ? ThreadState::storage
-                                                                       : ThreadState::unknown;
+    return is_one_of(name, "sleep nanosleep") ? ThreadState::sleeping
+           : is_one_of(name, "recv recv_into connect getaddrinfo") || contains(function, "SSLSocket")
+               ? ThreadState::network
+           : is_one_of(name, "acquire poll select waitpid system") && !function.starts_with("Tensor.") &&
+                   !function.starts_with("torch.")
+               ? ThreadState::blocked
+           : is_one_of(name, "fsync fdatasync") ? ThreadState::storage
+                                                : ThreadState::unknown;
 }
 
 bool awaits_loader_workers(Frames frames) {
-    return std::ranges::any_of(frames, [](const Frame* frame) {
-        return frame->function.starts_with("_MultiProcessingDataLoaderIter");
-    });
+    return std::ranges::any_of(
+        frames, [](const Frame* frame) { return frame->function.starts_with("_MultiProcessingDataLoaderIter"); });
 }
 
 /// `keeps_launching` is false once the GPU has been idle for longer than a launch takes.
@@ -56,7 +58,7 @@ std::optional<Category> timed_category(std::string_view gpu_part, Frames frames,
     if (role == Role::upload || role == Role::download) {
         return std::nullopt;
     }
-    return awaits_loader_workers(frames)    ? Category::workers
+    return awaits_loader_workers(frames)   ? Category::workers
            : state == ThreadState::storage ? Category::storage
            : state == ThreadState::unknown ? Category::host_code
                                            : Category::sleep;
@@ -72,7 +74,7 @@ std::map<std::uint32_t, Feeder> timed_feeders(const StackTable& table, const Gpu
     return feeders;
 }
 
-void charge_timed_calls(Blame& blame) {
+void charge_timed_calls(Blame& blame, Instant middle) {
     blame.is_timed = true;
     for (const CallSum& sum : blame.calls) {
         if (sum.kind != TraceKind::budget || sum.seconds <= 0) {
@@ -92,10 +94,21 @@ void charge_timed_calls(Blame& blame) {
                                  .category = timed_category(sum.name, frames, role, state),
                                  .seconds = sum.seconds,
                                  .lost_seconds = is_idle || is_copying ? sum.seconds : 0,
+                                 .is_early = lies_before(sum, middle),
                                  .seen = {sum.from, sum.to},
                                  .gap_seconds = sum.name.ends_with("gaps") ? sum.seconds : 0});
     }
     std::erase_if(blame.calls, [](const CallSum& sum) { return sum.kind == TraceKind::budget; });
+}
+
+bool may_be_warm_up(const Blame& blame) {
+    double all = 0;
+    double late = 0;
+    for (const Charge& charge : blame.charges) {
+        all += charge.gap_seconds + (charge.category == Category::setup ? charge.seconds : 0);
+        late += charge.is_early ? 0 : charge.gap_seconds + (charge.category == Category::setup ? charge.seconds : 0);
+    }
+    return late < least_late_share * all;
 }
 
 void book_timed_blame(const Blame& blame, std::optional<std::size_t> card, Ledger& ledger) {

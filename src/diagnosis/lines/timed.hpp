@@ -9,8 +9,20 @@ namespace gpuscope::lines {
 /// One for each process whose stacks were timed, by their places in the table's threads.
 std::map<std::uint32_t, Feeder> timed_feeders(const StackTable& table, const GpuProcesses& on_gpus);
 
-/// Turns the blame's calls of the kind `budget` into charges. Its lanes must be those of `timed_feeders`.
-void charge_timed_calls(Blame& blame);
+/// Turns the blame's calls of the kind `budget` into charges. Its lanes must be those of `timed_feeders`. Those that
+/// lie before the middle of the work are `is_early`.
+void charge_timed_calls(Blame& blame, Instant middle);
+
+/// Whether most of it does.
+inline bool lies_before(const CallSum& sum, Instant time) {
+    return sum.from + ((sum.to - sum.from) / 2) < time;
+}
+
+/// Of something that happens in every iteration, at least this share falls in the second half of the work. A profile
+/// often begins with a slow first iteration, and that has less.
+inline constexpr double least_late_share = 0.15;
+/// Whether the GPU's idle time may be only that of warming up.
+bool may_be_warm_up(const Blame& blame);
 
 /// Divides the card's idle time among categories, as the stacks of the processes on it show.
 void book_timed_blame(const Blame& blame, std::optional<std::size_t> card, Ledger& ledger);

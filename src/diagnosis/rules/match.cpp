@@ -8,6 +8,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "diagnosis/lines/hotspots.hpp"
+#include "diagnosis/lines/timed.hpp"
 #include "diagnosis/rules/patterns.hpp"
 
 namespace gpuscope::rules {
@@ -82,7 +83,9 @@ bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
         first = std::min(first, part->cost.charge->seen.first);
         last = std::max(last, part->cost.charge->seen.last);
     }
-    if (last < first) {
+    Chosen late = some;
+    std::erase_if(late, [](const Part* part) { return part->cost.charge->is_early; });
+    if (last < first || (parts.are_timed && sum_of(late, true) < lines::least_late_share * sum_of(some, true))) {
         return false;
     }
     const lines::Charge& longest = *(*std::ranges::max_element(some, {}, &Part::seen_seconds))->cost.charge;

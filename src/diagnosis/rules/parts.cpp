@@ -21,7 +21,7 @@ std::string kind_text(const knowledge::KernelKind& kind) {
 } // namespace
 
 Parts::Parts(const lines::Blame& blame, const Ledger& ledger, Verdict verdict, const TraceFigures* kernels)
-    : source(blame.table.get()), table_(blame.table.get()) {
+    : source(blame.table.get()), are_timed(blame.is_timed), table_(blame.table.get()) {
     add_idle(blame, ledger, verdict);
     describe_loops(all);
     add_kernels(blame, ledger, kernels);
@@ -59,6 +59,7 @@ Part& Parts::add(lines::Cost cost) {
         part.in.push_back(own->expression.empty() ? part.code.front() : name(without_spaces(own->expression)));
     }
     Surroundings around = source.around(frames);
+    around.may_repeat = around.may_repeat || are_timed; // A profile's lines are not all known, but its times are.
     part.nearby = {name(without_spaces(around.nearby))};
     describe_part(part, around);
     part.loops = std::move(around.loops);

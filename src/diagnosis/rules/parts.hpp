@@ -35,6 +35,7 @@ public:
 
     std::vector<Part> all;
     Source source;
+    bool are_timed; ///< They come from a profile.
 
 private:
     Part& add(lines::Cost cost);

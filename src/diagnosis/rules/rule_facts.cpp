@@ -15,13 +15,18 @@ namespace {
 
 using evidence::Signal;
 
+void add_traffic(Reading in, Reading out, Facts& facts) {
+    const auto [less, more] = std::minmax({in.value_or(0), out.value_or(0)});
+    facts.number("both_ways_percent", percent_of(less, more))
+        .number("in_bytes_per_second", in)
+        .number("out_bytes_per_second", out);
+}
+
 /// Shares of each unit's peak, while the GPU was busy.
 void add_chip(const evidence::Load& load, Facts& facts) {
     const auto percent = [&](Signal signal) {
         return evidence::has_counters(load) ? load.while_busy(signal).scaled(100) : Reading();
     };
-    const double in = load.level(Signal::pcie_in);
-    const double out = load.level(Signal::pcie_out);
     const Reading arithmetic = percent(evidence::busiest_unit(load));
     facts.number("sm_percent", percent(Signal::sm))
         .number("occupancy_percent", percent(Signal::occupancy))
@@ -30,11 +35,8 @@ void add_chip(const evidence::Load& load, Facts& facts) {
         .number("fp64_percent", percent(Signal::fp64))
         .number("arithmetic_percent", arithmetic)
         .number("dram_percent", percent(Signal::dram))
-        .number("power_percent", load[Signal::loaded_power].scaled(100)) // of the card's limit
-        .number("both_ways_percent",
-                percent_of(std::min(in, out), std::max(in, out))) // the lesser direction, of the greater
-        .number("in_bytes_per_second", load[Signal::pcie_in])
-        .number("out_bytes_per_second", load[Signal::pcie_out]);
+        .number("power_percent", load[Signal::loaded_power].scaled(100)); // of the card's limit
+    add_traffic(load[Signal::pcie_in], load[Signal::pcie_out], facts);
 }
 
 /// For each GPU: the processes beside it that compute. Launchers, trackers and the like do not.
@@ -121,12 +123,22 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
     Facts facts;
     facts.flag(main_framework(setting.frameworks_on(cards)).value_or("unknown_framework"));
     facts.flag("ranks", period.blame.lanes_meet); // Their waits in collectives read as small kernels.
-    facts.flag("profile", setting.is_profile()); // It has no source code, no readings of the CPU, and no workers.
+    facts.flag("profile", setting.is_profile());  // It has no readings of the CPU, and nothing of workers.
     add_chip(load, facts);
     const double gpus = setting.info.has_job() ? static_cast<double>(cards.size()) : 1;
     add_cores(ledger, load, count_workers(period, load, gpus), gpus, facts);
     if (kernels != nullptr && kernels->sum(TraceKind::kernel).totals.seconds > 0) {
         add_traced(*kernels, ledger, facts);
+    }
+    if (kernels != nullptr && setting.is_profile()) {
+        const auto rate = [&](const std::string& way) {
+            const auto bytes = [&](const char* memory) {
+                return kernels->of(TraceKind::copy, way + memory).totals.amount;
+            };
+            return (bytes("_pageable") + bytes("_pinned") + bytes("_managed")) / ledger.judged();
+        };
+        add_traffic(rate("in"), rate("out"), facts);
+        facts.number("free_count", period.trace->figures.of(TraceKind::setup, "free").totals.count);
     }
     for (const std::string_view name : switch_names) {
         const auto number = parse_number<double>(setting.variable(std::string(name)));

@@ -1,12 +1,14 @@
 #include "inputs/profiles/as_recording.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "base/demangle.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "inputs/profiles/source_lines.hpp"
 #include "model/secrets.hpp"
 
 namespace gpuscope::profiles {
@@ -34,11 +36,9 @@ Totals empty_totals(const Layout& layout) {
 /// Holds the totals until they have been written.
 class SummedProfile : public LoadedRecording {
 public:
-    SummedProfile(Names names, Totals totals, Instant start)
+    SummedProfile(Names names, Totals totals, PlacedStacks stacks, Instant start)
         : names_(std::move(names)), totals_(std::move(totals)), start_(start),
-          table_(std::make_shared<const StackTable>(std::move(totals_.stacks.table))) {
-        totals_.stacks = {};
-    }
+          table_(std::make_shared<const StackTable>(std::move(stacks.table))), places_(std::move(stacks.places)) {}
 
     Result<void> read(Instant /*from*/, Instant /*to*/, const Visitor& /*visit*/) override { return {}; }
 
@@ -57,7 +57,7 @@ public:
     Result<void> read_stacks(Instant /*from*/, Instant /*to*/, const StackVisitor& visit) override {
         for (const auto& [key, totals] : totals_.calls) {
             visit.calls({key.kind, text_of(key.name), instant(totals.seen.start), instant(totals.seen.end),
-                         steps_of(key.steps), key.thread, key.stack, totals.count, totals.seconds});
+                         steps_of(key.steps), key.thread, places_[key.stack], totals.count, totals.seconds});
         }
         return {};
     }
@@ -76,6 +76,7 @@ private:
     Totals totals_;
     Instant start_;
     std::shared_ptr<const StackTable> table_;
+    std::vector<StackId> places_;
 };
 
 /// The readings that polling would have given, if it were exact.
@@ -90,12 +91,15 @@ void visit_samples(const Layout& layout, const Totals& totals, const RecordingIn
         for (const auto& [number, ticks] : totals.ticks) {
             if (const TraceLane& lane = totals.lanes[number]; lane.gpu_uuid == own.device.uuid) {
                 lanes_on_gpu.back().push_back(number);
-                own.processes.push_back({.pid = lane.pid,
-                                         .compute = true,
-                                         .owner = Owner::job,
-                                         .identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{
-                                             .key = {lane.pid}, .name = lane.process_name, .frameworks = frameworks,
-                                             .rank = lane.rank, .has_context = true})});
+                own.processes.push_back(
+                    {.pid = lane.pid,
+                     .compute = true,
+                     .owner = Owner::job,
+                     .identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{.key = {lane.pid},
+                                                                                         .name = lane.process_name,
+                                                                                         .frameworks = frameworks,
+                                                                                         .rank = lane.rank,
+                                                                                         .has_context = true})});
             }
         }
     }
@@ -145,16 +149,25 @@ RecordingInfo info_of(const Collection& collection, const Layout& layout, const 
                                        "waiting for one of the others.",
                                        ranks.size(), *first.world_size));
     }
-    if (first.has_python_calls) {
-        info.notes.emplace_back("PyTorch's profiler records functions and not lines, so each line number is where a "
-                                "function starts. `gpuscope run` finds the line itself.");
-    }
     if (collection.bad_events > 0) {
-        info.notes.push_back(formatted("{} had no valid time, and {} left out.",
-                                       counted(static_cast<std::size_t>(collection.bad_events), "kernel or copy", "kernels or copies"),
-                                       collection.bad_events == 1 ? "is" : "are"));
+        info.notes.push_back(
+            formatted("{} had no valid time, and {} left out.",
+                      counted(static_cast<std::size_t>(collection.bad_events), "kernel or copy", "kernels or copies"),
+                      collection.bad_events == 1 ? "is" : "are"));
     }
     return info;
+}
+
+std::string note_on_lines(const ProfileFile& file, const StackTable& table) {
+    if (!table.sources.empty()) {
+        return formatted("The profile names only functions. Their lines were found in {}, by what they call. Where "
+                         "several lines fit, the line that opens their loop or function is shown.",
+                         first_few(transformed(table.sources, [](const auto& each) { return each.first; }), 3));
+    }
+    return file.has_python_calls
+               ? "The profile names only functions, so a line number is where a function starts. To get "
+                 "the line itself, run gpuscope in the folder of the unchanged script."
+               : "";
 }
 
 } // namespace
@@ -172,13 +185,19 @@ Result<store::Remainder> as_recording(Collection collection, const Recording::Vi
         RETURN_IF_FAILED(add_up(collection.files[i], layout->placements[i], collection, totals));
     }
     store::Remainder remainder{.info = info_of(collection, *layout, totals), .steps = std::move(totals.steps)};
+    const std::filesystem::path folder = std::filesystem::path(collection.files.front().path).parent_path() / ".";
+    PlacedStacks stacks = with_source_lines(std::exchange(totals.stacks, {}).table, {".", folder, folder / ".."});
+    if (const std::string note = note_on_lines(collection.files.front(), stacks.table); !note.empty()) {
+        remainder.info.notes.push_back(note);
+    }
     const Instant start = remainder.info.start.instant;
     for (Step& step : remainder.steps) {
         step.start += start.time_since_epoch();
         step.end += start.time_since_epoch();
     }
     visit_samples(*layout, totals, remainder.info, collection.files.front().frameworks, visit);
-    remainder.stacks = std::make_shared<SummedProfile>(std::move(collection.names), std::move(totals), start);
+    remainder.stacks =
+        std::make_shared<SummedProfile>(std::move(collection.names), std::move(totals), std::move(stacks), start);
     remainder.read_trace = [kept = remainder.stacks](const TraceVisitor& visit_sum) {
         return kept->read_trace(visit_sum);
     };

@@ -74,7 +74,7 @@ void Collection::add(Event event, std::string_view name) {
         own.processes[thread.process].overhead_seconds += overhead_of(event.kind);
         thread.launches += meaning.call == Call::launch ? 1 : 0;
         if (event.kind == Kind::range) {
-            thread.has_iterations = thread.has_iterations || meaning.text == iteration_name;
+            thread.has_iterations = thread.has_iterations || meaning.text == profiled_iteration;
             meaning.count += 1;
             meaning.seconds += static_cast<double>(event.end - event.start) / 1e9;
         }

@@ -32,19 +32,21 @@ bool are_of_one_process(const ProfileFile& one, const ProfileFile& other) {
 /// Sets each file's shift. The time between two rounds of profiling is left out.
 Result<void> place_in_time(Collection& collection, Layout& layout) {
     std::vector<const ProfileFile*> round;
-    Extent extent;        // of the round, as Unix time
+    Extent extent;         // of the round, as Unix time
     Nanos round_start = 0; // in the recording
     std::size_t rounds = 0;
     for (const ProfileFile& file : collection.files) {
         const Extent own = unix_window(file);
         const auto same = std::ranges::find_if(round, [&](auto* each) { return are_of_one_process(*each, file); });
         if (same != round.end() && own.start < unix_window(**same).end) {
-            return fail(formatted("{} and {} are profiles of the same process at the same time.", (*same)->path, file.path),
-                        "Give only one of them.");
+            return fail(
+                formatted("{} and {} are profiles of the same process at the same time.", (*same)->path, file.path),
+                "Give only one of them.");
         }
         const bool overlaps = own.start < extent.end;
         // Ranks run together, so if their times say otherwise, their hosts' clocks differ.
-        const bool joins = !round.empty() && same == round.end() && (overlaps || (rank_of(file) && rank_of(*round.front())));
+        const bool joins =
+            !round.empty() && same == round.end() && (overlaps || (rank_of(file) && rank_of(*round.front())));
         if (!joins) {
             round.clear();
             round_start = layout.length;
@@ -57,8 +59,9 @@ Result<void> place_in_time(Collection& collection, Layout& layout) {
         layout.length = std::max(layout.length, start + std::min(file.window.length(), longest_profile + 1));
         layout.placements.push_back({start - file.window.start});
         if (layout.length > longest_profile) {
-            return fail(formatted("The events of {} span more than seven days, so some of their times are wrong.", file.path),
-                        "Profile the job again.");
+            return fail(
+                formatted("The events of {} span more than seven days, so some of their times are wrong.", file.path),
+                "Profile the job again.");
         }
     }
     if (rounds > 1) {
@@ -112,9 +115,12 @@ void name_gpus(const std::vector<ProfileFile>& files, Layout& layout) {
                    unix_window(file).start < unix_window(other).end;
         };
         // Each rank may see only its own GPU, and call that 0.
-        return file.numbers_gpus_by_host
-                   ? GpuKey{.host = file.host, .number = lane.gpu}
-                   : GpuKey{"", rank_of(file), !rank_of(file) && std::ranges::any_of(files, is_beside) ? layout.placements[i].processes.front().pid : 0, lane.gpu};
+        return file.numbers_gpus_by_host ? GpuKey{.host = file.host, .number = lane.gpu}
+                                         : GpuKey{"", rank_of(file),
+                                                  !rank_of(file) && std::ranges::any_of(files, is_beside)
+                                                      ? layout.placements[i].processes.front().pid
+                                                      : 0,
+                                                  lane.gpu};
     };
     std::map<GpuKey, ProfileFile::Gpu> gpus;
     std::set<int> numbers;
@@ -152,7 +158,8 @@ Result<Layout> lay_out(Collection& collection) {
     name_processes(collection.files, layout);
     name_gpus(collection.files, layout);
     if (std::ssize(layout.gpus) > store::most_gpus) {
-        return fail(formatted("The profile has more than {} GPUs.", store::most_gpus), "Give the files of fewer ranks.");
+        return fail(formatted("The profile has more than {} GPUs.", store::most_gpus),
+                    "Give the files of fewer ranks.");
     }
     return layout;
 }

@@ -54,7 +54,7 @@ std::string_view without_counter(std::string_view text) {
     const std::size_t before = text.find_last_not_of("0123456789");
     const std::size_t last = text.find_last_not_of(" #_:=", before);
     return last != std::string_view::npos && before + 1 < text.size() && last < before ? text.substr(0, last + 1)
-                                                                                        : text;
+                                                                                       : text;
 }
 
 std::string_view plain_name(Kind kind, std::string_view text) {
@@ -80,12 +80,12 @@ Call call_of(std::string_view name) {
     if (starts_with_one_of(name, "Memcpy Memset")) {
         return Call::copy;
     }
-    return name.ends_with("Synchronize")                                                  ? Call::wait
-           : name.ends_with("Async")                                                      ? Call::other
+    return name.ends_with("Synchronize")                                                   ? Call::wait
+           : name.ends_with("Async")                                                       ? Call::other
            : starts_with_one_of(name, "Malloc MemAlloc HostAlloc HostMalloc HostRegister") ? Call::allocation
-           : starts_with_one_of(name, "Free MemFree HostFree HostUnregister")             ? Call::free
-           : starts_with_one_of(name, "ModuleLoad LibraryLoad")                           ? Call::module
-                                                                                          : Call::other;
+           : starts_with_one_of(name, "Free MemFree HostFree HostUnregister")              ? Call::free
+           : starts_with_one_of(name, "ModuleLoad LibraryLoad")                            ? Call::module
+                                                                                           : Call::other;
 }
 
 Frame library_frame(std::string_view file, std::string_view function) {
@@ -120,7 +120,9 @@ Frame builtin_frame(std::string_view text) {
         }
     }
     // PyTorch's functions are methods of a class that users never see.
-    const std::string_view owner = type == "type" ? "torch" : type.starts_with("pybind11") || type == "PyCapsule" ? "" : type;
+    const std::string_view owner = type == "type"                                        ? "torch"
+                                   : type.starts_with("pybind11") || type == "PyCapsule" ? ""
+                                                                                         : type;
     return {.function = owner.empty() ? std::string(name) : formatted("{}.{}", owner, name)};
 }
 
@@ -149,7 +151,7 @@ std::uint32_t Names::number_of(Kind kind, std::string_view text) {
     }
     Name& name = names_.emplace_back(kind, std::string(text));
     if (kind == Kind::range || kind == Kind::operation) {
-        name.kind = text == iteration_name                       ? Kind::range
+        name.kind = text == profiled_iteration                   ? Kind::range
                     : starts_with_one_of(text, operation_starts) ? Kind::operation
                                                                  : kind;
     }
@@ -162,10 +164,12 @@ std::uint32_t Names::number_of(Kind kind, std::string_view text) {
 void Names::choose_steps(double seconds) {
     constexpr std::size_t most_names = 12;
     constexpr double least_share = 0.02;
+    constexpr double least_mean_seconds = 0.002; // The GPU runs a shorter range's kernels mostly after its end.
     constexpr std::int64_t most_steps = 100'000;
     std::vector<Name*> ranges;
     for (Name& name : names_) {
-        if (name.kind == Kind::range && name.seconds >= least_share * seconds) {
+        if (name.kind == Kind::range && name.seconds >= least_share * seconds &&
+            (name.seconds >= least_mean_seconds * static_cast<double>(name.count) || name.text == profiled_iteration)) {
             ranges.push_back(&name);
         }
     }
@@ -198,7 +202,9 @@ std::vector<Frame> frames_of(const Name& name) {
         return {{.language = Language::native, .function = text}};
     case Kind::copy:
         return {{.language = Language::native,
-                 .function = text.starts_with("in_") ? "HostToDevice" : text.starts_with("out_") ? "DeviceToHost" : "DeviceToDevice",
+                 .function = text.starts_with("in_")    ? "HostToDevice"
+                             : text.starts_with("out_") ? "DeviceToHost"
+                                                        : "DeviceToDevice",
                  .library = std::string(cuda_call_library)}};
     default:
         return {{.language = Language::native,

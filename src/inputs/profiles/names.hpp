@@ -10,14 +10,12 @@
 
 #include "inputs/profiles/event.hpp"
 #include "model/frame.hpp"
+#include "model/step.hpp"
 
 namespace gpuscope::profiles {
 
 /// What a call to CUDA does. The last three are names of TraceKind::setup.
 enum class Call : std::uint8_t { other, launch, copy, wait, allocation, free, module };
-
-/// PyTorch's profiler gives this name to each iteration.
-inline constexpr std::string_view iteration_name = "ProfilerStep";
 
 struct Name {
     Kind kind = Kind::python;
@@ -42,7 +40,7 @@ public:
     const Name& operator[](std::uint32_t number) const { return names_[number]; }
     /// About how much memory they take.
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
-    /// Sets `is_step` for the ranges that take most of these seconds.
+    /// Sets `is_step` for the iterations, and for the ranges that take most of these seconds.
     void choose_steps(double seconds);
 
 private:

@@ -67,9 +67,12 @@ private:
                  formatted("id, name, {}, {}, {}, {}", column(gpus, "smCount"), column(gpus, "computeMajor"),
                            column(gpus, "computeMinor"), column(gpus, "totalMemory")),
                  [&](const Statement& row) {
-                     const auto if_any = [&](int sign, int at) { return row.integer(sign) > 0 ? Reading(static_cast<double>(row.integer(at))) : Reading(); };
+                     const auto if_any = [&](int sign, int at) {
+                         return row.integer(sign) > 0 ? Reading(static_cast<double>(row.integer(at))) : Reading();
+                     };
                      collection_->file().gpus[whole(row, 0)] = {std::string(row.text(1).substr(0, Names::longest)),
-                                                                whole(row, 2), if_any(3, 3), if_any(3, 4), if_any(5, 5)};
+                                                                whole(row, 2), if_any(3, 3), if_any(3, 4),
+                                                                if_any(5, 5)};
                  });
         // With CUDA_VISIBLE_DEVICES, each process has numbers of its own for the GPUs.
         each_row("TARGET_INFO_CUDA_DEVICE", "pid, cudaId, gpuId",
@@ -100,21 +103,23 @@ private:
         // The numbers are those of the tables ENUM_CUDA_MEMCPY_OPER and ENUM_CUDA_MEM_KIND.
         constexpr std::string_view copies = "CUPTI_ACTIVITY_KIND_MEMCPY";
         const auto memory = [&](const std::string& end) {
-            return formatted("CASE {} WHEN 0 THEN 'pageable' WHEN 4 THEN 'managed' WHEN 6 THEN 'managed' ELSE 'pinned' END",
-                             column(copies, end, "1"));
+            return formatted(
+                "CASE {} WHEN 0 THEN 'pageable' WHEN 4 THEN 'managed' WHEN 6 THEN 'managed' ELSE 'pinned' END",
+                column(copies, end, "1"));
         };
-        add_gpu_events(copies, Kind::copy,
-                       formatted("CASE WHEN copyKind IN (1, 3) THEN 'in_' || {} WHEN copyKind IN (2, 4) THEN 'out_' || {} "
-                                 "WHEN copyKind = 9 THEN 'host' WHEN copyKind IN (10, 13) THEN 'peer' "
-                                 "WHEN copyKind = 11 THEN 'in_managed' WHEN copyKind = 12 THEN 'out_managed' ELSE 'device' END",
-                                 memory("srcKind"), memory("dstKind")),
-                       "bytes");
+        add_gpu_events(
+            copies, Kind::copy,
+            formatted("CASE WHEN copyKind IN (1, 3) THEN 'in_' || {} WHEN copyKind IN (2, 4) THEN 'out_' || {} "
+                      "WHEN copyKind = 9 THEN 'host' WHEN copyKind IN (10, 13) THEN 'peer' "
+                      "WHEN copyKind = 11 THEN 'in_managed' WHEN copyKind = 12 THEN 'out_managed' ELSE 'device' END",
+                      memory("srcKind"), memory("dstKind")),
+            "bytes");
     }
 
     void add_thread_events(std::string_view table, Kind kind, const std::string& name, std::string_view condition) {
         ProfileFile& file = collection_->file();
-        const std::string columns =
-            formatted("start, \"end\", {}, {}, {} AS event_name", column(table, "correlationId"), column(table, "globalTid"), name);
+        const std::string columns = formatted("start, \"end\", {}, {}, {} AS event_name",
+                                              column(table, "correlationId"), column(table, "globalTid"), name);
         const auto take = [&](const Statement& row) {
             const auto process = std::ranges::find(file.processes, pid_of(row.integer(3)), &ProfileFile::Process::pid);
             const auto place = static_cast<std::size_t>(process - file.processes.begin());
@@ -122,7 +127,8 @@ private:
                 // A call just before the window may have launched its first kernel. A range is cut to the window.
                 const bool is_cut = kind == Kind::range;
                 collection_->add({is_cut ? std::max(row.integer(0), file.window.start) : row.integer(0),
-                                  std::min(row.integer(1), file.window.end), 0, static_cast<std::uint32_t>(row.integer(2)), 0,
+                                  std::min(row.integer(1), file.window.end), 0,
+                                  static_cast<std::uint32_t>(row.integer(2)), 0,
                                   collection_->thread(place, row.integer(3) % id_range), kind},
                                  row.text(4));
             }
@@ -136,11 +142,13 @@ private:
         add_thread_events("OSRT_API", Kind::system_call, "'nanosleep'", text_of("nameId") + " LIKE '%sleep'");
         // Types 59 and 60 are ranges, and 75 names a domain. The ranges of NVIDIA's libraries say nothing of the job.
         constexpr std::string_view ranges = "NVTX_EVENTS";
-        add_thread_events(ranges, Kind::range, formatted("coalesce(text, {})", text_of(column(ranges, "textId", "NULL"))),
-                          formatted("eventType IN (59, 60) AND \"end\" IS NOT NULL AND event_name IS NOT NULL AND coalesce({0}, 0) NOT IN "
-                                    "(SELECT {0} FROM NVTX_EVENTS WHERE eventType = 75 AND {0} > 0 AND "
-                                    "(text IN ('NCCL', 'NVSHMEM', 'CCCL', 'CUB', 'Thrust', 'TSL') OR text GLOB 'cu[A-Z]*'))",
-                                    column(ranges, "domainId")));
+        add_thread_events(
+            ranges, Kind::range, formatted("coalesce(text, {})", text_of(column(ranges, "textId", "NULL"))),
+            formatted(
+                "eventType IN (59, 60) AND \"end\" IS NOT NULL AND event_name IS NOT NULL AND coalesce({0}, 0) NOT IN "
+                "(SELECT {0} FROM NVTX_EVENTS WHERE eventType = 75 AND {0} > 0 AND "
+                "(text IN ('NCCL', 'NVSHMEM', 'CCCL', 'CUB', 'Thrust', 'TSL') OR text GLOB 'cu[A-Z]*'))",
+                column(ranges, "domainId")));
     }
 
     void describe(ProfileFile& file) {
@@ -160,10 +168,12 @@ private:
         });
         each_row("TARGET_INFO_SESSION_START_TIME", "utcEpochNs",
                  [&](const Statement& row) { file.epoch = std::clamp<Nanos>(row.integer(0), 0, latest_time); });
-        each_row("TARGET_INFO_SYSTEM_ENV", "value",
-                 [&](const Statement& row) { file.host = row.text(0).substr(0, Names::longest); }, "name = 'Hostname'");
-        each_row("StringIds", "1", [&](const Statement&) { file.frameworks = Framework::pytorch; },
-                 "value LIKE '%at::native::%' LIMIT 1");
+        each_row(
+            "TARGET_INFO_SYSTEM_ENV", "value",
+            [&](const Statement& row) { file.host = row.text(0).substr(0, Names::longest); }, "name = 'Hostname'");
+        each_row(
+            "StringIds", "1", [&](const Statement&) { file.frameworks = Framework::pytorch; },
+            "value LIKE '%at::native::%' LIMIT 1");
     }
 
     store::Database database_;

@@ -62,8 +62,8 @@ Result<void> read_one(const std::string& path, Collection& collection) {
     if (format == Format::nsight_report) {
         const std::string exported = shell_quoted(path.substr(0, path.rfind('.')) + ".sqlite");
         return fail(formatted("{} is in Nsight Systems' own format, which only that program can read.", path),
-                    formatted("Export it with `nsys export --type sqlite --output {0} {1}`, and then give {0}.", exported,
-                              shell_quoted(path)));
+                    formatted("Export it with `nsys export --type sqlite --output {0} {1}`, and then give {0}.",
+                              exported, shell_quoted(path)));
     }
     if (format == Format::packed_nsight) {
         return fail(formatted("{} is a compressed SQLite file.", path), "Unpack it first, with gunzip.");
@@ -111,10 +111,12 @@ bool is_profile(const std::string& path) {
 Result<store::Remainder> read(const std::vector<std::string>& paths, const Recording::Visitor& visit) {
     std::vector<std::string> files;
     for (const std::string& path : paths) {
-        std::ranges::move(is_folder(path) ? profiles_in(path, most_files + 1) : std::vector{path}, std::back_inserter(files));
+        std::ranges::move(is_folder(path) ? profiles_in(path, most_files + 1) : std::vector{path},
+                          std::back_inserter(files));
     }
     if (files.empty() || files.size() > most_files) {
-        return fail(formatted("{} has {} profiles.", paths.front(), files.empty() ? "no" : formatted("more than {}", most_files)),
+        return fail(formatted("{} has {} profiles.", paths.front(),
+                              files.empty() ? "no" : formatted("more than {}", most_files)),
                     formatted("Give the files of 1 to {} ranks.", most_files));
     }
     auto sorter = EventSorter::create();

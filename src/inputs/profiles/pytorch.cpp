@@ -35,7 +35,9 @@ constexpr auto event_categories = std::to_array<std::pair<std::string_view, Kind
 /// Of a name such as "Memcpy HtoD (Pageable -> Device)".
 std::string route_of_copy(std::string_view name) {
     // ROCm does not say whether the host's memory is pinned, so nothing is held against it.
-    const char* const memory = contains(name, "Pageable") ? "pageable" : contains(name, "Managed") ? "managed" : "pinned";
+    const char* const memory = contains(name, "Pageable")  ? "pageable"
+                               : contains(name, "Managed") ? "managed"
+                                                           : "pinned";
     return contains(name, "HtoH")     ? "host"
            : contains(name, "Hto")    ? formatted("in_{}", memory)
            : contains(name, "toH")    ? formatted("out_{}", memory)
@@ -223,7 +225,7 @@ private:
             pid_ = pid;
         }
         pid_ = pid_.value_or(pid);
-        if (entry_.name.starts_with(iteration_name)) {
+        if (entry_.name.starts_with(profiled_iteration)) {
             before_last_iteration_ = std::max(before_last_iteration_, std::min(last_iteration_, event.start));
             last_iteration_ = std::max(last_iteration_, event.start);
         }

@@ -58,15 +58,18 @@ void ThreadStacks::enter(const Event& event) {
         std::ranges::for_each(open, [](Open& each) { each = {.end = each.end, .name = each.name, .has_line = false}; });
     }
     const auto is_python = [&](const Open& each) { return names_[each.name].kind == Kind::python; };
-    const bool is_inner_operation =
-        event.kind == Kind::operation && !open.empty() && names_[open.back().name].text.starts_with("aten::");
+    const bool is_inner_operation = event.kind == Kind::operation && !open.empty() &&
+                                    names_[open.back().name].text.starts_with("aten::") &&
+                                    name.text != "aten::nonzero"; // This one shows that an index was a mask.
     // A range stands in for the user's code only where that is unknown.
     const bool is_needless_range =
-        event.kind == Kind::range && (name.text == iteration_name || std::ranges::any_of(open, is_python));
+        event.kind == Kind::range && (name.text == profiled_iteration || std::ranges::any_of(open, is_python));
     if (open.size() < deepest_call && !is_inner_operation && !is_needless_range) {
         const bool has_callers = std::ranges::any_of(open, &Open::callers);
         open.push_back({event.end, event.name, has_callers ? 0 : static_cast<std::uint32_t>(event.amount),
-                        name.call == Call::copy ? find_value(file_.routes, call_key(process_, event.correlation)).value_or(0) : 0});
+                        name.call == Call::copy
+                            ? find_value(file_.routes, call_key(process_, event.correlation)).value_or(0)
+                            : 0});
     }
 }
 
@@ -76,11 +79,12 @@ StackId ThreadStacks::with_frames(StackId stack, std::uint32_t name, bool has_li
     }
     const auto [known, is_new] = frames_.try_emplace({name, has_line});
     for (Frame& frame : is_new ? frames_of(names_[name]) : std::vector<Frame>()) {
-        frame.line = has_line ? frame.line : 0;
+        frame.line = has_line ? frame.line : -frame.line; // as source_lines.hpp describes
         known->second.push_back(stacks_.frame(frame));
     }
     for (const std::uint32_t frame : known->second) {
-        stack = stacks_.table.nodes.size() < most_stacks || stacks_.has(stack, frame) ? stacks_.stack(stack, frame) : stack;
+        stack =
+            stacks_.table.nodes.size() < most_stacks || stacks_.has(stack, frame) ? stacks_.stack(stack, frame) : stack;
     }
     return stack;
 }

@@ -23,8 +23,8 @@ private:
     struct Open {
         Nanos end = 0;
         std::uint32_t name = 0;
-        std::uint32_t callers = 0;  ///< a name, or 0
-        std::uint32_t route = 0;    ///< of the copy that it starts; a name, or 0
+        std::uint32_t callers = 0; ///< a name, or 0
+        std::uint32_t route = 0;   ///< of the copy that it starts; a name, or 0
         bool has_line = true;
         std::optional<StackId> stack; ///< up to and with this one; kept only for the main thread
     };

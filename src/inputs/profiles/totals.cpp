@@ -42,7 +42,9 @@ public:
                 Lane& lane = lanes_[place] = {.number = number_of(placement.lanes[place]), .settled = start_};
                 lane.until.fill(start_);
                 totals.ticks[lane.number].resize(static_cast<std::size_t>(totals.length / totals.tick) + 1);
-                if (const double peak = find_value(file.gpus, file.lanes[place].gpu).value_or(ProfileFile::Gpu()).peak_bytes; peak > 0) {
+                if (const double peak =
+                        find_value(file.gpus, file.lanes[place].gpu).value_or(ProfileFile::Gpu()).peak_bytes;
+                    peak > 0) {
                     sum(lane.number, TraceKind::memory, word("device"), start_).amount = peak;
                 }
             }
@@ -50,6 +52,10 @@ public:
         const TraceLane& who = placement.processes[process];
         writer_ = formatted("pid:{}", who.pid);
         thread_ = totals.stacks.thread({.pid = who.pid, .tid = who.pid, .name = who.process_name, .rank = who.rank});
+        if (threads_.main_thread() && file.threads[*threads_.main_thread()].launches > 0) {
+            sum(own_lane_, TraceKind::blocked, word(""),
+                start_); // Its calls were traced, so it is known if none waited.
+        }
         std::ranges::transform(part_names, part_words_.begin(), [&](std::string_view part) { return word(part); });
     }
 
@@ -79,7 +85,8 @@ private:
         std::array<Nanos, gaps> until{}; ///< when each part that has begun is over
 
         [[nodiscard]] Part part_at(Nanos time) const {
-            return static_cast<Part>(std::ranges::find_if(until, [&](Nanos end) { return end > time; }) - until.begin());
+            return static_cast<Part>(std::ranges::find_if(until, [&](Nanos end) { return end > time; }) -
+                                     until.begin());
         }
     };
     struct Launch {
@@ -114,6 +121,9 @@ private:
 
     void add_to_stack(StackId stack, TraceKind kind, std::uint32_t name, Nanos start, Nanos length) {
         Totals::CallKey key{thread_, stack, steps_, kind, name, start / totals_.period};
+        if (kind == TraceKind::budget) { // The diagnosis asks whether a wait goes on, or is only the warm-up.
+            key.period = (2 * key.period) + (2 * start < start_ + end_ ? 0 : 1);
+        }
         if (totals_.calls.size() > most_call_sums && !totals_.calls.contains(key)) {
             key = {.thread = thread_, .kind = kind, .name = kind == TraceKind::budget ? name : word("other")};
         }
@@ -174,8 +184,8 @@ private:
             idle_since = std::max(idle_since, *std::max_element(lane.until.begin(), lane.until.begin() + setup));
         }
         const bool is_short = part == gaps && time - idle_since < longest_launch_gap;
-        add_to_stack(threads_.stack_at(time), TraceKind::budget, is_short ? word(launch_gaps_name) : part_words_.at(part),
-                     time - (look_period_ / 2), look_period_);
+        add_to_stack(threads_.stack_at(time), TraceKind::budget,
+                     is_short ? word(launch_gaps_name) : part_words_.at(part), time - (look_period_ / 2), look_period_);
     }
 
     void find_step_set() {
@@ -196,8 +206,9 @@ private:
             return;
         }
         settle_all(start);
-        totals_.steps.push_back({std::ssize(totals_.steps) + 1, masked_step(valid_utf8(names_[event.name].text)), writer_,
-                                 static_cast<int>(open_steps_.size()), Instant(start / 1000 * 1us), Instant(end / 1000 * 1us)});
+        totals_.steps.push_back({std::ssize(totals_.steps) + 1, masked_step(valid_utf8(names_[event.name].text)),
+                                 writer_, static_cast<int>(open_steps_.size()), Instant(start / 1000 * 1us),
+                                 Instant(end / 1000 * 1us)});
         open_steps_.push_back({event.name, end});
         find_step_set();
     }
@@ -214,7 +225,10 @@ private:
             return;
         }
         const TraceKind kind = call == Call::wait ? TraceKind::blocked : TraceKind::setup;
-        const std::uint32_t name = word(call == Call::wait ? "" : call == Call::allocation ? "allocation" : call == Call::free ? "free" : "module");
+        const std::uint32_t name = word(call == Call::wait         ? ""
+                                        : call == Call::allocation ? "allocation"
+                                        : call == Call::free       ? "free"
+                                                                   : "module");
         sum(own_lane_, kind, name, from).add(kind, {.count = 1, .seconds = as_seconds(length)});
         add_to_stack(threads_.stack_of(event), kind, name, from, length);
         if (call == Call::wait) {
@@ -227,11 +241,17 @@ private:
     void add_gpu_work(const Event& event) {
         const Name& name = names_[event.name];
         Lane& lane = lanes_.at(event.place);
-        const TraceKind kind = event.kind == Kind::copy ? TraceKind::copy : name.is_collective ? TraceKind::collective : TraceKind::kernel;
+        const TraceKind kind = event.kind == Kind::copy ? TraceKind::copy
+                               : name.is_collective     ? TraceKind::collective
+                                                        : TraceKind::kernel;
         if (kind != TraceKind::copy) {
             begin_part(lane, name.is_collective ? collectives : kernels, event);
         } else if (name.text != "host") {
-            begin_part(lane, name.text.starts_with("in_") ? copies_in : name.text.starts_with("out_") ? copies_out : device_copies, event);
+            begin_part(lane,
+                       name.text.starts_with("in_")    ? copies_in
+                       : name.text.starts_with("out_") ? copies_out
+                                                       : device_copies,
+                       event);
         }
         const Nanos length = event.end - event.start;
         TraceTotals& own = sum(lane.number, kind, event.name, event.start);
@@ -240,7 +260,9 @@ private:
         if (kind != TraceKind::copy) {
             const int multiprocessors = totals_.lanes[lane.number].multiprocessors;
             // A graph's kernels, and those of ROCm, have no grid. They are not called small for that.
-            own.filled_seconds += multiprocessors > 0 ? as_seconds(length) * (amount > 0 ? std::min(amount / multiprocessors, 1.0) : 1) : 0;
+            own.filled_seconds += multiprocessors > 0
+                                      ? as_seconds(length) * (amount > 0 ? std::min(amount / multiprocessors, 1.0) : 1)
+                                      : 0;
             own.durations.count(length);
         }
         const Launch& launch = launches_[event.correlation % remembered_calls];
@@ -276,7 +298,10 @@ Result<void> add_up(const ProfileFile& file, const Placement& placement, Collect
     }
     RETURN_IF_FAILED(collection.events.read(file.runs, [&](Event event) {
         // What lies far outside the window is brought nearer, so that no sum of times can overflow.
-        const auto placed = [&](Nanos time) { return std::clamp(time, file.window.start - file.window.length() - 1'000'000, file.window.end + 1) + placement.shift; };
+        const auto placed = [&](Nanos time) {
+            return std::clamp(time, file.window.start - file.window.length() - 1'000'000, file.window.end + 1) +
+                   placement.shift;
+        };
         event.start = placed(event.start);
         event.end = placed(event.end);
         sweeps[event.is_on_gpu() ? file.lanes[event.place].process : file.threads[event.place].process].add(event);

@@ -41,12 +41,12 @@ struct Totals {
     };
 
     Nanos length = 0;
-    Nanos tick = 0;   ///< Readings and budgets have this span. It is a whole number of milliseconds.
-    Nanos period = 0; ///< All other sums have this one.
+    Nanos tick = 0;         ///< Readings and budgets have this span. It is a whole number of milliseconds.
+    Nanos period = 0;       ///< All other sums have this one.
     std::int64_t looks = 0; ///< at each process's stack
 
     std::vector<TraceLane> lanes;
-    std::map<std::uint32_t, std::vector<Tick>> ticks; ///< by lane
+    std::map<std::uint32_t, std::vector<Tick>> ticks;      ///< by lane
     std::vector<std::vector<std::uint32_t>> step_sets{{}}; ///< of names
     std::map<SumKey, TraceTotals> sums;
     StackInterner stacks;
@@ -56,7 +56,7 @@ struct Totals {
 
 /// Where one file's events lie in the recording.
 struct Placement {
-    Nanos shift = 0;                   ///< is added to its times
+    Nanos shift = 0;                  ///< is added to its times
     std::vector<TraceLane> processes; ///< for each of the file's own, like the next
     std::vector<TraceLane> lanes;
 };

@@ -97,8 +97,8 @@ Section side_section(const Comparison& comparison, Side side, const std::string&
     const Cost& cost = side == Side::before ? *whole.before : *whole.after;
     Facts facts;
     facts.add("File", {file + (demo_note(file).empty() ? "" : " (an example, recorded on another machine)")});
-    facts.add("Command",
-              {.text = run.info.has_job() ? shortened(run.info.command, 400) : "", .look = Cell::Look::code});
+    facts.add("Command", {.text = run.info.has_job() && !run.info.is_imported() ? shortened(run.info.command, 400) : "",
+                          .look = Cell::Look::code});
     facts.add("Ran on", {gpu_models_text(run.gpus) + (run.info.hostname.empty() ? "" : " · " + run.info.hostname)});
     facts.add("End", ending_cell(run.info));
     Answer answer = answer_of(cost.assessment);

@@ -68,7 +68,12 @@ Cell code_cell(const Frame& frame) {
 }
 
 Quote quote_of(const Frame& frame, const FileNames& names) {
-    return {place_cell(frame, names), code_cell(frame).text};
+    Cell place = place_cell(frame, names);
+    if (frame.code.empty() && frame.is_own() && frame.language == Language::python &&
+        !frame.function.starts_with('<')) {
+        place.text += formatted(" (in {})", shortened(frame.function, widest_code));
+    }
+    return {std::move(place), code_cell(frame).text};
 }
 
 LineEntry entry_of(const Hotspot& hotspot, const FileNames& names, bool without_gpu) {
@@ -125,15 +130,15 @@ Cell callers_cell(const Profile& profile, TraceKind kind, std::string_view name,
 
 Table calls_by_line(std::string title, const Profile& profile, TraceKind kind, const FileNames& names) {
     Table table{title, {{std::move(title), Kind::text}, {"Time"}, {"Count"}, {"Code", Kind::long_name}}};
+    const Precision precision = profile.has_all_calls ? Precision::exact : Precision::estimate;
     const std::vector<CallSite> sites =
         summed_by_line(profile, [&](const CallSite& site) { return site.kind == kind; });
     for (const CallSite& site : sites | std::views::take(most_listed_lines)) {
-        table.rows.push_back(
-            {.cells = {place_cell(site.place, names),
-                       {.text = traced_time_text(site.seconds, Precision::estimate), .value = site.seconds},
-                       {.text = traced_count_text(site.count, Precision::estimate), .value = site.count},
-                       code_cell(site.place)},
-             .extra = table.rows.size() >= usual_calling_lines});
+        table.rows.push_back({.cells = {place_cell(site.place, names),
+                                        {.text = traced_time_text(site.seconds, precision), .value = site.seconds},
+                                        {.text = traced_count_text(site.count, precision), .value = site.count},
+                                        code_cell(site.place)},
+                              .extra = table.rows.size() >= usual_calling_lines});
     }
     return table;
 }

@@ -91,7 +91,9 @@ std::string readings_text(const RecordingInfo& info) {
     if (info.subject == Subject::profile) {
         const Reading overhead = percent_of(health.cpu_seconds.value_or(0), info.seconds_at(info.end));
         return dotted({"worked out from the profile's events",
-                       overhead.value_or(0) >= 1 ? formatted("profiling took about {:.0f}% of the CPU's time", overhead.value()) : ""});
+                       overhead.value_or(0) >= 1
+                           ? formatted("profiling took about {:.0f}% of the CPU's time", overhead.value())
+                           : ""});
     }
     const double recorders = info.team ? static_cast<double>(info.team->tasks.size()) : 1;
     const auto trouble = [](std::int64_t count, std::string_view one, std::string_view many) {
@@ -119,7 +121,9 @@ Section about_section(const Report& report) {
     const Span ending = ending_text(info);
     const char* const subject = info.subject == Subject::process && !info.pid ? "Job" : "Command";
     Facts facts;
-    facts.add(info.subject == Subject::log ? "Log" : info.subject == Subject::profile ? "Profile" : subject,
+    facts.add(info.subject == Subject::log       ? "Log"
+              : info.subject == Subject::profile ? "Profile"
+                                                 : subject,
               {shortened(info.command, longest_command), Tone::strong, Cell::Look::code});
     facts.add("Directory", {.text = shortened(info.directory, longest_command), .look = Cell::Look::code});
     facts.add("Time", {dotted({start_text(info), duration_text(info.end - info.start.instant), range_text(report)})});

@@ -200,7 +200,8 @@ Table run_item_table(TraceKind kind, const char* title, const Report& report, co
 
 void add_calls_by_line(Section& section, const Profile& profile, const FileNames& names) {
     const bool has_kernels = section.add(calls_by_line("Kernels by line", profile, TraceKind::kernel, names));
-    if (section.add(calls_by_line("Waits for the GPU by line", profile, TraceKind::blocked, names)) || has_kernels) {
+    const bool has_waits = section.add(calls_by_line("Waits for the GPU by line", profile, TraceKind::blocked, names));
+    if ((has_kernels || has_waits) && !profile.has_all_calls) {
         section.add(Footnote{"The figures by line are estimates from a sample of the calls."});
     }
 }

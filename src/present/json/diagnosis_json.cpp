@@ -1,4 +1,5 @@
 #include "present/json/diagnosis_json.hpp"
+#include "diagnosis/thresholds.hpp"
 
 #include <algorithm>
 
@@ -15,11 +16,16 @@ Json seconds_json(Instant time, const RecordingInfo& info) {
     return number(std::max(info.seconds_at(time), 0.0));
 }
 
+/// A profile may last only some milliseconds, so it needs more digits.
+Json ledger_seconds(const Ledger& ledger, double seconds) {
+    return ledger.total() < threshold::least_traced_seconds ? Json(std::round(seconds * 1e6) / 1e6) : number(seconds);
+}
+
 Json budget_json(const Assessment& assessment) {
     const Ledger& budget = assessment.ledger;
     Json object = Json::object();
     for (const UseInfo& each : uses) {
-        object[each.key] = number(budget[each.use]);
+        object[each.key] = ledger_seconds(budget, budget[each.use]);
     }
     const Use wait = budget.largest_wait();
     const bool any = budget[wait] > 0;
@@ -43,13 +49,12 @@ Json achieved_json(const Facts& facts) {
 }
 
 Json ledger_json(const Ledger& ledger) {
-    constexpr double least_seconds = 0.0005; // Less would be written as 0.
     Json entries = Json::array();
     for (const CategoryInfo& each : categories) {
-        if (ledger[each.category] >= least_seconds) {
+        if (ledger_seconds(ledger, ledger[each.category]) > 0) {
             entries.push_back({{"category", each.id},
                                {"budget_key", uses.at(static_cast<std::size_t>(each.use)).key},
-                               {"seconds", number(ledger[each.category])},
+                               {"seconds", ledger_seconds(ledger, ledger[each.category])},
                                {"basis", basis_json(ledger.basis(each.category))}});
         }
     }

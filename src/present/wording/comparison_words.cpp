@@ -198,7 +198,9 @@ std::string comparison_headline(const Comparison& comparison) {
     }
     const Side side = comparison.after.fell_short() ? Side::after : Side::before;
     if (!comparison.run(side).fell_short() && comparison.ran_by_the_clock()) {
-        return "The job runs for a fixed time, so its time does not show which run is faster";
+        return comparison.has_profile()
+                   ? "The profiles may cover different amounts of work, so their times do not show which run is faster"
+                   : "The job runs for a fixed time, so its time does not show which run is faster";
     }
     return (comparison.run(side).fell_short() ? shortfall_text(comparison, side) : "BEFORE took no measurable time") +
            ", so the times cannot be compared";
@@ -208,8 +210,10 @@ std::string comparison_figures(const Comparison& comparison) {
     const ComparedPart& whole = comparison.whole;
     if (comparison.pace() == Pace::unknown) {
         return !comparison.before.fell_short() && !comparison.after.fell_short() && comparison.ran_by_the_clock()
-                   ? formatted("To compare them, call `gpuscope mark step` in each iteration. AFTER kept the GPU "
-                               "busy for {}.{}",
+                   ? formatted("To compare them, {}. AFTER kept the GPU busy for {}.{}",
+                               comparison.has_profile()
+                                   ? "mark each iteration, with the profiler's `schedule` or an NVTX range"
+                                   : "call `gpuscope mark step` in each iteration",
                                instead_of_text(whole, &Cost::gpu_busy_seconds), causes_text(whole))
                    : "";
     }

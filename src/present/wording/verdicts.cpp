@@ -19,7 +19,7 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
     {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
     {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
     {"chip", "[While it worked, it used {sm_percent} of its compute units (SMs). Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its 64-bit (FP64) units at {fp64_percent}][, and its 32-bit (FP32) units at {fp32_percent}][, and its 16-bit (FP16) units at {fp16_percent}].]"
-             "[{!sm_percent}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use.]"
+             "[{!sm_percent}{!profile}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use.]"
              "[ Its kernels were large enough to fill {grid_percent} of the SMs.][ One kernel took {kernel_percent} of the GPU's time: {kernel_name}.]"},
     {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}. The busiest (100% is one core): {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
     {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
@@ -216,12 +216,14 @@ std::string headline(const Assessment& assessment) {
 
 std::string evidence(const Assessment& assessment) {
     const Facts facts = facts_of(assessment);
-    return phrase::sentences({fill("[For nearly as much of the time, {rival}. ][This is about {gpu}.]", facts),
-                              fill(wording_of(assessment).evidence, facts),
-                              fill("[Over the whole time, it was busy for {overall_percent}. ]"
-                                   "[{?brief}The work was too short to be sure. ]"
-                                   "[Most of the wait was in step \"{step}\". ][{differing_gpus} had another verdict.]",
-                                   facts)});
+    return phrase::sentences(
+        {fill("[For nearly as much of the time, {rival}. ][This is about {gpu}.]", facts),
+         fill(wording_of(assessment).evidence, facts),
+         fill("[Over the whole time, it was busy for {overall_percent}. ]"
+              "[{?brief}The work was too short to be sure. ]"
+              "[{?warm_up}Nearly all of the wait is in the first half of the profile, so it may be only a warm-up. ]"
+              "[Most of the wait was in step \"{step}\". ][{differing_gpus} had another verdict.]",
+              facts)});
 }
 
 std::string headline(const Diagnosis& diagnosis) {
@@ -261,7 +263,9 @@ std::string how_to_see_more(const Assessment& assessment) {
         info_of(assessment.category).use >= Use::startup) {
         return "";
     }
-    return fill("[{?live}To see the line of code, run `gpuscope why PID` on the process.]"
+    return fill("[{?lacks_lines}To see the code, use `torch.profiler` with `with_stack=True`, or record the job with "
+                "`gpuscope run`.]"
+                "[{?live}To see the line of code, run `gpuscope why PID` on the process.]"
                 "[{?lacks_stacks}To see the line of code, record Python with `gpuscope run`, and compiled code with "
                 "`gpuscope run --trace`.]",
                 assessment.facts);
