@@ -72,10 +72,11 @@ std::vector<Help> help_table() {
                      "gpuscope why $(pgrep -f train.py) --duration 30s"},
         {.name = "report",
          .group = diagnose_group,
-         .summary = "Print the full diagnosis of a recording",
+         .summary = "Print the full diagnosis of a recording, a log or a profile",
          .usage = "gpuscope report [OPTIONS] FILE...\n"
                   "gpuscope report [OPTIONS] --prometheus URL",
          .description = "Says why a recorded job was slow and what to change, and prints its steps and statistics. "
+                        "It also reads GPU logs, such as nvidia-smi's, and profiles of PyTorch and Nsight Systems. "
                         "With --prometheus, it reports on the GPUs of a cluster instead.",
          .examples = "gpuscope report demo:starved\n"
                      "# Write one file that opens in any browser, without a server\n"
@@ -158,9 +159,10 @@ std::vector<Help> help_table() {
                      "gpuscope export job.gpuscope --format perfetto -o trace.json"},
         {.name = "import",
          .group = recordings_group,
-         .summary = "Convert a log of nvidia-smi or CudaMon to a recording",
-         .usage = "gpuscope import [OPTIONS] LOG... -o FILE",
-         .description = "Converts the output of `nvidia-smi --query-gpu`, `nvidia-smi dmon` or CudaMon to a recording. "
+         .summary = "Convert a GPU log or a profile to a recording",
+         .usage = "gpuscope import [OPTIONS] FILE... -o FILE",
+         .description = "Converts a log, such as the output of nvidia-smi, or a profile of PyTorch or Nsight Systems "
+                        "to a recording. "
                         "Given a damaged recording, it saves what can still be read.",
          .examples = "gpuscope import gpu.csv -o job.gpuscope"},
         {.name = "snapshot",

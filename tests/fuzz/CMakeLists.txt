@@ -9,12 +9,14 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_path(BOOST_INCLUDE boost/pfr.hpp REQUIRED)
 find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
 
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
 set(patterns
-  inputs/logs/* record/trace/* record/marks/line record/marks/script
+  inputs/logs/* inputs/profiles/* store/* platform/draft platform/input_file record/trace/* record/marks/line record/marks/script
   fleet/prometheus/fleet_builder fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/fleet_builder_finish
   host/* stacks/python/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
@@ -36,7 +38,7 @@ target_include_directories(parsers SYSTEM PRIVATE ${UTFCPP_INCLUDE} ${BOOST_INCL
 target_compile_definitions(parsers PUBLIC _GLIBCXX_ASSERTIONS GPUSCOPE_VERSION="fuzz")
 target_compile_options(parsers PUBLIC -O1 -g1 ${sanitizers})
 target_link_options(parsers PUBLIC ${sanitizers})
-target_link_libraries(parsers PUBLIC tl::expected nlohmann_json::nlohmann_json stdc++ supc++)
+target_link_libraries(parsers PUBLIC tl::expected nlohmann_json::nlohmann_json ZLIB::ZLIB ${SQLITE_LIBRARY} stdc++ supc++)
 target_precompile_headers(parsers PRIVATE <algorithm> <chrono> <format> <functional> <future> <map> <tl/expected.hpp>)
 
 add_executable(fuzzer targets.cpp ../support/sandbox.cpp)

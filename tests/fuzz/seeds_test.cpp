@@ -18,7 +18,8 @@ TEST_P(FuzzTarget, MakesSomethingOfEachSeedAndNothingOfNoInput) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FuzzTarget,
-                         testing::Values("host", "logs", "marks", "prometheus", "python", "remote", "trace"),
+                         testing::Values("host", "logs", "marks", "profiles", "prometheus", "python", "remote",
+                                         "trace"),
                          [](const auto& each) { return each.param; });
 
 } // namespace

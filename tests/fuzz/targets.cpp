@@ -3,6 +3,7 @@
 #include "fuzz/host.hpp"
 #include "fuzz/logs.hpp"
 #include "fuzz/marks.hpp"
+#include "fuzz/profiles.hpp"
 #include "fuzz/prometheus.hpp"
 #include "fuzz/python.hpp"
 #include "fuzz/remote.hpp"
@@ -11,9 +12,14 @@
 namespace gpuscope::test::fuzz {
 
 std::size_t run_target(std::string_view target, std::string_view input) {
-    static const std::map<std::string_view, std::size_t (*)(std::string_view)> targets{
-        {"host", run_host},     {"logs", run_logs},     {"marks", run_marks}, {"prometheus", run_prometheus},
-        {"python", run_python}, {"remote", run_remote}, {"trace", run_trace}};
+    static const std::map<std::string_view, std::size_t (*)(std::string_view)> targets{{"host", run_host},
+                                                                                       {"logs", run_logs},
+                                                                                       {"marks", run_marks},
+                                                                                       {"profiles", run_profiles},
+                                                                                       {"prometheus", run_prometheus},
+                                                                                       {"python", run_python},
+                                                                                       {"remote", run_remote},
+                                                                                       {"trace", run_trace}};
     return targets.at(target)(input);
 }
 
