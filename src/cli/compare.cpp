@@ -71,6 +71,10 @@ Result<int> run_compare(const CompareArguments& options) {
     for (const std::string& name : names) {
         auto run = read_report(inputs.emplace_back(Input{{name}, options.log}));
         RETURN_IF_FAILED(run);
+        if (!run->report.info.has_durations) {
+            return fail(formatted("{} has no usable times, so it cannot be compared.", name),
+                        "Give the time between its readings, as in --interval 1s.");
+        }
         const std::size_t side = runs.size() < before_count ? 0 : 1;
         sides.at(side).push_back(&runs.emplace_back(std::move(*run)).report);
     }

@@ -37,6 +37,21 @@ Result<void> add_trace(Recording& recording, Report& report) {
     });
 }
 
+/// The readings were spaced evenly only so that they could be averaged. All that rests on their times is unknown.
+void forget_durations(Report& report) {
+    Assessment untimed;
+    untimed.form = "untimed";
+    report.diagnosis = {.assessment = untimed, .gpus = std::move(report.diagnosis.gpus)};
+    for (GpuDiagnosis& gpu : report.diagnosis.gpus) {
+        gpu.assessment = untimed;
+    }
+    report.usage.energy_joules = Reason::not_recorded;
+    for (GpuUsage& gpu : report.usage.gpus) {
+        gpu.energy_joules = Reason::not_recorded;
+        gpu.energy_estimated = false;
+    }
+}
+
 } // namespace
 
 Result<Report> make_report(Recording& recording, Instant from, Instant to) {
@@ -78,6 +93,9 @@ Result<Report> make_report(Recording& recording, Instant from, Instant to) {
     RETURN_IF_FAILED(diagnosis.finish(recording));
     RETURN_IF_FAILED(causes::locate_memory_growth(recording, report));
     RETURN_IF_FAILED(causes::explain_death_by_memory_use(recording, report));
+    if (!info.has_durations) {
+        forget_durations(report);
+    }
     return report;
 }
 

@@ -51,6 +51,7 @@ struct RecordingInfo {
 
     Anchor start;
     bool has_wall_clock = true; ///< false for a log without dates
+    bool has_durations = true;  ///< false for a log that does not show how far apart its readings are
     Instant end;
     Duration interval{};
 

@@ -142,7 +142,7 @@ Result<void> add_file(const std::string& path, Names& hosts) {
         if (!more || !*more) {
             return more.map([](bool) {});
         }
-        const auto added = line.number > most_lines_of_hosts
+        const auto added = line.number > most_lines_of_hosts || line.too_long
                                ? fail("The file is too long for a list of hosts.", "Give one name on each line.")
                                : add_line(line.text, hosts);
         if (!added) {

@@ -74,6 +74,9 @@ Facts facts_of(const RecordingInfo& info) {
                 {"duration_seconds", text_of(info.seconds_at(info.end))},
                 {"interval_seconds", text_of(to_seconds(info.interval))}};
     each_plain(info, [&](const char* name, const auto& value) { facts[name] = text_of(value); });
+    if (!info.has_durations) {
+        facts["has_durations"] = "false";
+    }
     for (const auto& [name, value] : info.environment) {
         facts["environment." + name] = value;
     }
@@ -97,6 +100,7 @@ RecordingInfo info_from(const Facts& facts) {
         info.subject = text("subject") == subject_id(subject) ? subject : info.subject;
     }
     info.has_wall_clock = !text("start_unix_seconds").empty();
+    info.has_durations = text("has_durations") != "false";
     info.start.unix_time = duration("start_unix_seconds");
     info.start.instant = Instant(info.start.unix_time + axis_offset);
     info.end = info.start.instant + duration("duration_seconds");

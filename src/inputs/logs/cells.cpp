@@ -2,80 +2,34 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include <boost/regex.hpp>
+#include <boost/spirit/home/x3.hpp>
 
 namespace gpuscope::logs {
 
-void Cells::split(std::string_view line, char separator) {
-    cells_.clear();
-    ends_inside_quotes_ = false;
+bool split_cells(std::string_view line, char separator, Cells& cells) {
+    namespace x3 = boost::spirit::x3;
+    cells.clear();
     if (separator == ' ') {
-        for (auto word = take_word(line); !word.empty() && size() <= most_columns; word = take_word(line)) {
-            cells_.push_back(word);
+        for (auto word = take_word(line); !word.empty(); word = take_word(line)) {
+            cells.push_back(word);
         }
-        return;
+        return true;
     }
-    while (size() <= most_columns) {
-        while (line.starts_with(' ')) {
-            line.remove_prefix(1);
-        }
-        std::size_t end = 0;
-        if (line.starts_with('"')) {
-            end = take_quoted(line, separator);
-        } else {
-            end = line.find(separator);
-            cells_.push_back(trim(line.substr(0, end)));
-        }
-        if (end == std::string_view::npos) {
-            return;
-        }
-        line.remove_prefix(end + 1);
-    }
+    bool closed = true;
+    const auto keep = [&](auto& match) { cells.push_back(trim({x3::_attr(match).begin(), x3::_attr(match).end()})); };
+    const auto any = x3::standard::char_;
+    const auto closing = '"' >> *x3::lit(' ') >> &(x3::lit(separator) | x3::eoi);
+    const auto inside = *(x3::lit("\"\"") | (any - closing));
+    const auto quoted = '"' >> x3::raw[inside][keep] >> (closing | x3::eps[([&] { closed = false; })]);
+    const auto plain = x3::raw[*(any - x3::lit(separator))][keep];
+    x3::parse(line.begin(), line.end(), (*x3::lit(' ') >> (quoted | plain)) % x3::lit(separator));
+    return closed;
 }
 
-/// Returns where the next separator is.
-std::size_t Cells::take_quoted(std::string_view rest, char separator) {
-    for (std::size_t quote = rest.find('"', 1); quote != std::string_view::npos; quote = rest.find('"', quote + 1)) {
-        const std::size_t next = rest.find_first_not_of(' ', quote + 1);
-        if (next == std::string_view::npos || rest[next] == separator) {
-            cells_.push_back(trim(rest.substr(1, quote - 1)));
-            return next;
-        }
-        if (rest[quote + 1] == '"') {
-            ++quote;
-        }
-    }
-    cells_.push_back(rest.substr(1));
-    ends_inside_quotes_ = true;
-    return std::string_view::npos;
-}
-
-std::size_t Cells::filled() const {
-    std::size_t count = size();
-    while (count > 0 && cells_[count - 1].empty()) {
-        --count;
-    }
-    return count;
-}
-
-bool Cells::has_number() const {
-    return std::ranges::any_of(cells_, [](std::string_view cell) { return !cell.empty() && is_digit(cell.front()); });
-}
-
-bool same_word(std::string_view text, std::string_view lower) {
-    return std::ranges::equal(text, lower, [](char a, char b) { return (is_letter(a) ? a | 0x20 : a) == b; });
-}
-
-std::string unescaped(std::string_view cell) {
-    std::string text;
-    for (std::size_t i = 0; i < cell.size(); ++i) {
-        // R's write.table escapes with a backslash unless it is told to double.
-        if (cell.substr(i, 2) == "\"\"" || cell.substr(i, 2) == "\\\"") {
-            ++i;
-        }
-        text += cell[i];
-    }
-    return text;
+std::size_t filled(const Cells& cells) {
+    const auto last = std::find_if(cells.rbegin(), cells.rend(), [](std::string_view cell) { return !cell.empty(); });
+    return static_cast<std::size_t>(cells.rend() - last);
 }
 
 bool is_blank(std::string_view line) {
@@ -85,6 +39,23 @@ bool is_blank(std::string_view line) {
 std::string_view unwrapped(std::string_view line) {
     const bool wrapped = line.size() > 2 && line.front() == '"' && line.find('"', 1) == line.size() - 1;
     return wrapped ? line.substr(1, line.size() - 2) : line;
+}
+
+Pattern::Pattern(const char* expression) : compiled_(std::make_shared<const boost::regex>(expression)) {}
+
+Cells Pattern::find(std::string_view text) const {
+    Cells groups;
+    try {
+        const auto& regex = *static_cast<const boost::regex*>(compiled_.get());
+        if (boost::cmatch match; boost::regex_search(text.begin(), text.end(), match, regex)) {
+            for (const auto& group : match) {
+                groups.emplace_back(group.first, static_cast<std::size_t>(group.length()));
+            }
+        }
+    } catch (const std::runtime_error&) {
+        return {}; // The search would take too long, which it does for no line that a tool wrote.
+    }
+    return groups;
 }
 
 } // namespace gpuscope::logs

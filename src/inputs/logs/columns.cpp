@@ -1,22 +1,13 @@
 #include "inputs/logs/columns.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
 
-#include "base/text.hpp"
 #include "base/units.hpp"
-#include "inputs/logs/cells.hpp"
 
 namespace gpuscope::logs {
 namespace {
 
 // Each row has its spellings between spaces, in lower case and without punctuation.
-
-struct RoleRow {
-    std::string_view names;
-    Role role;
-};
 
 struct MetricRow {
     std::string_view names;
@@ -24,24 +15,12 @@ struct MetricRow {
     double factor = 1;
 };
 
-constexpr auto role_rows = std::to_array<RoleRow>({
-    {"timestamp datetime", Role::time},
-    {"time", Role::time},
-    {"date", Role::date},
-    {"index deviceindex gpuindex", Role::index},
-    {"gpu gpuid", Role::index},
-    {"uuid gpuuuid", Role::uuid},
-    {"pcibusid gpubusid", Role::bus},
-    {"name gpuname", Role::name},
-    {"driverversion", Role::driver},
-    {"migmodecurrent", Role::mig},
-    {"clocksmaxsm clocksmaxgraphics clocksmaxgr", Role::highest_clock},
-    {"samplerpid rootpid", Role::root_pid},
-    {"pid", Role::pid},
-    {"trackedpid", Role::tracked_pid},
-    {"usedgpumemorybytes", Role::process_memory},
-    {"step", Role::step},
-});
+/// In the order of Role.
+constexpr auto role_names = std::to_array<std::string_view>(
+    {"timestamp datetime time", "date", "index deviceindex gpuindex gpuid gpu", "uuid gpuuuid",
+     "pcibusid gpubusid busid", "name gpuname", "host hostname node nodename", "driverversion", "migmodecurrent",
+     "clocksmaxsm clocksmaxgraphics clocksmaxgr", "samplerpid rootpid", "pid", "trackedpid", "processname command",
+     "type", "step"});
 
 // nvidia-smi's query fields, and CudaMon's columns.
 constexpr auto query_rows = std::to_array<MetricRow>({
@@ -49,8 +28,8 @@ constexpr auto query_rows = std::to_array<MetricRow>({
     {"utilizationmemory memoryutilizationpct", "memory_utilization_percent"},
     {"utilizationencoder", "encoder_percent"},
     {"utilizationdecoder", "decoder_percent"},
-    {"memoryused", "memory_used_bytes", mebibyte},
-    {"memoryusedbytes", "memory_used_bytes"},
+    {"memoryused usedgpumemory usedmemory", "memory_used_bytes", mebibyte},
+    {"memoryusedbytes usedgpumemorybytes", "memory_used_bytes"},
     {"memoryfree", "memory_free_bytes", mebibyte},
     {"memoryreserved", "memory_reserved_bytes", mebibyte},
     {"memorytotal", "memory_total_bytes", mebibyte},
@@ -102,46 +81,27 @@ constexpr auto dmon_rows = std::to_array<MetricRow>({
     {"nvltx", "nvlink_tx_bytes_per_second", mebibyte},
 });
 
-constexpr auto reason_bits = std::to_array<std::pair<std::string_view, std::uint64_t>>({
-    {"gpuidle", 0x01},
-    {"applicationsclockssetting", 0x02},
-    {"swpowercap", 0x04},
-    {"hwslowdown", 0x08},
-    {"syncboost", 0x10},
-    {"swthermalslowdown", 0x20},
-    {"hwthermalslowdown", 0x40},
-    {"hwpowerbrakeslowdown", 0x80},
-});
-
-std::string key_of(std::string_view name) {
-    std::string key = lower_case(name);
-    std::erase_if(key, [](char c) { return !is_letter(c) && !is_digit(c); });
-    return key;
-}
-
-template <class Rows> std::optional<std::size_t> find_row(const Rows& rows, std::string_view key) {
-    const auto row = std::ranges::find_if(rows, [&](const auto& each) { return is_one_of(key, each.names); });
-    return row == rows.end() ? std::nullopt : std::optional(static_cast<std::size_t>(row - rows.begin()));
-}
-
-Column metric_column(const MetricRow& row, std::size_t rank) {
-    return {.role = Role::metric, .metric = row.metric, .scale = {row.metric.info().unit, row.factor}, .rank = rank};
-}
+/// From the mask's lowest bit up.
+constexpr std::array reason_names{
+    "idle",      "applicationsclockssetting", "swpowercap",        "hwslowdown",
+    "syncboost", "swthermalslowdown",         "hwthermalslowdown", "hwpowerbrakeslowdown"};
 
 Column column_of(const std::string& key, bool dmon) {
-    if (const auto row = find_row(role_rows, key)) {
-        return {.role = role_rows[*row].role, .rank = *row};
+    for (std::size_t i = 0; i < role_names.size(); ++i) {
+        if (is_one_of(key, role_names[i])) {
+            return {.role = static_cast<Role>(i), .rank = role_names[i].find(key)};
+        }
     }
-    if (const auto row = find_row(query_rows, key)) {
-        return metric_column(query_rows[*row], *row);
+    for (std::size_t i = 0; i < query_rows.size() + (dmon ? dmon_rows.size() : 0); ++i) {
+        const MetricRow& row = i < query_rows.size() ? query_rows[i] : dmon_rows[i - query_rows.size()];
+        if (is_one_of(key, row.names)) {
+            return {
+                .role = Role::metric, .metric = row.metric, .scale = {row.metric.info().unit, row.factor}, .rank = i};
+        }
     }
-    if (const auto row = find_row(dmon_rows, key); row && dmon) {
-        return metric_column(dmon_rows[*row], query_rows.size() + *row);
-    }
-    for (const auto& [reason, bit] : reason_bits) {
-        if (key.ends_with(reason) &&
-            is_one_of(key.substr(0, key.size() - reason.size()), "clockseventreasons clocksthrottlereasons")) {
-            return {.role = Role::clock_reason, .bit = bit};
+    for (std::size_t i = 0; i < reason_names.size(); ++i) {
+        if (key.ends_with(reason_names[i]) && (key.starts_with("clocksevent") || key.starts_with("clocksthrottle"))) {
+            return {.role = Role::clock_reason, .bit = 1U << i, .rank = query_rows.size()};
         }
     }
     return {};
@@ -164,11 +124,16 @@ std::pair<std::string_view, std::string_view> without_unit(std::string_view name
 
 } // namespace
 
+std::string key_of(std::string_view name) {
+    std::string key = lower_case(name);
+    std::erase_if(key, [](char c) { return !is_letter(c) && !is_digit(c); });
+    return key;
+}
+
 Column find_column(std::string_view name, bool dmon) {
     const auto [bare_name, unit] = without_unit(name);
     Column column = column_of(key_of(bare_name), dmon);
-    if (column.role == Role::ignored && !unit.empty()) {
-        // CudaMon's names end in their unit.
+    if (column.role == Role::ignored && !unit.empty()) { // CudaMon's names end in their unit.
         column = column_of(key_of(name), dmon);
     }
     column.name = name;
@@ -176,11 +141,8 @@ Column find_column(std::string_view name, bool dmon) {
         std::string unspaced(unit);
         std::erase(unspaced, ' ');
         const auto scale = parse_unit(unspaced);
-        if (scale && scale->unit == column.scale.unit) {
-            column.scale = *scale;
-        } else {
-            column.role = Role::ignored;
-        }
+        column.role = scale && scale->unit == column.scale.unit ? Role::metric : Role::ignored;
+        column.scale = scale.value_or(column.scale);
     }
     return column;
 }

@@ -1,162 +1,116 @@
-#include "inputs/logs/guess.hpp"
-
 #include <algorithm>
-#include <array>
 
-#include "base/text.hpp"
-#include "inputs/logs/numbers.hpp"
+#include "inputs/logs/names.hpp"
 #include "inputs/logs/stamp.hpp"
 
 namespace gpuscope::logs {
 namespace {
 
 /// The fields with one unit, in the order in which people tend to ask for them.
-struct UnitGroup {
-    std::string_view unit;
-    std::array<std::string_view, 3> names;
-};
-
-constexpr auto families = std::to_array<UnitGroup>({
+constexpr auto families = std::to_array<std::pair<std::string_view, std::array<std::string_view, 3>>>({
     {"%", {"utilization.gpu", "utilization.memory", "fan.speed"}},
     {"MiB", {"memory.used", "memory.total", "memory.free"}},
     {"W", {"power.draw", "power.limit", "-"}},
     {"MHz", {"clocks.sm", "clocks.mem", "clocks.gr"}},
 });
 
-/// dmon's default columns, as they have grown.
-constexpr auto dmon_defaults = std::to_array<std::string_view>({
-    "gpu,pwr,temp,sm,mem,enc,dec,mclk,pclk",
-    "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,mclk,pclk",
-    "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,jpg,ofa,mclk,pclk",
-});
-
 /// The field that a cell's form gives away, if it does.
-std::string_view name_by_form(std::string_view cell) {
-    if (cell.starts_with("GPU-")) {
-        return "uuid";
+std::string_view name_by_form(const std::string& cell) {
+    static const Pattern forms(
+        R"(^(?:(GPU-)|(0000\w*:\w+:)|(P\d+$)|(\d{3}\.\d+\.\d+$)|(NVIDIA |Tesla |GeForce |Quadro |TITAN |GRID |A100)))");
+    constexpr std::array names{"", "uuid", "pci.bus_id", "pstate", "driver_version", "name"};
+    const Cells groups = forms.find(cell);
+    for (std::size_t i = 1; i < groups.size(); ++i) {
+        if (!groups[i].empty()) {
+            return names.at(i);
+        }
     }
-    if (cell.starts_with("0000") && std::ranges::count(cell, ':') == 2) {
-        return "pci.bus_id";
-    }
-    if (contains(cell, ":") && parse_stamp(cell)) {
-        return "timestamp";
-    }
-    if (cell.starts_with('P') && parse_number<unsigned>(cell.substr(1))) {
-        return "pstate";
-    }
-    if (std::ranges::count(cell, '.') == 2 && cell.find('.') == 3 && is_digit(cell.front())) {
-        return "driver_version";
-    }
-    constexpr std::array brands{"NVIDIA ", "Tesla ", "GeForce ", "Quadro ", "TITAN ", "GRID ", "A100"};
-    return std::ranges::any_of(brands, [&](const char* brand) { return cell.starts_with(brand); }) ? "name" : "";
+    return (contains(cell, ":") || cell.size() >= 10) && parse_stamp(cell) ? "timestamp" : "";
 }
 
-class Guesser {
-public:
-    explicit Guesser(char separator) : separator_(separator) {}
-
-    void add(std::string_view cell) {
-        const std::string_view name = name_of(cell);
-        guess_.names.emplace_back(name.empty() || has(name) ? "-" : name);
-    }
-
-    Guess finish() {
-        std::vector<std::string> doubts;
-        for (std::size_t i = 0; i < families.size(); ++i) {
-            if (counts_[i] > 1) {
-                doubts.push_back(formatted("{} columns are in {}", counts_[i], families[i].unit));
-            }
-        }
-        if (open_cells_ > 0) {
-            doubts.push_back(counted(open_cells_, "column has no unit", "columns have no unit"));
-        }
-        if (doubts.empty() && std::ranges::max(counts_) == 0) {
-            doubts.emplace_back("no column has a unit");
-        }
-        guess_.doubt = join(doubts, ", ");
-        // Used, free and total memory look alike, and so do the clocks. Only an empty, idle card shows which it is.
-        for (const std::string_view name : {"memory.used", "clocks.sm"}) {
-            if (has(name) && (name != "memory.used" || !idle_ || !empty_)) {
-                guess_.unsure.emplace_back(name);
-            }
-        }
-        if (has("power.draw") && whole_watts_) { // A limit is always that, and what a card draws hardly ever.
-            guess_.unsure.emplace_back("power.draw");
-        }
-        return guess_;
-    }
-
-private:
-    [[nodiscard]] bool has(std::string_view name) const {
-        return std::ranges::find(guess_.names, name) != guess_.names.end();
-    }
-
-    std::string_view name_of(std::string_view cell) {
-        if (const std::string_view name = name_by_form(cell); !name.empty()) {
-            guess_.looks_like_log = true;
-            return name;
-        }
-        const auto* const family = std::ranges::find(families, after_number(cell).value_or(""), &UnitGroup::unit);
-        if (family != families.end()) {
-            guess_.looks_like_log = true;
-            has_reading_ = true;
-            idle_ = idle_ || cell == "0 %";
-            whole_watts_ = whole_watts_ || cell.ends_with(".00 W");
-            empty_ = empty_ || (family->unit == "MiB" && cell.find_first_not_of("0123456789") <= 1);
-            const std::size_t earlier = counts_[static_cast<std::size_t>(family - families.begin())]++;
-            return earlier < family->names.size() ? family->names[earlier] : "-";
-        }
-        const int number = parse_whole(cell, separator_).value_or(-1);
-        const bool may_be_index = number >= 0 && number < 16 && !has_reading_ && !has("index");
-        // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
-        open_cells_ += may_be_index && number == 0 ? 0 : 1;
-        if (may_be_index) {
-            return "index";
-        }
-        has_reading_ = true;
-        return number >= 16 && number <= 110 && std::ranges::max(counts_) > 0 ? "temperature.gpu" : "-";
-    }
-
-    char separator_;
-    Guess guess_;
-    std::array<std::size_t, families.size()> counts_{};
-    std::size_t open_cells_ = 0;
-    bool has_reading_ = false;
-    bool idle_ = false;
-    bool whole_watts_ = false;
-    bool empty_ = false; ///< A cell has less than 10 MiB. A full card seldom has so little free.
-};
-
-/// dmon writes no units in its rows, so its width is only a hint.
-Guess guess_dmon(const Cells& row) {
+/// dmon writes no units in its rows, so its width is only a hint. Its default columns have grown twice.
+Guess guess_dmon(const std::vector<Values>& values) {
     Guess guess{.doubt = "no column has a unit"};
-    if (row.size() > 1 && contains(row[1], ":")) {
-        guess.names = {"date", "time"};
-    } else if (contains(row[0], ":")) {
-        guess.names = {"time"};
-    }
-    for (const std::string_view names : dmon_defaults) {
-        const auto columns = split(names, ',');
-        if (guess.names.size() + columns.size() == row.size()) {
-            guess.names.insert(guess.names.end(), columns.begin(), columns.end());
-            guess.looks_like_log = true;
+    std::string times = contains(values[0].first, ":") ? "time," : "";
+    times = values.size() > 1 && contains(values[1].first, ":") ? "date,time," : times;
+    for (const char* const names :
+         {"gpu,pwr,temp,sm,mem,enc,dec,mclk,pclk", "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,mclk,pclk",
+          "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,jpg,ofa,mclk,pclk"}) {
+        const std::string all = times + names;
+        if (const Cells cells = split(all, ','); cells.size() == values.size()) {
+            guess = {{cells.begin(), cells.end()}, guess.doubt, {}, true};
         }
     }
-    guess.names.resize(row.size(), "-");
+    guess.names.resize(values.size(), "-");
     return guess;
+}
+
+/// The family that a column without a unit most likely belongs to, or else its name.
+std::string_view unit_by_values(const Values& values, bool may_be_index, bool has_units) {
+    if (values.numbers == 0 || (may_be_index && values.whole && values.most < 16)) {
+        return values.numbers == 0 ? "-" : "index";
+    }
+    if (values.least >= 16 && values.most <= 110 && values.whole && has_units) {
+        return "temperature.gpu";
+    }
+    return !values.whole ? "W" : values.most <= 100 ? "%" : "MiB";
 }
 
 } // namespace
 
-Guess guess_columns(const Cells& row, char separator) {
+Guess guess_columns(const std::vector<Values>& values, char separator) {
     if (separator == ' ') {
-        return guess_dmon(row);
+        return guess_dmon(values);
     }
-    Guesser guesser(separator);
-    for (std::size_t i = 0; i < row.filled(); ++i) {
-        guesser.add(row[i]);
+    Guess guess;
+    const auto has = [&](std::string_view name) { return std::ranges::count(guess.names, name) > 0; };
+    const bool idle = std::ranges::count(values, "0 %", &Values::first) > 0;
+    std::array<std::size_t, families.size()> counts{};
+    std::array<std::size_t, families.size()> with_unit{};
+    std::size_t open_columns = 0;
+    for (const Values& column : values) {
+        const auto [number, unit] = number_and_unit(column.first);
+        std::string_view name = name_by_form(column.first);
+        const bool has_unit =
+            column.unit && std::ranges::count(families, unit, [](const auto& each) { return each.first; }) > 0;
+        guess.looks_like_log = guess.looks_like_log || has_unit || !name.empty();
+        if (name.empty()) {
+            const bool has_readings = std::ranges::max(counts) > 0;
+            name = has_unit ? unit
+                            : unit_by_values(column, !has_readings && !has("index") && &column != &values.back(),
+                                             has_readings);
+            // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
+            open_columns += has_unit || (name == "index" && column.first == "0") ? 0U : 1U;
+        }
+        for (std::size_t i = 0; i < families.size(); ++i) {
+            if (name == families[i].first) {
+                name = counts[i] < 3 ? families[i].second[counts[i]] : "-";
+                ++counts[i];
+                with_unit[i] += has_unit ? 1 : 0;
+            }
+        }
+        // A total does not change. Only an idle card with next to nothing in use shows that a lone figure is of that.
+        name = name == "memory.total" && column.least < column.most ? "memory.free" : name;
+        if (name == "memory.used" && !(idle && number.size() == 1)) {
+            guess.unsure.emplace_back(guess.names.size(), "memory.used, memory.free or memory.total");
+        } else if (name == "clocks.sm" || (name == "power.draw" && number.ends_with(".00"))) { // as a limit always does
+            guess.unsure.emplace_back(guess.names.size(),
+                                      unit == "W" ? "power.draw or power.limit" : "clocks.sm or clocks.mem");
+        }
+        guess.names.emplace_back(has(name) ? "-" : name);
     }
-    return guesser.finish();
+    std::vector<std::string> doubts;
+    for (std::size_t i = 0; i < families.size(); ++i) {
+        if (with_unit[i] > 1) {
+            doubts.push_back(formatted("{} columns are in {}", with_unit[i], families[i].first));
+        }
+    }
+    if (open_columns > 0 || std::ranges::max(with_unit) == 0) {
+        doubts.push_back(open_columns > 0 ? counted(open_columns, "column has no unit", "columns have no unit")
+                                          : "no column has a unit");
+    }
+    guess.doubt = join(doubts, ", ");
+    return guess;
 }
 
 } // namespace gpuscope::logs

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <string_view>
-
-#include "base/failure.hpp"
-#include "platform/file.hpp"
+#include "inputs/logs/terminal.hpp"
+#include "platform/input_file.hpp"
 
 namespace gpuscope::logs {
 
@@ -14,34 +9,35 @@ namespace gpuscope::logs {
 inline constexpr std::size_t longest_line = std::size_t{64} << 10U;
 
 struct Line {
-    std::string_view text;
+    std::string text;
     std::int64_t number = 0;
-    bool ended = true; ///< false where the file stops without a line end
+    bool ended = true;     ///< false where the file stops without a line end
+    bool too_long = false; ///< It comes in pieces, and this is not the last.
 };
 
-/// The lines of a file or pipe in UTF-8, whichever system wrote them.
+/// The lines of a file or pipe in UTF-8, whichever system wrote them, and without a terminal's escapes.
 class LineReader {
 public:
     static Result<LineReader> open(const std::string& path);
 
-    /// False at the end. The text lasts until the next call.
+    /// False at the end.
     Result<bool> next(Line& line);
-
-    [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] const InputFile& file() const { return file_; }
 
 private:
-    Result<void> choose_encoding();
     Result<void> read_more();
-    void decode();
-    Line take(std::size_t length);
+    Result<void> choose_encoding(std::string_view start);
+    void convert();
 
-    std::string path_;
-    Descriptor file_;
+    InputFile file_;
     std::shared_ptr<void> converter_; ///< null for UTF-8
-    std::string bytes_;               ///< read, but not yet decoded
+    Terminal terminal_;
+    std::string bytes_;     ///< read, but not yet converted
+    std::string converted_; ///< but not yet through the terminal
     std::string text_;
     std::size_t position_ = 0; ///< in `text_`
     std::int64_t number_ = 0;
+    bool started_ = false;
     bool after_return_ = false;
     bool at_end_ = false;
 };

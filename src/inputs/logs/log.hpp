@@ -7,7 +7,7 @@
 
 #include "model/recording.hpp"
 
-// Logs that other tools wrote: nvidia-smi's CSV, `nvidia-smi dmon`, and the R package CudaMon's files.
+// Logs that other tools wrote. A Source reads a file's lines through one Format, and Ticks makes Samples of the rows.
 
 namespace gpuscope::logs {
 
@@ -26,7 +26,7 @@ struct Options {
 
 /// What is known of a log once it has been read.
 struct Log {
-    /// With `start`, `end`, `interval`, `has_wall_clock`, `notes`, and what the log tells of the rest.
+    /// With `start`, `end`, `interval`, `has_wall_clock`, `has_durations`, `notes`, and what the log tells of the rest.
     RecordingInfo info;
     std::vector<Mark> marks; ///< by time
 };

@@ -2,8 +2,6 @@
 
 #include <ctime>
 
-#include "base/text.hpp"
-
 namespace gpuscope::logs {
 namespace {
 
@@ -33,16 +31,21 @@ std::array<Duration, 2> local_offsets(Duration wall) {
 
 } // namespace
 
-Result<RowTime> LogClock::read(const Stamp& stamp, std::string_view text, Place place) {
-    RowTime moment{.resolution = stamp.resolution, .dated = stamp.day || stamp.day_month_first};
-    Duration time{};
-    if (moment.dated) {
-        const auto day = choose_day(stamp, text, place);
+Result<RowTime> LogClock::read(const Stamp& stamp, Place place) {
+    RowTime moment{.resolution = stamp.resolution};
+    Duration time = stamp.time_of_day;
+    if (stamp.day || stamp.day_month_first) {
+        const auto day = choose_day(stamp, place);
         RETURN_IF_FAILED(day);
-        last_day_ = *day;
-        const Duration wall = *day + stamp.time_of_day;
-        time = stamp.utc_offset ? wall - *stamp.utc_offset : from_local(wall);
-    } else {
+        time += *day;
+        moment.dated = !unsure_start_;
+        moment.guessed = guessed_;
+        if (unsure_start_) {
+            time -= order_ == DateOrder::month_first ? *unsure_start_->day_month_first : *unsure_start_->day;
+        } else {
+            time = stamp.utc_offset ? time - *stamp.utc_offset : from_local(time);
+        }
+    } else if (stamp.period > 0s) {
         time = unwound(stamp);
     }
     moment.time = kept_forward(time, moment, place);
@@ -53,27 +56,27 @@ Result<RowTime> LogClock::read(const Stamp& stamp, std::string_view text, Place 
     return moment;
 }
 
-Result<Stamp::Days> LogClock::choose_day(const Stamp& stamp, std::string_view text, Place place) {
+Result<Stamp::Days> LogClock::choose_day(const Stamp& stamp, Place place) {
+    const auto last = std::exchange(last_date_, stamp);
     if (!stamp.order_open || stamp.day == stamp.day_month_first) {
         return *stamp.day;
     }
-    if (order_ == DateOrder::unknown) {
-        if (!stamp.day || !stamp.day_month_first) {
-            order_ = stamp.day ? DateOrder::day_first : DateOrder::month_first;
-        } else if (last_day_ && (*stamp.day == *last_day_ + 24h || *stamp.day_month_first == *last_day_ + 24h)) {
-            order_ = *stamp.day == *last_day_ + 24h ? DateOrder::day_first : DateOrder::month_first;
-        } else {
-            return fail(
-                formatted("The date {} on {} may have the day or the month first.", excerpt(text), place.text()),
-                "Say which with --date-order dmy or --date-order mdy.");
-        }
+    if (order_ == DateOrder::unknown && (!stamp.day || !stamp.day_month_first)) {
+        order_ = stamp.day ? DateOrder::day_first : DateOrder::month_first;
+    } else if (order_ == DateOrder::unknown && !last) {
+        unsure_start_ = stamp;
+        notes_->add("The log's first date may have the day or the month first, so its start is unknown. Say which with "
+                    "--date-order dmy or --date-order mdy.");
+    } else if (order_ == DateOrder::unknown && stamp.day != last->day) {
+        const Stamp::Days next_day = last->day_month_first.value_or(*last->day) + Stamp::Days(1);
+        order_ = stamp.day_month_first == next_day ? DateOrder::month_first : DateOrder::day_first;
+        guessed_ = stamp.day_month_first != next_day && *stamp.day != *last->day + 24h;
     }
-    const bool day_first = order_ == DateOrder::day_first;
-    if (const auto day = day_first ? stamp.day : stamp.day_month_first) {
-        return *day;
+    const bool day_first = order_ != DateOrder::month_first;
+    if (const auto day = day_first ? stamp.day : stamp.day_month_first; day || guessed_) {
+        return day ? *day : *stamp.day_month_first;
     }
-    return fail(formatted("{} on {} is not a valid date with the {} first.", excerpt(text), place.text(),
-                          day_first ? "day" : "month"),
+    return fail(formatted("The date on {} is not valid with the {} first.", place.text(), day_first ? "day" : "month"),
                 formatted("Try --date-order {}.", day_first ? "mdy" : "dmy"));
 }
 
@@ -100,7 +103,7 @@ Duration LogClock::unwound(const Stamp& stamp) {
 }
 
 Duration LogClock::kept_forward(Duration time, RowTime& moment, Place place) {
-    const Duration step = time - last_.value_or(time);
+    const Duration step = guessed_ ? 0s : time - last_.value_or(time);
     forward_ += step > 0s ? 1 : 0;
     backward_ += step < 0s ? 1 : 0;
     if (step < -most_jitter) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "inputs/logs/log.hpp"
 #include "inputs/logs/notes.hpp"
@@ -15,6 +14,7 @@ struct RowTime {
     Duration resolution{};
     bool dated = false;
     bool stepped_back = false; ///< the log's clock was set back just before it
+    bool guessed = false;      ///< The days since the start depend on the order of day and month, which is unknown.
 };
 
 /// Turns one file's stamps into times that run forwards, but for the jitter between the rows of a tick.
@@ -22,20 +22,21 @@ class LogClock {
 public:
     LogClock(DateOrder order, Notes& notes) : order_(order), notes_(&notes) {}
 
-    /// `text` and `place` are for messages.
-    Result<RowTime> read(const Stamp& stamp, std::string_view text, Place place);
+    Result<RowTime> read(const Stamp& stamp, Place place);
     /// Whether the stamps so far went back more often than forwards.
     [[nodiscard]] bool runs_backwards() const { return backward_ > 1 && backward_ > forward_; }
 
 private:
-    Result<Stamp::Days> choose_day(const Stamp& stamp, std::string_view text, Place place);
+    Result<Stamp::Days> choose_day(const Stamp& stamp, Place place);
     Duration from_local(Duration wall);
     Duration unwound(const Stamp& stamp);
     Duration kept_forward(Duration time, RowTime& moment, Place place);
 
     DateOrder order_;
     Notes* notes_;
-    std::optional<Stamp::Days> last_day_;
+    std::optional<Stamp> last_date_;
+    std::optional<Stamp> unsure_start_; ///< the first stamp, if its day and month could be swapped
+    bool guessed_ = false;
     std::optional<Duration> last_; ///< as the log has it
     Duration shift_{};             ///< what is added to it since the clock stepped back
     Duration rounds_{};            ///< the days or hours that a time without a date has gone round

@@ -15,10 +15,6 @@ constexpr std::size_t longest_excerpt = 80;
 
 } // namespace
 
-std::string Place::text() const {
-    return formatted("line {} of {}", line, path);
-}
-
 void Notes::count(const NoteKind& kind, Place place, std::string_view example) {
     const auto tally = std::ranges::find(tallies_, &kind, &Tally::kind);
     if (tally != tallies_.end()) {
@@ -66,8 +62,8 @@ std::string excerpt(std::string_view text) {
 }
 
 tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy) {
-    constexpr std::string_view known = "gpuscope reads the logs of `nvidia-smi --query-gpu=... --format=csv`, "
-                                       "`nvidia-smi dmon` and the R package CudaMon.";
+    constexpr std::string_view known = "gpuscope reads the output of nvidia-smi, gpustat, `dcgmi dmon` and tegrastats, "
+                                       "and CSV files whose header names a GPU's readings.";
     return fail(formatted("{} is neither a gpuscope recording nor a known log: {}.", path, why),
                 std::string(remedy.empty() ? known : remedy));
 }

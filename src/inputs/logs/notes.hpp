@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/failure.hpp"
+#include "base/text.hpp"
 
 namespace gpuscope::logs {
 
@@ -15,8 +12,7 @@ struct Place {
     std::string_view path;
     std::int64_t line = 0;
 
-    /// "line 7 of gpu.csv"
-    [[nodiscard]] std::string text() const;
+    [[nodiscard]] std::string text() const { return formatted("line {} of {}", line, path); }
 };
 
 /// Something that may happen any number of times, in the words that follow its count.

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "model/metric_table.hpp"
 #include "model/reading.hpp"
@@ -17,13 +15,8 @@ struct Scale {
 
 std::optional<Scale> parse_unit(std::string_view text);
 
-enum class Form : std::uint8_t {
-    bare,
-    with_unit,
-    unknown, ///< empty, or a word such as [N/A]
-    wrong_unit,
-    unreadable,
-};
+/// `unknown` is an empty cell, or a word such as [N/A].
+enum class Form : std::uint8_t { bare, with_unit, unknown, wrong_unit, unreadable };
 
 struct Quantity {
     Form form = Form::unreadable;
@@ -35,11 +28,11 @@ struct Quantity {
 /// Reads "71.25 W", "71,25", "12,345", "8e+09", "0x04", "P8" or "[N/A]". `scale` holds where the cell has no unit.
 /// `separator` is that of the cells, which tells whether a point can stand between thousands.
 Quantity parse_quantity(std::string_view cell, Scale scale, char separator);
-
 /// An index or PID, which a spreadsheet may have written as 12.0 or R as 1e+05.
-std::optional<int> parse_whole(std::string_view cell, char separator);
-
-/// What follows a cell's number, or nothing if it starts with none.
-std::optional<std::string_view> after_number(std::string_view cell);
+std::optional<int> parse_whole(std::string_view cell, char separator = ',');
+/// A cell up to its last digit, and the rest.
+std::pair<std::string_view, std::string_view> number_and_unit(std::string_view cell);
+/// The number of digits after the last point or comma.
+std::size_t decimals_of(std::string_view number);
 
 } // namespace gpuscope::logs

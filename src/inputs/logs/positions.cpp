@@ -1,12 +1,10 @@
 #include "inputs/logs/positions.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <span>
-#include <utility>
+#include <numeric>
+#include <ranges>
 
 #include "base/lists.hpp"
-#include "base/text.hpp"
 
 namespace gpuscope::logs {
 namespace {
@@ -48,8 +46,9 @@ std::optional<Duration> find_pause(const std::vector<Duration>& gaps, std::size_
 }
 
 /// A loop around nvidia-smi writes a header for each tick.
-std::optional<std::size_t> count_by_headers(const std::vector<GpuRow>& rows) {
-    const std::vector<bool> starts = transformed(std::span(rows).subspan(1), &GpuRow::follows_header);
+std::optional<std::size_t> count_by_headers(const std::deque<Row>& rows) {
+    std::vector<bool> starts = transformed(rows, &Row::starts_block);
+    starts.erase(starts.begin());
     for (std::size_t count = 1; count <= most_guessed; ++count) {
         if (comes_in_runs(starts, count)) {
             return count;
@@ -58,12 +57,27 @@ std::optional<std::size_t> count_by_headers(const std::vector<GpuRow>& rows) {
     return std::nullopt;
 }
 
+/// Whether the numbers of rows with one time fit no number of GPUs but one, as 9, 10, 9 do.
+bool has_uneven_runs(const std::vector<Duration>& gaps) {
+    std::vector<std::size_t> ends;
+    for (std::size_t i = 0; i < gaps.size(); ++i) {
+        ends.insert(ends.end(), gaps[i] != 0s ? 1 : 0, i);
+    }
+    std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
+    return ends.size() > 3 &&
+           std::ranges::all_of(std::views::iota(std::size_t{2}, most_guessed + 1), [&](std::size_t count) {
+               return std::count_if(ends.begin() + 1, ends.end(), [&](std::size_t run) { return run % count != 0; }) *
+                          5 >=
+                      std::ssize(ends);
+           });
+}
+
 /// Nothing where the times cannot tell.
 std::optional<std::size_t> count_by_times(const std::vector<Duration>& gaps, Duration resolution) {
     if (resolution > longest_query) {
         // Rows that share a second may be several GPUs, or several ticks.
         const auto shared = static_cast<std::size_t>(std::ranges::count(gaps, Duration(0)));
-        return shared * 4 <= gaps.size() ? std::optional<std::size_t>(1) : std::nullopt;
+        return shared * 4 <= gaps.size() || has_uneven_runs(gaps) ? std::optional<std::size_t>(1) : std::nullopt;
     }
     for (std::size_t count = most_guessed; count > 1; --count) {
         if (find_pause(gaps, count)) {
@@ -74,7 +88,7 @@ std::optional<std::size_t> count_by_times(const std::vector<Duration>& gaps, Dur
     return one_tick ? gaps.size() + 1 : 1;
 }
 
-std::vector<Duration> gaps_between(const std::vector<GpuRow>& rows) {
+std::vector<Duration> gaps_between(const std::deque<Row>& rows) {
     std::vector<Duration> gaps;
     for (std::size_t i = 1; i < rows.size() && rows[i - 1].moment && rows[i].moment; ++i) {
         gaps.push_back(rows[i].moment->time - rows[i - 1].moment->time);
@@ -84,19 +98,21 @@ std::vector<Duration> gaps_between(const std::vector<GpuRow>& rows) {
 
 } // namespace
 
-Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optional<int> gpu_count, Notes& notes) {
+Result<Positions> Positions::learn(const std::deque<Row>& rows, std::optional<int> gpu_count, Notes& notes) {
     const std::vector<Duration> gaps = gaps_between(rows);
     std::optional<std::size_t> count;
     if (gpu_count) {
         count = static_cast<std::size_t>(std::clamp(*gpu_count, 1, most_gpus));
+    } else if (std::ranges::any_of(rows, &Row::has_old_stamp)) {
+        count = count_by_headers(rows);
     } else if (!gaps.empty()) {
-        const auto resolution = [](const GpuRow& row) { return row.moment ? row.moment->resolution : Duration::max(); };
+        const auto resolution = [](const Row& row) { return row.moment ? row.moment->resolution : Duration::max(); };
         count = count_by_times(gaps, resolution(*std::ranges::min_element(rows, {}, resolution)));
     }
     if (!count) {
         count = count_by_headers(rows);
     }
-    if (!count && !gaps.empty()) {
+    if (!count && !gaps.empty() && rows.front().moment->resolution <= 1s) {
         return fail(formatted("The rows starting at {} do not name their GPU, and several have the same time, so the "
                               "number of GPUs is unknown.",
                               rows.front().place.text()),
@@ -113,9 +129,9 @@ Result<Positions> Positions::learn(const std::vector<GpuRow>& rows, std::optiona
     return positions;
 }
 
-int Positions::next(const GpuRow& row, Notes& notes) {
+int Positions::next(const Row& row, Notes& notes) {
     const bool paused = pause_ && row.moment && row.moment->time - last_time_ > *pause_;
-    if (position_ != 0 && (paused || row.follows_header)) {
+    if (position_ != 0 && (paused || row.starts_block)) {
         notes.count(short_ticks, row.place);
         position_ = 0;
     }

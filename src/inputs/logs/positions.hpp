@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "inputs/logs/gpu_row.hpp"
+#include "inputs/logs/format.hpp"
 
 namespace gpuscope::logs {
 
@@ -11,10 +8,10 @@ namespace gpuscope::logs {
 class Positions {
 public:
     /// Finds from a log's first rows how many make a tick, unless `gpu_count` says so.
-    static Result<Positions> learn(const std::vector<GpuRow>& rows, std::optional<int> gpu_count, Notes& notes);
+    static Result<Positions> learn(const std::deque<Row>& rows, std::optional<int> gpu_count, Notes& notes);
 
     /// The index for the next row.
-    int next(const GpuRow& row, Notes& notes);
+    int next(const Row& row, Notes& notes);
 
 private:
     std::size_t count_ = 1;

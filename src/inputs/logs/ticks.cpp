@@ -1,181 +1,216 @@
 #include "inputs/logs/ticks.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "base/text.hpp"
+#include <bit>
 
 namespace gpuscope::logs {
 namespace {
 
 constexpr Duration shortest_gap = 1ms;
-constexpr Duration dmon_interval = 1s;
 constexpr std::size_t most_held_rows = 65536;
 
 constexpr NoteKind crowded_ticks{"reading that came less than a millisecond after the previous one was left out",
                                  "readings that came less than a millisecond after the previous one were left out"};
+constexpr NoteKind renumbered{"GPU has the same index as another in the log, and was given a new one",
+                              "GPUs have the same indices as others in the log, and were given new ones"};
+
+bool are_different_gpus(const Row& a, const Row& b) {
+    const auto differ = [&](std::string Row::* name) {
+        return !(a.*name).empty() && !(b.*name).empty() && a.*name != b.*name;
+    };
+    return a.uuid.empty() || b.uuid.empty() ? differ(&Row::bus) || differ(&Row::host) : differ(&Row::uuid);
+}
 
 } // namespace
 
-Ticks::Ticks(const Options& options, Notes& notes, RecordingInfo& info, ProcessLog& processes,
-             std::optional<Duration> earliest, const Recording::Visitor& visit)
-    : options_(&options), notes_(&notes), info_(&info), processes_(&processes), earliest_(earliest), visit_(&visit) {
-    sample_.host.fill(Reason::not_recorded);
-    sample_.job.readings.fill(Reason::not_recorded);
-}
-
-Result<void> Ticks::add(const GpuRow& row) {
-    RETURN_IF_FAILED(check_times(row));
-    const auto index = devices_.identify(row, *notes_);
-    RETURN_IF_FAILED(index);
-    const bool starts = held_.empty() || starts_tick(row, *index);
-    if (starts && !held_.empty() && (!row.moment || row.moment->time != held_moment_->time)) {
-        RETURN_IF_FAILED(release(row.moment ? std::optional(row.moment->time) : std::nullopt));
-    }
-    if (held_.empty()) {
-        held_moment_ = row.moment;
-        held_place_ = row.place;
-        from_dmon_ = row.from_dmon;
-    }
-    if (starts) {
-        in_tick_.reset();
-        ++held_ticks_;
-    }
-    held_.push_back({*index, starts, row.state});
-    in_tick_.set(static_cast<std::size_t>(*index));
-    last_index_ = *index;
-    last_row_time_ = row.moment ? row.moment->time : 0s;
-    return {};
-}
-
-Result<void> Ticks::check_times(const GpuRow& row) const {
-    const auto kind = [](const std::optional<RowTime>& moment) -> std::string_view {
-        if (!moment) {
-            return "no time";
+Result<int> Ticks::identify(const Row& row) {
+    // A UUID that two indices share has been blanked out for sharing the log, so it only counts against an index.
+    auto index = static_cast<std::size_t>(row.index.value_or(0));
+    if (!row.index || (index < known_.size() && are_different_gpus(known_[index].first, row))) {
+        const auto is_same = [&](const Row& known) {
+            return !are_different_gpus(known, row) &&
+                   ((!row.uuid.empty() && known.uuid == row.uuid) || (!row.bus.empty() && known.bus == row.bus) ||
+                    (!row.host.empty() && known.index == row.index));
+        };
+        index = static_cast<std::size_t>(std::ranges::find_if(known_, is_same, &Known::first) - known_.begin());
+        if (row.index && index == known_.size()) {
+            notes_->count(renumbered, row.place, row.uuid);
         }
-        return moment->dated ? "a date" : "a time without a date";
-    };
-    if (!held_.empty() && kind(row.moment) != kind(held_moment_)) {
-        return fail(formatted("The row on {} has {}, but the rows before it have {}.", row.place.text(),
-                              kind(row.moment), kind(held_moment_)),
-                    "Split the log there, and import the parts one at a time.");
     }
-    if (held_.size() == most_held_rows) {
-        return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
-                              most_held_rows, held_place_.text()),
-                    "Skip the time column by writing - for it in --columns, and give --interval.");
+    if (index >= most_gpus) {
+        return fail(
+            formatted("The GPU's index on {} is {}, and the limit is {}.", row.place.text(), index, most_gpus - 1),
+            "Import each machine's rows separately. If that column is not an index, write - for it in --columns.");
     }
-    return {};
+    known_.resize(std::max(known_.size(), index + 1));
+    auto& [device, first, files] = known_[index];
+    if (files.empty() && row.moment && row.moment->stepped_back) {
+        return fail(formatted("The time jumps back on {}, where the rows of another GPU begin.", row.place.text()),
+                    "Sort the rows by time, or put each GPU's rows in a separate file.");
+    }
+    if (files.empty() || (first.uuid.empty() && !row.uuid.empty()) || (first.name.empty() && !row.name.empty())) {
+        first = row;
+        // nvidia-smi gives the PCI domain eight digits, and sysfs four.
+        device = {static_cast<int>(index), row.uuid, row.name,
+                  lower_case(row.bus.substr(row.bus.find(':') == 8 && row.bus.starts_with("0000") ? 4 : 0))};
+    }
+    // A GPU may go on in another file. If it comes back to an earlier one, the files are of different machines.
+    if (const auto file = std::ranges::find(files, row.place.path); file == files.end()) {
+        files.push_back(row.place.path);
+    } else if (*file != files.back()) {
+        return fail(formatted("{} and {} overlap in time: both have rows for GPU {}. See line {} of the first file.",
+                              row.place.path, files.back(), index, row.place.line),
+                    "Import them one at a time.");
+    }
+    return device.index;
 }
 
 /// Each row has a stamp of its own, some milliseconds after the last, so equal times do not make a tick.
-bool Ticks::starts_tick(const GpuRow& row, int index) const {
-    if (in_tick_.test(static_cast<std::size_t>(index))) {
+bool Ticks::starts_tick(const Row& row) const {
+    if (held_.empty() || in_tick_.test(static_cast<std::size_t>(*row.index))) {
         return true;
     }
-    if (!row.moment) {
-        return false;
-    }
     // The tick before has lost this GPU's row, or the log began in the middle of it.
-    const Duration gap = row.moment->time - last_row_time_;
-    return row.moment->stepped_back || gap >= (index < last_index_ ? 100ms : 2s);
+    const Row& last = held_.back();
+    return row.moment && last.moment &&
+           (row.moment->stepped_back || row.moment->time - last.moment->time >= (row.index < last.index ? 100ms : 2s));
 }
 
-Result<Ticks::Spacing> Ticks::count_out() {
-    if (!options_->interval && released_ticks_ == 1) {
-        if (!from_dmon_) {
-            return fail(
-                formatted("{} has no timestamp column, so the time between its rows is unknown.", held_place_.path),
-                "Give it with --interval, such as --interval 1s.");
+Result<void> Ticks::add(Row row) {
+    RETURN_IF_FAILED(identify(row).map([&](int index) { row.index = index; }));
+    row.starts_block = starts_tick(row);
+    counts_ticks_ = counts_ticks_ || !row.moment || row.moment->guessed;
+    if (!held_.empty() && row.starts_block) {
+        std::optional<RowTime>& held = held_.front().moment;
+        const bool same_time = !counts_ticks_ && row.moment->time == held->time;
+        if (same_time && row.has_old_stamp) {
+            held->resolution = 24h;
         }
-        notes_->add("The log has no times, so dmon's default of 1 s between readings was assumed. Use --interval if "
-                    "that is wrong.");
+        counts_ticks_ = counts_ticks_ || row.moment->dated != held->dated ||
+                        (same_time && held->resolution > 1s && !interval_ && !row.from_dmon);
+        if (counts_ticks_ || !same_time) {
+            RETURN_IF_FAILED(release(counts_ticks_ ? std::nullopt : std::optional(row.moment->time)));
+            row.moment = counts_ticks_ ? std::nullopt : row.moment;
+        }
     }
-    return Spacing{.first = released_ticks_ * std::max(options_->interval.value_or(dmon_interval), shortest_gap)};
+    if (held_.size() == most_held_rows) {
+        return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
+                              most_held_rows, held_.front().place.text()),
+                    "Skip the time column by writing - for it in --columns, and give --interval.");
+    }
+    if (row.starts_block) {
+        in_tick_.reset();
+        ++held_ticks_;
+    }
+    in_tick_.set(static_cast<std::size_t>(*row.index));
+    held_.push_back(std::move(row));
+    return {};
 }
 
-Result<Ticks::Spacing> Ticks::spread(std::optional<Duration> next_time) {
-    const Duration time = held_moment_->time;
-    const Duration resolution = held_moment_->resolution;
-    if (held_ticks_ == 1 || resolution <= shortest_gap) {
-        return Spacing{.first = time};
+std::pair<Duration, Duration> Ticks::first_time_and_step(std::optional<Duration> next_time) {
+    const Row& first = held_.front();
+    if (!first.moment && last_shown_) {
+        if (!interval_) {
+            info_->has_durations = info_->has_durations && first.from_dmon;
+            notes_->add(
+                first.from_dmon
+                    ? "The log has no times, so dmon's default of 1 s between readings was assumed. Use --interval if "
+                      "that is wrong."
+                    : "The log does not show how far apart its readings are, so only means and peaks are given. For "
+                      "the duration, the energy and a verdict, give that time, as in --interval 1s.");
+        }
+        return {info_->start.to_unix(*last_shown_) + std::max<Duration>(interval_.value_or(1s), shortest_gap), {}};
     }
-    if (resolution > 1s && !options_->interval) {
-        return fail(formatted("{} readings have the same time as {}, because the timestamps have no seconds.",
-                              held_ticks_, held_place_.text()),
-                    "Give the time between them with --interval, such as --interval 1s.");
+    const RowTime moment = first.moment.value_or(RowTime());
+    if (held_ticks_ == 1 || moment.resolution <= shortest_gap) {
+        return {moment.time, {}};
     }
     notes_->add("Some readings have the same timestamp. They were spaced evenly in time.");
-    const Duration span = next_time > time ? std::min(resolution, *next_time - time) : resolution;
-    const Duration step = std::min(span / held_ticks_, options_->interval.value_or(span));
+    const Duration span =
+        next_time > moment.time ? std::min(moment.resolution, *next_time - moment.time) : moment.resolution;
+    const Duration step = std::min<Duration>(span / held_ticks_, interval_.value_or(1s));
     // A log starts somewhere within its first stamp, and runs on to the end of it.
-    const bool ends_span = released_ticks_ == 0 && next_time;
-    return Spacing{.first = ends_span && options_->interval ? time + span - held_ticks_ * step : time, .step = step};
+    const bool ends_span = !last_shown_ && next_time && interval_ && moment.resolution < 24h;
+    return {ends_span ? moment.time + span - held_ticks_ * step : moment.time, step};
 }
 
 Result<void> Ticks::release(std::optional<Duration> next_time) {
-    const auto spacing = held_moment_ ? spread(next_time) : count_out();
-    RETURN_IF_FAILED(spacing);
-    if (released_ticks_ == 0) {
-        info_->has_wall_clock = held_moment_ && held_moment_->dated;
-        info_->start.unix_time = std::min(spacing->first, earliest_.value_or(spacing->first));
+    const auto [first, step] = first_time_and_step(next_time);
+    const RowTime moment = held_.front().moment.value_or(RowTime());
+    if (!last_shown_) {
+        info_->has_wall_clock = moment.dated;
+        info_->start.unix_time = std::min(first, earliest_.value_or(first));
         sample_.anchor = info_->start;
+        sample_.host.fill(Reason::not_recorded);
+        sample_.job.readings.fill(Reason::not_recorded);
     }
-    RETURN_IF_FAILED(processes_->read_up_to(held_moment_ ? held_moment_->time : 0s));
-    auto held = held_.begin();
+    RETURN_IF_FAILED(processes_->read_up_to(moment.time));
+    auto end = held_.begin();
     for (std::int64_t tick = 0; tick < held_ticks_; ++tick) {
-        const auto end = std::find_if(held + 1, held_.end(), [](const Held& each) { return each.starts_tick; });
-        const Instant time = info_->start.instant + (spacing->first + tick * spacing->step - info_->start.unix_time);
+        const auto begin = std::exchange(end, std::ranges::find_if(end + 1, held_.end(), &Row::starts_block));
+        const Instant time = info_->start.instant + (first + tick * step - info_->start.unix_time);
         if (last_shown_ && time < *last_shown_ + shortest_gap) {
-            notes_->count(crowded_ticks, held_place_);
-        } else {
-            std::for_each(held, end, [&](const Held& each) { apply(each, time); });
-            processes_->fill(sample_, tick, held_ticks_);
-            show(time);
+            notes_->count(crowded_ticks, begin->place);
+            continue;
         }
-        held = end;
+        std::for_each(begin, end, [&](Row& row) { apply(row, time); });
+        processes_->fill(sample_, tick, held_ticks_);
+        if (last_shown_) { // Six bits of each gap give their median to about 3%.
+            const auto length = static_cast<std::uint64_t>((time - *last_shown_).count());
+            const int dropped_bits = std::max(static_cast<int>(std::bit_width(length)) - 6, 0);
+            auto& [count, sum] = gaps_[length >> dropped_bits << dropped_bits];
+            ++count;
+            sum += time - *last_shown_;
+        }
+        last_shown_ = sample_.time = time;
+        ++info_->health.ticks;
+        sample_.driver = info_->driver;
+        (*visit_)(sample_);
     }
-    released_ticks_ += std::exchange(held_ticks_, 0);
+    held_ticks_ = 0;
     held_.clear();
     return {};
 }
 
-void Ticks::apply(const Held& held, Instant time) {
+void Ticks::apply(Row& row, Instant time) {
     auto gpu =
-        std::ranges::lower_bound(sample_.gpus, held.index, {}, [](const auto& each) { return each.device.index; });
-    if (gpu == sample_.gpus.end() || gpu->device.index != held.index) {
-        gpu =
-            sample_.gpus.insert(gpu, {.processes_unknown = Reason::not_recorded, .xids_unknown = Reason::not_recorded});
+        std::ranges::lower_bound(sample_.gpus, *row.index, {}, [](const auto& each) { return each.device.index; });
+    if (gpu == sample_.gpus.end() || gpu->device.index != row.index) {
+        gpu = sample_.gpus.insert(gpu, {.xids_unknown = Reason::not_recorded});
     }
-    gpu->device = devices_[held.index];
+    bool lost = false;
+    for (const GpuMetric metric : GpuMetric::all()) {
+        const Reason reason = row.readings[metric].reason();
+        const bool is_hidden = row.mig && reason == Reason::unsupported && metric.info().unit == Unit::percent &&
+                               metric != GpuMetric("fan_percent");
+        gpu->readings[metric] = is_hidden ? Reason::mig : row.readings[metric];
+        lost = lost || reason == Reason::lost;
+    }
+    gpu->device = known_[static_cast<std::size_t>(*row.index)].device;
     gpu->read_at = time;
-    gpu->readings = held.state.readings;
-    gpu->mig = held.state.mig;
-    if (!gpu->properties && held.state.highest_clock_mhz.known()) {
-        gpu->properties =
-            std::make_shared<const Properties>(Properties{.max_sm_clock_mhz = held.state.highest_clock_mhz});
+    gpu->mig = row.mig;
+    gpu->processes_unknown = row.processes ? Reason::none : Reason::not_recorded;
+    if (row.processes || !processes_->has_files()) {
+        gpu->processes = std::move(row.processes).value_or(std::vector<Process>());
     }
-    gpu->status = held.state.lost ? GpuStatus::lost : GpuStatus::ok;
-    gpu->problem.cause = held.state.lost ? "the log says that it is lost" : "";
-}
-
-void Ticks::show(Instant time) {
-    if (last_shown_) {
-        typical_gap_.add(time - *last_shown_);
+    if (!gpu->properties && row.highest_clock_mhz.known()) {
+        gpu->properties = std::make_shared<const Properties>(Properties{.max_sm_clock_mhz = row.highest_clock_mhz});
     }
-    last_shown_ = time;
-    ++info_->health.ticks;
-    sample_.time = time;
-    sample_.driver.version = info_->driver.version;
-    (*visit_)(sample_);
+    gpu->status = lost ? GpuStatus::lost : GpuStatus::ok;
+    gpu->problem.cause = lost ? "the log says that it is lost" : "";
 }
 
 Result<void> Ticks::finish() {
+    if (interval_ && held_.front().moment && held_.front().moment->resolution < 1s) {
+        notes_->add("The log has timestamps, so --interval does not change its times.");
+    }
     RETURN_IF_FAILED(release(std::nullopt));
     info_->end = *last_shown_;
-    info_->interval = typical_gap_.get().value_or(options_->interval.value_or(dmon_interval));
-    if (options_->interval && held_moment_ && held_moment_->resolution < 1s) {
-        notes_->add("The log has timestamps, so --interval does not change its times.");
+    info_->interval = interval_.value_or(1s);
+    for (std::int64_t seen = 0; const auto& [length, gaps] : gaps_) {
+        if (2 * std::exchange(seen, seen + gaps.first) < info_->health.ticks - 1) {
+            info_->interval = std::chrono::round<std::chrono::milliseconds>(gaps.second / gaps.first);
+        }
     }
     return processes_->read_up_to(Duration::max());
 }

@@ -1,12 +1,8 @@
 #pragma once
 
 #include <bitset>
-#include <optional>
-#include <vector>
 
 #include "inputs/logs/cudamon.hpp"
-#include "inputs/logs/devices.hpp"
-#include "inputs/logs/typical_gap.hpp"
 
 namespace gpuscope::logs {
 
@@ -15,54 +11,45 @@ class Ticks {
 public:
     /// `earliest` is when the log began if that may be before its first tick. The references must outlive it.
     Ticks(const Options& options, Notes& notes, RecordingInfo& info, ProcessLog& processes,
-          std::optional<Duration> earliest, const Recording::Visitor& visit);
+          std::optional<Duration> earliest, const Recording::Visitor& visit)
+        : interval_(options.interval), notes_(&notes), info_(&info), processes_(&processes), earliest_(earliest),
+          visit_(&visit) {}
 
-    Result<void> add(const GpuRow& row);
+    Result<void> add(Row row);
     /// Shows the last ticks, and completes `info`.
     Result<void> finish();
 
 private:
-    struct Held {
-        int index = 0;
-        bool starts_tick = false;
-        LoggedState state;
-    };
-    /// Where in time the held ticks go.
-    struct Spacing {
-        Duration first{};
-        Duration step{};
+    /// A GPU that the log has named. Each keeps the index that it first had.
+    struct Known {
+        Device device;
+        Row first; ///< with its names as they are written
+        std::vector<std::string_view> files;
     };
 
-    [[nodiscard]] Result<void> check_times(const GpuRow& row) const;
-    [[nodiscard]] bool starts_tick(const GpuRow& row, int index) const;
+    Result<int> identify(const Row& row);
+    [[nodiscard]] bool starts_tick(const Row& row) const;
     Result<void> release(std::optional<Duration> next_time);
-    Result<Spacing> count_out();
-    Result<Spacing> spread(std::optional<Duration> next_time);
-    void apply(const Held& held, Instant time);
-    void show(Instant time);
+    std::pair<Duration, Duration> first_time_and_step(std::optional<Duration> next_time);
+    void apply(Row& row, Instant time);
 
-    const Options* options_;
+    std::optional<Duration> interval_;
     Notes* notes_;
     RecordingInfo* info_;
     ProcessLog* processes_;
     std::optional<Duration> earliest_;
     const Recording::Visitor* visit_;
-    Devices devices_;
+    std::vector<Known> known_; ///< by index
 
     // The ticks that share one stamp wait here, since their times depend on how many they are.
-    std::vector<Held> held_;
+    std::vector<Row> held_; ///< `starts_block` marks the first row of each
     std::int64_t held_ticks_ = 0;
-    std::optional<RowTime> held_moment_;
-    Place held_place_;
-    bool from_dmon_ = false;
-
     std::bitset<most_gpus> in_tick_;
-    int last_index_ = 0;
-    Duration last_row_time_{};
+    bool counts_ticks_ = false; ///< The log has no times, or they have proved useless.
 
-    std::int64_t released_ticks_ = 0;
     std::optional<Instant> last_shown_;
-    TypicalGap typical_gap_;
+    std::map<std::uint64_t, std::pair<std::int64_t, Duration>>
+        gaps_; ///< the count and sum of those of about one length
     Sample sample_;
 };
 

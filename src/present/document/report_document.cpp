@@ -99,15 +99,16 @@ std::string readings_text(const RecordingInfo& info) {
     const auto trouble = [](std::int64_t count, std::string_view one, std::string_view many) {
         return count > 0 ? counted(static_cast<std::size_t>(count), one, many) : "";
     };
-    return dotted({"every " + duration_text(info.interval),
-                   health.cpu_seconds && info.end > info.start.instant
-                       ? formatted("{} recorder used {:.2f}% of a core", recorders > 1 ? "each" : "the",
-                                   100 * *health.cpu_seconds / recorders / info.seconds_at(info.end))
-                       : "",
-                   trouble(health.late_ticks, "reading was late", "readings were late"),
-                   trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
-                   trouble(health.dropped_samples, "sample was not written", "samples were not written"),
-                   trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
+    return dotted(
+        {info.has_durations ? "every " + duration_text(info.interval) : formatted("{} at unknown times", health.ticks),
+         health.cpu_seconds && info.end > info.start.instant
+             ? formatted("{} recorder used {:.2f}% of a core", recorders > 1 ? "each" : "the",
+                         100 * *health.cpu_seconds / recorders / info.seconds_at(info.end))
+             : "",
+         trouble(health.late_ticks, "reading was late", "readings were late"),
+         trouble(health.dropped_readings, "implausible value was dropped", "implausible values were dropped"),
+         trouble(health.dropped_samples, "sample was not written", "samples were not written"),
+         trouble(health.ignored_marks, "mark was ignored", "marks were ignored")});
 }
 
 Section about_section(const Report& report) {
@@ -126,7 +127,8 @@ Section about_section(const Report& report) {
                                                  : subject,
               {shortened(info.command, longest_command), Tone::strong, Cell::Look::code});
     facts.add("Directory", {.text = shortened(info.directory, longest_command), .look = Cell::Look::code});
-    facts.add("Time", {dotted({start_text(info), duration_text(info.end - info.start.instant), range_text(report)})});
+    facts.add("Time", {dotted({start_text(info), info.has_durations ? duration_text(info.end - info.start.instant) : "",
+                               range_text(report)})});
     facts.add("End", {ending.text, ending.tone});
     if (const Team* const team = info.team.get()) {
         facts.add("Tasks", {dotted({team->job.empty() ? "" : "job " + team->job,
@@ -151,7 +153,7 @@ Facts totals_of(const Report& report, bool with_utilisation) {
     const GpuFigures gpus = gpu_figures(report.usage, report);
     const Reading cpu = report.usage.job["cpu_percent"].mean;
     Facts facts{.are_totals = true};
-    facts.add("Time", time_cell(to_seconds(report.to - report.from)));
+    facts.add("Time", report.info.has_durations ? time_cell(to_seconds(report.to - report.from)) : Cell());
     if (with_utilisation) {
         facts.add("Mean utilisation", reading_cell(gpus.utilization_percent, Unit::percent));
         facts.add("Mean SM activity", reading_cell(gpus.sm_active_percent, Unit::percent));

@@ -127,8 +127,8 @@ Json facts_of(const RecordingInfo& info) {
             {"exit_code", optional(info.exit_code)},
             {"signal", optional(info.signal)},
             {"start_time", info.has_wall_clock ? Json(utc_text(info.start.unix_time)) : Json()},
-            {"duration_seconds", info.seconds_at(info.end)},
-            {"interval_seconds", to_seconds(info.interval)},
+            {"duration_seconds", info.has_durations ? Json(info.seconds_at(info.end)) : Json()},
+            {"interval_seconds", info.has_durations ? Json(to_seconds(info.interval)) : Json()},
             {"command", text(info.command)},
             {"directory", text(info.directory)},
             {"pid", optional(info.pid)},
@@ -153,7 +153,7 @@ Json facts_of(const RecordingInfo& info) {
 Json report_object(const Report& report) {
     const RecordingInfo& info = report.info;
     Json document = merged({{"schema", schema}}, facts_of(info));
-    document["duration_seconds"] = to_seconds(report.to - report.from);
+    document["duration_seconds"] = info.has_durations ? Json(to_seconds(report.to - report.from)) : Json();
     document["from_seconds"] = info.seconds_at(report.from);
     document.update(diagnosis_json(report.diagnosis, info));
     document["has_stacks"] = report.profile != nullptr;
@@ -193,6 +193,8 @@ std::string report_json(const Report& report) {
 
 std::string report_json_with_document(const Report& report, std::string_view name) {
     Json object = report_object(report);
+    object["duration_seconds"] =
+        to_seconds(report.to - report.from); // The page's plots need it, even if it is nominal.
     object["document"] = doc::report_document(report, name);
     object["diagnosis_blocks"] =
         diagnosis_blocks_json(report.diagnosis, report.info.start.instant, {report.info.directory, report.profile});

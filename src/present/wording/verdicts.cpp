@@ -77,6 +77,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
      .evidence = "[Other programs had the GPU for {others_percent} of the time. ]So it is unknown how the job would run alone."},
     {.form = "hang", .title = "The job was stalled for {unknown_percent} of {period}"},
     {.form = "unexplained", .title = "{worked}. What it waited for in between is unknown", .evidence = "There are no readings of the CPU and the disks for that time.", .advice = "{follow_job}"},
+    {.form = "untimed", .title = "There is no verdict, because the log has no usable times"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
      .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_seconds} of {total_seconds}.]]",
      .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log `utilization.gpu` too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},

@@ -1,0 +1,375 @@
+// Tables with a row on each line: nvidia-smi's CSV, dmon and pmon, CudaMon's files, and those of people's own scripts.
+
+#include <algorithm>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "inputs/logs/layout.hpp"
+
+namespace gpuscope::logs {
+namespace {
+
+constexpr std::size_t most_layouts = 64;
+constexpr std::size_t longest_step_name = 1024;
+
+constexpr NoteKind other_lines{"line that is not a data row was skipped", "lines that are not data rows were skipped"};
+constexpr NoteKind cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
+constexpr NoteKind wide_lines{"row with too many cells was skipped", "rows with too many cells were skipped"};
+constexpr NoteKind timeless_rows{"row whose time cannot be read was skipped",
+                                 "rows whose time cannot be read were skipped"};
+constexpr NoteKind foreign_rows{"row from a different kind of table was skipped",
+                                "rows from a different kind of table were skipped"};
+constexpr NoteKind early_rows{"row above the first header was read with that header's columns",
+                              "rows above the first header were read with that header's columns"};
+constexpr NoteKind broken_cells{"cell has several lines, of which the first was read",
+                                "cells have several lines, of which the first was read"};
+constexpr NoteKind doubtful_cells{"number was left out because its line is unfinished, so digits may be missing",
+                                  "numbers were left out because their lines are unfinished, so digits may be missing"};
+
+class Csv : public Format {
+public:
+    explicit Csv(Output& output) : Format(output) {
+        auto first = first_layout(out);
+        if (!first) {
+            out.failure = first.error();
+            return;
+        }
+        layout_ = &layouts_.emplace_back(std::move(*first));
+        out.content = layout_->content;
+        before_header_ = !layout_->header.empty();
+        // One date at the top says nothing about the rows' times.
+        has_date_lines_ = !is_timed() && std::ranges::count_if(out.ahead, [&](const Line& line) {
+                                             split_cells(line.text, layout_->separator, cells_);
+                                             return may_be_date_line(line.text) && find_stamp(line.text);
+                                         }) > 1;
+    }
+
+    void take(const Line& line) override {
+        if (line.too_long) {
+            out.refuse(no_log(out.place.path,
+                              formatted("line {} is longer than the limit of {} bytes", line.number, longest_line)));
+            return;
+        }
+        // A quoted cell may hold line ends. But a line that was cut inside quotes must not swallow the next row.
+        const bool is_row =
+            !unclosed_.text.empty() && split_cells(line.text, layout_->separator, cells_) && layout_->fits(cells_);
+        if (unclosed_.text.empty() || is_row || unclosed_.text.size() > longest_line) {
+            drop_unclosed();
+            take_line(line, unwrapped(line.text));
+            return;
+        }
+        const Line joined{std::exchange(unclosed_.text, "") + "\n" + line.text, unclosed_.number, line.ended};
+        out.place.line = joined.number;
+        take_line(joined, joined.text);
+    }
+
+    void finish() override {
+        drop_unclosed();
+        if (!has_rows_ && out.content < Content::job_processes) {
+            out.refuse(
+                first_misfit_.value_or(fail(formatted("{} has a header, but no row of readings.", out.place.path),
+                                            "Check that the program that writes it was running.")));
+        }
+    }
+
+private:
+    void drop_unclosed() {
+        if (!unclosed_.text.empty()) {
+            out.notes.count(cut_lines, {out.place.path, unclosed_.number}, std::exchange(unclosed_.text, ""));
+        }
+    }
+
+    [[nodiscard]] bool is_timed() const { return layout_->find(Role::time) || layout_->find(Role::date); }
+
+    [[nodiscard]] bool is_readable() const {
+        return layout_->fits(cells_) && std::ranges::all_of(layout_->order, [&](std::size_t i) {
+                   const Column& column = layout_->columns[i];
+                   return column.role == Role::metric
+                              ? !cells_[i].empty() &&
+                                    parse_quantity(cells_[i], column.scale, layout_->separator).readable()
+                              : column.role != Role::clock_reason || cells_[i].ends_with("Active") ||
+                                    cells_[i].starts_with('[');
+               });
+    }
+
+    /// A longer line with a time is a message, unless it is the title that `watch` gives its screen.
+    [[nodiscard]] bool may_be_date_line(std::string_view text) const {
+        return (text.size() < 80 || text.starts_with("Every ")) && !is_readable();
+    }
+
+    void take_line(const Line& line, std::string_view text) {
+        if (is_blank(text)) {
+            return;
+        }
+        const bool closed = split_cells(text, layout_->separator, cells_);
+        const bool has_number = std::ranges::any_of(cells_, starts_with_digit);
+        const bool commented = cells_[0].starts_with('#');
+        if (cells_.size() > most_columns) {
+            out.refuse(
+                fail(formatted("There are more columns on {} than the limit of {}.", out.place.text(), most_columns),
+                     "Keep only the columns that you need, for example with `cut`."));
+        } else if (!closed && (has_number || cells_.size() == 1)) {
+            unclosed_ = {std::string(text), line.number};
+        } else if (take_header(line, text, has_number) ||
+                   (has_date_lines_ && may_be_date_line(text) && out.take_time(text))) {
+            return;
+        } else if (commented || (!has_number && !is_readable())) {
+            out.notes.count(other_lines, out.place, text);
+        } else if (layout_->content != out.content) {
+            out.notes.count(foreign_rows, out.place, text);
+        } else if (const auto stamp = layout_->fits(cells_) ? read_stamp() : std::nullopt;
+                   !layout_->fits(cells_) || (is_timed() && !stamp) || (before_header_ && !is_readable())) {
+            take_misfit(line, text);
+        } else if (is_cut(line, text)) {
+            out.notes.count(cut_lines, out.place, text);
+        } else {
+            std::ranges::for_each(layout_->gpus, [&](int gpu) { take_row(stamp, gpu, text); });
+        }
+    }
+
+    /// True if the line is a header, or belongs to one.
+    bool take_header(const Line& line, std::string_view text, bool has_number) {
+        auto known = std::ranges::find(layouts_, text, [](const Layout& each) { return unwrapped(each.header); });
+        if (known == layouts_.end()) {
+            if (has_number || (layout_->dmon && text.starts_with('#') && contains(text, "Idx")) || take_units()) {
+                return !has_number;
+            }
+            // A broken driver gives the same message at every tick, and a job's messages mostly hold numbers.
+            static const Pattern number(R"([ =:]\d)");
+            const bool is_new =
+                line.ended && !before_header_ && !number.is_in(text) && std::exchange(last_message_, text) != text;
+            auto layout = is_new ? header_layout({std::string(text), line.number}, out) : std::nullopt;
+            // A header that fits no row, or whose names say nothing, leaves the layout that was found without it.
+            const bool is_useless = layout && !has_rows_ && (layout->content == Content::other || layout->rows == 0);
+            if (!layout || is_useless || (layout->columns.size() == 1 && layout->rows == 0)) {
+                return is_useless;
+            }
+            layouts_.resize(std::min(layouts_.size(), most_layouts));
+            known = layouts_.insert(layouts_.end(), std::move(*layout));
+        }
+        noted_ = noted_ && layout_ == &*known;
+        layout_ = &*known;
+        before_header_ = had_unit_ = false;
+        out.block_is_new = true;
+        widest_cell_ = 0;
+        return true;
+    }
+
+    /// A spreadsheet may have the units in a row below the header.
+    bool take_units() {
+        const auto unit_of = [](std::string_view cell) {
+            return parse_unit(cell.size() > 2 && contains("[(", cell.substr(0, 1)) ? cell.substr(1, cell.size() - 2)
+                                                                                   : cell);
+        };
+        if (!out.block_is_new ||
+            !std::ranges::all_of(cells_, [&](std::string_view cell) { return cell.empty() || unit_of(cell); })) {
+            return false;
+        }
+        for (std::size_t i = 0; i < std::min(cells_.size(), layout_->columns.size()); ++i) {
+            Scale& scale = layout_->columns[i].scale;
+            scale =
+                unit_of(cells_[i]).value_or(Scale()).unit == scale.unit ? unit_of(cells_[i]).value_or(scale) : scale;
+        }
+        return true;
+    }
+
+    [[nodiscard]] std::optional<Stamp> read_stamp() const {
+        const std::string_view date = layout_->cell(cells_, Role::date);
+        const std::string_view time = layout_->cell(cells_, Role::time);
+        if (const Column* const column = layout_->find(Role::time);
+            column != nullptr && column->scale.unit == Unit::seconds) {
+            return parse_elapsed(time, column->scale.factor);
+        }
+        const auto joined = date.empty() ? std::nullopt : parse_stamp(trim(formatted("{} {}", date, time)));
+        const auto stamp = joined || time.empty() ? joined : parse_stamp(time);
+        return date.empty() || joined || (stamp && stamp->day) ? stamp : std::nullopt;
+    }
+
+    /// A logger that is killed stops anywhere, but an editor also drops a file's last line end. So this compares the
+    /// last cell with those before. A number that may have lost digits is blanked.
+    bool is_cut(const Line& line, std::string_view text) {
+        const Column& column = layout_->columns.back();
+        std::string_view& cell = cells_[layout_->columns.size() - 1];
+        const bool is_number = column.role == Role::metric && starts_with_digit(cell);
+        const bool has_unit = is_number && !is_digit(cell.back());
+        const bool lost_unit = std::exchange(had_unit_, has_unit) && is_number && !has_unit;
+        const bool is_narrow = std::exchange(widest_cell_, std::max(widest_cell_, cell.size())) > cell.size();
+        const bool full_width = layout_->separator == ' ' &&
+                                (std::exchange(last_length_, text.size()) == text.size() || text.ends_with(' '));
+        if (line.ended || lost_unit || full_width || cells_.size() > layout_->columns.size() || text.ends_with('"')) {
+            last_cell_ = cell;
+            return lost_unit;
+        }
+        if (cell.empty() || column.role != Role::metric) {
+            return cell.empty() ? !last_cell_.empty()
+                                : is_narrow && (column.role <= Role::bus || column.role == Role::pid);
+        }
+        const Quantity quantity = parse_quantity(cell, column.scale, layout_->separator);
+        if (quantity.form == Form::bare && !is_whole_number(column, cell, quantity.reading.value())) {
+            out.notes.count(doubtful_cells, out.place, std::exchange(cell, ""));
+        }
+        return !quantity.readable();
+    }
+
+    /// Whether no further digit can have followed.
+    [[nodiscard]] bool is_whole_number(const Column& column, std::string_view cell, double value) const {
+        const MetricInfo& info = column.metric.info();
+        if (const std::size_t exponent = cell.find_first_of("eE");
+            info.unit == Unit::clock_reasons || exponent != std::string_view::npos) {
+            return info.unit == Unit::clock_reasons ? cell.size() == 18
+                                                    : cell.size() - exponent >= std::string_view("e+09").size();
+        }
+        if (info.kind == Kind::state && cell == last_cell_ && info.unit != Unit::count) {
+            return true;
+        }
+        // nvidia-smi gives watts two decimals, and nothing else any.
+        const bool has_decimals = info.unit == Unit::watts && column.scale.factor == 1 && !layout_->dmon;
+        if (has_decimals || decimals_of(cell) > 0 || decimals_of(last_cell_) > 0) {
+            return has_decimals && decimals_of(cell) >= std::max<std::size_t>(2, decimals_of(last_cell_));
+        }
+        double most = info.max;
+        for (const std::size_t i : layout_->order) {
+            if (const Column& total = layout_->columns[i];
+                info.unit == Unit::bytes && &total != &column && total.metric == GpuMetric("memory_total_bytes")) {
+                most = parse_quantity(cells_[i], total.scale, layout_->separator).reading.value_or(most);
+            }
+        }
+        return value == 0 || value * 10 > most;
+    }
+
+    void take_row(const std::optional<Stamp>& stamp, int gpu, std::string_view text) {
+        const Layout& layout = *layout_;
+        Row row = out.new_row();
+        for (const std::size_t i : layout.order) {
+            const Column& column = layout.columns[i];
+            const std::string_view cell =
+                column.role == Role::metric ? trim(cells_[i].substr(0, cells_[i].find('\n'))) : cells_[i];
+            // With no time to vouch for it, a line that starts with a word for a number is a title or a total.
+            const bool is_title = i == 0 && !stamp && column.role == Role::metric &&
+                                  !parse_quantity(cell, column.scale, layout.separator).readable();
+            const Form form = column.role < Role::metric || (column.gpu == gpu && !is_title)
+                                  ? out.set(row, column, cell, layout.separator)
+                                  : Form::bare;
+            if (is_title || form == Form::wrong_unit ||
+                (column.role == Role::index && !row.index && !layout.find(Role::uuid))) {
+                out.notes.count(other_lines, out.place, text);
+                note_misfit(formatted("{} on line {} {} the column {}", excerpt(cell), out.place.line,
+                                      form == Form::wrong_unit ? "is in the wrong unit for" : "does not fit",
+                                      excerpt(column.name)));
+                out.block_is_new = row.starts_block;
+                return;
+            }
+            if (cell.size() < cells_[i].size()) {
+                out.notes.count(broken_cells, out.place, cells_[i]);
+            }
+        }
+        row.index = gpu >= 0 ? gpu : row.index;
+        row.stamp = stamp ? stamp : row.stamp;
+        row.from_dmon = layout.dmon && out.content == Content::gpus;
+        if (out.content ==
+            Content::steps) { // R's write.table escapes a quote with a backslash unless it is told to double it.
+            row.name = boost::replace_all_copy(
+                std::string(layout.cell(cells_, Role::step).substr(0, longest_step_name)), "\"\"", "\"");
+            boost::replace_all(row.name, "\\\"", "\"");
+        } else if (out.content != Content::gpus) {
+            take_process(row);
+        }
+        if (before_header_) {
+            out.notes.count(early_rows, out.place);
+        }
+        row_start_ = stamp && stamp->day && layout.columns[0].role == Role::time ? cells_[0].substr(0, 5) : "";
+        note_columns();
+        has_rows_ = true;
+        out.rows.push_back(std::move(row));
+    }
+
+    void take_process(Row& row) const {
+        const auto cell = [&](Role role) { return layout_->cell(cells_, role); };
+        add_process(row, cell(Role::pid), cell(Role::program), cell(Role::process_type),
+                    row.readings["memory_used_bytes"]);
+        for (Process& process : *row.processes) {
+            process.readings["utilization_percent"] = row.readings["utilization_percent"];
+            if (out.content == Content::job_processes) {
+                const bool in_job =
+                    cell(Role::tracked_pid) == "TRUE" || parse_whole(cell(Role::tracked_pid), layout_->separator) > 0;
+                process.owner = in_job ? Owner::job : Owner::stranger;
+            }
+        }
+    }
+
+    void note_columns() {
+        for (const Column& column :
+             std::span(layout_->columns).first(std::exchange(noted_, true) ? 0 : layout_->columns.size())) {
+            if (column.role == Role::ignored && !column.clearer_name.empty()) {
+                out.notes.add(formatted("The column {} is ambiguous, and was left out. If it means {}, pass {}.",
+                                        excerpt(column.name), excerpt(column.clearer_name), layout_->suggestion()));
+            } else if (column.role == Role::ignored && column.name != "-") {
+                out.notes.ignore_column(column.name);
+            } else if (column.role == Role::clock_reason &&
+                       std::ranges::none_of(layout_->columns, [](const Column& each) {
+                           return each.scale.unit == Unit::clock_reasons;
+                       })) {
+                out.notes.add("The log has columns for only some of the reasons that lower the clocks. The other "
+                              "reasons are unknown.");
+            }
+        }
+    }
+
+    /// A logger that is killed and started again with >> goes on in the middle of the line that it left.
+    void take_misfit(const Line& line, std::string_view text) {
+        for (const std::string_view start : {std::string_view(layout_->header), {"timestamp,"}, {row_start_}}) {
+            if (const std::size_t at = start.empty() ? 0 : text.rfind(start);
+                at != std::string_view::npos && !is_blank(text.substr(0, at))) {
+                out.notes.count(cut_lines, out.place, text.substr(0, at));
+                take_line(line, text.substr(at));
+                return;
+            }
+        }
+        const std::size_t width = layout_->columns.size();
+        const bool fits = layout_->fits(cells_);
+        const bool is_other = before_header_ || (!starts_with_digit(cells_[0]) && filled(cells_) != width);
+        out.notes.count(is_other                 ? other_lines
+                        : fits                   ? timeless_rows
+                        : filled(cells_) > width ? wide_lines
+                                                 : cut_lines,
+                        out.place, text);
+        if (!before_header_ && !first_misfit_) {
+            fits ? note_misfit(formatted("the time on line {} cannot be read", line.number),
+                               formatted("To do without the times, pass {}.", layout_->suggestion(Role::time)))
+                 : note_misfit(formatted("line {} has {} for {} columns", line.number,
+                                         counted(cells_.size(), "cell", "cells"), width));
+        }
+    }
+
+    void note_misfit(const std::string& clause,
+                     std::string remedy =
+                         "Name the columns in their actual order with --columns, and write - for a column to skip.") {
+        first_misfit_ = first_misfit_.value_or(
+            fail(formatted("No row of {} can be read: {}.", out.place.path, clause), std::move(remedy)));
+    }
+
+    std::deque<Layout> layouts_;
+    Layout* layout_ = nullptr;
+    bool before_header_ = false;
+    bool has_date_lines_ = false;
+    bool has_rows_ = false;
+    bool noted_ = false; ///< the layout's unused columns
+    Cells cells_;
+    Line unclosed_;
+    std::string last_message_; ///< the last line that proved to be no header
+    std::optional<tl::unexpected<Failure>> first_misfit_;
+    // Of the rows before.
+    std::string row_start_; ///< if that is a time
+    std::string last_cell_;
+    std::size_t last_length_ = 0;
+    std::size_t widest_cell_ = 0;
+    bool had_unit_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Format> csv_format(Output& out) {
+    return std::make_unique<Csv>(out);
+}
+
+} // namespace gpuscope::logs

@@ -1,0 +1,132 @@
+// The table that nvidia-smi prints without options. Its lines are found wherever they stand, whatever is around them.
+
+#include <algorithm>
+
+#include "inputs/logs/format.hpp"
+
+namespace gpuscope::logs {
+namespace {
+
+constexpr NoteKind unpaired_lines{"GPU in a table has no readings below its name",
+                                  "GPUs in tables have no readings below their names"};
+
+class SmiTable : public Format {
+public:
+    using Format::Format;
+
+    void take(const Line& line) override {
+        // Inside JSON, as in a notebook, line ends are written \n.
+        std::string_view text = line.text;
+        for (std::size_t end = 0; contains(line.text, "|\\n") && (end = text.find("\\n")) != std::string_view::npos;
+             text.remove_prefix(end + 2)) {
+            take_line(text.substr(0, end));
+        }
+        take_line(text);
+    }
+
+    void finish() override {
+        drop_unpaired();
+        std::ranges::move(std::exchange(gpus_, {}), std::back_inserter(out.rows));
+        in_processes_ = has_names_ = false;
+    }
+
+private:
+    void take_line(std::string_view text) {
+        static const Pattern title(R"(\| *NVIDIA-SMI .*Version: *([\d.]+)(?: +CUDA[A-Z ]* Version: *([\d.]+))?)");
+        static const Pattern task(R"(\A *(\d+|[A-Za-z][\w.-]*|\[[\w,]+\](?:<stdout>)?): *\|)");
+        if (!contains(text, "|")) {
+            out.take_time(text);
+            return;
+        }
+        if (const Cells label = task.find(text); !label.empty() && !out.is_first_machine(label[1])) {
+            return;
+        }
+        if (const Cells versions = contains(text, "NVIDIA-SMI") ? title.find(text) : Cells(); !versions.empty()) {
+            finish();
+            out.block_is_new = true;
+            out.info.driver.version = versions[1].substr(0, 20);
+            out.info.driver.cuda_version = versions[2].substr(0, 20);
+        } else if (contains(text, "rocesses:")) {
+            in_processes_ = true;
+            std::ranges::for_each(gpus_, [](Row& gpu) { gpu.processes.emplace(); });
+        } else if (!take_name(text) && !take_readings(text)) {
+            take_details(text);
+        }
+    }
+
+    bool take_name(std::string_view text) {
+        static const Pattern first_line(
+            R"(\| *(\d{1,3})\.? +([A-Za-z][^|]*?)(?: +(?:On|Off|TCC|WDDM|MCDM|N/A|ERR!))? *\| *(?:(\w+:\w\w:\w\w\.\w)|N/A |ERR!))");
+        const Cells cells = first_line.find(text);
+        if (!cells.empty()) {
+            if (in_processes_ || gpus_.size() >= most_gpus ||
+                std::ranges::count(gpus_, parse_whole(cells[1]), &Row::index) > 0) {
+                finish();
+            }
+            drop_unpaired();
+            named_ = out.new_row();
+            out.set(*named_, "index name pci.bus_id", std::span(cells).subspan(1));
+            has_names_ = true;
+        }
+        return !cells.empty();
+    }
+
+    bool take_readings(std::string_view text) {
+        static const Pattern second_line(
+            R"(\| *(\d+%|N/A|ERR!) +(-?\d+ ?C|N/A|ERR!) +(P\d+|N/A|ERR!) +(?:(\d+W|N/A|ERR!) */ *(\d+W|N/A|ERR!)|[^|]*) *\|)"
+            R"( *(?:(?:\d+% +)?(\d+ ?Mi?B|N/A) */ *(\d+ ?Mi?B|N/A)|[^|]*?) *\| *(\d+%|N/A|ERR!|Not Supported))");
+        const Cells cells = second_line.find(text);
+        if (cells.empty() || (has_names_ && !named_)) {
+            return false;
+        }
+        if (!named_) { // The other lines were filtered out, or were not on the screen.
+            finish();
+        }
+        Row& row = gpus_.emplace_back(named_ ? *std::exchange(named_, {}) : out.new_row());
+        out.set(row, "fan.speed temp pstate pwr power.limit fb memory.total sm", std::span(cells).subspan(1));
+        return true;
+    }
+
+    /// A GPU's third line, a MIG device or a process.
+    void take_details(std::string_view text) {
+        static const Pattern mig_mode(R"(\| *\| *\| *Enabled)");
+        static const Pattern slice(R"(\| +(\d+) +(\d+) +\d+ +\d+ *\| *(\d+MiB) */)");
+        static const Pattern process(
+            R"(\| *(\d+) +(?:(?:N/A|\d+) +(?:N/A|\d+) +)?(\d+) +(?:([CGM](?:\+[CG])*) +)?([^|]*?) *(?<= )(\d+Mi?B|N/A) *\|)");
+        const Cells cells = gpus_.empty() ? Cells() : (in_processes_ ? process : slice).find(text);
+        const auto gpu = cells.empty() ? gpus_.end() : std::ranges::find(gpus_, parse_whole(cells[1]), &Row::index);
+        if (gpu != gpus_.end() && in_processes_) {
+            add_process(*gpu, cells[2], cells[4], cells[3], bytes_in(cells[5]));
+        } else if (gpu != gpus_.end()) {
+            // The instances that share a GPU instance all show its memory.
+            if (std::exchange(last_instance_, cells[2]) != cells[2] ||
+                !gpu->readings["slice_memory_used_bytes"].known()) {
+                Reading& used = gpu->readings["slice_memory_used_bytes"];
+                add_known(used, bytes_in(cells[3]));
+                used = GpuMetric("slice_memory_used_bytes").checked(used);
+            }
+        } else if (!gpus_.empty() && mig_mode.is_in(text)) {
+            gpus_.back().mig = true;
+        }
+    }
+
+    void drop_unpaired() {
+        if (named_) {
+            out.notes.count(unpaired_lines, std::exchange(named_, {})->place);
+        }
+    }
+
+    std::vector<Row> gpus_; ///< of the present table, which wait for their processes
+    std::optional<Row> named_;
+    std::string last_instance_;
+    bool has_names_ = false;
+    bool in_processes_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Format> smi_table_format(Output& out) {
+    return std::make_unique<SmiTable>(out);
+}
+
+} // namespace gpuscope::logs

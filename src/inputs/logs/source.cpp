@@ -1,0 +1,174 @@
+#include "inputs/logs/source.hpp"
+
+#include <algorithm>
+
+namespace gpuscope::logs {
+namespace {
+
+using NewFormat = std::unique_ptr<Format> (*)(Output&);
+constexpr std::array<NewFormat, 6> all_formats{csv_format,     smi_table_format, smi_query_format,
+                                               gpustat_format, dcgmi_format,     tegrastats_format};
+
+constexpr std::size_t most_lines_ahead = 20000;
+constexpr std::size_t most_bytes_ahead = std::size_t{4} << 20U;
+constexpr std::size_t most_bytes_searched = std::size_t{64} << 20U;
+constexpr std::size_t overlapping_lines = 50; ///< so that a table is not parted from its date
+constexpr std::size_t convincing_rows = 200;
+constexpr std::size_t most_rows_ahead = 512;
+
+/// Reads the lines that were looked ahead at, and throws away all but the count of rows and any failure.
+std::size_t try_format(NewFormat make, const Output& real, bool is_whole_file, std::optional<Failure>& failure) {
+    Notes notes;
+    RecordingInfo info;
+    Output out{real.options, notes, info, real.ahead, real.place};
+    const auto format = make(out);
+    for (const Line& line : out.ahead) {
+        if (out.place.line = line.number; !out.failure && out.rows.size() < convincing_rows) {
+            format->take(line);
+        }
+    }
+    if (!out.failure && (is_whole_file || make != csv_format)) {
+        format->finish();
+    }
+    failure = out.failure ? out.failure : failure;
+    return std::min(out.rows.size() + (out.content >= Content::job_processes ? 1 : 0), convincing_rows);
+}
+
+/// A captured terminal has bells and backspaces, but none of the first control characters.
+bool is_binary(const Line& line) {
+    return std::ranges::any_of(line.text, [](unsigned char c) { return c < '\a'; });
+}
+
+} // namespace
+
+/// Returns whether the file has ended.
+Result<bool> Source::look_ahead(std::size_t& bytes) {
+    ahead_.erase(ahead_.begin(), ahead_.end() - static_cast<long>(std::min(ahead_.size(), overlapping_lines)));
+    for (const std::size_t most = bytes + most_bytes_ahead; ahead_.size() < most_lines_ahead && bytes < most;) {
+        const auto more = reader_.next(line_);
+        if (!more || !*more) {
+            return more.map([](bool) { return true; });
+        }
+        bytes += line_.ended ? line_.text.size() + 1 : longest_line;
+        ahead_.push_back(line_);
+    }
+    return false;
+}
+
+Result<Content> Source::open() {
+    RETURN_IF_FAILED(LineReader::open(path_).map([&](LineReader reader) { reader_ = std::move(reader); }));
+    std::optional<Failure> failure;
+    for (std::size_t bytes = 0; bytes < most_bytes_searched;) {
+        const bool at_start = bytes == 0;
+        const auto ended = look_ahead(bytes);
+        RETURN_IF_FAILED(ended);
+        if (*ended && at_start && std::ranges::all_of(ahead_, is_blank, &Line::text)) {
+            return Content::other;
+        }
+        std::pair<std::size_t, NewFormat> best;
+        for (const NewFormat make :
+             std::span(all_formats).subspan(at_start ? 0 : 1)) { // A CSV's header is near the top.
+            const std::size_t rows = best.first < convincing_rows ? try_format(make, out_, *ended, failure) : 0;
+            best = rows > best.first ? std::pair(rows, make) : best;
+        }
+        if (best.first > 0) {
+            format_ = best.second(out_);
+            return out_.content;
+        }
+        if (at_start && std::ranges::count_if(ahead_, is_binary) * 10 > std::ssize(ahead_)) {
+            return no_log(path_, "it is not text");
+        }
+        bytes = *ended ? most_bytes_searched : bytes;
+    }
+    return failure ? tl::unexpected(*failure) : no_log(path_, "there are no readings near its start");
+}
+
+Result<void> Source::read_line() {
+    const bool replays = replayed_ < ahead_.size();
+    const auto more = replays ? true : reader_.next(line_);
+    RETURN_IF_FAILED(more);
+    if (*more) {
+        const Line& line = replays ? ahead_[replayed_++] : line_;
+        out_.place.line = line.number;
+        format_->take(line);
+    } else {
+        std::exchange(format_, nullptr)->finish();
+    }
+    for (; !out_.failure && !out_.rows.empty(); out_.rows.pop_front()) {
+        Row& row = out_.rows.front();
+        RETURN_IF_FAILED(row.stamp ? clock_.read(*row.stamp, row.place).map([&](RowTime time) { row.moment = time; })
+                                   : Result<void>());
+        out_.content == Content::processes ? add_up(std::move(row)) : ready_.push_back(std::move(row));
+    }
+    if (!*more) {
+        std::ranges::move(std::exchange(sums_, {}), std::back_inserter(ready_));
+        if (reader_.file().is_cut_short()) {
+            out_.notes.add("The compressed log stops before its end. It was read as far as it goes.");
+        }
+        if (out_.content <= Content::processes && clock_.runs_backwards()) {
+            return fail(formatted("The times in {} run backwards.", path_), "Sort its rows by time, oldest first.");
+        }
+    }
+    return out_.failure ? tl::unexpected(*out_.failure) : Result<void>();
+}
+
+/// Makes rows of GPUs from those of their processes.
+void Source::add_up(Row row) {
+    out_.notes.add(
+        row.names_gpu()
+            ? "The log lists processes. Each GPU's figures are the sums of those that are known for its processes."
+            : "The log lists processes without their GPU, so their memory was added up as if there were one GPU.");
+    row.index = row.names_gpu() ? row.index : 0;
+    const auto sum = std::ranges::find_if(sums_, [&](const Row& each) {
+        return each.index == row.index && each.uuid == row.uuid && each.bus == row.bus;
+    });
+    const bool is_listed = sum != sums_.end() && !row.processes->empty() &&
+                           std::ranges::count(*sum->processes, row.processes->front().pid, &Process::pid) > 0;
+    if (!sums_.empty()) {
+        const bool timed = row.moment && sums_.back().moment;
+        const bool is_later =
+            timed ? std::chrono::abs(row.moment->time - sums_.back().moment->time) > 50ms : row.starts_block;
+        // Where the stamps are fine enough to tell, a process that is listed again at once uses a further GPU.
+        const bool repeats = is_listed || row.index < sums_.back().index ||
+                             (sum != sums_.end() && (row.processes->empty() || sum->processes->empty()));
+        if (is_later || (repeats && (!timed || row.moment->resolution >= 1s)) || sums_.size() > most_gpus) {
+            std::ranges::move(std::exchange(sums_, {std::move(row)}), std::back_inserter(ready_));
+            return;
+        }
+    }
+    if (sum == sums_.end()) {
+        sums_.push_back(std::move(row));
+        return;
+    }
+    for (const GpuMetric metric : GpuMetric::all()) {
+        if (Reading& total = sum->readings[metric]; row.readings[metric].known()) {
+            total = std::min(total.value_or(0) + row.readings[metric].value(), metric.info().max);
+        }
+    }
+    if (!is_listed && sum->processes->size() < most_processes) {
+        std::ranges::move(*row.processes, std::back_inserter(*sum->processes));
+    }
+}
+
+Result<bool> Source::next() {
+    const auto needs_positions = [&] { return !ready_.front().names_gpu() && out_.content == Content::gpus; };
+    while (format_ && (ready_.empty() || (!positions_ && needs_positions() && ready_.size() < most_rows_ahead))) {
+        RETURN_IF_FAILED(read_line());
+    }
+    if (ready_.empty()) {
+        return false;
+    }
+    if (needs_positions()) {
+        if (!positions_) {
+            RETURN_IF_FAILED(Positions::learn(ready_, out_.options.gpu_count, out_.notes).map([&](Positions found) {
+                positions_ = found;
+            }));
+        }
+        ready_.front().index = positions_->next(ready_.front(), out_.notes);
+    }
+    row_ = std::move(ready_.front());
+    ready_.pop_front();
+    return true;
+}
+
+} // namespace gpuscope::logs
