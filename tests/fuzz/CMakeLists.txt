@@ -16,11 +16,12 @@ find_path(UTFCPP_INCLUDE utf8/unchecked.h REQUIRED)
 
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../../src)
 set(patterns
-  inputs/logs/* inputs/profiles/* store/* platform/draft platform/input_file record/trace/* record/marks/line record/marks/script
+  inputs/logs/* inputs/logs/formats/* inputs/profiles/* store/* platform/draft
+  record/trace/* record/marks/line record/marks/script
   fleet/prometheus/fleet_builder fleet/prometheus/recording fleet/prometheus/reply fleet/prometheus/fleet_builder_finish
   host/* stacks/python/*
   platform/background platform/clock platform/environment platform/file platform/file_id platform/instruction_sampler
-  platform/url platform/helper platform/poll_set compare/* present/export/export_output
+  platform/input_file platform/url platform/helper platform/poll_set compare/* present/export/export_output
   base/* model/* health/* remote/*)
 list(TRANSFORM patterns REPLACE ".+" "${source}/\\0.cpp")
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -178,7 +178,11 @@ TEST_F(LogTimes, AreReadInAnySpelling) {
 
 TEST_F(LogTimes, NeedAFlagWhereDayAndMonthAreInDoubt) {
     const std::string text = stamped({"03/06/2025 00:00:00"});
-    EXPECT_THAT(import_text(text).error, AllOf(HasSubstr("line 2"), HasSubstr("--date-order")));
+    EXPECT_FALSE(import_text(text).log.info.has_wall_clock);
+    EXPECT_THAT(import_text(text).notes, HasSubstr("--date-order"));
+    EXPECT_THAT(import_text(stamped({"3/6/2025 23:59:59", "4/6/2025 0:00:01"})).seconds(), ElementsAre(0, 2));
+    EXPECT_THAT(import_text(stamped({"6/12/2025 23:59:59", "6/13/2025 0:00:01"})).seconds(), ElementsAre(0, 2));
+    EXPECT_FALSE(import_text(stamped({"3/6/2025 10:00:00", "5/6/2025 10:00:00"})).log.info.has_durations);
     EXPECT_EQ(import_text(text, {.date_order = logs::DateOrder::day_first}).log.info.start.unix_time, 1748908800s);
     EXPECT_EQ(import_text(text, {.date_order = logs::DateOrder::month_first}).log.info.start.unix_time, 1741219200s);
     EXPECT_THAT(import_text(stamped({"6/6/2025 23:59:59", "6/7/2025 0:00:00"})).seconds(), ElementsAre(0, 1));
@@ -218,11 +222,13 @@ TEST_F(LogTimes, NeverGoBack) {
 
 TEST_F(LogTimes, NeedTheIntervalWhereTheyAreMissingOrCoarse) {
     const std::string none = "index, fan.speed\n0, 1\n0, 2\n";
-    EXPECT_THAT(import_text(none).error, HasSubstr("--interval"));
-    EXPECT_THAT(import_text("1\n2\n", {.columns = {"fan.speed"}}).error, HasSubstr("--interval"));
+    EXPECT_THAT(import_text(none).readings("fan_percent"), ElementsAre(1, 2));
+    EXPECT_FALSE(import_text(none).log.info.has_durations);
+    EXPECT_TRUE(import_text(none, {.interval = 1s}).log.info.has_durations);
+    EXPECT_THAT(import_text("1\n2\n", {.columns = {"fan.speed"}}).notes, HasSubstr("--interval"));
     EXPECT_THAT(import_text(none, {.interval = 200ms}).seconds(), ElementsAre(0, 0.2));
     const std::string minutes = stamped({"6/13/2025 10:00", "6/13/2025 10:00", "6/13/2025 10:01", "6/13/2025 10:01"});
-    EXPECT_THAT(import_text(minutes).error, HasSubstr("--interval"));
+    EXPECT_FALSE(import_text(minutes).log.info.has_durations);
     EXPECT_THAT(import_text(minutes, {.interval = 5s}).seconds(), ElementsAre(0, 5, 10, 15));
 }
 

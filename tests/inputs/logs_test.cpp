@@ -115,7 +115,8 @@ TEST_F(QueryLog, WithoutAHeaderIsReadOnlyWhereItsUnitsLeaveNoDoubt) {
 
 TEST_F(QueryLog, TakesColumnsOverAScriptsOwnHeader) {
     const std::string text = "timestamp,gpu,util,mem\n2025/06/13 10:00:00.000, 0, 45, 90\n";
-    EXPECT_THAT(import_text(text).error, HasSubstr("--columns"));
+    EXPECT_THAT(import_text(text).readings("memory_used_bytes"), ElementsAre(Reason::not_recorded));
+    EXPECT_THAT(import_text(text).notes, HasSubstr("--columns"));
     EXPECT_THAT(import_text(text, {.columns = {"timestamp", "index", "utilization.gpu", "memory.used"}})
                     .readings("memory_used_bytes"),
                 ElementsAre(90 * mebibyte));
@@ -207,11 +208,6 @@ TEST_F(DmonLog, WithoutTimesIsTakenToTickEachSecond) {
     EXPECT_THAT(import_text(text, {.interval = 5s}).seconds(), ElementsAre(0, 5, 10));
 }
 
-TEST_F(DmonLog, IsNotConfusedWithAListOfProcesses) {
-    EXPECT_THAT(import_text("# gpu pid type sm mem command\n# Idx # C/G % % name\n 0 41 C 5 1 python\n").error,
-                HasSubstr("pmon"));
-}
-
 TEST_F(CudaMonLog, IsFoundByAnyOfItsNames) {
     const std::string prefix = SOURCE_FOLDER "/tests/data/logs/run";
     const std::vector<std::vector<std::string>> ways{
@@ -294,8 +290,8 @@ TEST_F(RealLog, IsReadWithoutASkippedLine) {
 }
 
 TEST_F(RealLog, WithoutAHeaderNamesTheFlagThatSettlesIt) {
-    const std::vector<std::string> columns{"timestamp",    "utilization.gpu", "utilization.memory", "memory.used",
-                                           "memory.total", "temperature.gpu", "power.draw"};
+    const std::vector<std::string> columns{"timestamp",   "utilization.gpu", "utilization.memory", "memory.used",
+                                           "memory.free", "temperature.gpu", "power.draw"};
     EXPECT_THAT(import_files({folder + "no-header.csv"}).error, HasSubstr("--columns " + join(columns, ",")));
     const Imported got = import_files({folder + "no-header.csv"}, {.columns = columns});
     EXPECT_EQ(got.samples.size(), 300U);

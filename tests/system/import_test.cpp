@@ -23,6 +23,23 @@ TEST_F(Import, GivesTheSameReportAsTheLogItself) {
     EXPECT_THAT(run({"import", log, "-o", log, "--force"}).err, HasSubstr("is an input too"));
 }
 
+TEST_F(Import, ALogWithoutTimesHasMeansButNoDurationOrEnergy) {
+    const std::string log = sandbox.path("/log.csv");
+    sandbox.write("/log.csv", "run,gpu_util,power_w,gpu_mem\na,90,100,45\na,80,100,45\na,100,100,45\na,70,100,45\n");
+    EXPECT_EQ(run({"import", log, "-o", file}).status, 0);
+    const Json result = report();
+    EXPECT_EQ(result["gpus"][0]["metrics"]["utilization_percent"], Json({{"mean", 85}, {"min", 70}, {"max", 100}}));
+    EXPECT_TRUE(result["duration_seconds"].is_null() && result["energy_joules"].is_null());
+    EXPECT_EQ(result["verdict"], "unknown");
+    EXPECT_THAT(run({"compare", log, log}).err, HasSubstr("--interval"));
+
+    const std::string option = "--columns=-,gpu_util,power_w,gpu_mem_mib";
+    EXPECT_THAT(result["notes"].dump(), HasSubstr(option));
+    const Json timed = json({"report", log, "--interval", "2s", option + "."});
+    EXPECT_EQ(timed["energy_joules"], 600);
+    EXPECT_EQ(timed["gpu_figures"]["peak_memory_bytes"], 45 << 20);
+}
+
 TEST_F(Import, EveryDemoIsAWholeRecordingAndSaysThatItIsAReplay) {
     for (const auto& entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/demos")) {
         if (entry.path().extension() != ".gpuscope") {
@@ -47,14 +64,13 @@ TEST_F(Import, AnAmbiguousLogNamesItsFlagAndLeavesNoFile) {
     const std::string log = sandbox.path("/logs/log.csv");
     sandbox.write("/logs/log.csv", "01/02/2026 10:00:00, 10 %, 20 %\n01/02/2026 10:00:01, 30 %, 40 %\n");
     Words command{"import", log, "-o", sandbox.path("/logs/log.gpuscope")};
-    for (const auto& [flag, value] :
-         {std::pair("--columns", "timestamp,utilization.gpu,utilization.memory"), {"--date-order", "dmy"}}) {
-        const auto ending = run(command);
-        EXPECT_EQ(ending.status, 1);
-        EXPECT_THAT(ending.err, HasSubstr(flag));
-        EXPECT_THAT(list_directory(sandbox.path("/logs")).value(), ElementsAre("log.csv"));
-        command.insert(command.end(), {flag, value});
-    }
+    const auto ending = run(command);
+    const std::string columns = "timestamp,utilization.gpu,utilization.memory";
+    EXPECT_EQ(ending.status, 1);
+    EXPECT_THAT(ending.err, HasSubstr("--columns " + columns));
+    EXPECT_THAT(list_directory(sandbox.path("/logs")).value(), ElementsAre("log.csv"));
+    EXPECT_TRUE(json({"report", log, "--columns", columns})["start_time"].is_null());
+    command.insert(command.end(), {"--columns", columns, "--date-order", "dmy"});
     environment["TZ"] = "UTC";
     EXPECT_EQ(run(command).status, 0);
     EXPECT_EQ(json({"report", command[3]})["start_time"], "2026-02-01T10:00:00.000Z");

@@ -36,6 +36,11 @@ bool is_blank(std::string_view line) {
     return line.find_first_not_of(" \t,;\"") == std::string_view::npos;
 }
 
+std::string_view unbracketed(std::string_view cell) {
+    const bool has_them = cell.size() > 1 && is_one_of(std::string{cell.front(), cell.back()}, "[] ()");
+    return has_them ? cell.substr(1, cell.size() - 2) : cell;
+}
+
 std::string_view unwrapped(std::string_view line) {
     const bool wrapped = line.size() > 2 && line.front() == '"' && line.find('"', 1) == line.size() - 1;
     return wrapped ? line.substr(1, line.size() - 2) : line;

@@ -20,6 +20,8 @@ bool split_cells(std::string_view line, char separator, Cells& cells);
 std::size_t filled(const Cells& cells);
 /// Whether a line holds nothing but padding, separators and quotes.
 bool is_blank(std::string_view line);
+/// Without the [] or () around it.
+std::string_view unbracketed(std::string_view cell);
 /// A spreadsheet that expects semicolons takes a line with commas for one cell, and may quote it as a whole.
 std::string_view unwrapped(std::string_view line);
 

@@ -7,8 +7,7 @@
 namespace gpuscope::logs {
 namespace {
 
-// Each row has its spellings between spaces, in lower case and without punctuation.
-
+/// `names` has the spellings between spaces, in lower case and without punctuation, the best first.
 struct MetricRow {
     std::string_view names;
     GpuMetric metric;
@@ -37,14 +36,10 @@ constexpr auto query_rows = std::to_array<MetricRow>({
     {"temperaturegpu temperaturec", "temperature_celsius"},
     {"temperaturememory", "memory_temperature_celsius"},
     {"fanspeed", "fan_percent"},
-    {"powerdraw", "power_watts"},
-    {"powerdrawaverage", "power_watts"},
-    {"powerdrawinstant", "power_watts"},
+    {"powerdraw powerdrawaverage powerdrawinstant", "power_watts"},
     {"powerusagemw", "power_watts", 1e-3},
-    {"enforcedpowerlimit", "power_limit_watts"},
-    {"powerlimit", "power_limit_watts"},
-    {"clockssm clockscurrentsm", "sm_clock_mhz"},
-    {"clocksgr clockscurrentgraphics", "sm_clock_mhz"},
+    {"enforcedpowerlimit powerlimit", "power_limit_watts"},
+    {"clockssm clockscurrentsm clocksgr clockscurrentgraphics", "sm_clock_mhz"},
     {"clocksmem clockscurrentmemory", "memory_clock_mhz"},
     {"clockseventreasonsactive clocksthrottlereasonsactive", "clock_reasons_mask"},
     {"pstate", "performance_state"},
@@ -54,6 +49,7 @@ constexpr auto query_rows = std::to_array<MetricRow>({
     {"eccerrorsuncorrectedvolatiletotal", "ecc_uncorrected_errors"},
 });
 
+// The second half comes with --gpm-metrics.
 constexpr auto dmon_rows = std::to_array<MetricRow>({
     {"sm", "utilization_percent"},
     {"mem", "memory_utilization_percent"},
@@ -65,9 +61,8 @@ constexpr auto dmon_rows = std::to_array<MetricRow>({
     {"pclk", "sm_clock_mhz"},
     {"mclk", "memory_clock_mhz"},
     {"fb", "memory_used_bytes", mebibyte},
-    {"rxpci", "pcie_rx_bytes_per_second", mebibyte},
-    {"txpci", "pcie_tx_bytes_per_second", mebibyte},
-    // From --gpm-metrics.
+    {"rxpci pcirx", "pcie_rx_bytes_per_second", mebibyte},
+    {"txpci pcitx", "pcie_tx_bytes_per_second", mebibyte},
     {"smutil", "sm_active_percent"},
     {"smocc", "sm_occupancy_percent"},
     {"mmaact", "tensor_active_percent"},
@@ -75,8 +70,6 @@ constexpr auto dmon_rows = std::to_array<MetricRow>({
     {"fp64", "fp64_active_percent"},
     {"fp32", "fp32_active_percent"},
     {"fp16", "fp16_active_percent"},
-    {"pcirx", "pcie_rx_bytes_per_second", mebibyte},
-    {"pcitx", "pcie_tx_bytes_per_second", mebibyte},
     {"nvlrx", "nvlink_rx_bytes_per_second", mebibyte},
     {"nvltx", "nvlink_tx_bytes_per_second", mebibyte},
 });
@@ -95,13 +88,14 @@ Column column_of(const std::string& key, bool dmon) {
     for (std::size_t i = 0; i < query_rows.size() + (dmon ? dmon_rows.size() : 0); ++i) {
         const MetricRow& row = i < query_rows.size() ? query_rows[i] : dmon_rows[i - query_rows.size()];
         if (is_one_of(key, row.names)) {
-            return {
-                .role = Role::metric, .metric = row.metric, .scale = {row.metric.info().unit, row.factor}, .rank = i};
+
+            const std::size_t rank = row.names.find(key) + (i < query_rows.size() ? 0 : 50);
+            return {{}, Role::metric, row.metric, {row.metric.info().unit, row.factor}, 0, rank};
         }
     }
     for (std::size_t i = 0; i < reason_names.size(); ++i) {
         if (key.ends_with(reason_names[i]) && (key.starts_with("clocksevent") || key.starts_with("clocksthrottle"))) {
-            return {.role = Role::clock_reason, .bit = 1U << i, .rank = query_rows.size()};
+            return {.role = Role::clock_reason, .bit = 1U << i};
         }
     }
     return {};
@@ -109,17 +103,12 @@ Column column_of(const std::string& key, bool dmon) {
 
 /// Parts "memory.used [MiB]", "Memory used MiB" or R's "memory.used..MiB." into the name and its unit.
 std::pair<std::string_view, std::string_view> without_unit(std::string_view name) {
-    const std::size_t bracket = name.find_first_of("[(");
-    const std::size_t end = bracket != std::string_view::npos ? bracket : name.find("..");
-    if (end == std::string_view::npos) {
-        const std::size_t space = name.rfind(' ');
-        if (space != std::string_view::npos && parse_unit(name.substr(space + 1))) {
-            return {name.substr(0, space), name.substr(space + 1)};
-        }
+    static const Pattern parts(R"(^(.*?)(?:(?:[\[(]|\.\.)[\[(. ]*([^\]).]*).*| ([^ \[(]+))$)");
+    const Cells found = parts.find(name.substr(0, 200));
+    if (found.empty() || (!found[3].empty() && !parse_unit(found[3]))) {
         return {name, {}};
     }
-    const std::string_view unit = name.substr(std::min(name.find_first_not_of("[(. ", end), name.size()));
-    return {name.substr(0, end), trim(unit.substr(0, unit.find_first_of("]).")))};
+    return {found[1], found[3].empty() ? trim(found[2]) : found[3]};
 }
 
 } // namespace

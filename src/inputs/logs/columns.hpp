@@ -15,6 +15,9 @@ enum class Role : std::uint8_t {
 };
 // clang-format on
 
+/// Names that a tool writes have lower ranks than those that were understood word by word.
+inline constexpr std::size_t first_rank_by_words = 100;
+
 /// What a column of a log holds.
 struct Column {
     std::string name; ///< as written
@@ -25,6 +28,8 @@ struct Column {
     std::size_t rank = 0;     ///< Of two columns for one thing, the lower is preferred.
     int gpu = -1;             ///< in a log with a group of columns for each GPU
     std::string clearer_name; ///< of a column that was left out as ambiguous: one for its likeliest meaning
+
+    [[nodiscard]] bool is_ambiguous() const { return role == Role::ignored && !clearer_name.empty(); }
 };
 
 /// The letters and digits of a name, in lower case.

@@ -57,14 +57,10 @@ Result<void> read_steps(Source& source, std::vector<Mark>& marks) {
             return more.map([](bool) {});
         }
         const Row& row = source.row();
-        if (marks.size() == most_steps) {
-            return fail(formatted("The event on {} exceeds the limit of {} events.", row.place.text(), most_steps),
-                        "Remove some events. To import the log without events, move this file to another folder.");
-        }
-        if (!row.moment->dated) {
-            return fail(
-                formatted("The event on {} has no date, so it cannot be placed among the readings.", row.place.text()),
-                "Restore the dates. To import the log without events, move this file to another folder.");
+        if (marks.size() == most_steps || !row.moment->dated) {
+            const auto fault = row.moment->dated ? formatted("exceeds the limit of {}", most_steps) : "has no date";
+            return fail(formatted("The event on {} {}.", row.place.text(), fault),
+                        "Mend that. To import the log without events, move this file to another folder.");
         }
         marks.push_back({.time = Instant(row.moment->time), .name = masked_step(row.name)});
     }
@@ -81,13 +77,12 @@ Result<void> ProcessLog::read_up_to(Duration time) {
                 break;
             }
             if (rows_.size() == most_rows_of_one_time) {
-                return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
-                                      most_rows_of_one_time, row.place.text()),
+                return fail(formatted("Over {} rows have the time of {}.", most_rows_of_one_time, row.place.text()),
                             "Move that file to another folder to import the rest.");
             }
             if (row.moment->time < time) {
                 notes_->count(stray_processes, row.place);
-            } else if (!row.processes->empty()) {
+            } else if (row.index && !row.processes->empty()) {
                 rows_.push_back({*row.index, row.processes->front(), row.place});
             }
         }
@@ -100,25 +95,22 @@ void ProcessLog::fill(Sample& sample, std::int64_t tick, std::int64_t ticks) {
     if (files_.empty()) {
         return;
     }
-    for (Listed& row : std::span(rows_).first(tick == 0 ? rows_.size() : 0)) {
-        const GpuSample* const gpu = find_gpu(sample, row.gpu);
-        row.ran_before = gpu != nullptr && std::ranges::count(gpu->processes, row.process.pid, &Process::pid) > 0;
-    }
+    ran_before_ = tick == 0 ? running_ : ran_before_;
+    running_.clear();
     for (GpuSample& gpu : sample.gpus) {
         gpu.processes.clear();
         gpu.processes_unknown = Reason::none;
     }
     for (auto first = rows_.begin(), end = first; first != rows_.end(); first = end) {
-        end = std::find_if(first, rows_.end(), [&](const Listed& row) {
-            return row.gpu != first->gpu || row.process.pid != first->process.pid;
-        });
+        const std::pair key(first->gpu, first->process.pid);
+        end = std::find_if(first, rows_.end(), [&](auto& row) { return std::pair(row.gpu, row.process.pid) != key; });
         // With fewer rows than there are ticks in this second, the process has either ended in it or begun.
-        const std::int64_t own = first->ran_before ? tick : tick - (ticks - (end - first));
-        const auto gpu =
-            std::ranges::find(sample.gpus, first->gpu, [](const GpuSample& each) { return each.device.index; });
+        const std::int64_t own = ran_before_.contains(key) ? tick : tick - (ticks - (end - first));
+        const auto gpu = std::ranges::find(sample.gpus, first->gpu, [](auto& each) { return each.device.index; });
         if (gpu == sample.gpus.end()) {
             notes_->count(stray_processes, first->place);
         } else if (own >= 0 && own < end - first) {
+            running_.insert(key);
             gpu->used_by_job = gpu->processes.emplace_back(first[own].process).in_job() || gpu->used_by_job;
         }
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "inputs/logs/source.hpp"
 
 // The R package CudaMon writes three files. That of devices is read as any log of GPUs; here are the other two.
@@ -19,8 +21,6 @@ public:
 
     void add(Source& source) { files_.emplace_back(&source, false); }
 
-    [[nodiscard]] bool has_files() const { return !files_.empty(); }
-
     /// Takes the rows that have this time, and passes over those before.
     Result<void> read_up_to(Duration time);
     /// Lists them in the sample, which is number `tick` of the `ticks` that share their stamp.
@@ -31,12 +31,13 @@ private:
         int gpu = 0;
         Process process;
         Place place;
-        bool ran_before = false;
     };
 
     Notes* notes_;
     std::vector<std::pair<Source*, bool>> files_; ///< with whether each is at a row that is still to be taken
     std::vector<Listed> rows_;                    ///< by GPU and PID
+    std::set<std::pair<int, int>> ran_before_;    ///< likewise, in the last tick of the stamp before
+    std::set<std::pair<int, int>> running_;
 };
 
 } // namespace gpuscope::logs

@@ -8,22 +8,15 @@ namespace {
 
 constexpr std::size_t longest_name = 128;
 
-constexpr NoteKind unreadable_cells{"cell that is not a number was left out",
-                                    "cells that are not numbers were left out"};
+constexpr NoteKind unreadable_cells{"cell without a number was left out", "cells without a number were left out"};
 constexpr NoteKind implausible_cells{"reading outside its metric's range was left out",
                                      "readings outside their metrics' ranges were left out"};
-constexpr NoteKind other_machines{"line from another machine or task was skipped",
-                                  "lines from other machines or tasks were skipped"};
+constexpr NoteKind other_machines{"line of another host or task was skipped",
+                                  "lines of other hosts or tasks were skipped"};
 
 void set_text(std::string& text, std::string_view cell) {
     const bool unknown = cell.starts_with('[') || cell == "N/A" || cell == "NA" || cell == "-" || cell == "ERR!";
     text = unknown ? "" : cell.substr(0, longest_name);
-}
-
-std::optional<int> parse_index(std::string_view cell, char separator) {
-    static const Pattern labelled(R"(^(?i)(?:gpu|cuda)\W?(\d+)$)");
-    const Cells groups = starts_with_digit(cell) ? Cells() : labelled.find(cell);
-    return parse_whole(groups.empty() ? cell : groups[1], separator);
 }
 
 Form set_metric(Output& out, Row& row, const Column& column, std::string_view cell, char separator) {
@@ -39,12 +32,12 @@ Form set_metric(Output& out, Row& row, const Column& column, std::string_view ce
         row.readings["recovery_action"] = 1;
     }
     const double limit = row.readings["power_limit_watts"].value_or(0);
-    if (Reading& power = row.readings["power_watts"]; limit > 0 && power.value_or(0) > most_power_over_limit * limit) {
+    Reading& power = row.readings["power_watts"];
+    const bool is_too_much = limit > 0 && power.value_or(0) > most_power_over_limit * limit;
+    if (is_too_much || reading.reason() == Reason::implausible) {
         out.notes.count(implausible_cells, out.place,
-                        formatted("{} W", std::exchange(power, Reason::implausible).value()));
-        ++out.info.health.dropped_readings;
-    } else if (reading.reason() == Reason::implausible) {
-        out.notes.count(implausible_cells, out.place, cell);
+                        is_too_much ? formatted("{} W", power.value()) : std::string(cell));
+        power = is_too_much ? Reason::implausible : power;
         ++out.info.health.dropped_readings;
     }
     return quantity.form;
@@ -71,16 +64,17 @@ bool Output::is_first_machine(std::string_view label) {
 }
 
 Row Output::new_row() {
-    Row row{.place = place,
-            .stamp = block_stamp,
-            .starts_block = std::exchange(block_is_new, false),
-            .has_old_stamp = std::exchange(stamp_is_old, true) && block_stamp};
+    Row row{.place = place, .stamp = block_stamp, .starts_block = std::exchange(block_is_new, false)};
+    row.has_old_stamp = std::exchange(stamp_is_old, true) && block_stamp;
     row.readings.fill(Reason::not_recorded);
     return row;
 }
 
 Form Output::set(Row& row, const Column& column, std::string_view cell, char separator) {
     Reading& mask = row.readings["clock_reasons_mask"];
+    const auto bits = [&] {
+        return static_cast<std::uint64_t>(mask.value_or(0)) | (cell == "Active" ? column.bit : 0);
+    };
     // clang-format off
     switch (column.role) {
     case Role::metric: return set_metric(*this, row, column, cell, separator);
@@ -93,16 +87,10 @@ Form Output::set(Row& row, const Column& column, std::string_view cell, char sep
     case Role::mig: row.mig = cell == "Enabled"; break;
     case Role::root_pid: info.pid = info.pid ? info.pid : parse_whole(cell, separator); break;
     case Role::highest_clock: row.highest_clock_mhz = parse_quantity(cell, {Unit::megahertz}, separator).reading; break;
-    // clang-format on
-    case Role::clock_reason:
-        if (cell.ends_with("Active")) {
-            mask =
-                static_cast<double>(static_cast<std::uint64_t>(mask.value_or(0)) | (cell == "Active" ? column.bit : 0));
-        }
-        break;
-    default:
-        break;
+    case Role::clock_reason: mask = cell.ends_with("Active") ? static_cast<double>(bits()) : mask; break;
+    default: break;
     }
+    // clang-format on
     return Form::bare;
 }
 
@@ -114,22 +102,19 @@ void Output::set(Row& row, std::string_view names, std::span<const std::string_v
     }
 }
 
-void add_process(Row& row, std::string_view pid, std::string_view program, std::string_view type,
-                 Reading memory_bytes) {
+void add_process(Row& row, std::string_view pid, std::string_view program, std::string_view type, Reading bytes) {
     std::vector<Process>& all = row.processes ? *row.processes : row.processes.emplace();
     const auto number = parse_whole(pid);
     if (!number || all.size() == most_processes || std::ranges::count(all, *number, &Process::pid) > 0) {
         return;
     }
-    Process& process =
-        all.emplace_back(Process{.pid = *number, .compute = type != "G", .graphics = type.ends_with('G')});
+    Process& process = all.emplace_back(Process{*number, type != "G", type.ends_with('G')});
     process.readings.fill(Reason::not_recorded);
-    process.readings["memory_bytes"] = ProcessMetric("memory_bytes").checked(memory_bytes);
+    process.readings["memory_bytes"] = ProcessMetric("memory_bytes").checked(bytes);
     // Only the program's own name is kept. Its arguments may hold secrets.
     program = program.substr(0, program.find(" -"));
     if (program = program.substr(program.find_last_of("/\\") + 1, longest_name); !program.empty()) {
-        process.identity =
-            std::make_shared<const ProcessIdentity>(ProcessIdentity{.key = {*number}, .name = masked(program)});
+        process.identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{{*number}, masked(program)});
     }
 }
 

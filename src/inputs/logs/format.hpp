@@ -65,7 +65,7 @@ struct Output {
 };
 
 /// Adds a process to the row's list. `type` is as nvidia-smi writes it.
-void add_process(Row& row, std::string_view pid, std::string_view program, std::string_view type, Reading memory_bytes);
+void add_process(Row& row, std::string_view pid, std::string_view program, std::string_view type, Reading bytes);
 /// A number of MiB, or one with its unit.
 Reading bytes_in(std::string_view cell);
 
@@ -82,11 +82,11 @@ protected:
     Output& out;
 };
 
-std::unique_ptr<Format> csv_format(Output& out);
-std::unique_ptr<Format> smi_table_format(Output& out);
-std::unique_ptr<Format> smi_query_format(Output& out);
-std::unique_ptr<Format> gpustat_format(Output& out);
-std::unique_ptr<Format> dcgmi_format(Output& out);
-std::unique_ptr<Format> tegrastats_format(Output& out);
+using NewFormat = std::unique_ptr<Format> (*)(Output&);
+template <class Own> std::unique_ptr<Format> new_format(Output& out) {
+    return std::make_unique<Own>(out);
+}
+
+extern const NewFormat csv_format, smi_table_format, smi_query_format, gpustat_format, dcgmi_format, tegrastats_format;
 
 } // namespace gpuscope::logs

@@ -1,7 +1,9 @@
+// The columns of a table without a header.
+
 #include <algorithm>
 
-#include "inputs/logs/names.hpp"
-#include "inputs/logs/stamp.hpp"
+#include "base/lists.hpp"
+#include "inputs/logs/layout.hpp"
 
 namespace gpuscope::logs {
 namespace {
@@ -14,103 +16,115 @@ constexpr auto families = std::to_array<std::pair<std::string_view, std::array<s
     {"MHz", {"clocks.sm", "clocks.mem", "clocks.gr"}},
 });
 
+struct Guess {
+    Cells names;
+    std::vector<std::string> doubts; ///< clauses on why they cannot be trusted
+    std::vector<std::size_t> unsure; ///< the columns that another name would fit as well
+    bool looks_like_log = false;     ///< Some cell has a form that only such a log would have.
+};
+
 /// The field that a cell's form gives away, if it does.
 std::string_view name_by_form(const std::string& cell) {
     static const Pattern forms(
         R"(^(?:(GPU-)|(0000\w*:\w+:)|(P\d+$)|(\d{3}\.\d+\.\d+$)|(NVIDIA |Tesla |GeForce |Quadro |TITAN |GRID |A100)))");
     constexpr std::array names{"", "uuid", "pci.bus_id", "pstate", "driver_version", "name"};
-    const Cells groups = forms.find(cell);
-    for (std::size_t i = 1; i < groups.size(); ++i) {
-        if (!groups[i].empty()) {
-            return names.at(i);
-        }
+    if (const Cells groups = forms.find(cell); !groups.empty()) {
+        return names.at(
+            static_cast<std::size_t>(std::find(groups.begin() + 1, groups.end(), groups[0]) - groups.begin()));
     }
     return (contains(cell, ":") || cell.size() >= 10) && parse_stamp(cell) ? "timestamp" : "";
 }
 
 /// dmon writes no units in its rows, so its width is only a hint. Its default columns have grown twice.
 Guess guess_dmon(const std::vector<Values>& values) {
-    Guess guess{.doubt = "no column has a unit"};
-    std::string times = contains(values[0].first, ":") ? "time," : "";
-    times = values.size() > 1 && contains(values[1].first, ":") ? "date,time," : times;
+    const char* const times = contains(values[1].first, ":")   ? "date,time"
+                              : contains(values[0].first, ":") ? "time"
+                                                               : "";
+    Guess guess{split(times, ','), {"no column has a unit"}};
     for (const char* const names :
          {"gpu,pwr,temp,sm,mem,enc,dec,mclk,pclk", "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,mclk,pclk",
           "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,jpg,ofa,mclk,pclk"}) {
-        const std::string all = times + names;
-        if (const Cells cells = split(all, ','); cells.size() == values.size()) {
-            guess = {{cells.begin(), cells.end()}, guess.doubt, {}, true};
+        if (const Cells rest = split(names, ','); guess.names.size() + rest.size() == values.size()) {
+            guess.names.insert(guess.names.end(), rest.begin(), rest.end());
+            guess.looks_like_log = true;
         }
     }
     guess.names.resize(values.size(), "-");
     return guess;
 }
 
-/// The family that a column without a unit most likely belongs to, or else its name.
-std::string_view unit_by_values(const Values& values, bool may_be_index, bool has_units) {
+/// The unit that a column without one most likely has, or else its name.
+std::string_view unit_by_values(const Values& values, bool may_be_index, bool after_units) {
     if (values.numbers == 0 || (may_be_index && values.whole && values.most < 16)) {
         return values.numbers == 0 ? "-" : "index";
     }
-    if (values.least >= 16 && values.most <= 110 && values.whole && has_units) {
-        return "temperature.gpu";
+    const bool is_warm = after_units && values.whole && values.least >= 16 && values.most <= 110;
+    return is_warm ? "temperature.gpu" : !values.whole ? "W" : values.most <= 100 ? "%" : "MiB";
+}
+
+Guess guess_query(const std::vector<Values>& values) {
+    Guess guess;
+    const auto has = [&](std::string_view name) { return std::ranges::count(guess.names, name) > 0; };
+    std::map<std::string_view, std::size_t> counts;    // by unit
+    std::map<std::string_view, std::size_t> with_unit; // of those, the ones whose cells have it
+    std::size_t bare = 0;
+    for (const Values& column : values) {
+        const auto [number, unit] = number_and_unit(column.first);
+        std::string_view name = column.unit && look_up(families, unit) ? unit : name_by_form(column.first);
+        guess.looks_like_log = guess.looks_like_log || !name.empty();
+        if (name.empty()) {
+            const bool may_be_index = counts.empty() && !has("index") && &column != &values.back();
+            name = unit_by_values(column, may_be_index, !with_unit.empty() || has("memory.used"));
+            // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
+            bare += name == "index" && column.first == "0" ? 0U : 1U;
+        } else if (name == unit) {
+            ++with_unit[unit];
+        }
+        if (const auto family = look_up(families, name)) {
+            name = family->at(std::min<std::size_t>(counts[name]++, 2));
+        }
+        // A total does not change. Only an idle card with next to nothing in use shows that a lone figure is of that.
+        // A power limit is always whole, and what a card draws hardly ever.
+        name = name == "memory.total" && column.least < column.most ? "memory.free" : name;
+        const bool is_empty = number.size() == 1 && std::ranges::count(values, "0 %", &Values::first) > 0;
+        if ((name == "memory.used" && !is_empty) || name == "clocks.sm" || (unit == "W" && number.ends_with(".00"))) {
+            guess.unsure.push_back(guess.names.size());
+        }
+        guess.names.emplace_back(has(name) ? "-" : name);
     }
-    return !values.whole ? "W" : values.most <= 100 ? "%" : "MiB";
+    for (const auto& [unit, count] : with_unit) {
+        guess.doubts.insert(guess.doubts.end(), count > 1 ? 1 : 0, formatted("{} columns are in {}", count, unit));
+    }
+    if (bare > 0 || with_unit.empty()) {
+        guess.doubts.push_back(counted(bare > 0 ? bare : values.size(), "column has", "columns have") + " no unit");
+    }
+    return guess;
 }
 
 } // namespace
 
-Guess guess_columns(const std::vector<Values>& values, char separator) {
-    if (separator == ' ') {
-        return guess_dmon(values);
+Result<Layout> guess_layout(Layout layout, Place place, Output& out) {
+    Guess guess = layout.separator == ' ' ? guess_dmon(layout.values) : guess_query(layout.values);
+    if (layout.name(guess.names, out.ahead); layout.content != Content::gpus) {
+        guess.names.back() = "utilization.gpu";
+        layout.name(guess.names, out.ahead);
     }
-    Guess guess;
-    const auto has = [&](std::string_view name) { return std::ranges::count(guess.names, name) > 0; };
-    const bool idle = std::ranges::count(values, "0 %", &Values::first) > 0;
-    std::array<std::size_t, families.size()> counts{};
-    std::array<std::size_t, families.size()> with_unit{};
-    std::size_t open_columns = 0;
-    for (const Values& column : values) {
-        const auto [number, unit] = number_and_unit(column.first);
-        std::string_view name = name_by_form(column.first);
-        const bool has_unit =
-            column.unit && std::ranges::count(families, unit, [](const auto& each) { return each.first; }) > 0;
-        guess.looks_like_log = guess.looks_like_log || has_unit || !name.empty();
-        if (name.empty()) {
-            const bool has_readings = std::ranges::max(counts) > 0;
-            name = has_unit ? unit
-                            : unit_by_values(column, !has_readings && !has("index") && &column != &values.back(),
-                                             has_readings);
-            // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
-            open_columns += has_unit || (name == "index" && column.first == "0") ? 0U : 1U;
-        }
-        for (std::size_t i = 0; i < families.size(); ++i) {
-            if (name == families[i].first) {
-                name = counts[i] < 3 ? families[i].second[counts[i]] : "-";
-                ++counts[i];
-                with_unit[i] += has_unit ? 1 : 0;
-            }
-        }
-        // A total does not change. Only an idle card with next to nothing in use shows that a lone figure is of that.
-        name = name == "memory.total" && column.least < column.most ? "memory.free" : name;
-        if (name == "memory.used" && !(idle && number.size() == 1)) {
-            guess.unsure.emplace_back(guess.names.size(), "memory.used, memory.free or memory.total");
-        } else if (name == "clocks.sm" || (name == "power.draw" && number.ends_with(".00"))) { // as a limit always does
-            guess.unsure.emplace_back(guess.names.size(),
-                                      unit == "W" ? "power.draw or power.limit" : "clocks.sm or clocks.mem");
-        }
-        guess.names.emplace_back(has(name) ? "-" : name);
+    const std::string option = layout.suggestion();
+    if (!guess.looks_like_log) {
+        return no_log(place.path, "it has no header that names a GPU metric",
+                      formatted("If it is a log, name its columns, for example with {}.", option));
     }
-    std::vector<std::string> doubts;
-    for (std::size_t i = 0; i < families.size(); ++i) {
-        if (with_unit[i] > 1) {
-            doubts.push_back(formatted("{} columns are in {}", with_unit[i], families[i].first));
-        }
+    for (const std::size_t column : guess.unsure) {
+        out.notes.add(formatted("Column {} is ambiguous, and was left out. If it is {}, pass {}.", column + 1,
+                                std::exchange(guess.names[column], "-"), option));
     }
-    if (open_columns > 0 || std::ranges::max(with_unit) == 0) {
-        doubts.push_back(open_columns > 0 ? counted(open_columns, "column has no unit", "columns have no unit")
-                                          : "no column has a unit");
+    if (layout.name(guess.names, out.ahead); !guess.doubts.empty() || layout.content != Content::gpus) {
+        const std::string doubt = guess.doubts.empty() ? "several fields have its units" : join(guess.doubts, ", ");
+        return fail(formatted("{} has no known header, and line {} is ambiguous: {}.", place.path, place.line, doubt),
+                    formatted("Name the columns as they were given to nvidia-smi, perhaps {}.", option));
     }
-    guess.doubt = join(doubts, ", ");
-    return guess;
+    out.notes.add(formatted("The log has no header, so {} was guessed from its units.", layout.suggestion()));
+    return layout;
 }
 
 } // namespace gpuscope::logs

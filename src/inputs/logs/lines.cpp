@@ -20,19 +20,13 @@ Result<LineReader> LineReader::open(const std::string& path) {
 }
 
 Result<void> LineReader::choose_encoding(std::string_view start) {
-    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\xFD\x37zX")) {
-        const std::string_view tool = start.starts_with('\xFD') ? "xz" : "zstd";
-        return no_log(file_.path(), formatted("it is compressed with {}", tool),
-                      formatted("Unpack it first, with un{}.", tool));
-    }
-    if (start.starts_with("PK\x03\x04")) {
-        return no_log(file_.path(), "it is a zip archive or a workbook", "Unpack it, or save the sheet as CSV.");
+    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\xFD\x37zX") || start.starts_with("PK\x03\x04")) {
+        return no_log(file_.path(), "it is packed with zstd, xz or zip", "Unpack it, or save a workbook as CSV.");
     }
     if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
         iconv_t converter = iconv_open("UTF-8", "UTF-16");
         if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-            return fail(formatted("{} is in UTF-16, which this system's C library cannot convert.", file_.path()),
-                        "Save it as UTF-8.");
+            return fail(formatted("This system cannot convert {} from UTF-16.", file_.path()), "Save it as UTF-8.");
         }
         converter_.reset(converter, iconv_close);
     }
@@ -47,6 +41,7 @@ Result<void> LineReader::read_more() {
         const auto count = file_.read(std::span(bytes_).subspan(held));
         RETURN_IF_FAILED(count);
         bytes_.resize(held + *count);
+        is_cut_short_ = is_cut_short_ || file_.is_cut_short();
         RETURN_IF_FAILED(std::exchange(started_, true) ? Result<void>() : choose_encoding(bytes_));
         converter_ ? convert() : converted_.swap(bytes_);
         if (at_end_ = *count == 0; at_end_) {
@@ -98,8 +93,7 @@ Result<bool> LineReader::next(Line& line) {
     // A crash leaves a run of zeros where the file's last blocks should be.
     position_ =
         line.ended ? position_ + length + 1 : std::min(text_.find_first_not_of('\0', position_ + length), text_.size());
-    if (contains(line.text, "\xC2") ||
-        contains(line.text, "\xE2")) { // Web pages and spreadsheets have no-break spaces.
+    if (contains(line.text, "\xC2") || contains(line.text, "\xE2")) { // Web pages have no-break spaces.
         boost::replace_all(line.text, "\u00A0", " ");
         boost::replace_all(line.text, "\u202F", " ");
     }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "inputs/logs/terminal.hpp"
+#include <vector>
+
 #include "platform/input_file.hpp"
 
 namespace gpuscope::logs {
@@ -15,6 +16,37 @@ struct Line {
     bool too_long = false; ///< It comes in pieces, and this is not the last.
 };
 
+/// Turns what was sent to a terminal into plain text. `watch` redraws only the characters that have changed, so its
+/// screen is kept here, and written out whole for each update.
+class Terminal {
+public:
+    /// Appends to `text`. Stops early if that has grown long, and returns how many bytes it has used.
+    std::size_t take(std::string_view bytes, std::string& text);
+    void finish(std::string& text) { may_be_cut_ ? void() : show(text); }
+
+private:
+    void take_escape(std::string& text);
+    void run(char command, std::size_t first, std::size_t second, std::string& text);
+    void put(char c, std::string& text);
+    std::string& edit(std::string& text);
+    void scroll(std::size_t top, std::size_t count, bool up, std::string& text);
+    void show(std::string& text);
+
+    static constexpr std::size_t most_rows = 300;
+    static constexpr std::size_t most_screen_columns = 1000;
+    std::string escape_;              ///< as far as it has come
+    std::vector<std::string> screen_; ///< empty unless a program has taken the whole screen
+    std::size_t row_ = 0;
+    std::size_t column_ = 0;
+    std::size_t top_ = 0; ///< of the rows that scroll
+    std::size_t bottom_ = most_rows - 1;
+    std::pair<std::size_t, std::size_t> edited_; ///< the last place
+    char last_ = ' ';
+    bool changed_ = false;
+    bool may_be_cut_ = false; ///< An update has begun, and the cursor has not moved on since.
+    bool shown_ = false;
+};
+
 /// The lines of a file or pipe in UTF-8, whichever system wrote them, and without a terminal's escapes.
 class LineReader {
 public:
@@ -22,7 +54,8 @@ public:
 
     /// False at the end.
     Result<bool> next(Line& line);
-    [[nodiscard]] const InputFile& file() const { return file_; }
+    /// Whether compressed data stopped before its end.
+    [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
 
 private:
     Result<void> read_more();
@@ -40,6 +73,7 @@ private:
     bool started_ = false;
     bool after_return_ = false;
     bool at_end_ = false;
+    bool is_cut_short_ = false;
 };
 
 } // namespace gpuscope::logs

@@ -13,19 +13,16 @@ Result<void> merge(std::vector<Source*> open, bool need_dates, Ticks& ticks) {
     for (Source* const source : open) {
         const auto more = source->next();
         RETURN_IF_FAILED(more);
-        if (const Row& row = source->row(); !*more) {
-            return fail("A log has no complete reading.", "Check that the program that writes it was running.");
-        } else if (need_dates && !(row.moment && row.moment->dated)) {
-            return fail(
-                formatted("{} has no clear dates, so it cannot be put in order with the other files.", row.place.path),
-                row.stamp && row.stamp->order_open
-                    ? "Say whether the day or the month comes first, with --date-order dmy or --date-order mdy."
-                    : "Import it separately, or join consecutive logs with `cat` first.");
+        const Row& row = source->row();
+        if (!*more || (need_dates && !(row.moment && row.moment->dated))) {
+            const bool is_unsure = row.stamp && row.stamp->order_open;
+            return fail(formatted("{} has no clear dates, so it cannot be joined to others.", row.place.path),
+                        is_unsure ? "Give --date-order dmy or --date-order mdy." : "Import it separately.");
         }
     }
+    const auto time_of = [](Source* source) { return source->row().moment.value_or(RowTime()).time; };
     while (!open.empty()) {
-        const auto first = std::ranges::min_element(
-            open, {}, [](Source* each) { return each->row().moment.value_or(RowTime()).time; });
+        const auto first = std::ranges::min_element(open, {}, time_of);
         const auto more = ticks.add(std::move((*first)->row())).and_then([&] { return (*first)->next(); });
         RETURN_IF_FAILED(more);
         if (!*more) {

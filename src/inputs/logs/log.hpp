@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/recording.hpp"
 
 // Logs that other tools wrote. A Source reads a file's lines through one Format, and Ticks makes Samples of the rows.

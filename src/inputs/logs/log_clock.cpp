@@ -8,9 +8,8 @@ namespace {
 constexpr Duration most_jitter = 1s;
 constexpr Duration most_shift = std::chrono::years(100);
 
-constexpr NoteKind steps_back{
-    "backward jump in time was removed, so the rows after it are shown later than their timestamps",
-    "backward jumps in time were removed, so the rows after them are shown later than their timestamps"};
+constexpr NoteKind steps_back{"backward jump in time was removed by moving the rows after it",
+                              "backward jumps in time were removed by moving the rows after them"};
 
 Duration local_offset(Duration unix_time) {
     const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(unix_time).count();

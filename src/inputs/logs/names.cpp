@@ -1,41 +1,25 @@
-#include "inputs/logs/names.hpp"
+// What the columns of a table hold, by the words and units of their names and by their values.
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/lists.hpp"
 #include "base/units.hpp"
-#include "inputs/logs/stamp.hpp"
+#include "inputs/logs/layout.hpp"
 
 namespace gpuscope::logs {
 namespace {
 
-/// The first word of each row stands for the others. "and" adds nothing to a name.
-constexpr auto synonyms = std::to_array<std::string_view>({
-    "gpu nvidia nvml smi device card board dedicated",
-    "cpu ram swap host system sys disk rss proc process",
-    "util utilization utilisation utl load busy",
-    "used usage use draw drawn consumption consumed",
-    "mem memory",
-    "vram fb gmem",
-    "total tot capacity",
-    "free available avail",
-    "temp temperature",
-    "power pwr",
-    "limit cap",
-    "clock clocks clk freq frequency",
-    "core sm graphics gr gfx compute",
-    "enc encoder",
-    "dec decoder",
-    "fan",
-    "controller ctrl",
-    "id index idx",
-    "name model",
-    "time timestamp ts t datetime date stamp unix utc iso wall elapsed rel relative offset monotonic uptime",
-    "epoch",
-    "and current cur speed rate avg average mean instant sample local since start deg",
-});
+constexpr double most_watts = 2000;
+
+/// The first word of each group stands for the others. "and" adds nothing to a name.
+constexpr std::string_view synonyms =
+    "gpu nvidia nvml smi device card board dedicated,cpu ram swap host system sys disk rss proc process,"
+    "util utilization utilisation utl load busy,used usage use draw drawn consumption consumed,mem memory,vram fb gmem,"
+    "total tot capacity,free available avail,temp temperature,power pwr,limit cap,clock clocks clk freq frequency,"
+    "core sm graphics gr gfx compute,enc encoder,dec decoder,fan,controller ctrl,id index idx,name model,epoch,"
+    "time timestamp ts t datetime date stamp unix utc iso wall elapsed rel relative offset monotonic uptime,"
+    "and current cur speed rate avg average mean instant sample local since start deg";
 
 struct Meaning {
     std::string_view words; ///< Each choice has its words in the order of the alphabet, joined by +.
@@ -51,7 +35,7 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"free+mem", "memory_free_bytes", "free"},
     {"temp core+temp", "temperature_celsius", "+"},
     {"mem+temp", "memory_temperature_celsius"},
-    {"power+used power", "power_watts", "+"},
+    {"power+used power", "power_watts", "+ used"},
     {"limit+power", "power_limit_watts"},
     {"clock+core clock", "sm_clock_mhz", "core +"},
     {"clock+mem", "memory_clock_mhz", "mem"},
@@ -60,27 +44,30 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"dec+util dec", "decoder_percent"},
 });
 
-/// A name taken apart.
-struct NameParts {
-    std::string words; ///< as in Meaning, with ? for any that is unknown
-    std::optional<Scale> unit;
+/// A column, with all that is known of it. `words` is as in Meaning, with ? for any word that is unknown.
+struct Clues {
+    Column column;
+    const Values* values = nullptr;
+    std::string words;
+    std::optional<Scale> unit; ///< in its name, or else in its cells
     int number = -1;
     bool of_gpu = false;
     bool of_host = false;
     bool of_memory = false;
+    bool sure = false; ///< It is spelled as nvidia-smi spells it, and needs no proof.
+
+    [[nodiscard]] bool is(GpuMetric metric) const { return column.role == Role::metric && column.metric == metric; }
 };
 
 /// Removes the longest word or unit that the text starts with, since names such as gpuutil have nothing between them.
-std::string_view take_known_word(std::string_view& text, NameParts& parts) {
-    for (std::size_t length = std::min<std::size_t>(text.size(), 12); length > 0; --length) {
-        const std::string_view word = text.substr(0, length);
-        const auto* const row = std::ranges::find_if(synonyms, [&](auto each) { return is_one_of(word, each); });
-        if (const auto unit = parse_unit(word); unit || row != synonyms.end()) {
-            const bool contradicts =
-                unit && parts.unit && (unit->unit != parts.unit->unit || unit->factor != parts.unit->factor);
-            parts.unit = unit ? unit : parts.unit;
-            parts.of_memory = parts.of_memory || is_one_of(word, "ram rss");
-            text.remove_prefix(length);
+std::string_view take_known_word(std::string_view& text, Clues& clues) {
+    static const Cells groups = split(synonyms, ',');
+    for (std::string_view word = text.substr(0, 12); !word.empty(); word.remove_suffix(1)) {
+        const auto row = std::ranges::find_if(groups, [&](auto each) { return is_one_of(word, each); });
+        if (const auto unit = parse_unit(word); unit || row != groups.end()) {
+            text.remove_prefix(word.size());
+            clues.of_memory = clues.of_memory || is_one_of(word, "ram rss mem memory vram");
+            const bool contradicts = unit && std::exchange(clues.unit, unit).value_or(*unit) != *unit;
             return contradicts ? "?" : unit ? "and" : row->substr(0, row->find(' '));
         }
     }
@@ -88,169 +75,139 @@ std::string_view take_known_word(std::string_view& text, NameParts& parts) {
     return "?";
 }
 
-NameParts parts_of(std::string_view name) {
+Clues clues_of(std::string_view name, const Values& values, bool dmon) {
     static const Pattern next_run(R"(([a-z]+|%|\d+)(.*))");
+    Clues clues{find_column(name, dmon), &values};
     const std::string lower = lower_case(name.substr(0, 100));
-    NameParts parts;
     std::set<std::string_view> words;
     for (Cells run = next_run.find(lower); !run.empty(); run = next_run.find(run[2])) {
-        if (const auto number = parse_number<std::uint8_t>(run[1]); number && parts.number < 0) {
-            parts.number = *number;
+        if (const auto number = parse_number<std::uint8_t>(run[1]); number && clues.number < 0) {
+            clues.number = *number;
             continue;
         }
         while (!run[1].empty()) {
-            const std::string_view word = take_known_word(run[1], parts);
-            parts.of_gpu = parts.of_gpu || word == "gpu" || word == "vram";
+            const std::string_view word = take_known_word(run[1], clues);
+            clues.of_gpu = clues.of_gpu || word == "gpu" || word == "vram";
             words.insert(word == "vram" ? "mem" : word);
         }
     }
-    words.erase("gpu");
-    words.erase("and");
-    parts.of_host = words.contains("cpu") && !parts.of_gpu && !words.contains("name") && lower != "host";
-    parts.of_memory = parts.of_memory || words.contains("mem");
-    parts.words = words.empty() ? "+" : join(words, "+");
-    return parts;
+    std::erase_if(words, [](std::string_view word) { return word == "gpu" || word == "and"; });
+    const Column& column = clues.column;
+    clues.words = words.empty() ? "+" : join(words, "+");
+    clues.of_host = words.contains("cpu") && !clues.of_gpu && column.role == Role::ignored;
+    clues.unit = clues.unit ? clues.unit : values.unit;
+    const bool is_measure = column.role == Role::metric || column.role == Role::clock_reason;
+    clues.sure = is_measure && (dmon || contains(name, ".") || column.scale.unit >= Unit::count);
+    return clues;
 }
 
 /// A stamp, a date or a count of seconds. One that stands still from row to row is the last choice.
-Column time_column(const NameParts& parts, const Values& values, const Column& exact) {
+Column time_column(const Clues& clues) {
+    const Values& values = *clues.values;
     const auto stamp = parse_stamp(values.first);
-    const std::size_t rank = exact.rank + (exact.role == Role::ignored ? 30 : 0) + (values.repeats > 0 ? 100 : 0);
-    const auto unit = values.unit ? values.unit : parts.unit;
+    const std::size_t rank = (clues.column.role == Role::ignored ? 30 : clues.column.rank) + (values.repeats ? 100 : 0);
     // A spreadsheet's count of days hardly moves from row to row, unlike the seconds since a machine started.
-    const bool is_days = !unit && values.most - values.least < 0.05 * static_cast<double>(values.numbers);
-    if (stamp && (values.texts > 0 || values.most >= 1e9 || is_days || exact.role == Role::date)) {
+    const bool is_days = !clues.unit && values.most - values.least < 0.05 * values.numbers;
+    if (stamp && (values.is_text() || values.most >= 1e9 || is_days || clues.column.role == Role::date)) {
         return {.role = stamp->resolution == 24h ? Role::date : Role::time, .rank = rank};
     }
-    if (values.numbers <= values.texts) {
-        return exact;
+    const bool rises = values.falls * 5 <= values.numbers && (values.numbers == 1 || values.most > values.least);
+    if (values.numbers <= values.texts || !rises || clues.of_gpu || contains(clues.words, "epoch")) {
+        return values.numbers <= values.texts ? clues.column : Column();
     }
-    if (contains(parts.words, "epoch") || values.falls * 5 > values.numbers ||
-        (values.numbers > 1 && values.most == values.least)) {
-        return {};
-    }
-    // Whole numbers may be milliseconds, or only count the rows.
-    return unit || !values.whole
-               ? Column{.role = Role::time, .scale = unit.value_or(Scale{Unit::seconds}), .rank = rank + 50}
-               : Column{.clearer_name = "elapsed_s"};
+    // Whole numbers without a unit may be milliseconds, or only count the rows.
+    const Column elapsed{.role = Role::time, .scale = clues.unit.value_or(Scale{Unit::seconds}), .rank = rank + 50};
+    return clues.unit || !values.whole ? elapsed : Column{.clearer_name = "elapsed_s"};
 }
 
 /// `index` may count the rows, and `gpu` may hold the GPU's name or its load.
-Role identity_role(const NameParts& parts, const Values& values, bool has_host) {
-    static const Pattern numbered(R"(^(?i)(gpu|cuda)\W?\d+$)");
-    if (values.texts > values.numbers) {
-        if (values.first.starts_with("GPU-") && values.first.size() > 8) {
-            return Role::uuid;
-        }
-        return numbered.is_in(values.first) ? Role::index : parts.of_gpu ? Role::name : Role::ignored;
+Role identity_role(const Clues& clues, bool has_host) {
+    const Values& values = *clues.values;
+    if (values.is_text() && !parse_index(values.first, ',')) {
+        return values.first.starts_with("GPU-") ? Role::uuid : clues.of_gpu ? Role::name : Role::ignored;
     }
-    const bool repeats = values.numbers <= 1 || static_cast<double>(values.numbers) > values.most - values.least + 1;
-    const bool fits = parts.words == "id" ? parts.of_gpu || repeats : parts.of_gpu && !has_host && values.most < 16;
+    const bool repeats = values.numbers <= 1 || values.numbers > values.most - values.least + 1;
+    const bool fits = clues.words == "id" ? clues.of_gpu || repeats : clues.of_gpu && !has_host && values.most < 16;
     return fits && values.whole ? Role::index : Role::ignored;
 }
 
-/// The factor that a column without a unit must have, if its values prove one. `memory` is of all such columns in
-/// bytes.
-std::optional<double> proven_factor(const Column& column, const NameParts& parts, const Values& values,
-                                    const Values& memory) {
-    const auto only_if = [](bool proven, double factor) { return proven ? std::optional(factor) : std::nullopt; };
-    // No GPU has more than 300 GiB or less than 300 MiB. `gpu_mem` alone may be a percentage.
-    const double most = parts.words == "mem" ? values.most : memory.most;
-    switch (column.scale.unit) {
-    case Unit::percent:
-        return only_if(values.most <= 100, values.most <= 1 && !values.whole ? 100 : 1);
-    case Unit::watts:
-        return values.least > 2000 ? 1e-3 : only_if(values.most <= 2000, 1);
-    case Unit::megahertz:
-        return only_if(values.most > 100, 1);
-    case Unit::bytes:
-        if (most > 300) {
-            return most > 3e8 ? 1 : only_if(most < 3e5, mebibyte);
+Column column_by_words(const Clues& clues, bool has_host) {
+    const auto& [exact, values, words, unit, number, of_gpu, of_host, of_memory, sure] = clues;
+    const bool is_time = is_one_of(words, "time clock+time epoch epoch+time");
+    const bool has_dates = values->is_text() && parse_stamp(values->first).value_or(Stamp()).day;
+    if (has_dates || (unit ? unit->unit == Unit::seconds && (is_time || words == "+") : is_time)) {
+        return time_column(clues);
+    }
+    if (!unit && number < 0 && is_one_of(words, of_gpu ? "id name +" : "id")) {
+        const Role role = words == "name" ? Role::name : identity_role(clues, has_host);
+        return {.role = role, .rank = of_gpu ? 0U : 1U, .clearer_name = words == "+" ? "utilization.gpu" : ""};
+    }
+    const bool may_be_metric = exact.role == Role::ignored && !values->is_text() && (number < 0 || of_gpu);
+    for (const auto& [plain, metric, with_unit] : meanings) {
+        const Scale scale = unit.value_or(Scale{metric.info().unit});
+        const bool by_unit = unit && is_one_of(words, with_unit) && (of_gpu || words != "+");
+        if (may_be_metric && (by_unit || is_one_of(words, plain)) && scale.unit == metric.info().unit) {
+            const std::size_t rank = (of_gpu ? 1 : 2) * first_rank_by_words + std::min(plain.find(words), plain.size());
+            return {.role = Role::metric, .metric = metric, .scale = scale, .rank = rank, .gpu = number};
         }
-        return memory.numbers > 0 && parts.words != "mem" ? gibibyte
-                                                          : only_if(column.rank < 100 && values.whole, mebibyte);
+    }
+    return exact;
+}
+
+/// The factor that a column without a unit must have, or zero if its values prove none.
+double proven_factor(const Clues& clues, const std::vector<Clues>& all) {
+    const Values& values = *clues.values;
+    switch (clues.column.scale.unit) {
+    case Unit::percent:
+        return values.most > 100 ? 0 : values.most <= 1 && !values.whole ? 100 : 1;
+    case Unit::watts:
+        return values.least > most_watts ? 1e-3 : values.most <= most_watts ? 1 : 0;
+    case Unit::megahertz:
+        return values.most > 100 ? 1 : 0;
+    case Unit::bytes:
+        break;
     default:
         return 1;
     }
+    // No GPU has more than 300 GiB, or less than 300 MiB. `gpu_mem` alone may be a percentage.
+    const auto total = std::ranges::find_if(all, [&](const Clues& each) {
+        return each.is("memory_total_bytes") && !each.unit && each.values->most > 1 && clues.words != "mem";
+    });
+    const double most = std::max(values.most, total == all.end() ? 0 : total->values->most);
+    if (most > 300) {
+        return most > 3e8 ? 1 : most < 3e5 ? mebibyte : 0;
+    }
+    return total != all.end() ? gibibyte : clues.column.rank < first_rank_by_words && values.whole ? mebibyte : 0;
 }
 
-Column column_by_words(const NameParts& parts, const Values& values, const Column& exact, bool has_host) {
-    const auto unit = parts.unit ? parts.unit : values.unit;
-    const bool in_seconds = unit && unit->unit == Unit::seconds;
-    if (is_one_of(parts.words, "time clock+time epoch epoch+time")
-            ? !unit || in_seconds
-            : parts.words == "+" && in_seconds && !parts.of_gpu) {
-        return time_column(parts, values, exact);
+/// Leaves a metric out if its unit is unknown, or if it may be the host's or another GPU's.
+Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool follows_gpu) {
+    const auto any = [&](const auto& holds) { return std::ranges::any_of(all, holds); };
+    Column column = clues.column;
+    const Values& values = *clues.values;
+    const bool in_bytes = column.scale.unit == Unit::bytes;
+    const double factor = column.scale.factor = clues.unit ? column.scale.factor : proven_factor(clues, all);
+    const auto is_twin = [&](const Clues& each) { return &each != &clues && each.column.name == column.name; };
+    // The driver gives whole numbers for how busy the memory is. Others tell how full it is.
+    const bool is_misnamed = (clues.is("memory_utilization_percent") && !values.whole) ||
+                             (clues.is("power_watts") && values.numbers > 0 && values.least * factor > most_watts);
+    const bool has_vram = any([](const Clues& each) { return each.of_gpu && each.is("memory_used_bytes"); });
+    if (is_misnamed || any(is_twin) || (has_vram && in_bytes && !clues.of_gpu && clues.is("memory_used_bytes")) ||
+        (column.gpu < 0 && any([](const Clues& each) { return each.column.gpu >= 0; }))) {
+        return {.name = column.name};
     }
-    if (!unit && parts.number < 0 && is_one_of(parts.words, "id name +")) {
-        return {.role = parts.words == "name" ? (parts.of_gpu ? Role::name : exact.role)
-                                              : identity_role(parts, values, has_host),
-                .rank = parts.of_gpu ? 0U : 1U,
-                .clearer_name = parts.words == "+" && parts.of_gpu ? "utilization.gpu" : ""};
+    // Beside the host's columns, one that does not say whose it is must follow the GPU's.
+    const bool has_ram = any([](const Clues& each) { return each.of_host && each.of_memory; });
+    const bool may_be_hosts = any(&Clues::of_host) && (!follows_gpu || ((in_bytes || clues.of_memory) && !has_ram));
+    // `time,temperature,humidity` is not about a GPU.
+    const bool is_alone =
+        !any([&](const Clues& each) { return each.of_gpu || (each.column.role == Role::metric && &each != &clues); }) &&
+        column.rank >= first_rank_by_words && clues.words != "util" && all.size() > 2;
+    if (factor == 0 || (!clues.of_gpu && (may_be_hosts || is_alone))) {
+        const auto clearer = formatted("{}{}{}", clues.of_gpu ? "" : "gpu_", column.name, factor == 0 ? "_mib" : "");
+        return {.name = column.name, .clearer_name = factor != 0 || in_bytes ? clearer : ""};
     }
-    if (exact.role != Role::ignored || values.texts > values.numbers || (parts.number >= 0 && !parts.of_gpu)) {
-        return exact;
-    }
-    for (const Meaning& meaning : meanings) {
-        const Unit wanted = meaning.metric.info().unit;
-        const bool by_unit = unit && is_one_of(parts.words, meaning.with_unit) &&
-                             (parts.of_gpu || parts.words != "+" || wanted == Unit::watts);
-        if ((by_unit || is_one_of(parts.words, meaning.words)) && (!unit || unit->unit == wanted)) {
-            return {.role = Role::metric,
-                    .metric = meaning.metric,
-                    .scale = unit.value_or(Scale{wanted}),
-                    .rank = 100 + (parts.of_gpu ? 0 : 100) + std::min(meaning.words.find(parts.words), std::size_t{50}),
-                    .gpu = parts.number};
-        }
-    }
-    return {};
-}
-
-/// Leaves out the metrics whose unit is unknown, or that may be the host's.
-void drop_doubtful(std::vector<Column>& columns, const std::vector<NameParts>& parts, const std::vector<Values>& values,
-                   const std::vector<bool>& sure) {
-    const bool has_host = std::ranges::any_of(parts, &NameParts::of_host);
-    const bool has_ram =
-        std::ranges::any_of(parts, [](const NameParts& each) { return each.of_host && each.of_memory; });
-    const bool is_wide = std::ranges::any_of(columns, [](const Column& column) { return column.gpu >= 0; });
-    const auto lacks_unit = [&](std::size_t i) { return !sure[i] && !parts[i].unit && !values[i].unit; };
-    Values memory; // `numbers` counts the totals.
-    bool has_vram = false;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        const bool in_bytes = columns[i].role == Role::metric && columns[i].scale.unit == Unit::bytes;
-        has_vram = has_vram || (in_bytes && parts[i].of_gpu && columns[i].metric == GpuMetric("memory_used_bytes"));
-        if (in_bytes && lacks_unit(i) && (parts[i].of_gpu || !has_host)) {
-            memory.most = std::max(memory.most, values[i].most);
-            memory.numbers += columns[i].metric == GpuMetric("memory_total_bytes") && values[i].most > 1 ? 1U : 0U;
-        }
-    }
-    bool follows_gpu = false;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        Column& column = columns[i];
-        follows_gpu = parts[i].of_gpu || sure[i] ? column.role >= Role::index : follows_gpu && !parts[i].of_host;
-        if (column.role != Role::metric || sure[i]) {
-            continue;
-        }
-        const Unit unit = column.scale.unit;
-        const bool of_memory = parts[i].of_memory || unit == Unit::bytes;
-        const bool may_be_hosts = is_wide
-                                      ? column.gpu < 0
-                                      : !parts[i].of_gpu && ((has_vram && unit == Unit::bytes) ||
-                                                             (has_host && (!follows_gpu || (of_memory && !has_ram))));
-        const auto factor = lacks_unit(i) ? proven_factor(column, parts[i], values[i], memory) : column.scale.factor;
-        // The driver gives whole numbers for how busy the memory is. Others tell how full it is.
-        const bool misnamed =
-            (column.metric == GpuMetric("memory_utilization_percent") && !values[i].whole) ||
-            (unit == Unit::watts && values[i].numbers > 0 && values[i].least * factor.value_or(0) > 2000);
-        const bool has_twin = column.rank >= 100 && std::ranges::count(columns, column.name, &Column::name) > 1;
-        column.scale.factor = factor.value_or(1);
-        column.role = may_be_hosts || !factor || misnamed || has_twin ? Role::ignored : Role::metric;
-        if (column.role == Role::ignored && !misnamed && !has_twin &&
-            (may_be_hosts ? !is_wide && !(has_vram && of_memory) : unit == Unit::bytes)) {
-            column.clearer_name = formatted("{}{}{}", parts[i].of_gpu ? "" : "gpu_", column.name,
-                                            !factor && unit == Unit::bytes ? "_mib" : "");
-        }
-    }
+    return column;
 }
 
 } // namespace
@@ -264,12 +221,11 @@ void Values::add(std::string_view cell, char separator) {
         return;
     }
     first = first.empty() ? cell : first;
-    repeats += cell == last ? 1U : 0U;
-    last = cell;
+    repeats = std::exchange(last, cell) == cell || repeats;
     ++(quantity.reading.known() ? numbers : texts);
     if (const double number = quantity.reading.value_or(-1); number >= 0) {
         unit = unit ? unit : written;
-        falls += number < std::exchange(last_number, number) ? 1U : 0U;
+        falls += number < std::exchange(last_number, number) ? 1 : 0;
         least = std::min(least, number);
         most = std::max(most, number);
         whole = whole && number == std::floor(number);
@@ -277,33 +233,22 @@ void Values::add(std::string_view cell, char separator) {
 }
 
 std::vector<Column> name_columns(const Cells& names, const std::vector<Values>& values, bool dmon) {
-    std::vector<Column> columns = transformed(names, [&](std::string_view name) { return find_column(name, dmon); });
-    const std::vector<NameParts> parts = transformed(names, parts_of);
-    const bool has_host = std::ranges::any_of(parts, &NameParts::of_host);
-    // A name that is spelled as nvidia-smi spells it needs no proof.
-    std::vector<bool> sure = transformed(columns, [&](const Column& column) {
-        return column.role >= Role::metric && column.role != Role::ignored &&
-               (dmon || contains(column.name, ".") || column.scale.unit == Unit::count ||
-                column.scale.unit == Unit::clock_reasons);
+    std::vector<Clues> all;
+    std::ranges::transform(names, values, std::back_inserter(all),
+                           [&](auto name, const Values& each) { return clues_of(name, each, dmon); });
+    const bool has_host = std::ranges::any_of(all, &Clues::of_host);
+    const bool is_tools = std::ranges::any_of(all, &Clues::sure);
+    for (Clues& clues : all) {
+        const bool is_index = is_tools && clues.column.role == Role::index && !clues.values->is_text();
+        if (const std::string name = clues.column.name; !clues.sure && !is_index && name != "-") {
+            (clues.column = column_by_words(clues, has_host)).name = name;
+        }
+    }
+    bool follows_gpu = false;
+    return transformed(all, [&](const Clues& clues) {
+        follows_gpu = clues.of_gpu || clues.sure || (follows_gpu && !clues.of_host);
+        return clues.column.role != Role::metric || clues.sure ? clues.column : without_doubt(clues, all, follows_gpu);
     });
-    const bool is_tools = std::ranges::count(sure, true) > 0;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (!sure[i] && !(is_tools && columns[i].role == Role::index && values[i].texts <= values[i].numbers)) {
-            columns[i] = column_by_words(parts[i], values[i], columns[i], has_host);
-            columns[i].name = names[i];
-        }
-    }
-    drop_doubtful(columns, parts, values, sure);
-    // `time,temperature,humidity` is not about a GPU.
-    const auto count = [&](Role role) { return std::ranges::count(columns, role, &Column::role); };
-    if (!is_tools && std::ranges::none_of(parts, &NameParts::of_gpu) && count(Role::metric) == 1 &&
-        count(Role::ignored) > 0) {
-        if (Column& lone = *std::ranges::find(columns, Role::metric, &Column::role);
-            lone.rank >= 100 && !contains(key_of(lone.name), "util")) {
-            lone = {.name = lone.name, .clearer_name = "gpu_" + lone.name};
-        }
-    }
-    return columns;
 }
 
 } // namespace gpuscope::logs

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope::logs {
-namespace {
 
 constexpr std::size_t most_sentences = 20;
-constexpr std::size_t most_named_columns = 6;
-constexpr std::size_t most_counted_columns = 4096;
 constexpr std::size_t longest_excerpt = 80;
-
-} // namespace
 
 void Notes::count(const NoteKind& kind, Place place, std::string_view example) {
     const auto tally = std::ranges::find(tallies_, &kind, &Tally::kind);
@@ -33,9 +27,8 @@ void Notes::add(std::string_view sentence) {
 }
 
 void Notes::ignore_column(const std::string& name) {
-    const bool is_new = ignored_columns_.size() < most_counted_columns && ignored_columns_.insert(name).second;
-    if (is_new && first_ignored_columns_.size() < most_named_columns) {
-        first_ignored_columns_.push_back(excerpt(name));
+    if (ignored_columns_.size() < 1024 && std::ranges::count(ignored_columns_, excerpt(name)) == 0) {
+        ignored_columns_.push_back(excerpt(name));
     }
 }
 
@@ -46,9 +39,8 @@ std::vector<std::string> Notes::sentences() const {
                                 tally.count > 1 ? "first at " : "", tally.first));
     }
     if (!ignored_columns_.empty()) {
-        all.push_back(formatted("{} not used: {}{}.", counted(ignored_columns_.size(), "column was", "columns were"),
-                                join(first_ignored_columns_, ", "),
-                                ignored_columns_.size() > most_named_columns ? " and others" : ""));
+        all.push_back(formatted("{} not used: {}.", counted(ignored_columns_.size(), "column was", "columns were"),
+                                first_few(ignored_columns_, 6)));
     }
     return all;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "base/failure.hpp"
 #include "base/text.hpp"
 
@@ -41,8 +39,7 @@ private:
 
     std::vector<std::string> sentences_;
     std::vector<Tally> tallies_;
-    std::set<std::string> ignored_columns_;
-    std::vector<std::string> first_ignored_columns_;
+    std::vector<std::string> ignored_columns_;
 };
 
 /// The start of a file's text, in quotes, safe to print.

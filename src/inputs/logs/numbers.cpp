@@ -1,8 +1,8 @@
 #include "inputs/logs/numbers.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
-#include <limits>
 
 #include "base/units.hpp"
 #include "inputs/logs/cells.hpp"
@@ -12,8 +12,8 @@ namespace {
 
 // NVIDIA's tools mean powers of two when they write MB. \xB0 is the degree sign in Windows's code page.
 constexpr auto unit_spellings = std::to_array<std::pair<std::string_view, Scale>>({
-    {"% pct perc percent percentage", {Unit::percent}},
     {"mib mb megabytes", {Unit::bytes, mebibyte}},
+    {"% pct perc percent percentage", {Unit::percent}},
     {"w watt watts", {Unit::watts}},
     {"mhz", {Unit::megahertz}},
     {"c °c \xB0\x63 celsius degc", {Unit::celsius}},
@@ -43,15 +43,14 @@ constexpr auto unknown_words = std::to_array<std::pair<std::string_view, Reason>
 });
 
 Quantity unknown_quantity(std::string_view cell) {
-    const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
-    const std::string word = "|" + lower_case(bracketed ? cell.substr(1, cell.size() - 2) : cell) + "|";
+    const std::string word = "|" + lower_case(unbracketed(cell)) + "|";
     for (const auto& [spellings, reason] : unknown_words) {
         if (contains(spellings, word)) {
             return {Form::unknown, reason};
         }
     }
     // nvidia-smi puts any error's text in brackets.
-    return {bracketed ? Form::unknown : Form::unreadable, Reason::failed};
+    return {cell.starts_with('[') && cell.ends_with(']') ? Form::unknown : Form::unreadable, Reason::failed};
 }
 
 /// Whether 12,345 or 12.345 is twelve thousand. The tools write whole numbers in the small units, and a GPU draws
@@ -83,12 +82,8 @@ std::optional<double> parse_any_locale(std::string_view number, Scale scale, cha
 } // namespace
 
 std::optional<Scale> parse_unit(std::string_view text) {
-    if (text == "MiB" || text == "W") { // Most cells have one of these, or %.
-        return unit_spellings[text == "W" ? 2 : 1].second;
-    }
-    const std::string word = lower_case(text);
-    const auto* const row =
-        std::ranges::find_if(unit_spellings, [&](const auto& each) { return is_one_of(word, each.first); });
+    const auto spells = [word = lower_case(text)](const auto& each) { return is_one_of(word, each.first); };
+    const auto* const row = std::ranges::find_if(unit_spellings, spells);
     return row == unit_spellings.end() ? std::nullopt : std::optional(row->second);
 }
 
@@ -121,8 +116,14 @@ Quantity parse_quantity(std::string_view cell, Scale scale, char separator) {
 
 std::optional<int> parse_whole(std::string_view cell, char separator) {
     const double value = parse_quantity(cell, {}, separator).reading.value_or(-1);
-    const bool whole = value >= 0 && value <= std::numeric_limits<int>::max() && value == std::floor(value);
+    const bool whole = value >= 0 && value <= INT_MAX && value == std::floor(value);
     return whole ? std::optional(static_cast<int>(value)) : std::nullopt;
+}
+
+std::optional<int> parse_index(std::string_view cell, char separator) {
+    static const Pattern labelled(R"(^(?i)(?:gpu|cuda)\W?(\d+)$)");
+    const Cells groups = starts_with_digit(cell) ? Cells() : labelled.find(cell);
+    return parse_whole(groups.empty() ? cell : groups[1], separator);
 }
 
 std::size_t decimals_of(std::string_view number) {

@@ -11,6 +11,7 @@ namespace gpuscope::logs {
 struct Scale {
     Unit unit = Unit::count;
     double factor = 1; ///< to the model's unit
+    bool operator==(const Scale&) const = default;
 };
 
 std::optional<Scale> parse_unit(std::string_view text);
@@ -30,6 +31,8 @@ struct Quantity {
 Quantity parse_quantity(std::string_view cell, Scale scale, char separator);
 /// An index or PID, which a spreadsheet may have written as 12.0 or R as 1e+05.
 std::optional<int> parse_whole(std::string_view cell, char separator = ',');
+/// A GPU's index, also as GPU0 or cuda:0.
+std::optional<int> parse_index(std::string_view cell, char separator);
 /// A cell up to its last digit, and the rest.
 std::pair<std::string_view, std::string_view> number_and_unit(std::string_view cell);
 /// The number of digits after the last point or comma.

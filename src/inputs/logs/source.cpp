@@ -5,9 +5,8 @@
 namespace gpuscope::logs {
 namespace {
 
-using NewFormat = std::unique_ptr<Format> (*)(Output&);
-constexpr std::array<NewFormat, 6> all_formats{csv_format,     smi_table_format, smi_query_format,
-                                               gpustat_format, dcgmi_format,     tegrastats_format};
+const std::array all_formats{csv_format,     smi_table_format, smi_query_format,
+                             gpustat_format, dcgmi_format,     tegrastats_format};
 
 constexpr std::size_t most_lines_ahead = 20000;
 constexpr std::size_t most_bytes_ahead = std::size_t{4} << 20U;
@@ -32,11 +31,6 @@ std::size_t try_format(NewFormat make, const Output& real, bool is_whole_file, s
     }
     failure = out.failure ? out.failure : failure;
     return std::min(out.rows.size() + (out.content >= Content::job_processes ? 1 : 0), convincing_rows);
-}
-
-/// A captured terminal has bells and backspaces, but none of the first control characters.
-bool is_binary(const Line& line) {
-    return std::ranges::any_of(line.text, [](unsigned char c) { return c < '\a'; });
 }
 
 } // namespace
@@ -66,8 +60,7 @@ Result<Content> Source::open() {
             return Content::other;
         }
         std::pair<std::size_t, NewFormat> best;
-        for (const NewFormat make :
-             std::span(all_formats).subspan(at_start ? 0 : 1)) { // A CSV's header is near the top.
+        for (const NewFormat make : std::span(all_formats).subspan(at_start ? 0 : 1)) { // A header is near the top.
             const std::size_t rows = best.first < convincing_rows ? try_format(make, out_, *ended, failure) : 0;
             best = rows > best.first ? std::pair(rows, make) : best;
         }
@@ -75,6 +68,9 @@ Result<Content> Source::open() {
             format_ = best.second(out_);
             return out_.content;
         }
+        const auto is_binary = [](const Line& line) {
+            return line.text.find_first_of("\1\2\3\4") != std::string::npos;
+        };
         if (at_start && std::ranges::count_if(ahead_, is_binary) * 10 > std::ssize(ahead_)) {
             return no_log(path_, "it is not text");
         }
@@ -102,7 +98,7 @@ Result<void> Source::read_line() {
     }
     if (!*more) {
         std::ranges::move(std::exchange(sums_, {}), std::back_inserter(ready_));
-        if (reader_.file().is_cut_short()) {
+        if (reader_.is_cut_short()) {
             out_.notes.add("The compressed log stops before its end. It was read as far as it goes.");
         }
         if (out_.content <= Content::processes && clock_.runs_backwards()) {
@@ -114,27 +110,22 @@ Result<void> Source::read_line() {
 
 /// Makes rows of GPUs from those of their processes.
 void Source::add_up(Row row) {
-    out_.notes.add(
-        row.names_gpu()
-            ? "The log lists processes. Each GPU's figures are the sums of those that are known for its processes."
-            : "The log lists processes without their GPU, so their memory was added up as if there were one GPU.");
+    out_.notes.add(row.names_gpu() ? "The log lists processes. A GPU's figures are the sums of their known figures."
+                                   : "The log lists processes without their GPU, so they were added up as one GPU's.");
     row.index = row.names_gpu() ? row.index : 0;
-    const auto sum = std::ranges::find_if(sums_, [&](const Row& each) {
-        return each.index == row.index && each.uuid == row.uuid && each.bus == row.bus;
-    });
-    const bool is_listed = sum != sums_.end() && !row.processes->empty() &&
-                           std::ranges::count(*sum->processes, row.processes->front().pid, &Process::pid) > 0;
-    if (!sums_.empty()) {
-        const bool timed = row.moment && sums_.back().moment;
-        const bool is_later =
-            timed ? std::chrono::abs(row.moment->time - sums_.back().moment->time) > 50ms : row.starts_block;
-        // Where the stamps are fine enough to tell, a process that is listed again at once uses a further GPU.
-        const bool repeats = is_listed || row.index < sums_.back().index ||
-                             (sum != sums_.end() && (row.processes->empty() || sum->processes->empty()));
-        if (is_later || (repeats && (!timed || row.moment->resolution >= 1s)) || sums_.size() > most_gpus) {
-            std::ranges::move(std::exchange(sums_, {std::move(row)}), std::back_inserter(ready_));
-            return;
-        }
+    const auto gpu_of = [](const Row& each) { return std::tie(each.index, each.uuid, each.bus); };
+    auto sum = std::ranges::find(sums_, gpu_of(row), gpu_of);
+    const bool is_listed =
+        sum != sums_.end() && (row.processes->empty() || sum->processes->empty() ||
+                               std::ranges::count(*sum->processes, row.processes->front().pid, &Process::pid) > 0);
+    // Where the stamps are fine enough to tell, a process that is listed again at once uses a further GPU.
+    const Row& last = sums_.empty() ? row : sums_.back();
+    const bool timed = row.moment && last.moment;
+    const bool starts_again = (is_listed || row.index < last.index) && (!timed || row.moment->resolution >= 1s);
+    const bool is_later = timed ? std::chrono::abs(row.moment->time - last.moment->time) > 50ms : row.starts_block;
+    if (starts_again || is_later || sums_.size() > most_gpus) {
+        std::ranges::move(std::exchange(sums_, {}), std::back_inserter(ready_));
+        sum = sums_.end();
     }
     if (sum == sums_.end()) {
         sums_.push_back(std::move(row));
@@ -151,20 +142,17 @@ void Source::add_up(Row row) {
 }
 
 Result<bool> Source::next() {
-    const auto needs_positions = [&] { return !ready_.front().names_gpu() && out_.content == Content::gpus; };
-    while (format_ && (ready_.empty() || (!positions_ && needs_positions() && ready_.size() < most_rows_ahead))) {
+    const auto needs_position = [&] { return !ready_.front().names_gpu() && out_.content == Content::gpus; };
+    const std::size_t enough = positions_.has_learned() ? 1 : most_rows_ahead;
+    while (format_ && (ready_.empty() || (ready_.size() < enough && needs_position()))) {
         RETURN_IF_FAILED(read_line());
     }
     if (ready_.empty()) {
         return false;
     }
-    if (needs_positions()) {
-        if (!positions_) {
-            RETURN_IF_FAILED(Positions::learn(ready_, out_.options.gpu_count, out_.notes).map([&](Positions found) {
-                positions_ = found;
-            }));
-        }
-        ready_.front().index = positions_->next(ready_.front(), out_.notes);
+    if (needs_position()) {
+        RETURN_IF_FAILED(enough == 1 ? Result<void>() : positions_.learn(ready_, out_.options.gpu_count, out_.notes));
+        ready_.front().index = positions_.next(ready_.front(), out_.notes);
     }
     row_ = std::move(ready_.front());
     ready_.pop_front();

@@ -1,8 +1,24 @@
 #pragma once
 
-#include "inputs/logs/positions.hpp"
+#include "inputs/logs/format.hpp"
 
 namespace gpuscope::logs {
+
+/// Numbers the GPUs of a log whose rows do not name them. nvidia-smi writes them in the same order at every tick.
+class Positions {
+public:
+    /// Finds from a log's first rows how many make a tick, unless `gpu_count` says so.
+    Result<void> learn(const std::deque<Row>& rows, std::optional<int> gpu_count, Notes& notes);
+    [[nodiscard]] bool has_learned() const { return count_ > 0; }
+    /// The index for the next row.
+    int next(const Row& row, Notes& notes);
+
+private:
+    std::size_t count_ = 0;
+    std::optional<Duration> pause_; ///< A longer one between two rows starts a tick.
+    std::size_t position_ = 0;
+    Duration last_time_{};
+};
 
 /// The rows of one file, in whichever format gives most of them. Each has its time worked out, and names its GPU, by
 /// its position in the tick if by nothing else. Rows point to it, so it cannot move.
@@ -33,7 +49,7 @@ private:
     LogClock clock_;
     std::vector<Row> sums_; ///< of the present tick's processes, for each GPU
     std::deque<Row> ready_;
-    std::optional<Positions> positions_;
+    Positions positions_;
     Row row_;
 };
 

@@ -1,18 +1,16 @@
-#include "inputs/logs/stamp.hpp"
-
 #include <cmath>
+#include <cstring>
 #include <ctime>
 
 #include "inputs/logs/cells.hpp"
+#include "inputs/logs/log_clock.hpp"
 #include "inputs/logs/numbers.hpp"
 
 namespace gpuscope::logs {
 namespace {
 
-using Formats = std::initializer_list<const char*>;
-
 /// Moves past the first of strptime's formats that fits.
-bool take_format(const char*& text, Formats formats, std::tm& parts) {
+bool take_format(const char*& text, std::initializer_list<const char*> formats, std::tm& parts) {
     for (const char* const format : formats) {
         std::tm tried = parts;
         if (const char* const end = strptime(text, format, &tried)) {
@@ -33,8 +31,7 @@ std::optional<Stamp::Days> day_of(int year, int month, int day) {
 
 /// Returns false if there is no date. It may still be an impossible one, or lack its year.
 bool take_date(const char*& text, std::tm& parts, Stamp& stamp) {
-    const std::string_view start = text;
-    if (start.find_first_not_of("0123456789") >= 4) {
+    if (std::strspn(text, "0123456789") >= 4) {
         return take_format(text, {"%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y_%m_%d", "%Y%m%d"}, parts);
     }
     const char* swapped = text;
@@ -46,10 +43,8 @@ bool take_date(const char*& text, std::tm& parts, Stamp& stamp) {
     }
     stamp.order_open = day_first || stamp.day_month_first;
     // Nobody who writes 03.06.2025 puts the month first.
-    return stamp.order_open || take_format(text,
-                                           {"%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%a, %d %b %Y",
-                                            "%a %d %b %Y", "%a, %b %d, %Y", "%a %b %d", "%b %d"},
-                                           parts);
+    return stamp.order_open || take_format(text, {"%d.%m.%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"}, parts) ||
+           take_format(text, {"%a, %d %b %Y", "%a %d %b %Y", "%a, %b %d, %Y", "%a %b %d", "%b %d"}, parts);
 }
 
 std::optional<Stamp> take_stamp(const char*& text) {
@@ -94,36 +89,29 @@ std::optional<Stamp> take_stamp(const char*& text) {
     return (has_date ? stamp.day || stamp.day_month_first : has_time) ? std::optional(stamp) : std::nullopt;
 }
 
-/// `most` keeps the sums of such times from overflowing.
-std::optional<Stamp> counted_stamp(std::string_view text, double factor, double most) {
-    const double seconds = parse_quantity(text, {Unit::seconds, factor}, ',').reading.value_or(-1);
-    const double step = factor / std::pow(10.0, static_cast<double>(decimals_of(number_and_unit(text).first)));
-    return seconds >= 0 && seconds < most
-               ? std::optional(
-                     Stamp{.time_of_day = from_seconds(seconds), .resolution = from_seconds(step), .period = 0s})
-               : std::nullopt;
-}
-
 } // namespace
 
 std::optional<Stamp> parse_elapsed(std::string_view text, double factor) {
-    return counted_stamp(text, factor, 1e9);
+    constexpr double most_seconds = 7e9;
+    const double seconds = parse_quantity(text, {Unit::seconds, factor}, ',').reading.value_or(-1);
+    if (!(seconds >= 0 && seconds < most_seconds)) {
+        return std::nullopt;
+    }
+    const double step = factor / std::pow(10.0, static_cast<double>(decimals_of(number_and_unit(text).first)));
+    return Stamp{.time_of_day = from_seconds(seconds), .resolution = from_seconds(step), .period = 0s};
 }
 
 std::optional<Stamp> parse_stamp(std::string_view text) {
-    // Unix time in any unit, and a spreadsheet's count of days. Their ranges lie far apart for any year with GPUs in
-    // it.
+    // Unix time in any unit, and a spreadsheet's count of days, lie far apart for any year with GPUs in it.
     const double number = contains(text, ":") ? 0 : parse_quantity(text, {Unit::seconds}, ',').reading.value_or(0);
-    for (const double factor : {1.0, 1e-3, 1e-6, 1e-9, 86400.0}) {
-        const bool is_days = factor > 1;
-        if (number * factor >= (is_days ? 3.15e9 : 1e9) && number * factor < (is_days ? 6.3e9 : 7e9)) {
-            Stamp stamp = counted_stamp(text, factor, 8e9).value_or(Stamp());
-            stamp.day = Stamp::Days(is_days ? -25569 : 0);
-            stamp.time_of_day =
-                is_days ? std::chrono::round<std::chrono::milliseconds>(stamp.time_of_day) : stamp.time_of_day;
-            stamp.utc_offset = is_days ? std::nullopt : std::optional(0us);
-            return stamp;
+    for (const double factor : {1.0, 1e-3, 1e-6, 1e-9}) {
+        if (const auto since = number * factor >= 1e9 ? parse_elapsed(text, factor) : std::nullopt) {
+            return Stamp{Stamp::Days(0), {}, false, since->time_of_day, since->resolution, 24h, 0s};
         }
+    }
+    if (const auto since = number > 36526 && number < 73050 ? parse_elapsed(text, 86400) : std::nullopt) {
+        const auto time = std::chrono::round<std::chrono::milliseconds>(since->time_of_day);
+        return Stamp{.day = Stamp::Days(-25569), .time_of_day = time, .resolution = since->resolution};
     }
     const std::string whole(text);
     const char* rest = whole.c_str();
@@ -132,16 +120,16 @@ std::optional<Stamp> parse_stamp(std::string_view text) {
 }
 
 std::optional<Stamp> find_stamp(std::string_view line) {
-    static const Pattern dated(
-        R"(\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +\d|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_]+\d\d?:\d).{0,50})");
-    static const Pattern alone(
-        R"(\A[-=#\[ ]*(?:[Tt]ime(?:stamp)?: *)?(\d\d:\d\d:\d\d(?:\.\d+)?|1\d{9}(?:\.\d+)?)[-=\] ]*$)");
-    if (const Cells found = contains(line, ":") ? dated.find(line) : Cells(); !found.empty()) {
+    static const Pattern named(R"(\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +\d.{0,50})");
+    static const Pattern dated(R"(\b\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_]+\d\d?:\d.{0,50})");
+    static const Pattern alone(R"(\A[-=#\[ ]*(?:[Tt]ime\w*: *)?((?:\d\d:\d\d:\d\d|1\d{9})(?:\.\d+)?)[-=\] ]*$)");
+    Cells found = contains(line, ":") ? (named.is_in(line) ? named : dated).find(line) : Cells();
+    if (!found.empty()) {
         const std::string text(found[0]);
         const char* rest = text.c_str();
         return take_stamp(rest);
     }
-    const Cells found = line.size() < 60 ? alone.find(line) : Cells();
+    found = line.size() < 60 ? alone.find(line) : Cells();
     return found.empty() ? std::nullopt : parse_stamp(found[1]);
 }
 

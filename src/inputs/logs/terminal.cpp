@@ -1,12 +1,9 @@
-#include "inputs/logs/terminal.hpp"
-
 #include <algorithm>
 
 #include "inputs/logs/cells.hpp"
+#include "inputs/logs/lines.hpp"
 
 namespace gpuscope::logs {
-
-constexpr std::size_t most_screen_columns = 1000;
 
 std::size_t Terminal::take(std::string_view bytes, std::string& text) {
     constexpr std::size_t enough_text = std::size_t{1} << 20U;
@@ -122,12 +119,6 @@ void Terminal::show(std::string& text) {
             text += line.empty() ? "" : line + "\n";
             shown_ = shown_ || !is_blank(line);
         }
-    }
-}
-
-void Terminal::finish(std::string& text) {
-    if (!may_be_cut_) {
-        show(text);
     }
 }
 

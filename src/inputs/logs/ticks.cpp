@@ -15,10 +15,8 @@ constexpr NoteKind renumbered{"GPU has the same index as another in the log, and
                               "GPUs have the same indices as others in the log, and were given new ones"};
 
 bool are_different_gpus(const Row& a, const Row& b) {
-    const auto differ = [&](std::string Row::* name) {
-        return !(a.*name).empty() && !(b.*name).empty() && a.*name != b.*name;
-    };
-    return a.uuid.empty() || b.uuid.empty() ? differ(&Row::bus) || differ(&Row::host) : differ(&Row::uuid);
+    const auto differ = [](const std::string& x, const std::string& y) { return !x.empty() && !y.empty() && x != y; };
+    return a.uuid.empty() || b.uuid.empty() ? differ(a.bus, b.bus) || differ(a.host, b.host) : a.uuid != b.uuid;
 }
 
 } // namespace
@@ -38,9 +36,8 @@ Result<int> Ticks::identify(const Row& row) {
         }
     }
     if (index >= most_gpus) {
-        return fail(
-            formatted("The GPU's index on {} is {}, and the limit is {}.", row.place.text(), index, most_gpus - 1),
-            "Import each machine's rows separately. If that column is not an index, write - for it in --columns.");
+        return fail(formatted("The index on {} is {}, and the limit is {}.", row.place.text(), index, most_gpus - 1),
+                    "Import each machine's rows separately, or write - for that column in --columns.");
     }
     known_.resize(std::max(known_.size(), index + 1));
     auto& [device, first, files] = known_[index];
@@ -58,8 +55,7 @@ Result<int> Ticks::identify(const Row& row) {
     if (const auto file = std::ranges::find(files, row.place.path); file == files.end()) {
         files.push_back(row.place.path);
     } else if (*file != files.back()) {
-        return fail(formatted("{} and {} overlap in time: both have rows for GPU {}. See line {} of the first file.",
-                              row.place.path, files.back(), index, row.place.line),
+        return fail(formatted("{} and {} overlap: both have rows for GPU {}.", row.place.path, files.back(), index),
                     "Import them one at a time.");
     }
     return device.index;
@@ -94,8 +90,7 @@ Result<void> Ticks::add(Row row) {
         }
     }
     if (held_.size() == most_held_rows) {
-        return fail(formatted("More than {} rows have the same time as {}, which is too many to import.",
-                              most_held_rows, held_.front().place.text()),
+        return fail(formatted("More than {} rows have the same time, up to {}.", most_held_rows, row.place.text()),
                     "Skip the time column by writing - for it in --columns, and give --interval.");
     }
     if (row.starts_block) {
@@ -112,12 +107,9 @@ std::pair<Duration, Duration> Ticks::first_time_and_step(std::optional<Duration>
     if (!first.moment && last_shown_) {
         if (!interval_) {
             info_->has_durations = info_->has_durations && first.from_dmon;
-            notes_->add(
-                first.from_dmon
-                    ? "The log has no times, so dmon's default of 1 s between readings was assumed. Use --interval if "
-                      "that is wrong."
-                    : "The log does not show how far apart its readings are, so only means and peaks are given. For "
-                      "the duration, the energy and a verdict, give that time, as in --interval 1s.");
+            notes_->add(first.from_dmon ? "The log has no times, so dmon's default of --interval 1s was assumed."
+                                        : "The log has no usable times, so only means and peaks are given. For more, "
+                                          "give the time between its readings, as in --interval 1s.");
         }
         return {info_->start.to_unix(*last_shown_) + std::max<Duration>(interval_.value_or(1s), shortest_gap), {}};
     }
@@ -127,7 +119,7 @@ std::pair<Duration, Duration> Ticks::first_time_and_step(std::optional<Duration>
     }
     notes_->add("Some readings have the same timestamp. They were spaced evenly in time.");
     const Duration span =
-        next_time > moment.time ? std::min(moment.resolution, *next_time - moment.time) : moment.resolution;
+        std::min<Duration>(moment.resolution, next_time > moment.time ? *next_time - moment.time : 24h);
     const Duration step = std::min<Duration>(span / held_ticks_, interval_.value_or(1s));
     // A log starts somewhere within its first stamp, and runs on to the end of it.
     const bool ends_span = !last_shown_ && next_time && interval_ && moment.resolution < 24h;
@@ -173,8 +165,7 @@ Result<void> Ticks::release(std::optional<Duration> next_time) {
 }
 
 void Ticks::apply(Row& row, Instant time) {
-    auto gpu =
-        std::ranges::lower_bound(sample_.gpus, *row.index, {}, [](const auto& each) { return each.device.index; });
+    auto gpu = std::ranges::lower_bound(sample_.gpus, *row.index, {}, [](auto& each) { return each.device.index; });
     if (gpu == sample_.gpus.end() || gpu->device.index != row.index) {
         gpu = sample_.gpus.insert(gpu, {.xids_unknown = Reason::not_recorded});
     }
@@ -190,9 +181,7 @@ void Ticks::apply(Row& row, Instant time) {
     gpu->read_at = time;
     gpu->mig = row.mig;
     gpu->processes_unknown = row.processes ? Reason::none : Reason::not_recorded;
-    if (row.processes || !processes_->has_files()) {
-        gpu->processes = std::move(row.processes).value_or(std::vector<Process>());
-    }
+    gpu->processes = std::move(row.processes).value_or(std::vector<Process>());
     if (!gpu->properties && row.highest_clock_mhz.known()) {
         gpu->properties = std::make_shared<const Properties>(Properties{.max_sm_clock_mhz = row.highest_clock_mhz});
     }

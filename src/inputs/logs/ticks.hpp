@@ -48,8 +48,7 @@ private:
     bool counts_ticks_ = false; ///< The log has no times, or they have proved useless.
 
     std::optional<Instant> last_shown_;
-    std::map<std::uint64_t, std::pair<std::int64_t, Duration>>
-        gaps_; ///< the count and sum of those of about one length
+    std::map<std::uint64_t, std::pair<std::int64_t, Duration>> gaps_; ///< the count and sum, by rough length
     Sample sample_;
 };
 

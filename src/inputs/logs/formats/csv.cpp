@@ -14,9 +14,7 @@ constexpr std::size_t longest_step_name = 1024;
 
 constexpr NoteKind other_lines{"line that is not a data row was skipped", "lines that are not data rows were skipped"};
 constexpr NoteKind cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
-constexpr NoteKind wide_lines{"row with too many cells was skipped", "rows with too many cells were skipped"};
-constexpr NoteKind timeless_rows{"row whose time cannot be read was skipped",
-                                 "rows whose time cannot be read were skipped"};
+constexpr NoteKind timeless_rows{"row with an unreadable time was skipped", "rows with unreadable times were skipped"};
 constexpr NoteKind foreign_rows{"row from a different kind of table was skipped",
                                 "rows from a different kind of table were skipped"};
 constexpr NoteKind early_rows{"row above the first header was read with that header's columns",
@@ -36,19 +34,19 @@ public:
         }
         layout_ = &layouts_.emplace_back(std::move(*first));
         out.content = layout_->content;
-        before_header_ = !layout_->header.empty();
+        before_header_ = !layout_->header.text.empty();
         // One date at the top says nothing about the rows' times.
-        has_date_lines_ = !is_timed() && std::ranges::count_if(out.ahead, [&](const Line& line) {
-                                             split_cells(line.text, layout_->separator, cells_);
-                                             return may_be_date_line(line.text) && find_stamp(line.text);
-                                         }) > 1;
+        const auto is_date_line = [&](const Line& line) {
+            split_cells(line.text, layout_->separator, cells_);
+            return may_be_date_line(line.text) && find_stamp(line.text);
+        };
+        has_date_lines_ = !is_timed() && std::ranges::count_if(out.ahead, is_date_line) > 1;
     }
 
     void take(const Line& line) override {
         if (line.too_long) {
-            out.refuse(no_log(out.place.path,
-                              formatted("line {} is longer than the limit of {} bytes", line.number, longest_line)));
-            return;
+            const auto why = formatted("line {} is longer than the limit of {} bytes", line.number, longest_line);
+            return out.refuse(no_log(out.place.path, why));
         }
         // A quoted cell may hold line ends. But a line that was cut inside quotes must not swallow the next row.
         const bool is_row =
@@ -66,9 +64,8 @@ public:
     void finish() override {
         drop_unclosed();
         if (!has_rows_ && out.content < Content::job_processes) {
-            out.refuse(
-                first_misfit_.value_or(fail(formatted("{} has a header, but no row of readings.", out.place.path),
-                                            "Check that the program that writes it was running.")));
+            note_misfit("it has a header, but no row", "Check that the program that writes it was running.");
+            out.failure = first_misfit_;
         }
     }
 
@@ -81,15 +78,23 @@ private:
 
     [[nodiscard]] bool is_timed() const { return layout_->find(Role::time) || layout_->find(Role::date); }
 
+    [[nodiscard]] Quantity quantity_at(std::size_t i) const {
+        return parse_quantity(cells_[i], layout_->columns[i].scale, layout_->separator);
+    }
+
+    /// Empty if there is no such column.
+    [[nodiscard]] std::string_view cell_of(Role role) const {
+        const Column* const column = layout_->find(role);
+        return column != nullptr ? cells_[static_cast<std::size_t>(column - layout_->columns.data())] : "";
+    }
+
     [[nodiscard]] bool is_readable() const {
-        return layout_->fits(cells_) && std::ranges::all_of(layout_->order, [&](std::size_t i) {
-                   const Column& column = layout_->columns[i];
-                   return column.role == Role::metric
-                              ? !cells_[i].empty() &&
-                                    parse_quantity(cells_[i], column.scale, layout_->separator).readable()
-                              : column.role != Role::clock_reason || cells_[i].ends_with("Active") ||
-                                    cells_[i].starts_with('[');
-               });
+        const auto holds_its_kind = [&](std::size_t i) {
+            const Role role = layout_->columns[i].role;
+            const bool is_reason = role == Role::clock_reason && cells_[i].ends_with("Active");
+            return role < Role::metric || is_reason || (!cells_[i].empty() && quantity_at(i).readable());
+        };
+        return layout_->fits(cells_) && std::ranges::all_of(layout_->order, holds_its_kind);
     }
 
     /// A longer line with a time is a message, unless it is the title that `watch` gives its screen.
@@ -105,9 +110,8 @@ private:
         const bool has_number = std::ranges::any_of(cells_, starts_with_digit);
         const bool commented = cells_[0].starts_with('#');
         if (cells_.size() > most_columns) {
-            out.refuse(
-                fail(formatted("There are more columns on {} than the limit of {}.", out.place.text(), most_columns),
-                     "Keep only the columns that you need, for example with `cut`."));
+            out.refuse(fail(formatted("The columns on {} exceed the limit of {}.", out.place.text(), most_columns),
+                            "Keep only the columns that you need, for example with `cut`."));
         } else if (!closed && (has_number || cells_.size() == 1)) {
             unclosed_ = {std::string(text), line.number};
         } else if (take_header(line, text, has_number) ||
@@ -129,7 +133,7 @@ private:
 
     /// True if the line is a header, or belongs to one.
     bool take_header(const Line& line, std::string_view text, bool has_number) {
-        auto known = std::ranges::find(layouts_, text, [](const Layout& each) { return unwrapped(each.header); });
+        auto known = std::ranges::find(layouts_, text, [](const Layout& each) { return unwrapped(each.header.text); });
         if (known == layouts_.end()) {
             if (has_number || (layout_->dmon && text.starts_with('#') && contains(text, "Idx")) || take_units()) {
                 return !has_number;
@@ -140,8 +144,8 @@ private:
                 line.ended && !before_header_ && !number.is_in(text) && std::exchange(last_message_, text) != text;
             auto layout = is_new ? header_layout({std::string(text), line.number}, out) : std::nullopt;
             // A header that fits no row, or whose names say nothing, leaves the layout that was found without it.
-            const bool is_useless = layout && !has_rows_ && (layout->content == Content::other || layout->rows == 0);
-            if (!layout || is_useless || (layout->columns.size() == 1 && layout->rows == 0)) {
+            const bool is_useless = layout && !has_rows_ && (layout->content == Content::other || !layout->has_rows);
+            if (!layout || is_useless || (layout->columns.size() == 1 && !layout->has_rows)) {
                 return is_useless;
             }
             layouts_.resize(std::min(layouts_.size(), most_layouts));
@@ -157,27 +161,22 @@ private:
 
     /// A spreadsheet may have the units in a row below the header.
     bool take_units() {
-        const auto unit_of = [](std::string_view cell) {
-            return parse_unit(cell.size() > 2 && contains("[(", cell.substr(0, 1)) ? cell.substr(1, cell.size() - 2)
-                                                                                   : cell);
-        };
-        if (!out.block_is_new ||
-            !std::ranges::all_of(cells_, [&](std::string_view cell) { return cell.empty() || unit_of(cell); })) {
+        const auto is_unit = [](std::string_view cell) { return cell.empty() || parse_unit(unbracketed(cell)); };
+        if (!out.block_is_new || !std::ranges::all_of(cells_, is_unit)) {
             return false;
         }
         for (std::size_t i = 0; i < std::min(cells_.size(), layout_->columns.size()); ++i) {
             Scale& scale = layout_->columns[i].scale;
-            scale =
-                unit_of(cells_[i]).value_or(Scale()).unit == scale.unit ? unit_of(cells_[i]).value_or(scale) : scale;
+            const Scale given = parse_unit(unbracketed(cells_[i])).value_or(scale);
+            scale = given.unit == scale.unit ? given : scale;
         }
         return true;
     }
 
     [[nodiscard]] std::optional<Stamp> read_stamp() const {
-        const std::string_view date = layout_->cell(cells_, Role::date);
-        const std::string_view time = layout_->cell(cells_, Role::time);
-        if (const Column* const column = layout_->find(Role::time);
-            column != nullptr && column->scale.unit == Unit::seconds) {
+        const std::string_view date = cell_of(Role::date);
+        const std::string_view time = cell_of(Role::time);
+        if (const Column* const column = layout_->find(Role::time); column && column->scale.unit == Unit::seconds) {
             return parse_elapsed(time, column->scale.factor);
         }
         const auto joined = date.empty() ? std::nullopt : parse_stamp(trim(formatted("{} {}", date, time)));
@@ -201,10 +200,10 @@ private:
             return lost_unit;
         }
         if (cell.empty() || column.role != Role::metric) {
-            return cell.empty() ? !last_cell_.empty()
-                                : is_narrow && (column.role <= Role::bus || column.role == Role::pid);
+            const bool identifies = column.role <= Role::bus || column.role == Role::pid;
+            return cell.empty() ? !last_cell_.empty() : is_narrow && identifies;
         }
-        const Quantity quantity = parse_quantity(cell, column.scale, layout_->separator);
+        const Quantity quantity = quantity_at(layout_->columns.size() - 1);
         if (quantity.form == Form::bare && !is_whole_number(column, cell, quantity.reading.value())) {
             out.notes.count(doubtful_cells, out.place, std::exchange(cell, ""));
         }
@@ -214,10 +213,8 @@ private:
     /// Whether no further digit can have followed.
     [[nodiscard]] bool is_whole_number(const Column& column, std::string_view cell, double value) const {
         const MetricInfo& info = column.metric.info();
-        if (const std::size_t exponent = cell.find_first_of("eE");
-            info.unit == Unit::clock_reasons || exponent != std::string_view::npos) {
-            return info.unit == Unit::clock_reasons ? cell.size() == 18
-                                                    : cell.size() - exponent >= std::string_view("e+09").size();
+        if (info.unit == Unit::clock_reasons || contains(cell, "e")) { // as 0x0000000000000004 or 8e+09
+            return cell.size() == 18 || (contains(cell, "e+") && cell.size() - cell.find("e+") >= 4);
         }
         if (info.kind == Kind::state && cell == last_cell_ && info.unit != Unit::count) {
             return true;
@@ -227,14 +224,11 @@ private:
         if (has_decimals || decimals_of(cell) > 0 || decimals_of(last_cell_) > 0) {
             return has_decimals && decimals_of(cell) >= std::max<std::size_t>(2, decimals_of(last_cell_));
         }
-        double most = info.max;
-        for (const std::size_t i : layout_->order) {
-            if (const Column& total = layout_->columns[i];
-                info.unit == Unit::bytes && &total != &column && total.metric == GpuMetric("memory_total_bytes")) {
-                most = parse_quantity(cells_[i], total.scale, layout_->separator).reading.value_or(most);
-            }
-        }
-        return value == 0 || value * 10 > most;
+        const auto others = std::span(layout_->columns).first(layout_->columns.size() - 1);
+        const auto total = std::ranges::find(others, GpuMetric("memory_total_bytes"), &Column::metric);
+        const bool has_total = info.unit == Unit::bytes && total != others.end();
+        const auto most = has_total ? quantity_at(static_cast<std::size_t>(total - others.begin())).reading : info.max;
+        return value == 0 || value * 10 > most.value_or(info.max);
     }
 
     void take_row(const std::optional<Stamp>& stamp, int gpu, std::string_view text) {
@@ -242,110 +236,98 @@ private:
         Row row = out.new_row();
         for (const std::size_t i : layout.order) {
             const Column& column = layout.columns[i];
-            const std::string_view cell =
-                column.role == Role::metric ? trim(cells_[i].substr(0, cells_[i].find('\n'))) : cells_[i];
+            if (const std::size_t end = cells_[i].find('\n');
+                end != std::string_view::npos && column.role != Role::step) {
+                out.notes.count(broken_cells, out.place, std::exchange(cells_[i], trim(cells_[i].substr(0, end))));
+            }
             // With no time to vouch for it, a line that starts with a word for a number is a title or a total.
-            const bool is_title = i == 0 && !stamp && column.role == Role::metric &&
-                                  !parse_quantity(cell, column.scale, layout.separator).readable();
-            const Form form = column.role < Role::metric || (column.gpu == gpu && !is_title)
-                                  ? out.set(row, column, cell, layout.separator)
-                                  : Form::bare;
-            if (is_title || form == Form::wrong_unit ||
-                (column.role == Role::index && !row.index && !layout.find(Role::uuid))) {
+            const bool is_title = i == 0 && !stamp && column.role == Role::metric && !quantity_at(i).readable();
+            const bool is_used = !is_title && (column.role < Role::metric || column.gpu == gpu);
+            const bool is_wrong = is_used && out.set(row, column, cells_[i], layout.separator) == Form::wrong_unit;
+            if (is_title || is_wrong || (column.role == Role::index && !row.index && !layout.find(Role::uuid))) {
                 out.notes.count(other_lines, out.place, text);
-                note_misfit(formatted("{} on line {} {} the column {}", excerpt(cell), out.place.line,
-                                      form == Form::wrong_unit ? "is in the wrong unit for" : "does not fit",
-                                      excerpt(column.name)));
+                note_misfit(formatted("{} on line {} {} the column {}", excerpt(cells_[i]), out.place.line,
+                                      is_wrong ? "is in the wrong unit for" : "does not fit", excerpt(column.name)));
                 out.block_is_new = row.starts_block;
                 return;
-            }
-            if (cell.size() < cells_[i].size()) {
-                out.notes.count(broken_cells, out.place, cells_[i]);
             }
         }
         row.index = gpu >= 0 ? gpu : row.index;
         row.stamp = stamp ? stamp : row.stamp;
+        row.has_old_stamp = row.has_old_stamp || text == echo_.text;
+        row.starts_block = row.starts_block || (!echo_.text.empty() && !row.has_old_stamp);
         row.from_dmon = layout.dmon && out.content == Content::gpus;
-        if (out.content ==
-            Content::steps) { // R's write.table escapes a quote with a backslash unless it is told to double it.
-            row.name = boost::replace_all_copy(
-                std::string(layout.cell(cells_, Role::step).substr(0, longest_step_name)), "\"\"", "\"");
-            boost::replace_all(row.name, "\\\"", "\"");
+        if (out.content == Content::steps) { // R escapes a quote with a backslash unless it is told to double it.
+            row.name = cell_of(Role::step).substr(0, longest_step_name);
+            boost::replace_all(row.name, contains(row.name, "\\\"") ? "\\\"" : "\"\"", "\"");
         } else if (out.content != Content::gpus) {
             take_process(row);
         }
         if (before_header_) {
             out.notes.count(early_rows, out.place);
         }
-        row_start_ = stamp && stamp->day && layout.columns[0].role == Role::time ? cells_[0].substr(0, 5) : "";
-        note_columns();
+        row_time_ = stamp && layout.columns[0].role == Role::time && cells_[0].size() >= 8 ? cells_[0] : "";
+        if (!std::exchange(noted_, true)) {
+            note_columns();
+        }
         has_rows_ = true;
         out.rows.push_back(std::move(row));
     }
 
     void take_process(Row& row) const {
-        const auto cell = [&](Role role) { return layout_->cell(cells_, role); };
-        add_process(row, cell(Role::pid), cell(Role::program), cell(Role::process_type),
-                    row.readings["memory_used_bytes"]);
+        const Reading bytes = row.readings["memory_used_bytes"];
+        add_process(row, cell_of(Role::pid), cell_of(Role::program), cell_of(Role::process_type), bytes);
+        const std::string_view tracked = cell_of(Role::tracked_pid);
+        const Owner owner = tracked == "TRUE" || parse_whole(tracked) > 0 ? Owner::job : Owner::stranger;
         for (Process& process : *row.processes) {
             process.readings["utilization_percent"] = row.readings["utilization_percent"];
-            if (out.content == Content::job_processes) {
-                const bool in_job =
-                    cell(Role::tracked_pid) == "TRUE" || parse_whole(cell(Role::tracked_pid), layout_->separator) > 0;
-                process.owner = in_job ? Owner::job : Owner::stranger;
-            }
+            process.owner = out.content == Content::job_processes ? owner : Owner::unknown;
         }
     }
 
     void note_columns() {
-        for (const Column& column :
-             std::span(layout_->columns).first(std::exchange(noted_, true) ? 0 : layout_->columns.size())) {
-            if (column.role == Role::ignored && !column.clearer_name.empty()) {
+        const bool has_mask = std::ranges::count(layout_->columns, Scale{Unit::clock_reasons}, &Column::scale) > 0;
+        for (const Column& column : layout_->columns) {
+            if (column.is_ambiguous()) {
                 out.notes.add(formatted("The column {} is ambiguous, and was left out. If it means {}, pass {}.",
                                         excerpt(column.name), excerpt(column.clearer_name), layout_->suggestion()));
             } else if (column.role == Role::ignored && column.name != "-") {
                 out.notes.ignore_column(column.name);
-            } else if (column.role == Role::clock_reason &&
-                       std::ranges::none_of(layout_->columns, [](const Column& each) {
-                           return each.scale.unit == Unit::clock_reasons;
-                       })) {
-                out.notes.add("The log has columns for only some of the reasons that lower the clocks. The other "
-                              "reasons are unknown.");
+            } else if (column.role == Role::clock_reason && !has_mask) {
+                out.notes.add("The log names only some of the reasons that lower the clocks. The others are unknown.");
             }
         }
     }
 
-    /// A logger that is killed and started again with >> goes on in the middle of the line that it left.
     void take_misfit(const Line& line, std::string_view text) {
-        for (const std::string_view start : {std::string_view(layout_->header), {"timestamp,"}, {row_start_}}) {
-            if (const std::size_t at = start.empty() ? 0 : text.rfind(start);
-                at != std::string_view::npos && !is_blank(text.substr(0, at))) {
+        const std::size_t width = layout_->columns.size();
+        // A logger that is killed and started again with >> goes on in the middle of the line that it left.
+        for (const std::string& start : {layout_->header.text, std::string("timestamp,"), row_time_.substr(0, 8)}) {
+            if (const std::size_t at = text.rfind(start); at < text.size() && !is_blank(text.substr(0, at))) {
                 out.notes.count(cut_lines, out.place, text.substr(0, at));
-                take_line(line, text.substr(at));
-                return;
+                return take_line(line, text.substr(at));
             }
         }
-        const std::size_t width = layout_->columns.size();
+        // `echo "$(date),$(nvidia-smi ...)"` gives only the first GPU's row a time.
+        if (cells_.size() + 1 == width && !row_time_.empty() && line.ended && !parse_stamp(cells_[0]) &&
+            &line != &echo_) {
+            echo_ = {formatted("\"{}\"{}{}", row_time_, layout_->separator, text), line.number};
+            return take_line(echo_, echo_.text);
+        }
         const bool fits = layout_->fits(cells_);
-        const bool is_other = before_header_ || (!starts_with_digit(cells_[0]) && filled(cells_) != width);
-        out.notes.count(is_other                 ? other_lines
-                        : fits                   ? timeless_rows
-                        : filled(cells_) > width ? wide_lines
-                                                 : cut_lines,
-                        out.place, text);
-        if (!before_header_ && !first_misfit_) {
-            fits ? note_misfit(formatted("the time on line {} cannot be read", line.number),
-                               formatted("To do without the times, pass {}.", layout_->suggestion(Role::time)))
-                 : note_misfit(formatted("line {} has {} for {} columns", line.number,
-                                         counted(cells_.size(), "cell", "cells"), width));
+        const bool is_short = cells_.size() < width && starts_with_digit(cells_[0]);
+        const NoteKind& kind = fits ? timeless_rows : cut_lines;
+        out.notes.count(!before_header_ && (fits || is_short) ? kind : other_lines, out.place, text);
+        if (!before_header_ && !first_misfit_ && fits) {
+            note_misfit(formatted("the time on line {} cannot be read", line.number),
+                        formatted("To do without the times, pass {}.", layout_->suggestion(Role::time)));
+        } else if (!before_header_ && !first_misfit_) {
+            note_misfit(formatted("line {} has {} cells for {} columns", line.number, cells_.size(), width));
         }
     }
 
-    void note_misfit(const std::string& clause,
-                     std::string remedy =
-                         "Name the columns in their actual order with --columns, and write - for a column to skip.") {
-        first_misfit_ = first_misfit_.value_or(
-            fail(formatted("No row of {} can be read: {}.", out.place.path, clause), std::move(remedy)));
+    void note_misfit(const std::string& why, const std::string& remedy = "Name the actual columns with --columns.") {
+        first_misfit_ = first_misfit_.value_or(Failure{formatted("{} gives no row: {}.", out.place.path, why), remedy});
     }
 
     std::deque<Layout> layouts_;
@@ -355,11 +337,12 @@ private:
     bool has_rows_ = false;
     bool noted_ = false; ///< the layout's unused columns
     Cells cells_;
-    Line unclosed_;
+    Line unclosed_;            ///< It ends inside quotes.
+    Line echo_;                ///< the last line that was given the time of the row before
     std::string last_message_; ///< the last line that proved to be no header
-    std::optional<tl::unexpected<Failure>> first_misfit_;
+    std::optional<Failure> first_misfit_;
     // Of the rows before.
-    std::string row_start_; ///< if that is a time
+    std::string row_time_; ///< if that is their first cell
     std::string last_cell_;
     std::size_t last_length_ = 0;
     std::size_t widest_cell_ = 0;
@@ -368,8 +351,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Format> csv_format(Output& out) {
-    return std::make_unique<Csv>(out);
-}
+const NewFormat csv_format = new_format<Csv>;
 
 } // namespace gpuscope::logs

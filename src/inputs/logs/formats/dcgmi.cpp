@@ -20,8 +20,7 @@ public:
     void take(const Line& line) override {
         static const Pattern header(R"(# ?(?:Entity|GPU) +([A-Z]{2}[A-Z\d_ ]+)$)");
         static const Pattern gpu_line(R"((?:\A *|\bGPU +)(\d+) +((?:[\d.]+|N/A)(?: .*|$)))");
-        static constexpr NoteKind misfits{"line that does not fit the header was skipped",
-                                          "lines that do not fit the header were skipped"};
+        static constexpr NoteKind misfits{"incomplete line was skipped", "incomplete lines were skipped"};
         Cells cells;
         if (const Cells names = contains(line.text, "#") ? header.find(line.text) : Cells(); !names.empty()) {
             split_cells(names[1], ' ', cells);
@@ -56,8 +55,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Format> dcgmi_format(Output& out) {
-    return std::make_unique<Dcgmi>(out);
-}
+const NewFormat dcgmi_format = new_format<Dcgmi>;
 
 } // namespace gpuscope::logs

@@ -10,8 +10,7 @@ public:
     using Format::Format;
 
     void take(const Line& line) override {
-        static const Pattern title(
-            R"(\A *(\S+) +[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8} \d{4}(?: +([\d.]{1,20}))? *$)");
+        static const Pattern title(R"(\A *(\S+) +\w{3} \w{3} +\d+ [\d:]{8} \d{4}(?: +([\d.]{1,20}))? *$)");
         static const Pattern gpu_line(
             R"(\[ ?(\d+)\] +([^|]*?) *\| *(\d+|\?\?) ?[^ |]{1,2}C, *(?:(\d+|\?\?) %, *)?(\d+|\?\?) %)"
             R"((?: \(E: *(\d+|\?\?) % +D: *(\d+|\?\?) %\))?(?:, *(\d+|\?\?) (?:/ *(\d+|\?\?) )?W)? *\| *(\d+|\?\?) */ *(\d+|\?\?) MB(.*))");
@@ -24,8 +23,7 @@ public:
             }
         } else if (out.is_first_machine(host_)) {
             Row& row = out.rows.emplace_back(out.new_row());
-            out.set(row, "index name temp fan.speed sm enc dec pwr power.limit fb memory.total",
-                    std::span(cells).subspan(1, 11));
+            out.set(row, "index name temp fan.speed sm enc dec pwr power.limit fb memory.total", {&cells[1], 11});
             // Only --show-pid tells processes apart.
             for (Cells each = process.find(cells[12]); !each.empty(); each = process.find(each[4])) {
                 add_process(row, each[2], each[1], "C", bytes_in(each[3]));
@@ -39,8 +37,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Format> gpustat_format(Output& out) {
-    return std::make_unique<Gpustat>(out);
-}
+const NewFormat gpustat_format = new_format<Gpustat>;
 
 } // namespace gpuscope::logs

@@ -13,31 +13,18 @@ namespace {
 constexpr std::size_t most_xml_bytes = std::size_t{16} << 20U;
 constexpr std::size_t most_depth = 32;
 
-/// The query field for each path below a GPU, as both forms and all drivers have spelled it.
-constexpr auto query_paths = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"productname", "name"},
-    {"gpuuuid uuid", "uuid"},
-    {"migmode/current migmode/currentmig", "mig.mode.current"},
-    {"fanspeed", "fan.speed"},
-    {"performancestate", "pstate"},
-    {"utilization/gpu utilization/gpuutil", "utilization.gpu"},
-    {"utilization/memory utilization/memoryutil", "utilization.memory"},
-    {"utilization/encoder utilization/encoderutil", "utilization.encoder"},
-    {"utilization/decoder utilization/decoderutil", "utilization.decoder"},
-    {"fbmemoryusage/total memoryusage/total", "memory.total"},
-    {"fbmemoryusage/used memoryusage/used", "memory.used"},
-    {"fbmemoryusage/free memoryusage/free", "memory.free"},
-    {"fbmemoryusage/reserved", "memory.reserved"},
-    {"temperature/gpucurrenttemp temperature/gputemp temperature/gpu", "temperature.gpu"},
-    {"temperature/memorycurrenttemp temperature/memorytemp", "temperature.memory"},
-    {"powerreadings/powerdraw powerreadings/averagepowerdraw powerreadings/instantpowerdraw "
-     "powerreadings/instantaneouspowerdraw",
-     "power.draw"},
-    {"powerreadings/powerlimit powerreadings/currentpowerlimit", "power.limit"},
-    {"clocks/sm clocks/smclock", "clocks.sm"},
-    {"clocks/memory clocks/memclock", "clocks.mem"},
-    {"maxclocks/sm maxclocks/smclock", "clocks.max.sm"},
-});
+/// Each query field, and then the paths below a GPU that hold it, as both forms and all drivers have spelled them.
+constexpr std::string_view query_paths =
+    "name productname,uuid gpuuuid uuid,mig.mode.current migmode/current migmode/currentmig,fan.speed fanspeed,"
+    "pstate performancestate,sm utilization/gpu utilization/gpuutil,mem utilization/memory utilization/memoryutil,"
+    "enc utilization/encoder utilization/encoderutil,dec utilization/decoder utilization/decoderutil,"
+    "memory.total fbmemoryusage/total memoryusage/total,memory.used fbmemoryusage/used memoryusage/used,"
+    "memory.free fbmemoryusage/free memoryusage/free,memory.reserved fbmemoryusage/reserved,"
+    "gtemp temperature/gpucurrenttemp temperature/gputemp temperature/gpu,"
+    "mtemp temperature/memorycurrenttemp temperature/memorytemp,"
+    "pwr powerreadings/powerdraw powerreadings/averagepowerdraw powerreadings/instantpowerdraw "
+    "powerreadings/instantaneouspowerdraw,power.limit powerreadings/powerlimit powerreadings/currentpowerlimit,"
+    "pclk clocks/sm clocks/smclock,mclk clocks/memory clocks/memclock,clocks.max.sm maxclocks/sm maxclocks/smclock";
 
 class SmiQuery : public Format {
 public:
@@ -82,8 +69,7 @@ private:
                 take_value(key_of(text.substr(0, colon)), trim(text.substr(colon + 3)));
             }
         } else if (gpu_ && indent != std::string_view::npos) {
-            std::erase_if(parents_,
-                          [&](const auto& parent) { return parent.first >= indent || parents_.size() > most_depth; });
+            std::erase_if(parents_, [&](auto& each) { return each.first >= indent || parents_.size() > most_depth; });
             const std::string name = key_of(text.substr(0, std::min<std::size_t>(colon, 200)));
             parents_.emplace_back(indent, parents_.empty() ? name : parents_.back().second + "/" + name);
             take_value(parents_.back().second, colon == std::string_view::npos ? "" : trim(text.substr(colon + 3)));
@@ -119,8 +105,7 @@ private:
     }
 
     void drop_unfinished() {
-        static constexpr NoteKind broken{"XML document that is unfinished or damaged was skipped",
-                                         "XML documents that are unfinished or damaged were skipped"};
+        static constexpr NoteKind broken{"damaged XML document was skipped", "damaged XML documents were skipped"};
         if (depth_ = 0; !std::exchange(xml_, "").empty()) {
             out.notes.count(broken, out.place);
         }
@@ -132,35 +117,36 @@ private:
     }
 
     void end_gpu() {
-        if (gpu_ && std::ranges::any_of(gpu_->readings.items(),
-                                        [](Reading each) { return each.reason() != Reason::not_recorded; })) {
+        const auto is_given = [](Reading reading) { return reading.reason() != Reason::not_recorded; };
+        if (gpu_ && std::ranges::any_of(gpu_->readings.items(), is_given)) {
             out.rows.push_back(std::move(*gpu_));
         }
         gpu_.reset();
+        process_.clear();
         parents_.clear();
     }
 
     void take_value(std::string_view path, std::string_view value) {
         if (!gpu_) {
-            path == "timestamp" ? void(out.take_time(value)) : void();
+            out.take_time(path == "timestamp" ? value : "");
             out.info.driver.version = path == "driverversion" ? value.substr(0, 20) : out.info.driver.version;
             out.info.driver.cuda_version = path == "cudaversion" ? value.substr(0, 20) : out.info.driver.cuda_version;
         } else if (path.starts_with("processes") || path.starts_with("computeprocesses")) {
             const std::string_view name = path.substr(path.rfind('/') + 1);
-            process_[name == "processid"     ? "pid"
-                     : name == "processname" ? "name"
-                                             : std::string(is_one_of(name, "pid name type") ? name : "")] = value;
-            add_process(*gpu_, is_one_of(name, "usedgpumemory usedmemory") ? process_["pid"] : "", process_["name"],
-                        process_["type"], bytes_in(value));
+            process_[std::string(is_one_of(name, "pid processid name processname type") ? name : "")] = value;
+            const auto part = [&](const char* text, const char* xml) { return process_[text] + process_[xml]; };
+            const std::string pid = is_one_of(name, "usedgpumemory usedmemory") ? part("processid", "pid") : "";
+            add_process(*gpu_, pid, part("name", "processname"), process_["type"], bytes_in(value));
         } else if (value.ends_with("Active")) {
             out.set(*gpu_, find_column(path, false), value);
         } else {
             path.remove_prefix(path.starts_with("gpupowerreadings") ? 3 : 0);
-            const auto* const field = std::ranges::find_if(query_paths, [&](const auto& each) {
-                return contains(each.first, path) && is_one_of(path, each.first);
-            });
-            if (field != query_paths.end()) {
-                out.set(*gpu_, field->second, {&value, 1});
+            static const Cells fields = split(query_paths, ',');
+            for (std::string_view paths : fields) {
+                if (const std::string_view field = take_word(paths);
+                    contains(paths, path) && is_one_of(path, trim(paths))) {
+                    out.set(*gpu_, field, {&value, 1});
+                }
             }
         }
     }
@@ -174,8 +160,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Format> smi_query_format(Output& out) {
-    return std::make_unique<SmiQuery>(out);
-}
+const NewFormat smi_query_format = new_format<SmiQuery>;
 
 } // namespace gpuscope::logs

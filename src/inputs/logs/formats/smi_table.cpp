@@ -7,8 +7,7 @@
 namespace gpuscope::logs {
 namespace {
 
-constexpr NoteKind unpaired_lines{"GPU in a table has no readings below its name",
-                                  "GPUs in tables have no readings below their names"};
+constexpr NoteKind unpaired_lines{"GPU in a table has no readings", "GPUs in tables have no readings"};
 
 class SmiTable : public Format {
 public:
@@ -17,9 +16,9 @@ public:
     void take(const Line& line) override {
         // Inside JSON, as in a notebook, line ends are written \n.
         std::string_view text = line.text;
-        for (std::size_t end = 0; contains(line.text, "|\\n") && (end = text.find("\\n")) != std::string_view::npos;
-             text.remove_prefix(end + 2)) {
-            take_line(text.substr(0, end));
+        const bool is_json = contains(text, "|\\n");
+        for (std::size_t end = text.find("\\n"); is_json && end < text.size(); end = text.find("\\n")) {
+            take_line(std::exchange(text, text.substr(end + 2)).substr(0, end));
         }
         take_line(text);
     }
@@ -32,10 +31,10 @@ public:
 
 private:
     void take_line(std::string_view text) {
-        static const Pattern title(R"(\| *NVIDIA-SMI .*Version: *([\d.]+)(?: +CUDA[A-Z ]* Version: *([\d.]+))?)");
+        static const Pattern title(R"(\| *NVIDIA-SMI .*?Version: *([\d.]+)(?: +CUDA[A-Z ]* Version: *([\d.]+))?)");
         static const Pattern task(R"(\A *(\d+|[A-Za-z][\w.-]*|\[[\w,]+\](?:<stdout>)?): *\|)");
-        if (!contains(text, "|")) {
-            out.take_time(text);
+        if (std::ranges::count(text, '|') < 2) { // A time in front of a rule is only when that line was logged.
+            out.take_time(contains(text, "+--") ? "" : text);
             return;
         }
         if (const Cells label = task.find(text); !label.empty() && !out.is_first_machine(label[1])) {
@@ -87,23 +86,14 @@ private:
         return true;
     }
 
-    /// A GPU's third line, a MIG device or a process.
+    /// A GPU's third line, or a process.
     void take_details(std::string_view text) {
         static const Pattern mig_mode(R"(\| *\| *\| *Enabled)");
-        static const Pattern slice(R"(\| +(\d+) +(\d+) +\d+ +\d+ *\| *(\d+MiB) */)");
         static const Pattern process(
             R"(\| *(\d+) +(?:(?:N/A|\d+) +(?:N/A|\d+) +)?(\d+) +(?:([CGM](?:\+[CG])*) +)?([^|]*?) *(?<= )(\d+Mi?B|N/A) *\|)");
-        const Cells cells = gpus_.empty() ? Cells() : (in_processes_ ? process : slice).find(text);
-        const auto gpu = cells.empty() ? gpus_.end() : std::ranges::find(gpus_, parse_whole(cells[1]), &Row::index);
-        if (gpu != gpus_.end() && in_processes_) {
-            add_process(*gpu, cells[2], cells[4], cells[3], bytes_in(cells[5]));
-        } else if (gpu != gpus_.end()) {
-            // The instances that share a GPU instance all show its memory.
-            if (std::exchange(last_instance_, cells[2]) != cells[2] ||
-                !gpu->readings["slice_memory_used_bytes"].known()) {
-                Reading& used = gpu->readings["slice_memory_used_bytes"];
-                add_known(used, bytes_in(cells[3]));
-                used = GpuMetric("slice_memory_used_bytes").checked(used);
+        if (const Cells cells = in_processes_ ? process.find(text) : Cells(); !cells.empty()) {
+            if (const auto gpu = std::ranges::find(gpus_, parse_whole(cells[1]), &Row::index); gpu != gpus_.end()) {
+                add_process(*gpu, cells[2], cells[4], cells[3], bytes_in(cells[5]));
             }
         } else if (!gpus_.empty() && mig_mode.is_in(text)) {
             gpus_.back().mig = true;
@@ -118,15 +108,13 @@ private:
 
     std::vector<Row> gpus_; ///< of the present table, which wait for their processes
     std::optional<Row> named_;
-    std::string last_instance_;
+
     bool has_names_ = false;
     bool in_processes_ = false;
 };
 
 } // namespace
 
-std::unique_ptr<Format> smi_table_format(Output& out) {
-    return std::make_unique<SmiTable>(out);
-}
+const NewFormat smi_table_format = new_format<SmiTable>;
 
 } // namespace gpuscope::logs

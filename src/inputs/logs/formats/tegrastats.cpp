@@ -34,8 +34,6 @@ public:
 
 } // namespace
 
-std::unique_ptr<Format> tegrastats_format(Output& out) {
-    return std::make_unique<Tegrastats>(out);
-}
+const NewFormat tegrastats_format = new_format<Tegrastats>;
 
 } // namespace gpuscope::logs
