@@ -35,6 +35,7 @@ TEST_F(ScriptLog, IsReadByWhatItsNamesAndValuesSay) {
         {"gpu_mem_used,gpu_mem_total", "1.5,24.0", "memory_used_bytes", 1.5 * gibibyte},
         {"memory_used", "2147483648", "memory_used_bytes", 2 * gibibyte},
         {"gpu_util,mem_used_mb,cpu_pct,ram_mb", "1,900,2,3000", "memory_used_bytes", 900 * mebibyte},
+        {"gpu_util,mem_used_mb,temp_c,cpu_pct", "1,900,40,2", "memory_used_bytes", 900 * mebibyte},
         {"cpu_pct,mem_used_mb,gpu_mem_mb", "1,3000,900", "memory_used_bytes", 900 * mebibyte},
         {"gpu_power_mw", "71500", "power_watts", 71.5},
         {"gpu_power", "71500", "power_watts", 71.5},

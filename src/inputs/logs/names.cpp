@@ -96,6 +96,7 @@ Clues clues_of(std::string_view name, const Values& values, bool dmon) {
     clues.words = words.empty() ? "+" : join(words, "+");
     clues.of_host = words.contains("cpu") && !clues.of_gpu && column.role == Role::ignored;
     clues.unit = clues.unit ? clues.unit : values.unit;
+    clues.of_memory = clues.of_memory || (clues.unit && clues.unit->unit == Unit::bytes && !clues.of_host);
     const bool is_measure = column.role == Role::metric || column.role == Role::clock_reason;
     clues.sure = is_measure && (dmon || contains(name, ".") || column.scale.unit >= Unit::count);
     return clues;
@@ -127,7 +128,8 @@ Role identity_role(const Clues& clues, bool has_host) {
         return values.first.starts_with("GPU-") ? Role::uuid : clues.of_gpu ? Role::name : Role::ignored;
     }
     const bool repeats = values.numbers <= 1 || values.numbers > values.most - values.least + 1;
-    const bool fits = clues.words == "id" ? clues.of_gpu || repeats : clues.of_gpu && !has_host && values.most < 16;
+    const bool may_be_load = values.most >= 16 || (has_host && values.repeats && values.most > 0);
+    const bool fits = clues.words == "id" ? clues.of_gpu || repeats : clues.of_gpu && !may_be_load;
     return fits && values.whole ? Role::index : Role::ignored;
 }
 
@@ -196,9 +198,14 @@ Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool fol
         (column.gpu < 0 && any([](const Clues& each) { return each.column.gpu >= 0; }))) {
         return {.name = column.name};
     }
-    // Beside the host's columns, one that does not say whose it is must follow the GPU's.
-    const bool has_ram = any([](const Clues& each) { return each.of_host && each.of_memory; });
-    const bool may_be_hosts = any(&Clues::of_host) && (!follows_gpu || ((in_bytes || clues.of_memory) && !has_ram));
+    // Beside the host's columns, one that does not say whose it is must follow the GPU's. Memory must also be followed
+    // by the GPU's, unless the host's memory has a column of its own.
+    const auto next = std::find_if(all.begin() + (&clues - all.data()), all.end(), [](const Clues& each) {
+        return each.of_host || (each.column.role == Role::metric && !each.of_memory);
+    });
+    const bool is_settled =
+        (next != all.end() && !next->of_host) || any([](auto& each) { return each.of_host && each.of_memory; });
+    const bool may_be_hosts = any(&Clues::of_host) && (!follows_gpu || !is_settled);
     // `time,temperature,humidity` is not about a GPU.
     const bool is_alone =
         !any([&](const Clues& each) { return each.of_gpu || (each.column.role == Role::metric && &each != &clues); }) &&

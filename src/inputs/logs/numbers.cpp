@@ -13,7 +13,7 @@ namespace {
 // NVIDIA's tools mean powers of two when they write MB. \xB0 is the degree sign in Windows's code page.
 constexpr auto unit_spellings = std::to_array<std::pair<std::string_view, Scale>>({
     {"mib mb megabytes", {Unit::bytes, mebibyte}},
-    {"% pct perc percent percentage", {Unit::percent}},
+    {"% pct pc perc percent percentage", {Unit::percent}},
     {"w watt watts", {Unit::watts}},
     {"mhz", {Unit::megahertz}},
     {"c °c \xB0\x63 celsius degc", {Unit::celsius}},

@@ -16,7 +16,7 @@ constexpr std::size_t convincing_rows = 200;
 constexpr std::size_t most_rows_ahead = 512;
 
 /// Reads the lines that were looked ahead at, and throws away all but the count of rows and any failure.
-std::size_t try_format(NewFormat make, const Output& real, bool is_whole_file, std::optional<Failure>& failure) {
+std::size_t try_format(NewFormat make, const Output& real, std::optional<Failure>& failure) {
     Notes notes;
     RecordingInfo info;
     Output out{real.options, notes, info, real.ahead, real.place};
@@ -26,7 +26,7 @@ std::size_t try_format(NewFormat make, const Output& real, bool is_whole_file, s
             format->take(line);
         }
     }
-    if (!out.failure && (is_whole_file || make != csv_format)) {
+    if (!out.failure) {
         format->finish();
     }
     failure = out.failure ? out.failure : failure;
@@ -61,7 +61,7 @@ Result<Content> Source::open() {
         }
         std::pair<std::size_t, NewFormat> best;
         for (const NewFormat make : std::span(all_formats).subspan(at_start ? 0 : 1)) { // A header is near the top.
-            const std::size_t rows = best.first < convincing_rows ? try_format(make, out_, *ended, failure) : 0;
+            const std::size_t rows = best.first < convincing_rows ? try_format(make, out_, failure) : 0;
             best = rows > best.first ? std::pair(rows, make) : best;
         }
         if (best.first > 0) {

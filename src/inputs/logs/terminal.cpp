@@ -68,7 +68,8 @@ void Terminal::run(char command, std::size_t first, std::size_t second, std::str
     case 'S': case 'T': scroll(top_, count, command == 'S', text); break;
     case 'b': for (std::size_t i = 0; i < count; ++i) { put(last_, text); } break;
     case 'r': top_ = count - 1; bottom_ = std::min(second - 1, most_rows - 1); row_ = column_ = 0; break;
-    case 'J':
+    case 'J': // Like scrolling, it comes before the text of an update.
+        show(text);
         edit(text).erase(column_);
         std::fill(screen_.begin() + static_cast<long>(first == 0 ? row_ + 1 : 0), screen_.end(), "");
         break;
@@ -89,6 +90,7 @@ void Terminal::put(char c, std::string& text) {
         column_ = std::min(column_ + 1, most_screen_columns);
         edited_.second = column_;
         may_be_cut_ = shown_;
+        changed_ = true;
     }
 }
 
@@ -98,7 +100,6 @@ std::string& Terminal::edit(std::string& text) {
         show(text);
     }
     edited_ = {row_, column_};
-    changed_ = true;
     std::string& line = screen_[row_];
     line.resize(std::clamp(line.size(), column_ + 1, most_screen_columns + 1), ' ');
     return line;
