@@ -82,6 +82,9 @@ std::optional<double> parse_any_locale(std::string_view number, Scale scale, cha
 } // namespace
 
 std::optional<Scale> parse_unit(std::string_view text) {
+    if (text == "MiB" || text == "%" || text == "W") { // the first three, which nearly every cell has
+        return unit_spellings[text == "MiB" ? 0 : text == "%" ? 1 : 2].second;
+    }
     const auto spells = [word = lower_case(text)](const auto& each) { return is_one_of(word, each.first); };
     const auto* const row = std::ranges::find_if(unit_spellings, spells);
     return row == unit_spellings.end() ? std::nullopt : std::optional(row->second);

@@ -72,7 +72,7 @@ bool Ticks::starts_tick(const Row& row) const {
            (row.moment->stepped_back || row.moment->time - last.moment->time >= (row.index < last.index ? 100ms : 2s));
 }
 
-Result<void> Ticks::add(Row row) {
+Result<void> Ticks::add(Row&& row) {
     RETURN_IF_FAILED(identify(row).map([&](int index) { row.index = index; }));
     row.starts_block = starts_tick(row);
     counts_ticks_ = counts_ticks_ || !row.moment || row.moment->guessed;

@@ -15,7 +15,7 @@ public:
         : interval_(options.interval), notes_(&notes), info_(&info), processes_(&processes), earliest_(earliest),
           visit_(&visit) {}
 
-    Result<void> add(Row row);
+    Result<void> add(Row&& row);
     /// Shows the last ticks, and completes `info`.
     Result<void> finish();
 

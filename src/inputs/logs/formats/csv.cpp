@@ -179,9 +179,9 @@ private:
         if (const Column* const column = layout_->find(Role::time); column && column->scale.unit == Unit::seconds) {
             return parse_elapsed(time, column->scale.factor);
         }
-        const auto joined = date.empty() ? std::nullopt : parse_stamp(trim(formatted("{} {}", date, time)));
-        const auto stamp = joined || time.empty() ? joined : parse_stamp(time);
-        return date.empty() || joined || (stamp && stamp->day) ? stamp : std::nullopt;
+        // Beside a date, the time may be a whole stamp or only the time of day.
+        const bool has_own_date = date.empty() || parse_stamp(time).value_or(Stamp()).day;
+        return has_own_date ? parse_stamp(time) : parse_stamp(trim(formatted("{} {}", date, time)));
     }
 
     /// A logger that is killed stops anywhere, but an editor also drops a file's last line end. So this compares the
