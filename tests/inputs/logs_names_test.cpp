@@ -33,6 +33,7 @@ TEST_F(ScriptLog, IsReadByWhatItsNamesAndValuesSay) {
         {"gpu_memory", "90MiB", "memory_used_bytes", 90 * mebibyte},
         {"gpu_mem_used,gpu_mem_total", "90,16384", "memory_used_bytes", 90 * mebibyte},
         {"gpu_mem_used,gpu_mem_total", "1.5,24.0", "memory_used_bytes", 1.5 * gibibyte},
+        {"gpu_mem_total", "\"16,384\"", "memory_total_bytes", 16 * gibibyte},
         {"memory_used", "2147483648", "memory_used_bytes", 2 * gibibyte},
         {"gpu_util,mem_used_mb,cpu_pct,ram_mb", "1,900,2,3000", "memory_used_bytes", 900 * mebibyte},
         {"gpu_util,mem_used_mb,temp_c,cpu_pct", "1,900,40,2", "memory_used_bytes", 900 * mebibyte},
@@ -58,6 +59,7 @@ TEST_F(ScriptLog, LeavesOutWhatMayBeSomethingElse) {
         {"gpu_memory_allocated_mb", "900", "memory_used_bytes"},
         {"cpu_pct,memory_used_mb", "5,9000", "memory_used_bytes"},
         {"memory_used,cpu_pct", "9000,5", "memory_used_bytes"},
+        {"gpu_mem_mb,mem_used_mb,mem_total_mb", "900,9000,64000", "memory_total_bytes"},
         {"ram_used_mb", "9000", "memory_used_bytes"},
         {"gpu_mem_util", "45.3", "memory_utilization_percent"},
         {"cpu_pct,temperature", "5,60", "temperature_celsius"},
@@ -72,6 +74,7 @@ TEST_F(ScriptLog, LeavesOutWhatMayBeSomethingElse) {
         EXPECT_THAT(got.readings(metric), ElementsAre(value)) << header;
     }
     EXPECT_NE(import_text("time,temperature,humidity\n10:00:00,21,40\n").error, "");
+    EXPECT_NE(import_text("time,cpu\n10:00:00,21 %\n").error, "");
     EXPECT_NE(import_text("time,cpu_pct,mem_used_mb\n10:00:00,21,4000\n").error, "");
 }
 
@@ -115,6 +118,11 @@ TEST_F(ScriptLog, TellsGpusFromOtherNumbers) {
     EXPECT_THAT(hosts.readings("utilization_percent", 1), ElementsAre(2, 4));
     const Imported echoed = import_text("time,gpu_util,temp\n10:00:00,1,40\n2,41\n10:00:05,3,42\n4,43\n");
     EXPECT_THAT(echoed.readings("utilization_percent", 1), ElementsAre(2, 4)) << echoed.error;
+    EXPECT_THAT(import_text("time,gpu_util\n10:00:00,90\n10:00:01,80\nTotal,170\n").readings("utilization_percent"),
+                ElementsAre(90, 80));
+    const std::string turns = "memory.used\n900\n5\n900\n5\n900\n5\n900\n5\n";
+    EXPECT_THAT(import_text(turns).readings("memory_used_bytes", 1),
+                AllOf(testing::SizeIs(4), testing::Each(5 * mebibyte)));
     std::string fast = "time,gpu_util\n";
     for (int row = 0; row < 40; ++row) {
         fast += formatted("10:00:{:02},5\n", row * 2 / 7);
@@ -136,6 +144,9 @@ TEST_F(ScriptLog, HasItsTimesInAnyForm) {
         const Imported got = import_text(formatted("{},gpu_util\n{},1\n{},2\n", name, first, second));
         EXPECT_THAT(got.seconds(), ElementsAre(0, 2)) << name << got.error;
     }
+    EXPECT_THAT(import_text("index, fan.speed\n10:00:00, 0, 1\n10:00:02, 0, 2\n").seconds(), ElementsAre(0, 2));
+    EXPECT_THAT(import_text("unix_time gpu_util temp_c\n1749808800 1 40\n1749808802 2 40\n").seconds(),
+                ElementsAre(0, 2));
     for (const std::string name : {"epoch", "time", "gpu_time_ms"}) {
         EXPECT_FALSE(import_text(name + ",gpu_util\n1,1\n2,2\n").log.info.has_durations) << name;
     }

@@ -28,7 +28,7 @@ bool split_cells(std::string_view line, char separator, Cells& cells) {
 }
 
 std::size_t filled(const Cells& cells) {
-    const auto last = std::find_if(cells.rbegin(), cells.rend(), [](std::string_view cell) { return !cell.empty(); });
+    const auto last = std::ranges::find_if(cells.rbegin(), cells.rend(), [](auto cell) { return !cell.empty(); });
     return static_cast<std::size_t>(cells.rend() - last);
 }
 

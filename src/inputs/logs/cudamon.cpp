@@ -12,8 +12,8 @@ constexpr std::array<std::string_view, 3> suffixes{"_device_metrics.csv", "_comp
 constexpr std::size_t most_steps = 1000000;
 constexpr std::size_t most_rows_of_one_time = 65536;
 
-constexpr NoteKind stray_processes{"process row was skipped, because its GPU has no reading at that time",
-                                   "process rows were skipped, because their GPUs have no readings at those times"};
+constexpr NoteKind stray_processes{"process row has no GPU reading at its time, and was skipped",
+                                   "process rows have no GPU reading at their times, and were skipped"};
 
 /// CudaMon's files that go with `path`, or else that alone.
 std::vector<std::string> siblings_of(const std::string& path) {

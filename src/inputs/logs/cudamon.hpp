@@ -18,7 +18,6 @@ Result<void> read_steps(Source& source, std::vector<Mark>& marks);
 class ProcessLog {
 public:
     explicit ProcessLog(Notes& notes) : notes_(&notes) {}
-
     void add(Source& source) { files_.emplace_back(&source, false); }
 
     /// Takes the rows that have this time, and passes over those before.

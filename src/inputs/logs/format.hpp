@@ -69,16 +69,13 @@ void add_process(Row& row, std::string_view pid, std::string_view program, std::
 /// A number of MiB, or one with its unit.
 Reading bytes_in(std::string_view cell);
 
-class Format {
-public:
+struct Format {
     explicit Format(Output& output) : out(output) {}
     virtual ~Format() = default;
-
     /// A line that is not of this format is passed over.
     virtual void take(const Line& line) = 0;
     virtual void finish() {}
 
-protected:
     Output& out;
 };
 

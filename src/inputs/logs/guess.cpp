@@ -1,7 +1,3 @@
-// The columns of a table without a header.
-
-#include <algorithm>
-
 #include "base/lists.hpp"
 #include "inputs/logs/layout.hpp"
 
@@ -29,8 +25,7 @@ std::string_view name_by_form(const std::string& cell) {
         R"(^(?:(GPU-)|(0000\w*:\w+:)|(P\d+$)|(\d{3}\.\d+\.\d+$)|(NVIDIA |Tesla |GeForce |Quadro |TITAN |GRID |A100)))");
     constexpr std::array names{"", "uuid", "pci.bus_id", "pstate", "driver_version", "name"};
     if (const Cells groups = forms.find(cell); !groups.empty()) {
-        return names.at(
-            static_cast<std::size_t>(std::find(groups.begin() + 1, groups.end(), groups[0]) - groups.begin()));
+        return *(names.begin() + (std::find(groups.begin() + 1, groups.end(), groups[0]) - groups.begin()));
     }
     return (contains(cell, ":") || cell.size() >= 10) && parse_stamp(cell) ? "timestamp" : "";
 }
@@ -110,7 +105,7 @@ Result<Layout> guess_layout(Layout layout, Place place, Output& out) {
         layout.name(guess.names, out.ahead);
     }
     const std::string option = layout.suggestion();
-    if (!guess.looks_like_log) {
+    if (!guess.looks_like_log || contains(lower_case(out.ahead[0].text), "cpu")) {
         return no_log(place.path, "it has no header that names a GPU metric",
                       formatted("If it is a log, name its columns, for example with {}.", option));
     }

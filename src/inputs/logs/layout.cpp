@@ -1,6 +1,5 @@
 #include "inputs/logs/layout.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 namespace gpuscope::logs {
@@ -23,12 +22,8 @@ Content content_of(const Layout& layout) {
     return is_cudamons && layout.find(Role::time) ? Content::job_processes : Content::processes;
 }
 
-/// What a line that looks like a row is made of.
-struct Shape {
-    std::size_t width = 0;
-    char separator = ',';
-    auto operator<=>(const Shape&) const = default;
-};
+/// The width and separator of a line that looks like a row. Others have no width.
+using Shape = std::pair<std::size_t, char>;
 
 Shape shape_of(std::string_view line) {
     const auto is_value = [](std::string_view cell) {
@@ -44,19 +39,19 @@ Shape shape_of(std::string_view line) {
             return {filled(cells), separator};
         }
     }
-    return {starts_with_digit(trim(line)) && is_value(trim(line)) && !contains(line, ":") ? 1U : 0U};
+    return {starts_with_digit(trim(line)) && is_value(trim(line)) && !contains(line, ":") ? 1U : 0U, ','};
 }
 
 /// The shape of most rows, and the first line that has it.
-std::pair<Shape, std::int64_t> typical_row(std::span<const Line> lines) {
+std::tuple<std::size_t, char, std::int64_t> typical_row(std::span<const Line> lines) {
     std::map<Shape, std::pair<int, std::int64_t>> shapes;
     std::pair<int, Shape> best;
     for (const Line& line : lines) {
         const Shape shape = shape_of(unwrapped(line.text));
         const int count = ++shapes.try_emplace(shape, 0, line.number).first->second.first;
-        best = shape.width > 0 && shape.width <= most_columns ? std::max(best, {count, shape}) : best;
+        best = shape.first > 0 && shape.first <= most_columns ? std::max(best, {count, shape}) : best;
     }
-    return {best.second, shapes[best.second].second};
+    return {best.second.first, best.second.second, shapes[best.second].second};
 }
 
 } // namespace
@@ -68,7 +63,8 @@ void Layout::survey(std::size_t width, std::span<const Line> lines) {
         if (cells.size() < width || filled(cells) > width || line.text == header.text) {
             continue;
         }
-        if (std::ranges::any_of(cells, starts_with_digit)) {
+        const bool is_total = starts_with_digit(values[0].first) && !cells[0].empty() && is_letter(cells[0].front());
+        if (!is_total && std::ranges::any_of(cells, starts_with_digit)) {
             has_rows = true;
             for (std::size_t i = 0; i < width; ++i) {
                 values[i].add(cells[i], separator);
@@ -111,10 +107,6 @@ bool Layout::fits(const Cells& cells) const {
     return cells.size() >= columns.size() && (filled(cells) <= columns.size() || may_have_spaces);
 }
 
-bool Layout::has_doubts() const {
-    return std::ranges::any_of(columns, &Column::is_ambiguous);
-}
-
 std::string Layout::suggestion(Role skipped) const {
     const std::string names = join(columns, ",", [&](const Column& column) {
         std::string name = column.role == Role::ignored || column.role == skipped ? column.clearer_name : column.name;
@@ -141,11 +133,18 @@ std::optional<Layout> header_layout(const Line& line, const Output& out) {
         const std::size_t used = layout.order.size();
         // Between spaces, the words of a title or an error message could pass for names.
         const bool is_clear = layout.dmon ? layout.find(Role::index) && (commented || used > 2)
-                                          : used == names.size() && contains(text, "_");
+                                          : used > 1 && used + 1 >= names.size() && contains(text, "_");
         if (separator == ' ' ? is_clear : layout.content != Content::other || used > 1 || layout.has_doubts()) {
             const std::vector<std::string>& given = out.options.columns;
             const bool is_renamed = layout.content < Content::job_processes && names.size() == given.size();
             layout.name(is_renamed ? Cells(given.begin(), given.end()) : names, out.ahead);
+            // A script may put the time in front of each row, but not of the header.
+            if (!layout.has_rows && !layout.find(Role::time) && separator != ' ' && !is_renamed) {
+                Layout timed = layout;
+                names.insert(names.begin(), "timestamp");
+                timed.name(names, out.ahead);
+                layout = parse_stamp(timed.values[0].first) ? timed : layout;
+            }
             best = !best || layout.order.size() > best->order.size() ? layout : best;
         }
     }
@@ -171,23 +170,24 @@ Result<Layout> first_layout(Output& out) {
         return found;
     }
     // A capture without a header may have come before one that has it.
-    const auto above = static_cast<std::size_t>(found.header.number);
-    const auto [shape, line] = typical_row(is_usable && above > 2 ? lines.first(std::min(lines.size(), above)) : lines);
-    if (shape.width == 0 && !is_usable) {
+    const auto above = std::min(lines.size(), static_cast<std::size_t>(found.header.number));
+    const auto [width, separator, line] = typical_row(is_usable && above > 2 ? lines.first(above) : lines);
+
+    if (width == 0 && !is_usable) {
         return no_log(path, formatted("it has no header or row of readings, and begins {}", excerpt(lines[0].text)));
     }
-    Layout layout{.separator = shape.separator};
+    Layout layout{.separator = separator};
     if (given.empty()) {
-        layout.survey(shape.width, out.ahead);
+        layout.survey(width, out.ahead);
         auto guessed = guess_layout(layout, {path, line}, out);
         const auto unclear = fail(formatted("The names in {} leave their units or meaning open.", path),
                                   formatted("Name the columns, perhaps with {}.", found.suggestion()));
         return guessed || !found.has_doubts() ? guessed : unclear;
     }
-    if (shape.width != given.size()) {
+    if (width != given.size()) {
         return fail(formatted("--columns names {}, but {} has {}.", counted(given.size(), "column", "columns"),
                               Place{path, is_usable ? found.header.number : line}.text(),
-                              is_usable ? found.columns.size() : shape.width),
+                              is_usable ? found.columns.size() : width),
                     "Name each column in order, and write - for a column to skip.");
     }
     if (layout.name(given, out.ahead); layout.content == Content::other) {

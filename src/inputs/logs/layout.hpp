@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "inputs/logs/format.hpp"
@@ -42,7 +43,7 @@ struct Layout {
 
     [[nodiscard]] const Column* find(Role role) const;
     [[nodiscard]] bool fits(const Cells& cells) const;
-    [[nodiscard]] bool has_doubts() const;
+    [[nodiscard]] bool has_doubts() const { return std::ranges::any_of(columns, &Column::is_ambiguous); }
     /// A --columns option that reads the ambiguous columns in their likeliest way, and skips the one with that role.
     [[nodiscard]] std::string suggestion(Role skipped = Role::ignored) const;
 };

@@ -1,6 +1,5 @@
 // What the columns of a table hold, by the words and units of their names and by their values.
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/lists.hpp"
@@ -63,7 +62,8 @@ struct Clues {
 std::string_view take_known_word(std::string_view& text, Clues& clues) {
     static const Cells groups = split(synonyms, ',');
     for (std::string_view word = text.substr(0, 12); !word.empty(); word.remove_suffix(1)) {
-        const auto row = std::ranges::find_if(groups, [&](auto each) { return is_one_of(word, each); });
+        const auto holds = [&](std::string_view group) { return contains(group, word) && is_one_of(word, group); };
+        const auto row = std::ranges::find_if(groups, holds);
         if (const auto unit = parse_unit(word); unit || row != groups.end()) {
             text.remove_prefix(word.size());
             clues.of_memory = clues.of_memory || is_one_of(word, "ram rss mem memory vram");
@@ -78,7 +78,7 @@ std::string_view take_known_word(std::string_view& text, Clues& clues) {
 Clues clues_of(std::string_view name, const Values& values, bool dmon) {
     static const Pattern next_run(R"(([a-z]+|%|\d+)(.*))");
     Clues clues{find_column(name, dmon), &values};
-    const std::string lower = lower_case(name.substr(0, 100));
+    const std::string lower = lower_case(name.substr(0, 60));
     std::set<std::string_view> words;
     for (Cells run = next_run.find(lower); !run.empty(); run = next_run.find(run[2])) {
         if (const auto number = parse_number<std::uint8_t>(run[1]); number && clues.number < 0) {
@@ -193,8 +193,10 @@ Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool fol
     // The driver gives whole numbers for how busy the memory is. Others tell how full it is.
     const bool is_misnamed = (clues.is("memory_utilization_percent") && !values.whole) ||
                              (clues.is("power_watts") && values.numbers > 0 && values.least * factor > most_watts);
-    const bool has_vram = any([](const Clues& each) { return each.of_gpu && each.is("memory_used_bytes"); });
-    if (is_misnamed || any(is_twin) || (has_vram && in_bytes && !clues.of_gpu && clues.is("memory_used_bytes")) ||
+    // Where the GPU's used memory has a column, another for used memory is the host's.
+    const bool has_both = any([](const Clues& each) { return each.of_gpu && each.is("memory_used_bytes"); }) &&
+                          any([](const Clues& each) { return !each.of_gpu && each.is("memory_used_bytes"); });
+    if (is_misnamed || any(is_twin) || (in_bytes && !clues.of_gpu && has_both) ||
         (column.gpu < 0 && any([](const Clues& each) { return each.column.gpu >= 0; }))) {
         return {.name = column.name};
     }
@@ -203,14 +205,12 @@ Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool fol
     const auto next = std::find_if(all.begin() + (&clues - all.data()), all.end(), [](const Clues& each) {
         return each.of_host || (each.column.role == Role::metric && !each.of_memory);
     });
-    const bool is_settled =
-        (next != all.end() && !next->of_host) || any([](auto& each) { return each.of_host && each.of_memory; });
-    const bool may_be_hosts = any(&Clues::of_host) && (!follows_gpu || !is_settled);
+    const bool has_ram = any([](const Clues& each) { return each.of_host && each.of_memory; });
+    const bool is_hosts = any(&Clues::of_host) && !(follows_gpu && (has_ram || (next < all.end() && !next->of_host)));
     // `time,temperature,humidity` is not about a GPU.
-    const bool is_alone =
-        !any([&](const Clues& each) { return each.of_gpu || (each.column.role == Role::metric && &each != &clues); }) &&
-        column.rank >= first_rank_by_words && clues.words != "util" && all.size() > 2;
-    if (factor == 0 || (!clues.of_gpu && (may_be_hosts || is_alone))) {
+    const auto vouches = [&](auto& one) { return one.of_gpu || (one.column.role == Role::metric && &one != &clues); };
+    const bool alone = !any(vouches) && column.rank >= first_rank_by_words && clues.words != "util" && all.size() > 2;
+    if (factor == 0 || (!clues.of_gpu && (is_hosts || alone))) {
         const auto clearer = formatted("{}{}{}", clues.of_gpu ? "" : "gpu_", column.name, factor == 0 ? "_mib" : "");
         return {.name = column.name, .clearer_name = factor != 0 || in_bytes ? clearer : ""};
     }
@@ -223,7 +223,7 @@ void Values::add(std::string_view cell, char separator) {
     cell = trim(cell.substr(0, cell.find('\n')));
     const auto [digits, rest] = number_and_unit(cell);
     const auto written = digits.empty() || rest.empty() ? std::nullopt : parse_unit(rest);
-    const Quantity quantity = parse_quantity(written ? digits : cell, {Unit::seconds}, separator);
+    const Quantity quantity = parse_quantity(written ? digits : cell, {}, separator);
     if (quantity.form == Form::unknown) {
         return;
     }

@@ -54,8 +54,7 @@ std::string excerpt(std::string_view text) {
 }
 
 tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy) {
-    constexpr std::string_view known = "gpuscope reads the output of nvidia-smi, gpustat, `dcgmi dmon` and tegrastats, "
-                                       "and CSV files whose header names a GPU's readings.";
+    constexpr std::string_view known = "gpuscope reads nvidia-smi, gpustat, dcgmi and tegrastats logs, and CSV files.";
     return fail(formatted("{} is neither a gpuscope recording nor a known log: {}.", path, why),
                 std::string(remedy.empty() ? known : remedy));
 }

@@ -27,7 +27,6 @@ public:
     /// Said once, however often it is added.
     void add(std::string_view sentence);
     void ignore_column(const std::string& name);
-
     [[nodiscard]] std::vector<std::string> sentences() const;
 
 private:

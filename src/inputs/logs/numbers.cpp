@@ -82,16 +82,14 @@ std::optional<double> parse_any_locale(std::string_view number, Scale scale, cha
 } // namespace
 
 std::optional<Scale> parse_unit(std::string_view text) {
-    if (text == "MiB" || text == "%" || text == "W") { // the first three, which nearly every cell has
-        return unit_spellings[text == "MiB" ? 0 : text == "%" ? 1 : 2].second;
-    }
-    const auto spells = [word = lower_case(text)](const auto& each) { return is_one_of(word, each.first); };
+    const std::string word = lower_case(text);
+    const auto spells = [&](const auto& each) { return contains(each.first, word) && is_one_of(word, each.first); };
     const auto* const row = std::ranges::find_if(unit_spellings, spells);
     return row == unit_spellings.end() ? std::nullopt : std::optional(row->second);
 }
 
 std::pair<std::string_view, std::string_view> number_and_unit(std::string_view cell) {
-    const auto end = static_cast<std::size_t>(cell.rend() - std::find_if(cell.rbegin(), cell.rend(), is_digit));
+    const auto end = static_cast<std::size_t>(cell.rend() - std::ranges::find_if(cell.rbegin(), cell.rend(), is_digit));
     const bool spaced = end < cell.size() && (cell[end] == ' ' || cell[end] == '\xA0');
     return {cell.substr(0, end), cell.substr(spaced ? end + 1 : end)};
 }
@@ -101,8 +99,7 @@ Quantity parse_quantity(std::string_view cell, Scale scale, char separator) {
         const auto mask = parse_number<std::uint64_t>(cell.substr(2), 16);
         return mask ? Quantity{Form::bare, static_cast<double>(*mask)} : Quantity{};
     }
-    const auto [number, unit] =
-        number_and_unit(cell.substr(scale.unit == Unit::count && cell.starts_with('P') ? 1 : 0));
+    const auto [number, unit] = number_and_unit(cell.substr(scale == Scale() && cell.starts_with('P') ? 1 : 0));
     const auto written = unit.empty() || number.empty() ? std::nullopt : parse_unit(unit);
     const Scale used = written.value_or(scale);
     const auto value = number.empty() ? std::nullopt : parse_any_locale(number, used, separator);

@@ -10,11 +10,10 @@ namespace {
 constexpr std::size_t most_guessed = 16;
 constexpr Duration longest_query = 500ms;
 constexpr Duration quick_query = 50ms;
+using Runs = std::vector<std::size_t>;
 
 constexpr NoteKind short_ticks{"reading lacks a GPU's row, so its values may be shown for the wrong GPUs",
                                "readings lack a GPU's row, so their values may be shown for the wrong GPUs"};
-
-using Runs = std::vector<std::size_t>;
 
 /// The lengths of the runs of rows between pauses. Without a pause, a header or a line with the time starts a run.
 Runs runs_of(const std::deque<Row>& rows, const std::vector<Duration>& gaps, std::optional<Duration> pause) {
@@ -45,7 +44,24 @@ std::optional<Duration> find_pause(const std::deque<Row>& rows, const std::vecto
     return count > 1 && are_mostly(runs_of(rows, gaps, pause), count) ? std::optional(pause) : std::nullopt;
 }
 
-/// Zero where neither the times nor the headers can tell.
+/// The number of rows after which the GPU's name and memory come round again, or zero if they show none.
+std::size_t period_of(const std::deque<Row>& rows) {
+    const auto differ = [](const Row& a, const Row& b) {
+        return a.name != b.name || a.readings["memory_used_bytes"] != b.readings["memory_used_bytes"];
+    };
+    const auto changes = [&](std::size_t lag) {
+        return std::inner_product(rows.begin() + static_cast<long>(lag), rows.end(), rows.begin(), 0U, std::plus(),
+                                  differ);
+    };
+    for (std::size_t lag = 2; lag <= most_guessed && 3 * lag <= rows.size(); ++lag) {
+        if (4 * changes(lag) < changes(1) && changes(1) * lag >= rows.size()) {
+            return lag;
+        }
+    }
+    return 0;
+}
+
+/// Zero where the rows cannot tell.
 std::size_t count_gpus(const std::deque<Row>& rows, const std::vector<Duration>& gaps) {
     const auto highest = [](const auto& fits) {
         std::size_t count = most_guessed;
@@ -67,7 +83,8 @@ std::size_t count_gpus(const std::deque<Row>& rows, const std::vector<Duration>&
                           highest([&](std::size_t each) { return !rule_out(seconds, each); }) == 1)) {
         return 1;
     }
-    const std::size_t count = highest([&](std::size_t each) { return are_mostly(runs_of(rows, gaps, {}), each); });
+    std::size_t count = highest([&](std::size_t each) { return are_mostly(runs_of(rows, gaps, {}), each); });
+    count = count > 0 ? count : period_of(rows);
     return count == 0 && (!has_own_times || rows[0].moment->resolution > 1s) ? 1 : count;
 }
 

@@ -27,8 +27,7 @@ std::size_t Terminal::take(std::string_view bytes, std::string& text) {
 
 void Terminal::take_escape(std::string& text) {
     const char last = escape_.back();
-    if (escape_.size() < 64 &&
-        (escape_.size() == 1 || last < '0' || (escape_[1] == '[' && (last < '@' || last == '[')))) {
+    if (escape_.size() < 64 && (last < '0' || (escape_[1] == '[' && (last < '@' || last == '[')))) {
         return;
     }
     const std::string escape = std::exchange(escape_, {});

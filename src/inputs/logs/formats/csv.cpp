@@ -1,7 +1,5 @@
 // Tables with a row on each line: nvidia-smi's CSV, dmon and pmon, CudaMon's files, and those of people's own scripts.
 
-#include <algorithm>
-
 #include <boost/algorithm/string/replace.hpp>
 
 #include "inputs/logs/layout.hpp"
@@ -16,7 +14,7 @@ constexpr NoteKind other_lines{"line that is not a data row was skipped", "lines
 constexpr NoteKind cut_lines{"line that was cut short was skipped", "lines that were cut short were skipped"};
 constexpr NoteKind timeless_rows{"row with an unreadable time was skipped", "rows with unreadable times were skipped"};
 constexpr NoteKind foreign_rows{"row from a different kind of table was skipped",
-                                "rows from a different kind of table were skipped"};
+                                "rows from other tables were skipped"};
 constexpr NoteKind early_rows{"row above the first header was read with that header's columns",
                               "rows above the first header were read with that header's columns"};
 constexpr NoteKind broken_cells{"cell has several lines, of which the first was read",
@@ -291,7 +289,7 @@ private:
             if (column.is_ambiguous()) {
                 out.notes.add(formatted("The column {} is ambiguous, and was left out. If it means {}, pass {}.",
                                         excerpt(column.name), excerpt(column.clearer_name), layout_->suggestion()));
-            } else if (column.role == Role::ignored && column.name != "-") {
+            } else if (column.role == Role::ignored && column.name.size() > 1) {
                 out.notes.ignore_column(column.name);
             } else if (column.role == Role::clock_reason && !has_mask) {
                 out.notes.add("The log names only some of the reasons that lower the clocks. The others are unknown.");
@@ -327,7 +325,8 @@ private:
     }
 
     void note_misfit(const std::string& why, const std::string& remedy = "Name the actual columns with --columns.") {
-        first_misfit_ = first_misfit_.value_or(Failure{formatted("{} gives no row: {}.", out.place.path, why), remedy});
+        first_misfit_ =
+            first_misfit_.value_or(Failure{formatted("Cannot import {}: {}.", out.place.path, why), remedy});
     }
 
     std::deque<Layout> layouts_;

@@ -21,6 +21,7 @@ public:
         static const Pattern header(R"(# ?(?:Entity|GPU) +([A-Z]{2}[A-Z\d_ ]+)$)");
         static const Pattern gpu_line(R"((?:\A *|\bGPU +)(\d+) +((?:[\d.]+|N/A)(?: .*|$)))");
         static constexpr NoteKind misfits{"incomplete line was skipped", "incomplete lines were skipped"};
+        out.take_time(line.number <= 10 || !columns_.empty() ? line.text : ""); // from a script
         Cells cells;
         if (const Cells names = contains(line.text, "#") ? header.find(line.text) : Cells(); !names.empty()) {
             split_cells(names[1], ' ', cells);
@@ -35,7 +36,6 @@ public:
                 return find_column(take_word(rest), true);
             });
         } else if (const Cells found = columns_.empty() ? Cells() : gpu_line.find(line.text); !found.empty()) {
-            out.take_time(line.text); // that a script has put in front
             split_cells(found[2], ' ', cells);
             if (cells.size() != columns_.size() || (!line.ended && !line.text.ends_with(' '))) {
                 out.notes.count(misfits, out.place, line.text);

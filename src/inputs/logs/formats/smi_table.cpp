@@ -58,8 +58,7 @@ private:
             R"(\| *(\d{1,3})\.? +([A-Za-z][^|]*?)(?: +(?:On|Off|TCC|WDDM|MCDM|N/A|ERR!))? *\| *(?:(\w+:\w\w:\w\w\.\w)|N/A |ERR!))");
         const Cells cells = first_line.find(text);
         if (!cells.empty()) {
-            if (in_processes_ || gpus_.size() >= most_gpus ||
-                std::ranges::count(gpus_, parse_whole(cells[1]), &Row::index) > 0) {
+            if (in_processes_ || std::ranges::count(gpus_, parse_whole(cells[1]), &Row::index) > 0) {
                 finish();
             }
             drop_unpaired();

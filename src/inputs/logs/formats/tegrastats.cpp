@@ -27,8 +27,7 @@ public:
         const auto cell = [&](const Pattern& pattern) { return pattern.is_in(text) ? pattern.find(text)[1] : ""; };
         Row& row = out.rows.emplace_back(out.new_row());
         out.set(row, "index sm pclk temp pwr[mW]", Cells{"0", cell(load), cell(clock), cell(temperature), cell(power)});
-        out.notes.add("tegrastats gives the memory of the whole board, which was left out. So was the power of any "
-                      "rail that the GPU shares with other parts.");
+        out.notes.add("Memory and power that the GPU shares with the rest of the board were left out.");
     }
 };
 
