@@ -104,6 +104,16 @@ TEST_F(TableLog, OfSeveralTasksIsNotMixedUp) {
     EXPECT_THAT(got.notes, HasSubstr("other hosts or tasks"));
 }
 
+TEST_F(TableLog, GoesOnAfterATableThatWasCutOff) {
+    const std::string text = fixture("table.txt");
+    for (const std::string cut : {"+-----", "|   0  NVIDIA A100 |   0000"}) {
+        EXPECT_THAT(import_text(replaced(text, "Epoch 1 of 2\n", cut)).seconds(), ElementsAre(0, 60)) << cut;
+    }
+    const Imported undated = import_text(text + text.substr(text.rfind("2025\n") + 5));
+    EXPECT_THAT(undated.seconds(), ElementsAre(0, 60, 120)) << "so that each table counts alike";
+    EXPECT_FALSE(undated.log.info.has_durations);
+}
+
 TEST_F(TableLog, CutAtAnyByteGivesNoWrongValue) {
     const std::string text = fixture("table.txt");
     const std::size_t start = text.find("|100%");

@@ -10,7 +10,6 @@ namespace gpuscope::logs {
 
 /// The files that `paths` stand for, each once: any of CudaMon's files, or their prefix, stands for all that exist.
 std::vector<std::string> with_siblings(const std::vector<std::string>& paths);
-
 /// Adds a mark for each row. Its time is as `RowTime::time`, until the log's start is known.
 Result<void> read_steps(Source& source, std::vector<Mark>& marks);
 

@@ -43,7 +43,6 @@ private:
 
 /// The start of a file's text, in quotes, safe to print.
 std::string excerpt(std::string_view text);
-
 /// `why` is a clause.
 tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy = {});
 

@@ -120,7 +120,7 @@ std::optional<Stamp> parse_stamp(std::string_view text) {
 }
 
 std::optional<Stamp> find_stamp(std::string_view line) {
-    static const Pattern named(R"(\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +\d.{0,50})");
+    static const Pattern named(R"((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+ +\d.{0,50})");
     static const Pattern dated(R"(\b\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_]+\d\d?:\d.{0,50})");
     static const Pattern alone(R"(\A[-=#\[ ]*(?:[Tt]ime\w*: *)?((?:\d\d:\d\d:\d\d|1\d{9})(?:\.\d+)?)[-=\] ]*$)");
     Cells found = contains(line, ":") ? (named.is_in(line) ? named : dated).find(line) : Cells();

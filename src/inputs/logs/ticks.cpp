@@ -111,7 +111,9 @@ std::pair<Duration, Duration> Ticks::first_time_and_step(std::optional<Duration>
                                         : "The log has no usable times, so only means and peaks are given. For more, "
                                           "give the time between its readings, as in --interval 1s.");
         }
-        return {info_->start.to_unix(*last_shown_) + std::max<Duration>(interval_.value_or(1s), shortest_gap), {}};
+        const std::int64_t gaps = first.from_dmon ? 0 : info_->health.ticks - 1; // Their mean keeps the weights even.
+        const Duration step = interval_.value_or(gaps > 0 ? (*last_shown_ - info_->start.instant) / gaps : 1s);
+        return {info_->start.to_unix(*last_shown_) + std::clamp<Duration>(step, shortest_gap, 720h), {}};
     }
     const RowTime moment = first.moment.value_or(RowTime());
     if (held_ticks_ == 1 || moment.resolution <= shortest_gap) {

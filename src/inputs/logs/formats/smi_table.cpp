@@ -33,11 +33,10 @@ private:
     void take_line(std::string_view text) {
         static const Pattern title(R"(\| *NVIDIA-SMI .*?Version: *([\d.]+)(?: +CUDA[A-Z ]* Version: *([\d.]+))?)");
         static const Pattern task(R"(\A *(\d+|[A-Za-z][\w.-]*|\[[\w,]+\](?:<stdout>)?): *\|)");
-        if (std::ranges::count(text, '|') < 2) { // A time in front of a rule is only when that line was logged.
-            out.take_time(contains(text, "+--") ? "" : text);
-            return;
-        }
-        if (const Cells label = task.find(text); !label.empty() && !out.is_first_machine(label[1])) {
+        // A time in front of a table's line is when that was logged. One after it follows a table that was cut off.
+        const bool is_drawn = std::ranges::count(text, '|') > 1 || contains(text, "+--");
+        out.take_time(is_drawn ? text.substr(text.find_last_of("|-") + 1) : text);
+        if (const Cells label = task.find(text); !is_drawn || (!label.empty() && !out.is_first_machine(label[1]))) {
             return;
         }
         if (const Cells versions = contains(text, "NVIDIA-SMI") ? title.find(text) : Cells(); !versions.empty()) {
