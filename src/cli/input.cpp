@@ -150,7 +150,7 @@ std::vector<Option> log_options(logs::Options& log) {
              }
              return {};
          }}};
-    return under_heading("Options for logs of nvidia-smi", std::move(options));
+    return under_heading("Options for logs", std::move(options));
 }
 
 std::vector<Option> input_options(Input& input) {

@@ -114,9 +114,10 @@ RunParts find_parts(Stretches all, const Setting& setting) {
     }
     const double lead = seconds_of(parts.startup);
     const double work = seconds_of(parts.work);
-    // A profile may begin with the job too, unless it begins within one of the job's steps.
-    const bool is_profiled_start =
-        setting.is_profile() && lead >= threshold::lasting_seconds && setting.step_at(all.front().to).empty();
+    // A profile may begin with the job too, unless it begins within an iteration.
+    const bool is_profiled_start = setting.is_profile() && setting.steps != nullptr &&
+                                   lead >= threshold::lasting_seconds &&
+                                   std::ranges::count(setting.steps->names, profiled_iteration) == 0;
     const bool begins = setting.starts_with_job || is_profiled_start || all.front().lead.ledger[Use::vacant] > 0 ||
                         (setting.info.subject == Subject::log && !all.front().counts_of(0).fullest);
     // If a job succeeded with hardly any work on the GPU, the rest was its work. One that failed never got to its work.

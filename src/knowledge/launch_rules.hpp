@@ -19,11 +19,15 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
     {.id = "unfused-optimizer", .title = "The optimiser updates one tensor at a time",
      .evidence = "It launches several small kernels for each parameter, while the GPU waits.",
      .fix = "Make the optimiser with `fused=True`, and without `foreach=False`.",
-     .costs = {.in = "torch.optim.*._single_tensor_adam* torch.optim.*._single_tensor_sgd torch.optim.*._multi_tensor_adam*"}, .line = "*optim.Adam* *optim.SGD*", .least_share = 0.15},
+     .costs = {.in = "torch.optim.*._single_tensor_adam* torch.optim.*._single_tensor_sgd torch.optim.*._multi_tensor_adam* torch.optim.Adam*.step torch.optim.SGD.step !aten::_fused*"}, .line = "*optim.Adam* *optim.SGD*", .least_share = 0.15},
     {.id = "cell-loop", .title = "A recurrent cell is called once for each time step",
      .evidence = "Python launches several small kernels for each step of the sequence[, in the loop at line {loop_line}].",
      .fix = "Replace the cell and its loop with `nn.LSTM` or `nn.GRU`, which take the whole sequence.",
-     .costs = {.when = "launching"}, .sign = {.in = "torch.nn.modules.rnn.*Cell.forward torch.nn.LSTMCell torch.nn.GRUCell torch.nn.RNNCell"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
+     .costs = {.when = "launching"}, .sign = {.in = "torch.nn.modules.rnn.*Cell.forward"}, .least_sign_share = 0.1, .loop = Loop::inner, .least_share = 0.2},
+    {.id = "cell-loop", .title = "A recurrent cell is called once for each time step",
+     .evidence = "Python launches several small kernels for each step of the sequence.",
+     .fix = "Replace the cell and its loop with `nn.LSTM` or `nn.GRU`, which take the whole sequence.",
+     .costs = {.when = "profile launching"}, .sign = {.in = "aten::lstm_cell aten::gru_cell aten::rnn_*_cell"}, .least_sign_share = 0.25, .least_share = 0.2},
 
     // ---- Waiting for the GPU too often
 
@@ -96,7 +100,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
             "[{?unknown_framework}Do more in each launch: use larger batches or arrays.]"
             "[{?cuda}{?python}Do more in each launch: move the loop into the kernel.]"
             "[{?cuda}{!python}Capture the launches once with `cudaStreamBeginCapture`, and replay them with `cudaGraphLaunch`.]",
-     .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70"}, .least_share = 0.25},
+     .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70 !replays_graphs"}, .least_share = 0.25},
     {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
      .evidence = "The GPU waits while PyTorch goes through the model's layers.",
      .fix = "Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.",

@@ -17,7 +17,7 @@ public:
 
     /// Fills the buffer, unless the file ends first. Returns the number of bytes, which is 0 at the end.
     Result<std::size_t> read(std::span<char> buffer);
-    /// Whether the compressed data stopped before its end, as when its writer was killed. Ask after the last `read`.
+    /// Whether the compressed data stopped before its end, as when its writer was killed. Ask after each `read`.
     [[nodiscard]] bool is_cut_short() const;
 
     [[nodiscard]] const std::string& path() const { return path_; }

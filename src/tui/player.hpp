@@ -26,6 +26,7 @@ public:
     [[nodiscard]] std::optional<Duration> next_work() const;
 
     [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] const Excerpt& excerpt() const { return excerpt_; }
     [[nodiscard]] const RecordingInfo& info() const { return excerpt_.info(); }
     [[nodiscard]] const StepIndex& steps() const { return steps_; }
     /// The last one up to the position. It is blank if the window holds none.

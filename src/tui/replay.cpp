@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
+#include "diagnosis/report.hpp"
 #include "platform/clock.hpp"
 #include "tui/diagnoser.hpp"
 #include "tui/loop.hpp"
@@ -13,11 +14,19 @@ namespace {
 /// A recording, in real time. Nothing here looks at this machine.
 class ReplayFeed : public Feed {
 public:
-    ReplayFeed(Player& player, LinesQuestion question) : player_(player), question_(std::move(question)) {}
+    ReplayFeed(Player& player, LinesQuestion question) : player_(player), question_(std::move(question)) {
+        // A profile's readings alone say nothing. Its diagnosis comes from its trace, and is of the whole.
+        if (const Excerpt& part = player.excerpt(); part.info().subject == Subject::profile) {
+            profiled_ = make_report(part.recording, part.start(), part.end())
+                            .map([](const Report& report) { return report.diagnosis; })
+                            .value_or(Diagnosis());
+        }
+    }
 
     [[nodiscard]] Data data(const State& /*state*/) const override {
-        return {player_.sample(), player_.timeline(),     no_facts_,     no_holders_,
-                &player_,         diagnoser_.diagnosis(), lines_.shown()};
+        return {player_.sample(), player_.timeline(), no_facts_,
+                no_holders_,      &player_,           profiled_ ? &*profiled_ : diagnoser_.diagnosis(),
+                lines_.shown()};
     }
 
     void watch(PollSet& poll) override {
@@ -65,6 +74,7 @@ private:
     LinesQuestion question_;
     LineFinder lines_;
     Diagnoser diagnoser_;
+    std::optional<Diagnosis> profiled_;
     bool was_paused_ = false;
     Instant advanced_at_ = now();
     std::optional<HostFacts> no_facts_;

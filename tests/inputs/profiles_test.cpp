@@ -5,6 +5,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/profiles/event_sorter.hpp"
+#include "stats/trace_summary.hpp"
 #include "support/diagnoses.hpp"
 #include "support/profile_files.hpp"
 
@@ -38,12 +39,12 @@ protected:
         trace.add("python_function", "train.py(10): <module>", 900, 500'100);
         trace.add("python_function", "torch/profiler/profiler.py(872): start", 901, 50);
         for (int i = 0; i < 5; ++i) {
-            const double start = 1000 + (i * 100'000);
-            trace.add("python_function", "train.py(4): step", start, 100'000);
-            trace.add("python_function", "sklearn/metrics/_ranking.py(400): roc_auc_score", start + 1, 60'000);
-            trace.add("python_function", formatted("<built-in method mm of Tensor object at {:#x}>", i), start + 60'900,
+            const double from = 1000 + (i * 100'000);
+            trace.add("python_function", "train.py(4): step", from, 100'000);
+            trace.add("python_function", "sklearn/metrics/_ranking.py(400): roc_auc_score", from + 1, 60'000);
+            trace.add("python_function", formatted("<built-in method mm of Tensor object at {:#x}>", i), from + 60'900,
                       200);
-            trace.kernel("kernel", start + 61'000, 39'000);
+            trace.kernel("kernel", from + 61'000, 39'000);
         }
         return trace;
     }
@@ -123,9 +124,9 @@ TEST_F(Profiles, DoNotBlameASlowFirstIterationOnTheLoader) {
     TorchTrace trace;
     for (int i = 0; i < 6; ++i) {
         const double loader = i == 0 ? 240'000 : 200;
-        const double start = i == 0 ? 1000 : 241'000 + (i * 50'000);
-        trace.add("user_annotation", "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", start, loader);
-        trace.kernel("kernel", start + loader + 10, 49'700);
+        const double from = i == 0 ? 1000 : 241'000 + (i * 50'000);
+        trace.add("user_annotation", "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__", from, loader);
+        trace.kernel("kernel", from + loader + 10, 49'700);
     }
     const Report report = read(trace);
     EXPECT_THAT(report.diagnosis.findings, IsEmpty());
@@ -161,6 +162,63 @@ TEST_F(Profiles, AreUnsureOfLaunchesThatTheProfilerItselfMayHaveSlowed) {
     EXPECT_EQ(assessment(12).confidence, Confidence::possible);
 }
 
+TEST_F(Profiles, TimeAnIterationByTheGpuWhereTheCpuRunsAhead) {
+    TorchTrace trace;
+    for (int i = 0; i < 5; ++i) {
+        trace.add("user_annotation", "ProfilerStep#" + std::to_string(i), 1000 + (i * 2000), 2000);
+        trace.kernel("kernel", 1010 + (i * 50'000), 50'000);
+        trace.document["traceEvents"][(3 * static_cast<std::size_t>(i)) + 1]["ts"] = 1005 + (i * 2000); // its launch
+    }
+    trace.add("user_annotation", "ProfilerStep#5", 11'000, 40); // The profiler stopped just after `step()`.
+    const Iteration iteration = read(trace).diagnosis.assessment.iteration.value();
+    EXPECT_EQ(iteration.count, 5);
+    EXPECT_THAT(iteration.seconds, DoubleNear(0.05, 1e-5));
+}
+
+TEST_F(Profiles, DoNotBlameTheStartOfCudaOnTheOperationThatStartedIt) {
+    TorchTrace trace;
+    trace.add("cpu_op", "aten::rand", 1000, 900'000);
+    trace.add("cuda_runtime", "cudaDeviceGetStreamPriorityRange", 2000, 890'000);
+    trace.kernel("kernel", 900'000, 20'000);
+    const Report report = read(trace);
+    EXPECT_THAT(ledger(report)[Category::setup], DoubleNear(0.89, 1e-3));
+    EXPECT_THAT(report.diagnosis.findings, IsEmpty());
+}
+
+TEST_F(Profiles, ShowLaunchesThatWaitForTheirKernels) {
+    const auto cause = [&](double launch_length) {
+        TorchTrace trace;
+        for (int i = 0; i < 1000; ++i) {
+            trace.kernel("kernel", 1000 + (i * 60), 10);
+            trace.document["traceEvents"][2 * static_cast<std::size_t>(i)]["dur"] = launch_length;
+        }
+        return std::string(read(trace).diagnosis.findings.at(0).id);
+    };
+    EXPECT_EQ(cause(18), "launch-blocking");
+    EXPECT_EQ(cause(7), "small-launches");
+}
+
+TEST_F(Profiles, DoNotTakeAWaitForAnotherGpuForLaunches) {
+    TorchTrace trace;
+    for (int i = 0; i < 10; ++i) {
+        trace.device = i % 2;
+        trace.kernel("kernel", 1000 + (i * 50'020), 50'000);
+    }
+    const Report report = read(trace);
+    EXPECT_EQ(report.diagnosis.assessment.verdict, Verdict::peer_wait);
+    EXPECT_THAT(ids_of(report.diagnosis.findings), ElementsAre("imbalance"));
+}
+
+TEST_F(Profiles, AreUnsureOfCollectivesWhileARankIsMissing) {
+    TorchTrace trace;
+    trace.document["distributedInfo"] = {{"rank", 0}, {"world_size", 2}};
+    trace.kernel("kernel", 1000, 100'000);
+    trace.kernel("ncclKernel_AllReduce_RING_LL_Sum_float", 101'000, 400'000);
+    const Assessment assessment = read(trace).diagnosis.assessment;
+    EXPECT_EQ(assessment.verdict, Verdict::communication);
+    EXPECT_EQ(assessment.confidence, Confidence::possible);
+}
+
 TEST_F(Profiles, NameTheFunctionAndWithItsSourceTheLine) {
     const auto place = [&] { return finding(read(with_stacks()).diagnosis, "metric-on-cpu").location.value(); };
     EXPECT_EQ(place(), (Frame{.function = "step", .file = "train.py", .line = 4}));
@@ -173,13 +231,13 @@ TEST_F(Profiles, NameTheFunctionAndWithItsSourceTheLine) {
 
 TEST_F(Profiles, CannotNameASourceFileOutsideTheirFolders) {
     file(std::string(script), "/train.py");
-    for (const std::string& name : {std::string("../../train.py"), sandbox.path("/train.py")}) {
+    for (const std::string& name : {std::string("../train.py"), sandbox.path("/train.py")}) {
         TorchTrace trace = with_stacks();
         for (Json& event : trace.document["traceEvents"]) {
             const std::string text = event["name"];
             event["name"] = text.starts_with("train.py") ? name + text.substr(8) : text;
         }
-        EXPECT_THAT(read({file(trace.text(), "/a/b/trace.json")}).profile->table->sources, IsEmpty());
+        EXPECT_THAT(read({file(trace.text(), "/a/trace.json")}).profile->table->sources, IsEmpty());
     }
 }
 
@@ -188,10 +246,10 @@ TEST_F(Profiles, OfRanksShowTheStraggler) {
         TorchTrace trace; // All have the same PID, and call their GPU 0, as in containers.
         trace.document["distributedInfo"] = {{"rank", rank}, {"world_size", 3}};
         for (int i = 0; i < 5; ++i) {
-            const double start = 1000 + (i * 100'000) + (rank == 2 ? 60e6 : 0); // Its clock is a minute ahead.
+            const double from = 1000 + (i * 100'000) + (rank * rank * 300'000); // Their clocks differ.
             const double work = rank == 1 ? 90'000 : 40'000;
-            trace.kernel("kernel", start, work);
-            trace.kernel("ncclKernel_AllReduce_RING_LL_Sum_float", start + work, 100'000 - work);
+            trace.kernel("kernel", from, work);
+            trace.kernel("ncclKernel_AllReduce_RING_LL_Sum_float", from + work, 100'000 - work);
         }
         file(trace.text(), formatted("/ranks/{}.pt.trace.json", rank));
     }

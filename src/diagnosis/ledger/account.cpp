@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
+#include "base/text.hpp"
 #include "diagnosis/ledger/stragglers.hpp"
 #include "diagnosis/lines/timed.hpp"
 #include "diagnosis/polling/estimator.hpp"
@@ -53,31 +54,55 @@ bool can_trust_trace(const evidence::Load& load, const Period& period, const Led
            load.level(evidence::Signal::strangers) < threshold::shared && period.stalls.empty();
 }
 
+/// Some rank is missing from the profile, or from a part of it. The others may have been waiting for that one.
+bool lacks_a_rank(const Setting& setting, const Period& period) {
+    constexpr double nearly_all = 0.9;
+    const auto is_cut = [&](const auto& each) { return each.second.traced() < nearly_all * period.seconds; };
+    return setting.is_profile() &&
+           (parse_number<std::size_t>(setting.variable("WORLD_SIZE")).value_or(0) > period.blame.lanes.size() ||
+            std::ranges::any_of(sum_by_gpu(period.traced_time), is_cut));
+}
+
+/// A profile needs nothing from polling.
+Ledger profiled_ledger(const Setting& setting, const Period& period, const Ledger& polled, const LaneTime& time,
+                       const TraceFigures& sums) {
+    // A step lasts for as long as any rank is in it, so each rank's own time in it is stretched to that.
+    LaneTime own(time.lane);
+    own.add(time, period.blame.is_of_step ? polled.judged() / time.traced() : 1);
+    Ledger watched;
+    watched.add(Category::unexplained, std::min(own.traced(), polled.judged()), Basis::inferred);
+    Ledger ledger = with_traced_time(watched, {}, own, sums);
+    ledger.add(Category::gap, polled.judged() - watched.total(), Basis::measured);
+    ledger.add(Category::startup, polled[Category::startup], Basis::measured);
+    const auto is_it = [&](const evidence::Card& each) { return each.device.uuid == time.lane.gpu_uuid; };
+    lines::book_timed_blame(
+        period.blame, static_cast<std::size_t>(std::ranges::find_if(setting.cards, is_it) - setting.cards.begin()),
+        period.blame.lanes.size() < setting.cards.size(), ledger);
+    if (setting.profiler_may_explain(ledger, ledger[Category::launches])) {
+        ledger.move(Category::launches, Category::launches, Basis::inferred);
+    }
+    if (lacks_a_rank(setting, period)) {
+        ledger.move(Category::collective, Category::collective, Basis::inferred);
+    }
+    return ledger;
+}
+
 /// `card` is none for the job as a whole. `time` is what was traced on that GPU.
 GpuAccount account_of(const Setting& setting, const evidence::Load& load, const Period& period,
                       std::optional<std::size_t> card, const LaneTime& time, bool has_peers) {
     GpuAccount account{polled_ledger(load, period)};
     Ledger& ledger = account.ledger;
     const TracedGpu* const sums = period.trace != nullptr ? period.trace->gpu(time.lane.gpu_uuid) : nullptr;
+    if (sums != nullptr && setting.is_profile() && time.traced() > 0) {
+        return {profiled_ledger(setting, period, ledger, time, sums->figures), sums};
+    }
     if (sums != nullptr && can_trust_trace(load, period, ledger, time)) {
         account.traced = sums;
-        // A step lasts for as long as any rank is in it. A profile has each rank's own time in it, and nothing else.
-        LaneTime fitted(time.lane);
-        fitted.add(time, setting.is_profile() ? ledger.judged() / time.traced() : 1);
-        ledger = with_traced_time(ledger, load, fitted, sums->figures);
+        ledger = with_traced_time(ledger, load, time, sums->figures);
     } else {
         evidence::infer_collectives(load, has_peers, ledger);
     }
-    if (period.blame.is_timed) {
-        const auto is_it = [&](const evidence::Card& each) { return each.device.uuid == time.lane.gpu_uuid; };
-        lines::book_timed_blame(period.blame, std::ranges::find_if(setting.cards, is_it) - setting.cards.begin(),
-                                ledger);
-        if (setting.profiler_may_explain(ledger, ledger[Category::launches])) {
-            ledger.move(Category::launches, Category::launches, Basis::inferred);
-        }
-    } else {
-        lines::book_blame(period.blame, ledger);
-    }
+    lines::book_blame(period.blame, ledger);
     book_hang(stalled_seconds(period, card, true), ledger);
     evidence::classify_kernels(load, ledger);
     using evidence::Signal;
@@ -87,6 +112,18 @@ GpuAccount account_of(const Setting& setting, const evidence::Load& load, const 
         ledger.limit_basis(Basis::inferred);
     }
     return account;
+}
+
+/// In a profile's short steps, ranks differ by how far their CPUs have run ahead. Nor can they be compared if their
+/// files cover different times.
+bool can_compare_ranks(const Setting& setting, const Period& period) {
+    if (!setting.is_profile() || period.traced_time.empty()) {
+        return true;
+    }
+    const auto [least, most] = std::ranges::minmax(
+        transformed(sum_by_gpu(period.traced_time), [](const auto& each) { return each.second.traced(); }));
+    return least >= threshold::full * most &&
+           (!period.blame.is_of_step || 2 * period.seconds >= setting.info.seconds_at(setting.info.end));
 }
 
 /// Returns the share of the time that it could book. A GPU that waits for storage, say, does not wait for its peers.
@@ -172,9 +209,7 @@ Account draw_up_account(const Setting& setting, const Period& period) {
         };
         const Ledger& ledger = account.gpus[team.front()].ledger;
         // GPUs that hang wait for each other too, but no split of the work would help.
-        // And in a profile's short steps, ranks differ by how far their CPUs have run ahead.
-        auto found = ledger.share(Category::hang) >= threshold::notable_wait ||
-                             (period.blame.is_timed && period.blame.is_of_step)
+        auto found = ledger.share(Category::hang) >= threshold::notable_wait || !can_compare_ranks(setting, period)
                          ? std::nullopt
                          : find_imbalance(setting, period.polled, team,
                                           std::ranges::all_of(team, is_traced) ? period.traced_time : TracedTime(),

@@ -363,7 +363,7 @@ Result<std::vector<Blame>> read_blame(Recording& recording, const BlameQuestion&
 void book_blame(const Blame& blame, Ledger& ledger) {
     using enum Category;
     // With several ranks the ledger is of one, and a shortage of cores is something that only polling sees.
-    if (blame.lanes.size() != 1 || ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
+    if (blame.lanes.size() != 1 || blame.is_timed || ledger[own_cores] > ledger[Use::cpu_wait] / 2) {
         return;
     }
     constexpr std::array of_the_host{launches, host_code, workers, storage, sleep};

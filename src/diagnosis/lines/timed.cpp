@@ -111,7 +111,7 @@ bool may_be_warm_up(const Blame& blame) {
     return late < least_late_share * all;
 }
 
-void book_timed_blame(const Blame& blame, std::optional<std::size_t> card, Ledger& ledger) {
+void book_timed_blame(const Blame& blame, std::size_t card, bool shares_process, Ledger& ledger) {
     using enum Category;
     Ledger shown;
     for (const Charge& charge : blame.charges) {
@@ -128,7 +128,10 @@ void book_timed_blame(const Blame& blame, std::optional<std::size_t> card, Ledge
         for (const Category guess : {unexplained, inactive, launches, host_code}) {
             idle += ledger.take(guess, ledger[guess]);
         }
-        ledger.add(shown, idle / shown.total());
+        // The stacks' gaps are those in which all of a process's GPUs were idle. The rest may be a wait for another.
+        const double scale = shares_process ? std::min(idle / shown.total(), 1.0) : idle / shown.total();
+        ledger.add(shown, scale);
+        ledger.add(unexplained, idle - (scale * shown.total()), Basis::inferred);
     }
 }
 

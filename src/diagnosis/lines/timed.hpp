@@ -24,7 +24,8 @@ inline constexpr double least_late_share = 0.15;
 /// Whether the GPU's idle time may be only that of warming up.
 bool may_be_warm_up(const Blame& blame);
 
-/// Divides the card's idle time among categories, as the stacks of the processes on it show.
-void book_timed_blame(const Blame& blame, std::optional<std::size_t> card, Ledger& ledger);
+/// Divides the card's idle time among categories, as the stacks of the processes on it show. With
+/// `shares_process`, they drive other cards too.
+void book_timed_blame(const Blame& blame, std::size_t card, bool shares_process, Ledger& ledger);
 
 } // namespace gpuscope::lines

@@ -177,6 +177,10 @@ std::optional<Match> apply(const knowledge::Rule& rule, Parts& parts, const Fact
         return some.empty() || saved * sum_of(some, false) < std::max(rule.least_share * judged_seconds, least_seconds);
     };
     Chosen chosen = choose(parts, rule.costs, of_kernels, rule.loop, job);
+    // A profile shows when the time went to CUDA's own set-up. That is no work of the code above it.
+    std::erase_if(chosen, [&](const Part* part) {
+        return parts.are_timed && part->cost.category == Category::setup && rule.explains.empty();
+    });
     const knowledge::Where& sign = rule.sign;
     const bool has_sign = !(sign.in.empty() && sign.stack.empty() && sign.code.empty() && sign.nearby.empty() &&
                             sign.kernel.empty() && sign.when.empty());

@@ -138,6 +138,9 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
             return (bytes("_pageable") + bytes("_pinned") + bytes("_managed")) / ledger.judged();
         };
         add_traffic(rate("in"), rate("out"), facts);
+        const auto is_graph = [](const Frame& frame) { return contains(frame.function, "GraphLaunch"); };
+        facts.flag("replays_graphs", period.blame.table && std::ranges::any_of(period.blame.table->frames, is_graph));
+        facts.number("awaited_launch_count", period.trace->figures.of(TraceKind::blocked, "launch").totals.count);
         facts.number("free_count", period.trace->figures.of(TraceKind::setup, "free").totals.count);
     }
     for (const std::string_view name : switch_names) {

@@ -25,11 +25,12 @@ Totals empty_totals(const Layout& layout) {
         processes += std::ssize(placement.processes);
     }
     const std::int64_t ticks = std::clamp<std::int64_t>(16'000 / std::ssize(lanes), 16, 1000);
-    const Nanos length = std::max(layout.length, millisecond); // A recording keeps its times in milliseconds.
+    const Nanos length = std::max<Nanos>(layout.length, 1000);
+    // A recording keeps its times in milliseconds.
     const auto span_of = [&](std::int64_t parts) { return (((length - 1) / parts / millisecond) + 1) * millisecond; };
     return {.length = length,
             .tick = span_of(ticks),
-            .period = std::max(span_of(lanes.size() > 16 ? 1 : 16), 2000 * millisecond),
+            .period = span_of(lanes.size() > 16 ? 1 : 8),
             .looks = std::clamp<std::int64_t>(100'000 / processes, 200, 50'000)};
 }
 
@@ -45,7 +46,6 @@ public:
     Result<void> read_trace(const TraceVisitor& visit) override {
         for (const auto& [key, totals] : totals_.sums) {
             const Nanos span = key.kind == TraceKind::budget ? totals_.tick : totals_.period;
-            // The last span is rounded up, since a recording rounds its times down.
             visit({key.kind, instant(key.from), instant(key.from + span), totals_.lanes[key.lane], steps_of(key.steps),
                    text_of(key.name), false, totals});
         }
@@ -103,7 +103,7 @@ void visit_samples(const Layout& layout, const Totals& totals, const RecordingIn
             }
         }
     }
-    for (Nanos start = 0; start + millisecond <= totals.length; start += totals.tick) {
+    for (Nanos start = 0; start == 0 || start + millisecond <= totals.length; start += totals.tick) {
         sample.time = info.start.instant + (std::min(start + totals.tick, totals.length) / millisecond * 1ms);
         for (std::size_t place = 0; place < sample.gpus.size(); ++place) {
             Totals::Tick sum;
@@ -186,7 +186,7 @@ Result<store::Remainder> as_recording(Collection collection, const Recording::Vi
     }
     store::Remainder remainder{.info = info_of(collection, *layout, totals), .steps = std::move(totals.steps)};
     const std::filesystem::path folder = std::filesystem::path(collection.files.front().path).parent_path() / ".";
-    PlacedStacks stacks = with_source_lines(std::exchange(totals.stacks, {}).table, {".", folder, folder / ".."});
+    PlacedStacks stacks = with_source_lines(std::exchange(totals.stacks, {}).table, {".", folder});
     if (const std::string note = note_on_lines(collection.files.front(), stacks.table); !note.empty()) {
         remainder.info.notes.push_back(note);
     }

@@ -14,9 +14,9 @@ constexpr std::size_t most_lanes = 1024;
 /// Later copies are still counted, but a thread's time in them is not told apart by direction.
 constexpr std::size_t most_routes = 500'000;
 
-/// What PyTorch's profiler adds to a thread's time for each event. docs/reference/profiles.md has the method.
+/// What PyTorch's profiler adds to a thread's time for each event. docs/reference/cost.md has the method.
 double overhead_of(Kind kind) {
-    return kind == Kind::python ? 0.5e-6 : kind >= Kind::kernel ? 0 : 1.5e-6;
+    return kind == Kind::python ? 0.4e-6 : kind >= Kind::kernel ? 0 : 3e-6;
 }
 
 } // namespace
@@ -53,7 +53,10 @@ std::uint32_t Collection::lane(std::size_t process, int gpu) {
 
 void Collection::add(Event event, std::string_view name) {
     // CUPTI gives a time of 0 to work that it could not time.
-    if (event.start < -latest_time || event.end < event.start || event.end > latest_time || event.end == 0) {
+    constexpr Nanos minute = 60'000'000'000;
+    const Extent& others = file().of_threads;
+    const bool is_untimed = event.start == 0 && (event.end == 0 || (!others.empty() && others.start > minute));
+    if (event.start < -latest_time || event.end < event.start || event.end > latest_time || is_untimed) {
         bad_events += event.is_on_gpu() ? 1 : 0;
         return;
     }
@@ -63,6 +66,7 @@ void Collection::add(Event event, std::string_view name) {
     event.kind = meaning.kind;
     if (event.is_on_gpu()) {
         own.of_gpus.add(event.start, event.end);
+        own.has_kernels = own.has_kernels || event.kind == Kind::kernel;
         if (event.kind == Kind::copy && name != "fill" && route_count_++ < most_routes) {
             own.routes[call_key(own.lanes[event.place].process, event.correlation)] = event.name;
         }

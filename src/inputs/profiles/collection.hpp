@@ -59,6 +59,7 @@ struct ProfileFile {
     std::optional<int> world_size;
     bool numbers_gpus_by_host = false; ///< Other files of its host mean the same GPU by the same number.
     bool has_python_calls = false;
+    bool has_kernels = false;
     Nanos epoch = 0; ///< what its times count from, as Unix time
 
     std::vector<Process> processes;

@@ -29,45 +29,61 @@ bool are_of_one_process(const ProfileFile& one, const ProfileFile& other) {
            (rank_of(one) || (one.host == other.host && one.processes.front().pid == other.processes.front().pid));
 }
 
-/// Sets each file's shift. The time between two rounds of profiling is left out.
-Result<void> place_in_time(Collection& collection, Layout& layout) {
-    std::vector<const ProfileFile*> round;
-    Extent extent;         // of the round, as Unix time
-    Nanos round_start = 0; // in the recording
-    std::size_t rounds = 0;
-    for (const ProfileFile& file : collection.files) {
-        const Extent own = unix_window(file);
-        const auto same = std::ranges::find_if(round, [&](auto* each) { return are_of_one_process(*each, file); });
-        if (same != round.end() && own.start < unix_window(**same).end) {
-            return fail(
-                formatted("{} and {} are profiles of the same process at the same time.", (*same)->path, file.path),
-                "Give only one of them.");
+/// The files that ran together, as places in the list. A rank's first file goes with the other ranks' first files,
+/// whatever their hosts' clocks say. Files without a rank go by their times.
+Result<std::vector<std::vector<std::size_t>>> find_rounds(const std::vector<ProfileFile>& files) {
+    std::vector<std::vector<std::size_t>> rounds;
+    for (std::size_t place = 0; place < files.size(); ++place) {
+        const ProfileFile& file = files[place];
+        const auto overlaps = [&](std::size_t other) {
+            return unix_window(file).start < unix_window(files[other]).end;
+        };
+        const auto is_same = [&](std::size_t other) { return are_of_one_process(files[other], file); };
+        for (std::size_t other = 0; other < place; ++other) {
+            if (is_same(other) && overlaps(other)) {
+                return fail(formatted("{} and {} are profiles of the same process at the same time.", files[other].path,
+                                      file.path),
+                            "Give only one of them.");
+            }
         }
-        const bool overlaps = own.start < extent.end;
-        // Ranks run together, so if their times say otherwise, their hosts' clocks differ.
-        const bool joins =
-            !round.empty() && same == round.end() && (overlaps || (rank_of(file) && rank_of(*round.front())));
-        if (!joins) {
-            round.clear();
-            round_start = layout.length;
-            extent = own;
-            ++rounds;
-        }
-        round.push_back(&file);
-        const Nanos start = round_start + (overlaps && joins ? own.start - extent.start : 0);
-        extent.end = overlaps ? std::max(extent.end, own.end) : extent.end;
-        layout.length = std::max(layout.length, start + std::min(file.window.length(), longest_profile + 1));
-        layout.placements.push_back({start - file.window.start});
-        if (layout.length > longest_profile) {
-            return fail(
-                formatted("The events of {} span more than seven days, so some of their times are wrong.", file.path),
-                "Profile the job again.");
-        }
+        const auto round = std::ranges::find_if(rounds, [&](const std::vector<std::size_t>& each) {
+            return std::ranges::none_of(each, is_same) &&
+                   (rank_of(file) ? rank_of(files[each.front()]).has_value() : std::ranges::any_of(each, overlaps));
+        });
+        (round != rounds.end() ? *round : rounds.emplace_back()).push_back(place);
     }
-    if (rounds > 1) {
+    return rounds;
+}
+
+/// Sets each file's shift. The time between two rounds is left out.
+Result<void> place_in_time(Collection& collection, Layout& layout) {
+    const std::vector<ProfileFile>& files = collection.files;
+    const auto rounds = find_rounds(files);
+    RETURN_IF_FAILED(rounds);
+    layout.placements.resize(files.size());
+    for (const std::vector<std::size_t>& round : *rounds) {
+        // Ranks leave their last collective together, so they are lined up by their ends.
+        const auto end_of = [&](std::size_t place) {
+            return rank_of(files[place]) ? 0 : unix_window(files[place]).end;
+        };
+        Extent extent;
+        for (const std::size_t place : round) {
+            extent.add(end_of(place) - std::min(files[place].window.length(), longest_profile + 1), end_of(place));
+        }
+        if (extent.length() > longest_profile - layout.length) {
+            return fail(formatted("The events of {} span more than seven days, so some of their times are wrong.",
+                                  files[round.back()].path),
+                        "Profile the job again.");
+        }
+        for (const std::size_t place : round) {
+            layout.placements[place].shift = layout.length + (end_of(place) - extent.start) - files[place].window.end;
+        }
+        layout.length += extent.length();
+    }
+    if (rounds->size() > 1) {
         collection.notes.push_back(formatted("The files cover {} separate stretches of time. They are shown one after "
                                              "the other, without the time between them.",
-                                             rounds));
+                                             rounds->size()));
     }
     return {};
 }

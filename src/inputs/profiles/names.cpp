@@ -49,12 +49,15 @@ bool starts_with_one_of(std::string_view text, std::string_view starts) {
     return false;
 }
 
-/// Without a number at its end: "ProfilerStep#12" becomes "ProfilerStep". "conv1" stays.
+/// Without a number at its end: "ProfilerStep#12" becomes "ProfilerStep". So does "step12" become "step", but "conv1"
+/// stays.
 std::string_view without_counter(std::string_view text) {
     const std::size_t before = text.find_last_not_of("0123456789");
     const std::size_t last = text.find_last_not_of(" #_:=", before);
-    return last != std::string_view::npos && before + 1 < text.size() && last < before ? text.substr(0, last + 1)
-                                                                                       : text;
+    return last != std::string_view::npos && before + 1 < text.size() &&
+                   (last < before || is_one_of(lower_case(text.substr(0, last + 1)), "step iter iteration batch epoch"))
+               ? text.substr(0, last + 1)
+               : text;
 }
 
 std::string_view plain_name(Kind kind, std::string_view text) {
@@ -168,12 +171,14 @@ void Names::choose_steps(double seconds) {
     constexpr std::int64_t most_steps = 100'000;
     std::vector<Name*> ranges;
     for (Name& name : names_) {
-        if (name.kind == Kind::range && name.seconds >= least_share * seconds &&
+        if (name.kind == Kind::range && (name.seconds >= least_share * seconds || name.text == profiled_iteration) &&
             (name.seconds >= least_mean_seconds * static_cast<double>(name.count) || name.text == profiled_iteration)) {
             ranges.push_back(&name);
         }
     }
-    std::ranges::stable_sort(ranges, std::greater(), &Name::seconds);
+    std::ranges::stable_sort(ranges, std::greater(), [](const Name* name) {
+        return std::pair(name->text == profiled_iteration, name->seconds);
+    });
     std::int64_t steps = 0;
     for (Name* const name : ranges | std::views::take(most_names)) {
         name->is_step = steps + name->count <= most_steps;

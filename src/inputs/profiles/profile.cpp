@@ -78,10 +78,14 @@ Result<void> read_one(const std::string& path, Collection& collection) {
 
 /// Drops the files in which no GPU did anything. Fails if that leaves none.
 Result<void> keep_those_with_gpu_work(Collection& collection) {
-    const auto has_none = [](const ProfileFile& file) { return file.of_gpus.empty(); };
+    const auto has_none = [](const ProfileFile& file) {
+        // Launches without any kernel show that the kernels were not recorded.
+        return file.of_gpus.empty() ||
+               (!file.has_kernels && std::ranges::any_of(file.threads, &ProfileFile::Thread::launches));
+    };
     if (std::ranges::all_of(collection.files, has_none)) {
         const ProfileFile& file = collection.files.front();
-        return fail(formatted("{} has no kernels or copies of a GPU.", file.path),
+        return fail(formatted("{} has no kernels of a GPU.", file.path),
                     "If the job uses a GPU, profile it with `ProfilerActivity.CUDA` among torch.profiler's "
                     "`activities`, or with `nsys profile --trace cuda,nvtx`.");
     }

@@ -63,15 +63,13 @@ public:
     [[nodiscard]] int line_of_call(const Frame& frame, int definition, const Frame* callee) const {
         const std::vector<int> body = statements_of(definition, frame.line < 0 ? -frame.line : 0);
         std::vector<int> lines;
-        std::ranges::copy_if(body, std::back_inserter(lines),
-                             [&](int line) { return callee != nullptr && may_call(code_at(line), *callee); });
-        if (lines.empty()) { // An operator, or plain Python. Only in a loop can that take long.
-            std::ranges::copy_if(body, std::back_inserter(lines), [&](int line) {
-                return std::ranges::any_of(outline::blocks_around(lines_, line), [](const outline::Block& each) {
-                    return each.kind == outline::Block::Kind::loop || each.kind == outline::Block::Kind::one_line_loop;
-                });
-            });
-        }
+        std::ranges::copy_if(body, std::back_inserter(lines), [&](int line) {
+            // Without a call, the time went to an operator, or to plain Python, which takes long only in a loop.
+            return callee == nullptr ? has_operator(code_at(line), " @ , * , + , - , / , ** ") || lies_in_loop(line)
+                   : callee->function.starts_with("aten::")
+                       ? has_operator(code_at(line), "@,*,+,-,/,[,<,>,==,~,&,|,if ,while ")
+                       : may_call(code_at(line), *callee);
+        });
         if (lines.size() <= 1) {
             return lines.empty() ? definition : lines.front();
         }
@@ -85,6 +83,16 @@ public:
     [[nodiscard]] std::string_view text_at(int line) const { return lines_[static_cast<std::size_t>(line - 1)]; }
 
 private:
+    static bool has_operator(std::string_view code, std::string_view operators) {
+        return std::ranges::any_of(split(operators, ','), [&](std::string_view each) { return contains(code, each); });
+    }
+
+    [[nodiscard]] bool lies_in_loop(int line) const {
+        return std::ranges::any_of(outline::blocks_around(lines_, line), [](const outline::Block& each) {
+            return each.kind == outline::Block::Kind::loop || each.kind == outline::Block::Kind::one_line_loop;
+        });
+    }
+
     [[nodiscard]] bool defines(int line, std::string_view function) const {
         return contains(code_at(line), formatted("def {}(", function));
     }
@@ -159,11 +167,11 @@ std::map<std::string, std::string> find_sources(const StackTable& table, const s
             bytes += text.size();
             // An edit mostly moves a function. Where the profile has only the top level, any file would fit, unless
             // the line that started the profiler must be there too.
-            const auto fits = [&](const Frame* frame) {
-                return source.definition_of(*frame) && (frames.size() > 1 || frame->function != "<module>" ||
-                                                        contains(lower_case(source.code_at(-frame->line)), "prof"));
+            const auto fits = [&](const Frame* frame) { return source.definition_of(*frame).has_value(); };
+            const auto proves = [&](const Frame* frame) {
+                return frame->function != "<module>" || contains(lower_case(source.code_at(-frame->line)), "prof");
             };
-            if (std::ranges::all_of(frames, fits)) {
+            if (std::ranges::all_of(frames, fits) && std::ranges::any_of(frames, proves)) {
                 sources[file] = text;
             }
         }
@@ -191,6 +199,10 @@ PlacedStacks with_source_lines(const StackTable& table, const std::vector<std::s
                 file != files.end() ? file->second.definition_of(frame) : std::nullopt;
             frame.line = definition ? file->second.line_of_call(frame, *definition, callee) : std::max(frame.line, 0);
             frame.code = definition && frame.line > 0 ? trim(file->second.text_at(frame.line)) : "";
+            if (const std::string_view code = outline::code_of(frame.code);
+                callee != nullptr && calls_in(code).size() == 1 && contains(code, " = ")) {
+                frame.expression = code.substr(code.find(" = ") + 3);
+            }
             entry->second = stacks.frame(frame);
         }
         return entry->second;

@@ -53,6 +53,9 @@ ThreadStacks::Stack& ThreadStacks::open_at(std::uint32_t thread, Nanos time) {
 void ThreadStacks::enter(const Event& event) {
     Stack& open = open_at(event.place, event.start);
     const Name& name = names_[event.name];
+    if (!first_start_ && event.kind == Kind::python && event.place == main_) {
+        first_start_ = event.start;
+    }
     // The calls that lead to the profiler's start have the line that they were at then, and have long left it.
     if (!has_returned_ && event.kind == Kind::python && contains(name.text, "/profiler.py(")) {
         std::ranges::for_each(open, [](Open& each) { each = {.end = each.end, .name = each.name, .has_line = false}; });
@@ -113,6 +116,11 @@ StackId ThreadStacks::stack_at(Nanos time) {
     const auto is_in_library = [&](const Stack& open) {
         return !open.empty() && names_[open.back().name].kind >= Kind::operation;
     };
+    // The calls that were already running come first, some microseconds apart. Until the last, they look like new ones.
+    constexpr Nanos listing_time = 200'000;
+    if (first_start_ && !has_returned_ && time - *first_start_ < listing_time) {
+        return 0;
+    }
     const StackId stack = main_stack(time);
     if (!is_in_library(open_[main_.value_or(0)])) {
         for (const std::uint32_t helper : helpers_) {

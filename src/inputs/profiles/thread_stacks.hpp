@@ -44,6 +44,7 @@ private:
     std::vector<std::uint32_t> helpers_; ///< other threads that launch many kernels
     std::map<std::uint32_t, Stack> open_;
     std::map<std::pair<std::uint32_t, bool>, std::vector<std::uint32_t>> frames_; ///< by name and `has_line`
+    std::optional<Nanos> first_start_;                                            ///< of the main thread's Python calls
     bool has_returned_ = false; ///< A call of the main thread has ended.
 };
 

@@ -5,6 +5,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "inputs/profiles/iterations.hpp"
 #include "inputs/profiles/thread_stacks.hpp"
 #include "model/secrets.hpp"
 
@@ -18,6 +19,10 @@ constexpr auto part_names = std::to_array<std::string_view>(
 
 /// Under a profiler, a framework needs up to this long to get from one launch to the next.
 constexpr Nanos longest_launch_gap = 100'000;
+/// Any call to CUDA that takes this long beside an idle GPU is starting CUDA, or loading kernels.
+constexpr Nanos shortest_loading = 2'000'000;
+/// A kernel that takes this long is over within its launch only if that waits for it.
+constexpr Nanos outlasts_a_launch = 8'000;
 /// Of a process. CUDA queues about a thousand launches, and numbers all its calls, so these reach far enough back.
 constexpr std::size_t remembered_calls = 1 << 15;
 /// Beyond these, kernels are summed without their names, and calls without their stacks.
@@ -53,8 +58,8 @@ public:
         writer_ = formatted("pid:{}", who.pid);
         thread_ = totals.stacks.thread({.pid = who.pid, .tid = who.pid, .name = who.process_name, .rank = who.rank});
         if (threads_.main_thread() && file.threads[*threads_.main_thread()].launches > 0) {
-            sum(own_lane_, TraceKind::blocked, word(""),
-                start_); // Its calls were traced, so it is known if none waited.
+            // Its calls were traced, so it is known if none of them waited.
+            sum(own_lane_, TraceKind::blocked, word(""), start_);
         }
         std::ranges::transform(part_names, part_words_.begin(), [&](std::string_view part) { return word(part); });
     }
@@ -76,6 +81,12 @@ public:
     void finish() {
         advance(end_);
         settle_all(end_);
+        for (const Extent& span : iterations_.spans()) {
+            add_step(iteration_word_, iteration_depth_, std::max(span.start, start_), std::min(span.end, end_));
+        }
+        if (10 * awaited_kernels_ > 9 * long_kernels_) {
+            sum(own_lane_, TraceKind::blocked, word("launch"), start_).count += static_cast<double>(awaited_kernels_);
+        }
     }
 
 private:
@@ -92,6 +103,8 @@ private:
     struct Launch {
         std::uint32_t correlation = 0;
         StackId stack = 0;
+        std::size_t iteration = 0;
+        Extent call;
     };
     struct OpenStep {
         std::uint32_t name = 0;
@@ -190,6 +203,9 @@ private:
 
     void find_step_set() {
         std::vector<std::uint32_t> set = transformed(open_steps_, &OpenStep::name);
+        if (iteration_word_ != 0) { // The iterations follow each other without a gap, so one is always open.
+            set.push_back(iteration_word_);
+        }
         std::ranges::sort(set);
         set.erase(std::ranges::unique(set).begin(), set.end());
         const auto found = std::ranges::find(totals_.step_sets, set);
@@ -199,38 +215,56 @@ private:
         }
     }
 
+    void add_step(std::uint32_t name, std::size_t depth, Nanos start, Nanos end) {
+        totals_.steps.push_back({std::ssize(totals_.steps) + 1, masked_step(valid_utf8(names_[name].text)), writer_,
+                                 static_cast<int>(depth), Instant(start / 1000 * 1us), Instant(end / 1000 * 1us)});
+    }
+
     void begin_step(const Event& event) {
         const Nanos start = std::max(event.start, start_);
         const Nanos end = std::min(event.end, open_steps_.empty() ? end_ : open_steps_.back().end);
-        if (end <= start || open_steps_.size() >= StepTracker::deepest) {
+        if (end <= start || open_steps_.size() + 1 >= StepTracker::deepest) {
             return;
         }
         settle_all(start);
-        totals_.steps.push_back({std::ssize(totals_.steps) + 1, masked_step(valid_utf8(names_[event.name].text)),
-                                 writer_, static_cast<int>(open_steps_.size()), Instant(start / 1000 * 1us),
-                                 Instant(end / 1000 * 1us)});
-        open_steps_.push_back({event.name, end});
+        if (names_[event.name].text == profiled_iteration) {
+            iterations_.begin(start, end);
+            iteration_word_ = event.name;
+            iteration_depth_ = open_steps_.size();
+        } else {
+            add_step(event.name, open_steps_.size() + (iteration_word_ != 0 ? 1 : 0), start, end);
+            open_steps_.push_back({event.name, end});
+        }
         find_step_set();
+    }
+
+    /// Its name in TraceKind::setup. Empty if it sets nothing up.
+    [[nodiscard]] std::string_view setup_name(const Event& event, Call call) const {
+        const auto is_idle = [&](const auto& each) { return each.second.part_at(event.start) == gaps; };
+        const bool loads =
+            call <= Call::launch && event.end - event.start >= shortest_loading && std::ranges::all_of(lanes_, is_idle);
+        return call == Call::allocation ? "allocation"
+               : call == Call::free     ? "free"
+               : call == Call::module   ? "module"
+               : loads                  ? "function"
+                                        : "";
     }
 
     void add_call(const Event& event) {
         const Call call = names_[event.name].call;
         if (call == Call::launch || call == Call::copy) {
-            launches_[event.correlation % remembered_calls] = {event.correlation, threads_.stack_of(event)};
+            launches_[event.correlation % remembered_calls] = {
+                event.correlation, threads_.stack_of(event), iterations_.present(), {event.start, event.end}};
+        }
+        const std::string_view sets_up = setup_name(event, call);
+        if ((sets_up.empty() && call != Call::wait) || event.end < start_ || event.start > end_) {
             return;
         }
         const Nanos from = std::max({event.start, start_, call == Call::wait ? blocked_until_ : start_});
         const Nanos length = std::max<Nanos>(std::min(event.end, end_) - from, 0);
-        if (call == Call::other || event.end < start_ || event.start > end_) {
-            return;
-        }
         const TraceKind kind = call == Call::wait ? TraceKind::blocked : TraceKind::setup;
-        const std::uint32_t name = word(call == Call::wait         ? ""
-                                        : call == Call::allocation ? "allocation"
-                                        : call == Call::free       ? "free"
-                                                                   : "module");
-        sum(own_lane_, kind, name, from).add(kind, {.count = 1, .seconds = as_seconds(length)});
-        add_to_stack(threads_.stack_of(event), kind, name, from, length);
+        sum(own_lane_, kind, word(sets_up), from).add(kind, {.count = 1, .seconds = as_seconds(length)});
+        add_to_stack(threads_.stack_of(event), kind, word(sets_up), from, length);
         if (call == Call::wait) {
             blocked_until_ = std::max(blocked_until_, event.end);
         } else {
@@ -266,8 +300,14 @@ private:
             own.durations.count(length);
         }
         const Launch& launch = launches_[event.correlation % remembered_calls];
-        if (launch.correlation == event.correlation && launch.stack != 0) {
+        const bool has_launch = launch.correlation == event.correlation && launch.stack != 0;
+        iterations_.add_work(has_launch ? launch.iteration : 0, event.end);
+        if (has_launch) {
             add_to_stack(launch.stack, kind, event.name, event.start, length);
+        }
+        if (has_launch && kind == TraceKind::kernel && length >= outlasts_a_launch) {
+            long_kernels_ += 1;
+            awaited_kernels_ += launch.call.end >= event.end && launch.call.length() >= length ? 1 : 0;
         }
     }
 
@@ -285,6 +325,11 @@ private:
     std::map<std::uint32_t, Lane> lanes_; ///< by their place in the file
     std::unordered_map<std::size_t, Launch> launches_;
     Nanos blocked_until_ = 0;
+    std::int64_t long_kernels_ = 0;
+    std::int64_t awaited_kernels_ = 0; ///< of those, by their own launch
+    Iterations iterations_;
+    std::uint32_t iteration_word_ = 0; ///< their name, once the first has begun
+    std::size_t iteration_depth_ = 0;
     std::vector<OpenStep> open_steps_;
     std::uint32_t steps_ = 0; ///< the set of those
 };
