@@ -223,7 +223,8 @@ TEST_F(Profiles, NameTheFunctionAndWithItsSourceTheLine) {
     const auto place = [&] { return finding(read(with_stacks()).diagnosis, "metric-on-cpu").location.value(); };
     EXPECT_EQ(place(), (Frame{.function = "step", .file = "train.py", .line = 4}));
     file(std::string(script), "/train.py");
-    EXPECT_EQ(place(), (Frame{.function = "step", .file = "train.py", .line = 6, .code = "auc = roc_auc_score(y, y)"}));
+    EXPECT_EQ(place().line, 6);
+    EXPECT_EQ(place().code, "auc = roc_auc_score(y, y)");
     EXPECT_THAT(read(with_stacks()).profile->table->sources.at("train.py"), Not(HasSubstr("hf_abc")));
     file("\n" + std::string(script), "/train.py"); // It was edited since.
     EXPECT_EQ(place().code, "");

@@ -67,11 +67,11 @@ inline TorchTrace starved_trace(int iterations = 5, double loader = 60'000) {
 
 inline constexpr const char* nsight_tables = R"(
 CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
-CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (from, "end", deviceId, correlationId, globalPid, demangledName, gridX, gridY, gridZ);
-CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (from, "end", deviceId, correlationId, globalPid, bytes, copyKind, srcKind, dstKind);
-CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (from, "end", deviceId, correlationId, globalPid);
-CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (from, "end", globalTid, correlationId, nameId);
-CREATE TABLE NVTX_EVENTS (from, "end", eventType, text, globalTid, textId, domainId);
+CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, "end", deviceId, correlationId, globalPid, demangledName, gridX, gridY, gridZ);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (start, "end", deviceId, correlationId, globalPid, bytes, copyKind, srcKind, dstKind);
+CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE (start, "end", deviceId, correlationId, globalPid);
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, "end", globalTid, correlationId, nameId);
+CREATE TABLE NVTX_EVENTS (start, "end", eventType, text, globalTid, textId, domainId);
 CREATE TABLE TARGET_INFO_GPU (id, name, smCount, computeMajor, computeMinor, totalMemory);
 CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);
 CREATE TABLE MPI_RANKS (globalTid, rank);

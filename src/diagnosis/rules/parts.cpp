@@ -81,7 +81,9 @@ void Parts::add_idle(const lines::Blame& blame, const Ledger& ledger, Verdict ve
     }
     for (const CategoryInfo& each : categories) {
         const double seconds = std::min(rest[each.category], unplaced);
-        if (each.use > Use::working && each.use < Use::unknown && seconds > 0) {
+        // A profile has a stack for all idle time, so what is left of that is only rounding.
+        const bool is_rounding = are_timed && is_sampled && each.use != Use::copying;
+        if (each.use > Use::working && each.use < Use::unknown && seconds > 0 && !is_rounding) {
             unplaced -= seconds;
             add({.category = each.category, .basis = ledger.basis(each.category), .seconds = seconds});
         }
