@@ -181,6 +181,52 @@ TEST_F(ToolLog, OfGpustatHasItsOptionalParts) {
     EXPECT_THAT(processes_of(got.samples[1].gpus[0]), ElementsAre("4242 C python 8990"));
 }
 
+TEST_F(ToolLog, OfGpustatMayHaveSeveralHosts) {
+    const std::string round =
+        "a  Fri Jun 13 10:00:05 2025\n[0] T4 | 60'C, 90 % | 9 / 15360 MB |\n"
+        "b  Fri Jun 13 10:00:01 2025\n[0] 30'C, 1 % | 0 / 15360 MB |\n[1] 30'C, 2 % | 0 / 15360 MB |\n";
+    const Imported got = import_text(round + replaced(round, "10:00", "10:01") +
+                                     replaced(round.substr(round.find('b')), "10:00", "09:00"));
+    EXPECT_THAT(got.seconds(), ElementsAre(0, 60)) << got.error;
+    EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(90, 90));
+    EXPECT_THAT(got.readings("utilization_percent", 1), ElementsAre(1, 1));
+    EXPECT_THAT(got.readings("utilization_percent", 2), ElementsAre(2, 2));
+    EXPECT_THAT(got.notes, HasSubstr("2 rows of other hosts"));
+}
+
+TEST_F(ToolLog, OfGpustatMayBeColouredOrJson) {
+    const Imported coloured = import_text("\x1B[36m[0]\x1B(B\x1B[m T4 | 60°C\x1B(B\x1B[m, 90 % | 9 / 15360 MB |\n");
+    EXPECT_THAT(coloured.readings("utilization_percent"), ElementsAre(90)) << coloured.error;
+    const std::string json =
+        R"({"hostname": "a", "query_time": "2025-06-13T10:00:00.250000", "gpus": [{"index": 0, )"
+        R"("name": "T4", "fan.speed": null, "utilization.gpu": 90, "memory.used": 900, "processes": [)"
+        R"({"command": "python", "gpu_memory_usage": 880, "pid": 4242}]}, {"index": 1, "utilization.gpu": 5}]})"
+        "\n";
+    const Imported got = import_text(json + replaced(replaced(json, ":00.", ":02."), ", ", ",\n    "));
+    ASSERT_THAT(got.seconds(), ElementsAre(0, 2)) << got.error;
+    EXPECT_THAT(got.readings("memory_used_bytes"), ElementsAre(900 * mebibyte, 900 * mebibyte));
+    EXPECT_THAT(got.readings("utilization_percent", 1), ElementsAre(5, 5));
+    EXPECT_THAT(processes_of(got.samples[1].gpus[0]), ElementsAre("4242 C python 880"));
+}
+
+TEST_F(ToolLog, OfTheFullQueryGoesOnAfterAJobsLine) {
+    const std::string text = fixture("query.txt");
+    EXPECT_EQ(import_text(replaced(text, "    Utilization", "epoch : 3\n    Utilization")).digest(),
+              import_text(text).digest());
+}
+
+TEST_F(ToolLog, OfOldDcgmIsNotTakenForDmon) {
+    EXPECT_THAT(import_text("# GPU  SMOCC\n  Id\n  0  0.250\n").readings("sm_occupancy_percent"), ElementsAre(25));
+}
+
+TEST_F(TableLog, WithoutADateHasThatOfItsPrefix) {
+    const std::string text = fixture("table.txt");
+    const std::string table = text.substr(text.rfind("2025\n") + 5);
+    const Imported got =
+        import_text(prefixed(table, "[2025-06-13 10:00:00] ") + prefixed(table, "[2025-06-13 10:00:10] "));
+    EXPECT_THAT(got.seconds(), ElementsAre(0, 10)) << got.error;
+}
+
 TEST_F(ToolLog, OfDcgmHasFractions) {
     const Imported got =
         import_text("#Entity   GRACT   SMACT   FBUSD  POWER   XIDER\nID   MB  W\n"

@@ -44,6 +44,22 @@ TEST_F(ScriptLog, IsReadByWhatItsNamesAndValuesSay) {
         {"6-Pin #1 Power [W],Board Power Draw [W],a,b,c", "20,71.5,1,1,1", "power_watts", 71.5},
         {"CPU Temperature [\xB0\x43],GPU Temperature [\xB0\x43]", "70,56", "temperature_celsius", 56.0},
         {"sm_clock_mhz,mem_clock_mhz", "1410,5001", "memory_clock_mhz", 5001.0},
+        {"GPU (%)", "90", "utilization_percent", 90.0},
+        {"gpu,power_w", "90%,71.5", "utilization_percent", 90.0},
+        {"gpu%,memory.used", "9,900", "utilization_percent", 9.0},
+        {"id,load", "0,1.0", "utilization_percent", 100.0},
+        {"GPU Chip Power Draw [W]", "50", "power_watts", 50.0},
+        {"GPU only Power Draw [W]", "50", "power_watts", 50.0},
+        {"GPU Chip Power Draw [W],Board Power Draw [W]", "50,71.5", "power_watts", 71.5},
+        {"GPU Chip Power Draw [W],Power Consumption (W) [W]", "50,71.5", "power_watts", 71.5},
+        {"GPU D3D Memory Dedicated [MB]", "900", "memory_used_bytes", 900 * mebibyte},
+        {"system.cpu,system.gpu.0.gpu", "5,90", "utilization_percent", 90.0},
+        {"system.gpu.0.memory,system.gpu.0.memoryAllocatedBytes", "40,1073741824", "memory_used_bytes", gibibyte},
+        {"system/gpu_0_power_usage_watts", "71.5", "power_watts", 71.5},
+        {"gpu_id: 0/utilization.gpu (%)", "90", "utilization_percent", 90.0},
+        {"DCGM_FI_DEV_FB_USED", "900", "memory_used_bytes", 900 * mebibyte},
+        {"GPU利用率(%),显存使用(MB)", "90,900", "utilization_percent", 90.0},
+        {"GPU显存总量(MB),GPU显存使用(MB)", "8000,900", "memory_used_bytes", 900 * mebibyte},
     };
     for (const auto& [header, row, metric, value] : cases) {
         const Imported got = import_text(formatted("time,{}\n10:00:00,{}\n", header, row));
@@ -67,6 +83,8 @@ TEST_F(ScriptLog, LeavesOutWhatMayBeSomethingElse) {
         {"gpu_power_w", "4900", "power_watts"},
         {"GPU Power [W],GPU Power [W]", "5,200", "power_watts"},
         {"fan", "1200", "fan_percent"},
+        {"GPU総メモリ(MB)", "8000", "memory_used_bytes"},
+        {"watts", "250", "power_watts"},
     };
     for (const auto& [header, row, metric, value] : cases) {
         const Imported got = import_text(formatted("time,gpu_util,{}\n10:00:00,90,{}\n", header, row));
@@ -91,6 +109,13 @@ TEST_F(ScriptLog, GetsSuggestionsThatWork) {
         {"", "2025/06/13 10:00:00.000, 4000 MiB", "memory_used_bytes", 4000 * mebibyte},
         {"", "0 21 46 5 0 0 0 877 135", "utilization_percent", 5.0},
         {"", "90", "utilization_percent", 90.0},
+        {"sec,mw", "1.37,13000.0", "power_watts", 13.0},
+        {"time,gpu0,gpu1", "10:00:00,90,10", "utilization_percent", 90.0},
+        {"time,gpu_mem_used", "10:00:00,9000000", "memory_used_bytes", 9000000 * kibibyte},
+        {"time,gpu_mem_used", "10:00:00,3.5", "memory_used_bytes", 3.5 * gibibyte},
+        {"", "4242, python, 900 MiB", "memory_used_bytes", 900 * mebibyte},
+        {"", "4242, 900 MiB", "memory_used_bytes", 900 * mebibyte},
+        {"", "2025/06/13 10:00:00.000, GPU-a, 4242, python, 900", "memory_used_bytes", 900 * mebibyte},
     };
     for (const auto& [header, row, metric, value] : cases) {
         const std::string text = formatted("{}\n{}\n", header, row);
@@ -101,6 +126,42 @@ TEST_F(ScriptLog, GetsSuggestionsThatWork) {
         const Imported second = import_text(text, suggested_in(message));
         EXPECT_THAT(second.readings(metric), ElementsAre(value)) << message << second.error;
     }
+}
+
+TEST_F(ScriptLog, KeepsItsOtherColumnsInASuggestion) {
+    const std::string text = "time,memory.used [GiB],GPU利用率(%),gpu_power\n0,2,90,71.5\n500,3,80,72.5\n";
+    const std::string notes = import_text(text).notes;
+    const Imported got = import_text(text, suggested_in(notes.substr(0, notes.find(".\n", notes.find("--columns")))));
+    EXPECT_THAT(got.seconds(), ElementsAre(0, 0.5)) << notes << got.error;
+    EXPECT_THAT(got.readings("memory_used_bytes"), ElementsAre(2 * gibibyte, 3 * gibibyte));
+    EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(90, 80));
+    EXPECT_THAT(import_text("a,b\n0.5,90\n1.5,80\n").error, HasSubstr("--columns elapsed_s,utilization.gpu"));
+}
+
+TEST_F(ScriptLog, OfAfterburnerHasItsUnitsBelowTheHeader) {
+    const std::string text =
+        "00, 13-06-2025 10:00:00, Hardware monitoring log v1.6\n"
+        "02, 13-06-2025 10:00:00, GPU usage, FB usage, Memory usage, Core clock, Power, CPU usage, RAM usage\n"
+        "03, 13-06-2025 10:00:00, GPU usage, %, 0.000\n03, 13-06-2025 10:00:00, FB usage, %, 0.000\n"
+        "03, 13-06-2025 10:00:00, Memory usage, MB, 0.000\n03, 13-06-2025 10:00:00, Core clock, MHz, 0.000\n"
+        "03, 13-06-2025 10:00:00, Power, %, 0.000\n"
+        "80, 13-06-2025 10:00:01, 90.000, 20.000, 4000.000, 1900.000, 85.000, 10.000, 9000.000\n";
+    const Imported got = import_text(text);
+    EXPECT_THAT(got.readings("memory_used_bytes"), ElementsAre(4000 * mebibyte)) << got.error << got.notes;
+    EXPECT_THAT(got.readings("power_watts"), ElementsAre(Reason::not_recorded));
+    EXPECT_THAT(import_text(replaced(text, "Power, %", "Power, W")).readings("power_watts"), ElementsAre(85));
+}
+
+TEST_F(ScriptLog, TakesOnlyNumbersThatTakeTurnsForGpus) {
+    for (const std::string name : {"gpu_num", "rank", "gpu"}) {
+        EXPECT_THAT(import_text(name + ",power_w\n0,1\n1,2\n0,3\n1,4\n").readings("power_watts", 1), ElementsAre(2, 4))
+            << name;
+    }
+    for (const std::string text : {"gpu,power_w\n0,1\n0,2\n1,3\n2,4\n", "gpu,power_w\n5,1\n7,2\n12,3\n3,4\n",
+                                   "sample_id,power_w\n0,1\n0,2\n1,3\n1,4\n"}) {
+        EXPECT_THAT(import_text(text).readings("power_watts"), ElementsAre(1, 2, 3, 4)) << text;
+    }
+    EXPECT_THAT(import_text("power.draw,power.draw\n1,2\n").notes, HasSubstr("1 column was not used"));
 }
 
 TEST_F(ScriptLog, MayHaveColumnsForEachGpu) {
@@ -147,6 +208,8 @@ TEST_F(ScriptLog, HasItsTimesInAnyForm) {
     EXPECT_THAT(import_text("index, fan.speed\n10:00:00, 0, 1\n10:00:02, 0, 2\n").seconds(), ElementsAre(0, 2));
     EXPECT_THAT(import_text("unix_time gpu_util temp_c\n1749808800 1 40\n1749808802 2 40\n").seconds(),
                 ElementsAre(0, 2));
+    EXPECT_THAT(import_text("time_min,gpu_util\n1,1\n2,2\n").seconds(), ElementsAre(0, 60));
+    EXPECT_FALSE(import_text("time,gpu_util\n0.5,1\n1001.3,2\n").log.info.has_durations) << "it may be milliseconds";
     for (const std::string name : {"epoch", "time", "gpu_time_ms"}) {
         EXPECT_FALSE(import_text(name + ",gpu_util\n1,1\n2,2\n").log.info.has_durations) << name;
     }

@@ -1,9 +1,9 @@
 #include "inputs/logs/cells.hpp"
 
-#include <algorithm>
-
 #include <boost/regex.hpp>
 #include <boost/spirit/home/x3.hpp>
+
+#include "base/lists.hpp"
 
 namespace gpuscope::logs {
 
@@ -49,18 +49,14 @@ std::string_view unwrapped(std::string_view line) {
 Pattern::Pattern(const char* expression) : compiled_(std::make_shared<const boost::regex>(expression)) {}
 
 Cells Pattern::find(std::string_view text) const {
-    Cells groups;
     try {
         const auto& regex = *static_cast<const boost::regex*>(compiled_.get());
-        if (boost::cmatch match; boost::regex_search(text.begin(), text.end(), match, regex)) {
-            for (const auto& group : match) {
-                groups.emplace_back(group.first, static_cast<std::size_t>(group.length()));
-            }
-        }
+        const auto view = [](const auto& group) { return std::string_view(group.first, group.second); };
+        boost::cmatch match;
+        return boost::regex_search(text.begin(), text.end(), match, regex) ? transformed(match, view) : Cells();
     } catch (const std::runtime_error&) {
         return {}; // The search would take too long, which it does for no line that a tool wrote.
     }
-    return groups;
 }
 
 } // namespace gpuscope::logs

@@ -88,7 +88,6 @@ Column column_of(const std::string& key, bool dmon) {
     for (std::size_t i = 0; i < query_rows.size() + (dmon ? dmon_rows.size() : 0); ++i) {
         const MetricRow& row = i < query_rows.size() ? query_rows[i] : dmon_rows[i - query_rows.size()];
         if (is_one_of(key, row.names)) {
-
             const std::size_t rank = row.names.find(key) + (i < query_rows.size() ? 0 : 50);
             return {{}, Role::metric, row.metric, {row.metric.info().unit, row.factor}, 0, rank};
         }
@@ -127,9 +126,7 @@ Column find_column(std::string_view name, bool dmon) {
     }
     column.name = name;
     if (column.role == Role::metric && !unit.empty()) {
-        std::string unspaced(unit);
-        std::erase(unspaced, ' ');
-        const auto scale = parse_unit(unspaced);
+        const auto scale = parse_unit(join(split(unit, ' '), ""));
         column.role = scale && scale->unit == column.scale.unit ? Role::metric : Role::ignored;
         column.scale = scale.value_or(column.scale);
     }
@@ -137,7 +134,8 @@ Column find_column(std::string_view name, bool dmon) {
 }
 
 bool is_dmon_name(std::string_view name) {
-    return is_one_of(key_of(without_unit(name).first), "sm gtemp mtemp mclk pclk fb rxpci txpci smutil smocc nvlrx");
+    return !is_one_of(name, "SMOCC NVLRX") && // as dcgmi writes them
+           is_one_of(key_of(without_unit(name).first), "sm gtemp mtemp mclk pclk fb rxpci txpci smutil smocc nvlrx");
 }
 
 } // namespace gpuscope::logs

@@ -1,7 +1,6 @@
 #include "inputs/logs/cudamon.hpp"
 
-#include <algorithm>
-
+#include "base/lists.hpp"
 #include "model/secrets.hpp"
 #include "platform/file.hpp"
 
@@ -26,12 +25,8 @@ std::vector<std::string> siblings_of(const std::string& path) {
     } else if (path.ends_with('_') && !exists(path + std::string(suffixes[0]))) {
         prefix.pop_back(); // where the shell's completion stops
     }
-    std::vector<std::string> found;
-    for (const std::string_view each : suffixes) {
-        if (std::string sibling = prefix + std::string(each); exists(sibling)) {
-            found.push_back(std::move(sibling));
-        }
-    }
+    auto found = transformed(suffixes, [&](std::string_view each) { return prefix + std::string(each); });
+    std::erase_if(found, [](const std::string& sibling) { return !exists(sibling); });
     return found.empty() ? std::vector{path} : found;
 }
 
@@ -51,11 +46,8 @@ std::vector<std::string> with_siblings(const std::vector<std::string>& paths) {
 }
 
 Result<void> read_steps(Source& source, std::vector<Mark>& marks) {
-    while (true) {
-        const auto more = source.next();
-        if (!more || !*more) {
-            return more.map([](bool) {});
-        }
+    auto more = source.next();
+    for (; more.value_or(false); more = source.next()) {
         const Row& row = source.row();
         if (marks.size() == most_steps || !row.moment->dated) {
             const auto fault = row.moment->dated ? formatted("exceeds the limit of {}", most_steps) : "has no date";
@@ -64,6 +56,7 @@ Result<void> read_steps(Source& source, std::vector<Mark>& marks) {
         }
         marks.push_back({.time = Instant(row.moment->time), .name = masked_step(row.name)});
     }
+    return more.map([](bool) {});
 }
 
 Result<void> ProcessLog::read_up_to(Duration time) {

@@ -11,8 +11,6 @@ constexpr std::size_t longest_name = 128;
 constexpr NoteKind unreadable_cells{"cell without a number was left out", "cells without a number were left out"};
 constexpr NoteKind implausible_cells{"reading outside its metric's range was left out",
                                      "readings outside their metrics' ranges were left out"};
-constexpr NoteKind other_machines{"line of another host or task was skipped",
-                                  "lines of other hosts or tasks were skipped"};
 
 void set_text(std::string& text, std::string_view cell) {
     const bool unknown = cell.starts_with('[') || cell == "N/A" || cell == "NA" || cell == "-" || cell == "ERR!";
@@ -35,8 +33,7 @@ Form set_metric(Output& out, Row& row, const Column& column, std::string_view ce
     Reading& power = row.readings["power_watts"];
     const bool is_too_much = limit > 0 && power.value_or(0) > most_power_over_limit * limit;
     if (is_too_much || reading.reason() == Reason::implausible) {
-        out.notes.count(implausible_cells, out.place,
-                        is_too_much ? formatted("{} W", power.value()) : std::string(cell));
+        out.notes.count(implausible_cells, out.place, is_too_much ? formatted("{} W", power.value()) : cell);
         power = is_too_much ? Reason::implausible : power;
         ++out.info.health.dropped_readings;
     }
@@ -55,14 +52,6 @@ bool Output::take_time(std::string_view line) {
     return stamp.has_value();
 }
 
-bool Output::is_first_machine(std::string_view label) {
-    first_machine = first_machine.value_or(std::string(label));
-    if (first_machine != label) {
-        notes.count(other_machines, place, label);
-    }
-    return first_machine == label;
-}
-
 Row Output::new_row() {
     Row row{.place = place, .stamp = block_stamp, .starts_block = std::exchange(block_is_new, false)};
     row.has_old_stamp = std::exchange(stamp_is_old, true) && block_stamp;
@@ -72,9 +61,7 @@ Row Output::new_row() {
 
 Form Output::set(Row& row, const Column& column, std::string_view cell, char separator) {
     Reading& mask = row.readings["clock_reasons_mask"];
-    const auto bits = [&] {
-        return static_cast<std::uint64_t>(mask.value_or(0)) | (cell == "Active" ? column.bit : 0);
-    };
+    const auto bits = static_cast<std::uint64_t>(mask.value_or(0)) | (cell == "Active" ? column.bit : 0);
     // clang-format off
     switch (column.role) {
     case Role::metric: return set_metric(*this, row, column, cell, separator);
@@ -87,7 +74,7 @@ Form Output::set(Row& row, const Column& column, std::string_view cell, char sep
     case Role::mig: row.mig = cell == "Enabled"; break;
     case Role::root_pid: info.pid = info.pid ? info.pid : parse_whole(cell, separator); break;
     case Role::highest_clock: row.highest_clock_mhz = parse_quantity(cell, {Unit::megahertz}, separator).reading; break;
-    case Role::clock_reason: mask = cell.ends_with("Active") ? static_cast<double>(bits()) : mask; break;
+    case Role::clock_reason: mask = cell.ends_with("Active") ? static_cast<double>(bits) : mask; break;
     default: break;
     }
     // clang-format on

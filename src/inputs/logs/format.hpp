@@ -50,12 +50,9 @@ struct Output {
     std::optional<Stamp> block_stamp;
     bool block_is_new = false;
     bool stamp_is_old = false;
-    std::optional<std::string> first_machine;
 
     /// Starts a block if the line holds a date or time, which the next rows then have.
     bool take_time(std::string_view line);
-    /// For output that several machines or tasks wrote: only the first one's is read.
-    bool is_first_machine(std::string_view label);
     Row new_row();
     /// Puts a cell into the row, unless it has that already.
     Form set(Row& row, const Column& column, std::string_view cell, char separator = ',');

@@ -32,13 +32,11 @@ std::string_view name_by_form(const std::string& cell) {
 
 /// dmon writes no units in its rows, so its width is only a hint. Its default columns have grown twice.
 Guess guess_dmon(const std::vector<Values>& values) {
-    const char* const times = contains(values[1].first, ":")   ? "date,time"
-                              : contains(values[0].first, ":") ? "time"
-                                                               : "";
-    Guess guess{split(times, ','), {"no column has a unit"}};
-    for (const char* const names :
-         {"gpu,pwr,temp,sm,mem,enc,dec,mclk,pclk", "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,mclk,pclk",
-          "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,jpg,ofa,mclk,pclk"}) {
+    const char* const time = contains(values[0].first, ":") ? "time" : "";
+    Guess guess{split(contains(values[1].first, ":") ? "date,time" : time, ','), {"no column has a unit"}};
+    constexpr auto layouts = "gpu,pwr,temp,sm,mem,enc,dec,mclk,pclk gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,mclk,pclk "
+                             "gpu,pwr,gtemp,mtemp,sm,mem,enc,dec,jpg,ofa,mclk,pclk";
+    for (const std::string_view names : split(layouts, ' ')) {
         if (const Cells rest = split(names, ','); guess.names.size() + rest.size() == values.size()) {
             guess.names.insert(guess.names.end(), rest.begin(), rest.end());
             guess.looks_like_log = true;
@@ -50,11 +48,20 @@ Guess guess_dmon(const std::vector<Values>& values) {
 
 /// The unit that a column without one most likely has, or else its name.
 std::string_view unit_by_values(const Values& values, bool may_be_index, bool after_units) {
-    if (values.numbers == 0 || (may_be_index && values.whole && values.most < 16)) {
-        return values.numbers == 0 ? "-" : "index";
+    const bool rises = !values.whole && values.numbers > 1 && values.falls == 0 && !values.repeats;
+    if (values.numbers == 0 || (may_be_index && (rises || (values.whole && values.most < 16)))) {
+        return values.numbers == 0 ? "-" : rises ? "elapsed_s" : "index";
     }
     const bool is_warm = after_units && values.whole && values.least >= 16 && values.most <= 110;
-    return is_warm ? "temperature.gpu" : !values.whole ? "W" : values.most <= 100 ? "%" : "MiB";
+    const char* const memory = values.most > 3e8 ? "memory_used_bytes" : "MiB";
+    return is_warm ? "temperature.gpu" : !values.whole && values.most < 2000 ? "W" : values.most <= 100 ? "%" : memory;
+}
+
+/// --query-compute-apps has the program after its PID. No index or temperature is high, and no memory is millions.
+bool is_pid(const Values& column, const std::vector<Values>& all) {
+    const Values& next = &column == &all.back() ? column : *(&column + 1);
+    const bool is_likely = all.back().first.ends_with("MiB") || (next.is_text() && name_by_form(next.first).empty());
+    return column.most < 5e6 && column.most > (contains(next.first, "python") ? 0 : is_likely ? 110 : 3e5);
 }
 
 Guess guess_query(const std::vector<Values>& values) {
@@ -70,6 +77,9 @@ Guess guess_query(const std::vector<Values>& values) {
         if (name.empty()) {
             const bool may_be_index = counts.empty() && !has("index") && &column != &values.back();
             name = unit_by_values(column, may_be_index, !with_unit.empty() || has("memory.used"));
+            if (!counts.contains("%") && !column.unit && column.whole && (has("pid") || is_pid(column, values))) {
+                name = !has("pid") ? "pid" : column.is_text() ? "process_name" : "MiB";
+            }
             // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
             bare += name == "index" && column.first == "0" ? 0U : 1U;
         } else if (name == unit) {
@@ -100,7 +110,7 @@ Guess guess_query(const std::vector<Values>& values) {
 
 Result<Layout> guess_layout(Layout layout, Place place, Output& out) {
     Guess guess = layout.separator == ' ' ? guess_dmon(layout.values) : guess_query(layout.values);
-    if (layout.name(guess.names, out.ahead); layout.content != Content::gpus) {
+    if (layout.name(guess.names, out.ahead); layout.content == Content::other) {
         guess.names.back() = "utilization.gpu";
         layout.name(guess.names, out.ahead);
     }

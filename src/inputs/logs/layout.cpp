@@ -12,9 +12,7 @@ Content content_of(const Layout& layout) {
     if (metric == nullptr && !layout.find(Role::clock_reason)) {
         return layout.find(Role::time) && layout.find(Role::step) ? Content::steps : Content::other;
     }
-    const auto is_of_gpu = [](const Column& each) {
-        return each.role == Role::metric && each.scale.unit != Unit::bytes;
-    };
+    const auto is_of_gpu = [](auto& each) { return each.role == Role::metric && each.scale.unit != Unit::bytes; };
     if (!layout.find(Role::pid) || !metric || (!layout.dmon && std::ranges::any_of(layout.columns, is_of_gpu))) {
         return Content::gpus;
     }
@@ -57,10 +55,17 @@ std::tuple<std::size_t, char, std::int64_t> typical_row(std::span<const Line> li
 } // namespace
 
 void Layout::survey(std::size_t width, std::span<const Line> lines) {
+
     values.assign(width, {});
+    std::size_t described = 2;
     for (Cells cells; const Line& line : lines) {
         split_cells(line.number > header.number ? unwrapped(line.text) : "", separator, cells);
-        if (cells.size() < width || filled(cells) > width || line.text == header.text) {
+        // MSI Afterburner has a line for each column, from the third on, with its name and its unit.
+        const bool gives_unit = cells.size() > 3 && cells[0] == "03" && header.text.starts_with("02,");
+        if (gives_unit && described < width) {
+            values[described++].unit = parse_unit(cells[3]);
+        }
+        if (gives_unit || cells.size() < width || filled(cells) > width || line.text == header.text) {
             continue;
         }
         const bool is_total = starts_with_digit(values[0].first) && !cells[0].empty() && is_letter(cells[0].front());
@@ -87,7 +92,8 @@ void Layout::name(const Cells& names, std::span<const Line> lines) {
     for (std::set<std::tuple<Role, std::size_t, int>> taken; const std::size_t i : order) {
         Column& column = columns[i];
         const bool is_new = taken.emplace(column.role, column.metric.row(), column.gpu).second;
-        if (!is_new && (column.role < Role::metric || column.rank >= first_rank_by_words)) {
+        const bool is_repeated = column.role == Role::metric && std::ranges::count(names, column.name) > 1;
+        if (!is_new && (column.role < Role::metric || column.rank >= first_rank_by_words || is_repeated)) {
             column.role = Role::ignored;
         }
         gpus.insert(column.gpu);
@@ -110,8 +116,11 @@ bool Layout::fits(const Cells& cells) const {
 std::string Layout::suggestion(Role skipped) const {
     const std::string names = join(columns, ",", [&](const Column& column) {
         std::string name = column.role == Role::ignored || column.role == skipped ? column.clearer_name : column.name;
-        name = contains(name, ".") ? name.substr(0, name.find(" [")) : name + (contains(name, "%") ? "pct" : "");
-        std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '.'; }, '_');
+        const Column field = find_column(name.substr(0, name.find(" [")), dmon);
+        const bool needs_no_unit = contains(name, ".") && field.role == Role::metric && field.scale == column.scale;
+        name = needs_no_unit ? field.name : name + (contains(name, "%") ? "pct" : "");
+        const int last = name.find_first_of("\xE4\xE5\xE6\xE7") == std::string::npos ? 255 : 127; // to keep Chinese
+        std::ranges::replace_if(name, [&](unsigned char c) { return c <= last && !std::isalnum(c) && c != '.'; }, '_');
         return name.empty() ? "-" : name;
     });
     return (names.starts_with('-') ? "--columns=" : "--columns ") + names;
@@ -160,8 +169,7 @@ Result<Layout> first_layout(Output& out) {
     Layout found;
     for (std::set<std::string_view> seen; const Line& line : lines) {
         if (worth(found) != std::tuple(true, true, true) && seen.insert(line.text).second) {
-            const Layout layout = header_layout(line, out).value_or(found);
-            found = worth(layout) > worth(found) ? layout : found;
+            found = std::ranges::max(found, header_layout(line, out).value_or(found), {}, worth);
         }
     }
     const Cells given(out.options.columns.begin(), out.options.columns.end());
@@ -172,7 +180,6 @@ Result<Layout> first_layout(Output& out) {
     // A capture without a header may have come before one that has it.
     const auto above = std::min(lines.size(), static_cast<std::size_t>(found.header.number));
     const auto [width, separator, line] = typical_row(is_usable && above > 2 ? lines.first(above) : lines);
-
     if (width == 0 && !is_usable) {
         return no_log(path, formatted("it has no header or row of readings, and begins {}", excerpt(lines[0].text)));
     }

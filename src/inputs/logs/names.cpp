@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/lists.hpp"
 #include "base/units.hpp"
 #include "inputs/logs/layout.hpp"
@@ -16,9 +18,16 @@ constexpr std::string_view synonyms =
     "gpu nvidia nvml smi device card board dedicated,cpu ram swap host system sys disk rss proc process,"
     "util utilization utilisation utl load busy,used usage use draw drawn consumption consumed,mem memory,vram fb gmem,"
     "total tot capacity,free available avail,temp temperature,power pwr,limit cap,clock clocks clk freq frequency,"
-    "core sm graphics gr gfx compute,enc encoder,dec decoder,fan,controller ctrl,id index idx,name model,epoch,"
+    "core sm graphics gr gfx compute,enc encoder,dec decoder,fan,controller ctrl,chip only,name model,epoch,"
+    "id index idx num number no rank,"
     "time timestamp ts t datetime date stamp unix utc iso wall elapsed rel relative offset monotonic uptime,"
     "and current cur speed rate avg average mean instant sample local since start deg";
+
+/// Phrases of wandb, MLflow, DCGM and HWiNFO, and Chinese words, with what they mean. A name ends in $ here.
+constexpr std::string_view phrases =
+    "system.gpu=gpu,system/gpu=gpu,.gpu$=_gpu_util,.memoryallocatedbytes=_mem_bytes,dcgm_fi_dev=gpu,d3d memory=mem,"
+    "利用率=_util_,使用率=_util_,使用=_used_,已用=_used_,显存=_vram_,功耗=_power_,温度=_temp_,时间=_time_,℃=_c,_min$=_"
+    "mins";
 
 struct Meaning {
     std::string_view words; ///< Each choice has its words in the order of the alphabet, joined by +.
@@ -34,7 +43,7 @@ constexpr auto meanings = std::to_array<Meaning>({
     {"free+mem", "memory_free_bytes", "free"},
     {"temp core+temp", "temperature_celsius", "+"},
     {"mem+temp", "memory_temperature_celsius"},
-    {"power+used power", "power_watts", "+ used"},
+    {"power+used power chip+power+used chip+power", "power_watts", "+ used"},
     {"limit+power", "power_limit_watts"},
     {"clock+core clock", "sm_clock_mhz", "core +"},
     {"clock+mem", "memory_clock_mhz", "mem"},
@@ -76,9 +85,14 @@ std::string_view take_known_word(std::string_view& text, Clues& clues) {
 }
 
 Clues clues_of(std::string_view name, const Values& values, bool dmon) {
-    static const Pattern next_run(R"(([a-z]+|%|\d+)(.*))");
+    // Letters outside ASCII are an unknown word, but for a degree sign in any encoding.
+    static const Pattern next_run(R"(([a-z]+|%|\d+|[^\x00-\x7F]++(?!c))(.*))");
     Clues clues{find_column(name, dmon), &values};
-    const std::string lower = lower_case(name.substr(0, 60));
+    std::string lower = lower_case(name.substr(0, 60)) + "$";
+    for (std::string_view phrase : split(phrases, ',')) {
+        const std::string_view written = take_until(phrase, '=');
+        boost::replace_all(lower, written, phrase);
+    }
     std::set<std::string_view> words;
     for (Cells run = next_run.find(lower); !run.empty(); run = next_run.find(run[2])) {
         if (const auto number = parse_number<std::uint8_t>(run[1]); number && clues.number < 0) {
@@ -91,11 +105,13 @@ Clues clues_of(std::string_view name, const Values& values, bool dmon) {
             words.insert(word == "vram" ? "mem" : word);
         }
     }
-    std::erase_if(words, [](std::string_view word) { return word == "gpu" || word == "and"; });
-    const Column& column = clues.column;
+    std::erase_if(words, [&](auto word) { return is_one_of(word, clues.number < 0 ? "gpu and" : "gpu and id"); });
+    Column& column = clues.column;
     clues.words = words.empty() ? "+" : join(words, "+");
     clues.of_host = words.contains("cpu") && !clues.of_gpu && column.role == Role::ignored;
     clues.unit = clues.unit ? clues.unit : values.unit;
+    const bool is_no_index = column.role == Role::index && (clues.unit || !is_one_of(clues.words, "+ id")); // GPU (%)
+    column.role = is_no_index ? Role::ignored : column.role;
     clues.of_memory = clues.of_memory || (clues.unit && clues.unit->unit == Unit::bytes && !clues.of_host);
     const bool is_measure = column.role == Role::metric || column.role == Role::clock_reason;
     clues.sure = is_measure && (dmon || contains(name, ".") || column.scale.unit >= Unit::count);
@@ -116,60 +132,66 @@ Column time_column(const Clues& clues) {
     if (values.numbers <= values.texts || !rises || clues.of_gpu || contains(clues.words, "epoch")) {
         return values.numbers <= values.texts ? clues.column : Column();
     }
-    // Whole numbers without a unit may be milliseconds, or only count the rows.
+    // Without a unit, whole numbers and long steps may be milliseconds, and whole numbers may only count the rows.
+    const bool is_long = values.most - values.least > 90.0 * values.numbers - 90;
     const Column elapsed{.role = Role::time, .scale = clues.unit.value_or(Scale{Unit::seconds}), .rank = rank + 50};
-    return clues.unit || !values.whole ? elapsed : Column{.clearer_name = "elapsed_s"};
+    const char* const likeliest = values.most >= 1e9 ? "" : is_long ? "elapsed_ms" : "elapsed_s";
+    return clues.unit || (!values.whole && !is_long) ? elapsed : Column{.clearer_name = likeliest};
 }
 
 /// `index` may count the rows, and `gpu` may hold the GPU's name or its load.
-Role identity_role(const Clues& clues, bool has_host) {
+Role identity_role(const Clues& clues, const std::vector<Clues>& all) {
     const Values& values = *clues.values;
     if (values.is_text() && !parse_index(values.first, ',')) {
         return values.first.starts_with("GPU-") ? Role::uuid : clues.of_gpu ? Role::name : Role::ignored;
     }
     const bool repeats = values.numbers <= 1 || values.numbers > values.most - values.least + 1;
-    const bool may_be_load = values.most >= 16 || (has_host && values.repeats && values.most > 0);
-    const bool fits = clues.words == "id" ? clues.of_gpu || repeats : clues.of_gpu && !may_be_load;
+    // GPUs take turns, so their index does not rest at one value and then at another, unless the rows are of processes.
+    const auto explains = [](const Clues& each) { return each.words == "util" || each.column.role == Role::pid; };
+    const bool rests = values.repeats && values.most > (std::ranges::any_of(all, &Clues::of_host) ? 0 : values.least);
+    const bool is_sparse = values.most - values.least >= values.numbers;
+    const bool may_be_load = values.most >= 16 || ((rests || is_sparse) && std::ranges::none_of(all, explains));
+    const bool counts_ticks = values.repeats && values.falls == 0 && values.most > values.least;
+    const bool fits = clues.words == "id" ? clues.of_gpu || (repeats && !counts_ticks) : clues.of_gpu && !may_be_load;
     return fits && values.whole ? Role::index : Role::ignored;
 }
 
-Column column_by_words(const Clues& clues, bool has_host) {
+Column column_by_words(const Clues& clues, const std::vector<Clues>& all) {
     const auto& [exact, values, words, unit, number, of_gpu, of_host, of_memory, sure] = clues;
-    const bool is_time = is_one_of(words, "time clock+time epoch epoch+time");
+    const bool is_time = is_one_of(words, "time clock+time epoch epoch+time") || (unit && words == "+");
     const bool has_dates = values->is_text() && parse_stamp(values->first).value_or(Stamp()).day;
-    if (has_dates || (unit ? unit->unit == Unit::seconds && (is_time || words == "+") : is_time)) {
+    if (has_dates || (is_time && (!unit || unit->unit == Unit::seconds))) {
         return time_column(clues);
     }
     if (!unit && number < 0 && is_one_of(words, of_gpu ? "id name +" : "id")) {
-        const Role role = words == "name" ? Role::name : identity_role(clues, has_host);
+        const Role role = words == "name" ? Role::name : identity_role(clues, all);
         return {.role = role, .rank = of_gpu ? 0U : 1U, .clearer_name = words == "+" ? "utilization.gpu" : ""};
     }
     const bool may_be_metric = exact.role == Role::ignored && !values->is_text() && (number < 0 || of_gpu);
+    const std::size_t first_rank = (of_gpu && !contains(words, "chip") ? 1 : 2) * first_rank_by_words;
     for (const auto& [plain, metric, with_unit] : meanings) {
         const Scale scale = unit.value_or(Scale{metric.info().unit});
-        const bool by_unit = unit && is_one_of(words, with_unit) && (of_gpu || words != "+");
-        if (may_be_metric && (by_unit || is_one_of(words, plain)) && scale.unit == metric.info().unit) {
-            const std::size_t rank = (of_gpu ? 1 : 2) * first_rank_by_words + std::min(plain.find(words), plain.size());
+        const bool fits = is_one_of(words, plain) || (unit && exact.name.size() > 1 && is_one_of(words, with_unit));
+        if (may_be_metric && fits && scale.unit == metric.info().unit) {
+            const std::size_t rank = first_rank + std::min(plain.find(words), plain.size());
             return {.role = Role::metric, .metric = metric, .scale = scale, .rank = rank, .gpu = number};
         }
     }
-    return exact;
+    const bool is_only_gpu = may_be_metric && of_gpu && words == "+" && !unit && !contains(key_of(exact.name), "id");
+    return is_only_gpu ? Column{.clearer_name = exact.name + (values->most > 100 ? "_mib" : "_util")} : exact;
 }
 
 /// The factor that a column without a unit must have, or zero if its values prove none.
 double proven_factor(const Clues& clues, const std::vector<Clues>& all) {
     const Values& values = *clues.values;
-    switch (clues.column.scale.unit) {
-    case Unit::percent:
-        return values.most > 100 ? 0 : values.most <= 1 && !values.whole ? 100 : 1;
-    case Unit::watts:
-        return values.least > most_watts ? 1e-3 : values.most <= most_watts ? 1 : 0;
-    case Unit::megahertz:
-        return values.most > 100 ? 1 : 0;
-    case Unit::bytes:
-        break;
-    default:
-        return 1;
+    const Unit unit = clues.column.scale.unit;
+    if (unit == Unit::percent) { // GPUtil's load is a fraction, even if it is always 0.0 or 1.0.
+        const bool is_gputils = contains(values.first, ".") && key_of(clues.column.name).ends_with("load");
+        return values.most > 100 ? 0 : values.most <= 1 && (!values.whole || is_gputils) ? 100 : 1;
+    }
+    if (unit != Unit::bytes) {
+        const double of_power = values.least > most_watts ? 1e-3 : values.most <= most_watts ? 1 : 0;
+        return unit == Unit::watts ? of_power : unit != Unit::megahertz || values.most > 100 ? 1 : 0;
     }
     // No GPU has more than 300 GiB, or less than 300 MiB. `gpu_mem` alone may be a percentage.
     const auto total = std::ranges::find_if(all, [&](const Clues& each) {
@@ -193,10 +215,15 @@ Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool fol
     // The driver gives whole numbers for how busy the memory is. Others tell how full it is.
     const bool is_misnamed = (clues.is("memory_utilization_percent") && !values.whole) ||
                              (clues.is("power_watts") && values.numbers > 0 && values.least * factor > most_watts);
-    // Where the GPU's used memory has a column, another for used memory is the host's.
-    const bool has_both = any([](const Clues& each) { return each.of_gpu && each.is("memory_used_bytes"); }) &&
-                          any([](const Clues& each) { return !each.of_gpu && each.is("memory_used_bytes"); });
-    if (is_misnamed || any(is_twin) || (in_bytes && !clues.of_gpu && has_both) ||
+    // Beside the GPU's column for a metric, another is the host's. So is the total beside the host's used memory.
+    const auto is_gpus = [](const Clues& each) { return (each.of_gpu || each.sure) && !contains(each.words, "chip"); };
+    const auto has_both = [&](GpuMetric metric) {
+        return any([&](const Clues& each) { return each.is(metric) && is_gpus(each); }) &&
+               any([&](const Clues& each) { return each.is(metric) && !each.of_gpu && !each.sure; });
+    };
+    const bool is_second = !clues.of_gpu && (has_both(column.metric) || (in_bytes && has_both("memory_used_bytes")));
+    const auto is_clearer = [&](const Clues& each) { return each.is(column.metric) && is_gpus(each) && each.unit; };
+    if (is_misnamed || any(is_twin) || is_second || (factor == 0 && any(is_clearer)) ||
         (column.gpu < 0 && any([](const Clues& each) { return each.column.gpu >= 0; }))) {
         return {.name = column.name};
     }
@@ -210,8 +237,9 @@ Column without_doubt(const Clues& clues, const std::vector<Clues>& all, bool fol
     // `time,temperature,humidity` is not about a GPU.
     const auto vouches = [&](auto& one) { return one.of_gpu || (one.column.role == Role::metric && &one != &clues); };
     const bool alone = !any(vouches) && column.rank >= first_rank_by_words && clues.words != "util" && all.size() > 2;
-    if (factor == 0 || (!clues.of_gpu && (is_hosts || alone))) {
-        const auto clearer = formatted("{}{}{}", clues.of_gpu ? "" : "gpu_", column.name, factor == 0 ? "_mib" : "");
+    if (factor == 0 || (!clues.of_gpu && (is_hosts || alone || clues.words == "+"))) {
+        const char* const unit = factor != 0 ? "" : values.most > 3e5 ? "_kib" : values.whole ? "_mib" : "_gib";
+        const auto clearer = formatted("{}{}{}", clues.of_gpu ? "" : "gpu_", column.name, unit);
         return {.name = column.name, .clearer_name = factor != 0 || in_bytes ? clearer : ""};
     }
     return column;
@@ -243,12 +271,11 @@ std::vector<Column> name_columns(const Cells& names, const std::vector<Values>& 
     std::vector<Clues> all;
     std::ranges::transform(names, values, std::back_inserter(all),
                            [&](auto name, const Values& each) { return clues_of(name, each, dmon); });
-    const bool has_host = std::ranges::any_of(all, &Clues::of_host);
     const bool is_tools = std::ranges::any_of(all, &Clues::sure);
     for (Clues& clues : all) {
         const bool is_index = is_tools && clues.column.role == Role::index && !clues.values->is_text();
         if (const std::string name = clues.column.name; !clues.sure && !is_index && name != "-") {
-            (clues.column = column_by_words(clues, has_host)).name = name;
+            (clues.column = column_by_words(clues, all)).name = name;
         }
     }
     bool follows_gpu = false;

@@ -10,8 +10,7 @@ constexpr std::size_t most_sentences = 20;
 constexpr std::size_t longest_excerpt = 80;
 
 void Notes::count(const NoteKind& kind, Place place, std::string_view example) {
-    const auto tally = std::ranges::find(tallies_, &kind, &Tally::kind);
-    if (tally != tallies_.end()) {
+    if (const auto tally = std::ranges::find(tallies_, &kind, &Tally::kind); tally != tallies_.end()) {
         ++tally->count;
         return;
     }

@@ -30,7 +30,7 @@ constexpr auto unit_spellings = std::to_array<std::pair<std::string_view, Scale>
     {"ms msec millis milliseconds", {Unit::seconds, 1e-3}},
     {"us", {Unit::seconds, 1e-6}},
     {"ns", {Unit::seconds, 1e-9}},
-    {"minutes", {Unit::seconds, 60}},
+    {"mins minutes", {Unit::seconds, 60}},
 });
 
 constexpr auto unknown_words = std::to_array<std::pair<std::string_view, Reason>>({
@@ -64,10 +64,9 @@ bool marks_thousands(std::string_view number, Scale scale) {
 }
 
 std::optional<double> parse_any_locale(std::string_view number, Scale scale, char separator) {
-    if (separator == ',' || separator == ' ' || !contains(number, ".")) {
-        if (const auto value = parse_number<double>(number)) {
-            return value;
-        }
+    if (const auto value = parse_number<double>(number);
+        value && (separator == ',' || separator == ' ' || !contains(number, "."))) {
+        return value;
     }
     static const Pattern grouped(R"(^-?[1-9]\d{0,2}([.,' \xA0])\d{3}((?:\1\d{3})*(?:(?!\1)[.,]\d+)?)$)");
     std::string text(number);

@@ -68,10 +68,8 @@ Result<Content> Source::open() {
             format_ = best.second(out_);
             return out_.content;
         }
-        const auto is_binary = [](const Line& line) {
-            return line.text.find_first_of("\1\2\3\4") != std::string::npos;
-        };
-        if (at_start && std::ranges::count_if(ahead_, is_binary) * 10 > std::ssize(ahead_)) {
+        const auto is_binary = [](const std::string& text) { return text.find_first_of("\1\2\3\4") < text.size(); };
+        if (at_start && std::ranges::count_if(ahead_, is_binary, &Line::text) * 10 > std::ssize(ahead_)) {
             return no_log(path_, "it is not text");
         }
         bytes = *ended ? most_bytes_searched : bytes;

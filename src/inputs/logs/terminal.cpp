@@ -37,7 +37,7 @@ void Terminal::take_escape(std::string& text) {
     } else if (screen_.empty() && (escape == "\x1B[?1049h" || (escape.starts_with("\x1B[1;") && last == 'r'))) {
         screen_.resize(most_rows);
     } else if (screen_.empty()) {
-        text += std::string_view("ABCDGHJd").find(last) == std::string_view::npos ? "" : "\n";
+        text += escape[1] == '[' && contains("ABCDGHJd", {&last, 1}) ? "\n" : "";
     } else if (escape == "\x1BM") {
         row_ == top_ ? scroll(top_, 1, false, text) : run('A', 1, 0, text);
     } else if (escape[1] == '[') {

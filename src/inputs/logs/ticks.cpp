@@ -16,7 +16,8 @@ constexpr NoteKind renumbered{"GPU has the same index as another in the log, and
 
 bool are_different_gpus(const Row& a, const Row& b) {
     const auto differ = [](const std::string& x, const std::string& y) { return !x.empty() && !y.empty() && x != y; };
-    return a.uuid.empty() || b.uuid.empty() ? differ(a.bus, b.bus) || differ(a.host, b.host) : a.uuid != b.uuid;
+    const bool by_place = differ(a.bus, b.bus) || differ(a.host, b.host) || (!a.host.empty() && a.index != b.index);
+    return a.uuid.empty() || b.uuid.empty() ? by_place : a.uuid != b.uuid;
 }
 
 } // namespace

@@ -51,8 +51,7 @@ public:
             !unclosed_.text.empty() && split_cells(line.text, layout_->separator, cells_) && layout_->fits(cells_);
         if (unclosed_.text.empty() || is_row || unclosed_.text.size() > longest_line) {
             drop_unclosed();
-            take_line(line, unwrapped(line.text));
-            return;
+            return take_line(line, unwrapped(line.text));
         }
         const Line joined{std::exchange(unclosed_.text, "") + "\n" + line.text, unclosed_.number, line.ended};
         out.place.line = joined.number;
@@ -234,8 +233,7 @@ private:
         Row row = out.new_row();
         for (const std::size_t i : layout.order) {
             const Column& column = layout.columns[i];
-            if (const std::size_t end = cells_[i].find('\n');
-                end != std::string_view::npos && column.role != Role::step) {
+            if (const std::size_t end = cells_[i].find('\n'); end < cells_[i].size() && column.role != Role::step) {
                 out.notes.count(broken_cells, out.place, std::exchange(cells_[i], trim(cells_[i].substr(0, end))));
             }
             // With no time to vouch for it, a line that starts with a word for a number is a title or a total.

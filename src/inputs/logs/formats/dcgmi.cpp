@@ -38,8 +38,7 @@ public:
         } else if (const Cells found = columns_.empty() ? Cells() : gpu_line.find(line.text); !found.empty()) {
             split_cells(found[2], ' ', cells);
             if (cells.size() != columns_.size() || (!line.ended && !line.text.ends_with(' '))) {
-                out.notes.count(misfits, out.place, line.text);
-                return;
+                return out.notes.count(misfits, out.place, line.text);
             }
             Row& row = out.rows.emplace_back(out.new_row());
             row.index = parse_whole(found[1]);

@@ -39,8 +39,7 @@ public:
             return line.ended ? take_text(text) : void(); // A last line may have lost digits.
         }
         xml_.append(text).append(line.too_long ? "" : "\n");
-        for (std::size_t at = text.find('<'); at < text.size() - 1 && depth_ <= most_depth;
-             at = text.find('<', at + 1)) {
+        for (auto at = text.find('<'); at < text.size() - 1 && depth_ <= most_depth; at = text.find('<', at + 1)) {
             const bool is_empty = text.substr(0, text.find('>', at)).ends_with('/');
             depth_ = text[at + 1] == '/' ? std::max<std::size_t>(depth_, 1) - 1 : depth_ + (is_empty ? 0 : 1);
         }
@@ -61,18 +60,18 @@ private:
         static const Pattern gpu_line(R"(\AGPU (\w+:\w+:\w+(?:\.\w)?) *$)");
         const std::size_t indent = text.find_first_not_of(" \t");
         const std::size_t colon = text.find(" : ");
-        if (indent == 0) {
+        const std::string name = key_of(text.substr(0, std::min<std::size_t>(colon, 200)));
+        const std::string_view value = colon == std::string_view::npos ? "" : trim(text.substr(colon + 3));
+        // A job's own lines may come in the middle of a report.
+        if (const Cells bus = text.starts_with("GPU ") ? gpu_line.find(text) : Cells(); !bus.empty()) {
+            begin_gpu(bus[1]);
+        } else if (indent == 0 && is_one_of(name, "timestamp driverversion cudaversion")) {
             end_gpu();
-            if (const Cells bus = text.starts_with("GPU ") ? gpu_line.find(text) : Cells(); !bus.empty()) {
-                begin_gpu(bus[1]);
-            } else if (colon != std::string_view::npos) {
-                take_value(key_of(text.substr(0, colon)), trim(text.substr(colon + 3)));
-            }
-        } else if (gpu_ && indent != std::string_view::npos) {
+            take_value(name, value);
+        } else if (gpu_ && indent > 0 && indent != std::string_view::npos) {
             std::erase_if(parents_, [&](auto& each) { return each.first >= indent || parents_.size() > most_depth; });
-            const std::string name = key_of(text.substr(0, std::min<std::size_t>(colon, 200)));
             parents_.emplace_back(indent, parents_.empty() ? name : parents_.back().second + "/" + name);
-            take_value(parents_.back().second, colon == std::string_view::npos ? "" : trim(text.substr(colon + 3)));
+            take_value(parents_.back().second, value);
         }
     }
 
@@ -82,8 +81,7 @@ private:
             std::istringstream stream(xml_.substr(0, xml_.rfind("</nvidia_smi_log>")) + "</nvidia_smi_log>");
             boost::property_tree::read_xml(stream, tree);
         } catch (const boost::property_tree::xml_parser_error&) {
-            drop_unfinished();
-            return;
+            return drop_unfinished();
         }
         for (const auto& [name, node] : tree.front().second) {
             if (name == "gpu") {
@@ -112,6 +110,7 @@ private:
     }
 
     void begin_gpu(std::string_view bus) {
+        end_gpu();
         gpu_ = out.new_row();
         out.set(*gpu_, "pci.bus_id", {&bus, 1});
     }
@@ -143,8 +142,7 @@ private:
             path.remove_prefix(path.starts_with("gpupowerreadings") ? 3 : 0);
             static const Cells fields = split(query_paths, ',');
             for (std::string_view paths : fields) {
-                if (const std::string_view field = take_word(paths);
-                    contains(paths, path) && is_one_of(path, trim(paths))) {
+                if (const auto field = take_word(paths); contains(paths, path) && is_one_of(path, trim(paths))) {
                     out.set(*gpu_, field, {&value, 1});
                 }
             }

@@ -8,6 +8,7 @@ namespace gpuscope::logs {
 namespace {
 
 constexpr NoteKind unpaired_lines{"GPU in a table has no readings", "GPUs in tables have no readings"};
+constexpr NoteKind other_tasks{"line of another task was skipped", "lines of other hosts or tasks were skipped"};
 
 class SmiTable : public Format {
 public:
@@ -32,15 +33,21 @@ public:
 private:
     void take_line(std::string_view text) {
         static const Pattern title(R"(\| *NVIDIA-SMI .*?Version: *([\d.]+)(?: +CUDA[A-Z ]* Version: *([\d.]+))?)");
+        static const Pattern own_date(R"(\d:\d\d 20\d\d\b)");
         static const Pattern task(R"(\A *(\d+|[A-Za-z][\w.-]*|\[[\w,]+\](?:<stdout>)?): *\|)");
-        // A time in front of a table's line is when that was logged. One after it follows a table that was cut off.
+        // A time in front of a line counts only if the table has none. One after it follows a table that was cut off.
         const bool is_drawn = std::ranges::count(text, '|') > 1 || contains(text, "+--");
-        out.take_time(is_drawn ? text.substr(text.find_last_of("|-") + 1) : text);
-        if (const Cells label = task.find(text); !is_drawn || (!label.empty() && !out.is_first_machine(label[1]))) {
-            return;
+        if (out.take_time(is_drawn ? text.substr(text.find_last_of("|-") + 1) : text)) {
+            has_dates_ = has_dates_ || own_date.is_in(text);
+        }
+        // Nothing tells whether two tasks show the same GPUs or those of two machines, so only the first is read.
+        const Cells label = is_drawn ? task.find(text) : Cells();
+        if (!is_drawn || (!label.empty() && (task_ = task_.empty() ? label[1] : task_) != label[1])) {
+            return is_drawn ? out.notes.count(other_tasks, out.place, label[1]) : void();
         }
         if (const Cells versions = contains(text, "NVIDIA-SMI") ? title.find(text) : Cells(); !versions.empty()) {
             finish();
+            out.take_time(has_dates_ ? "" : text.substr(0, text.find('|')));
             out.block_is_new = true;
             out.info.driver.version = versions[1].substr(0, 20);
             out.info.driver.cuda_version = versions[2].substr(0, 20);
@@ -106,7 +113,8 @@ private:
 
     std::vector<Row> gpus_; ///< of the present table, which wait for their processes
     std::optional<Row> named_;
-
+    std::string task_; ///< the first label
+    bool has_dates_ = false;
     bool has_names_ = false;
     bool in_processes_ = false;
 };
