@@ -55,6 +55,7 @@ TEST_F(ScriptLog, IsReadByWhatItsNamesAndValuesSay) {
         {"GPU D3D Memory Dedicated [MB]", "900", "memory_used_bytes", 900 * mebibyte},
         {"system.cpu,system.gpu.0.gpu", "5,90", "utilization_percent", 90.0},
         {"system.gpu.0.memory,system.gpu.0.memoryAllocatedBytes", "40,1073741824", "memory_used_bytes", gibibyte},
+        {"system.gpu.0.memory", "40", "memory_utilization_percent", 40.0},
         {"system/gpu_0_power_usage_watts", "71.5", "power_watts", 71.5},
         {"gpu_id: 0/utilization.gpu (%)", "90", "utilization_percent", 90.0},
         {"DCGM_FI_DEV_FB_USED", "900", "memory_used_bytes", 900 * mebibyte},
@@ -136,6 +137,8 @@ TEST_F(ScriptLog, KeepsItsOtherColumnsInASuggestion) {
     EXPECT_THAT(got.readings("memory_used_bytes"), ElementsAre(2 * gibibyte, 3 * gibibyte));
     EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(90, 80));
     EXPECT_THAT(import_text("a,b\n0.5,90\n1.5,80\n").error, HasSubstr("--columns elapsed_s,utilization.gpu"));
+    EXPECT_THAT(import_text("80.5,9.5\n70.5,8.5\n").error, HasSubstr("--columns power.draw,-"))
+        << "a limit does not vary";
 }
 
 TEST_F(ScriptLog, OfAfterburnerHasItsUnitsBelowTheHeader) {

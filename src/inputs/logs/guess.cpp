@@ -90,7 +90,8 @@ Guess guess_query(const std::vector<Values>& values) {
         }
         // A total does not change. Only an idle card with next to nothing in use shows that a lone figure is of that.
         // A power limit is always whole, and what a card draws hardly ever.
-        name = name == "memory.total" && column.least < column.most ? "memory.free" : name;
+        const bool varies = column.least < column.most;
+        name = varies && name == "memory.total" ? "memory.free" : varies && name == "power.limit" ? "-" : name;
         const bool is_empty = number.size() == 1 && std::ranges::count(values, "0 %", &Values::first) > 0;
         if ((name == "memory.used" && !is_empty) || name == "clocks.sm" || (unit == "W" && number.ends_with(".00"))) {
             guess.unsure.push_back(guess.names.size());

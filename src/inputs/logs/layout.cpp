@@ -119,8 +119,9 @@ std::string Layout::suggestion(Role skipped) const {
         const Column field = find_column(name.substr(0, name.find(" [")), dmon);
         const bool needs_no_unit = contains(name, ".") && field.role == Role::metric && field.scale == column.scale;
         name = needs_no_unit ? field.name : name + (contains(name, "%") ? "pct" : "");
-        const int last = name.find_first_of("\xE4\xE5\xE6\xE7") == std::string::npos ? 255 : 127; // to keep Chinese
-        std::ranges::replace_if(name, [&](unsigned char c) { return c <= last && !std::isalnum(c) && c != '.'; }, '_');
+        const int high = name.find_first_of("\xE4\xE5\xE6\xE7") < name.size() ? 0x80 : 0; // in Chinese
+        const auto is_kept = [&](char c) { return is_letter(c) || is_digit(c) || c == '.' || (c & high) != 0; };
+        std::ranges::replace_if(name, std::not_fn(is_kept), '_');
         return name.empty() ? "-" : name;
     });
     return (names.starts_with('-') ? "--columns=" : "--columns ") + names;

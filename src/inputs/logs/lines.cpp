@@ -91,8 +91,8 @@ Result<bool> LineReader::next(Line& line) {
     line.ended = end != '\0' && !line.too_long;
     after_return_ = line.ended && end == '\r';
     // A crash leaves a run of zeros where the file's last blocks should be.
-    position_ += length;
-    position_ = line.ended ? position_ + 1 : std::min(text_.find_first_not_of('\0', position_), text_.size());
+    position_ =
+        line.ended ? position_ + length + 1 : std::min(text_.find_first_not_of('\0', position_ + length), text_.size());
     if (contains(line.text, "\xC2") || contains(line.text, "\xE2")) { // Web pages have no-break spaces.
         boost::replace_all(line.text, "\u00A0", " ");
         boost::replace_all(line.text, "\u202F", " ");

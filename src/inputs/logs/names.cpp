@@ -23,11 +23,11 @@ constexpr std::string_view synonyms =
     "time timestamp ts t datetime date stamp unix utc iso wall elapsed rel relative offset monotonic uptime,"
     "and current cur speed rate avg average mean instant sample local since start deg";
 
-/// Phrases of wandb, MLflow, DCGM and HWiNFO, and Chinese words, with what they mean. A name ends in $ here.
+/// Phrases of wandb, MLflow, DCGM and HWiNFO, and Chinese words. # is the end of wandb's names, and $ that of others.
 constexpr std::string_view phrases =
-    "system.gpu=gpu,system/gpu=gpu,.gpu$=_gpu_util,.memoryallocatedbytes=_mem_bytes,dcgm_fi_dev=gpu,d3d memory=mem,"
-    "利用率=_util_,使用率=_util_,使用=_used_,已用=_used_,显存=_vram_,功耗=_power_,温度=_temp_,时间=_time_,℃=_c,_min$=_"
-    "mins";
+    "system.gpu=gpu,system/gpu=gpu,.gpu#=_util,.memory#=_mem_util,.memoryallocatedbytes=_mem_bytes,dcgm_fi_dev=gpu,"
+    "d3d memory=mem,_min$=_mins,℃=_c,利用率=_util_,使用率=_util_,使用=_used_,已用=_used_,显存=_vram_,功耗=_power_,"
+    "温度=_temp_,时间=_time_";
 
 struct Meaning {
     std::string_view words; ///< Each choice has its words in the order of the alphabet, joined by +.
@@ -88,7 +88,7 @@ Clues clues_of(std::string_view name, const Values& values, bool dmon) {
     // Letters outside ASCII are an unknown word, but for a degree sign in any encoding.
     static const Pattern next_run(R"(([a-z]+|%|\d+|[^\x00-\x7F]++(?!c))(.*))");
     Clues clues{find_column(name, dmon), &values};
-    std::string lower = lower_case(name.substr(0, 60)) + "$";
+    std::string lower = lower_case(name.substr(0, 60)) + (name.starts_with("system") ? "#" : "$");
     for (std::string_view phrase : split(phrases, ',')) {
         const std::string_view written = take_until(phrase, '=');
         boost::replace_all(lower, written, phrase);

@@ -105,7 +105,6 @@ private:
         }
         const bool closed = split_cells(text, layout_->separator, cells_);
         const bool has_number = std::ranges::any_of(cells_, starts_with_digit);
-        const bool commented = cells_[0].starts_with('#');
         if (cells_.size() > most_columns) {
             out.refuse(fail(formatted("The columns on {} exceed the limit of {}.", out.place.text(), most_columns),
                             "Keep only the columns that you need, for example with `cut`."));
@@ -114,7 +113,7 @@ private:
         } else if (take_header(line, text, has_number) ||
                    (has_date_lines_ && may_be_date_line(text) && out.take_time(text))) {
             return;
-        } else if (commented || (!has_number && !is_readable())) {
+        } else if (cells_[0].starts_with('#') || (!has_number && !is_readable())) {
             out.notes.count(other_lines, out.place, text);
         } else if (layout_->content != out.content) {
             out.notes.count(foreign_rows, out.place, text);

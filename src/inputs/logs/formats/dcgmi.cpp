@@ -25,10 +25,9 @@ public:
         Cells cells;
         if (const Cells names = contains(line.text, "#") ? header.find(line.text) : Cells(); !names.empty()) {
             split_cells(names[1], ' ', cells);
-            const bool has_utilization = contains(names[1], "GPUTL");
             columns_ = transformed(cells, [&](std::string_view name) {
                 const std::size_t at = dcgm_fields.find(formatted(" {}=", name));
-                const bool is_used = at != std::string_view::npos && !(name == "GRACT" && has_utilization);
+                const bool is_used = at != std::string_view::npos && !(name == "GRACT" && contains(names[1], "GPUTL"));
                 std::string_view rest = is_used ? dcgm_fields.substr(at + name.size() + 2) : "-";
                 if (!is_used) {
                     out.notes.ignore_column(std::string(name));

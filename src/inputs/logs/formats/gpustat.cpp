@@ -15,8 +15,8 @@ public:
             R"(\[ ?(\d+)\] +(?:([^|]*?) *\| *)?(\d+|\?\?) ?[^ |]{1,2}C, *(?:(\d+|\?\?) %, *)?(\d+|\?\?) %)"
             R"((?: \(E: *(\d+|\?\?) % +D: *(\d+|\?\?) %\))?(?:, *(\d+|\?\?) (?:/ *(\d+|\?\?) )?W)? *\| *(\d+|\?\?) */ *(\d+|\?\?) MB(.*))");
         static const Pattern process(R"((?:[^ :]*:([^ /]+))?/(\d+)\((\d+|\?)M\)(.*))");
-        is_json_ = is_json_ || contains(line.text, "\"hostname\"");
-        if (is_json_) {
+        has_json_ = has_json_ || contains(line.text, "\"hostname\"");
+        if (has_json_ && contains(line.text, "\":")) {
             take_json(line);
         } else if (const Cells cells = contains(line.text, " MB") ? gpu_line.find(line.text) : Cells();
                    !cells.empty()) {
@@ -82,7 +82,7 @@ private:
     std::vector<std::string> round_; ///< its hosts so far
     Stamp round_time_;
     bool is_out_of_turn_ = false;
-    bool is_json_ = false;
+    bool has_json_ = false;
     std::map<std::string, std::string> members_; ///< that are needed later
 };
 

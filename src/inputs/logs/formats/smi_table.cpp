@@ -37,12 +37,12 @@ private:
         static const Pattern task(R"(\A *(\d+|[A-Za-z][\w.-]*|\[[\w,]+\](?:<stdout>)?): *\|)");
         // A time in front of a line counts only if the table has none. One after it follows a table that was cut off.
         const bool is_drawn = std::ranges::count(text, '|') > 1 || contains(text, "+--");
-        if (out.take_time(is_drawn ? text.substr(text.find_last_of("|-") + 1) : text)) {
-            has_dates_ = has_dates_ || own_date.is_in(text);
-        }
+        const bool is_dated = out.take_time(is_drawn ? text.substr(text.find_last_of("|-") + 1) : text);
+        has_dates_ = has_dates_ || (is_dated && own_date.is_in(text));
         // Nothing tells whether two tasks show the same GPUs or those of two machines, so only the first is read.
         const Cells label = is_drawn ? task.find(text) : Cells();
-        if (!is_drawn || (!label.empty() && (task_ = task_.empty() ? label[1] : task_) != label[1])) {
+        task_ = task_.empty() && !label.empty() ? label[1] : task_;
+        if (!is_drawn || (!label.empty() && task_ != label[1])) {
             return is_drawn ? out.notes.count(other_tasks, out.place, label[1]) : void();
         }
         if (const Cells versions = contains(text, "NVIDIA-SMI") ? title.find(text) : Cells(); !versions.empty()) {
