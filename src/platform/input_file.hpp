@@ -6,7 +6,7 @@
 
 #include "base/failure.hpp"
 
-struct gzFile_s;
+struct gzFile_s; // NOLINT(readability-identifier-naming): zlib calls it so
 
 namespace gpuscope {
 

@@ -239,6 +239,21 @@ TEST_F(ToolLog, OfDcgmHasFractions) {
     EXPECT_THAT(got.notes, HasSubstr("\"XIDER\""));
 }
 
+TEST_F(ToolLog, WithTheShellsTimeBeforeItsOwnHasOneCellTooMany) {
+    const Imported got = import_text("time,gpu_index,gpu_util_percent\n"
+                                     "2026-05-06 10:06:45,2026/05/06 10:06:45.500, 0, 90\n"
+                                     "2026-05-06 10:06:46,2026/05/06 10:06:47.000, 0, 70\n");
+    ASSERT_THAT(got.seconds(), ElementsAre(0, 1.5)) << got.error;
+    EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(90, 70));
+}
+
+TEST_F(ToolLog, WithoutAHeaderLosesOnlyTheColumnThatHasNoUnit) {
+    const Imported got = import_text("38, 1.89 W, 5 %\n39, 15.78 W, 36 %\n");
+    ASSERT_THAT(got.readings("utilization_percent"), ElementsAre(5, 36)) << got.error;
+    EXPECT_THAT(got.readings("temperature_celsius"), testing::Each(Reason::not_recorded));
+    EXPECT_THAT(got.notes, HasSubstr("If it is temperature.gpu"));
+}
+
 TEST_F(ToolLog, OfTegrastatsGivesOnlyWhatIsTheGpus) {
     const Imported got = import_text("06-03-2025 10:00:00 RAM 2274/6834MB (lfb 27x4MB) CPU [99%@1189] GR3D_FREQ "
                                      "90%@[612] gpu@38.5C VDD_GPU_SOC 900mW/900mW\n"

@@ -70,18 +70,19 @@ Guess guess_query(const std::vector<Values>& values) {
     std::map<std::string_view, std::size_t> counts;    // by unit
     std::map<std::string_view, std::size_t> with_unit; // of those, the ones whose cells have it
     std::size_t bare = 0;
+    const bool has_units = std::ranges::any_of(values, [](const Values& each) { return each.unit.has_value(); });
     for (const Values& column : values) {
         const auto [number, unit] = number_and_unit(column.first);
         std::string_view name = column.unit && look_up(families, unit) ? unit : name_by_form(column.first);
         guess.looks_like_log = guess.looks_like_log || !name.empty();
         if (name.empty()) {
             const bool may_be_index = counts.empty() && !has("index") && &column != &values.back();
-            name = unit_by_values(column, may_be_index, !with_unit.empty() || has("memory.used"));
+            name = unit_by_values(column, may_be_index, has_units || has("memory.used"));
             if (!counts.contains("%") && !column.unit && column.whole && (has("pid") || is_pid(column, values))) {
                 name = !has("pid") ? "pid" : column.is_text() ? "process_name" : "MiB";
             }
             // No GPU is at 0 degrees, and every other reading of 0 would have its unit.
-            bare += name == "index" && column.first == "0" ? 0U : 1U;
+            bare += (name == "index" && column.first == "0") || (name == "temperature.gpu" && has_units) ? 0U : 1U;
         } else if (name == unit) {
             ++with_unit[unit];
         }
@@ -93,7 +94,8 @@ Guess guess_query(const std::vector<Values>& values) {
         const bool varies = column.least < column.most;
         name = varies && name == "memory.total" ? "memory.free" : varies && name == "power.limit" ? "-" : name;
         const bool is_empty = number.size() == 1 && std::ranges::count(values, "0 %", &Values::first) > 0;
-        if ((name == "memory.used" && !is_empty) || name == "clocks.sm" || (unit == "W" && number.ends_with(".00"))) {
+        if ((name == "memory.used" && !is_empty) || is_one_of(name, "clocks.sm temperature.gpu") ||
+            (unit == "W" && number.ends_with(".00"))) {
             guess.unsure.push_back(guess.names.size());
         }
         guess.names.emplace_back(has(name) ? "-" : name);

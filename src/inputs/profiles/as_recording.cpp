@@ -31,7 +31,7 @@ Totals empty_totals(const Layout& layout) {
     return {.length = length,
             .tick = span_of(ticks),
             .period = span_of(lanes.size() > 16 ? 1 : 8),
-            .looks = std::clamp<std::int64_t>(100'000 / processes, 200, 50'000)};
+            .looks = std::clamp<std::int64_t>(100'000 / std::max<std::int64_t>(processes, 1), 200, 50'000)};
 }
 
 /// Holds the totals until they have been written.

@@ -344,7 +344,8 @@ Result<void> read_pytorch_trace(Collection& collection) {
             return fail(formatted("{} is not valid JSON: there is an error at byte {}.", path, offset + used + 1),
                         "Export the trace again. To join several traces, give their files or their folder.");
         }
-        if ((offset += *count) > most_json_bytes) {
+        offset += *count;
+        if (offset > most_json_bytes) {
             return fail(formatted("{} unpacks to more than {} GiB.", path, most_json_bytes >> 30U),
                         "Profile fewer iterations.");
         }

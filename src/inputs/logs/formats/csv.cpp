@@ -309,6 +309,11 @@ private:
             echo_ = {formatted("\"{}\"{}{}", row_time_, layout_->separator, text), line.number};
             return take_line(echo_, echo_.text);
         }
+        // The same, where nvidia-smi was asked for the time too.
+        if (cells_.size() == width + 1 && contains(cells_[1], ":") && parse_stamp(cells_[0]) &&
+            parse_stamp(cells_[1])) {
+            return take_line(line, text.substr(text.find(layout_->separator) + 1));
+        }
         const bool fits = layout_->fits(cells_);
         const bool is_short = cells_.size() < width && starts_with_digit(cells_[0]);
         const NoteKind& kind = fits ? timeless_rows : cut_lines;
