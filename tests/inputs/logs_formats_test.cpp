@@ -254,6 +254,16 @@ TEST_F(ToolLog, WithoutAHeaderLosesOnlyTheColumnThatHasNoUnit) {
     EXPECT_THAT(got.notes, HasSubstr("If it is temperature.gpu"));
 }
 
+TEST_F(ToolLog, InXmlIsNotTakenForCsvWithTagsAsItsHeader) {
+    const std::string reasons = "<clocks_throttle_reasons>\n"
+                                "<clocks_throttle_reason_gpu_idle>Active</clocks_throttle_reason_gpu_idle>\n"
+                                "</clocks_throttle_reasons>\n";
+    const Imported got =
+        import_text("<nvidia_smi_log>\n<gpu id=\"0:01:00.0\">\n" + reasons +
+                    "<utilization>\n<gpu_util>2 %</gpu_util>\n</utilization>\n</gpu>\n</nvidia_smi_log>\n");
+    EXPECT_THAT(got.readings("utilization_percent"), ElementsAre(2)) << got.error;
+}
+
 TEST_F(ToolLog, OfTegrastatsGivesOnlyWhatIsTheGpus) {
     const Imported got = import_text("06-03-2025 10:00:00 RAM 2274/6834MB (lfb 27x4MB) CPU [99%@1189] GR3D_FREQ "
                                      "90%@[612] gpu@38.5C VDD_GPU_SOC 900mW/900mW\n"

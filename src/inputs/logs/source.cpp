@@ -60,7 +60,10 @@ Result<Content> Source::open() {
             return Content::other;
         }
         std::pair<std::size_t, NewFormat> best;
-        for (const NewFormat make : std::span(all_formats).subspan(at_start ? 0 : 1)) { // A header is near the top.
+        // The first format is CSV. Its header is near the top, but a tag of XML can look like one.
+        const bool is_xml =
+            std::ranges::any_of(ahead_, [](const Line& each) { return contains(each.text, "<nvidia_smi_log>"); });
+        for (const NewFormat make : std::span(all_formats).subspan(at_start && !is_xml ? 0 : 1)) {
             const std::size_t rows = best.first < convincing_rows ? try_format(make, out_, failure) : 0;
             best = rows > best.first ? std::pair(rows, make) : best;
         }
