@@ -230,6 +230,21 @@ TEST_F(Profiles, NameTheFunctionAndWithItsSourceTheLine) {
     EXPECT_EQ(place().code, "");
 }
 
+TEST_F(Profiles, PutAnOperatorInALoopOnlyIfItRanThatOften) {
+    file("def step(x, w):\n    y = x * 2\n    for row in y:\n        z = row @ w\n", "/train.py");
+    const auto line = [&](int operations) {
+        TorchTrace trace;
+        trace.add("python_function", "train.py(1): step", 1000, 100'000);
+        for (int i = 0; i < operations; ++i) {
+            trace.add("cpu_op", "aten::matmul", 1010 + (i * 1000), 900);
+            trace.kernel("kernel", 1100 + (i * 1000), 990);
+        }
+        return read(trace).profile->call_sites.at(0).place.line;
+    };
+    EXPECT_EQ(line(90), 4);
+    EXPECT_EQ(line(2), 1);
+}
+
 TEST_F(Profiles, CannotNameASourceFileOutsideTheirFolders) {
     file(std::string(script), "/train.py");
     for (const std::string& name : {std::string("../train.py"), sandbox.path("/train.py")}) {

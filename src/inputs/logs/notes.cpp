@@ -53,7 +53,9 @@ std::string excerpt(std::string_view text) {
 }
 
 tl::unexpected<Failure> no_log(std::string_view path, std::string_view why, std::string_view remedy) {
-    constexpr std::string_view known = "gpuscope reads nvidia-smi, gpustat, dcgmi and tegrastats logs, and CSV files.";
+    constexpr std::string_view known =
+        "gpuscope reads profiles, CSV files, and the logs of nvidia-smi, gpustat, dcgmi and tegrastats. To make a log, "
+        "run `nvidia-smi --query-gpu=... --format=csv -l 1`.";
     return fail(formatted("{} is neither a gpuscope recording nor a known log: {}.", path, why),
                 std::string(remedy.empty() ? known : remedy));
 }

@@ -186,7 +186,8 @@ Result<store::Remainder> as_recording(Collection collection, const Recording::Vi
     }
     store::Remainder remainder{.info = info_of(collection, *layout, totals), .steps = std::move(totals.steps)};
     const std::filesystem::path folder = std::filesystem::path(collection.files.front().path).parent_path() / ".";
-    PlacedStacks stacks = with_source_lines(std::exchange(totals.stacks, {}).table, {".", folder});
+    PlacedStacks stacks =
+        with_source_lines(std::exchange(totals.stacks, {}).table, {".", folder}, collection.names.looping_functions());
     if (const std::string note = note_on_lines(collection.files.front(), stacks.table); !note.empty()) {
         remainder.info.notes.push_back(note);
     }

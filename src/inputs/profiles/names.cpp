@@ -164,6 +164,17 @@ std::uint32_t Names::number_of(Kind kind, std::string_view text) {
     return numbers[name.text] = static_cast<std::uint32_t>(names_.size() - 1);
 }
 
+std::set<Frame> Names::looping_functions() const {
+    constexpr std::int64_t most_calls_without_loop = 30;
+    std::set<Frame> found;
+    for (const Name& name : names_) {
+        if (name.kind == Kind::python && name.calls > most_calls_without_loop * name.count) {
+            found.insert(python_frame(masked_step(valid_utf8(name.text))));
+        }
+    }
+    return found;
+}
+
 void Names::choose_steps(double seconds) {
     constexpr std::size_t most_names = 12;
     constexpr double least_share = 0.02;

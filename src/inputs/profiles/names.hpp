@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -22,10 +23,10 @@ struct Name {
     std::string text;
     Call call = Call::other;
     bool is_collective = false;
-    // Of a range, in all files:
-    std::int64_t count = 0;
-    double seconds = 0;
-    bool is_step = false; ///< Its ranges become steps.
+    std::int64_t count = 0; ///< of a range or a Python function, in all files
+    std::int64_t calls = 0; ///< that a Python function made itself
+    double seconds = 0;     ///< of a range
+    bool is_step = false;   ///< Its ranges become steps.
 };
 
 /// Gives each name a number. Names that differ only in a counter or an address get the same one. 0 is no name.
@@ -40,6 +41,8 @@ public:
     const Name& operator[](std::uint32_t number) const { return names_[number]; }
     /// About how much memory they take.
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
+    /// The Python functions that make so many calls each time that these must come from a loop.
+    [[nodiscard]] std::set<Frame> looping_functions() const;
     /// Sets `is_step` for the iterations, and for the ranges that take most of these seconds.
     void choose_steps(double seconds);
 

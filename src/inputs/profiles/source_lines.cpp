@@ -60,7 +60,7 @@ public:
 
     /// The only line of the function that can have made the call. If several can, it is the line that opens the block
     /// around them all. `callee` is null for the function's own time.
-    [[nodiscard]] int line_of_call(const Frame& frame, int definition, const Frame* callee) const {
+    [[nodiscard]] int line_of_call(const Frame& frame, int definition, const Frame* callee, bool loops) const {
         const std::vector<int> body = statements_of(definition, frame.line < 0 ? -frame.line : 0);
         std::vector<int> lines;
         std::ranges::copy_if(body, std::back_inserter(lines), [&](int line) {
@@ -70,6 +70,11 @@ public:
                        ? has_operator(code_at(line), "@,*,+,-,/,[,<,>,==,~,&,|,if ,while ")
                        : may_call(code_at(line), *callee);
         });
+        if (loops && lines.size() != 1) {
+            std::vector<int> looped = lines.empty() ? body : lines;
+            std::erase_if(looped, [&](int line) { return !lies_in_loop(line); });
+            lines = looped.empty() ? lines : looped;
+        }
         if (lines.size() <= 1) {
             return lines.empty() ? definition : lines.front();
         }
@@ -181,7 +186,8 @@ std::map<std::string, std::string> find_sources(const StackTable& table, const s
 
 } // namespace
 
-PlacedStacks with_source_lines(const StackTable& table, const std::vector<std::string>& folders) {
+PlacedStacks with_source_lines(const StackTable& table, const std::vector<std::string>& folders,
+                               const std::set<Frame>& looping) {
     StackInterner stacks;
     stacks.table.threads = table.threads;
     stacks.table.sources = find_sources(table, folders);
@@ -194,10 +200,13 @@ PlacedStacks with_source_lines(const StackTable& table, const std::vector<std::s
         const auto [entry, is_new] = known.try_emplace({number, callee});
         if (is_new) {
             Frame frame = table.frames[number];
+            const bool loops =
+                looping.contains({.function = frame.function, .file = frame.file, .line = std::abs(frame.line)});
             const auto file = files.find(frame.file);
             const std::optional<int> definition =
                 file != files.end() ? file->second.definition_of(frame) : std::nullopt;
-            frame.line = definition ? file->second.line_of_call(frame, *definition, callee) : std::max(frame.line, 0);
+            frame.line =
+                definition ? file->second.line_of_call(frame, *definition, callee, loops) : std::max(frame.line, 0);
             frame.code = definition && frame.line > 0 ? trim(file->second.text_at(frame.line)) : "";
             if (const std::string_view code = outline::code_of(frame.code);
                 callee != nullptr && calls_in(code).size() == 1 && contains(code, " = ")) {

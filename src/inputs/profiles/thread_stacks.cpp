@@ -16,7 +16,7 @@ constexpr std::size_t most_frames = 50'000;
 
 } // namespace
 
-ThreadStacks::ThreadStacks(const ProfileFile& file, std::size_t process, const Names& names, StackInterner& stacks)
+ThreadStacks::ThreadStacks(const ProfileFile& file, std::size_t process, Names& names, StackInterner& stacks)
     : file_(file), process_(process), names_(names), stacks_(stacks) {
     const auto rank = [&](std::uint32_t place) {
         const ProfileFile::Thread& thread = file.threads[place];
@@ -53,6 +53,10 @@ ThreadStacks::Stack& ThreadStacks::open_at(std::uint32_t thread, Nanos time) {
 void ThreadStacks::enter(const Event& event) {
     Stack& open = open_at(event.place, event.start);
     const Name& name = names_[event.name];
+    names_[event.name].count += event.kind == Kind::python ? 1 : 0;
+    if (!open.empty()) {
+        names_[open.back().name].calls += 1;
+    }
     if (!first_start_ && event.kind == Kind::python && event.place == main_) {
         first_start_ = event.start;
     }

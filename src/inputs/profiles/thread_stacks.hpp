@@ -8,7 +8,7 @@ namespace gpuscope::profiles {
 /// Follows the call stacks of one process's threads, as their events begin in the order of time.
 class ThreadStacks {
 public:
-    ThreadStacks(const ProfileFile& file, std::size_t process, const Names& names, StackInterner& stacks);
+    ThreadStacks(const ProfileFile& file, std::size_t process, Names& names, StackInterner& stacks);
 
     /// The thread that runs the job's loop, as a place in the file's `threads`. None if the process has no events.
     [[nodiscard]] std::optional<std::uint32_t> main_thread() const { return main_; }
@@ -38,7 +38,7 @@ private:
 
     const ProfileFile& file_;
     std::size_t process_;
-    const Names& names_;
+    Names& names_;
     StackInterner& stacks_;
     std::optional<std::uint32_t> main_;
     std::vector<std::uint32_t> helpers_; ///< other threads that launch many kernels
