@@ -94,7 +94,7 @@ Result<int> run_compare(const CompareArguments& options) {
     const auto& most = options.most_slowdown_percent;
     if (most && !comparison.after.fell_short() && comparison.ran_by_the_clock()) {
         complain(formatted("--fail-if-slower cannot be checked, because {} and its iterations were not counted.",
-                           comparison.has_profile() ? "a profile covers any part of the job,"
+                           comparison.has_profile() ? "the profiles may cover different parts of the job,"
                                                     : "the job runs for a fixed time"));
     }
     return gate_status("--fail-if-slower", most ? check_slowdown(comparison, *most) : std::nullopt);

@@ -12,6 +12,8 @@ namespace {
 
 /// "stage 1" to "stage 4" may well be different things.
 constexpr std::size_t least_numbered = 5;
+/// The profiler's own marks are known to be iterations.
+constexpr std::size_t least_profiled = 2;
 
 using Occurrences = std::vector<const Steps::Occurrence*>;
 
@@ -66,11 +68,9 @@ std::vector<Repeat> find_repeats(const Steps& steps, const Report& report) {
             repeat.summed = own.count > repeat.summed.count ? own : repeat.summed;
         }
         const bool is_numbered = steps.names[repeat.all.front()->name] != repeat.name;
-        if (repeat.all.size() >=
-            (repeat.name == profiled_iteration
-                 ? 2
-                 : (is_numbered && !repeat.is_named_as_one() && !repeat.mentions("epoch") ? least_numbered
-                                                                                          : least_turns))) {
+        const bool may_be_stages = is_numbered && !repeat.is_named_as_one() && !repeat.mentions("epoch");
+        const std::size_t least = may_be_stages ? least_numbered : least_turns;
+        if (repeat.all.size() >= (repeat.name == profiled_iteration ? least_profiled : least)) {
             repeats.push_back(std::move(repeat));
         }
     }

@@ -58,9 +58,8 @@ bool can_trust_trace(const evidence::Load& load, const Period& period, const Led
 bool lacks_a_rank(const Setting& setting, const Period& period) {
     constexpr double nearly_all = 0.9;
     const auto is_cut = [&](const auto& each) { return each.second.traced() < nearly_all * period.seconds; };
-    return setting.is_profile() &&
-           (parse_number<std::size_t>(setting.variable("WORLD_SIZE")).value_or(0) > period.blame.lanes.size() ||
-            std::ranges::any_of(sum_by_gpu(period.traced_time), is_cut));
+    return parse_number<std::size_t>(setting.variable("WORLD_SIZE")).value_or(0) > period.blame.lanes.size() ||
+           std::ranges::any_of(sum_by_gpu(period.traced_time), is_cut);
 }
 
 /// A profile needs nothing from polling.

@@ -10,19 +10,22 @@ namespace {
 
 /// A profile does not say whether a thread ran or waited. The names of some built-in functions do.
 ThreadState state_in(Frames frames) {
-    const std::string_view function = frames.empty() ? std::string_view() : frames.back()->function;
-    const std::string_view name = function.substr(function.rfind('.') + 1);
     if (frames.empty() || !frames.back()->file.empty() || frames.back()->is_own()) {
         return ThreadState::unknown;
     }
-    return is_one_of(name, "sleep nanosleep") ? ThreadState::sleeping
-           : is_one_of(name, "recv recv_into connect getaddrinfo") || contains(function, "SSLSocket")
-               ? ThreadState::network
-           : is_one_of(name, "acquire poll select waitpid system") && !function.starts_with("Tensor.") &&
-                   !function.starts_with("torch.")
-               ? ThreadState::blocked
-           : is_one_of(name, "fsync fdatasync") ? ThreadState::storage
-                                                : ThreadState::unknown;
+    const std::string_view function = frames.back()->function;
+    const std::string_view name = function.substr(function.rfind('.') + 1);
+    if (is_one_of(name, "sleep nanosleep")) {
+        return ThreadState::sleeping;
+    }
+    if (is_one_of(name, "recv recv_into connect getaddrinfo") || contains(function, "SSLSocket")) {
+        return ThreadState::network;
+    }
+    const bool is_of_pytorch = function.starts_with("Tensor.") || function.starts_with("torch."); // It has a `select`.
+    if (is_one_of(name, "acquire poll select waitpid system") && !is_of_pytorch) {
+        return ThreadState::blocked;
+    }
+    return is_one_of(name, "fsync fdatasync") ? ThreadState::storage : ThreadState::unknown;
 }
 
 bool awaits_loader_workers(Frames frames) {
@@ -105,8 +108,9 @@ bool may_be_warm_up(const Blame& blame) {
     double all = 0;
     double late = 0;
     for (const Charge& charge : blame.charges) {
-        all += charge.gap_seconds + (charge.category == Category::setup ? charge.seconds : 0);
-        late += charge.is_early ? 0 : charge.gap_seconds + (charge.category == Category::setup ? charge.seconds : 0);
+        const double idle = charge.gap_seconds + (charge.category == Category::setup ? charge.seconds : 0);
+        all += idle;
+        late += charge.is_early ? 0 : idle;
     }
     return late < least_late_share * all;
 }
@@ -125,7 +129,7 @@ void book_timed_blame(const Blame& blame, std::size_t card, bool shares_process,
     }
     if (shown.total() > 0) {
         double idle = 0;
-        for (const Category guess : {unexplained, inactive, launches, host_code}) {
+        for (const Category guess : {unexplained, launches, host_code}) {
             idle += ledger.take(guess, ledger[guess]);
         }
         // The stacks' gaps are those in which all of a process's GPUs were idle. The rest may be a wait for another.

@@ -71,6 +71,13 @@ double sum_of(const Chosen& parts, bool as_seen) {
     return std::ranges::max(by_lane | std::views::values);
 }
 
+/// Whether enough of their time lies in the second half of a profile. Each must have a charge.
+bool goes_on_late(const Chosen& some) {
+    Chosen late = some;
+    std::erase_if(late, [](const Part* part) { return part->cost.charge->is_early; });
+    return sum_of(late, true) >= lines::least_late_share * sum_of(some, true);
+}
+
 /// Something that recurs has much other work between its samples, or else a little, for as long as the loop goes on.
 /// One long call, such as a first compilation, does neither.
 bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
@@ -83,9 +90,7 @@ bool recurs(const Chosen& some, const Parts& parts, double judged_seconds) {
         first = std::min(first, part->cost.charge->seen.first);
         last = std::max(last, part->cost.charge->seen.last);
     }
-    Chosen late = some;
-    std::erase_if(late, [](const Part* part) { return part->cost.charge->is_early; });
-    if (last < first || (parts.are_timed && sum_of(late, true) < lines::least_late_share * sum_of(some, true))) {
+    if (last < first || (parts.are_timed && !goes_on_late(some))) {
         return false;
     }
     const lines::Charge& longest = *(*std::ranges::max_element(some, {}, &Part::seen_seconds))->cost.charge;

@@ -85,7 +85,7 @@ Result<void> keep_those_with_gpu_work(Collection& collection) {
     };
     if (std::ranges::all_of(collection.files, has_none)) {
         const ProfileFile& file = collection.files.front();
-        return fail(formatted("{} has no kernels of a GPU.", file.path),
+        return fail(formatted("{} has no GPU kernels.", file.path),
                     "If the job uses a GPU, profile it with `ProfilerActivity.CUDA` among torch.profiler's "
                     "`activities`, or with `nsys profile --trace cuda,nvtx`.");
     }
