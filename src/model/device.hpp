@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/reading.hpp"
+#include "model/vendor.hpp"
 
 namespace gpuscope {
 
@@ -24,7 +25,7 @@ inline std::string_view status_id(GpuStatus status) {
 
 /// Which GPU this is. Text that the driver has not given is empty.
 struct Device {
-    /// NVML's index when the GPU was first seen. It never changes, even if the driver renumbers.
+    /// NVML's index when the GPU was first seen. Other vendors' GPUs follow. It stays even if the driver renumbers.
     /// Where a recording has several hosts, their GPUs are numbered through, so that no two have the same.
     int index = 0;
     std::string uuid;
@@ -33,6 +34,12 @@ struct Device {
     std::string host;              ///< empty for the recording's own
     std::optional<int> host_index; ///< NVML's index there, if `index` is not
     std::vector<int> ranks;        ///< of the job, that used it; sorted
+    Vendor vendor = Vendor::nvidia;
+    /// A processor's built-in graphics, which is there to draw the screen. A Jetson or an MI300A is built to compute,
+    /// and does not count.
+    bool integrated = false;
+    /// Its number in an AMD or Intel GPU's `VendorInfo::variable`. None if that runtime cannot use it.
+    std::optional<int> runtime_index;
 
     [[nodiscard]] int index_on_host() const { return host_index.value_or(index); }
     /// For tables and lists: "0", or with a host "node2:0".

@@ -33,6 +33,9 @@ void each_field(Is<GpuSample> auto& gpu, const auto& visit) {
     visit("uuid", gpu.device.uuid);
     visit("name", gpu.device.name);
     visit("pci_address", gpu.device.pci_address);
+    visit("vendor", gpu.device.vendor);
+    visit("integrated", gpu.device.integrated);
+    visit("runtime_index", gpu.device.runtime_index);
     visit("status", gpu.status);
     visit("problem", gpu.problem);
     visit("silent_since", gpu.silent_since);
@@ -88,6 +91,9 @@ template <class T> void visit_members(T& value, const auto& visit) {
 // These travel as their numbers, so a new value needs a new format.
 constexpr auto last_value(GpuStatus /*any*/) {
     return GpuStatus::asleep;
+}
+constexpr auto last_value(Vendor /*any*/) {
+    return Vendor::intel;
 }
 constexpr auto last_value(EventKind /*any*/) {
     return EventKind::recovered;

@@ -86,11 +86,15 @@ Result<RecordingInfo> peek_info(const std::string& path) {
 
 std::vector<GpuSample> read_gpus(const Database& database) {
     std::vector<GpuSample> gpus;
-    Statement rows = database.prepare("SELECT gpu, uuid, name, pci_address, given_to_job, used_by_job, properties "
-                                      "FROM gpus WHERE gpu >= 0 AND gpu < ? ORDER BY gpu");
+    Statement rows = database.prepare(
+        formatted("SELECT gpu, uuid, name, pci_address, given_to_job, used_by_job, properties, {}, {} "
+                  "FROM gpus WHERE gpu >= 0 AND gpu < ? ORDER BY gpu",
+                  column_or_null(database, "gpus", "vendor"), column_or_null(database, "gpus", "integrated")));
     for (rows.with({most_gpus}); rows.step();) {
         GpuSample& gpu = gpus.emplace_back();
         gpu.device = {int_at(rows, 0), string_at(rows, 1), string_at(rows, 2), string_at(rows, 3)};
+        gpu.device.vendor = parse_vendor(rows.text(7)).value_or(vendor_by_name(gpu.device.name));
+        gpu.device.integrated = rows.integer(8) != 0;
         gpu.given_to_job = rows.integer(4) != 0;
         gpu.used_by_job = rows.integer(5) != 0;
         if (!rows.text(6).empty()) {

@@ -106,9 +106,10 @@ void Encoder::describe_gpu(const GpuSample& gpu, Gpu& known) {
     }
     known.description = description;
     batch_.rows.push_back(
-        {"REPLACE INTO gpus VALUES (?, ?, ?, ?, ?, ?, ?)",
+        {"REPLACE INTO gpus VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
          {whole(device.index), text(device.uuid), text(device.name), text(device.pci_address), whole(gpu.given_to_job),
-          whole(gpu.used_by_job), gpu.properties ? Value(properties_json(*gpu.properties)) : Value()}});
+          whole(gpu.used_by_job), gpu.properties ? Value(properties_json(*gpu.properties)) : Value(),
+          text(std::string(about(device.vendor).id)), whole(device.integrated)}});
 }
 
 void Encoder::add_gpu(const GpuSample& gpu) {

@@ -12,7 +12,7 @@ constexpr const char* plain_tables = R"(
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE factors (packed_table TEXT, metric TEXT, factor REAL);
 CREATE TABLE gpus (gpu INTEGER PRIMARY KEY, uuid TEXT, name TEXT, pci_address TEXT, given_to_job INTEGER,
-  used_by_job INTEGER, properties TEXT);
+  used_by_job INTEGER, properties TEXT, vendor TEXT, integrated INTEGER);
 CREATE TABLE gpu_states (key INTEGER PRIMARY KEY, state TEXT);
 CREATE TABLE processes (process INTEGER PRIMARY KEY, pid INTEGER, start_ticks INTEGER, name TEXT, command TEXT,
   uid INTEGER, user TEXT, container TEXT, slurm_job TEXT, parent_pid INTEGER, parent_name TEXT, frameworks TEXT,

@@ -41,6 +41,8 @@ Json identity_of(const GpuSample& gpu) {
     Json object{{"index", gpu.device.index},
                 {"uuid", text(gpu.device.uuid)},
                 {"name", text(gpu.device.name)},
+                {"vendor", about(gpu.device.vendor).id},
+                {"integrated", gpu.device.integrated},
                 {"status", status_id(gpu.status)},
                 {"pci_address", text(gpu.device.pci_address)}};
     if (!gpu.device.host.empty()) {

@@ -1,0 +1,21 @@
+#include "model/vendor.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpuscope {
+
+std::optional<Vendor> parse_vendor(std::string_view id) {
+    const auto* const found = std::ranges::find(vendors, id, &VendorInfo::id);
+    return found == vendors.end() ? std::nullopt : std::optional(found->vendor);
+}
+
+Vendor vendor_by_name(std::string_view gpu_name) {
+    if (contains(gpu_name, "AMD") || contains(gpu_name, "Radeon") || contains(gpu_name, "Instinct")) {
+        return Vendor::amd;
+    }
+    return contains(gpu_name, "Intel") ? Vendor::intel : Vendor::nvidia;
+}
+
+} // namespace gpuscope
