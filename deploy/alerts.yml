@@ -138,7 +138,7 @@ groups:
   - name: gpuscope-jobs
     rules:
       - alert: GpuJobStalled
-        expr: gpuscope_usage_gpus and on (host, gpu) gpuscope_gpu_stalled == 1
+        expr: gpuscope_usage_gpus{integrated=""} and on (host, gpu) gpuscope_gpu_stalled == 1
         for: 5m
         labels: {severity: warning}
         annotations:

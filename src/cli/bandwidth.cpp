@@ -75,12 +75,20 @@ Failure nothing_measured(const Bandwidth& bandwidth) {
 Result<int> run_bandwidth(BandwidthArguments options) {
     // A job may use only the GPUs that it was given.
     options.scope.selection.only_visible = true;
-    options.scope.sampler.wake = true;
+    options.scope.sampler.wake = Vendor::nvidia;
     const auto whole = look(options.scope, {.properties = true});
-    const auto selected = whole.and_then([&](const Sample& seen) { return narrowed(options.scope.selection, seen); });
+    RETURN_IF_FAILED(whole);
+    if (!has_vendor(*whole, Vendor::nvidia)) {
+        return fail("`gpuscope bandwidth` needs an NVIDIA GPU.",
+                    "`gpuscope info --all` shows the PCIe link that other GPUs can reach.");
+    }
+    auto selected = narrowed(options.scope.selection, *whole);
     RETURN_IF_FAILED(selected);
+    if (options.scope.selection.gpus.empty()) {
+        std::erase_if(selected->gpus, [](const GpuSample& gpu) { return gpu.device.vendor != Vendor::nvidia; });
+    }
     if (selected->gpus.empty()) {
-        return none_visible(options.scope.selection, "to measure");
+        return none_visible(options.scope.selection, Vendor::nvidia, "to measure");
     }
     const Bandwidth bandwidth =
         judge_bandwidth(measure(*whole, *selected, options), static_cast<double>(options.plan.copy_bytes));

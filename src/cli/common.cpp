@@ -79,7 +79,8 @@ Option gpu_option(Scope& scope) {
 }
 
 Option visible_option(Scope& scope) {
-    return flag("--visible", "Only the GPUs in CUDA_VISIBLE_DEVICES", scope.selection.only_visible);
+    return flag("--visible", "Only the GPUs in CUDA_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES or ZE_AFFINITY_MASK",
+                scope.selection.only_visible);
 }
 
 Option user_option(Scope& scope) {
@@ -117,7 +118,9 @@ Option no_gpm_option(Scope& scope) {
 }
 
 Option wake_option(Scope& scope) {
-    return flag("--wake", "Also read GPUs that are asleep to save power. This wakes them", scope.sampler.wake);
+    const auto all = [](const std::string& /*nothing*/) { return Result<Vendors>(Vendors::all()); };
+    return parsed_option("--wake", "", "Also read GPUs that are asleep to save power. This wakes them",
+                         scope.sampler.wake, all);
 }
 
 Option timeout_option(Scope& scope) {
@@ -184,16 +187,25 @@ Result<Sample> look(const Scope& scope, SnapshotExtras extras) {
     extras.cuda = extras.cuda || scope.selection.needs_cuda();
     Sample sample = take_snapshot(scope.sampler, extras);
     if (sample.failure) {
-        return fail(sample.failure->cause, sample.failure->remedy + doctor_hint);
+        if (std::ranges::none_of(sample.gpus, [](const GpuSample& gpu) {
+                return gpu.device.vendor != Vendor::nvidia && !gpu.device.integrated && gpu.read_at;
+            })) {
+            return fail(sample.failure->cause, sample.failure->remedy + doctor_hint);
+        }
+        complain(formatted("Some GPUs are missing. {}{}", sample.failure->message(), doctor_hint));
     }
-    if (scope.selection.needs_cuda() && sample.gpus.size() > 1 && (!sample.cuda || sample.cuda->failure) &&
+    std::vector<std::string> models;
+    for (const GpuSample& gpu : sample.gpus) {
+        if (gpu.device.vendor == Vendor::nvidia) {
+            models.push_back(gpu.device.name);
+        }
+    }
+    if (scope.selection.needs_cuda() && models.size() > 1 && (!sample.cuda || sample.cuda->failure) &&
         environment_variable("CUDA_DEVICE_ORDER") != "PCI_BUS_ID") {
         const std::string cause =
             "The CUDA driver did not report its order of the GPUs, which the numbers in CUDA_VISIBLE_DEVICES refer to.";
         // CUDA puts the fastest first, and equal GPUs in the order of the bus.
-        if (std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
-                return gpu.device.name != sample.gpus.front().device.name;
-            })) {
+        if (std::ranges::adjacent_find(models, std::not_equal_to()) != models.end()) {
             return fail(cause,
                         std::string("Put UUIDs in that variable, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.") + doctor_hint);
         }
@@ -202,9 +214,8 @@ Result<Sample> look(const Scope& scope, SnapshotExtras extras) {
     return sample;
 }
 
-tl::unexpected<Failure> none_visible(const Selection& selection, std::string_view purpose) {
-    return fail(formatted("CUDA_VISIBLE_DEVICES is '{}', which leaves no GPU {}{}.",
-                          selection.cuda_visible_devices.value_or(""), purpose,
+tl::unexpected<Failure> none_visible(const Selection& selection, Vendor vendor, std::string_view purpose) {
+    return fail(formatted("{}, which leaves no GPU {}{}.", selection.variables.text(vendor), purpose,
                           selection.gpus.empty() ? "" : " among those named by --gpu"),
                 "In a cluster job, ask the scheduler for a GPU. Otherwise change or unset the variable.");
 }

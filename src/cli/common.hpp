@@ -17,7 +17,7 @@ namespace gpuscope::cli {
 struct Scope {
     SamplerOptions sampler;
     std::vector<std::string> hosts; ///< empty for this machine
-    Selection selection{.cuda_visible_devices = environment_variable("CUDA_VISIBLE_DEVICES")};
+    Selection selection{.variables = DeviceVariables::read(environment_variable)};
 };
 
 /// An option that takes a comma-separated list and may be repeated.
@@ -87,6 +87,6 @@ Result<Sample> look(const Scope& scope, SnapshotExtras extras);
 /// One sample of the selected GPUs and processes.
 Result<Sample> look_at_selection(Scope scope, SnapshotExtras extras);
 /// The failure when CUDA_VISIBLE_DEVICES leaves a command no GPU. `purpose` is a phrase such as "to measure".
-tl::unexpected<Failure> none_visible(const Selection& selection, std::string_view purpose);
+tl::unexpected<Failure> none_visible(const Selection& selection, Vendor vendor, std::string_view purpose);
 
 } // namespace gpuscope::cli

@@ -18,11 +18,11 @@ struct DoctorArguments {
 };
 
 Result<int> run_doctor(DoctorArguments options) {
-    options.scope.sampler.wake = true;
+    options.scope.sampler.wake = Vendor::nvidia;
     Pending<HostFacts> host([root = options.scope.sampler.root] { return read_host_facts(root); });
     const Sample sample =
         take_snapshot(options.scope.sampler, {.counters = true, .properties = true, .cuda = true, .xid_support = true});
-    const std::vector<Check> checks = examine({sample, host.take(2s), options.scope.selection.cuda_visible_devices});
+    const std::vector<Check> checks = examine({sample, host.take(2s), options.scope.selection.variables});
     TextLines out = output_lines();
     write_doctor(out, checks);
     return (options.json ? print(doctor_json(checks)) : print(out)).map([&](int status) {

@@ -26,7 +26,7 @@ Result<void> check_scope(Scope& scope) {
         return fail("--visible is about this machine's CUDA_VISIBLE_DEVICES, and cannot be combined with --hosts.",
                     "Use --gpu.");
     }
-    scope.selection.cuda_visible_devices.reset();
+    scope.selection.variables = {};
     return {};
 }
 
@@ -35,7 +35,7 @@ remote::Options remote_options(const Scope& scope) {
             .interval = scope.sampler.interval,
             .timeout = scope.sampler.start_timeout,
             .gpm = scope.sampler.gpm,
-            .wake = scope.sampler.wake};
+            .wake = scope.sampler.wake.has(Vendor::nvidia)};
 }
 
 } // namespace gpuscope::cli

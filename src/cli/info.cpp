@@ -15,13 +15,13 @@ struct InfoArguments {
 };
 
 Result<int> run_info(InfoArguments options) {
-    options.scope.sampler.wake = true;
+    options.scope.sampler.wake = Vendor::nvidia;
     // CUDA's indices and the topology are of the whole machine, so the sample is not narrowed.
     const auto sample = look(options.scope, {.properties = true, .cuda = true});
     const auto selected =
         sample.and_then([&](const Sample& seen) { return selected_devices(options.scope.selection, seen); });
     RETURN_IF_FAILED(selected);
-    const auto& visible = options.scope.selection.cuda_visible_devices;
+    const auto& visible = options.scope.selection.variables;
     if (options.json) {
         return print(info_json(*sample, *selected, visible));
     }

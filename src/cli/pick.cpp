@@ -26,6 +26,7 @@ struct PickArguments {
     Scope scope;
     PickRequest request;
     bool index = false;
+    bool as_assignment = false;
     std::optional<Duration> wait;
 };
 
@@ -33,10 +34,10 @@ struct PickArguments {
 class Offer {
 public:
     void update(Result<std::vector<Picked>> picked, Instant time) {
-        const auto uuids = [](const auto& gpus) {
-            return transformed(gpus.value_or(std::vector<Picked>()), std::mem_fn(&Picked::uuid));
+        const auto ids = [](const auto& gpus) {
+            return transformed(gpus.value_or(std::vector<Picked>()), std::mem_fn(&Picked::id));
         };
-        if (!since_ || !picked || !std::ranges::is_permutation(uuids(picked), uuids(picked_))) {
+        if (!since_ || !picked || !std::ranges::is_permutation(ids(picked), ids(picked_))) {
             // What is free at the first look needs no time to settle.
             since_ = since_ ? time : time - settling_time;
         }
@@ -60,9 +61,14 @@ Result<int> print_picked(const std::vector<Picked>& picked, const PickArguments&
             complain(formatted("GPU {} is idle and has enough free memory, but other processes hold memory on it.",
                                gpu.gpu_index));
         }
-        names.push_back(options.index && !gpu.is_slice ? std::to_string(gpu.gpu_index) : gpu.uuid);
+        names.push_back(options.index && !gpu.is_slice ? std::to_string(gpu.number) : gpu.id);
     }
-    return print(formatted("{}{}{}\n", host, host.empty() ? "" : " ", join(names, ",")));
+    const VendorInfo& vendor = about(picked.front().vendor);
+    if (vendor.vendor != Vendor::nvidia && !options.as_assignment && !options.request.vendor) {
+        complain(formatted("This is a value for {}, which chooses {}'s GPUs.", vendor.variable, vendor.name));
+    }
+    return print(formatted("{}{}{}\n", host.empty() ? "" : host + " ",
+                           options.as_assignment ? formatted("{}=", vendor.variable) : "", join(names, ",")));
 }
 
 Instant end_of_wait(const PickArguments& options) {
@@ -90,20 +96,35 @@ Result<std::vector<Picked>> wait_here(const PickArguments& options, Offer offer,
     });
 }
 
-Result<int> pick_here(PickArguments options) {
-    const Instant deadline = end_of_wait(options);
+Result<int> pick_here(const PickArguments& given) {
+    const Instant deadline = end_of_wait(given);
+    PickArguments options = given;
     // A job may use only the GPUs that it was given.
     options.scope.selection.only_visible = true;
-    const auto sample = look_at_selection(options.scope, {.properties = true, .cuda = true});
-    RETURN_IF_FAILED(sample);
-    if (sample->gpus.empty()) {
-        return none_visible(options.scope.selection, "to pick from");
+    const auto whole = look(options.scope, {.properties = true, .cuda = true});
+    const auto named = whole.and_then([&](const Sample& seen) { return narrowed(given.scope.selection, seen); });
+    RETURN_IF_FAILED(named);
+    const Vendor vendor = given.request.vendor.value_or(main_vendor(*named));
+    options.request.vendor = vendor;
+    if (whole->failure && !given.request.vendor && given.scope.selection.gpus.empty()) {
+        return fail("No GPU was picked, because some are missing.",
+                    formatted("To pick one of the others, add --vendor {}.", about(vendor).id));
+    }
+    if (!has_vendor(*named, vendor)) {
+        return fail(formatted("There is no {} GPU to pick from.", about(vendor).name),
+                    "`gpuscope snapshot` lists the GPUs.");
+    }
+    const Sample sample = narrowed(options.scope.selection, *whole).value();
+    if (!has_vendor(sample, vendor)) {
+        return none_visible(options.scope.selection,
+                            options.scope.selection.variables.text(vendor).empty() ? main_vendor(*whole) : vendor,
+                            "to pick from");
     }
     Offer offer;
-    offer.update(pick_gpus(*sample, options.request), now());
-    const bool waits = !offer.picked() && options.wait && could_ever_pick(*sample, options.request);
+    offer.update(pick_gpus(sample, options.request), now());
+    const bool waits = !offer.picked() && options.wait && could_ever_pick(sample, options.request);
     return (waits ? wait_here(options, offer, deadline) : offer.picked()).and_then([&](const auto& picked) {
-        return print_picked(picked, options);
+        return print_picked(picked, given);
     });
 }
 
@@ -129,6 +150,7 @@ public:
             const Sample selected = narrowed(*selection, sample).value();
             entry.offer.update(pick_gpus(selected, options_.request), time);
             entry.is_hopeless = !could_ever_pick(selected, options_.request);
+            entry.vendor = entry.is_hopeless ? Entry().vendor : main_vendor(selected);
         } else {
             entry.offer.update(fail("It has none of the GPUs given with --gpu.", ""), time);
             entry.is_hopeless = true;
@@ -140,9 +162,14 @@ public:
         const auto cost = [&](std::size_t place) {
             return std::ranges::max(transformed(picked(place), picking_order));
         };
+        // The job is meant for one vendor's GPUs, so a host with another's does not stand in for a busy one.
+        const Vendor vendor = options_.request.vendor.value_or(std::ranges::min(entries_, {}, &Entry::vendor).vendor);
         std::optional<std::size_t> best;
         for (std::size_t i = 0; i < entries_.size(); ++i) {
-            best = entries_[i].offer.is_good(time) && (!best || cost(i) < cost(*best)) ? i : best;
+            best = entries_[i].offer.is_good(time) && picked(i).front().vendor == vendor &&
+                           (!best || cost(i) < cost(*best))
+                       ? i
+                       : best;
         }
         return best;
     }
@@ -165,6 +192,7 @@ private:
         Offer offer;
         Instant answered_at = never;
         bool is_hopeless = false; ///< Its GPUs would not do even if all were free.
+        Vendor vendor = vendors.back().vendor;
     };
 
     const PickArguments& options_;
@@ -210,8 +238,8 @@ Result<int> pick_on_hosts(const PickArguments& options) {
 
 Command pick_command() {
     const auto options = std::make_shared<PickArguments>();
-    options->scope.sampler.wake = true;
-    options->scope.sampler.gpm = false; // A profiler on a busy GPU may be using the counters.
+    options->scope.sampler.wake = Vendor::nvidia; // The others need not be woken to be known to be free.
+    options->scope.sampler.gpm = false;           // A profiler on a busy GPU may be using the counters.
     const auto set_count = [options](const std::string& text) -> Result<void> {
         options->request.count = parse_number<std::size_t>(text).value_or(0);
         if (options->request.count == 0) {
@@ -222,23 +250,39 @@ Command pick_command() {
     const auto parse_wait = [](const std::string& text) {
         return text.empty() ? Duration::max() : parse_duration(text);
     };
+    const auto set_vendor = [options](const std::string& text) -> Result<void> {
+        options->request.vendor = parse_vendor(lower_case(text));
+        if (!options->request.vendor) {
+            return fail(formatted("'{}' is not a vendor.", text), "Give nvidia, amd or intel.");
+        }
+        options->scope.sampler.wake = options->request.vendor == Vendor::nvidia ? Vendor::nvidia : Vendors();
+        return {};
+    };
+    const auto run = [options] {
+        options->request.takes_integrated = !options->scope.selection.gpus.empty();
+        return options->scope.hosts.empty() ? pick_here(*options) : pick_on_hosts(*options);
+    };
     return {
         .name = "pick",
-        .options = {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
-                    parsed_option(
-                        "-m,--memory", "SIZE",
-                        "The free memory that each GPU needs, such as 20GiB. With this option, you may get an idle GPU "
-                        "that another job also uses",
-                        options->request.memory_bytes, parse_bytes),
-                    parsed_option("--wait", "[TIME]",
-                                  "Wait until enough GPUs are free, but no longer than TIME (default: no limit)",
-                                  options->wait, parse_wait),
-                    flag("--index", "Print indices instead of UUIDs. Use them with CUDA_DEVICE_ORDER=PCI_BUS_ID",
-                         options->index),
-                    hosts_option(options->scope),
-                    gpu_option(options->scope),
-                    timeout_option(options->scope)},
-        .run = [options] { return options->scope.hosts.empty() ? pick_here(*options) : pick_on_hosts(*options); },
+        .options =
+            {{"-n,--count", "N", "The number of GPUs (default: 1)", set_count},
+             parsed_option(
+                 "-m,--memory", "SIZE",
+                 "The free memory that each GPU needs, such as 20GiB. With this option, you may get an idle GPU "
+                 "that another job also uses",
+                 options->request.memory_bytes, parse_bytes),
+             parsed_option("--wait", "[TIME]",
+                           "Wait until enough GPUs are free, but no longer than TIME (default: no limit)",
+                           options->wait, parse_wait),
+             flag("--index", "Print indices instead of UUIDs. For NVIDIA, use them with CUDA_DEVICE_ORDER=PCI_BUS_ID",
+                  options->index),
+             flag("--env", "Print the variable's name too, as in ROCR_VISIBLE_DEVICES=1", options->as_assignment),
+             {"--vendor", "NAME",
+              "Pick GPUs of nvidia, amd or intel (default: the first of these that the machine has)", set_vendor},
+             hosts_option(options->scope),
+             gpu_option(options->scope),
+             timeout_option(options->scope)},
+        .run = run,
         .check = [options] { return check_scope(options->scope); }};
 }
 

@@ -50,7 +50,10 @@ Result<int> run_snapshot(const SnapshotOptions& options) {
                                                           .properties = options.counters});
     RETURN_IF_FAILED(sample);
     if (sample->gpus.empty()) {
-        complain("CUDA_VISIBLE_DEVICES leaves no GPU to show. Drop --visible to see them all.");
+        const DeviceVariables& set = options.scope.selection.variables;
+        complain(formatted("{} leaves no GPU to show. Drop --visible to see them all.",
+                           set.cuda ? "CUDA_VISIBLE_DEVICES"
+                                    : set.text(set.level_zero ? Vendor::intel : Vendor::amd) + ", which"));
         if (!options.json) {
             return exit_ok;
         }

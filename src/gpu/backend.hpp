@@ -8,6 +8,8 @@
 #include <string_view>
 
 #include "gpu/protocol.hpp"
+#include "model/host_facts.hpp"
+#include "platform/host_root.hpp"
 
 namespace gpuscope::gpu {
 
@@ -16,7 +18,7 @@ class DeviceReader {
 public:
     virtual ~DeviceReader() = default;
 
-    /// Its UUID, name and PCI address.
+    /// All but its index.
     [[nodiscard]] virtual Device device() const = 0;
     virtual ReadResult read(const ReadPlan& plan) = 0;
     /// `peers` are the GPUs of the same back end that are answering, this one included. Other threads are using them,
@@ -41,13 +43,17 @@ struct Driver {
 
 struct Backend {
     const char* helper_role; ///< the name of its helper process
-    std::string_view vendor; ///< as in "the NVIDIA driver"
+    Vendor vendor;
     std::string_view hang_remedy;
     std::string_view crash_remedy;
+    /// Whether to try it on this machine. This runs in gpuscope's own process, so it must be quick and wake no GPU.
+    bool (*is_present)(const HostRoot&);
     Driver (*load)();
+    /// The GPUs that loading the driver would wake. Without it, the readers themselves leave a sleeping GPU alone.
+    std::vector<PciGpu> (*woken_by_loading)(const HostRoot&) = nullptr;
 };
 
-/// Every back end. The sampler uses the first.
+/// Every back end, in the order in which their GPUs are numbered.
 std::span<const Backend> backends();
 
 /// The main function of the helper process, which is the only one that loads the back end's driver. See protocol.hpp.

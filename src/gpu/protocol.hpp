@@ -29,6 +29,7 @@ struct ReadPlan {
     bool errors = false;
     bool backfill = false; ///< the driver's own history of utilisation
     bool properties = false;
+    bool wake = false;         ///< read a GPU that is asleep
     Duration process_window{}; ///< read utilisation by process over this much time; zero keeps the last values
 
     /// After answering, keep reading utilisation for this long, and give its mean next time. The driver's figure covers
@@ -66,6 +67,8 @@ struct ReadResult {
     int driver_index = 0;
     Instant time;
     std::optional<Failure> problem; ///< the GPU is lost, and only `errors` is valid
+    bool asleep = false;            ///< It was left so, and only the size of its memory is valid.
+    bool shares_host_memory = false;
     GpuReadings readings;
     std::optional<Point> memory_spike;
     std::vector<Process> processes;

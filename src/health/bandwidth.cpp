@@ -183,6 +183,9 @@ std::string summarise(const Bandwidth& bandwidth) {
 } // namespace
 
 std::optional<Notice> why_skipped(const GpuSample& gpu, bool force) {
+    if (gpu.device.vendor != Vendor::nvidia) {
+        return Notice{"unusable", Severity::info, "unusable", "Not measured: only NVIDIA's GPUs can be."};
+    }
     if (const auto why = why_no_compute(gpu); why || gpu.device.uuid.empty()) {
         return Notice{"unusable", Severity::warning, "unusable",
                       formatted("Not measured: it {}.{}", why.value_or("does not report its UUID"), doctor_hint)};

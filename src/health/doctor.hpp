@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/device_variables.hpp"
 #include "model/host_facts.hpp"
 #include "model/sample.hpp"
 
@@ -27,19 +28,21 @@ struct Check {
 struct DoctorFacts {
     const Sample& sample;                 ///< with properties, counters and CUDA's answer, as far as they came
     const std::optional<HostFacts>& host; ///< none if reading them ran out of time
-    std::optional<std::string> cuda_visible_devices;
+    DeviceVariables variables;
 };
 
 /// To append to a remedy.
 inline constexpr const char* doctor_hint = " Run `gpuscope doctor` for details.";
 
-/// "Not seeing a GPU?": from the hardware up to what a CUDA program would see.
+/// "Not seeing a GPU?": from the hardware up to what a program would see.
 std::vector<Check> examine(const DoctorFacts& evidence);
 
 /// The checks of the machine, which need no working driver.
 std::vector<Check> examine_host(const Sample& sample, const std::optional<HostFacts>& host);
 /// The checks of the GPUs that the driver shows.
 std::vector<Check> examine_gpus(const DoctorFacts& evidence);
+/// The checks that only AMD's and Intel's GPUs need.
+std::vector<Check> examine_cards(const DoctorFacts& evidence);
 
 bool any_failed(const std::vector<Check>& checks);
 

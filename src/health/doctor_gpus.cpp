@@ -114,7 +114,7 @@ CheckResult cuda(const DoctorFacts& evidence) {
 }
 
 CheckResult visible_devices(const DoctorFacts& evidence) {
-    const auto& value = evidence.cuda_visible_devices;
+    const auto& value = evidence.variables.cuda;
     const VisibleDevices visible = resolve_visible_devices(value, evidence.sample);
     std::vector<std::string> mapping;
     bool renumbered = false;
@@ -235,7 +235,9 @@ std::string missing_counters(const GpuSample& gpu) {
     });
     std::map<Reason, std::vector<std::string>> by_reason;
     for (const auto& [name, why] : counters) {
-        if (why != Reason::none && why != Reason::not_read) {
+        const bool applies =
+            gpu.device.vendor == Vendor::nvidia || !(name.starts_with("NVLink") || name.starts_with("Xid"));
+        if (why != Reason::none && why != Reason::not_read && applies) {
             by_reason[why].emplace_back(name);
         }
     }
@@ -259,8 +261,16 @@ CheckResult counters(const DoctorFacts& evidence) {
     }
     const auto lacks_gpm = [](const GpuSample& gpu) {
         const Reason reason = gpu.readings["sm_active_percent"].reason();
-        return reason == Reason::unsupported || reason == Reason::no_permission;
+        return gpu.device.vendor == Vendor::nvidia &&
+               (reason == Reason::unsupported || reason == Reason::no_permission);
     };
+    const auto hides_processes = [](const GpuSample& gpu) {
+        return gpu.device.vendor != Vendor::nvidia && gpu.processes_unknown == Reason::no_permission;
+    };
+    if (gpus_where(sample, lacks_gpm).empty() && !gpus_where(sample, hides_processes).empty()) {
+        return {Outcome::note, join(lines, " "),
+                "Only root can see other users' processes on these GPUs, apart from ROCm's."};
+    }
     if (gpus_where(sample, lacks_gpm).empty()) {
         return {Outcome::ok, join(lines, " ")};
     }

@@ -10,7 +10,7 @@ namespace gpuscope {
 namespace {
 
 bool driver_works(const Sample& sample) {
-    return !sample.failure && !sample.gpus.empty();
+    return !sample.failure && has_vendor(sample, Vendor::nvidia);
 }
 
 /// What looks wrong from outside is no fault where the driver shows GPUs all the same.
@@ -61,8 +61,10 @@ CheckResult hardware(const Sample& sample, const HostFacts& host) {
         }
     }
     const std::string found = counted(host.pci_gpus->size(), "NVIDIA GPU", "NVIDIA GPUs") + " on the PCI bus";
-    if (driver_works(sample) && sample.gpus.size() < host.pci_gpus->size()) {
-        return {Outcome::note, formatted("{}, of which the driver shows {}.", found, sample.gpus.size()),
+    const auto shown =
+        std::ranges::count(sample.gpus, Vendor::nvidia, [](const GpuSample& gpu) { return gpu.device.vendor; });
+    if (driver_works(sample) && shown < std::ssize(*host.pci_gpus)) {
+        return {Outcome::note, formatted("{}, of which the driver shows {}.", found, shown),
                 "A job or container sees only the GPUs that it asked for. Otherwise look for NVRM lines in `dmesg`."};
     }
     return {Outcome::ok, found + "."};

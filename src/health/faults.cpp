@@ -32,6 +32,12 @@ constexpr double highest_clock_of_any_card_mhz = 3300;
 
 constexpr const char* reboot_remedy = "End the machine's jobs, and reboot it.";
 
+/// The rules for a stuck clock, a stuck counter and a slow link rest on how NVIDIA's cards behave. Others lower their
+/// clocks and links while they work.
+bool is_nvidia(const GpuSample& gpu) {
+    return gpu.device.vendor == Vendor::nvidia;
+}
+
 bool only_draws(const GpuSample& gpu) {
     return !gpu.processes.empty() && std::ranges::none_of(gpu.processes, &Process::compute);
 }
@@ -48,21 +54,26 @@ bool explains_low_clock(const GpuSample& gpu) {
     return (static_cast<std::uint64_t>(readings["clock_reasons_mask"].value_or(0)) & ~refuted) != 0;
 }
 
-std::string remedy_for_driver_errors() {
-    return formatted("Look for Xid lines in `dmesg`. {}", reset_remedy);
+std::string reset_remedy_for(const GpuSample& gpu) {
+    return is_nvidia(gpu) ? std::string(reset_remedy) : reboot_remedy;
+}
+
+std::string remedy_for_driver_errors(const GpuSample& gpu) {
+    return formatted("Look for {} in `dmesg`. {}", is_nvidia(gpu) ? "Xid lines" : "the driver's errors",
+                     reset_remedy_for(gpu));
 }
 
 std::optional<Notice> unreadable(const GpuSample& gpu, const Sample& sample) {
     if (gpu.status == GpuStatus::lost) {
         return Notice{"lost", Severity::critical, "lost", formatted("Lost: {}.", gpu.problem.cause),
-                      gpu.problem.remedy.empty() ? remedy_for_driver_errors() : gpu.problem.remedy};
+                      gpu.problem.remedy.empty() ? remedy_for_driver_errors(gpu) : gpu.problem.remedy};
     }
     if (gpu.status != GpuStatus::stale || is_unreached(gpu)) {
         return std::nullopt;
     }
     const auto seconds = (sample.time - gpu.silent_since) / 1s;
     return Notice{"stale", Severity::critical, formatted("stale {} s", seconds),
-                  formatted("Stale: the driver has not answered for {} s.", seconds), remedy_for_driver_errors()};
+                  formatted("Stale: the driver has not answered for {} s.", seconds), remedy_for_driver_errors(gpu)};
 }
 
 /// The most serious of the recent ones, and of those the latest.
@@ -90,7 +101,7 @@ std::optional<Notice> memory_errors(const GpuSample& gpu, const Sample& /*sample
     }
     return Notice{"ecc", Severity::critical, "ECC errors",
                   formatted("Uncorrected memory errors since the driver was loaded: {:.0f}.", errors),
-                  std::string(reset_remedy)};
+                  reset_remedy_for(gpu)};
 }
 
 std::optional<Notice> bad_memory(const GpuSample& gpu, const Sample& /*sample*/) {
@@ -142,7 +153,7 @@ std::optional<Notice> failing_sensors(const GpuSample& gpu, const Sample& /*samp
     }
     return Notice{"sensors", Severity::warning, "sensor errors",
                   "The driver returns errors for the GPU's utilisation, temperature or power.",
-                  remedy_for_driver_errors()};
+                  remedy_for_driver_errors(gpu)};
 }
 
 std::optional<Notice> fabric(const GpuSample& gpu, const Sample& /*sample*/) {
@@ -176,7 +187,7 @@ std::optional<Notice> not_ready(const GpuSample& gpu, const Sample& sample) {
             "An administrator can run its attestation and, once that has passed, run `nvidia-smi conf-compute -srs "
             "1`."};
     }
-    if (sample.cuda && sample.cuda->not_ready && gpu.readings["fabric_state"].value_or(0) == 0) {
+    if (is_nvidia(gpu) && sample.cuda && sample.cuda->not_ready && gpu.readings["fabric_state"].value_or(0) == 0) {
         return Notice{"not-ready", Severity::critical, "not ready", sample.cuda->failure.value().cause,
                       sample.cuda->failure.value().remedy};
     }
@@ -274,7 +285,8 @@ bool is_counter_stuck(const std::function<Reading(GpuMetric)>& reading) {
 }
 
 bool has_stuck_utilization(const GpuSample& gpu) {
-    return std::ranges::all_of(gpu.processes, [](const Process& each) { return each.graphics && !each.compute; }) &&
+    return is_nvidia(gpu) &&
+           std::ranges::all_of(gpu.processes, [](const Process& each) { return each.graphics && !each.compute; }) &&
            !gpu.memory_shared_with_host && is_counter_stuck([&](GpuMetric metric) { return gpu.readings[metric]; });
 }
 
@@ -304,7 +316,8 @@ std::string lowered_clocks_text(std::uint64_t reasons) {
 bool may_have_stuck_clock(const GpuSample& gpu) {
     const Reading highest = gpu.properties ? gpu.properties->max_sm_clock_mhz : highest_clock_of_any_card_mhz;
     // A desktop alone can keep a card half busy at its lowest clock.
-    return percent_of(gpu.readings["sm_clock_mhz"], highest).value_or(100) < 100 * stuck_clock_share &&
+    return is_nvidia(gpu) &&
+           percent_of(gpu.readings["sm_clock_mhz"], highest).value_or(100) < 100 * stuck_clock_share &&
            is_loaded(gpu) && !only_draws(gpu) && gpu.readings["clock_reasons_mask"].known() && !explains_low_clock(gpu);
 }
 
@@ -314,7 +327,8 @@ bool has_stuck_clock(const GpuSample& gpu) {
 
 LoadedLink loaded_link(const GpuSample& gpu) {
     const GpuReadings& readings = gpu.readings;
-    if (!is_loaded(gpu) || (only_draws(gpu) && readings["performance_state"].value_or(0) > last_working_state)) {
+    if (!is_nvidia(gpu) || !is_loaded(gpu) ||
+        (only_draws(gpu) && readings["performance_state"].value_or(0) > last_working_state)) {
         return {};
     }
     return {

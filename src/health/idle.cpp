@@ -10,7 +10,7 @@ bool only_holds_memory(const Process& process, const GpuSample& gpu) {
     const bool gpu_rests =
         gpu.readings["utilization_percent"] == 0.0 && gpu.readings["sm_active_percent"].value_or(0) < 1;
     const bool others_work = own == 0.0 && gpu.processes.size() > 1 && !process.mps_client;
-    return !process.graphics && (gpu_rests || others_work) &&
+    return !process.graphics && !gpu.device.integrated && (gpu_rests || others_work) &&
            process.readings["memory_bytes"].value_or(0) >=
                much * gpu.readings["memory_total_bytes"].value_or(most_bytes);
 }

@@ -37,10 +37,16 @@ std::vector<Notice> notices(const GpuSample& gpu, const Sample& sample) {
         }
     }
     if (gpu.memory_shared_with_host) {
-        all.push_back({"shared-memory", Severity::info, "host memory",
-                       "Memory is shared with the host. The used memory shown is the sum over the GPU's processes."});
+        all.push_back(
+            {"shared-memory", Severity::info, "host memory",
+             gpu.device.vendor == Vendor::amd
+                 ? "Memory is shared with the host. It includes what the GPU may borrow from there (GTT)."
+                 : "Memory is shared with the host. The used memory shown is the sum over the GPU's processes."});
     }
-    if (gpu.processes_unknown != Reason::none && gpu.status == GpuStatus::ok && gpu.read_at) {
+    if (gpu.processes_unknown == Reason::no_permission && gpu.device.vendor != Vendor::nvidia) {
+        all.push_back({"no-process-list", Severity::info, "own PIDs only",
+                       "Other users' processes may be missing from the list. Only root can see them all."});
+    } else if (gpu.processes_unknown != Reason::none && gpu.status == GpuStatus::ok && gpu.read_at) {
         all.push_back(
             {"no-process-list", Severity::info, "no PID list",
              formatted("The driver does not list all its processes ({}).", reason_text(gpu.processes_unknown))});

@@ -18,7 +18,22 @@ constexpr double occupied_share = 0.1;
 /// A candidate, or why it is none.
 using Judgement = tl::expected<Picked, std::string>;
 
-std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& sample) {
+/// A sleeping NVIDIA GPU is woken to be judged. The others are known to be free without that.
+bool sleeps_unused(const GpuSample& gpu) {
+    return gpu.status == GpuStatus::asleep && gpu.device.vendor != Vendor::nvidia;
+}
+
+std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& sample, const PickRequest& request) {
+    if (gpu.device.integrated && !request.takes_integrated) {
+        return "is integrated graphics";
+    }
+    if (gpu.device.vendor != Vendor::nvidia && gpu.device.runtime_indices.empty() &&
+        (gpu.read_at || sleeps_unused(gpu))) {
+        return "is not open to this user";
+    }
+    if (sleeps_unused(gpu)) {
+        return std::nullopt;
+    }
     if (auto why = why_no_compute(gpu)) {
         return why;
     }
@@ -35,38 +50,52 @@ std::optional<std::string> why_unusable(const GpuSample& gpu, const Sample& samp
 }
 
 Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, const PickRequest& request) {
-    const Reading used = slice != nullptr ? slice->memory_used_bytes : gpu.readings["memory_used_bytes"];
+    const Reading used = slice != nullptr     ? slice->memory_used_bytes
+                         : sleeps_unused(gpu) ? Reading(0.0)
+                                              : gpu.readings["memory_used_bytes"];
     const Reading total = slice != nullptr ? slice->memory_total_bytes : gpu.readings["memory_total_bytes"];
     const std::string& uuid = slice != nullptr ? slice->uuid : gpu.device.uuid;
-    if (!used.known() || !total.known() || uuid.empty()) {
+    // Intel's driver and a Jetson's tell the used memory only to root, and have no UUIDs.
+    const bool tells_little = gpu.device.vendor == Vendor::intel || gpu.memory_shared_with_host || sleeps_unused(gpu);
+    if (!tells_little && (!used.known() || !total.known() || (uuid.empty() && gpu.device.vendor == Vendor::nvidia))) {
         return tl::unexpected("does not report its memory or UUID");
     }
-    const Reading taken = gpu.memory_shared_with_host ? sample.host["memory_used_bytes"] : used;
-    const double free = (slice != nullptr ? Reading() : gpu.readings["memory_free_bytes"])
-                            .value_or(total.value() - taken.value_or(total.value()));
+    Reading free = slice != nullptr ? Reading() : gpu.readings["memory_free_bytes"];
+    if (gpu.memory_shared_with_host) {
+        const double on_host =
+            sample.host["memory_total_bytes"].value_or(0) - sample.host["memory_used_bytes"].value_or(most_bytes);
+        free = std::clamp(on_host, 0.0, free.value_or(most_bytes));
+    } else if (!free.known() && used.known() && total.known()) {
+        free = total.value() - used.value();
+    }
     const auto users = static_cast<std::size_t>(std::ranges::count_if(gpu.processes, [&](const Process& process) {
         return process.compute && (slice == nullptr || process.slice == slice->index);
     }));
     const bool exclusive = gpu.properties && gpu.properties->compute_mode != ComputeMode::shared &&
                            gpu.properties->compute_mode != ComputeMode::unknown;
-    const bool shared = users > 0 || used.value() > occupied_share * total.value();
+    const bool shared = users > 0 || percent_of(used, total).value_or(0) > 100 * occupied_share;
     // Sharing needs evidence that the others are idle, and a GPU that admits a second process.
     const bool may_share = request.memory_bytes && !exclusive && gpu.readings["utilization_percent"].known();
     if (shared && !may_share) {
         return tl::unexpected(users > 0 ? formatted("has {}", counted(users, "process", "processes"))
                                         : formatted("has {} in use", bytes_text(used.value())));
     }
-    if (free < request.memory_bytes.value_or(0)) {
-        return tl::unexpected(formatted("has only {} free", bytes_text(free)));
+    if (free.value_or(0) < request.memory_bytes.value_or(0)) {
+        return tl::unexpected(free.known() ? formatted("has only {} free", bytes_text(free.value()))
+                                           : "does not report its free memory");
     }
-    return Picked{gpu.device.index, uuid, slice != nullptr, shared, free};
+    const Device& device = gpu.device;
+    const int number = device.runtime_indices.empty() ? device.index : device.runtime_indices.front();
+    // The partitions of an AMD card share its UUID.
+    const std::string id = uuid.empty() || device.runtime_indices.size() > 1 ? std::to_string(number) : uuid;
+    return Picked{device.index, id, number, device.vendor, slice != nullptr, shared, free.value_or(0)};
 }
 
 /// The GPU, or under MIG each of its slices, with its name.
 std::vector<std::pair<std::string, Judgement>> judge_gpu(const GpuSample& gpu, const Sample& sample,
                                                          const PickRequest& request) {
     const std::string name = std::to_string(gpu.device.index);
-    if (const auto why = why_unusable(gpu, sample)) {
+    if (const auto why = why_unusable(gpu, sample, request)) {
         return {{name, tl::unexpected(*why)}};
     }
     if (!gpu.mig) {
@@ -83,7 +112,7 @@ std::vector<std::pair<std::string, Judgement>> judge_gpu(const GpuSample& gpu, c
 } // namespace
 
 std::optional<std::string> why_not_free(const GpuSample& gpu, const Sample& sample) {
-    if (sample.cuda && sample.cuda->refused) {
+    if (gpu.device.vendor == Vendor::nvidia && sample.cuda && sample.cuda->refused) {
         return "cannot start CUDA";
     }
     const auto all = judge_gpu(gpu, sample, {});
@@ -93,7 +122,9 @@ std::optional<std::string> why_not_free(const GpuSample& gpu, const Sample& samp
 
 bool could_ever_pick(const Sample& sample, const PickRequest& request) {
     const auto is_large_enough = [&](const GpuSample& gpu) {
-        return gpu.readings["memory_total_bytes"].value_or(most_bytes) >= request.memory_bytes.value_or(0);
+        return gpu.device.vendor == request.vendor.value_or(main_vendor(sample)) &&
+               (!gpu.device.integrated || request.takes_integrated) &&
+               gpu.readings["memory_total_bytes"].value_or(most_bytes) >= request.memory_bytes.value_or(0);
     };
     return std::cmp_greater_equal(std::ranges::count_if(sample.gpus, is_large_enough), request.count);
 }
@@ -116,9 +147,18 @@ std::optional<std::string> why_no_compute(const GpuSample& gpu) {
     return std::nullopt;
 }
 
-Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request) {
-    if (sample.cuda && sample.cuda->refused) {
+Result<std::vector<Picked>> pick_gpus(const Sample& machine, const PickRequest& request) {
+    const Vendor vendor = request.vendor.value_or(main_vendor(machine));
+    Sample sample = machine;
+    std::erase_if(sample.gpus, [&](const GpuSample& gpu) { return gpu.device.vendor != vendor; });
+    if (vendor == Vendor::nvidia && sample.cuda && sample.cuda->refused) {
         return tl::unexpected(sample.cuda->failure.value());
+    }
+    if (!sample.gpus.empty() && !request.takes_integrated &&
+        std::ranges::all_of(sample.gpus, [](const GpuSample& gpu) { return gpu.device.integrated; })) {
+        const int index = sample.gpus.front().device.index;
+        return fail(formatted("GPU {} is the processor's integrated graphics, which is picked only on request.", index),
+                    formatted("To compute on it, add --gpu {}.", index));
     }
     std::vector<Picked> candidates;
     std::vector<std::string> refusals;

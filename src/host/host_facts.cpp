@@ -1,11 +1,10 @@
 #include "host/host_facts.hpp"
 
-#include <cerrno>
+#include <algorithm>
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include "base/lists.hpp"
 #include "base/text.hpp"
+#include "host/cards.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope {
@@ -27,11 +26,17 @@ std::optional<std::vector<PciGpu>> pci_gpus(const HostRoot& root) {
     if (!addresses) {
         return std::nullopt;
     }
+    constexpr auto ids = std::to_array<std::pair<std::string_view, Vendor>>(
+        {{"0x10de", Vendor::nvidia}, {"0x1002", Vendor::amd}, {"0x8086", Vendor::intel}});
     std::vector<PciGpu> gpus;
     for (const std::string& address : *addresses) {
         const std::string path = root / pci_devices + address;
-        if (read_value(path + "/vendor") == "0x10de" && read_value(path + "/class").starts_with("0x03")) {
+        const auto vendor = look_up(ids, read_value(path + "/vendor"));
+        const std::string kind = vendor ? read_value(path + "/class") : "";
+        // An MI300 is a "processing accelerator", but so is Intel's NPU.
+        if (vendor && (kind.starts_with("0x03") || (kind.starts_with("0x12") && vendor == Vendor::amd))) {
             gpus.push_back(pci_gpu(root, address));
+            gpus.back().vendor = *vendor;
         }
     }
     return gpus;
@@ -81,10 +86,7 @@ std::vector<DeviceNode> device_nodes(const HostRoot& root) {
     for (const std::string& name : list_directory(root / "/dev").value_or(std::vector<std::string>())) {
         const bool is_gpu = name.starts_with("nvidia") && parse_number<unsigned>(std::string_view(name).substr(6));
         if (is_gpu || name == "nvidiactl" || name == "nvidia-uvm" || name == "dxg") {
-            // Asked, not opened: opening a GPU's node wakes and initialises it.
-            const bool usable = faccessat(AT_FDCWD, (root / "/dev/" + name).c_str(), R_OK | W_OK, 0) == 0;
-            const std::string refusal = usable ? "" : error_text(errno);
-            nodes.push_back({.path = "/dev/" + name, .refusal = refusal});
+            nodes.push_back({.path = "/dev/" + name, .refusal = node_refusal(root, "/dev/" + name)});
         }
     }
     return nodes;
@@ -112,14 +114,30 @@ bool driver_pids_may_be_foreign(const HostRoot& root) {
     return root.in_own_pid_namespace() && (exists(root / "/dev/nvidiactl") || exists(root / "/dev/dxg"));
 }
 
+bool expects_nvml(const HostRoot& root) {
+    return exists(root / "/dev/nvidiactl") ||
+           std::ranges::any_of(pci_gpus(root).value_or(std::vector<PciGpu>()), [](const PciGpu& gpu) {
+               return gpu.vendor == Vendor::nvidia && (gpu.driver.empty() || gpu.driver == "nvidia");
+           });
+}
+
 HostFacts read_host_facts(const HostRoot& root) {
-    return {.wsl = contains(lower_case(read_value(root / "/proc/sys/kernel/osrelease")), "microsoft"),
-            .container = container_kind(root),
-            .own_pid_namespace = root.in_own_pid_namespace(),
-            .hidepid = has_hidepid(root),
-            .pci_gpus = pci_gpus(root),
-            .kernel_driver_version = kernel_driver_version(root),
-            .device_nodes = device_nodes(root)};
+    HostFacts facts{.wsl = contains(lower_case(read_value(root / "/proc/sys/kernel/osrelease")), "microsoft"),
+                    .container = container_kind(root),
+                    .own_pid_namespace = root.in_own_pid_namespace(),
+                    .hidepid = has_hidepid(root),
+                    .pci_gpus = pci_gpus(root),
+                    .kernel_driver_version = kernel_driver_version(root),
+                    .device_nodes = device_nodes(root)};
+    if (facts.pci_gpus) {
+        const auto is_other = [](const PciGpu& gpu) { return gpu.vendor != Vendor::nvidia; };
+        std::ranges::copy_if(*facts.pci_gpus, std::back_inserter(facts.other_pci_gpus), is_other);
+        std::erase_if(*facts.pci_gpus, is_other);
+    }
+    if (exists(root / "/dev/kfd")) {
+        facts.kfd = {"/dev/kfd", node_refusal(root, "/dev/kfd")};
+    }
+    return facts;
 }
 
 } // namespace gpuscope

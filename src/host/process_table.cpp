@@ -34,7 +34,8 @@ void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration
     std::map<int, IdentityReader*> visible;
     for (const GpuSample& gpu : gpus) {
         for (const Process& process : gpu.processes) {
-            Entry& entry = refreshed(process.pid, time, deadline);
+            Entry& entry =
+                refreshed(process.pid, pids_may_be_foreign_ && gpu.device.vendor == Vendor::nvidia, time, deadline);
             ask_for_map(entry, gpu, time);
             if (entry.identity.get()) {
                 visible[process.pid] = &entry.identity;
@@ -66,7 +67,7 @@ void ProcessTable::describe(std::vector<GpuSample>& gpus, Instant time, Duration
     std::erase_if(entries_, [&](const auto& entry) { return !std::ranges::binary_search(listed, entry.first); });
 }
 
-ProcessTable::Entry& ProcessTable::refreshed(int pid, Instant time, Instant deadline) {
+ProcessTable::Entry& ProcessTable::refreshed(int pid, bool may_be_foreign, Instant time, Instant deadline) {
     const auto [found, is_new] = entries_.try_emplace(pid, root_, pid);
     Entry& entry = found->second;
     if (!is_new && !entry.identity.get() && time < entry.retry_at) {
@@ -80,7 +81,7 @@ ProcessTable::Entry& ProcessTable::refreshed(int pid, Instant time, Instant dead
         }
         // In a container the driver may give the host's PID, which here is somebody else's or
         // nobody's. Only a process that has a GPU open can be the one meant.
-        if (!stat || (!entry.identity.get() && pids_may_be_foreign_ && open_device_nodes(root_, pid).empty())) {
+        if (!stat || (!entry.identity.get() && may_be_foreign && open_device_nodes(root_, pid).empty())) {
             entry.retry_at = time + retry_period;
             return entry;
         }

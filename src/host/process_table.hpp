@@ -51,7 +51,7 @@ private:
         CounterRate bytes_written;
     };
 
-    Entry& refreshed(int pid, Instant time, Instant deadline);
+    Entry& refreshed(int pid, bool may_be_foreign, Instant time, Instant deadline);
     static void measure(Entry& entry, const ProcStat& stat, Instant time);
     void ask_for_map(Entry& entry, const GpuSample& gpu, Instant time) const;
 

@@ -18,10 +18,11 @@ struct ClockReason {
 inline constexpr std::uint64_t idle_bit = 0x01;
 inline constexpr std::uint64_t power_cap_bit = 0x04;
 inline constexpr std::uint64_t software_thermal_bit = 0x20;
+inline constexpr std::uint64_t hardware_thermal_bit = 0x40;
 
 /// The most serious first.
 inline constexpr auto known_clock_reasons = std::to_array<ClockReason>({
-    {0x40, "hardware_thermal", "overheating", true},
+    {hardware_thermal_bit, "hardware_thermal", "overheating", true},
     {0x80, "power_brake", "power brake", true},
     {0x08, "hardware_slowdown", "HW slowdown", true},
     {software_thermal_bit, "software_thermal", "heat", true},

@@ -38,8 +38,9 @@ struct Device {
     /// A processor's built-in graphics, which is there to draw the screen. A Jetson or an MI300A is built to compute,
     /// and does not count.
     bool integrated = false;
-    /// Its number in an AMD or Intel GPU's `VendorInfo::variable`. None if that runtime cannot use it.
-    std::optional<int> runtime_index;
+    /// An AMD or Intel GPU's numbers in its `VendorInfo::variable`: one for each partition, or none if this user may
+    /// not compute on it.
+    std::vector<int> runtime_indices;
 
     [[nodiscard]] int index_on_host() const { return host_index.value_or(index); }
     /// For tables and lists: "0", or with a host "node2:0".

@@ -52,8 +52,10 @@ inline Name native_name(ProcessMetric metric) {
 /// Every native series has `host`, and those of a GPU also `gpu` and `uuid`. A label that is unknown is left out.
 namespace label {
 inline constexpr std::string_view host = "host";
-inline constexpr std::string_view gpu = "gpu"; ///< NVML's index on that host
+inline constexpr std::string_view gpu = "gpu"; ///< its index on that host
 inline constexpr std::string_view uuid = "uuid";
+inline constexpr std::string_view integrated = "integrated"; ///< "true" on every series of such a GPU
+inline constexpr std::string_view vendor = "vendor";
 inline constexpr std::string_view model = "model";
 inline constexpr std::string_view pci_address = "pci_address";
 inline constexpr std::string_view driver_version = "driver_version";

@@ -4,14 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "base/failure.hpp"
+#include "model/vendor.hpp"
+
 namespace gpuscope {
 
-/// An NVIDIA display or compute device on the PCI bus, as sysfs shows it without waking it.
+/// A display or compute device on the PCI bus, as sysfs shows it without waking it.
 struct PciGpu {
     std::string address;
     std::string driver; ///< empty when none is bound
     bool can_sleep = false;
     bool asleep = false;
+    Vendor vendor = Vendor::nvidia;
 };
 
 struct DeviceNode {
@@ -25,9 +29,14 @@ struct HostFacts {
     std::string container; ///< its kind; empty outside one
     bool own_pid_namespace = false;
     bool hidepid = false;
-    std::optional<std::vector<PciGpu>> pci_gpus; ///< unknown where sysfs shows no PCI bus
+    std::optional<std::vector<PciGpu>> pci_gpus; ///< NVIDIA's; unknown where sysfs shows no PCI bus
     std::string kernel_driver_version;           ///< empty when the module is not loaded
-    std::vector<DeviceNode> device_nodes;
+    std::vector<DeviceNode> device_nodes;        ///< NVIDIA's
+    std::vector<PciGpu> other_pci_gpus;          ///< AMD's and Intel's
+    std::optional<DeviceNode> kfd;               ///< ROCm's node, if it exists
 };
+
+/// Why an AMD or Intel GPU on the bus cannot be read, if there is such a one.
+std::optional<Failure> undriven_gpu(const HostFacts& host);
 
 } // namespace gpuscope

@@ -1,6 +1,12 @@
 #include "model/recording.hpp"
 
+#include "base/lists.hpp"
+
 namespace gpuscope {
+
+DeviceVariables RecordingInfo::device_variables() const {
+    return DeviceVariables::read([&](const char* name) { return find_value(environment, name); });
+}
 
 std::string_view subject_id(Subject subject) {
     constexpr auto ids = std::to_array<std::string_view>({"command", "process", "machine", "log", "profile"});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/failure.hpp"
+#include "model/device_variables.hpp"
 #include "model/sample.hpp"
 #include "model/step.hpp"
 
@@ -64,6 +65,7 @@ struct RecordingInfo {
 
     [[nodiscard]] bool has_job() const { return subject != Subject::machine && subject != Subject::log; }
     /// It was made from another program's file.
+    [[nodiscard]] DeviceVariables device_variables() const;
     [[nodiscard]] bool is_imported() const { return subject == Subject::log || subject == Subject::profile; }
     /// Whether it was made for a job that such a process is not known to be part of.
     [[nodiscard]] bool is_outsider(Owner owner) const { return pid && owner != Owner::job; }

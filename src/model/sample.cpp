@@ -19,14 +19,27 @@ Reading process_memory_bytes(const GpuSample& gpu) {
     return sum;
 }
 
+bool has_vendor(const Sample& sample, Vendor vendor) {
+    return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) { return gpu.device.vendor == vendor; });
+}
+
+Vendor main_vendor(const Sample& sample) {
+    const auto first = std::ranges::min_element(
+        sample.gpus, {}, [](const GpuSample& gpu) { return std::pair(gpu.device.integrated, gpu.device.vendor); });
+    return first == sample.gpus.end() ? Vendor::nvidia : first->device.vendor;
+}
+
 const GpuSample* find_gpu(const Sample& sample, int index) {
     const auto gpu = std::ranges::find(sample.gpus, index, [](const GpuSample& each) { return each.device.index; });
     return gpu == sample.gpus.end() ? nullptr : &*gpu;
 }
 
 const CudaDevice* find_cuda_device(const Sample& sample, const Device& device) {
-    if (!sample.cuda) {
+    if (!sample.cuda || device.vendor != Vendor::nvidia) {
         return nullptr;
+    }
+    if (device.uuid.empty() && device.pci_address.empty() && sample.cuda->devices.size() == 1) {
+        return &sample.cuda->devices.front(); // a Jetson's
     }
     const auto found = std::ranges::find(sample.cuda->devices, device.uuid, &CudaDevice::uuid);
     return found == sample.cuda->devices.end() ? nullptr : &*found;

@@ -100,6 +100,10 @@ inline bool is_unreached(const GpuSample& gpu) {
 
 /// The memory of all listed processes; unknown if the list or any figure in it is.
 Reading process_memory_bytes(const GpuSample& gpu);
+bool has_vendor(const Sample& sample, Vendor vendor);
+/// Whose GPUs the machine's jobs are most likely meant for: the first in `vendors` that has one which is not
+/// integrated.
+Vendor main_vendor(const Sample& sample);
 const GpuSample* find_gpu(const Sample& sample, int index);
 const CudaDevice* find_cuda_device(const Sample& sample, const Device& device);
 

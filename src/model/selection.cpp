@@ -78,8 +78,8 @@ Result<VisibleDevices> selected_devices(const Selection& selection, const Sample
         RETURN_IF_FAILED(device);
         named.devices.push_back(*device);
     }
-    if (selection.only_visible && selection.cuda_visible_devices) {
-        VisibleDevices visible = resolve_visible_devices(selection.cuda_visible_devices, sample);
+    if (selection.only_visible && selection.variables != DeviceVariables()) {
+        VisibleDevices visible = unhidden_devices(selection.variables, sample);
         std::erase_if(visible.devices,
                       [&](DeviceRef each) { return !selection.gpus.empty() && !named.includes(each); });
         return visible;

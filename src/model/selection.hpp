@@ -4,18 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "model/sample.hpp"
-#include "model/visible_devices.hpp"
+#include "model/device_variables.hpp"
 
 namespace gpuscope {
 
 /// The GPUs and processes that the user asked to see. An empty list excludes nothing.
 struct Selection {
-    std::vector<std::string> gpus; ///< NVML indices, UUIDs or the starts of UUIDs
+    std::vector<std::string> gpus; ///< indices, UUIDs or the starts of UUIDs
     bool only_visible = false;
-    std::optional<std::string> cuda_visible_devices; ///< our own environment's
-    std::vector<std::string> users;                  ///< as typed: login names, JupyterHub names or uids
-    std::vector<unsigned> uids;                      ///< this machine's numbers for `users`; wrong on any other
+    DeviceVariables variables;      ///< our own environment's
+    std::vector<std::string> users; ///< as typed: login names, JupyterHub names or uids
+    std::vector<unsigned> uids;     ///< this machine's numbers for `users`; wrong on any other
     std::vector<int> pids;
     std::vector<std::string> namespaces;
     std::vector<std::string> pods;
@@ -25,7 +24,7 @@ struct Selection {
     /// The first option that leaves out processes, such as "--user"; empty if there is none.
     [[nodiscard]] std::string_view process_option() const;
     [[nodiscard]] bool filters_processes() const { return !process_option().empty(); }
-    [[nodiscard]] bool needs_cuda() const { return only_visible && needs_cuda_order(cuda_visible_devices); }
+    [[nodiscard]] bool needs_cuda() const { return only_visible && needs_cuda_order(variables.cuda); }
 };
 
 /// "0" is a GPU, and "0:2" a MIG slice of it.

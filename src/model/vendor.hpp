@@ -28,6 +28,22 @@ constexpr const VendorInfo& about(Vendor vendor) {
     return vendors.at(static_cast<std::size_t>(vendor));
 }
 
+class Vendors {
+public:
+    constexpr Vendors() = default;
+    constexpr Vendors(Vendor one) : bits_(1U << static_cast<unsigned>(one)) {}
+    static constexpr Vendors all() { return Vendors(~0U); }
+    /// From ids with commas between them. Empty text means all.
+    static Vendors parse(std::string_view ids);
+
+    [[nodiscard]] constexpr bool has(Vendor one) const { return (bits_ & Vendors(one).bits_) != 0; }
+
+private:
+    constexpr explicit Vendors(unsigned bits) : bits_(bits) {}
+
+    unsigned bits_ = 0;
+};
+
 std::optional<Vendor> parse_vendor(std::string_view id);
 /// For a log or a profile, which gives only the GPU's name.
 Vendor vendor_by_name(std::string_view gpu_name);

@@ -18,7 +18,9 @@ std::vector<DeviceRef> in_cuda_order(const Sample& sample) {
     }
     if (order.empty()) {
         for (const GpuSample& gpu : sample.gpus) {
-            order.push_back({.gpu_index = gpu.device.index});
+            if (gpu.device.vendor == Vendor::nvidia) {
+                order.push_back({.gpu_index = gpu.device.index});
+            }
         }
     }
     return order;
@@ -85,7 +87,7 @@ VisibleDevices resolve_visible_devices(const std::optional<std::string>& value, 
         } else if (!by_number && (entry.starts_with("GPU-") || entry.starts_with("MIG-"))) {
             device = find_by_uuid(entry, sample);
         }
-        if (!device) {
+        if (!device || find_gpu(sample, device->gpu_index)->device.vendor != Vendor::nvidia) {
             visible.bad_entry = entry;
             break;
         }

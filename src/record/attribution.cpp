@@ -12,18 +12,29 @@ namespace {
 /// Listing every descriptor of every process is dear.
 constexpr Duration nodes_period = 2s;
 
+bool is_nvidia(const GpuSample& gpu) {
+    return gpu.device.vendor == Vendor::nvidia;
+}
+
+/// A job that opens a window is drawn by the GPU that has the screen, which is no part of its work.
+bool is_use_by_job(const Process& process, const GpuSample& gpu, Vendor main) {
+    return process.owner != Owner::stranger &&
+           (process.compute || (gpu.device.vendor == main && !gpu.device.integrated));
+}
+
 } // namespace
 
 Attribution::Attribution(HostRoot root, const std::map<std::string, std::string>& environment)
     : root_(std::move(root)), own_pid_namespace_(root_.in_own_pid_namespace()),
-      visible_(find_value(environment, "CUDA_VISIBLE_DEVICES")),
+      variables_(DeviceVariables::read([&](const char* name) { return find_value(environment, name); })),
       bus_order_(find_value(environment, "CUDA_DEVICE_ORDER") == "PCI_BUS_ID") {}
 
 bool Attribution::needs_cuda(const Sample& sample) const {
     // CUDA puts the fastest first, and equal GPUs in the order of the bus.
-    return !named_ && !bus_order_ && !sample.cuda && needs_cuda_order(visible_) &&
+    return !named_ && !bus_order_ && !sample.cuda && needs_cuda_order(variables_.cuda) &&
            std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
-               return gpu.read_at && sample.gpus.front().read_at && gpu.device.name != sample.gpus.front().device.name;
+               return gpu.device.vendor == Vendor::nvidia && gpu.read_at && sample.gpus.front().read_at &&
+                      gpu.device.name != sample.gpus.front().device.name;
            });
 }
 
@@ -46,7 +57,7 @@ void Attribution::find_owners(GpuSample& gpu, const JobTree& tree, bool reachabl
     for (Process& process : gpu.processes) {
         if (process.identity) {
             process.owner = tree.includes(*process.identity) ? Owner::job : Owner::stranger;
-            driver_knows_our_pids_ = driver_knows_our_pids_ || process.owner == Owner::job;
+            driver_knows_our_pids_ = driver_knows_our_pids_ || (process.owner == Owner::job && is_nvidia(gpu));
         } else if (const auto known = before.find(process.pid); known != before.end()) {
             process.owner = known->second; // Also for one that has just ended.
         } else {
@@ -72,22 +83,29 @@ void Attribution::find_owners(GpuSample& gpu, const JobTree& tree, bool reachabl
 }
 
 void Attribution::apply(Sample& sample, const JobTree& tree) {
-    const VisibleDevices visible = resolve_visible_devices(visible_, sample);
+    const VisibleDevices given = given_devices(variables_, sample);
     for (GpuSample& gpu : sample.gpus) {
         const int index = gpu.device.index;
-        const bool reachable = !visible_ || visible.includes({index});
+        // Only NVML can hide the job's processes, or give them other PIDs.
+        const bool reachable = is_nvidia(gpu) && (!variables_.cuda || given.includes({index}));
         if (gpu.status == GpuStatus::ok && gpu.read_at) {
             find_owners(gpu, tree, reachable, sample.time);
             // Some drivers list no process at all in a container, or under WSL.
             const bool blind = !driver_knows_our_pids_ && reachable && !used_.contains(index) &&
                                (gpu.processes_unknown != Reason::none || has_unattributed_memory(gpu));
-            if (std::ranges::any_of(gpu.processes, [](const Process& each) { return each.owner != Owner::stranger; }) ||
+            if (std::ranges::any_of(
+                    gpu.processes,
+                    [&](const Process& each) { return is_use_by_job(each, gpu, main_vendor(sample)); }) ||
                 (blind && holders(gpu, tree, sample.time) > 0)) {
                 used_.insert(index);
             }
         }
-        gpu.given_to_job = named_ ? named_->includes({index}) : visible_ && reachable;
+        gpu.given_to_job = named_ ? named_->includes({index}) : given.includes({index});
         gpu.used_by_job = named_ ? gpu.given_to_job : used_.contains(index);
+    }
+    if (std::ranges::any_of(sample.gpus, [](const GpuSample& gpu) { return !gpu.device.integrated; }) ||
+        sample.failure) {
+        std::erase_if(sample.gpus, [](const GpuSample& gpu) { return gpu.device.integrated && !gpu.used_by_job; });
     }
 }
 

@@ -11,7 +11,7 @@ namespace gpuscope::record {
 /// Decides which GPUs a job uses, and which of the processes on them belong to it.
 class Attribution {
 public:
-    /// `environment` has the job's CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.
+    /// `environment` has the variables that choose the job's GPUs.
     Attribution(HostRoot root, const std::map<std::string, std::string>& environment);
 
     /// The GPUs that the user named. They override what is detected.
@@ -20,7 +20,8 @@ public:
     void note_use(int gpu_index) { used_.insert(gpu_index); }
     /// Whether only the CUDA driver can tell what the variable's numbers mean.
     [[nodiscard]] bool needs_cuda(const Sample& sample) const;
-    /// Sets each GPU's `given_to_job` and `used_by_job`, and each process's `owner`.
+    /// Sets each GPU's `given_to_job` and `used_by_job`, and each process's `owner`. It removes an integrated GPU that
+    /// the job has no use for, unless the machine has no other.
     void apply(Sample& sample, const JobTree& tree);
 
 private:
@@ -30,7 +31,7 @@ private:
 
     HostRoot root_;
     bool own_pid_namespace_;
-    std::optional<std::string> visible_;
+    DeviceVariables variables_;
     bool bus_order_;
     std::optional<VisibleDevices> named_;
     bool driver_knows_our_pids_ = false;

@@ -35,7 +35,7 @@ void each_field(Is<GpuSample> auto& gpu, const auto& visit) {
     visit("pci_address", gpu.device.pci_address);
     visit("vendor", gpu.device.vendor);
     visit("integrated", gpu.device.integrated);
-    visit("runtime_index", gpu.device.runtime_index);
+    visit("runtime_indices", gpu.device.runtime_indices);
     visit("status", gpu.status);
     visit("problem", gpu.problem);
     visit("silent_since", gpu.silent_since);

@@ -25,13 +25,15 @@ bool can_wait(const GpuSample& gpu, Instant tick, const Demand& demand) {
 
 } // namespace
 
-DriverLink::DriverLink(const gpu::Backend& backend, SamplerOptions options)
+DriverLink::DriverLink(const gpu::Backend& backend, SamplerOptions options, std::shared_ptr<int> next_index)
     : backend_(backend), options_(std::move(options)),
-      pci_gpus_(options_.wake ? std::vector<PciGpu>() : driven_gpus(options_.root)) {}
+      pci_gpus_(backend.woken_by_loading != nullptr ? backend.woken_by_loading(options_.root) : std::vector<PciGpu>()),
+      gpus_(backend.vendor, std::move(next_index)) {}
 
 bool DriverLink::sleeps(const std::string& pci_address) const {
     const auto gpu = std::ranges::find(pci_gpus_, pci_address, &PciGpu::address);
-    return gpu != pci_gpus_.end() && gpu->can_sleep && is_asleep(options_.root, pci_address);
+    return !options_.wake.has(backend_.vendor) && gpu != pci_gpus_.end() && gpu->can_sleep &&
+           is_asleep(options_.root, pci_address);
 }
 
 void DriverLink::want_properties() {
@@ -118,6 +120,7 @@ void DriverLink::send_requests(Instant time) {
             tracker.mark_asleep(time);
         } else {
             slot->plan = tracker.plan(tick_, demand_);
+            slot->plan.wake = options_.wake.has(backend_.vendor);
             // If the helper has died, the end of its channel will say so.
             if (helper_ && helper_->channel().send(encode(gpu::ReadRequest{slot->driver_index, slot->plan}))) {
                 slot->asked_at = time;
@@ -169,7 +172,7 @@ bool DriverLink::advance(const PollSet& poll, Instant time, Reading host_memory_
     }
     if (!has_hello_) {
         start_overdue_ = true;
-        failure_ = {formatted("The {} driver has not answered for {:g} s.", backend_.vendor,
+        failure_ = {formatted("The {} driver has not answered for {:g} s.", about(backend_.vendor).name,
                               to_seconds(options_.start_timeout)),
                     std::string(backend_.hang_remedy)};
     }
@@ -185,9 +188,9 @@ void DriverLink::receive(Instant time, Reading host_memory_bytes) {
     const auto bytes = helper_ ? helper_->channel().receive() : std::nullopt;
     auto message = bytes ? decode<gpu::HelperMessage>(*bytes) : std::nullopt;
     if (!message) {
-        lose_helper(time,
-                    {formatted("The helper process that reads the {} driver crashed or was killed.", backend_.vendor),
-                     std::string(backend_.crash_remedy)});
+        lose_helper(time, {formatted("The helper process that reads the {} driver crashed or was killed.",
+                                     about(backend_.vendor).name),
+                           std::string(backend_.crash_remedy)});
     } else if (auto* hello = std::get_if<gpu::Hello>(&*message)) {
         accept_hello(std::move(*hello), time);
     } else if (const auto* identified = std::get_if<gpu::Identified>(&*message)) {
@@ -233,18 +236,14 @@ Duration DriverLink::helper_cpu_time() const {
     return helper_ ? cpu_time(helper_->pid()) : Duration();
 }
 
-void DriverLink::publish(Sample& sample) {
-    sample.driver = driver_;
-    sample.failure = failure_;
-    sample.gpus.clear();
+void DriverLink::add_to(Sample& sample) {
+    sample.driver = driver_.library_path.empty() ? sample.driver : driver_;
+    sample.failure = sample.failure ? sample.failure : failure_;
     for (TrackedGpu& tracked : gpus_.all()) {
         sample.gpus.push_back(tracked.tracker.publish());
         for (const Event& event : tracked.tracker.take_events()) {
             sample.events.insert(std::ranges::upper_bound(sample.events, event.time, {}, &Event::time), event);
         }
-    }
-    if (sample.events.size() > most_sample_events) {
-        sample.events.erase(sample.events.begin(), sample.events.end() - most_sample_events);
     }
 }
 

@@ -18,7 +18,7 @@ namespace gpuscope {
 /// No call here ever waits for the driver.
 class DriverLink {
 public:
-    DriverLink(const gpu::Backend& backend, SamplerOptions options);
+    DriverLink(const gpu::Backend& backend, SamplerOptions options, std::shared_ptr<int> next_index);
 
     /// Asks every GPU that is awake and has answered its last request.
     void ask(Instant tick, const Demand& demand);
@@ -31,8 +31,14 @@ public:
     [[nodiscard]] bool waiting() const { return next_deadline() != never; }
 
     [[nodiscard]] Duration helper_cpu_time() const;
-    /// Writes the driver, the GPUs and the new events into `sample`.
-    void publish(Sample& sample);
+    /// Adds its GPUs and its new events to `sample`, with its driver's version and, if it is the first, its failure.
+    void add_to(Sample& sample);
+
+    /// Whether it knows how many GPUs it has, or has failed to find out.
+    [[nodiscard]] bool has_counted() const { return failure_ || !gpus_.all().empty(); }
+    [[nodiscard]] bool has_failed_from_the_start() const { return failure_ && gpus_.all().empty() && !helper_; }
+    /// If it has failed, this keeps indices free for the GPUs that it may find later.
+    void reserve_indices() { gpus_.reserve(failure_ ? pci_gpus_.size() : 0); }
 
 private:
     [[nodiscard]] bool sleeps(const std::string& pci_address) const;

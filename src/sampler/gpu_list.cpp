@@ -4,9 +4,16 @@
 
 namespace gpuscope {
 
+void GpuList::reserve(std::size_t count) {
+    while (indices_.size() < count) {
+        indices_.push_back((*next_index_)++);
+    }
+}
+
 TrackedGpu& GpuList::add(std::string pci_address) {
+    reserve(gpus_.size() + 1);
     return gpus_.emplace_back(
-        GpuTracker({.index = static_cast<int>(gpus_.size()), .pci_address = std::move(pci_address)}));
+        GpuTracker({.index = indices_[gpus_.size()], .pci_address = std::move(pci_address), .vendor = vendor_}));
 }
 
 void GpuList::assign_slots(int count) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -24,9 +25,15 @@ struct TrackedGpu {
 /// UUIDs, and keep their places in this list.
 class GpuList {
 public:
+    /// The lists of all back ends take their GPUs' indices from `next_index`.
+    explicit GpuList(Vendor vendor = Vendor::nvidia, std::shared_ptr<int> next_index = std::make_shared<int>(0))
+        : vendor_(vendor), next_index_(std::move(next_index)) {}
+
     [[nodiscard]] std::vector<TrackedGpu>& all() { return gpus_; }
     [[nodiscard]] const std::vector<TrackedGpu>& all() const { return gpus_; }
 
+    /// Takes the indices of its first `count` GPUs now.
+    void reserve(std::size_t count);
     TrackedGpu& add(std::string pci_address);
     /// Gives the first `count` GPUs the slots in order. `identify` corrects that guess.
     void assign_slots(int count);
@@ -35,6 +42,9 @@ public:
     TrackedGpu* at_slot(int driver_index);
 
 private:
+    Vendor vendor_;
+    std::shared_ptr<int> next_index_;
+    std::vector<int> indices_;
     std::vector<TrackedGpu> gpus_;
 };
 

@@ -51,6 +51,12 @@ void GpuTracker::accept(gpu::ReadResult result, const gpu::ReadPlan& wanted, Rea
         mark_lost(result.time, std::move(*result.problem));
         return;
     }
+    if (result.asleep) {
+        mark_asleep(result.time);
+        gpu_.readings["memory_total_bytes"] =
+            result.readings["memory_total_bytes"].known() ? result.readings["memory_total_bytes"] : Reason::asleep;
+        return;
+    }
     change_status(GpuStatus::ok, result.time);
     gpu_.read_at = result.time;
     gpu_.readings = result.readings;
@@ -67,7 +73,7 @@ void GpuTracker::accept(gpu::ReadResult result, const gpu::ReadPlan& wanted, Rea
     }
     properties_wanted_ =
         properties_wanted_ || (gpu_.properties && !result.errors.empty()); // A repair may now be pending.
-    derive_memory(host_memory_bytes);
+    derive_memory(result.shares_host_memory, host_memory_bytes);
     energy_.add(result.time, gpu_.readings["power_watts"],
                 wanted.energy && !gpu_.device.counts_module_energy() ? gpu_.readings["energy_counter_joules"]
                                                                      : Reason::not_read);
@@ -75,16 +81,19 @@ void GpuTracker::accept(gpu::ReadResult result, const gpu::ReadPlan& wanted, Rea
     gpu_.energy_estimated = energy_.estimated();
 }
 
-void GpuTracker::derive_memory(Reading host_memory_bytes) {
+void GpuTracker::derive_memory(bool is_shared, Reading host_memory_bytes) {
     GpuReadings& readings = gpu_.readings;
     const Reading process_bytes = process_memory_bytes(gpu_);
-    readings["memory_unattributed_bytes"] = lasting_gap(readings["memory_used_bytes"], process_bytes);
+    // Other drivers' figures do not add up: they count a shared buffer for each process, and their own for none.
+    const bool adds_up = gpu_.device.vendor == Vendor::nvidia && !is_shared;
+    readings["memory_unattributed_bytes"] =
+        adds_up ? lasting_gap(readings["memory_used_bytes"], process_bytes) : Reason::unsupported;
     readings["slice_memory_used_bytes"] = sum_of(gpu_.slices, &Slice::memory_used_bytes);
     readings["slice_memory_total_bytes"] = sum_of(gpu_.slices, &Slice::memory_total_bytes);
     // A GPU with no memory of its own, such as the GB10, still knows what its processes took of the host's.
-    gpu_.memory_shared_with_host =
-        readings["memory_used_bytes"].reason() == Reason::unsupported && process_bytes.known();
-    if (gpu_.memory_shared_with_host) {
+    const bool has_no_figure = readings["memory_used_bytes"].reason() == Reason::unsupported;
+    gpu_.memory_shared_with_host = is_shared || (adds_up && has_no_figure && process_bytes.known());
+    if (gpu_.memory_shared_with_host && has_no_figure) {
         readings["memory_used_bytes"] = process_bytes;
         readings["memory_total_bytes"] = host_memory_bytes;
     }

@@ -35,7 +35,7 @@ public:
 
 private:
     void change_status(GpuStatus status, Instant time, bool is_fault = true);
-    void derive_memory(Reading host_memory_bytes);
+    void derive_memory(bool is_shared, Reading host_memory_bytes);
     Reading lasting_gap(Reading used_bytes, Reading process_bytes);
 
     GpuSample gpu_;

@@ -24,20 +24,24 @@ constexpr Duration properties_period = 5min;
 /// Describing a GPU asks for its way to each other one, which would hang with one that hangs, or wake one that sleeps.
 bool may_describe(const Sample& sample) {
     return std::ranges::none_of(sample.gpus, [](const GpuSample& gpu) {
-        return gpu.status == GpuStatus::stale || gpu.status == GpuStatus::asleep;
+        return gpu.device.vendor == Vendor::nvidia &&
+               (gpu.status == GpuStatus::stale || gpu.status == GpuStatus::asleep);
     });
 }
 
 } // namespace
 
 bool is_described(const Sample& sample) {
-    const auto described = [](const GpuSample& gpu) { return gpu.properties != nullptr; };
-    return sample.failure || (sample.cuda && std::ranges::all_of(sample.gpus, described));
+    const auto described = [&](const GpuSample& gpu) {
+        return gpu.device.vendor == Vendor::nvidia ? gpu.properties && sample.cuda
+                                                   : gpu.properties || gpu.status != GpuStatus::ok;
+    };
+    return sample.failure || (!sample.gpus.empty() && std::ranges::all_of(sample.gpus, described));
 }
 
 Sampler::Sampler(const SamplerOptions& options, Demand demand, MapReaders maps)
-    : options_(options), demand_(std::move(demand)), schedule_(now(), options.interval),
-      driver_(gpu::backends().front(), options), machine_(options.root),
+    : options_(options), demand_(std::move(demand)), schedule_(now(), options.interval), driver_(options),
+      machine_(options.root),
       processes_(options.root, {.maps = demand_.extras, .children = demand_.continuous && !demand_.follows_job},
                  std::move(maps)) {
     demand_.interval = options.interval;
@@ -130,7 +134,8 @@ void Sampler::publish(Instant time) {
         hurry(); // Rates and properties come with the second reading.
     }
     // cuInit opens every GPU: it would wake one that sleeps, and hang on one that hangs.
-    if (cuda_wanted_ && has_readings_ && may_describe(sample_)) {
+    const auto is_read_nvidia = [](const GpuSample& gpu) { return gpu.device.vendor == Vendor::nvidia && gpu.read_at; };
+    if (cuda_wanted_ && std::ranges::any_of(sample_.gpus, is_read_nvidia) && may_describe(sample_)) {
         cuda_.start(time, options_.start_timeout);
     }
     if (described_at_ && time - *described_at_ >= properties_period && may_describe(sample_)) {

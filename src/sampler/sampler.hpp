@@ -7,7 +7,7 @@
 #include "model/sample.hpp"
 #include "platform/poll_set.hpp"
 #include "sampler/cuda_probe.hpp"
-#include "sampler/driver_link.hpp"
+#include "sampler/drivers.hpp"
 #include "sampler/options.hpp"
 #include "sampler/schedule.hpp"
 
@@ -51,7 +51,7 @@ public:
     [[nodiscard]] std::int64_t ticks() const { return ticks_; }
     /// Those that were skipped, or came more than half an interval late.
     [[nodiscard]] std::int64_t late_ticks() const { return late_ticks_; }
-    /// Of the helper that runs now.
+    /// Of the helpers that run now.
     [[nodiscard]] Duration helper_cpu_time() const { return driver_.helper_cpu_time(); }
 
 private:
@@ -64,7 +64,7 @@ private:
     Schedule schedule_;
     std::int64_t ticks_ = 0;
     std::int64_t late_ticks_ = 0;
-    DriverLink driver_;
+    Drivers driver_;
     CudaProbe cuda_;
     bool cuda_wanted_ = false;
     std::optional<Instant> described_at_;

@@ -67,7 +67,7 @@ public:
 
     Result<std::string> properties_json() override {
         const auto host = latest();
-        return api::properties_json(host->sample, selected_devices({}, host->sample).value(), std::nullopt);
+        return api::properties_json(host->sample, selected_devices({}, host->sample).value(), {});
     }
 
     [[nodiscard]] bool lists(const Process& process) const override { return processes_.includes(process); }

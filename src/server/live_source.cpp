@@ -38,7 +38,7 @@ class LiveSource : public Source {
 public:
     LiveSource(const SamplerOptions& options, const Selection& selection, prometheus::Options metrics,
                bool metrics_only)
-        : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.cuda_visible_devices},
+        : root_(options.root), gpus_{selection.gpus, selection.only_visible, selection.variables},
           processes_(without_gpus(selection)), sampler_(options, {.continuous = true, .xids = true}),
           stalls_(options, false), start_(sampler_.sample().anchor.instant), machine_(sampler_.sample()),
           history_(machine_, options.interval), metrics_only_(metrics_only), streams_(history_.info()),
@@ -86,7 +86,7 @@ public:
         // CUDA's indices and the topology are of the whole machine, so the sample is not narrowed.
         const Sample sample = described_machine();
         return api::properties_json(sample, selected_devices(gpus_, sample).value_or(VisibleDevices()),
-                                    gpus_.cuda_visible_devices);
+                                    gpus_.variables);
     }
 
     std::optional<std::string> doctor_json() override {
@@ -96,7 +96,7 @@ public:
         }
         const Sample sample = described_machine();
         return api::one_line(
-            gpuscope::doctor_json(examine({sample, host_facts_.take(host_facts_timeout), gpus_.cuda_visible_devices})));
+            gpuscope::doctor_json(examine({sample, host_facts_.take(host_facts_timeout), gpus_.variables})));
     }
 
     std::optional<std::string> metrics_text() override { return exporter_.scrape(anchor_now()); }

@@ -75,7 +75,7 @@ void draw_properties(Frame& frame, Rect area, const State& state, const Sample& 
     draw_tag(frame, box.bottom, hint("i", "show all"), Align::left, {Verb::open_page, Page::properties});
     frame.leave_border(box.bottom);
     Lines lines(box.inside);
-    for (const Property& property : panel_properties(*gpu, sample, state.selection.cuda_visible_devices)) {
+    for (const Property& property : panel_properties(*gpu, sample, state.selection.variables)) {
         const bool known = !std::holds_alternative<std::nullptr_t>(property.value);
         draw_pair(frame.grid, lines.next(), property.label, {property.text, known ? Tone::plain : Tone::muted});
     }

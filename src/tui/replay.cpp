@@ -96,7 +96,7 @@ std::size_t first_window(const Player& player) {
 State first_state(const Player& player) {
     const RecordingInfo& info = player.info();
     State state{.readonly = true, .replay = true, .has_job = info.has_job(), .window = first_window(player)};
-    state.selection.cuda_visible_devices = find_value(info.environment, "CUDA_VISIBLE_DEVICES");
+    state.selection.variables = info.device_variables();
     const std::vector<GpuSample>& gpus = player.sample().gpus;
     const auto used = std::ranges::find(gpus, true, &GpuSample::used_by_job);
     for (const GpuSample& gpu : gpus) {

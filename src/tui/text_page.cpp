@@ -59,7 +59,7 @@ void write_host_trouble(TextLines& out, const RemoteHost& host) {
 
 /// Returns the page's title.
 std::string_view write_page(TextLines& out, Page page, const State& state, const Data& data) {
-    const auto& visible = state.selection.cuda_visible_devices;
+    const auto& visible = state.selection.variables;
     switch (page) {
     case Page::doctor:
         if (data.remote != nullptr) {

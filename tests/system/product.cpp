@@ -18,7 +18,8 @@ Product::Product()
                   {"GPUSCOPE_HOST_ROOT", sandbox.path("")},
                   {"LC_ALL", "C.UTF-8"},
                   {"TERM", "xterm-256color"}} {
-    for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NO_COLOR", "COLORFGBG", "TMUX",
+    for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                             "ZE_AFFINITY_MASK", "GPUSCOPE_VENDORS", "NO_COLOR", "COLORFGBG", "TMUX",
                              "KUBERNETES_SERVICE_HOST", "APPTAINER_CONTAINER", "SINGULARITY_CONTAINER"}) {
         environment[name] = std::nullopt;
     }

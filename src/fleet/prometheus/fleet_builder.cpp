@@ -64,7 +64,8 @@ Device device_of(const TimeSeries& series, Exporter exporter) {
             .name = std::string(series.label(ours ? label::model : dcgm_label::model)),
             .pci_address = sysfs_address(series.label(ours ? label::pci_address : dcgm_label::pci_address)),
             .host = std::string(host.empty() ? "unknown" : host),
-            .host_index = parse_number<std::uint16_t>(series.label(label::gpu)).value_or(0)};
+            .host_index = parse_number<std::uint16_t>(series.label(label::gpu)).value_or(0),
+            .vendor = parse_vendor(series.label(label::vendor)).value_or(Vendor::nvidia)};
 }
 
 std::string key_of(const Device& device) {
@@ -314,6 +315,9 @@ void FleetBuilder::add_idle_spells(const SeriesSpec& wanted, const TimeSeries& s
 }
 
 void FleetBuilder::add(const SeriesSpec& wanted, const TimeSeries& series, bool present) {
+    if (!series.label(label::integrated).empty()) {
+        return; // A processor's built-in graphics is not wasted when nobody computes on it.
+    }
     if (wanted.role == SeriesRole::holders_idle || wanted.role == SeriesRole::unnamed_idle) {
         add_idle_spells(wanted, series);
         if (wanted.exporter == Exporter::gpuscope && holder_of(series, wanted.exporter) == Holder()) {

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "gpu/nvml/gpu_reader.hpp"
-#include "host/host_facts.hpp"
+#include "host/cards.hpp"
 #include "platform/file.hpp"
 
 namespace gpuscope::nvml {
@@ -104,9 +104,7 @@ std::string cuda_version(const Api& api) {
     return code > 0 ? formatted("{}.{}", code / 1000, code % 1000 / 10) : "";
 }
 
-} // namespace
-
-gpu::Driver load_driver() {
+gpu::Driver load_nvml() {
     gpu::Hello hello;
     const auto library = open_nvidia_library(std::string(library_stem) + "1");
     if (!library) {
@@ -140,6 +138,22 @@ gpu::Driver load_driver() {
                 }
                 return std::make_unique<GpuReader>(api, handle);
             }};
+}
+
+} // namespace
+
+bool is_present(const HostRoot& root) {
+    return tegra_gpu(root).empty() || !driven_gpus(root).empty();
+}
+
+gpu::Driver load_driver() {
+    gpu::Driver driver = load_nvml();
+    // On a machine without a GPU of NVIDIA's, it is more help to hear why another cannot be read.
+    if (const HostFacts host = driver.hello.failure ? read_host_facts(HostRoot::from_environment()) : HostFacts();
+        has_no_gpu(host)) {
+        driver.hello.failure = undriven_gpu(host).value_or(driver.hello.failure.value());
+    }
+    return driver;
 }
 
 } // namespace gpuscope::nvml

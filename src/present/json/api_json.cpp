@@ -61,7 +61,8 @@ Json panel_json(const plots::Panel& panel) {
             {"curves", array_of(panel.curves, curve_json)}};
 }
 
-Json labelled(const std::vector<Property>& properties) {
+Json labelled(std::vector<Property> properties) {
+    std::erase_if(properties, [](const Property& property) { return property.label.empty(); });
     return array_of(properties, [](const Property& property) {
         return Json{{"key", property.key}, {"label", property.label}, {"text", property.text}};
     });
@@ -117,9 +118,8 @@ std::string sample_json(const Sample& sample, const RecordingInfo& info) {
                             sample.failure ? failure_json(*sample.failure) : "null");
 }
 
-std::string properties_json(const Sample& sample, const VisibleDevices& selected,
-                            const std::optional<std::string>& cuda_visible_devices) {
-    Json document = Json::parse(info_json(sample, selected, cuda_visible_devices));
+std::string properties_json(const Sample& sample, const VisibleDevices& selected, const DeviceVariables& variables) {
+    Json document = Json::parse(info_json(sample, selected, variables));
     std::size_t place = 0;
     for (const GpuSample& gpu : sample.gpus) {
         if (!selected.includes({gpu.device.index})) {
@@ -127,19 +127,17 @@ std::string properties_json(const Sample& sample, const VisibleDevices& selected
         }
         Json& object = document["gpus"][place++];
         object["index"] = gpu.device.index; // As in a snapshot. The property of that name repeats on each host.
-        object["basic"] = labelled(panel_properties(gpu, sample, cuda_visible_devices));
-        object["sections"] =
-            array_of(all_properties(gpu, sample, cuda_visible_devices), [](const PropertySection& section) {
-                return Json{{"title", section.title}, {"properties", labelled(section.properties)}};
-            });
+        object["basic"] = labelled(panel_properties(gpu, sample, variables));
+        object["sections"] = array_of(all_properties(gpu, sample, variables), [](const PropertySection& section) {
+            return Json{{"title", section.title}, {"properties", labelled(section.properties)}};
+        });
     }
     return line_of(document);
 }
 
 Result<std::string> properties_json(const Excerpt& excerpt) {
     return series::last_sample(excerpt).map([&](const Sample& sample) {
-        return properties_json(sample, selected_devices({}, sample).value(),
-                               find_value(excerpt.info().environment, "CUDA_VISIBLE_DEVICES"));
+        return properties_json(sample, selected_devices({}, sample).value(), excerpt.info().device_variables());
     });
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "diagnosis/diagnosis.hpp"
+#include "model/device_variables.hpp"
 #include "model/excerpt.hpp"
 #include "model/visible_devices.hpp"
 #include "stats/series_table.hpp"
@@ -19,8 +20,7 @@ std::string one_line(std::string_view document);
 
 std::string meta_json(const Excerpt& excerpt, Mode mode, std::string_view name);
 std::string sample_json(const Sample& sample, const RecordingInfo& info);
-std::string properties_json(const Sample& sample, const VisibleDevices& selected,
-                            const std::optional<std::string>& cuda_visible_devices);
+std::string properties_json(const Sample& sample, const VisibleDevices& selected, const DeviceVariables& variables);
 /// The same, as far as a recording has them.
 Result<std::string> properties_json(const Excerpt& excerpt);
 /// Of the `window` that ends with `info`.

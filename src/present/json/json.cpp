@@ -160,15 +160,14 @@ std::string snapshot_json(const Sample& sample, const std::optional<std::vector<
     return serialised(document);
 }
 
-std::string info_json(const Sample& sample, const VisibleDevices& selected,
-                      const std::optional<std::string>& cuda_visible_devices) {
+std::string info_json(const Sample& sample, const VisibleDevices& selected, const DeviceVariables& variables) {
     Json document = header(sample);
     document["cuda_failure"] = sample.cuda && sample.cuda->failure ? Json(sample.cuda->failure->message()) : Json();
     std::vector<GpuSample> gpus = sample.gpus;
     std::erase_if(gpus, [&](const GpuSample& gpu) { return !selected.includes({gpu.device.index}); });
     document["gpus"] = array_of(gpus, [&](const GpuSample& gpu) {
         Json object = identity_of(gpu);
-        for (const PropertySection& section : all_properties(gpu, sample, cuda_visible_devices)) {
+        for (const PropertySection& section : all_properties(gpu, sample, variables)) {
             for (const Property& property : section.properties) {
                 object[property.key] = property_json(property.value);
             }

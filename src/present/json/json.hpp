@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "health/doctor.hpp"
+#include "model/device_variables.hpp"
 #include "model/sample.hpp"
 #include "model/visible_devices.hpp"
 
@@ -16,8 +17,7 @@ struct Bandwidth;
 
 /// `holders` is none where /proc was not searched.
 std::string snapshot_json(const Sample& sample, const std::optional<std::vector<DeviceHolder>>& holders);
-std::string info_json(const Sample& sample, const VisibleDevices& selected,
-                      const std::optional<std::string>& cuda_visible_devices);
+std::string info_json(const Sample& sample, const VisibleDevices& selected, const DeviceVariables& variables);
 std::string bandwidth_json(const Sample& sample, const Bandwidth& bandwidth);
 std::string doctor_json(const std::vector<Check>& checks);
 /// One line of `record --control`: a JSON object, all ASCII, with its line break.

@@ -50,8 +50,15 @@ Labels host_labels(const Options& options) {
     return Labels().with(label::host, options.host);
 }
 
-Labels gpu_labels(const Labels& host, const Device& device) {
-    return host.with(label::gpu, std::to_string(device.index)).with(label::uuid, device.uuid);
+/// Queries join a GPU's series by its UUID. One that has none, as most of AMD's and Intel's, gets its place instead.
+Labels gpu_labels(const Options& options, const Device& device) {
+    const bool has_none = device.uuid.empty() && !device.name.empty();
+    return host_labels(options)
+        .with(label::gpu, std::to_string(device.index))
+        .with(label::uuid, has_none
+                               ? formatted("{}/{}", options.host, device.pci_address.empty() ? "0" : device.pci_address)
+                               : device.uuid)
+        .with(label::integrated, device.integrated ? "true" : "");
 }
 
 /// A pod's name says little without its namespace, and Prometheus might fill in the exporter's own.
@@ -201,7 +208,8 @@ void add_usage(Exposition& out, const Labels& labels, const GpuSample& gpu) {
 }
 
 /// Those with the most GPU memory.
-void add_processes(Exposition& out, const Labels& host, const Sample& sample, std::size_t most) {
+void add_processes(Exposition& out, const Options& options, const Sample& sample) {
+    const Labels host = host_labels(options);
     // The kernel's name. A longer one is taken from the command line, which a program may have filled with anything.
     constexpr std::size_t longest_name = 15;
     std::map<int, double> bytes;
@@ -212,7 +220,7 @@ void add_processes(Exposition& out, const Labels& host, const Sample& sample, st
     }
     std::vector<std::pair<int, double>> largest(bytes.begin(), bytes.end());
     std::ranges::stable_sort(largest, std::greater(), &std::pair<int, double>::second);
-    for (std::size_t i = most; i < largest.size(); ++i) {
+    for (std::size_t i = options.most_processes; i < largest.size(); ++i) {
         bytes.erase(largest[i].first);
     }
     out.add(exporter_left_out, host, static_cast<double>(largest.size() - bytes.size()));
@@ -227,8 +235,8 @@ void add_processes(Exposition& out, const Labels& host, const Sample& sample, st
                            holder_labels(labels, process).with("pid", std::to_string(process.pid)).with("name", name),
                            process.readings[metric]);
             };
-            add(gpu_labels(host, gpu.device), "memory_bytes");
-            add(gpu_labels(host, gpu.device), "utilization_percent");
+            add(gpu_labels(options, gpu.device), "memory_bytes");
+            add(gpu_labels(options, gpu.device), "utilization_percent");
             add(host, "cpu_percent");
             add(host, "host_memory_bytes");
         }
@@ -250,13 +258,13 @@ void add_stall(Exposition& out, const Labels& labels, const GpuSample& gpu, Read
     out.add(stalled_seconds, labels, seconds);
 }
 
-void add_diagnosis(Exposition& out, const Labels& host, const Sample& sample, const Diagnosis& diagnosis) {
+void add_diagnosis(Exposition& out, const Options& options, const Sample& sample, const Diagnosis& diagnosis) {
     for (const GpuDiagnosis& each : diagnosis.gpus) {
         // The window still remembers what a GPU did before it was lost.
         if (const GpuSample* const gpu = find_gpu(sample, each.device.index);
             gpu != nullptr && gpu->status == GpuStatus::ok) {
             out.add(exported::verdict,
-                    gpu_labels(host, gpu->device).with(label::verdict, verdict_id(each.assessment.verdict)), 1.0);
+                    gpu_labels(options, gpu->device).with(label::verdict, verdict_id(each.assessment.verdict)), 1.0);
         }
     }
     for (const Finding& finding : diagnosis.findings) {
@@ -265,11 +273,11 @@ void add_diagnosis(Exposition& out, const Labels& host, const Sample& sample, co
                     labels.with(label::finding, finding.id).with(label::severity, severity_id(finding.severity)), 1.0);
         };
         if (finding.gpus.empty()) {
-            add(host);
+            add(host_labels(options));
         }
         for (const Device& device : finding.gpus) {
             if (const GpuSample* const gpu = find_gpu(sample, device.index)) {
-                add(gpu_labels(host, gpu->device));
+                add(gpu_labels(options, gpu->device));
             }
         }
     }
@@ -429,12 +437,14 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
         if (is_opening(gpu)) {
             continue; // It may not have told its UUID yet, and would come back as other series.
         }
-        const Labels labels = gpu_labels(host, gpu.device);
+        const Labels labels = gpu_labels(options, gpu.device);
         const GpuTotals& own = totals.at(gpu.device.index);
+        const bool is_nvidia = gpu.device.vendor == Vendor::nvidia;
         out.add(exported::gpu_info,
                 labels.with(label::model, gpu.device.name)
                     .with(label::pci_address, gpu.device.pci_address)
-                    .with(label::driver_version, sample.driver.version),
+                    .with(label::vendor, about(gpu.device.vendor).id)
+                    .with(label::driver_version, is_nvidia ? sample.driver.version : ""),
                 1.0);
         add_gpu(out, labels, gpu, own);
         for (const Notice& fault : health::faults(gpu, sample)) {
@@ -443,14 +453,14 @@ std::string readings_text(const Sample& sample, const Totals& totals, const Diag
         add_stall(out, labels, gpu, own.stalled_seconds, diagnosis);
         add_xids(out, labels, gpu, own, present);
         add_usage(out, labels, gpu);
-        if (options.dcgm_names.older || options.dcgm_names.newer) {
+        if (is_nvidia && (options.dcgm_names.older || options.dcgm_names.newer)) {
             add_dcgm({out, options.dcgm_names}, dcgm_labels(gpu.device, sample.driver, options), gpu, own);
         }
     }
     if (options.most_processes > 0) {
-        add_processes(out, host, sample, options.most_processes);
+        add_processes(out, options, sample);
     }
-    add_diagnosis(out, host, sample, diagnosis);
+    add_diagnosis(out, options, sample, diagnosis);
     return out.text();
 }
 
@@ -468,7 +478,7 @@ std::string health_text(const Health& health, const Sample* sample, Instant time
         const auto age = [&](Instant since) { return to_seconds(std::max(time - since, Duration())); };
         out.add(exporter_age, host, age(sample->time));
         for (const GpuSample& gpu : sample->gpus) {
-            out.add(reading_age, gpu_labels(host, gpu.device), gpu.read_at ? age(*gpu.read_at) : Reading());
+            out.add(reading_age, gpu_labels(options, gpu.device), gpu.read_at ? age(*gpu.read_at) : Reading());
         }
     }
     return out.text();

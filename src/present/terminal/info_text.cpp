@@ -20,26 +20,30 @@ void write_pair(TextLines& out, std::string_view label, std::string value, bool 
 
 void write_list(TextLines& out, const std::vector<Property>& properties) {
     for (const Property& property : properties) {
-        write_pair(out, property.label, property.text, !std::holds_alternative<std::nullptr_t>(property.value));
+        if (!property.label.empty()) {
+            write_pair(out, property.label, property.text, !std::holds_alternative<std::nullptr_t>(property.value));
+        }
     }
 }
 
 } // namespace
 
-void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample,
-                      const std::optional<std::string>& cuda_visible_devices, bool all) {
+void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables,
+                      bool all) {
     out.heading(formatted("GPU {}: {}", gpu.device.index, gpu.device.display_name()));
     for (const Notice& notice : notices(gpu, sample)) {
         out.paragraph({notice.with_remedy(), tone_of(notice.severity)}, {{"  "}});
     }
     if (all) {
-        for (const PropertySection& section : all_properties(gpu, sample, cuda_visible_devices)) {
-            out.add({{" " + std::string(section.title), Tone::accent}});
+        for (const PropertySection& section : all_properties(gpu, sample, variables)) {
+            if (!std::ranges::all_of(section.properties, &std::string_view::empty, &Property::label)) {
+                out.add({{" " + std::string(section.title), Tone::accent}});
+            }
             write_list(out, section.properties);
         }
     } else {
         write_pair(out, "UUID", gpu.device.uuid.empty() ? "N/A" : gpu.device.uuid, !gpu.device.uuid.empty());
-        write_list(out, basic_properties(gpu, sample, cuda_visible_devices));
+        write_list(out, basic_properties(gpu, sample, variables));
     }
     for (const Slice& slice : gpu.slices) {
         write_pair(

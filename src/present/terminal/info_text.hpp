@@ -3,14 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "model/device_variables.hpp"
 #include "model/sample.hpp"
 #include "present/document/text_lines.hpp"
 
 namespace gpuscope {
 
 /// One GPU's properties: the basic ones, or all.
-void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample,
-                      const std::optional<std::string>& cuda_visible_devices, bool all);
+void write_properties(TextLines& out, const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables,
+                      bool all);
 
 /// Every metric of the GPU, with the reason for each that is unknown.
 void write_readings(TextLines& out, const GpuSample& gpu);

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "model/reading_text.hpp"
-#include "model/visible_devices.hpp"
 
 namespace gpuscope {
 namespace {
@@ -39,14 +38,17 @@ const Properties& properties_of(const GpuSample& gpu) {
     return gpu.properties ? *gpu.properties : none;
 }
 
-Property cuda_index(const GpuSample& gpu, const Sample& sample, const std::optional<std::string>& visible) {
+Property cuda_index(const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables) {
     constexpr std::string_view key = "cuda_index";
-    constexpr std::string_view label = "Index (CUDA)";
-    if (!sample.cuda || sample.cuda->failure) {
+    constexpr std::array labels{"Index (CUDA)", "Index (ROCm)", "Index (Level Zero)"};
+    const Vendor vendor = gpu.device.vendor;
+    const std::string_view label = labels.at(static_cast<std::size_t>(vendor));
+    if (vendor == Vendor::nvidia && (!sample.cuda || sample.cuda->failure)) {
         return unknown(key, label);
     }
-    const auto index = resolve_visible_devices(visible, sample).cuda_index(gpu.device.index);
-    return index ? number_property(key, label, *index) : unknown(key, label, "hidden from CUDA");
+    const auto index = runtime_devices(vendor, variables, sample).cuda_index(gpu.device.index);
+    return index ? number_property(key, label, *index)
+                 : unknown(key, label, formatted("hidden from {}", about(vendor).runtime));
 }
 
 std::string compute_mode_text(ComputeMode mode) {
@@ -107,10 +109,22 @@ std::vector<Property> board_properties(const GpuSample& gpu, const Properties& n
     };
 }
 
+/// Most properties are known only of NVIDIA's GPUs. Another's has no line for those, and null in JSON.
+std::vector<Property> as_they_apply(const GpuSample& gpu, std::vector<Property> properties) {
+    for (Property& property : properties) {
+        const bool is_nvidias = is_one_of(property.key, "nvlink_count mig driver_version cuda_version");
+        const bool is_unknown = std::holds_alternative<std::nullptr_t>(property.value) &&
+                                !is_one_of(property.key, "cuda_index memory_total_bytes");
+        if (gpu.device.vendor != Vendor::nvidia && (is_nvidias || is_unknown)) {
+            property = unknown(property.key, "");
+        }
+    }
+    return properties;
+}
+
 } // namespace
 
-std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sample,
-                                       const std::optional<std::string>& cuda_visible_devices) {
+std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables) {
     const Properties& nvml = properties_of(gpu);
     const std::string capability =
         nvml.capability_major.known() && nvml.capability_minor.known()
@@ -125,22 +139,23 @@ std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sampl
     if (gpu.memory_shared_with_host) {
         memory.text += " (host's)";
     }
-    return {number_property("index", "Index (NVML)", gpu.device.index_on_host()),
-            cuda_index(gpu, sample, cuda_visible_devices),
-            text_property("compute_capability", "Compute capability", capability), std::move(model), std::move(memory)};
+    return as_they_apply(gpu, {number_property("index", gpu.device.vendor == Vendor::nvidia ? "Index (NVML)" : "Index",
+                                               gpu.device.index_on_host()),
+                               cuda_index(gpu, sample, variables),
+                               text_property("compute_capability", "Compute capability", capability), std::move(model),
+                               std::move(memory)});
 }
 
-std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample,
-                                       const std::optional<std::string>& cuda_visible_devices) {
-    std::vector<Property> properties = basic_properties(gpu, sample, cuda_visible_devices);
-    if (properties_of(gpu).driver_model.empty()) {
-        std::erase_if(properties, [](const Property& property) { return property.key == "driver_model"; });
-    }
+std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables) {
+    std::vector<Property> properties = basic_properties(gpu, sample, variables);
+    std::erase_if(properties, [&](const Property& property) {
+        return property.label.empty() || (property.key == "driver_model" && properties_of(gpu).driver_model.empty());
+    });
     return properties;
 }
 
 std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& sample,
-                                            const std::optional<std::string>& cuda_visible_devices) {
+                                            const DeviceVariables& variables) {
     static const CudaDevice unasked;
     const CudaDevice* const found = find_cuda_device(sample, gpu.device);
     const CudaDevice& cuda = found != nullptr ? *found : unasked;
@@ -148,13 +163,13 @@ std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& 
 
     std::vector<Property> identity{text_property("name", "Name", gpu.device.name),
                                    text_property("uuid", "UUID", gpu.device.uuid)};
-    std::ranges::move(basic_properties(gpu, sample, cuda_visible_devices), std::back_inserter(identity));
+    std::ranges::move(basic_properties(gpu, sample, variables), std::back_inserter(identity));
     identity.push_back(text_property("driver_version", "Driver version", sample.driver.version));
     identity.push_back(text_property("cuda_version", "CUDA version", sample.driver.cuda_version));
-    return {{"Identity", std::move(identity)},
-            {"Compute", compute_properties(cuda, nvml)},
-            {"Memory", memory_properties(gpu, cuda, nvml)},
-            {"Board", board_properties(gpu, nvml)}};
+    return {{"Identity", as_they_apply(gpu, std::move(identity))},
+            {"Compute", as_they_apply(gpu, compute_properties(cuda, nvml))},
+            {"Memory", as_they_apply(gpu, memory_properties(gpu, cuda, nvml))},
+            {"Board", as_they_apply(gpu, board_properties(gpu, nvml))}};
 }
 
 } // namespace gpuscope

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/device_variables.hpp"
 #include "model/sample.hpp"
 
 namespace gpuscope {
@@ -16,8 +17,8 @@ struct Property {
     using Value = std::variant<std::nullptr_t, bool, double, std::string, std::array<double, 3>>;
 
     std::string_view key;
-    std::string_view label;
-    Value value; ///< null where it is unknown
+    std::string_view label; ///< empty if it does not apply to the GPU, and is not to be shown
+    Value value;            ///< null where it is unknown
     std::string text;
 };
 
@@ -27,16 +28,14 @@ struct PropertySection {
 };
 
 /// The index, by NVML and by CUDA, compute capability, driver model and total memory.
-/// `cuda_visible_devices` is that variable's value, which decides the CUDA index.
-std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sample,
-                                       const std::optional<std::string>& cuda_visible_devices);
+/// `variables` is that variable's value, which decides the CUDA index.
+std::vector<Property> basic_properties(const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables);
 
 /// The basic properties that deserve a line in a monitor's small panel. Only Windows has a driver model.
-std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample,
-                                       const std::optional<std::string>& cuda_visible_devices);
+std::vector<Property> panel_properties(const GpuSample& gpu, const Sample& sample, const DeviceVariables& variables);
 
 /// The basic properties, and all others.
 std::vector<PropertySection> all_properties(const GpuSample& gpu, const Sample& sample,
-                                            const std::optional<std::string>& cuda_visible_devices);
+                                            const DeviceVariables& variables);
 
 } // namespace gpuscope
