@@ -1,70 +1,16 @@
 """Measures --hosts against real SSH servers on this machine. bench/README.md has the method."""
 
 import argparse
-import contextlib
-import fcntl
-import os
-import pty
-import select
 import statistics
-import struct
-import subprocess
 import tempfile
-import termios
 import time
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Self
 
 from lab import Host, Lab, descendants
 from rig import GPUSCOPE, eventually
+from terminal import Monitor, cpu_seconds, report, resident_mib
 
 GPUS = 8
-
-
-def cpu_seconds(pids: Iterable[int]) -> float:
-    nanoseconds = 0
-    for pid in pids:
-        for task in Path(f"/proc/{pid}/task").glob("*/schedstat"):
-            with contextlib.suppress(OSError):
-                nanoseconds += int(task.read_text().split()[0])
-    return nanoseconds / 1e9
-
-
-def resident_mib(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-
-
-class Monitor:
-    """In a terminal of 150 x 45."""
-
-    def __init__(self, environment: Mapping[str, str], *arguments: str) -> None:
-        self.terminal, theirs = pty.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 45, 150, 0, 0))
-        variables = {**environment, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
-        self.process = subprocess.Popen([GPUSCOPE, *arguments], env=variables, stdin=theirs, stdout=theirs)
-        os.close(theirs)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self.terminal)  # It ends with its terminal.
-        self.process.wait()
-
-    def read(self, seconds: float = 0) -> bytes:
-        return os.read(self.terminal, 1 << 16) if select.select([self.terminal], [], [], seconds)[0] else b""
-
-    def answer_seconds(self, key: bytes, word: bytes) -> float:
-        while self.read():
-            pass
-        start, seen = time.monotonic(), b""
-        os.write(self.terminal, key)
-        while word not in seen:
-            if time.monotonic() > start + 10:
-                raise TimeoutError(f"the screen never showed {word!r}")
-            seen += self.read(1)
-        return time.monotonic() - start
 
 
 def busy_host(lab: Lab, name: str) -> Host:
@@ -79,14 +25,12 @@ def busy_host(lab: Lab, name: str) -> Host:
     return host
 
 
-def report(what: str, value: float, unit: str, target: float | None = None) -> None:
-    verdict = "" if target is None else f" (target: {target:g}, {'met' if value <= target else 'MISSED'})"
-    print(f"{what}: {value:.3g} {unit}{verdict}", flush=True)
-
-
 def measure_monitor(lab: Lab, names: str, seconds: float) -> None:
     first = lab.hosts[0]
-    with Monitor(lab.environment(), "--hosts", names) as remote, Monitor(first.environment()) as local:
+    with (
+        Monitor([GPUSCOPE, "--hosts", names], lab.environment()) as remote,
+        Monitor([GPUSCOPE], first.environment()) as local,
+    ):
 
         def wait(length: float) -> None:
             end = time.monotonic() + length

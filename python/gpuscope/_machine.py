@@ -58,7 +58,7 @@ def processes(gpus: Gpus | None = None, *, counters: bool = True) -> Table:
 def pick(count: int = 1, *, memory: int | str | None = None, gpus: Gpus | None = None) -> list[str]:
     """The UUIDs of free GPUs, for CUDA_VISIBLE_DEVICES. `memory` is what each needs: bytes, or text such as "20GiB".
 
-    Raises Error if too few are free.
+    For AMD and Intel, the values are for ROCR_VISIBLE_DEVICES and ZE_AFFINITY_MASK. Raises Error if too few are free.
     """
     size = memory if memory is None or isinstance(memory, str) else f"{memory}B"
     arguments = ["pick", *option("count", count), *option("memory", size), *gpu_option(gpus)]

@@ -16,7 +16,7 @@ constexpr std::string_view reference_group = "Look things up";
 std::vector<Help> help_table() {
     return {
         {.name = "gpuscope",
-         .summary = "gpuscope shows what NVIDIA GPUs are doing, and says why a job is slow",
+         .summary = "gpuscope shows what GPUs are doing, and says why a job is slow",
          .usage = "gpuscope [OPTIONS]\n"
                   "gpuscope COMMAND [OPTIONS] [ARGUMENTS]",
          .description = "Without a command, gpuscope opens the live monitor. Press ? there for the keys, and q to "
@@ -34,6 +34,7 @@ std::vector<Help> help_table() {
                       {"3", "`report --fail-on` or `compare --fail-if-slower` found a problem"}},
          .variables = {{"NO_COLOR", "If set, gpuscope prints no colours"},
                        {"GPUSCOPE_HOSTS", "The machines that --hosts reads if no list follows it"},
+                       {"GPUSCOPE_VENDORS", "Read only these vendors' GPUs: a list of nvidia, amd and intel"},
                        {"GPUSCOPE_HOST_ROOT",
                         "In a container: the folder where the host's /proc, /sys and /var/log are mounted"}}},
         {.name = "run",
@@ -182,10 +183,13 @@ std::vector<Help> help_table() {
              "Prints the UUIDs of free GPUs. A GPU is free if it is healthy, has no compute process, and "
              "has at most 10% utilisation and 10% of its memory in use. If CUDA_VISIBLE_DEVICES is set, "
              "only those GPUs are considered. On a GPU that is split with MIG, `pick` prints one free slice.\n"
+             "For AMD's GPUs it prints a value for ROCR_VISIBLE_DEVICES, and for Intel's one for ZE_AFFINITY_MASK. "
+             "A processor's integrated graphics is picked only if --gpu names it.\n"
              "With --hosts, it prints a host's name, a space, and free GPUs on that host.\n"
              "`pick` reserves nothing, so two calls at the same moment, or two that wait, can give the same GPU.",
          .examples = "gpus=$(gpuscope pick --count 2) && CUDA_VISIBLE_DEVICES=$gpus python train.py\n"
                      "gpuscope pick --memory 20GiB --wait 2h\n"
+                     "choice=$(gpuscope pick --env) && env \"$choice\" python train.py  # for any vendor\n"
                      "# Start a job on whichever machine has a free GPU\n"
                      "found=$(gpuscope pick --hosts node1,node2 --wait) &&\n"
                      "  ssh \"${found% *}\" CUDA_VISIBLE_DEVICES=\"${found#* }\" python train.py",
@@ -220,9 +224,10 @@ std::vector<Help> help_table() {
          .group = machine_group,
          .summary = "Measure how fast data is copied to and from each GPU",
          .usage = "gpuscope bandwidth [OPTIONS]",
-         .description = "Times copies between the host and each GPU, and compares the speed with what the PCIe link "
-                        "should give. This is the only command that puts work on a GPU. It skips GPUs that are in use, "
-                        "and those outside CUDA_VISIBLE_DEVICES.",
+         .description =
+             "Times copies between the host and each NVIDIA GPU, and compares the speed with what the PCIe link "
+             "should give. This is the only command that puts work on a GPU. It skips GPUs that are in use, "
+             "and those outside CUDA_VISIBLE_DEVICES.",
          .examples = "gpuscope bandwidth --gpu 0,1",
          .statuses = {{"0", "At least one GPU was measured, even if it was slow"}, {"1", "No GPU could be measured"}}},
         {.name = "causes",

@@ -68,7 +68,7 @@ std::string manual(const Command& main, const std::vector<Command>& commands) {
     const Help& help = help_of(main);
     std::string text = formatted(".\\\" Written by `gpuscope manual`.\n"
                                  ".TH GPUSCOPE 1 \"\" \"gpuscope {}\" \"User Commands\"\n.nh\n.ad l\n"
-                                 ".SH NAME\ngpuscope \\- watch NVIDIA GPUs, record a job, and say why it is slow\n"
+                                 ".SH NAME\ngpuscope \\- watch GPUs, record a job, and say why it is slow\n"
                                  ".SH SYNOPSIS\n{}.SH DESCRIPTION\n{}.\n{}.SH EXAMPLES\n{}",
                                  version(), roff_lines(help.usage), roff(help.summary),
                                  roff_paragraphs(help.description), roff_lines(help.examples));

@@ -340,7 +340,7 @@ void Recorder::take_last_sample(Instant end) {
         }
     }
     if (sampler_.sample().gpus.empty() && !sampler_.sample().failure) {
-        note("No GPU was recorded: the NVIDIA driver had not answered by the end of the recording. `gpuscope doctor` "
+        note("No GPU was recorded: the GPU driver had not answered by the end of the recording. `gpuscope doctor` "
              "may say why.");
     }
     take_sample(end, true);

@@ -28,7 +28,7 @@ Frame draw_screen(Size size, const State& state, const Data& data) {
     } else if (sample.gpus.empty() && data.replay != nullptr) {
         draw_without_gpus(frame, layout.body, state, data);
     } else if (sample.gpus.empty()) {
-        draw_centered(frame.grid, layout.body, {"Waiting for the NVIDIA driver…", Tone::muted});
+        draw_centered(frame.grid, layout.body, {"Waiting for the GPU driver…", Tone::muted});
     } else {
         draw_devices(frame, layout.devices, state, sample, devices);
         draw_activity(frame, layout.activity, state, data);

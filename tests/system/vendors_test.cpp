@@ -36,7 +36,7 @@ protected:
         this->sandbox.write(formatted("/sys/class/kfd/kfd/proc/{}/vram_{}", pid, 1000 + node), bytes + "\n");
     }
 
-    /// Each check's outcome, by its id.
+    /// The doctor's checks, by their ids.
     [[nodiscard]] std::map<std::string, Json> checks() const {
         std::map<std::string, Json> by_id;
         const Json document = Json::parse(this->run({"doctor", "--json"}).out);
@@ -277,7 +277,7 @@ TEST_F(OtherVendors, ABrokenNvidiaDriverIsNotHiddenByOtherGpus) {
     EXPECT_THAT(ending.err, HasSubstr("Some GPUs are missing"));
     EXPECT_EQ(Json::parse(ending.out)["gpus"][0]["index"], 1);
     EXPECT_THAT(run({"pick"}).err, HasSubstr("add --vendor amd"));
-    EXPECT_EQ(checks().at("nvml")["outcome"], "failed");
+    EXPECT_EQ(checks().at("nvml")["status"], "failed");
 }
 
 TEST_F(OtherVendors, TheDoctorGivesRocmsRemediesAndNeverNamesCuda) {
@@ -287,7 +287,7 @@ TEST_F(OtherVendors, TheDoctorGivesRocmsRemediesAndNeverNamesCuda) {
     EXPECT_THAT(healthy, HasSubstr("No problem found."));
     EXPECT_THAT(lower_case(healthy + output({"info", "--all"})), Not(testing::ContainsRegex("cuda|nvidia|nvml|xid")));
     environment["ROCR_VISIBLE_DEVICES"] = "3";
-    EXPECT_EQ(checks().at("rocr-visible-devices")["outcome"], "failed");
+    EXPECT_EQ(checks().at("rocr-visible-devices")["status"], "failed");
     sandbox.remove("/dev/kfd");
     sandbox.write("/.dockerenv", "");
     EXPECT_THAT(checks().at("amd-access")["remedy"].get<std::string>(),
@@ -328,9 +328,9 @@ TEST_F(OtherVendors, ARocmJobIsFoundOnItsGpu) {
         run({"run", "-o", file, "--", "bash", "-c", job, sandbox.path("/sys/class/kfd/kfd/proc")});
     ASSERT_EQ(ending.status, 0) << ending.err;
     const Json report = json({"report", file});
-    ASSERT_EQ(report["gpus"].size(), 1U) << report["gpus"];
-    EXPECT_EQ(report["gpus"][0]["index"], 1);
-    EXPECT_EQ(report["gpus"][0]["vendor"], "amd");
+    EXPECT_EQ(report["gpus"].at(0)["used_by_job"], false);
+    EXPECT_EQ(report["gpus"].at(1)["used_by_job"], true);
+    EXPECT_EQ(report["gpus"].at(1)["vendor"], "amd");
     EXPECT_THAT(lower_case(ending.err + output({"report", file})), Not(testing::ContainsRegex("cuda|nvidia|--trace")));
 }
 

@@ -103,15 +103,16 @@ private:
         readings["fan_percent"] = sensor("pwm1", 100.0 / 255);
         readings["sm_clock_mhz"] = sensor("freq1_input", 1e-6);
         readings["memory_clock_mhz"] = sensor("freq2_input", 1e-6);
-        if (card().shares_host_memory) {
-            readings["memory_clock_mhz"] = highest_level(card().device + "/pp_dpm_mclk", "*");
-        }
         readings["pcie_replays"] = number("/pcie_replay_count");
 
         const MetricsTable table = read_metrics_table(card());
         readings["clock_reasons_mask"] =
             confirmed_reasons(clock_reasons_between(std::exchange(table_, table), table), readings, sensors);
         readings["energy_counter_joules"] = unless_zero(table.energy_joules);
+        if (card().shares_host_memory) {
+            readings["memory_clock_mhz"] =
+                either(table.memory_clock_mhz, highest_level(card().device + "/pp_dpm_mclk", "*"));
+        }
         if (table.link_width_lanes.value_or(0) > 0) {
             readings["pcie_width_lanes"] = table.link_width_lanes;
             readings["pcie_generation"] = drm::pcie_generation(table.link_gigatransfers);

@@ -19,6 +19,7 @@ struct TableLayout {
     std::size_t throttle = 0; ///< indep_throttle_status. The older throttle_status has other bits on each chip.
     std::size_t prochot = 0;  ///< followed by the counters of the power limits, and then of the temperatures
     std::size_t power_counters = 0;
+    std::size_t memory_clock = 0;
 };
 
 constexpr auto table_layouts = std::to_array<TableLayout>({
@@ -33,7 +34,7 @@ constexpr auto table_layouts = std::to_array<TableLayout>({
     {.format = 2, .content = 2, .size = 128, .throttle = 120},
     {.format = 2, .content = 3, .size = 152, .throttle = 120},
     {.format = 2, .content = 4, .size = 168, .throttle = 120},
-    {.format = 3, .content = 0, .size = 264, .prochot = 228, .power_counters = 3},
+    {.format = 3, .content = 0, .size = 264, .prochot = 228, .power_counters = 3, .memory_clock = 186},
 });
 
 constexpr std::size_t temperature_counters = 3;
@@ -71,6 +72,7 @@ MetricsTable parse_metrics_table(std::string_view bytes) {
         return table;
     }
     table.energy_joules = field_reading<std::uint64_t>(bytes, layout->energy).scaled(joules_per_count);
+    table.memory_clock_mhz = field_reading<std::uint16_t>(bytes, layout->memory_clock);
     table.link_width_lanes = field_reading<std::uint16_t>(bytes, layout->link);
     table.link_gigatransfers = field_reading<std::uint16_t>(bytes, layout->link, 1).scaled(0.1);
     if (const auto throttlers = field<std::uint64_t>(bytes, layout->throttle)) {

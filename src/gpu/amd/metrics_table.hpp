@@ -13,6 +13,7 @@ namespace gpuscope::amd {
 struct MetricsTable {
     bool is_of_apu = false;
     Reading energy_joules = Reason::unsupported;
+    Reading memory_clock_mhz = Reason::unsupported;
     Reading link_width_lanes = Reason::unsupported;
     Reading link_gigatransfers = Reason::unsupported;
     /// The limits that hold the clocks down at this moment, as a `clock_reasons_mask`.

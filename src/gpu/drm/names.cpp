@@ -8,12 +8,12 @@ namespace {
 
 constexpr std::size_t largest_list_bytes = std::size_t{16} << 20U;
 
-/// The host's list, or else that of the container that we run in.
+/// The host's list, or else that of the container that we run in. Every line has a line break before it.
 std::string read_list(const HostRoot& root, std::initializer_list<const char*> paths) {
     for (const std::string& prefix : {root.prefix, std::string()}) {
         for (const char* const path : paths) {
             if (auto list = read_file(prefix + path, largest_list_bytes)) {
-                return std::move(*list);
+                return "\n" + *list;
             }
         }
     }

@@ -37,6 +37,7 @@ Json usage_json(const Usage& usage, const Report& report) {
                         {"ranks", gpu.device.ranks},
                         {"uuid", text(gpu.device.uuid)},
                         {"name", text(gpu.device.name)},
+                        {"vendor", about(gpu.device.vendor).id},
                         {"in_job", gpu.in_job},
                         {"used_by_job", has_job ? Json(gpu.counts) : Json()},
                         {"energy_joules", number(own.energy_joules)},
