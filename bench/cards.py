@@ -18,9 +18,12 @@ DESCRIPTORS = 20
 CLIENTS = 8
 FIRST_PID = 10001
 # nvtop reads the real paths, so it gets a mount namespace in which they are the made-up ones.
-IN_TREE = (
-    """mount --rbind /proc "$0/real-proc" && mount --bind "$0/sys" /sys && mount --bind "$0/proc" /proc && exec "$@" """
-)
+IN_TREE = """set -e
+mount --rbind /proc "$0/real-proc"
+mount --bind "$0/sys" /sys
+mount --bind "$0/proc" /proc
+exec "$@"
+"""
 
 
 def write(path: Path, text: str) -> None:
@@ -40,6 +43,7 @@ def add_card(root: Path) -> Path:
         "uevent": f"DRIVER=i915\nPCI_CLASS=30000\nPCI_ID=8086:56A5\nPCI_SLOT_NAME={ADDRESS}",
         "vendor": "0x8086",
         "enable": "1",
+        "hwmon/hwmon1/uevent": "",
         "hwmon/hwmon1/temp1_input": "55000",
         "hwmon/hwmon1/energy1_input": "1000000",
         "drm/card0/uevent": "MAJOR=226\nMINOR=0\nDEVNAME=dri/card0",
@@ -49,6 +53,8 @@ def add_card(root: Path) -> Path:
     for name, text in files.items():
         write(device / name, text)
     link(device / "driver", "../../../bus/pci/drivers/i915")
+    link(device / "subsystem", "../../../bus/pci")
+    link(device / "hwmon/hwmon1/subsystem", "../../../../../class/hwmon")
     link(device / "drm/card0/device", "../..")
     link(device / "drm/card0/subsystem", "../../../../../class/drm")
     link(root / "sys/class/drm/card0", f"../../devices/pci0000:00/{ADDRESS}/drm/card0")
@@ -67,11 +73,12 @@ def add_processes(root: Path, count: int, node: Path) -> None:
         folder = root / f"proc/{pid}"
         write(folder / "stat", f"{pid} (job) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 100 1000 256 0")
         write(folder / "cmdline", "job")
+        (folder / "fdinfo").mkdir()
         for fd in range(DESCRIPTORS):
             is_client = fd == DESCRIPTORS - 1 and pid < FIRST_PID + CLIENTS
             usage = f"drm-driver:\ti915\ndrm-pdev:\t{ADDRESS}\ndrm-client-id:\t{pid}\ndrm-engine-compute:\t1000 ns"
             link(folder / f"fd/{fd}", node if is_client else "/dev/null")
-            write(folder / f"fdinfo/{fd}", usage if is_client else "pos:\t0")
+            (folder / f"fdinfo/{fd}").write_text(usage + "\n" if is_client else "")
 
 
 def main() -> None:
@@ -83,7 +90,7 @@ def main() -> None:
     if os.geteuid() != 0 or not options.nvtop:
         print("The search for processes is not measured: that needs root, to make a device node, and nvtop.")
         return
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, contextlib.ExitStack() as stack:
         root = Path(folder)
         add_processes(root, options.processes, add_card(root))
         variables = {"PATH": os.environ["PATH"], "HOME": folder, "SYSTEMD_DEVICE_VERIFY_SYSFS": "0"}

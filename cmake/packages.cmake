@@ -5,9 +5,9 @@ set(CPACK_PACKAGE_VERSION $ENV{VERSION})
 set(CPACK_PACKAGE_FILE_NAME gpuscope-${CPACK_PACKAGE_VERSION})
 set(CPACK_PACKAGE_VENDOR "The gpuscope authors")
 set(CPACK_PACKAGE_CONTACT ${CPACK_PACKAGE_VENDOR})
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Monitor for NVIDIA GPUs that says why a job is slow")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Monitor for GPUs that says why a job is slow")
 set(CPACK_PACKAGE_DESCRIPTION [[
-gpuscope shows what NVIDIA GPUs are doing, in the terminal and the browser.
+gpuscope shows what GPUs are doing, in the terminal and the browser.
 It records any job step by step, and says why it is slow and what to change.
 It needs no root, no CUDA toolkit and no change to the job.]])
 set(CPACK_INSTALLED_DIRECTORIES $ENV{PRODUCT} usr)

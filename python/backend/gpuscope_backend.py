@@ -30,7 +30,7 @@ METADATA = """\
 Metadata-Version: 2.1
 Name: gpuscope
 Version: {version}
-Summary: See what NVIDIA GPUs are doing, record a job step by step, and learn why it is slow
+Summary: See what GPUs are doing, record a job step by step, and learn why it is slow
 Keywords: gpu,nvidia,cuda,monitor,profiler
 Classifier: Environment :: GPU :: NVIDIA CUDA
 Classifier: Framework :: IPython

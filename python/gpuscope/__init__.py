@@ -1,4 +1,4 @@
-"""See what NVIDIA GPUs are doing, record a job step by step, and learn why it is slow.
+"""See what GPUs are doing, record a job step by step, and learn why it is slow.
 
     with gpuscope.record("analysis.gpuscope", sync=True) as run:
         with gpuscope.step("load"):
