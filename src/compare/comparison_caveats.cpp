@@ -154,6 +154,10 @@ void check_circumstances(Caveats& caveats, const Comparison& comparison) {
 void check_injection(Caveats& caveats, const Comparison& comparison) {
     const ComparedRun& before = comparison.before;
     const ComparedRun& after = comparison.after;
+    if (comparison.whole.before->assessment.vendor != Vendor::nvidia &&
+        comparison.whole.after->assessment.vendor != Vendor::nvidia) {
+        return; // Nothing was loaded into either job.
+    }
     for (const Side side : sides) {
         const ComparedRun& run = comparison.run(side);
         if (before.traced != after.traced && !run.traced && contains(run.info.injected, "--trace")) {

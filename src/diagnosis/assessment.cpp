@@ -8,6 +8,7 @@
 #include "diagnosis/polling/estimator.hpp"
 #include "diagnosis/thresholds.hpp"
 #include "diagnosis/verdict.hpp"
+#include "model/vendor_terms.hpp"
 
 namespace gpuscope {
 namespace {
@@ -61,6 +62,7 @@ void add_chip_facts(const Load& load, Facts& facts) {
         .number("memory_busy_percent", load[Signal::memory_busy].scaled(100))
         .number("encoder_percent", load[Signal::encoder].scaled(100))
         .number("decoder_percent", load[Signal::decoder].scaled(100))
+        .flag("draws_little", evidence::draws_little(load))
         .flag("encodes", load.level(Signal::encoder) > load.level(Signal::decoder))
         .flag("link_is_full", load.level(Signal::link) >= threshold::full * health::link_efficiency)
         .number("pcie_in_bytes_per_second", load[Signal::pcie_in])
@@ -80,8 +82,7 @@ void add_host_facts(const Setting& setting, const Period& period, const Load& lo
         .number("queued_threads", if_any(Signal::queued))
         .number("disk_bytes_per_second", if_any(Signal::disk))
         .flag("mostly_workers", load.level(Signal::helper_cpu) > load.level(Signal::driver_cpu))
-        .flag("of_tasks", setting.info.team != nullptr)
-        .flag("launch_blocking", setting.variable("CUDA_LAUNCH_BLOCKING") == "1");
+        .flag("of_tasks", setting.info.team != nullptr);
     if (setting.info.has_job()) {
         facts.set("cpu_users", cpu_users(period.polled.threads, load.seconds));
     } else if (load.level(Signal::helper_cpu) >= threshold::quiet_cpu) {
@@ -152,7 +153,23 @@ Assessment assess_account(const Setting& setting, const Period& period, const Gp
         assessment.hotspots = lines::find_hotspots(period.blame, assessment);
     }
     setting.describe_job(assessment, cards);
+    facts.flag("launch_blocking", setting.variable(in_terms_of(assessment.vendor, "CUDA_LAUNCH_BLOCKING")) == "1");
     return assessment;
+}
+
+/// Without a job, integrated graphics are judged only while a program computes on them.
+bool only_draws(const Setting& setting, const Period& period, std::size_t card) {
+    const Load& load = period.polled.gpu(card);
+    return !setting.info.has_job() && setting.cards[card].device.integrated &&
+           (2 * load.level(Signal::occupied) < 1 || setting.cards[card].users.empty() ||
+            load.level(Signal::busy) < threshold::in_use);
+}
+
+Assessment without_verdict(std::string_view form, const Period& period) {
+    Assessment none;
+    none.form = form;
+    none.ledger.add(Category::gap, period.seconds, Basis::measured);
+    return none;
 }
 
 /// GPUs that have nothing to do with each other: the verdict that holds for most of their time.
@@ -164,6 +181,10 @@ Assessment assess_machine(const Setting& setting, const Period& period, const Ac
     };
     std::vector<std::size_t> cards = setting.counted();
     const std::size_t all = cards.size();
+    std::erase_if(cards, [&](std::size_t card) { return only_draws(setting, period, card); });
+    if (cards.empty()) {
+        return without_verdict("integrated", period);
+    }
     const auto is_unused = [&](std::size_t card) { return !period.polled.gpu(card)[Signal::busy].known(); };
     const bool any_in_use = !std::ranges::all_of(cards, is_unused);
     std::erase_if(cards, [&](std::size_t card) { return any_in_use && is_unused(card); });
@@ -203,10 +224,10 @@ Assessment assess(const Setting& setting, const Period& period, const Account& a
 
 Assessment assess(const Setting& setting, const Period& period, const Account& account, std::size_t card) {
     if (setting.info.has_job() && !setting.cards[card].counts) {
-        Assessment unused;
-        unused.form = "not-used";
-        unused.ledger.add(Category::gap, period.seconds, Basis::measured);
-        return unused;
+        return without_verdict("not-used", period);
+    }
+    if (only_draws(setting, period, card)) {
+        return without_verdict("integrated", period);
     }
     return assess_account(setting, period, account.gpus[card], period.polled.gpu(card), setting.team_of(card));
 }

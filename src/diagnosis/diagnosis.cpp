@@ -37,7 +37,10 @@ bool Diagnosis::is_of_healthy_job() const {
         return info_of(line.category).use != Use::working &&
                line.seconds >= threshold::notable_wait * assessment.ledger.judged();
     };
-    return assessment.facts.has("has_job") && is_healthy(assessment.verdict) &&
+    // Other vendors' GPUs can read as busy while they do nothing, so their utilisation needs a second sign.
+    const bool did_work =
+        assessment.vendor == Vendor::nvidia || assessment.ledger.basis(assessment.category) > Basis::inferred;
+    return assessment.facts.has("has_job") && is_healthy(assessment.verdict) && did_work &&
            assessment.verdict != Verdict::gpu_video && std::ranges::none_of(assessment.hotspots, holds_it_up) &&
            std::ranges::all_of(findings, [](const Finding& each) { return each.severity == Severity::info; });
 }

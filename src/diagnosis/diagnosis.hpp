@@ -57,6 +57,7 @@ struct Conclusion {
     Facts facts;
     Frameworks frameworks; ///< that advice should be given for
     bool under_slurm = false;
+    Vendor vendor = Vendor::nvidia; ///< in whose terms it is told
 };
 
 /// A verdict with its grounds.

@@ -77,6 +77,21 @@ bool trace_is_whole(const Report& report) {
            count(TraceKind::dropped) <= few_dropped * (count(TraceKind::kernel) + count(TraceKind::copy));
 }
 
+/// A trace names GPUs by UUID. A Jetson's readings have none, but it has only one GPU.
+void adopt_traced_uuid(Report& report, std::vector<evidence::Card>& cards) {
+    const auto is_nvidia = [](const auto& gpu) { return gpu.device.vendor == Vendor::nvidia; };
+    const auto adopt = [&](auto& gpus) {
+        if (const auto gpu = std::ranges::find_if(gpus, is_nvidia);
+            std::ranges::count_if(gpus, is_nvidia) == 1 && gpu->device.uuid.empty()) {
+            gpu->device.uuid = report.trace->gpus.front().uuid;
+        }
+    };
+    if (report.trace && report.trace->gpus.size() == 1) {
+        adopt(report.gpus);
+        adopt(cards);
+    }
+}
+
 Period period_of(Stretches stretches, const Report& report, const RunEvidence& run) {
     Period period{sum_of(stretches)};
     const std::pair span(std::max(period.polled.from, report.from), period.polled.to);
@@ -326,6 +341,7 @@ Result<void> ReportDiagnosis::finish(Recording& recording) {
     digest_.close(observer_);
     leave_steps(nullptr);
     Setting setting(info, observer_);
+    adopt_traced_uuid(report_, setting.cards);
     setting.steps = &recording.steps();
     setting.events = report_.events;
     setting.starts_with_job = starts_with_job(report_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -115,6 +116,26 @@ Frameworks Setting::frameworks_on(const std::vector<std::size_t>& places) const 
     return all;
 }
 
+Vendor Setting::vendor_of(const std::vector<std::size_t>& places) const {
+    const auto rank = [&](const Card& card) {
+        const Device& device = card.device;
+        return std::tuple(card.counts, frameworks.is_built_for(device.vendor), !device.integrated, card.in_job);
+    };
+    std::vector<std::size_t> used = places;
+    std::erase_if(used, [&](std::size_t place) { return !cards[place].counts; });
+    if (!used.empty()) {
+        return cards[std::ranges::max(used, {}, [&](std::size_t place) { return rank(cards[place]); })].device.vendor;
+    }
+    const auto best = std::ranges::max_element(cards, {}, rank);
+    const auto* const built =
+        std::ranges::find_if(vendors, [&](const auto& each) { return frameworks.is_built_for(each.vendor); });
+    // Beside nothing but integrated graphics, the GPU that the job was built for may be one that cannot be read.
+    if (best == cards.end() || (best->device.integrated && !best->counts && built != vendors.end())) {
+        return built != vendors.end() ? built->vendor : Vendor::nvidia;
+    }
+    return best->device.vendor;
+}
+
 bool Setting::under_slurm() const {
     return !variable("SLURM_JOB_ID").empty() || std::ranges::any_of(cards, [](const Card& card) {
         return card.counts &&
@@ -125,7 +146,9 @@ bool Setting::under_slurm() const {
 void Setting::describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const {
     conclusion.frameworks = frameworks_on(places);
     conclusion.under_slurm = under_slurm();
-    conclusion.facts.flag("traced", contains(info.injected, "trace") || is_profile());
+    conclusion.vendor = vendor_of(places);
+    conclusion.facts.flag("traced",
+                          (contains(info.injected, "trace") && conclusion.vendor == Vendor::nvidia) || is_profile());
     conclusion.facts.flag("profile", is_profile());
 }
 

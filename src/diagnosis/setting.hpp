@@ -35,8 +35,10 @@ struct Setting {
     /// One process drives all of these.
     [[nodiscard]] bool share_a_process(const std::vector<std::size_t>& team) const;
     [[nodiscard]] Frameworks frameworks_on(const std::vector<std::size_t>& places) const;
+    /// Of those that count. If none does, it is the vendor that the job was built for, or else the machine's.
+    [[nodiscard]] Vendor vendor_of(const std::vector<std::size_t>& places) const;
     [[nodiscard]] bool under_slurm() const;
-    /// Tells a conclusion what its remedy depends on: the frameworks on those cards, Slurm, and the options of `run`.
+    /// Tells a conclusion what its remedy depends on: those cards' vendor and frameworks, Slurm, and `run`'s options.
     void describe_job(Conclusion& conclusion, const std::vector<std::size_t>& places) const;
     [[nodiscard]] std::vector<Device> devices(const std::vector<std::size_t>& places) const;
     [[nodiscard]] fact::Time time_of(Instant time) const;

@@ -59,7 +59,7 @@ void DriverShare::start(int tid, Thread& thread, Duration span) {
 
 void DriverShare::update(std::vector<Subject> subjects, Instant time) {
     const Duration span = time - std::exchange(updated_at_, time).value_or(time);
-    std::erase_if(subjects, [](const Subject& each) { return !each.map->frameworks.has(Framework::cuda); });
+    std::erase_if(subjects, [](const Subject& each) { return !each.map->frameworks.has_runtime(); });
     std::vector<Subject> due;
     for (const Subject& subject : subjects) {
         Reading& share = subject.thread->readings["driver_percent"];

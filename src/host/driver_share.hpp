@@ -10,7 +10,7 @@
 
 namespace gpuscope {
 
-/// Tells a thread that spins in the CUDA driver from one that works, which /proc cannot, by sampling where it is.
+/// Tells a thread that spins in the GPU's driver from one that works, which /proc cannot, by sampling where it is.
 class DriverShare {
 public:
     struct Subject {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <span>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -23,9 +24,12 @@ constexpr auto signs = std::to_array<FrameworkLibrary>({
     {"/libtorch_cpu.", Framework::pytorch},
     {"/libtorch_python.", Framework::pytorch},
     {"/libtorch_cuda", Framework::pytorch_cuda},
+    {"/libtorch_hip", Framework::pytorch_rocm},
+    {"/libtorch_xpu", Framework::pytorch_xpu},
     {"-packages/jaxlib/", Framework::jax},
     {"/libjax_common.", Framework::jax},
     {"/xla_cuda_plugin.", Framework::jax},
+    {"/xla_rocm_plugin.", Framework::jax},
     {"/libtensorflow.", Framework::tensorflow},
     {"/libtensorflow_", Framework::tensorflow},
     {"/_pywrap_tensorflow", Framework::tensorflow},
@@ -39,8 +43,33 @@ constexpr auto signs = std::to_array<FrameworkLibrary>({
     {"/libR.so", Framework::r},
     {"/bin/exec/R", Framework::r},
     {"/libnccl.so", Framework::nccl},
+    {"/librccl.so", Framework::rccl},
     {"/libcuda.so", Framework::cuda},
+    {"/libamdhip64.so", Framework::rocm},
+    {"/libhsa-runtime64.so", Framework::rocm},
+    {"/libze_loader.so", Framework::level_zero},
+    {"/libze_intel_gpu.so", Framework::level_zero},
+    {"/libur_adapter_level_zero", Framework::level_zero},
 });
+
+/// What a runtime maps once it has started on a GPU. The first two are a Jetson's, which has no /dev/nvidia-uvm.
+constexpr auto device_files = std::to_array<FrameworkLibrary>({
+    {"/dev/nvgpu/", Framework::cuda},
+    {"/dev/nvhost-ctrl-gpu", Framework::cuda},
+    {"/dev/kfd", Framework::rocm},
+    {"/dev/dri/renderD", Framework::level_zero},
+    {"anon_inode:i915.gem", Framework::level_zero},
+});
+
+Frameworks named_in(std::string_view text, std::span<const FrameworkLibrary> table) {
+    Frameworks found;
+    for (const FrameworkLibrary& sign : table) {
+        if (contains(text, sign.part)) {
+            found |= sign.framework;
+        }
+    }
+    return found;
+}
 
 MemoryMap::Range parse_range(std::string_view text) {
     constexpr int hexadecimal = 16;
@@ -51,21 +80,20 @@ MemoryMap::Range parse_range(std::string_view text) {
 /// A line is: from-to permissions offset device inode path.
 void add_line(MemoryMap& map, std::string_view line) {
     const std::string_view range = take_until(line, ' ');
-    const bool is_code = contains(take_until(line, ' '), "x");
+    const std::string_view permissions = take_until(line, ' ');
     const std::string_view path = line.substr(std::min(line.find_first_of("/["), line.size()));
     // Managed memory is mapped from this device. A CUDA context maps 2 MiB of it even without any.
     if (path == "/dev/nvidia-uvm" || path == "/dev/nvidia-uvm (deleted)") {
         const auto [from, to] = parse_range(range);
         map.managed_bytes = map.managed_bytes.value() + static_cast<double>(to - from);
-    } else if (is_code) {
-        for (const FrameworkLibrary& sign : signs) {
-            if (contains(path, sign.part)) {
-                map.frameworks |= sign.framework;
-            }
-        }
-        if (path == "[vdso]" || contains(path, "/libcuda.so")) {
+    } else if (contains(permissions, "x")) {
+        const Frameworks own = named_in(path, signs);
+        map.frameworks |= own;
+        if (path == "[vdso]" || own.has_runtime()) {
             map.driver_code.push_back(parse_range(range));
         }
+    } else if (permissions.ends_with('s')) {
+        map.devices |= named_in(line, device_files);
     }
 }
 
@@ -74,6 +102,13 @@ MemoryMap unreadable(int error) {
 }
 
 } // namespace
+
+// Programs that only draw map some of those devices too, but have no runtime.
+bool MemoryMap::has_context() const {
+    return managed_bytes.value_or(0) > 0 || std::ranges::any_of(vendors, [&](const VendorInfo& each) {
+               return devices.has(runtime_of(each.vendor)) && frameworks.has(runtime_of(each.vendor));
+           });
+}
 
 bool MemoryMap::in_driver(std::uint64_t address) const {
     return std::ranges::any_of(driver_code,

@@ -18,10 +18,11 @@ struct MemoryMap {
 
     Frameworks frameworks;
     Reading managed_bytes;
-    std::vector<Range> driver_code; ///< libcuda, and the vDSO whose clock it reads while it spins
+    std::vector<Range> driver_code; ///< the runtime, and the vDSO whose clock it reads while it spins
+    Frameworks devices;             ///< the runtimes whose device files it has mapped
 
-    /// It uses a GPU, and has not merely loaded the driver: a context maps 2 MiB as managed memory is mapped.
-    [[nodiscard]] bool has_context() const { return managed_bytes.value_or(0) > 0; }
+    /// It uses a GPU, and has not merely loaded the driver.
+    [[nodiscard]] bool has_context() const;
     [[nodiscard]] bool in_driver(std::uint64_t address) const;
 };
 

@@ -19,8 +19,10 @@ namespace {
 /// These, the switches and the launchers' variables are kept, as docs/reference/privacy.md says. The rest of an
 /// environment may hold secrets.
 constexpr auto kept_variables = std::to_array<std::string_view>(
-    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", "SLURM_LOCALID",
-     "SLURM_JOB_END_TIME", "SLURM_CPUS_PER_TASK", "SLURMD_NODENAME"});
+    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+     "HSA_OVERRIDE_GFX_VERSION", "HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL", "PYTORCH_NO_HIP_MEMORY_CACHING",
+     "ZE_AFFINITY_MASK", "ZE_FLAT_DEVICE_HIERARCHY", "ONEAPI_DEVICE_SELECTOR", "SLURM_ARRAY_JOB_ID",
+     "SLURM_ARRAY_TASK_ID", "SLURM_LOCALID", "SLURM_JOB_END_TIME", "SLURM_CPUS_PER_TASK", "SLURMD_NODENAME"});
 
 std::string field(std::string_view text, std::string_view key, std::string_view surroundings) {
     std::string_view value = value_of(text, key).value_or("");

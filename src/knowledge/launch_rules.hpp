@@ -91,7 +91,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .costs = {.when = "serves launching launches_percent>50"}, .least_share = 0.25},
     {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
      .evidence = "The GPU finishes each kernel before the next one arrives.[ It ran {launch_rate_count} a second, typically of {typical_kernel_seconds}.]",
-     .fix = "[{?pytorch}Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.]"
+     .fix = "[{?pytorch}[{!intel}Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.][{?intel}Join the step's operations into fewer kernels, with `torch.compile`.]]"
             "[{?jax}Move the loop into the jitted function, with `jax.lax.scan`.]"
             "[{?cupy}Join the step's operations into one kernel, with `@cupy.fuse()` or an `ElementwiseKernel`.]"
             "[{?tensorflow}Put the whole step into one `tf.function(jit_compile=True)`.]"
@@ -103,7 +103,7 @@ inline constexpr auto launch_rules = std::to_array<Rule>({
      .costs = {.when = "launching launches_percent>20|launch_rate_count>8000 working_percent<70 !replays_graphs"}, .least_share = 0.25},
     {.id = "small-launches", .title = "The kernels are too small: launching them takes longer than running them",
      .evidence = "The GPU waits while PyTorch goes through the model's layers.",
-     .fix = "Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.",
+     .fix = "[{!intel}Replay the step as a CUDA graph, with `torch.compile(mode=\"reduce-overhead\")`.][{?intel}Join the step's operations into fewer kernels, with `torch.compile`.]",
      .costs = {.stack = "torch.nn.modules.* torch.autograd.*", .when = "launching !traced working_percent>8 used_cores<2 in_bytes_per_second>1.2e7 !uploads"}, .least_share = 0.35},
 });
 // clang-format on

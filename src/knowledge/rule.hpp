@@ -24,7 +24,7 @@ struct Where {
     /// `tensor`, `plain` or empty.
     std::string_view kernel;
     /// Conditions on the facts of diagnosis/rules/rule_facts.hpp, with spaces between them. All must hold. Each is
-    /// `name`, `!name`, `name>5` or `name<5`, or several of those with `|` between them.
+    /// `name`, `!name`, `name>5` or `name<5`, or several of those with `|` between them. A vendor's id is a fact.
     std::string_view when;
 };
 

@@ -26,4 +26,13 @@ std::string Frameworks::text() const {
     return join(ids, " ");
 }
 
+bool Frameworks::has_runtime() const {
+    return std::ranges::any_of(vendors, [&](const VendorInfo& each) { return has(runtime_of(each.vendor)); });
+}
+
+bool Frameworks::is_built_for(Vendor vendor) const {
+    constexpr std::array halves{Framework::pytorch_cuda, Framework::pytorch_rocm, Framework::pytorch_xpu};
+    return has(runtime_of(vendor)) || has(halves.at(static_cast<std::size_t>(vendor)));
+}
+
 } // namespace gpuscope

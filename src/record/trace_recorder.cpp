@@ -176,7 +176,12 @@ void TraceRecorder::finish(Instant time, bool job_ended) {
                         "/tmp was full.",
                         counted(static_cast<std::size_t>(garbled_), "line", "lines")));
     }
-    if (job_ended && !decoder_.received_any()) {
+    if (!job_ended || decoder_.received_any()) {
+        return;
+    }
+    if (const std::set<Vendor> found = encoder_.job_vendors(); !found.empty() && !found.contains(Vendor::nvidia)) {
+        note_(formatted("{} needs an NVIDIA GPU, so it had no effect. The job was recorded as usual.", trim(options_)));
+    } else {
         note_(formatted("{} had no effect: no process of the job {}. If the job runs in a container, run gpuscope "
                         "inside the container.",
                         trim(options_), options_ == trace::nvtx_option ? "made an NVTX range" : "started CUDA"));

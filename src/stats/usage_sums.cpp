@@ -78,6 +78,8 @@ public:
         Instant to = recorded_until_;
         for (std::size_t i = 0; i < sample.gpus.size(); ++i) {
             Gpu& gpu = find(sample.gpus[i], i);
+            gpu.reported.counts = gpu.reported.counts || (info_.has_job() ? sample.gpus[i].used_by_job
+                                                                          : counts_for_machine(sample.gpus[i], sample));
             add_gpu(sample.gpus[i], gpu, sample.time, sample.anchor.instant);
             if (gpu.reported.counts && gpu.track.end() > recorded_until_) {
                 from = std::min(from, gpu.track.start());
@@ -157,7 +159,6 @@ private:
 
     void add_gpu(const GpuSample& sample, Gpu& gpu, Instant time, Instant part) {
         const bool has_job = info_.has_job();
-        gpu.reported.counts = gpu.reported.counts || !has_job || sample.used_by_job;
         gpu.reported.in_job = gpu.reported.in_job || gpu.reported.counts || sample.given_to_job;
         if (!gpu.track.advance(sample.status == GpuStatus::ok ? sample.read_at : time)) {
             return;

@@ -112,6 +112,18 @@ void Encoder::describe_gpu(const GpuSample& gpu, Gpu& known) {
           text(std::string(about(device.vendor).id)), whole(device.integrated)}});
 }
 
+std::set<Vendor> Encoder::job_vendors() const {
+    std::set<Vendor> others;
+    std::set<Vendor> used;
+    for (const auto& [index, gpu] : gpus_) {
+        if (gpu.description) {
+            const auto& [device, is_given, is_used, properties] = *gpu.description;
+            (is_used ? used : others).insert(device.vendor);
+        }
+    }
+    return used.empty() ? others : used;
+}
+
 void Encoder::add_gpu(const GpuSample& gpu) {
     const int index = gpu.device.index;
     Gpu& known = gpus_[index];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "model/recording.hpp"
 #include "store/batch.hpp"
@@ -25,6 +26,8 @@ public:
     /// Each sample takes a millisecond of its own, so one that is earlier than this is stored as of this time.
     [[nodiscard]] Instant earliest_sample_time() const { return start_ + ((time_ms_ + 1) * 1ms); }
     [[nodiscard]] std::size_t bytes() const { return batch_.bytes() + stacks_.bytes(); }
+    /// Of the GPUs that the job has used, or of all if it has used none.
+    [[nodiscard]] std::set<Vendor> job_vendors() const;
     /// All that was added since the last call, and the facts that have changed.
     Batch take(RecordingInfo info);
     /// After `take`: goes on for a new file, which knows nothing yet. Readings that are stored stay so.

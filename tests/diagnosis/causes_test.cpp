@@ -116,6 +116,7 @@ TEST(Causes, TheTablesNameOnlyFactsThatExist) {
     std::string code = read_file(SOURCE_FOLDER "/src/diagnosis/rules/rule_facts.cpp").value() +
                        read_file(SOURCE_FOLDER "/src/diagnosis/rules/match.cpp").value();
     code += formatted("\"{}\"", join(framework_ids, "\"") + "\"" + join(switch_names, "\"") + "\"" +
+                                    join(vendors, "\"", &VendorInfo::id) + "\"" +
                                     join(categories, "\"", &CategoryInfo::id));
     for (const knowledge::Rule& rule : knowledge::rules()) {
         std::string terms = formatted("{} {}", rule.costs.when, rule.sign.when);

@@ -57,6 +57,12 @@ TEST_F(Maps, NameTheFrameworks) {
         {"/usr/lib/R/bin/exec/R", "r"},
         {"/v/libnccl.so.2", "nccl"},
         {"/usr/lib/libcuda.so.580.178.04", "cuda"},
+        {"/v/torch/lib/libtorch_hip.so", "pytorch-rocm"},
+        {"/v/torch/lib/libtorch_xpu.so", "pytorch-xpu"},
+        {"/v/jax_plugins/xla_rocm7/xla_rocm_plugin.so", "jax"},
+        {"/opt/rocm/lib/librccl.so.1", "rccl"},
+        {"/opt/rocm/lib/libamdhip64.so.6", "rocm"},
+        {"/usr/lib/libze_loader.so.1", "level-zero"},
         {"/usr/lib/libcudart.so.13", ""},
         {"/conda/envs/cupy/lib/libz.so.1", ""},
         {"/conda/envs/tensorflow/bin/python", ""},
@@ -79,6 +85,19 @@ TEST_F(Maps, GiveManagedMemoryAndTheDriversCodeHoweverLongTheyAre) {
     EXPECT_EQ(parsed(code("/bin/sh")).managed_bytes, 0.0);
     EXPECT_FALSE(parsed("").managed_bytes.known());
     EXPECT_FALSE(read_memory_map(sandbox.path("/none")).managed_bytes.known());
+}
+
+TEST_F(Maps, ShowAContextWhereARuntimeHasMappedItsDevice) {
+    for (const auto& [library, device] : {std::pair("/lib/libhsa-runtime64.so.1", "/dev/kfd"),
+                                          {"/lib/libze_intel_gpu.so.1", "/dev/dri/renderD128"},
+                                          {"/lib/libze_intel_gpu.so.1", "anon_inode:i915.gem"},
+                                          {"/lib/libcuda.so.1.1", "/dev/nvgpu/igpu0/ctrl"}}) {
+        const std::string mapped = std::string("1000-2000 rw-s 0 00:05 1   ") + device + "\n";
+        EXPECT_TRUE(parsed(code(library) + mapped).has_context()) << device;
+        EXPECT_FALSE(parsed(code(library)).has_context()) << library;
+        EXPECT_FALSE(parsed(code("/lib/libgallium.so") + mapped).has_context()) << device;
+        EXPECT_TRUE(parsed(code(library)).in_driver(0x7f0000001fff)) << library;
+    }
 }
 
 TEST_F(Maps, ManagedMemoryIsFollowedOnlyWhileTheGpuHasUnattributedMemory) {

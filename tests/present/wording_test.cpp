@@ -50,7 +50,8 @@ TEST(Wordings, NameOnlyFactsThatSomethingSets) {
                 std::string_view field = take_until(rest, '}');
                 field.remove_prefix(field.starts_with('?') || field.starts_with('!') ? 1 : 0);
                 const std::string name(take_until(field, ':'));
-                EXPECT_TRUE(contains(source, '"' + name + '"')) << name << " in " << row.id << " " << row.form;
+                EXPECT_TRUE(contains(source, '"' + name + '"') || parse_vendor(name))
+                    << name << " in " << row.id << " " << row.form;
             }
         }
     }

@@ -75,7 +75,8 @@ void find_cpu_spin(Case& at) {
     const Reading share = share_in_driver(first);
     const TracedProcess* const process = traced_process(at, *first.identity, cards);
     const TraceTotals waits = process != nullptr ? process->figures.sum(TraceKind::blocked).totals : TraceTotals();
-    const bool has_blocking_waits = contains(at.setting.info.injected, "blocking-sync");
+    const bool has_blocking_waits =
+        contains(at.setting.info.injected, "blocking-sync") && at.setting.vendor_of(cards) == Vendor::nvidia;
     // The burnt time is of all the threads that spin, and a process is blocked only once at a time.
     const bool synchronises = waits.seconds > 0 && !has_blocking_waits &&
                               at.trace()->figures.sum(TraceKind::blocked).totals.seconds >=

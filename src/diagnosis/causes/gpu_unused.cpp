@@ -3,26 +3,48 @@
 namespace gpuscope::causes {
 namespace {
 
-void raise_never_used(Case& at, const Cards& given) {
+/// The variable that chose the job's GPUs. Empty if none was set.
+std::string choosing_variable(const Setting& setting, Vendor vendor) {
+    std::vector<std::string> names{std::string(about(vendor).variable)};
+    if (vendor == Vendor::amd) { // HIP chooses among those that the first one leaves.
+        names.insert(names.end(), {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"});
+    }
+    std::erase_if(names, [&](const std::string& name) { return !setting.info.environment.contains(name); });
+    const auto hides_all = [&](const std::string& name) {
+        return setting.variable(name).empty() || setting.variable(name) == "-1";
+    };
+    return names.empty() ? "" : std::ranges::max(names, {}, hides_all);
+}
+
+void raise_never_used(Case& at, Cards given) {
     const Setting& setting = at.setting;
     const Frameworks loaded = setting.frameworks;
+    const Vendor vendor = setting.vendor_of(given);
+    // Nobody expects a job to use integrated graphics, unless it was built for them.
+    const auto is_meant = [&](const Card& card) {
+        return card.device.vendor == vendor && (!card.device.integrated || loaded.is_built_for(vendor));
+    };
+    if (std::ranges::none_of(setting.cards, is_meant)) {
+        return;
+    }
+    std::erase_if(given, [&](std::size_t card) { return !is_meant(setting.cards[card]); });
     // A context takes a third of a second to make, so only a very slow poll can miss one.
     const bool is_sure = at.polled().lead.readings >= threshold::sure_readings && setting.info.interval <= 1s;
-    const bool is_hidden = setting.info.environment.contains("CUDA_VISIBLE_DEVICES") && given.empty();
-    const bool lacks_cuda =
-        loaded.has(Framework::pytorch) && !loaded.has(Framework::pytorch_cuda) && !loaded.has(Framework::cuda);
+    const std::string variable = choosing_variable(setting, vendor);
+    const bool is_hidden = !variable.empty() && given.empty();
+    const bool lacks_support = loaded.has(Framework::pytorch) && !loaded.is_built_for(vendor);
     // A job that failed this early may only have been on its way to the GPU.
     const bool failed_early =
         at.assessment.facts.has("failed") && at.ledger().total() < threshold::longest_startup_seconds;
-    if (failed_early && !is_hidden && !lacks_cuda) {
+    if (failed_early && !is_hidden && !lacks_support) {
         return;
     }
     at.raise(setting.starts_with_job && setting.ends_with_job ? "never" : "not-now", warning,
              is_sure ? confirmed : possible, given, Remedy::reach_gpu)
         .facts.number("watched_seconds", at.ledger().total())
-        .flag("hidden", is_hidden)
-        .set("visible_devices", setting.variable("CUDA_VISIBLE_DEVICES"))
-        .flag("cpu_only_pytorch", !is_hidden && lacks_cuda);
+        .set("hidden", is_hidden ? variable : "")
+        .set("visible_devices", setting.variable(variable))
+        .flag("cpu_only_pytorch", !is_hidden && lacks_support);
 }
 
 void find_gpu_unused(Case& at) {
@@ -49,6 +71,12 @@ void find_gpu_unused(Case& at) {
             }
         }
     }
+    // A job is not expected to spread over integrated graphics, or over GPUs of two vendors.
+    const Vendor vendor = setting.vendor_of(used);
+    std::erase_if(unused, [&](std::size_t card) {
+        const Device& device = setting.cards[card].device;
+        return device.vendor != vendor || (device.integrated && (!used.empty() || !setting.cards[card].counts));
+    });
     const double seconds = at.ledger().judged();
     if (setting.counted().empty()) {
         raise_never_used(at, given);

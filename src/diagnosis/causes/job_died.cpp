@@ -39,7 +39,8 @@ Death of_signal_or_status(const ProcessEnd& end) {
         Death death = plain("error");
         death.remedy = deaths::lacked_host_memory(end) ? std::optional(Remedy::less_host_memory) : std::nullopt;
         death.facts.flag("lacks_host_memory", death.remedy.has_value())
-            .flag("of_cuda", contains(end.error_message, "CUDA error") || contains(end.error_message, "cudaError"))
+            .flag("of_cuda", std::ranges::any_of(std::array{"CUDA error", "cudaError", "HIP error", "hipError"},
+                                                 [&](const char* words) { return contains(end.error_message, words); }))
             .flag("blames_another", deaths::blames_another(end));
         return death;
     }

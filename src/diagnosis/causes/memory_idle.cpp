@@ -37,7 +37,7 @@ void find_memory_idle(Case& at) {
             const bool is_told = at.setting.live ? spell.to == card.read_to
                                                  : spell.to > at.polled().from && spell.from < at.polled().to &&
                                                        (at.run->stalls.empty() || !spell.process.in_job());
-            if (is_told) {
+            if (is_told && (!card.device.integrated || spell.process.in_job())) {
                 const Card::IdleSpell*& kept = longest[spell.process.key()];
                 kept = kept == nullptr || spell.seconds > kept->seconds ? &spell : kept;
             }

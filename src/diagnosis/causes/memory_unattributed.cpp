@@ -62,7 +62,7 @@ void find_memory_unattributed(Case& at) {
                  is_sure ? confirmed : likely, {card})
             .facts.set("holders", counts.widest_gap)
             .set("mappers", std::move(mappers))
-            .flag("may_be_managed", !all_seen)
+            .flag("may_be_managed", !all_seen && at.setting.cards[card].device.vendor == Vendor::nvidia)
             .number("unattributed_bytes", gap)
             .number("used_bytes", split.used_bytes)
             .number("reserved_bytes", split.reserved_bytes)

@@ -17,7 +17,9 @@ void find_throttled(Case& at) {
         if (share * loaded_seconds < threshold::least_seconds || !(is_faulty || is_capped)) {
             continue;
         }
-        Finding& finding = at.raise(is_faulty ? "fault" : "power-cap", is_faulty ? warning : info, confirmed, {card});
+        // Other vendors' firmware also gives a reason when it is only near that limit.
+        const Confidence confidence = at.setting.cards[card].device.vendor == Vendor::nvidia ? confirmed : likely;
+        Finding& finding = at.raise(is_faulty ? "fault" : "power-cap", is_faulty ? warning : info, confidence, {card});
         finding.is_hardware_fault = is_faulty;
         finding.facts.number("throttled_percent", 100 * share)
             .number("clock_percent", clock.scaled(100))

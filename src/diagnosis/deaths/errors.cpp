@@ -100,7 +100,8 @@ bool lacked_host_memory(const ProcessEnd& end) {
 }
 
 bool speaks_of_gpu(const ProcessEnd& end) {
-    return says(end, "cuda|nccl|cublas|cudnn|gpu");
+    return says(end, "cuda|nccl|cublas|cudnn|gpu|hip error|hiperror|hip out "
+                     "of|hipblas|rocblas|miopen|rccl|hsa_status|xpu|ur_result|ze_result");
 }
 
 bool is_crash(int signal) {
@@ -132,7 +133,9 @@ std::optional<FailedAllocation> failed_allocation(const ProcessEnd& end) {
     if (!says(end, "cuda out of memory|cuda error: out of memory|cuda_error_out_of_memory|cudaerrormemoryallocation|"
                    "cuda failure 2 'out of memory'|status_alloc_failed|out of memory allocating|"
                    "resource_exhausted: out of memory|resource_exhausted: failed to allocate|"
-                   "oom when allocating tensor|outofmemoryerror") ||
+                   "oom when allocating tensor|outofmemoryerror|hip out of memory|hip error: out of "
+                   "memory|hiperroroutofmemory|"
+                   "xpu out of memory|error_out_of_device_memory") ||
         says(end, "device:cpu|by allocator cpu|java.lang")) {
         return std::nullopt;
     }

@@ -44,7 +44,7 @@ bool is_final(const Pause& pause, const Setting& setting) {
 /// These spin while a collective waits.
 bool only_communicates(std::string_view thread) {
     const std::string name = lower_case(thread);
-    return contains(name, "gloo") || contains(name, "nccl") || name.starts_with("cuda");
+    return contains(name, "gloo") || contains(name, "nccl") || contains(name, "rccl") || name.starts_with("cuda");
 }
 
 } // namespace

@@ -36,6 +36,12 @@ bool all_know(const Evidence& evidence, const Cards& cards, Signal signal) {
     });
 }
 
+/// Neither its utilisation nor its power measures work: one half of an MI250 reports the power of both.
+bool any_overstates(const Evidence& evidence, const Cards& cards) {
+    return std::ranges::any_of(cards,
+                               [&](std::size_t card) { return evidence.gpu(card).level(Signal::overstated) > 0; });
+}
+
 std::size_t place_of(const Imbalance& found, std::vector<Member>::const_iterator member) {
     return static_cast<std::size_t>(member - found.members.begin());
 }
@@ -59,7 +65,7 @@ Imbalance measure_work(const Evidence& evidence, const Cards& cards) {
         std::ranges::all_of(cards, [&](std::size_t card) { return taken(evidence.gpu(card)) >= threshold::full; });
     if (found.spins && all_know(evidence, cards, Signal::sm)) {
         found.gauge = Imbalance::Gauge::sm_activity;
-    } else if (found.spins && all_know(evidence, cards, Signal::power)) {
+    } else if (found.spins && all_know(evidence, cards, Signal::power) && !any_overstates(evidence, cards)) {
         found.gauge = Imbalance::Gauge::power;
     }
     for (const std::size_t card : cards) {
@@ -129,7 +135,7 @@ std::optional<Imbalance> by_polling(const Setting& setting, const Evidence& evid
             found->gauge == Imbalance::Gauge::power && std::ranges::any_of(cards, [&](std::size_t card) {
                 return setting.cards[card].device.name != setting.cards[slow].device.name;
             });
-        found->basis = coupled && !doubtful ? Basis::sampled : Basis::inferred;
+        found->basis = coupled && !doubtful && !any_overstates(evidence, cards) ? Basis::sampled : Basis::inferred;
     }
     return found;
 }
@@ -228,7 +234,10 @@ std::optional<Imbalance> find_imbalance(const Setting& setting, const Evidence& 
     if (seconds < setting.least(threshold::lasting_seconds) || std::ranges::any_of(team, has_failed)) {
         return std::nullopt;
     }
-    std::erase_if(team, [&](std::size_t card) { return evidence.gpu(card).level(Signal::busy) < threshold::active; });
+    // Integrated graphics are also busy with the screen.
+    std::erase_if(team, [&](std::size_t card) {
+        return evidence.gpu(card).level(Signal::busy) < threshold::active || setting.cards[card].device.integrated;
+    });
     // A requeued job may have changed GPUs. Those that it left before the last one came are not compared.
     Instant last_came;
     for (const std::size_t card : team) {

@@ -40,8 +40,10 @@ Stall longest_spell(const Setting& setting, Stretches history, Instant from, std
 
 bool is_unlike_its_work(Stretches history, const Stall& spin) {
     const evidence::Load before = sum_between(history, Instant(), spin.from).gpu(spin.spinning.front());
-    return spin.team.size() > 1 || before.level(Signal::loaded_power) >= evidence::stall_power ||
-           before.level(Signal::memory_busy) >= evidence::quiet_memory_busy;
+    const bool is_unlike = spin.team.size() > 1 || before.level(Signal::loaded_power) >= evidence::stall_power ||
+                           before.level(Signal::memory_busy) >= evidence::quiet_memory_busy;
+    const evidence::Load meanwhile = sum_between(history, spin.from, spin.to).gpu(spin.spinning.front());
+    return is_unlike && meanwhile.level(Signal::overstated) == 0;
 }
 
 } // namespace

@@ -19,11 +19,11 @@ struct Names {
 
 /// Python's calls, by the last part of their name. They count only while the thread has released the GIL.
 constexpr auto python_calls = std::to_array<Names>({
-    {Role::wait, "item synchronize _cuda_synchronize deviceSynchronize cuCtxSynchronize cuStreamSynchronize "
+    {Role::wait, "item synchronize _cuda_synchronize _xpu_synchronize _accelerator_synchronizeDevice deviceSynchronize cuCtxSynchronize cuStreamSynchronize "
                  "cuEventSynchronize block_until_ready batched_block_until_ready float int bool "
                  "nonzero is_nonzero masked_select equal allclose"},
     {Role::download, "cpu tolist numpy asnumpy device_get copy_to_host to_pandas _single_device_array_to_np_array_did_copy"},
-    {Role::upload, "to cuda copy_ tensor as_tensor to_device copy_to_device device_put batched_device_put"},
+    {Role::upload, "to cuda xpu copy_ tensor as_tensor to_device copy_to_device device_put batched_device_put"},
 });
 
 /// The same, by their whole name or its first part.
@@ -43,14 +43,14 @@ constexpr std::string_view mpi_calls = "Reduce Gather Gatherv Scatter Scatterv S
 /// The module of the innermost frame. One that is not listed counts like the user's own code.
 constexpr auto python_modules = std::to_array<Names>({
     {Role::peer, "torch.distributed.distributed_c10d mpi4py horovod"},
-    {Role::wait, "torch._tensor_str torch.cuda.streams"},
-    {Role::host, "torch.cuda.memory torch.serialization torch.storage torch.utils.data torch.utils.tensorboard torch.multiprocessing torch.fx "
+    {Role::wait, "torch._tensor_str torch.cuda.streams torch.xpu.streams"},
+    {Role::host, "torch.cuda.memory torch.xpu.memory torch.serialization torch.storage torch.utils.data torch.utils.tensorboard torch.multiprocessing torch.fx "
                  "torch._dynamo.symbolic_convert torch._dynamo.variables torch._dynamo.guards triton.compiler "
                  "jax._src.compiler jax._src.interpreters.mlir jax._src.interpreters.partial_eval jax._src.core jaxlib.mlir "
                  "cupy.cuda.compiler numba.core llvmlite torchvision.transforms torchvision.datasets torchvision.io "
                  "numpy scipy pandas sklearn skimage PIL cv2 imageio tifffile librosa soundfile h5py pyarrow zarr "
                  "matplotlib tokenizers datasets safetensors tensorboard wandb mlflow tqdm requests urllib3 joblib"},
-    {Role::launch, "torch cupy cupyx jax tensorflow triton numba.cuda numba_cuda cuda cudf cuml warp"},
+    {Role::launch, "torch cupy cupyx jax tensorflow triton numba.cuda numba_cuda cuda cudf cuml warp intel_extension_for_pytorch dpnp dpctl"},
 });
 
 /// Functions of C, C++, Fortran and R, by the start of their name, in any frame below the user's own.
@@ -59,10 +59,12 @@ constexpr auto compiled_functions = std::to_array<Names>({
     {Role::upload, "HostToDevice"}, // A profile puts these two below a call that copies.
     {Role::launch, "DeviceToDevice"},
     {Role::wait, "hipDeviceSynchronize hipStreamSynchronize hipEventSynchronize cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cuCtxSynchronize cuStreamSynchronize "
-                 "cuEventSynchronize cuda_synchronize cpp_cuda_synchronize"},
+                 "cuEventSynchronize cuda_synchronize cpp_cuda_synchronize hsa_signal_wait "
+                 "zeEventHostSynchronize zeCommandListHostSynchronize zeCommandQueueSynchronize zeFenceHostSynchronize urQueueFinish urEventWait"},
     {Role::download, "hipMemcpy cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
-    {Role::host, "cudaMalloc cudaFree cudaHostAlloc cuMemAlloc cuMemFree"},
-    {Role::launch, "hipLaunch hipExt hipModuleLaunch cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_"},
+    {Role::host, "cudaMalloc cudaFree cudaHostAlloc cuMemAlloc cuMemFree hipMalloc hipFree hipHostMalloc hipHostFree zeMemAlloc zeMemFree zeModuleCreate"},
+    {Role::launch, "hipLaunch hipExt hipModuleLaunch cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_ "
+                   "hipGraph hipblas hipfft rocblas rocfft miopen hsa_ zeCommand urEnqueue"},
 });
 // clang-format on
 
@@ -150,7 +152,10 @@ Role compiled_role(Frames frames) {
     const auto role = listed_role(compiled_functions, [&](std::string_view start) {
         return std::ranges::any_of(below, [&](const Frame* each) { return each->function.starts_with(start); });
     });
-    const bool in_driver = std::ranges::any_of(below, [](auto* each) { return each->library.starts_with("libcuda"); });
+    const bool in_driver = std::ranges::any_of(below, [](auto* each) {
+        return std::ranges::any_of(std::array{"libcuda", "libamdhip64", "libhsa-runtime64", "libze_"},
+                                   [&](const char* name) { return each->library.starts_with(name); });
+    });
     return role.value_or(in_driver                                ? Role::launch
                          : frames.back()->language == Language::r ? Role::interpreter
                                                                   : Role::host);

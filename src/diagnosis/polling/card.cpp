@@ -7,6 +7,7 @@
 #include "diagnosis/thresholds.hpp"
 #include "health/faults.hpp"
 #include "model/clock_reasons.hpp"
+#include "stats/usage.hpp"
 
 namespace gpuscope::evidence {
 namespace {
@@ -74,7 +75,7 @@ Reading fp64_ratio(const Card& card, const Sample& sample) {
     if (const CudaDevice* const cuda = find_cuda_device(sample, card.device)) {
         return cuda->single_to_double_ratio;
     }
-    if (!card.properties || !card.properties->capability_major.known()) {
+    if (card.device.vendor != Vendor::nvidia || !card.properties || !card.properties->capability_major.known()) {
         return {};
     }
     // Only the chips of compute capability 6.0, 7.0, 8.0, 9.0 and 10.0 are built for FP64. 12.0 is not.
@@ -167,6 +168,7 @@ void CardWatcher::read_tenants(const GpuSample& gpu, Instant time, double second
     const bool present = !our_pids_.empty() || (hidden && !job_seen_);
     const bool first_seconds = std::exchange(watched_seconds_, watched_seconds_ + seconds) < lag_seconds;
     signals[Signal::occupied] = present ? 1 : 0;
+    signals[Signal::overstated] = gpu.device.vendor != Vendor::nvidia ? 1 : 0;
     const Reading busy = health::true_utilization(gpu).scaled(percent);
     // Of the busy time. The first readings can still tell of the program before.
     Reading ours =
@@ -242,7 +244,7 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
     if (card.device != gpu.device) {
         card.device = gpu.device;
     }
-    card.counts = card.counts || !has_job_ || gpu.used_by_job;
+    card.counts = card.counts || (has_job_ ? gpu.used_by_job : counts_for_machine(gpu, sample));
     card.in_job = card.in_job || card.counts || gpu.given_to_job;
     card.lost = gpu.status == GpuStatus::lost;
     if (gpu.properties && (std::exchange(card.properties, gpu.properties) != gpu.properties || sample.cuda)) {

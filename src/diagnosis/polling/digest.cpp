@@ -33,8 +33,10 @@ const Load* busiest(const Evidence& second, const std::vector<Card>& cards) {
     return found;
 }
 
-Load mean_of_those_in_use(const Evidence& second) {
-    const auto in_use = [](const Load& load) { return load[Signal::busy].known(); };
+Load mean_of_those_in_use(const Evidence& second, const std::vector<Card>& cards) {
+    const auto in_use = [&](const Load& load) {
+        return load[Signal::busy].known() && cards[static_cast<std::size_t>(&load - second.gpus.data())].counts;
+    };
     const auto count = std::ranges::count_if(second.gpus, in_use);
     if (count == 0) {
         return std::ranges::max(second.gpus, {}, [](const Load& load) { return load.ledger[Use::vacant]; });
@@ -90,7 +92,7 @@ const Evidence& Gatherer::finish(const Observer& observer) {
         estimate(load, observer.subject());
     }
     if (!observer.has_job() && !open_.gpus.empty()) {
-        open_.lead = mean_of_those_in_use(open_);
+        open_.lead = mean_of_those_in_use(open_, observer.cards());
     } else if (const Load* const lead = busiest(open_, observer.cards())) {
         open_.lead = *lead;
     } else {

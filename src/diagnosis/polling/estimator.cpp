@@ -65,12 +65,6 @@ double staging_share(const Load& load, double cores) {
     return load.level(in_driver) >= threshold::only_in_driver ? 1 : staging / std::max(cores, staging);
 }
 
-/// Without SM counters, this is all that shows kernels to be small.
-bool draws_little(const Load& load) {
-    return load[loaded_power].value_or(1) < low_power &&
-           load.level(memory_busy) <= quiet_memory_busy * load.level(busy);
-}
-
 bool is_launching(const Load& load) {
     const double awake = std::max(1 - load.level(requests), threshold::active);
     const double cores = load.level(driver_cpu) / awake;
@@ -105,8 +99,8 @@ void add_kernels(const Load& load, double share, Ledger& shares) {
         return;
     }
     const bool shows_work = !draws_little(load) && (load[loaded_power].known() || load[memory_busy].known());
-    shares.add(draws_little(load) ? Category::small_kernels : Category::kernels, share,
-               shows_work ? sampled : inferred);
+    const bool is_small = draws_little(load) && load.level(overstated) == 0;
+    shares.add(is_small ? Category::small_kernels : Category::kernels, share, shows_work ? sampled : inferred);
 }
 
 /// Time in which the job neither computes nor waits for storage.
@@ -136,6 +130,11 @@ std::pair<Category, Basis> kind_of_pause(const Load& load, double pause) {
 
 bool has_counters(const Load& load) {
     return load.while_busy(sm).known() && 2 * load.seconds_known(sm) >= load.seconds;
+}
+
+bool draws_little(const Load& load) {
+    return load[loaded_power].value_or(1) < low_power &&
+           load.level(memory_busy) <= quiet_memory_busy * load.level(busy);
 }
 
 bool is_short_of_cores(const Load& load) {

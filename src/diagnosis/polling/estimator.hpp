@@ -40,5 +40,7 @@ void infer_collectives(const Load& load, bool has_peers, Ledger& ledger);
 bool has_counters(const Load& load);
 /// All the cores that the job may use are in use, or its quota stops it.
 bool is_short_of_cores(const Load& load);
+/// Without SM counters, this is all that shows kernels to be small.
+bool draws_little(const Load& load);
 
 } // namespace gpuscope::evidence

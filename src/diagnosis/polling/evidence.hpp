@@ -17,10 +17,11 @@ inline constexpr double percent = 0.01;
 /// What is followed of one GPU and the program on it. Shares run from 0 to 1, CPU is in cores, traffic in bytes a
 /// second.
 enum class Signal : std::uint8_t {
-    busy,      ///< with the job's kernels and copies
-    strangers, ///< busy with others' work
-    occupied,  ///< 1 while the job, or without one any program, is on it
-    gpm_busy,  ///< `busy` while the following seven are known
+    busy,       ///< with the job's kernels and copies
+    strangers,  ///< busy with others' work
+    occupied,   ///< 1 while the job, or without one any program, is on it
+    overstated, ///< 1 if it can read as busy while it runs nothing, as AMD's and Intel's can
+    gpm_busy,   ///< `busy` while the following seven are known
     sm,
     occupancy,
     tensor,

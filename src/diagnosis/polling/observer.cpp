@@ -119,8 +119,8 @@ void Observer::read_job_threads(const Sample& sample) {
         const Frameworks loaded = process.identity->frameworks;
         frameworks_ |= loaded;
         frameworks_ |= told_by_name(process.identity->name);
-        const bool may_be_on_gpu = known_by_context ? process.identity->has_context
-                                                    : loaded.has(Framework::cuda) || !frameworks_.has(Framework::cuda);
+        const bool may_be_on_gpu =
+            known_by_context ? process.identity->has_context : loaded.has_runtime() || !frameworks_.has_runtime();
         const bool on_gpu = known_by_pid ? is_listed(process) : present && may_be_on_gpu;
         const double cores = process.readings["cpu_percent"].value_or(0) * percent;
         // A launcher is older than the process on the GPU, and a worker is younger.
@@ -260,7 +260,11 @@ void Observer::read_job(const Sample& sample) {
     totals_read_at_ = sample.job.read_at;
     // The job is known to use no GPU only while every GPU that it may have can be read.
     const bool any_given = std::ranges::any_of(sample.gpus, &GpuSample::given_to_job);
-    if (!sample.gpus.empty() && std::ranges::all_of(sample.gpus, [&](const GpuSample& gpu) {
+    // If it has loaded CUDA beside nothing but integrated graphics, there is a GPU whose driver cannot be read.
+    const auto may_be_its = [&](const GpuSample& gpu) {
+        return !gpu.device.integrated || !frameworks_.has(Framework::cuda);
+    };
+    if (std::ranges::any_of(sample.gpus, may_be_its) && std::ranges::all_of(sample.gpus, [&](const GpuSample& gpu) {
             return (any_given && !gpu.given_to_job) || would_show_job(gpu);
         })) {
         for (const Signal none : {Signal::busy, Signal::strangers, Signal::occupied}) {

@@ -22,7 +22,8 @@ template <class Gpu> bool spins(const Gpu& gpu) {
     // For a small message, NCCL's kernel waits by reading the host's memory over and over: 5 GiB/s on an H200.
     const bool polls_host = level(Signal::sm) > 0 && level(Signal::sm) < most_polling_fill &&
                             level(Signal::pcie_out) < both_ways * level(Signal::pcie_in);
-    return level(Signal::busy) >= stall_busy && gpu[Signal::power].value_or(1) < stall_power &&
+    const bool can_tell = level(Signal::overstated) == 0 || gpu[Signal::memory_busy].known();
+    return can_tell && level(Signal::busy) >= stall_busy && gpu[Signal::power].value_or(1) < stall_power &&
            level(Signal::memory_busy) < 1.5 * percent && level(Signal::sm) < small_fill &&
            std::max(level(Signal::nvlink), polls_host ? 0 : level(Signal::pcie_in)) < steady_traffic;
 }

@@ -9,6 +9,7 @@
 #include "diagnosis/thresholds.hpp"
 #include "knowledge/kernels.hpp"
 #include "model/switches.hpp"
+#include "model/vendor_terms.hpp"
 
 namespace gpuscope::rules {
 namespace {
@@ -103,7 +104,8 @@ void add_traced(const TraceFigures& figures, const Ledger& ledger, Facts& facts)
 
 } // namespace
 
-// A language comes before a library that it may have loaded: R's torch is no PyTorch.
+// A language comes before a library that it may have loaded: R's torch is no PyTorch. "cuda" stands for any
+// program that calls its vendor's runtime itself.
 std::optional<std::string_view> main_framework(Frameworks loaded) {
     using enum Framework;
     constexpr auto names = std::to_array<std::pair<Framework, std::string_view>>({{matlab, "matlab"},
@@ -113,7 +115,9 @@ std::optional<std::string_view> main_framework(Frameworks loaded) {
                                                                                   {tensorflow, "tensorflow"},
                                                                                   {cupy, "cupy"},
                                                                                   {rapids, "cupy"},
-                                                                                  {cuda, "cuda"}});
+                                                                                  {cuda, "cuda"},
+                                                                                  {rocm, "cuda"},
+                                                                                  {level_zero, "cuda"}});
     const auto* const first = std::ranges::find_if(names, [&](const auto& each) { return loaded.has(each.first); });
     return first != names.end() ? std::optional(first->second) : std::nullopt;
 }
@@ -122,6 +126,8 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
                 const Ledger& ledger, const evidence::Load& load, const TraceFigures* kernels) {
     Facts facts;
     facts.flag(main_framework(setting.frameworks_on(cards)).value_or("unknown_framework"));
+    const Vendor vendor = setting.vendor_of(cards);
+    facts.flag(about(vendor).id);
     facts.flag("ranks", period.blame.lanes_meet); // Their waits in collectives read as small kernels.
     facts.flag("profile", setting.is_profile());  // It has no readings of the CPU, and nothing of workers.
     add_chip(load, facts);
@@ -144,7 +150,7 @@ Facts job_facts(const Setting& setting, const Period& period, const std::vector<
         facts.number("free_count", period.trace->figures.of(TraceKind::setup, "free").totals.count);
     }
     for (const std::string_view name : switch_names) {
-        const auto number = parse_number<double>(setting.variable(std::string(name)));
+        const auto number = parse_number<double>(setting.variable(in_terms_of(vendor, name)));
         facts.number(name, number ? Reading(*number) : Reading());
     }
     const auto& properties = setting.cards[cards.front()].properties;

@@ -18,12 +18,13 @@ constexpr std::string_view over_batches = "while* *batches* *loader* *epoch* *.s
 // For its body.
 constexpr std::string_view trains = "*.backward(* *train_step(*";
 // For a line.
-constexpr std::string_view uploads = "*HostToDevice* *.cuda(* *.to([!\"]* *.to(\"cuda* *device=* *cp.asarray(* "
-                                     "*cp.array(* *jnp.asarray(* *jnp.array(* *device_put(* *to_device(*";
+constexpr std::string_view uploads =
+    "*HostToDevice* *.cuda(* *.xpu(* *.to([!\"]* *.to(\"cuda* *.to(\"xpu* *device=* *cp.asarray(* "
+    "*cp.array(* *jnp.asarray(* *jnp.array(* *device_put(* *to_device(*";
 // For what a line calls.
 constexpr std::string_view only_copies =
-    "*.to *.cuda *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
-constexpr std::string_view no_arrays = "torch cp cupy jnp jax np cuda device DEVICE dev True";
+    "*.to *.cuda *.xpu *.from_numpy *.asarray *.array *.tensor *.as_tensor *.device_put *.to_device";
+constexpr std::string_view no_arrays = "torch cp cupy jnp jax np cuda xpu device DEVICE dev True";
 
 /// The names in some code, without those of attributes and of keyword arguments.
 std::vector<std::string_view> names_in(std::string_view code) {

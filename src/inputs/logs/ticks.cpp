@@ -51,6 +51,7 @@ Result<int> Ticks::identify(const Row& row) {
         // nvidia-smi gives the PCI domain eight digits, and sysfs four.
         device = {static_cast<int>(index), row.uuid, row.name,
                   lower_case(row.bus.substr(row.bus.find(':') == 8 && row.bus.starts_with("0000") ? 4 : 0))};
+        device.vendor = vendor_by_name(row.name);
     }
     // A GPU may go on in another file. If it comes back to an earlier one, the files are of different machines.
     if (const auto file = std::ranges::find(files, row.place.path); file == files.end()) {

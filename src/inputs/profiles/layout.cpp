@@ -98,8 +98,11 @@ struct GpuKey {
     auto operator<=>(const GpuKey&) const = default;
 };
 
-Layout::Gpu described_gpu(const ProfileFile::Gpu& gpu, int index) {
-    return {{.device = {.index = index, .uuid = formatted("cuda:{}", index), .name = valid_utf8(gpu.name)},
+Layout::Gpu described_gpu(const ProfileFile::Gpu& gpu, int index, Frameworks loaded) {
+    // ROCm may leave a GPU's name empty.
+    const Vendor vendor = loaded.has(Framework::rocm) ? Vendor::amd : vendor_by_name(gpu.name);
+    const std::string uuid = formatted("{}:{}", vendor == Vendor::nvidia ? "cuda" : "gpu", index);
+    return {{.device = {.index = index, .uuid = uuid, .name = valid_utf8(gpu.name), .vendor = vendor},
              .processes_unknown = Reason::none,
              .properties = std::make_shared<const Properties>(
                  Properties{.capability_major = gpu.capability_major, .capability_minor = gpu.capability_minor}),
@@ -150,7 +153,8 @@ void name_gpus(const std::vector<ProfileFile>& files, Layout& layout) {
     const bool keeps_numbers = numbers.size() == gpus.size() && *numbers.rbegin() < store::most_gpus;
     std::map<GpuKey, std::string> uuids;
     for (const auto& [key, gpu] : gpus) {
-        layout.gpus.push_back(described_gpu(gpu, keeps_numbers ? key.number : static_cast<int>(layout.gpus.size())));
+        layout.gpus.push_back(described_gpu(gpu, keeps_numbers ? key.number : static_cast<int>(layout.gpus.size()),
+                                            files.front().frameworks));
         uuids[key] = layout.gpus.back().description.device.uuid;
     }
     std::ranges::sort(layout.gpus, {}, [](const Layout::Gpu& gpu) { return gpu.description.device.index; });

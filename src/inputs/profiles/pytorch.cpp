@@ -137,7 +137,7 @@ public:
         }
         own.processes[process_].pid = pid_.value_or(0);
         own.processes[process_].name = find_value(process_names_, pid_.value_or(0)).value_or("");
-        own.frameworks = Framework::pytorch;
+        own.frameworks |= Framework::pytorch;
         own.window = own.of_threads;
         own.window.add(own.of_gpus.start, own.of_gpus.end);
         // When its buffers are full, the profiler stops recording the GPU, and goes on recording the CPU.
@@ -223,6 +223,9 @@ private:
         if (event.kind == Kind::cuda_call && contains(entry_.name, "Launch")) {
             is_merged_ = is_merged_ || (std::exchange(has_launched_, true) && pid != pid_);
             pid_ = pid;
+            if (entry_.name.starts_with("hip")) {
+                file().frameworks |= Framework::rocm;
+            }
         }
         pid_ = pid_.value_or(pid);
         if (entry_.name.starts_with(profiled_iteration)) {

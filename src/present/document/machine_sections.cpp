@@ -149,7 +149,10 @@ Section gpu_section(const Report& report) {
                        reading_cell(metrics["temperature_celsius"].max, Unit::celsius),
                        reading_cell(metrics["power_watts"].mean, Unit::watts),
                        energy_cell(usage.energy_joules, usage.energy_estimated),
-                       !gpu.counts   ? Cell{gpu.in_job ? "unused" : "not the job's", Tone::muted}
+                       !gpu.counts   ? Cell{gpu.device.integrated ? "integrated"
+                                            : gpu.in_job          ? "unused"
+                                                                  : "not the job's",
+                                            Tone::muted}
                        : has_verdict ? verdict_cell(report.diagnosis.gpus[i].assessment)
                                      : Cell()},
              .extra = below_busiest[i] && !least_busy[i]});

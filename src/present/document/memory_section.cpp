@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/reading_text.hpp"
+#include "model/vendor_terms.hpp"
 #include "present/document/figures.hpp"
 #include "present/document/step_section.hpp"
 #include "present/wording/phrases.hpp"
@@ -56,19 +57,20 @@ Shares memory_shares(const GpuDiagnosis& gpu, const Report& report) {
              : "",
          gpu.pool_bytes.known()
              ? formatted("The job reserved {} at once, before it did any work. {}", bytes_text(gpu.pool_bytes.value()),
-                         wording::remedy_text(Remedy::size_pool, report.diagnosis.frameworks, false))
+                         wording::remedy_text(Remedy::size_pool, report.diagnosis.frameworks, false, gpu.device.vendor))
              : ""});
     return shares;
 }
 
 /// Of the processes whose frameworks have told it.
-Table memory_inside(const std::vector<const GpuDiagnosis*>& gpus) {
+Table memory_inside(const std::vector<const GpuDiagnosis*>& gpus, Vendor vendor) {
     Table table{"Inside each process",
                 {{"Process", Kind::name},
                  {"When", Kind::name},
                  {"Tensors"},
                  {.title = "Cache", .help = "Kept by the framework for later tensors. Other processes cannot use it."},
-                 {.title = "Rest", .help = "The CUDA context, libraries, and all else outside the framework"},
+                 {.title = "Rest",
+                  .help = in_terms_of(vendor, "The CUDA context, libraries, and all else outside the framework")},
                  {.title = "Tensors' peak", .help = "The most that live tensors had needed until then"}}};
     const auto add = [&](const GpuDiagnosis& gpu, const MemorySplit& split, const char* when) {
         for (const MemorySplit::Holder& holder : split.holders) {
@@ -141,9 +143,9 @@ Section memory_section(const Report& report) {
     if (!section.parts.empty()) {
         section.add(Footnote{formatted("These are the {} fullest of {} GPUs.", usual_memory_bars, gpus.size())});
     }
-    if (section.add(memory_inside(gpus))) {
-        section.add(Footnote{"The cache is memory that the framework keeps for later tensors. The rest is the CUDA "
-                             "context and libraries."});
+    if (const Vendor vendor = report.diagnosis.assessment.vendor; section.add(memory_inside(gpus, vendor))) {
+        section.add(Footnote{in_terms_of(vendor, "The cache is memory that the framework keeps for later "
+                                                 "tensors. The rest is the CUDA context and libraries.")});
     }
     if (section.add(memory_by_step(report))) {
         section.add(Footnote{"Temporary memory was allocated and freed within the step. Memory that a framework keeps "

@@ -77,7 +77,8 @@ Section answer_section(const Report& report, Answer answer) {
                                        "on any one, and power and energy are sums.",
                                        used)});
     } else if (!used.empty() && report.gpus.size() > 1) {
-        section.add(Footnote{formatted("The job ran on {}.", used)});
+        section.add(
+            Footnote{formatted("{} {}.", report.info.has_job() ? "The job ran on" : "These figures cover", used)});
     }
     if (std::ranges::any_of(report.usage.gpus, &GpuUsage::energy_estimated)) {
         section.add(Footnote{"Energy with a ~ is estimated from power readings, because the GPU's energy counter was "
@@ -166,8 +167,9 @@ Facts totals_of(const Report& report, bool with_utilisation) {
 }
 
 std::vector<Note> gpu_warnings(const Report& report) {
-    const std::string unused =
-        gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) { return gpu.in_job && !gpu.counts; });
+    const std::string unused = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) {
+        return gpu.in_job && !gpu.counts && !gpu.device.integrated;
+    });
     const std::string shared = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage& usage) {
         return gpu.counts && usage.others_memory_bytes.max.value_or(0) > 0;
     });

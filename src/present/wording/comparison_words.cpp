@@ -210,11 +210,14 @@ std::string comparison_figures(const Comparison& comparison) {
     const ComparedPart& whole = comparison.whole;
     if (comparison.pace() == Pace::unknown) {
         return !comparison.before.fell_short() && !comparison.after.fell_short() && comparison.ran_by_the_clock()
-                   ? formatted("To compare them, {}. AFTER kept the GPU busy for {}.{}",
-                               comparison.has_profile()
-                                   ? "mark each iteration, with the profiler's `schedule` or an NVTX range"
-                                   : "call `gpuscope mark step` in each iteration",
-                               instead_of_text(whole, &Cost::gpu_busy_seconds), causes_text(whole))
+                   ? formatted(
+                         "To compare them, {}. AFTER kept the GPU busy for {}.{}",
+                         comparison.has_profile()
+                             ? wording::fill(
+                                   "mark each iteration, with the profiler's `schedule`[{?nvidia} or an NVTX range]",
+                                   {}, comparison.whole.after->assessment.vendor)
+                             : "call `gpuscope mark step` in each iteration",
+                         instead_of_text(whole, &Cost::gpu_busy_seconds), causes_text(whole))
                    : "";
     }
     const std::string times = judged_text(comparison, change_text(comparison.change_percent().value()));

@@ -24,10 +24,10 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
     {"errors", "[{gpu} had an error. {events} ][{?of_another_program}The job went on, so it was another program on that GPU that failed. ][{?lost}{gpu} is lost: the driver cannot read it. ]"
                "[{gpu}: {faults} ][{?has_ecc_errors}{ecc_uncorrected_errors} of those errors came in this time.]"},
     {"after_errors", "[{?spoils_results}Do not trust results from after that. ][{?needs_another_gpu}Run on another GPU. ][{?of_another_program}This job needs no change.][{xid_kind}][{?fault_leads}{faults:remedy}]"},
-    {"unseen", "[In {watched_seconds} the job was not seen on any GPU. [{?hidden}CUDA_VISIBLE_DEVICES is \"[{visible_devices}]\", which hides every GPU.]"
+    {"unseen", "[In {watched_seconds} the job was not seen on any GPU. [{hidden} is \"[{visible_devices}]\", which hides every GPU.]"
                "[{?cpu_only_pytorch}Its PyTorch seems to be a build without CUDA support: `torch.version.cuda` is None for those.]"
                "[{!hidden}{!cpu_only_pytorch}It loaded {framework}, but never started CUDA on a GPU.]]"},
-    {"to_see_gpu", "[{?hidden}[{?under_slurm}Ask Slurm for a GPU with `--gpus=1`.][{!under_slurm}Unset CUDA_VISIBLE_DEVICES, or set it to a GPU that you may use.]]"
+    {"to_see_gpu", "[{?hidden}[{?under_slurm}Ask Slurm for a GPU with `--gpus=1`.][{!under_slurm}Unset {hidden}, or set it to a GPU that you may use.]]"
                    "[{?cpu_only_pytorch}Install a build of PyTorch that has CUDA support, from pytorch.org.]"},
     {"ending", "[{!first}[It exited with status {exit_code}][{!exit_code}It was killed by signal {signal}][{!exit_code}{!signal}[{?complete}It ended][{!complete}The recording breaks off]] after {end_seconds}[, in step \"{step}\"]."
                "[{?exit_code} A shell gives that status when signal {signal} kills its child.][ The first task to fail was {task}.]]"
@@ -48,8 +48,9 @@ constexpr auto shared_parts = std::to_array<std::pair<std::string_view, std::str
                   "[{?jax}Stop keeping GPU arrays[ in `{keeper}`]. If you need their values, keep CPU copies made with `jax.device_get()`.][{?tensorflow}Stop keeping GPU tensors[ in `{keeper}`]. If you need their values, keep CPU copies made with `.numpy()`.]"
                   "[{?matlab}Stop keeping gpuArrays. If you need their values, keep CPU copies made with `gather()`.][{?r}Call `gc()` every few iterations, because R's collector does not see GPU memory.]"
                   "[{?cuda}Free each buffer that the loop allocates (`cudaFree`), or allocate it once before the loop.]]"},
-    {"trace_tells", "With `--trace`, gpuscope can tell a leak from inputs that grow."},
-    {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."},
+    {"trace_tells", "[{?nvidia}With `--trace`, gpuscope can tell a leak from inputs that grow.]"},
+    {"expandable_segments", "Set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` before the job starts, so that tensors of any size can reuse cached memory."
+                            "[{!nvidia} If your PyTorch is too old to support that, pad the inputs to a few fixed sizes.]"},
     {"smaller_inputs", "Put a limit on the size of a batch: cut long inputs to a maximum length, or put fewer of them in a batch as they get longer."},
     {"no_preallocation", "Set `XLA_PYTHON_CLIENT_PREALLOCATE=false` before the job starts, so that JAX takes only what it needs."},
     {"gap", "[{gpu} showed {used_bytes} in use: {holders}.]"},
@@ -185,7 +186,7 @@ constexpr auto finding_table = std::to_array<Wording>({
      "{gap} The trace shows that the job held {managed_bytes} of managed memory. So the rest belongs to a process that is not listed: one in another container, or a child that outlived its job.",
      "`gpuscope snapshot` lists the processes that have the device open."},
     {"memory-unattributed", "unknown", "Memory is in use that no process accounts for",
-     "{gap}[ {mappers} mapped {managed_mapped_bytes} of managed memory, which could explain a part.] It can be [{?may_be_managed}managed (unified) memory, which the driver leaves out of a process's figure, ]a process in another container, or a child that outlived its job and still has the device open.",
+     "{gap}[ {mappers} mapped {managed_mapped_bytes} of managed memory, which could explain a part.] It can be [{?may_be_managed}managed (unified) memory, which the driver leaves out of a process's figure, ][{!nvidia}another user's process, which only root can see, ]a process in another container, or a child that outlived its job and still has the device open.",
      "`gpuscope snapshot` lists the processes that have the device open. Root on the host sees them all, with `fuser -v /dev/nvidia*`."},
 
     {"pageable-copies", "", "Copies [{!outward}to the GPU come from][{?outward}from the GPU go into] pageable memory",
@@ -212,7 +213,7 @@ constexpr auto finding_table = std::to_array<Wording>({
     {"stalled", "stacks", "{stall_title}", "{stall_time} {hang}", "{hang:remedy}"},
     {"stalled", "spinning", "{stall_title}",
      "{stall_time} In that time {spinning_gpus} read 100% busy[ at a flat {power_percent} of the power limit], with no memory traffic[{?has_marks} and no mark]."
-     "[{?unsure} One long, small kernel looks the same.][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]", "[{stall_rerun}]"},
+     "[{?unsure} One long, small kernel looks the same[{!nvidia}, and so can a GPU that the job only holds open].][ The others may be waiting for a GPU with another utilisation, so look there first: {odd_gpus}.]", "[{stall_rerun}]"},
     {"stalled", "asleep", "{stall_title}", "{stall_time} In that time neither the GPU nor the CPU did anything for the job, and it set no mark.", "[{stall_rerun}]"},
 
     {"stuck-clock", "", "The GPU's clock is stuck at a low speed",
@@ -251,10 +252,10 @@ std::string fill_for(const Finding& finding, std::string_view Wording::* part) {
     const std::string_view own = wording_of(finding).*part;
     for (const auto& [name, pattern] : shared_parts) {
         if (contains(own, name)) {
-            facts.set(name, fill(pattern, facts));
+            facts.set(name, fill(pattern, facts, finding.vendor));
         }
     }
-    return fill(own, facts);
+    return fill(own, facts, finding.vendor);
 }
 
 } // namespace
@@ -274,7 +275,9 @@ std::string evidence(const Finding& finding) {
 
 std::string advice(const Finding& finding) {
     const std::string own = fill_for(finding.cure ? *finding.cure : finding, &Wording::advice);
-    return own.empty() && finding.remedy ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm) : own;
+    return own.empty() && finding.remedy
+               ? remedy_text(*finding.remedy, finding.frameworks, finding.under_slurm, finding.vendor)
+               : own;
 }
 
 } // namespace gpuscope::wording

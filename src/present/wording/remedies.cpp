@@ -4,10 +4,13 @@
 #include <array>
 #include <cassert>
 
+#include "present/wording/template.hpp"
+
 namespace gpuscope::wording {
 namespace {
 
 /// One change. Slurm's replaces the framework's, and that replaces the general one, so each is a whole sentence.
+/// They are templates without facts.
 struct Advice {
     Remedy remedy;
     std::string_view general;
@@ -17,7 +20,7 @@ struct Advice {
     std::string_view cupy; ///< and RAPIDS
     std::string_view matlab;
     std::string_view r;
-    std::string_view cuda;
+    std::string_view cuda; ///< and HIP and SYCL
     std::string_view slurm;
 };
 
@@ -38,9 +41,11 @@ constexpr auto remedy_table = std::to_array<Advice>({
      .matlab = "Leave the results on the GPU, and call `gather` once, after the loop.",
      .cuda = "Allocate the host buffer once, with `cudaMallocHost`, and free it with `cudaFreeHost`."},
     {.remedy = Remedy::blocking_waits,
-     .general = "Start the job with `gpuscope run --blocking-sync`. That frees the core, with no change to the program.",
-     .jax = "Set `TF_CUDA_PLATFORM_GPU_DEVICE_SCHEDULE=blocking_sync`, which frees the core.",
-     .tensorflow = "Set `TF_CUDA_PLATFORM_GPU_DEVICE_SCHEDULE=blocking_sync`, which frees the core."},
+     .general = "[{?nvidia}Start the job with `gpuscope run --blocking-sync`. That frees the core, with no change to the program.]"
+                "[{?amd}Have the program call `hipSetDeviceFlags(hipDeviceScheduleBlockingSync)` before its first work on the GPU. That frees the core.]"
+                "[{?intel}Allow one core for this thread when you choose how many cores the job gets.]",
+     .jax = "[{?nvidia}Set `TF_CUDA_PLATFORM_GPU_DEVICE_SCHEDULE=blocking_sync`, which frees the core.]",
+     .tensorflow = "[{?nvidia}Set `TF_CUDA_PLATFORM_GPU_DEVICE_SCHEDULE=blocking_sync`, which frees the core.]"},
     {.remedy = Remedy::more_cores,
      .general = "Raise the job's CPU limit where it is set: in `taskset`, `docker run --cpus` or the pod's resources.",
      .slurm = "Raise `--cpus-per-task`, and give the same number to `srun`."},
@@ -50,8 +55,8 @@ constexpr auto remedy_table = std::to_array<Advice>({
      .jax = "Set `JAX_PLATFORMS=cuda`. JAX then uses the GPU or says why it cannot, and does not fall back to the CPU.",
      .tensorflow = "Print `tf.config.list_physical_devices(\"GPU\")`. If that is empty, TensorFlow's log says why.",
      .cupy = "Move the arrays to the GPU with `cupy.asarray`. NumPy's arrays stay on the CPU.",
-     .matlab = "Pass the inputs as `gpuArray(x)`. Functions run on the GPU only when they are given one.",
-     .r = "Use a package that runs on the GPU, such as torch with `device = \"cuda\"`. Base R never does."},
+     .matlab = "[{?nvidia}Pass the inputs as `gpuArray(x)`. Functions run on the GPU only when they are given one.][{!nvidia}MATLAB cannot compute on this vendor's GPUs.]",
+     .r = "Use a package that runs on the GPU[{?nvidia}, such as torch with `device = \"cuda\"`]. Base R never does."},
     {.remedy = Remedy::use_all_gpus,
      .general = "Leave the unused GPUs to others: name only those that the job uses in CUDA_VISIBLE_DEVICES.",
      .slurm = "Lower `--gpus` to the number that the job uses."},
@@ -102,6 +107,8 @@ constexpr auto framework_columns = std::to_array<FrameworkColumn>({
     {Framework::rapids, "RAPIDS", &Advice::cupy},
     {Framework::cupy, "CuPy", &Advice::cupy},
     {Framework::cuda, "CUDA", &Advice::cuda},
+    {Framework::rocm, "ROCm", &Advice::cuda},
+    {Framework::level_zero, "Level Zero", &Advice::cuda},
 });
 
 const FrameworkColumn* column_for(Frameworks loaded) {
@@ -117,12 +124,15 @@ std::string_view framework_name(Frameworks loaded) {
     return column == nullptr ? "" : column->name;
 }
 
-std::string remedy_text(Remedy remedy, Frameworks loaded, bool under_slurm) {
+std::string remedy_text(Remedy remedy, Frameworks loaded, bool under_slurm, Vendor vendor) {
     const auto* const advice = std::ranges::find(remedy_table, remedy, &Advice::remedy);
     assert(advice != remedy_table.end());
     const FrameworkColumn* const column = column_for(loaded);
-    const std::string_view own = column != nullptr ? advice->*column->text : "";
-    return std::string(under_slurm && !advice->slurm.empty() ? advice->slurm : own.empty() ? advice->general : own);
+    const std::string own = fill(under_slurm && !advice->slurm.empty() ? advice->slurm
+                                 : column != nullptr                   ? advice->*column->text
+                                                                       : "",
+                                 {}, vendor);
+    return own.empty() ? fill(advice->general, {}, vendor) : own;
 }
 
 } // namespace gpuscope::wording

@@ -12,6 +12,7 @@
 #include "model/clock_reasons.hpp"
 #include "model/sample.hpp"
 #include "model/team.hpp"
+#include "model/vendor_terms.hpp"
 #include "platform/clock.hpp"
 #include "present/wording/hang_words.hpp"
 #include "present/wording/phrases.hpp"
@@ -141,6 +142,7 @@ std::string holders_text(const MemorySplit& split) {
 struct ValueText {
     std::string_view name;
     std::string_view style;
+    Vendor vendor;
 
     std::string operator()(bool /*flag*/) const { return ""; }
     std::string operator()(Reading number) const { return number_text(name, number.value()); }
@@ -160,7 +162,7 @@ struct ValueText {
     std::string operator()(const std::vector<fact::TimedEvent>& events) const { return events_text(events); }
     std::string operator()(const std::shared_ptr<const MemorySplit>& split) const { return holders_text(*split); }
     std::string operator()(const std::shared_ptr<const Hang>& hang) const {
-        return style == "remedy" ? hang_remedy(*hang) : hang_text(*hang);
+        return style == "remedy" ? in_terms_of(vendor, hang_remedy(*hang)) : hang_text(*hang);
     }
     std::string operator()(health::XidKind kind) const { return health::xid_remedy(kind); }
     std::string operator()(const std::vector<Notice>& faults) const {
@@ -170,7 +172,9 @@ struct ValueText {
 
 } // namespace
 
-std::string fill(std::string_view pattern, const Facts& facts) {
+std::string fill(std::string_view pattern, const Facts& facts, Vendor vendor) {
+    const std::string in_its_terms = in_terms_of(vendor, pattern);
+    pattern = in_its_terms;
     struct Part {
         std::string text;
         bool holds = true;
@@ -189,11 +193,12 @@ std::string fill(std::string_view pattern, const Facts& facts) {
             open.back().text += next;
         } else if (std::string_view field = take_until(pattern, '}');
                    field.starts_with('?') || field.starts_with('!')) {
-            open.back().holds = open.back().holds && facts.has(field.substr(1)) == field.starts_with('?');
+            const bool is_there = facts.has(field.substr(1)) || field.substr(1) == about(vendor).id;
+            open.back().holds = open.back().holds && is_there == field.starts_with('?');
         } else {
             const std::string_view name = take_until(field, ':');
             const fact::Value* const value = facts.find(name);
-            const std::string text = value != nullptr ? std::visit(ValueText{name, field}, *value) : "";
+            const std::string text = value != nullptr ? std::visit(ValueText{name, field, vendor}, *value) : "";
             open.back().holds = open.back().holds && !text.empty();
             open.back().text += text.empty() ? "unknown" : text;
         }

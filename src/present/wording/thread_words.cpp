@@ -10,6 +10,9 @@ namespace {
 
 /// Parts of the names of kernel functions, which differ between releases. The first row that matches counts.
 constexpr auto kernel_waits = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"kfd_wait dma_fence_ drm_syncobj_ i915_request_wait xe_wait_user_fence", "the GPU"},
+    {"kfd_ amdgpu_", "the AMD driver"},
+    {"i915_", "the Intel driver"},
     {"nanosleep", "a timer (it sleeps)"},
     {"futex", "a lock or another thread"},
     {"pipe_ unix_stream", "another process"},

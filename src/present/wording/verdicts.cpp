@@ -19,7 +19,8 @@ constexpr auto shared_sentences = std::to_array<std::pair<std::string_view, std:
     {"waited", "[{!no_gpu}The GPU was idle for {wait_percent} of {period}, waiting for][{?no_gpu}The job used no GPU. It spent {wait_percent} of the time on]"},
     {"copied", "Copies [{?uploads}to ][{?uploads}{?downloads}and ][{?downloads}from ]the GPU took {wait_percent} of {period}"},
     {"chip", "[While it worked, it used {sm_percent} of its compute units (SMs). Its memory ran at {dram_percent} of its peak speed[, and its tensor cores at {tensor_percent}][, and its 64-bit (FP64) units at {fp64_percent}][, and its 32-bit (FP32) units at {fp32_percent}][, and its 16-bit (FP16) units at {fp16_percent}].]"
-             "[{!sm_percent}{!profile}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use.]"
+             "[{!sm_percent}{!profile}[It drew {power_percent} of its power limit. ][Its memory was busy for {memory_busy_percent} of the time. ]This GPU does not report how much of the chip was in use."
+             "[{?intel} It counts as busy whenever it is awake, so it may have worked for less of the time.][{?amd}{?draws_little} It can read as busy while a program only holds it open.]]"
              "[ Its kernels were large enough to fill {grid_percent} of the SMs.][ One kernel took {kernel_percent} of the GPU's time: {kernel_name}.]"},
     {"cpu", "[[{!of_tasks}The job][{?of_tasks}This GPU's tasks] used {used_cores}[{!of_tasks}. The busiest (100% is one core): {cpu_users}][{?of_tasks}. The busiest in the whole job: {cpu_users}][, with {children_cores} in child processes].]"},
     {"link", "[PCIe carried {pcie_in_bytes_per_second} to the GPU and {pcie_out_bytes_per_second} from it[, which is {link_percent} of the link's speed].]"},
@@ -43,7 +44,7 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "pageable-download", .title = "{copied}, through unpinned (pageable) memory", .evidence = "[{link}]"},
     {.form = "paging", .title = "Paging of managed memory took {wait_percent} of {period}", .evidence = "[{link}]"},
     {.form = "collective", .title = "Exchanging data between GPUs took {wait_percent} of {period}",
-     .evidence = "[{?ranks_compared}The time for exchanges does not include waiting for a rank that was still busy on its CPU. ][NVLink carried {nvlink_bytes_per_second}. ][{link}]",
+     .evidence = "[{?ranks_compared}The time for exchanges does not include waiting for a rank that was still busy on its CPU. ][{?nvidia}NVLink carried {nvlink_bytes_per_second}. ][{link}]",
      .advice = "Do more work between exchanges: raise the batch size of each GPU, if its memory allows."},
     {.form = "launches", .title = "{waited} many small kernels to be launched",
      .evidence = "[It ran {kernel_rate_count} kernels a second[, typically of {kernel_seconds} each][, and was idle for {gap_seconds} between them, on average]. ]"
@@ -80,12 +81,13 @@ constexpr auto verdict_table = std::to_array<Wording>({
     {.form = "untimed", .title = "There is no verdict, because the log has no usable times"},
     {.form = "unreadable", .title = "What the GPU did is unknown",
      .evidence = "[{?no_readings}There are no GPU readings.][{!no_readings}[{?mig}Under MIG, the driver gives no utilisation.][{!mig}The GPU's utilisation could not be read for {unknown_seconds} of {total_seconds}.]]",
-     .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log `utilization.gpu` too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},
+     .advice = "[{?mig}Record it with `gpuscope run --trace`, or run it on a whole GPU once.][{!mig}[{?log}Log [{?nvidia}`utilization.gpu`][{!nvidia}its utilisation] too.][{!log}`gpuscope doctor` says why a GPU cannot be read.]]"},
     {.form = "too-short", .title = "[{!died_early}The job did too little work to judge][{?died_early}The job ended during its start-up]",
      .evidence = "[{!profile}A verdict needs at least a second of work, and three readings that lie within it.]",
      .advice = "[{?live}Wait a moment.][{?profile}Profile several iterations.][{!live}{!profile}{!died_early}Let it run for several seconds at a time, or record it with a shorter --interval.]"},
     {.form = "mixed", .title = "No single thing limits the job", .evidence = "{worked}, and the rest is spread over several kinds of wait.",
      .advice = "Mark its steps with `gpuscope mark`, so that each gets a verdict of its own."},
+    {.form = "integrated", .title = "There is no verdict for integrated graphics", .evidence = "It is built into the processor to draw the screen, and no program computed on it."},
     {.form = "not-used", .title = "The job did not use this GPU"},
 });
 // clang-format on
@@ -132,7 +134,7 @@ Facts facts_of(const Assessment& assessment) {
     }
     facts.set("rival", assessment.rival ? std::string(meaning(info_of(*assessment.rival).verdict)) : "");
     for (const auto& [name, pattern] : shared_sentences) {
-        facts.set(name, fill(pattern, facts));
+        facts.set(name, fill(pattern, facts, assessment.vendor));
     }
     return facts;
 }
@@ -203,7 +205,7 @@ std::string_view label(Category category) {
 }
 
 std::string headline(const Assessment& assessment) {
-    std::string title = fill(wording_of(assessment).title, facts_of(assessment));
+    std::string title = fill(wording_of(assessment).title, facts_of(assessment), assessment.vendor);
     const Finding* const cause = assessment.main_cause.get();
     if (cause == nullptr || assessment.facts.has("others_percent")) {
         return title;
@@ -219,7 +221,7 @@ std::string evidence(const Assessment& assessment) {
     const Facts facts = facts_of(assessment);
     return phrase::sentences(
         {fill("[For nearly as much of the time, {rival}. ][This is about {gpu}.]", facts),
-         fill(wording_of(assessment).evidence, facts),
+         fill(wording_of(assessment).evidence, facts, assessment.vendor),
          fill("[Over the whole time, it was busy for {overall_percent}. ]"
               "[{?brief}The work was too short to be sure. ]"
               "[{?warm_up}Nearly all of the wait is in the first half of the profile, so it may be only a warm-up. ]"
@@ -248,17 +250,22 @@ std::string advice(const Assessment& assessment) {
         return advice(*assessment.main_cause);
     }
     if (assessment.facts.has("shared")) {
-        return remedy_text(Remedy::own_gpu, assessment.frameworks, assessment.under_slurm);
+        return remedy_text(Remedy::own_gpu, assessment.frameworks, assessment.under_slurm, assessment.vendor);
     }
-    const std::string own = fill(wording_of(assessment).advice, facts_of(assessment));
+    const std::string own = fill(wording_of(assessment).advice, facts_of(assessment), assessment.vendor);
     return own.empty() ? how_to_see_more(assessment) : own;
 }
 
 std::string how_to_see_more(const Assessment& assessment) {
     if (assessment.verdict <= Verdict::underfilled) {
-        return fill("[{!traced}{!shared}{!failed}If you need more speed, record the job with `gpuscope run --trace`, "
-                    "which times each GPU function (kernel).]",
-                    assessment.facts);
+        return fill("[{!traced}{!shared}{!failed}If you need more speed, "
+                    "[{?nvidia}record the job with `gpuscope run --trace`]"
+                    "[{!nvidia}{?pytorch}give `gpuscope report` a trace from `torch.profiler`]"
+                    "[{?amd}{!pytorch}run the job under `rocprofv3 --kernel-trace --stats`]"
+                    "[{?intel}{!pytorch}run the job under `unitrace --device-timing`]"
+                    ", which times each GPU function (kernel).]",
+                    Facts(assessment.facts).flag("pytorch", assessment.frameworks.has(Framework::pytorch)),
+                    assessment.vendor);
     }
     if (assessment.verdict == Verdict::unknown || assessment.facts.has("without_gpu") ||
         info_of(assessment.category).use >= Use::startup) {
@@ -267,9 +274,9 @@ std::string how_to_see_more(const Assessment& assessment) {
     return fill("[{?lacks_lines}To see the code, use `torch.profiler` with `with_stack=True`, or record the job with "
                 "`gpuscope run`.]"
                 "[{?live}To see the line of code, run `gpuscope why PID` on the process.]"
-                "[{?lacks_stacks}To see the line of code, record Python with `gpuscope run`, and compiled code with "
-                "`gpuscope run --trace`.]",
-                assessment.facts);
+                "[{?lacks_stacks}To see the line of code, record Python with `gpuscope run`"
+                "[{?nvidia}, and compiled code with `gpuscope run --trace`].]",
+                assessment.facts, assessment.vendor);
 }
 
 std::string gain(const Assessment& assessment) {
