@@ -177,7 +177,7 @@ inline constexpr auto host_rules = std::to_array<Rule>({
     {.id = "no-loader-workers", .title = "The DataLoader has no workers",
      .evidence = "The main process prepares each batch itself, while the GPU waits.",
      .fix = "Pass `num_workers[={wanted_worker_count}]` and `persistent_workers=True` to the DataLoader[ at {edit_place}].", .edit = "*DataLoader(*",
-     .costs = {.stack = "torch.utils.data._utils.fetch.* torch.utils.data.dataloader._SingleProcessDataLoaderIter.__next__ !torch.utils.data._utils.worker.* !torch.cuda.* !torch.xpu.*", .when = "!in_worker !uploads wanted_worker_count|profile"}},
+     .costs = {.stack = "torch.utils.data._utils.fetch.* torch.utils.data.dataloader._SingleProcessDataLoaderIter.__next__ !torch.utils.data._utils.worker.* !torch.cuda.*", .when = "!in_worker !uploads wanted_worker_count|profile"}},
     {.id = "files-read-again", .title = "Files are loaded in the loop",
      .evidence = "The GPU waits while they are read and unpacked.",
      .fix = "Load the data once, before the loop, if it fits in memory.",

@@ -22,7 +22,7 @@ constexpr auto terms = std::to_array<Term>({
     {"CUDA_LAUNCH_BLOCKING", "HIP_LAUNCH_BLOCKING", ""},
     {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_HIP_ALLOC_CONF", "PYTORCH_ALLOC_CONF"},
     {"PYTORCH_NO_CUDA_MEMORY_CACHING", "PYTORCH_NO_HIP_MEMORY_CACHING", ""},
-    {"JAX_PLATFORMS=cuda", "JAX_PLATFORMS=rocm", "JAX_PLATFORMS=sycl"},
+    {"JAX_PLATFORMS=cuda", "JAX_PLATFORMS=rocm", ""},
     {"NCCL, NCCL_DEBUG=INFO", "RCCL, NCCL_DEBUG=INFO", "oneCCL, CCL_LOG_LEVEL=info"},
 
     // PyTorch calls an AMD GPU "cuda" too, which would read like advice for another machine.

@@ -257,7 +257,7 @@ TEST_F(Vendors, ATraceCountsForTheOnlyNvidiaGpuAlthoughThatHasNoUuid) {
     traced.spend({{"gaps", 24}});
     report = make_report(traced).value();
     EXPECT_EQ(verdict(), Verdict::launch);
-    EXPECT_EQ(assessment().confidence, Confidence::confirmed);
+    EXPECT_NEAR(figure(assessment(), "kernel_rate_count").value_or(0), 1e5, 1);
 }
 
 } // namespace

@@ -72,6 +72,23 @@ TEST_F(Profiles, GiveTheBudgetTheIterationAndTheCause) {
     EXPECT_THAT(report.usage.gpus.at(0).metrics["utilization_percent"].mean.value(), DoubleNear(39, 0.01));
 }
 
+TEST_F(Profiles, OfOtherVendorsAreKnownByTheirLaunches) {
+    for (const auto& [vendor, category, launch] : {std::tuple(Vendor::amd, "cuda_runtime", "hipLaunchKernel"),
+                                                   {Vendor::intel, "xpu_runtime", "urEnqueueKernelLaunch"}}) {
+        TorchTrace trace = starved_trace();
+        trace.document["deviceProperties"][0]["name"] = "";
+        for (Json& event : trace.document["traceEvents"]) {
+            if (event["cat"] == "cuda_runtime") {
+                event.update({{"cat", category}, {"name", launch}});
+            }
+        }
+        const Report report = read(trace);
+        EXPECT_EQ(report.gpus.at(0).device.vendor, vendor);
+        EXPECT_THAT(ids_of(report.diagnosis.findings), ElementsAre("no-loader-workers"));
+        EXPECT_THAT(text_of(report), testing::Not(testing::ContainsRegex("cuda|CUDA|SMs")));
+    }
+}
+
 TEST_F(Profiles, OfSomeMillisecondsGetACauseToo) {
     TorchTrace trace = starved_trace();
     for (Json& event : trace.document["traceEvents"]) {

@@ -93,7 +93,9 @@ void find_gpu_unused(Case& at) {
         finding.cost_seconds = seconds * static_cast<double>(unused.size()) / all;
     } else if (setting.starts_with_job && at.ledger()[Use::working] == 0 &&
                (setting.ends_with_job || seconds >= threshold::longest_startup_seconds)) {
-        at.raise("held", warning, likely, unused).facts.number("watched_seconds", seconds);
+        // Other vendors' GPUs have no counters that see very short kernels.
+        at.raise("held", warning, vendor == Vendor::nvidia ? likely : possible, unused)
+            .facts.number("watched_seconds", seconds);
     }
 }
 

@@ -61,7 +61,7 @@ constexpr auto compiled_functions = std::to_array<Names>({
     {Role::wait, "hipDeviceSynchronize hipStreamSynchronize hipEventSynchronize cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cuCtxSynchronize cuStreamSynchronize "
                  "cuEventSynchronize cuda_synchronize cpp_cuda_synchronize hsa_signal_wait "
                  "zeEventHostSynchronize zeCommandListHostSynchronize zeCommandQueueSynchronize zeFenceHostSynchronize urQueueFinish urEventWait"},
-    {Role::download, "hipMemcpy cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
+    {Role::download, "hipMemcpy urEnqueueUSMMemcpy cudaMemcpy cuMemcpy as_array as.array.torch_tensor cpp_as_array"},
     {Role::host, "cudaMalloc cudaFree cudaHostAlloc cuMemAlloc cuMemFree hipMalloc hipFree hipHostMalloc hipHostFree zeMemAlloc zeMemFree zeModuleCreate"},
     {Role::launch, "hipLaunch hipExt hipModuleLaunch cuda cuLaunch cuMem cuGraph cublas cudnn cufft cusolver cusparse curand nccl torch_ cpp_torch nnf_ "
                    "hipGraph hipblas hipfft rocblas rocfft miopen hsa_ zeCommand urEnqueue"},

@@ -99,8 +99,10 @@ struct GpuKey {
 };
 
 Layout::Gpu described_gpu(const ProfileFile::Gpu& gpu, int index, Frameworks loaded) {
-    // ROCm may leave a GPU's name empty.
-    const Vendor vendor = loaded.has(Framework::rocm) ? Vendor::amd : vendor_by_name(gpu.name);
+    // A profile may leave the GPU's name empty.
+    const Vendor vendor = loaded.has(Framework::rocm)         ? Vendor::amd
+                          : loaded.has(Framework::level_zero) ? Vendor::intel
+                                                              : vendor_by_name(gpu.name);
     const std::string uuid = formatted("{}:{}", vendor == Vendor::nvidia ? "cuda" : "gpu", index);
     return {{.device = {.index = index, .uuid = uuid, .name = valid_utf8(gpu.name), .vendor = vendor},
              .processes_unknown = Reason::none,
@@ -164,7 +166,8 @@ void name_gpus(const std::vector<ProfileFile>& files, Layout& layout) {
             TraceLane& named = placement.lanes.emplace_back(placement.processes[lane.process]);
             const GpuKey key = key_of(i, lane);
             named.gpu_uuid = uuids[key];
-            named.multiprocessors = gpus[key].multiprocessors;
+            // How many blocks fill the chip is known only for NVIDIA.
+            named.multiprocessors = named.gpu_uuid.starts_with("cuda") ? gpus[key].multiprocessors : 0;
         }
     }
 }

@@ -75,6 +75,12 @@ std::string_view plain_name(Kind kind, std::string_view text) {
 }
 
 Call call_of(std::string_view name) {
+    if (name.starts_with("ur")) { // Intel's Unified Runtime
+        return contains(name, "Launch")                       ? Call::launch
+               : contains(name, "Memcpy")                     ? Call::copy
+               : is_one_of(name, "urEventWait urQueueFinish") ? Call::wait
+                                                              : Call::other;
+    }
     // After "cuda", "cu" or "hip", the runtime, the driver and ROCm have much the same names.
     name.remove_prefix(std::min(name.find_first_not_of("acdhipu"), name.size()));
     if (contains(name, "Launch")) {

@@ -22,6 +22,7 @@ constexpr auto event_categories = std::to_array<std::pair<std::string_view, Kind
     {"cuda_runtime", Kind::cuda_call},
     {"kernel", Kind::kernel},
     {"cuda_driver", Kind::cuda_call},
+    {"xpu_runtime", Kind::cuda_call},
     {"user_annotation", Kind::range},
     {"gpu_memcpy", Kind::copy},
     {"gpu_memset", Kind::copy},
@@ -32,18 +33,19 @@ constexpr auto event_categories = std::to_array<std::pair<std::string_view, Kind
     {"Memset", Kind::copy},
 });
 
-/// Of a name such as "Memcpy HtoD (Pageable -> Device)".
+/// Of a name such as "Memcpy HtoD (Pageable -> Device)", or Intel's "Memcpy M2D", in which M is pageable memory.
 std::string route_of_copy(std::string_view name) {
     // ROCm does not say whether the host's memory is pinned, so nothing is held against it.
-    const char* const memory = contains(name, "Pageable")  ? "pageable"
-                               : contains(name, "Managed") ? "managed"
-                                                           : "pinned";
-    return contains(name, "HtoH")     ? "host"
-           : contains(name, "Hto")    ? formatted("in_{}", memory)
-           : contains(name, "toH")    ? formatted("out_{}", memory)
-           : contains(name, "PtoP")   ? "peer"
-           : contains(name, "Memset") ? "fill"
-                                      : "device";
+    const auto has = [&](const char* one, const char* other) { return contains(name, one) || contains(name, other); };
+    const char* const memory = contains(name, "Pageable") || has("M2D", "D2M") ? "pageable"
+                               : contains(name, "Managed")                     ? "managed"
+                                                                               : "pinned";
+    return contains(name, "HtoH")                       ? "host"
+           : contains(name, "Hto") || has("H2D", "M2D") ? formatted("in_{}", memory)
+           : contains(name, "toH") || has("D2H", "D2M") ? formatted("out_{}", memory)
+           : contains(name, "PtoP")                     ? "peer"
+           : contains(name, "Memset")                   ? "fill"
+                                                        : "device";
 }
 
 /// Times in microseconds since 1970 need more digits than a double has.
@@ -223,8 +225,8 @@ private:
         if (event.kind == Kind::cuda_call && contains(entry_.name, "Launch")) {
             is_merged_ = is_merged_ || (std::exchange(has_launched_, true) && pid != pid_);
             pid_ = pid;
-            if (entry_.name.starts_with("hip")) {
-                file().frameworks |= Framework::rocm;
+            if (entry_.name.starts_with("hip") || entry_.name.starts_with("urEnqueue")) {
+                file().frameworks |= entry_.name.starts_with("hip") ? Framework::rocm : Framework::level_zero;
             }
         }
         pid_ = pid_.value_or(pid);

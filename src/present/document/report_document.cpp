@@ -140,7 +140,10 @@ Section about_section(const Report& report) {
     facts.add("Host", {dotted({info.hostname, machine("processor"), machine("cpus", "", " CPUs"),
                                memory.known() ? bytes_text(memory.value()) + " of memory" : ""})});
     facts.add("System", {dotted({machine("system"), machine("kernel", "Linux "), machine("architecture")})});
-    facts.add("Software", {dotted({driver_label(info.driver),
+    // On a machine of several vendors, NVIDIA's driver has nothing to do with a job on another's GPU.
+    const bool is_its_driver =
+        info.driver.cuda_version.empty() || !info.has_job() || report.diagnosis.assessment.vendor == Vendor::nvidia;
+    facts.add("Software", {dotted({is_its_driver ? driver_label(info.driver) : "",
                                    info.gpuscope_version.empty() ? "" : "gpuscope " + info.gpuscope_version})});
     facts.add("Libraries", {report.diagnosis.frameworks.text()});
     facts.add("Variables", {.text = join(info.environment, " · ", variable), .look = Cell::Look::code});

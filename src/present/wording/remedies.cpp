@@ -52,7 +52,7 @@ constexpr auto remedy_table = std::to_array<Advice>({
     {.remedy = Remedy::reach_gpu,
      .general = "If it should use a GPU, run `gpuscope doctor` in the same shell. It checks the driver and CUDA_VISIBLE_DEVICES.",
      .pytorch = "Move the model and its inputs with `.to(\"cuda\")`. If PyTorch cannot reach a GPU, that call says why.",
-     .jax = "Set `JAX_PLATFORMS=cuda`. JAX then uses the GPU or says why it cannot, and does not fall back to the CPU.",
+     .jax = "[{!intel}Set `JAX_PLATFORMS=cuda`. JAX then uses the GPU or says why it cannot, and does not fall back to the CPU.]",
      .tensorflow = "Print `tf.config.list_physical_devices(\"GPU\")`. If that is empty, TensorFlow's log says why.",
      .cupy = "Move the arrays to the GPU with `cupy.asarray`. NumPy's arrays stay on the CPU.",
      .matlab = "[{?nvidia}Pass the inputs as `gpuArray(x)`. Functions run on the GPU only when they are given one.][{!nvidia}MATLAB cannot compute on this vendor's GPUs.]",
