@@ -130,9 +130,9 @@ void stay_off(GpuSample& gpu, bool is_given) {
     gpu.given_to_job = is_given;
 }
 
-using Vendors = Composed;
+using ByVendor = Composed;
 
-TEST_F(Vendors, AHealthyJobIsToldOfItsOwnVendorsTools) {
+TEST_F(ByVendor, AHealthyJobIsToldOfItsOwnVendorsTools) {
     const auto advice_for = [&](Vendor vendor, const char* loaded) {
         diagnose(30s, 1, [=](Sample& sample, double) {
             make(sample.gpus[0], vendor);
@@ -147,7 +147,7 @@ TEST_F(Vendors, AHealthyJobIsToldOfItsOwnVendorsTools) {
     EXPECT_THAT(advice_for(Vendor::intel, "level-zero"), HasSubstr("unitrace"));
 }
 
-TEST_F(Vendors, AGpuThatReadsBusyAtLowPowerIsNeitherHealthyNorHungNorUnderfilled) {
+TEST_F(ByVendor, AGpuThatReadsBusyAtLowPowerIsNeitherHealthyNorHungNorUnderfilled) {
     for (const Vendor vendor : others) {
         diagnose(300s, 2, [=](Sample& sample, double) {
             for (GpuSample& gpu : sample.gpus) {
@@ -162,7 +162,7 @@ TEST_F(Vendors, AGpuThatReadsBusyAtLowPowerIsNeitherHealthyNorHungNorUnderfilled
     }
 }
 
-TEST_F(Vendors, PowerShowsNoStragglerAmongTheirGpus) {
+TEST_F(ByVendor, PowerShowsNoStragglerAmongTheirGpus) {
     const auto found_on = [&](Vendor vendor) {
         diagnose(30s, 2, [=](Sample& sample, double) {
             make(sample.gpus[0], vendor);
@@ -175,8 +175,9 @@ TEST_F(Vendors, PowerShowsNoStragglerAmongTheirGpus) {
     EXPECT_THAT(found_on(Vendor::amd), IsEmpty());
 }
 
-TEST_F(Vendors, AJobThatUsedNoGpuIsToldWhatItsBuildLacks) {
-    const auto told = [&](std::vector<Vendor> machine, const char* loaded, const char* hiding = nullptr) {
+TEST_F(ByVendor, AJobThatUsedNoGpuIsToldWhatItsBuildLacks) {
+    const auto told = [&](std::vector<Vendor> machine, const char* loaded, const char* variable = nullptr,
+                          const char* value = "") {
         compose(30s, static_cast<int>(machine.size()), [=](Sample& sample, double) {
             load_frameworks(sample, loaded);
             for (std::size_t i = 0; i < machine.size(); ++i) {
@@ -185,8 +186,8 @@ TEST_F(Vendors, AJobThatUsedNoGpuIsToldWhatItsBuildLacks) {
             }
             use_cpu(sample, 0, 100);
         });
-        if (hiding != nullptr) {
-            recording->facts.environment[hiding] = "";
+        if (variable != nullptr) {
+            recording->facts.environment[variable] = value;
         }
         diagnose();
         return wording::evidence(the("gpu-unused")) + " " + wording::advice(the("gpu-unused"));
@@ -198,9 +199,10 @@ TEST_F(Vendors, AJobThatUsedNoGpuIsToldWhatItsBuildLacks) {
     EXPECT_THAT(told({nvidia, amd}, "pytorch"), HasSubstr("without CUDA support"));
     EXPECT_THAT(told({intel}, "pytorch pytorch-xpu"), HasSubstr(".to(\"xpu\")"));
     EXPECT_THAT(told({amd}, "pytorch rocm", "HIP_VISIBLE_DEVICES"), HasSubstr("Unset HIP_VISIBLE_DEVICES"));
+    EXPECT_THAT(told({nvidia, amd}, "pytorch rocm", "ROCR_VISIBLE_DEVICES", "0"), HasSubstr("never started ROCm"));
 }
 
-TEST_F(Vendors, AJobIsNotExpectedToUseIntegratedGraphicsOrASecondVendor) {
+TEST_F(ByVendor, AJobIsNotExpectedToUseIntegratedGraphicsOrASecondVendor) {
     for (const bool integrated : {true, false}) {
         diagnose(30s, 2, [=](Sample& sample, double) {
             stay_off(sample.gpus[1], true);
@@ -221,10 +223,9 @@ TEST_F(Vendors, AJobIsNotExpectedToUseIntegratedGraphicsOrASecondVendor) {
     EXPECT_THAT(found_on_laptop("pytorch"), IsEmpty());
     EXPECT_THAT(found_on_laptop("pytorch pytorch-xpu"), ElementsAre("gpu-unused"));
     EXPECT_THAT(found_on_laptop("pytorch pytorch-cuda cuda"), IsEmpty());
-    EXPECT_EQ(assessment().form, "unreadable") << "its NVIDIA GPU is missing from the recording";
 }
 
-TEST_F(Vendors, AMachinesIntegratedGraphicsCountOnlyWhileAProgramComputesOnThem) {
+TEST_F(ByVendor, AMachinesIntegratedGraphicsCountOnlyWhileAProgramComputesOnThem) {
     const auto with = [&](int gpus, bool computes) {
         compose(30s, gpus, [=](Sample& sample, double) {
             GpuSample& graphics = sample.gpus.back();
@@ -246,7 +247,7 @@ TEST_F(Vendors, AMachinesIntegratedGraphicsCountOnlyWhileAProgramComputesOnThem)
     EXPECT_EQ(with(1, true), "kernels");
 }
 
-TEST_F(Vendors, ATraceCountsForTheOnlyNvidiaGpuAlthoughThatHasNoUuid) {
+TEST_F(ByVendor, ATraceCountsForTheOnlyNvidiaGpuAlthoughThatHasNoUuid) {
     compose(30s, 1, [](Sample& sample, double) {
         run_kernels(sample.gpus[0], 20);
         make(sample.gpus[0], Vendor::nvidia);

@@ -313,6 +313,19 @@ TEST_F(OtherVendors, AJobOnNvidiaIsRecordedWithoutTheIntegratedGpu) {
                 AllOf(HasSubstr("H200"), Not(HasSubstr("Intel"))));
 }
 
+TEST_F(OtherVendors, TraceSaysThatItNeedsNvidiaAndTheJobIsStillRecorded) {
+    without_nvidia();
+    add_radeon(sandbox, 0, "0000:03:00.0");
+    sandbox.remove("/proc");
+    use_real_proc();
+    const std::string file = sandbox.path("/job.gpuscope");
+    const Child::Ending ending = run({"run", "--trace", "-o", file, "--", "sh", "-c", "sleep 1.5; exit 3"});
+    EXPECT_EQ(ending.status, 3);
+    for (const std::string& text : {ending.err, output({"report", file})}) {
+        EXPECT_THAT(text, AllOf(HasSubstr("--trace needs an NVIDIA GPU"), Not(HasSubstr("CUDA"))));
+    }
+}
+
 TEST_F(OtherVendors, ARocmJobIsFoundOnItsGpu) {
     without_nvidia();
     add_radeon(sandbox, 0, "0000:03:00.0").add_kfd_node(1);

@@ -3,17 +3,22 @@
 namespace gpuscope::causes {
 namespace {
 
-/// The variable that chose the job's GPUs. Empty if none was set.
-std::string choosing_variable(const Setting& setting, Vendor vendor) {
+/// Of a job that was given no GPU: the variable that hides them all. Empty if none is known to.
+std::string hiding_variable(const Setting& setting, Vendor vendor) {
     std::vector<std::string> names{std::string(about(vendor).variable)};
     if (vendor == Vendor::amd) { // HIP chooses among those that the first one leaves.
-        names.insert(names.end(), {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"});
+        names.emplace_back(setting.info.device_variables().hip ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
     }
     std::erase_if(names, [&](const std::string& name) { return !setting.info.environment.contains(name); });
-    const auto hides_all = [&](const std::string& name) {
-        return setting.variable(name).empty() || setting.variable(name) == "-1";
+    const auto names_none = [&](const std::string& name) {
+        return setting.variable(name) == "-1" || (setting.variable(name).empty() && vendor != Vendor::intel);
     };
-    return names.empty() ? "" : std::ranges::max(names, {}, hides_all);
+    // A recording never marks integrated graphics, or a second vendor's GPUs, as given.
+    const bool would_be_given = vendor == Vendor::nvidia || std::ranges::all_of(setting.cards, [&](const Card& card) {
+                                    return card.device.vendor == vendor && !card.device.integrated;
+                                });
+    const auto found = std::ranges::find_if(names, names_none);
+    return found != names.end() ? *found : would_be_given && !names.empty() ? names.back() : "";
 }
 
 void raise_never_used(Case& at, Cards given) {
@@ -30,8 +35,8 @@ void raise_never_used(Case& at, Cards given) {
     std::erase_if(given, [&](std::size_t card) { return !is_meant(setting.cards[card]); });
     // A context takes a third of a second to make, so only a very slow poll can miss one.
     const bool is_sure = at.polled().lead.readings >= threshold::sure_readings && setting.info.interval <= 1s;
-    const std::string variable = choosing_variable(setting, vendor);
-    const bool is_hidden = !variable.empty() && given.empty();
+    const std::string variable = given.empty() ? hiding_variable(setting, vendor) : "";
+    const bool is_hidden = !variable.empty();
     const bool lacks_support = loaded.has(Framework::pytorch) && !loaded.is_built_for(vendor);
     // A job that failed this early may only have been on its way to the GPU.
     const bool failed_early =
@@ -42,7 +47,7 @@ void raise_never_used(Case& at, Cards given) {
     at.raise(setting.starts_with_job && setting.ends_with_job ? "never" : "not-now", warning,
              is_sure ? confirmed : possible, given, Remedy::reach_gpu)
         .facts.number("watched_seconds", at.ledger().total())
-        .set("hidden", is_hidden ? variable : "")
+        .set("hidden", variable)
         .set("visible_devices", setting.variable(variable))
         .flag("cpu_only_pytorch", !is_hidden && lacks_support);
 }

@@ -260,11 +260,7 @@ void Observer::read_job(const Sample& sample) {
     totals_read_at_ = sample.job.read_at;
     // The job is known to use no GPU only while every GPU that it may have can be read.
     const bool any_given = std::ranges::any_of(sample.gpus, &GpuSample::given_to_job);
-    // If it has loaded CUDA beside nothing but integrated graphics, there is a GPU whose driver cannot be read.
-    const auto may_be_its = [&](const GpuSample& gpu) {
-        return !gpu.device.integrated || !frameworks_.has(Framework::cuda);
-    };
-    if (std::ranges::any_of(sample.gpus, may_be_its) && std::ranges::all_of(sample.gpus, [&](const GpuSample& gpu) {
+    if (!sample.gpus.empty() && std::ranges::all_of(sample.gpus, [&](const GpuSample& gpu) {
             return (any_given && !gpu.given_to_job) || would_show_job(gpu);
         })) {
         for (const Signal none : {Signal::busy, Signal::strangers, Signal::occupied}) {
