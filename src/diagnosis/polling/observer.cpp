@@ -119,8 +119,8 @@ void Observer::read_job_threads(const Sample& sample) {
         const Frameworks loaded = process.identity->frameworks;
         frameworks_ |= loaded;
         frameworks_ |= told_by_name(process.identity->name);
-        const bool may_be_on_gpu = known_by_context ? process.identity->has_context
-                                                    : loaded.has(Framework::cuda) || !frameworks_.has(Framework::cuda);
+        const bool may_be_on_gpu =
+            known_by_context ? process.identity->has_context : loaded.has_runtime() || !frameworks_.has_runtime();
         const bool on_gpu = known_by_pid ? is_listed(process) : present && may_be_on_gpu;
         const double cores = process.readings["cpu_percent"].value_or(0) * percent;
         // A launcher is older than the process on the GPU, and a worker is younger.

@@ -77,7 +77,8 @@ Section answer_section(const Report& report, Answer answer) {
                                        "on any one, and power and energy are sums.",
                                        used)});
     } else if (!used.empty() && report.gpus.size() > 1) {
-        section.add(Footnote{formatted("The job ran on {}.", used)});
+        section.add(
+            Footnote{formatted("{} {}.", report.info.has_job() ? "The job ran on" : "These figures cover", used)});
     }
     if (std::ranges::any_of(report.usage.gpus, &GpuUsage::energy_estimated)) {
         section.add(Footnote{"Energy with a ~ is estimated from power readings, because the GPU's energy counter was "
@@ -139,7 +140,10 @@ Section about_section(const Report& report) {
     facts.add("Host", {dotted({info.hostname, machine("processor"), machine("cpus", "", " CPUs"),
                                memory.known() ? bytes_text(memory.value()) + " of memory" : ""})});
     facts.add("System", {dotted({machine("system"), machine("kernel", "Linux "), machine("architecture")})});
-    facts.add("Software", {dotted({driver_label(info.driver),
+    // On a machine of several vendors, NVIDIA's driver has nothing to do with a job on another's GPU.
+    const bool is_its_driver =
+        info.driver.cuda_version.empty() || !info.has_job() || report.diagnosis.assessment.vendor == Vendor::nvidia;
+    facts.add("Software", {dotted({is_its_driver ? driver_label(info.driver) : "",
                                    info.gpuscope_version.empty() ? "" : "gpuscope " + info.gpuscope_version})});
     facts.add("Libraries", {report.diagnosis.frameworks.text()});
     facts.add("Variables", {.text = join(info.environment, " · ", variable), .look = Cell::Look::code});
@@ -166,8 +170,9 @@ Facts totals_of(const Report& report, bool with_utilisation) {
 }
 
 std::vector<Note> gpu_warnings(const Report& report) {
-    const std::string unused =
-        gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) { return gpu.in_job && !gpu.counts; });
+    const std::string unused = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage&) {
+        return gpu.in_job && !gpu.counts && !gpu.device.integrated;
+    });
     const std::string shared = gpus_where(report, [](const ReportedGpu& gpu, const GpuUsage& usage) {
         return gpu.counts && usage.others_memory_bytes.max.value_or(0) > 0;
     });
