@@ -68,7 +68,8 @@ void judge_link(GpuBandwidth& each, double copy_bytes) {
     const Reading best = health::link_capacity(properties.max_pcie_generation, properties.max_pcie_width_lanes);
     const Reading loaded = health::link_capacity(copies.pcie_generation, copies.pcie_width_lanes);
     const double fastest = std::max(copies.alone[pinned.to_gpu].value_or(0), copies.alone[pinned.from_gpu].value_or(0));
-    if (each.gpu.memory_shared_with_host || (best.known() && fastest > best.value())) {
+    if (each.gpu.memory_shared_with_host || each.gpu.device.bypasses_pcie() ||
+        (best.known() && fastest > best.value())) {
         each.notices.push_back({"not-pcie", Severity::info, "not PCIe",
                                 "Its copies do not use the PCIe link that the driver reports, as on Grace and on chips "
                                 "that share the host's memory. So there is no expected speed to compare with."});

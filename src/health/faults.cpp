@@ -314,7 +314,8 @@ bool has_stuck_clock(const GpuSample& gpu) {
 
 LoadedLink loaded_link(const GpuSample& gpu) {
     const GpuReadings& readings = gpu.readings;
-    if (!is_loaded(gpu) || (only_draws(gpu) && readings["performance_state"].value_or(0) > last_working_state)) {
+    if (!is_loaded(gpu) || gpu.device.bypasses_pcie() ||
+        (only_draws(gpu) && readings["performance_state"].value_or(0) > last_working_state)) {
         return {};
     }
     return {

@@ -47,6 +47,12 @@ struct Device {
     }
     /// On Grace Hopper the energy counter also covers the CPU and its memory, though the power reading does not.
     [[nodiscard]] bool counts_module_energy() const { return name.find("GH200") != std::string::npos; }
+    /// These reach the host's memory through NVLink-C2C. The PCIe link that they report has one lane, and carries no
+    /// data.
+    [[nodiscard]] bool bypasses_pcie() const {
+        const auto has = [&](const char* chip) { return name.find(chip) != std::string::npos; };
+        return has("GH200") || has("GB200") || has("GB300") || name.ends_with("GB10");
+    }
     bool operator==(const Device&) const = default;
 };
 

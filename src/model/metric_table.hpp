@@ -65,7 +65,7 @@ inline constexpr auto gpu_metrics = std::to_array<MetricInfo>({
     {"memory_utilization_percent", "Memory busy", Unit::percent, Kind::gauge, 100,
      "Share of the time in which memory was read or written. It does not show how full the memory is."},
     {"memory_used_bytes", "Memory used", Unit::bytes, Kind::level, most_bytes,
-     "Allocated memory, as nvidia-smi shows it. It includes reserved memory if the driver does not report that separately."},
+     "Allocated memory, as nvidia-smi shows it. It includes reserved memory if the driver does not report that separately. On a GH200 it leaves out the files that Linux caches there."},
     {"memory_free_bytes", "Memory free", Unit::bytes, Kind::gauge, most_bytes,
      "Memory that can still be allocated."},
     {"memory_reserved_bytes", "Memory reserved", Unit::bytes, Kind::level, most_bytes,

@@ -74,6 +74,10 @@ nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned* minor) {
     return answer(__func__, device, "minor", minor);
 }
 
+nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned* node) {
+    return answer(__func__, device, "memory_node", node);
+}
+
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
     return answer_list(__func__, device, "capability",
                        {reinterpret_cast<unsigned*>(major), reinterpret_cast<unsigned*>(minor)});

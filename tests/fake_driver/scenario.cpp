@@ -27,7 +27,7 @@ Json default_gpu(std::size_t index) {
         "ecc": 1, "ecc_corrected": 0, "ecc_uncorrected": 0, "remapped_rows": [0, 0, 0, 0],
         "pcie_generation": 5, "pcie_width": 16, "max_pcie_generation": 5, "max_pcie_width": 16,
         "pcie_rx_mib_s": 0, "pcie_tx_mib_s": 0, "pcie_replays": 0, "pcie_switch": 0, "nvlinks": [], "nvlink_kib": null,
-        "recovery_action": 0, "fabric": [0, 0], "licensed": null,
+        "recovery_action": 0, "fabric": [0, 0], "licensed": null, "memory_node": null,
         "gpm": {}, "xids": [], "slices": null, "processes": [], "faults": {}, "sm_count": 132})");
     const std::string digit = {"0123456789abcdef"[index % 16]};
     gpu["uuid"] = "GPU-" + digit + "a1b2c3d-0000-4000-8000-00000000000" + digit;

@@ -37,7 +37,7 @@ void read_units(const GpuReadings& readings, Signals& signals) {
 }
 
 Reading best_link(const Card& card) {
-    return card.properties
+    return card.properties && !card.device.bypasses_pcie()
                ? health::link_capacity(card.properties->max_pcie_generation, card.properties->max_pcie_width_lanes)
                : Reading();
 }
@@ -52,8 +52,10 @@ bool has_managed_memory(const GpuSample& gpu) {
 
 void read_traffic(const GpuSample& gpu, const Card& card, Signals& signals) {
     const GpuReadings& readings = gpu.readings;
-    signals[Signal::pcie_in] = readings["pcie_rx_bytes_per_second"];
-    signals[Signal::pcie_out] = readings["pcie_tx_bytes_per_second"];
+    if (!gpu.device.bypasses_pcie()) {
+        signals[Signal::pcie_in] = readings["pcie_rx_bytes_per_second"];
+        signals[Signal::pcie_out] = readings["pcie_tx_bytes_per_second"];
+    }
     if (const Reading sent = readings["nvlink_tx_bytes_per_second"]; sent.known()) {
         signals[Signal::nvlink] = std::max(sent.value(), readings["nvlink_rx_bytes_per_second"].value_or(0));
     }

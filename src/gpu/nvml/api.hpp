@@ -71,6 +71,7 @@ struct Api {
     GPUSCOPE_NVML(samples, nvmlDeviceGetSamples);
     GPUSCOPE_NVML(memory, nvmlDeviceGetMemoryInfo_v2);
     GPUSCOPE_NVML(memory_v1, nvmlDeviceGetMemoryInfo);
+    GPUSCOPE_NVML(memory_node, nvmlDeviceGetNumaNodeId);
     GPUSCOPE_NVML(temperature, nvmlDeviceGetTemperature);
     GPUSCOPE_NVML(temperature_v, nvmlDeviceGetTemperatureV);
     GPUSCOPE_NVML(fan, nvmlDeviceGetFanSpeed);

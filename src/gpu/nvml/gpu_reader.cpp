@@ -149,7 +149,7 @@ std::optional<Failure> GpuReader::read_basic_metrics() {
         return reason == Reason::none ? Reading(rates.gpu) : reason;
     });
     ask("memory_used_bytes", [&] {
-        const Memory memory = read_memory(api_, device_);
+        const Memory memory = file_cache_.counted_as_free(read_memory(api_, device_));
         set("memory_free_bytes", memory.free);
         set("memory_reserved_bytes", memory.reserved);
         set("memory_total_bytes", memory.total);
@@ -182,7 +182,9 @@ void GpuReader::sample_utilization() {
 }
 
 void GpuReader::sample_memory() {
-    const Reading used = readings_["memory_used_bytes"].known() ? read_memory(api_, device_).used : Reading();
+    const Reading used = readings_["memory_used_bytes"].known()
+                             ? file_cache_.counted_as_free(read_memory(api_, device_)).used
+                             : Reading();
     if (used.value_or(0) > memory_peak_.reading.value_or(0)) {
         memory_peak_ = {clock_(), used};
     }

@@ -53,6 +53,7 @@ private:
     std::function<Instant()> clock_;
     nvmlDevice_t device_;
     Device identity_;
+    FileCache file_cache_{api_, device_};
     GpuReadings readings_;
     PerMetric<GpuMetric, bool> has_worked_;
     std::uint32_t dropped_ = 0;

@@ -1,6 +1,9 @@
 #include "gpu/nvml/memory.hpp"
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/metric_table.hpp"
+#include "platform/host_root.hpp"
 
 namespace gpuscope::nvml {
 namespace {
@@ -32,6 +35,28 @@ Memory read_memory(const Api& api, nvmlDevice_t device) {
         }
     }
     return {reason, reason, reason, reason};
+}
+
+FileCache::FileCache(const Api& api, nvmlDevice_t device) {
+    if (const Reading node = number(api.memory_node, device); node.known()) {
+        meminfo_.emplace(HostRoot::from_environment() /
+                         formatted("/sys/devices/system/node/node{}/meminfo", node.value()));
+    }
+}
+
+// A line is: Node 1 Active(file): 1024 kB
+Memory FileCache::counted_as_free(Memory memory) const {
+    if (!meminfo_ || !memory.used.known() || !memory.free.known()) {
+        return memory;
+    }
+    double cached = 0;
+    for (std::string_view line : split(meminfo_->read().value_or(""), '\n')) {
+        if (contains(take_until(line, ':'), "(file)")) {
+            cached += parse_number<double>(take_word(line)).value_or(0) * kibibyte;
+        }
+    }
+    cached = std::min(cached, memory.used.value());
+    return {memory.used.value() - cached, memory.free.value() + cached, memory.reserved, memory.total};
 }
 
 } // namespace gpuscope::nvml
