@@ -46,7 +46,7 @@ void CallSites::learn(const std::uintptr_t* stack_pointer, std::span<const Retur
             return;
         }
         at->next_slot = static_cast<std::uint32_t>(distance);
-        at = &site(at->hash, frame.value);
+        at = &site(at->hash, *frame.slot);
     }
 }
 

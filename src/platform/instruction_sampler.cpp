@@ -46,7 +46,10 @@ std::vector<RegisterNumbers> registers_for([[maybe_unused]] Detail detail) {
         numbers.push_back({PERF_REG_X86_R8 + i, static_cast<int>(8 + i)});
     }
 #elif defined(__aarch64__)
-    for (unsigned i = 0; i <= PERF_REG_ARM64_PC && detail == Detail::stack; ++i) {
+    if (detail == Detail::address) {
+        return {{PERF_REG_ARM64_X8, PERF_REG_ARM64_X8}, {PERF_REG_ARM64_LR, PERF_REG_ARM64_LR}};
+    }
+    for (unsigned i = 0; i <= PERF_REG_ARM64_PC; ++i) {
         numbers.push_back({i, i == PERF_REG_ARM64_PC ? program_counter : static_cast<int>(i)});
     }
 #endif
@@ -115,14 +118,20 @@ bool asking_is_fatal() {
 
 } // namespace
 
-/// On x86-64 `syscall` leaves its own address in rcx, and a stub such as sched_yield's pushes nothing.
 std::uint64_t InstructionSampler::Hit::caller_of_stub() const {
+#ifdef __aarch64__
+    // The number of the call stays in x8, and the stub leaves its return address in the link register.
+    const auto call = registers.find(PERF_REG_ARM64_X8);
+    return call != registers.end() && call->second == SYS_sched_yield ? registers.at(PERF_REG_ARM64_LR) : 0;
+#else
+    // `syscall` leaves its own address in rcx, and a stub such as sched_yield's pushes nothing.
     constexpr std::uint64_t stub_bytes = 16;
     const auto rcx = registers.find(2);
     std::string_view top = stack;
     return rcx != registers.end() && std::max(address, rcx->second) - std::min(address, rcx->second) <= stub_bytes
                ? take_record_word(top)
                : 0;
+#endif
 }
 
 bool InstructionSampler::is_switched_off() {

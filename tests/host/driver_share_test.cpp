@@ -114,7 +114,6 @@ TEST_F(DriverShares, AWorkingThreadIsNot) {
     EXPECT_EQ(next_second(), 0.0);
 }
 
-#ifdef __x86_64__
 TEST_F(DriverShares, AYieldThatTheDriverCallsIsTheDrivers) {
     begin(Doing::yield);
     Reading share = next_second();
@@ -125,7 +124,6 @@ TEST_F(DriverShares, AYieldThatTheDriverCallsIsTheDrivers) {
     }
     EXPECT_GT(share.value_or(0), 60) << share;
 }
-#endif
 
 TEST_F(DriverShares, SamplingBacksOffAndBeginsAgainWhenAThreadTurnsBusy) {
     begin(Doing::work);

@@ -1,6 +1,7 @@
 #include "stacks/native/unwinder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,6 +12,7 @@
 
 #include "base/text.hpp"
 #include "platform/file.hpp"
+#include "platform/instruction_sampler.hpp"
 
 namespace gpuscope::stacks::native {
 namespace {
@@ -31,6 +33,33 @@ Elf* own_vdso(const Elfutils& api) {
                                                header->e_shoff + (std::size_t{header->e_shnum} * header->e_shentsize));
     }();
     return api.elf_memory(image.data(), image.size());
+}
+
+/// Arm code that uses pointer authentication keeps a signature in the upper bits of a return address.
+std::uint64_t without_signature(std::uint64_t address) {
+#ifdef __aarch64__
+    // `hint 7` is `xpaclri`, which does nothing on a processor that cannot sign.
+    asm("mov x30, %0; hint 7; mov %0, x30" : "+r"(address) : : "x30");
+#endif
+    return address;
+}
+
+/// Arm's vDSO has no unwind tables, but its clocks call nothing, so the link register still says who called them.
+/// None on other processors.
+std::optional<ThreadImage> caller_of_vdso(ThreadImage image) {
+    constexpr int frame_pointer = 29;
+    constexpr int link_register = 30;
+    std::array<std::uint64_t, 2> saved{}; // those two registers, if the function has put them on the stack
+    if (!image.registers.contains(link_register) || image.stack.size() < sizeof saved) {
+        return std::nullopt;
+    }
+    std::memcpy(saved.data(), image.stack.data(), sizeof saved);
+    image.address = without_signature(image.registers[link_register]);
+    if (without_signature(saved[1]) == image.address) {
+        // The caller is the C library, whose frame pointer is its stack pointer.
+        image.registers[frame_pointer] = image.registers[InstructionSampler::stack_pointer] = saved[0];
+    }
+    return image;
 }
 
 } // namespace
@@ -70,6 +99,7 @@ void Unwinder::read_modules() {
                 const bool is_copied = offset < image.stack.size() && image.stack.size() - offset >= sizeof *word;
                 if (is_copied) {
                     std::memcpy(word, image.stack.data() + offset, sizeof *word);
+                    *word = without_signature(*word); // Only addresses matter here.
                 }
                 return is_copied;
             },
@@ -78,7 +108,8 @@ void Unwinder::read_modules() {
                 const Unwinder& self = *static_cast<Unwinder*>(unwinder);
                 self.api_->dwfl_thread_state_register_pc(target, self.image_->address);
                 return std::ranges::all_of(self.image_->registers, [&](const auto& each) {
-                    return self.api_->dwfl_thread_state_registers(target, each.first, 1, &each.second);
+                    const Dwarf_Word value = without_signature(each.second);
+                    return self.api_->dwfl_thread_state_registers(target, each.first, 1, &value);
                 });
             }};
     const auto adopt = [](Dwfl_Module*, void** owner, const char*, Dwarf_Addr, void* unwinder) -> int {
@@ -135,6 +166,11 @@ std::vector<Address> Unwinder::unwind(const ThreadImage& image, Instant time) {
         frames_.clear();
         api_->dwfl_getthread_frames(session_.get(), pid_, take_frame, this);
     } while (is_due());
+    const bool ends_in_vdso = frames_.size() == 1 && frames_[0].object && frames_[0].object->path == "[vdso]";
+    if (const auto caller = ends_in_vdso ? caller_of_vdso(image) : std::nullopt) {
+        image_ = &*caller;
+        api_->dwfl_getthread_frames(session_.get(), pid_, take_frame, this);
+    }
     image_ = nullptr;
     return {frames_.rbegin(), frames_.rend()};
 }
