@@ -18,11 +18,13 @@ foreach(name IN ITEMS libncursesw.so.6 libtinfow.so.6 libsqlite3.so.0)
 endforeach()
 
 # elfutils and the libraries that it needs have a folder of their own, or the system's libcurl would get our zlib.
-get_filename_component(folder ${ELFUTILS_LIBRARY} DIRECTORY)
-foreach(name IN ITEMS libdw.so.1 libelf.so.1 libbz2.so.1.0 liblzma.so.5 libz.so.1 libzstd.so.1)
-  file(REAL_PATH ${folder}/${name} file)
-  install(FILES ${file} DESTINATION lib/gpuscope/elfutils RENAME ${name})
-endforeach()
+if(ELFUTILS_LIBRARY)
+  get_filename_component(folder ${ELFUTILS_LIBRARY} DIRECTORY)
+  foreach(name IN ITEMS libdw.so.1 libelf.so.1 libbz2.so.1.0 liblzma.so.5 libz.so.1 libzstd.so.1)
+    file(REAL_PATH ${folder}/${name} file)
+    install(FILES ${file} DESTINATION lib/gpuscope/elfutils RENAME ${name})
+  endforeach()
+endif()
 
 # conda's ncurses cannot read the system's terminal descriptions, whose folders are named by letter
 # and not in hex. Any terminal that is not listed here is treated as xterm-256color.

@@ -1,4 +1,4 @@
-# CPack's settings for the .deb and the .rpm. `./dev package` gives it VERSION, and the product's folder as PRODUCT.
+# CPack's settings for the .deb and the .rpm. `./dev package` gives it VERSION, PROCESSOR, and the product's folder as PRODUCT.
 
 set(CPACK_PACKAGE_NAME gpuscope)
 set(CPACK_PACKAGE_VERSION $ENV{VERSION})
@@ -21,6 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
 set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_ARCHITECTURE $ENV{PROCESSOR})
 set(CPACK_RPM_PACKAGE_LICENSE MIT)
 set(CPACK_RPM_PACKAGE_GROUP Applications/System)
 set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28, libcurl.so.4()(64bit)") # The package that has it varies.
@@ -39,3 +40,8 @@ foreach(folder IN ITEMS bash-completion bash-completion/completions cmake fish f
     pkgconfig zsh zsh/site-functions)
   list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/${folder})
 endforeach()
+
+if(NOT EXISTS $ENV{PRODUCT}/lib/gpuscope/elfutils) # A cross build loads the system's.
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libdw1 | libdw1t64")
+  string(APPEND CPACK_RPM_PACKAGE_REQUIRES ", libdw.so.1()(64bit)")
+endif()

@@ -1,10 +1,20 @@
-find_package(GTest REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time waiting, not computing, so they are built for a quick build.
 add_compile_options(-O0)
 set(GPUSCOPE_UNITY ${GPUSCOPE_UNITY_TESTS})
+
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(GTest REQUIRED)
+elseif(EXISTS /usr/src/googletest) # Debian's package of the source. Its headers must go before those of build/env.
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(/usr/src/googletest googletest SYSTEM)
+  set_property(TARGET gtest gtest_main gmock APPEND PROPERTY COMPILE_OPTIONS -w)
+  include_directories(BEFORE SYSTEM /usr/src/googletest/googletest/include /usr/src/googletest/googlemock/include)
+else()
+  return()
+endif()
 
 add_subdirectory(fake_driver)
 

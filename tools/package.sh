@@ -13,10 +13,9 @@ check_licences() {
     done < <(grep -oE 'licences/[a-z0-9_-]+' "$root/THIRD_PARTY.md")
 }
 
-# package_system GENERATOR PRODUCT VERSION: a package of CPack's.
+# package_system GENERATOR PRODUCT VERSION PROCESSOR: a package of CPack's.
 package_system() {
-    local work=$build/packaging/$1 architecture
-    architecture=$(uname -m)
+    local work=$build/packaging/$1 architecture=$4
     case $architecture in
     x86_64) architecture=amd64 ;;
     aarch64) architecture=arm64 ;;
@@ -31,31 +30,38 @@ package_system() {
         mv "$work"/usr/share/doc/gpuscope/LICENSE "$work"/usr/share/doc/gpuscope/copyright
         ln -s copyright "$work"/usr/share/doc/gpuscope/LICENSE
     fi
-    PATH=$package_env/bin:$PATH PRODUCT=$work/usr VERSION=$3 DEBIAN_ARCHITECTURE=$architecture \
+    PATH=$package_env/bin:$PATH PRODUCT=$work/usr VERSION=$3 PROCESSOR=$4 DEBIAN_ARCHITECTURE=$architecture \
         quietly cpack --config "$root/cmake/packages.cmake" -G "$1" -B "$work" --verbose
     mv "$work"/*."${1,,}" "$packages"
 }
 
+# package [PROCESSOR]
 package() {
+    local processor=${1:-$(uname -m)} packages=$packages install=install_into
+    if [ "$processor" != "$(uname -m)" ]; then
+        [ "$processor" = aarch64 ] || die "this machine can build packages for $(uname -m) or aarch64, but not for $processor"
+        packages=$packages-$processor
+        install=install_arm
+    fi
     make_environment package "$package_env"
     umask 022
     rm -rf "$packages" "$build/packaging"
     mkdir -p "$packages" "$build/packaging"
     # Installed afresh, since build/dist keeps the files of older builds.
     local product=$build/packaging/product version name
-    install_into "$product"
+    $install "$product"
     chmod -R u=rwX,go=rX "$product"
     check_licences "$product"
-    version=$("$product/bin/gpuscope" --version)
-    version=${version#gpuscope }
-    name=gpuscope-$version-linux-$(uname -m)
+    version=$(sed -n 's/^Version: //p' "$product/share/pkgconfig/gpuscope.pc")
+    name=gpuscope-$version-linux-$processor
 
     tar --create --gzip --file "$packages/$name.tar.gz" --sort=name --owner=0 --group=0 --numeric-owner \
         --directory "$build/packaging" --transform "s/^product/$name/S" product
-    package_system DEB "$product" "$version"
-    package_system RPM "$product" "$version"
-    GPUSCOPE_DIST=$product package_wheel "$packages"
-    GPUSCOPE_DIST=$product package_r "$packages"
+    package_system DEB "$product" "$version" "$processor"
+    package_system RPM "$product" "$version" "$processor"
+    GPUSCOPE_DIST=$product _PYTHON_HOST_PLATFORM=linux-$processor package_wheel "$packages"
+    # The R package is the same for every processor, and building it runs the program.
+    [ $install = install_arm ] || GPUSCOPE_DIST=$product package_r "$packages"
     (cd "$packages" && sha256sum -- * >"$build/packaging/SHA256SUMS")
     mv "$build/packaging/SHA256SUMS" "$packages"
     printf 'dev: wrote %s\n' "$packages"/* >&2

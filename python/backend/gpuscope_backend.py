@@ -10,10 +10,10 @@ import base64
 import hashlib
 import io
 import os
-import platform
 import re
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 import zipfile
@@ -21,7 +21,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TAG = f"py3-none-manylinux_2_28_{platform.machine()}"
+# A cross build names its processor in _PYTHON_HOST_PLATFORM, which sysconfig reads.
+TAG = f"py3-none-manylinux_2_28_{sysconfig.get_platform().rpartition('-')[2]}"
 LICENCES = ("LICENSE", "THIRD_PARTY.md")
 # `man` and the shells look for these beside the environment's bin, and not inside a package.
 BESIDE_COMMAND = ("share/man/", "share/bash-completion/", "share/zsh/", "share/fish/")

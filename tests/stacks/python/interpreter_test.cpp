@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
+#include "stacks/memory.hpp"
 #include "stacks/python/layout.hpp"
 #include "stacks/python/line_table.hpp"
 #include "support/sandbox.hpp"
@@ -19,6 +20,11 @@ namespace {
 namespace python = stacks::python;
 
 constexpr std::string_view job_script = SOURCE_FOLDER "/tests/stacks/python/job.py";
+
+/// Under `./dev test arm`, this program and the Pythons are Arm's, but the kernel is that of x86-64.
+bool is_emulated() {
+    return environment_variable("QEMU_LD_PREFIX").has_value();
+}
 
 /// A shell command that prints lines. What has not ended by itself is killed.
 class PythonJob {
@@ -56,15 +62,26 @@ Result<std::unique_ptr<python::Interpreter>>
 find_python(int pid, const std::function<void(std::span<std::byte>)>& spoil = [](auto) {}) {
     const std::string folder = formatted("/proc/{}", pid);
     const auto memory = std::make_shared<Descriptor>(open((folder + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
-    return python::Interpreter::find(folder, [memory, spoil](std::uint64_t address, std::span<std::byte> into) {
+    const auto read = [memory, spoil](std::uint64_t address, std::span<std::byte> into) {
         const ssize_t size = pread(memory->get(), into.data(), into.size(), static_cast<off_t>(address));
         spoil(into);
         return static_cast<std::size_t>(std::max<ssize_t>(size, 0));
-    });
+    };
+    if (!is_emulated()) {
+        return python::Interpreter::find(folder, read);
+    }
+    std::string maps = stacks::read_maps({}, pid);
+    for (std::size_t at = 0; (at = maps.find(" r--p ", at)) != std::string::npos;) {
+        maps[at + 3] = 'x'; // QEMU only reads the program's code, so it does not map it as executable.
+    }
+    return python::Interpreter::find_in_maps(maps, read);
 }
 
 /// The first argument of a system call, if a thread is in that call.
 std::optional<std::uint64_t> argument_in_call(int pid, int tid, int call) {
+    if (is_emulated()) {
+        call = std::map<int, int>{{SYS_rt_sigtimedwait, 128}, {SYS_futex, 202}}.at(call);
+    }
     const std::string text = read_value(formatted("/proc/{}/task/{}/syscall", pid, tid));
     const auto words = split(text, ' ');
     return words.size() > 1 && parse_number<int>(words[0]) == call ? parse_number<std::uint64_t>(words[1].substr(2), 16)
@@ -142,7 +159,8 @@ protected:
         }
     }
 
-    std::string folder = SOURCE_FOLDER "/build/pythons/" + GetParam();
+    std::string folder =
+        (is_emulated() ? SOURCE_FOLDER "/build/pythons-arm/" : SOURCE_FOLDER "/build/pythons/") + GetParam();
     std::string program = folder + "/bin/python";
 };
 
