@@ -327,7 +327,7 @@ bool has_stuck_clock(const GpuSample& gpu) {
 
 LoadedLink loaded_link(const GpuSample& gpu) {
     const GpuReadings& readings = gpu.readings;
-    if (!is_nvidia(gpu) || !is_loaded(gpu) ||
+    if (!is_nvidia(gpu) || !is_loaded(gpu) || gpu.device.bypasses_pcie() ||
         (only_draws(gpu) && readings["performance_state"].value_or(0) > last_working_state)) {
         return {};
     }
