@@ -138,7 +138,7 @@ groups:
   - name: gpuscope-jobs
     rules:
       - alert: GpuJobStalled
-        expr: gpuscope_usage_gpus{integrated=""} and on (host, gpu) gpuscope_gpu_stalled == 1
+        expr: gpuscope_usage_gpus and on (host, gpu) gpuscope_gpu_stalled == 1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -152,7 +152,7 @@ groups:
             {{- if $labels.runs_in }} The container is {{ or $labels.exported_container $labels.container }}.{{ end }}
 
       - alert: GpuHeldButIdle
-        expr: gpuscope_usage_gpus and on (host, gpu) rate(gpuscope_gpu_busy_seconds_total[5m]) < 0.01
+        expr: gpuscope_usage_gpus{integrated=""} and on (host, gpu) rate(gpuscope_gpu_busy_seconds_total[5m]) < 0.01
         for: 1h
         labels: {severity: info}
         annotations:

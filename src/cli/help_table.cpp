@@ -189,7 +189,7 @@ std::vector<Help> help_table() {
              "`pick` reserves nothing, so two calls at the same moment, or two that wait, can give the same GPU.",
          .examples = "gpus=$(gpuscope pick --count 2) && CUDA_VISIBLE_DEVICES=$gpus python train.py\n"
                      "gpuscope pick --memory 20GiB --wait 2h\n"
-                     "choice=$(gpuscope pick --env) && env \"$choice\" python train.py  # for any vendor\n"
+                     "choice=$(gpuscope pick --env) && env $choice python train.py  # for any vendor\n"
                      "# Start a job on whichever machine has a free GPU\n"
                      "found=$(gpuscope pick --hosts node1,node2 --wait) &&\n"
                      "  ssh \"${found% *}\" CUDA_VISIBLE_DEVICES=\"${found#* }\" python train.py",

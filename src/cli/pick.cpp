@@ -67,8 +67,25 @@ Result<int> print_picked(const std::vector<Picked>& picked, const PickArguments&
     if (vendor.vendor != Vendor::nvidia && !options.as_assignment && !options.request.vendor) {
         complain(formatted("This is a value for {}, which chooses {}'s GPUs.", vendor.variable, vendor.name));
     }
-    return print(formatted("{}{}{}\n", host.empty() ? "" : host + " ",
-                           options.as_assignment ? formatted("{}=", vendor.variable) : "", join(names, ",")));
+    std::string line = (options.as_assignment ? formatted("{}=", vendor.variable) : "") + join(names, ",");
+    // HIP chooses again among the GPUs that are left, so a variable of its own must now let them all through.
+    if (const DeviceVariables& set = options.scope.selection.variables;
+        vendor.vendor == Vendor::amd && (set.hip || set.cuda)) {
+        int number = 0;
+        const std::string all =
+            "HIP_VISIBLE_DEVICES=" + join(names, ",", [&](const auto&) { return std::to_string(number++); });
+        if (options.as_assignment) {
+            line += " " + all;
+        } else {
+            complain(formatted("Also set {}. Otherwise HIP may not see the picked GPUs.", all));
+        }
+    }
+    return print(formatted("{}{}\n", host.empty() ? "" : host + " ", line));
+}
+
+/// Otherwise another vendor's GPU must not stand in for those of a driver that has failed.
+bool names_its_gpus(const PickArguments& options) {
+    return options.request.vendor || !options.scope.selection.gpus.empty();
 }
 
 Instant end_of_wait(const PickArguments& options) {
@@ -106,7 +123,7 @@ Result<int> pick_here(const PickArguments& given) {
     RETURN_IF_FAILED(named);
     const Vendor vendor = given.request.vendor.value_or(main_vendor(*named));
     options.request.vendor = vendor;
-    if (whole->failure && !given.request.vendor && given.scope.selection.gpus.empty()) {
+    if (whole->failure && !names_its_gpus(given)) {
         return fail("No GPU was picked, because some are missing.",
                     formatted("To pick one of the others, add --vendor {}.", about(vendor).id));
     }
@@ -144,7 +161,7 @@ public:
                                time - entry.answered_at >= description_patience)) {
             return;
         }
-        if (host.status != HostStatus::up || sample.gpus.empty()) {
+        if (host.status != HostStatus::up || sample.gpus.empty() || (sample.failure && !names_its_gpus(options_))) {
             entry.offer.update(tl::unexpected(sample.failure.value()), time);
         } else if (const auto selection = selection_on_host(options_.scope.selection, sample)) {
             const Sample selected = narrowed(*selection, sample).value();
@@ -238,8 +255,7 @@ Result<int> pick_on_hosts(const PickArguments& options) {
 
 Command pick_command() {
     const auto options = std::make_shared<PickArguments>();
-    options->scope.sampler.wake = Vendor::nvidia; // The others need not be woken to be known to be free.
-    options->scope.sampler.gpm = false;           // A profiler on a busy GPU may be using the counters.
+    options->scope.sampler.gpm = false; // A profiler on a busy GPU may be using the counters.
     const auto set_count = [options](const std::string& text) -> Result<void> {
         options->request.count = parse_number<std::size_t>(text).value_or(0);
         if (options->request.count == 0) {
@@ -255,11 +271,17 @@ Command pick_command() {
         if (!options->request.vendor) {
             return fail(formatted("'{}' is not a vendor.", text), "Give nvidia, amd or intel.");
         }
-        options->scope.sampler.wake = options->request.vendor == Vendor::nvidia ? Vendor::nvidia : Vendors();
         return {};
     };
     const auto run = [options] {
-        options->request.takes_integrated = !options->scope.selection.gpus.empty();
+        PickRequest& request = options->request;
+        SamplerOptions& sampler = options->scope.sampler;
+        request.takes_integrated = !options->scope.selection.gpus.empty();
+        sampler.prefers_nvidia = request.vendor.value_or(Vendor::nvidia) == Vendor::nvidia && !request.takes_integrated;
+        // The others are known to be free while they sleep, but Intel's do not tell the size of their memory then.
+        sampler.wake = request.vendor.value_or(Vendor::nvidia) == Vendor::nvidia ? Vendor::nvidia : Vendors();
+        sampler.wake |=
+            request.memory_bytes && request.vendor.value_or(Vendor::intel) == Vendor::intel ? Vendor::intel : Vendors();
         return options->scope.hosts.empty() ? pick_here(*options) : pick_on_hosts(*options);
     };
     return {

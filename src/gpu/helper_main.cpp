@@ -68,7 +68,7 @@ private:
             }
         }
         ReadResult result = slot.reader->read(request.plan);
-        if (request.plan.properties && !result.problem) {
+        if (request.plan.properties && !result.problem && !result.asleep) {
             result.properties = slot.reader->properties(responsive_gpus());
         }
         return result;

@@ -12,7 +12,7 @@ class SysfsReader : public DeviceReader {
 public:
     [[nodiscard]] Device device() const final { return device_; }
     ReadResult read(const ReadPlan& plan) final;
-    [[nodiscard]] Duration utilization_period() const final { return 100ms; }
+    [[nodiscard]] Duration utilization_period() const override { return 100ms; }
     void sample_utilization() final;
     void sample_memory() final;
 

@@ -82,7 +82,7 @@ Judgement judge(const GpuSample& gpu, const Slice* slice, const Sample& sample, 
     }
     if (free.value_or(0) < request.memory_bytes.value_or(0)) {
         return tl::unexpected(free.known() ? formatted("has only {} free", bytes_text(free.value()))
-                                           : "does not report its free memory");
+                                           : "tells its free memory only to root");
     }
     const Device& device = gpu.device;
     const int number = device.runtime_indices.empty() ? device.index : device.runtime_indices.front();
@@ -122,7 +122,10 @@ std::optional<std::string> why_not_free(const GpuSample& gpu, const Sample& samp
 
 bool could_ever_pick(const Sample& sample, const PickRequest& request) {
     const auto is_large_enough = [&](const GpuSample& gpu) {
-        return gpu.device.vendor == request.vendor.value_or(main_vendor(sample)) &&
+        const bool hides_free_memory = request.memory_bytes && gpu.device.vendor == Vendor::intel &&
+                                       !gpu.memory_shared_with_host &&
+                                       gpu.readings["memory_used_bytes"].reason() == Reason::no_permission;
+        return !hides_free_memory && gpu.device.vendor == request.vendor.value_or(main_vendor(sample)) &&
                (!gpu.device.integrated || request.takes_integrated) &&
                gpu.readings["memory_total_bytes"].value_or(most_bytes) >= request.memory_bytes.value_or(0);
     };

@@ -61,6 +61,9 @@ void lead_to_gpus(const HostRoot& root, const Sample& sample, JobRoots& roots) {
     std::set<int> with_gpu;  // these, and all that have one among their descendants
     bool knows_all = !sample.failure;
     for (const GpuSample& gpu : sample.gpus) {
+        if (is_bystander(gpu, sample)) {
+            continue;
+        }
         knows_all = knows_all && gpu.status == GpuStatus::ok && gpu.processes_unknown == Reason::none;
         for (const Process& process : gpu.processes) {
             knows_all = knows_all && process.identity != nullptr;

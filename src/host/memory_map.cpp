@@ -49,6 +49,7 @@ constexpr auto signs = std::to_array<FrameworkLibrary>({
     {"/libhsa-runtime64.so", Framework::rocm},
     {"/libze_loader.so", Framework::level_zero},
     {"/libze_intel_gpu.so", Framework::level_zero},
+    {"/libigdrcl.so", Framework::level_zero}, // Intel's OpenCL, which is built from the same driver
     {"/libur_adapter_level_zero", Framework::level_zero},
 });
 

@@ -56,12 +56,6 @@ VisibleDevices chosen_by_level_zero(std::string_view value, const std::vector<De
     return chosen;
 }
 
-bool hides_integrated(const DeviceVariables& variables, const Sample& sample) {
-    return std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
-        return !gpu.device.integrated && !variables.text(gpu.device.vendor).empty();
-    });
-}
-
 } // namespace
 
 std::string DeviceVariables::text(Vendor vendor) const {
@@ -105,9 +99,12 @@ VisibleDevices unhidden_devices(const DeviceVariables& variables, const Sample& 
             }
         }
     }
-    if (hides_integrated(variables, sample)) {
-        std::erase_if(unhidden.devices,
-                      [&](DeviceRef each) { return find_gpu(sample, each.gpu_index)->device.integrated; });
+    // Choosing among one vendor's GPUs also leaves out another's integrated graphics.
+    if (const Vendor main = main_vendor(sample); !variables.text(main).empty()) {
+        std::erase_if(unhidden.devices, [&](DeviceRef each) {
+            const Device& device = find_gpu(sample, each.gpu_index)->device;
+            return device.integrated && device.vendor != main;
+        });
     }
     return unhidden;
 }

@@ -29,6 +29,12 @@ Vendor main_vendor(const Sample& sample) {
     return first == sample.gpus.end() ? Vendor::nvidia : first->device.vendor;
 }
 
+bool is_bystander(const GpuSample& gpu, const Sample& sample) {
+    return gpu.device.integrated && std::ranges::none_of(gpu.processes, &Process::compute) &&
+           (sample.failure ||
+            std::ranges::any_of(sample.gpus, [](const GpuSample& each) { return !each.device.integrated; }));
+}
+
 const GpuSample* find_gpu(const Sample& sample, int index) {
     const auto gpu = std::ranges::find(sample.gpus, index, [](const GpuSample& each) { return each.device.index; });
     return gpu == sample.gpus.end() ? nullptr : &*gpu;

@@ -104,6 +104,8 @@ bool has_vendor(const Sample& sample, Vendor vendor);
 /// Whose GPUs the machine's jobs are most likely meant for: the first in `vendors` that has one which is not
 /// integrated.
 Vendor main_vendor(const Sample& sample);
+/// It is integrated graphics that nothing computes on, in a machine that has another GPU for that.
+bool is_bystander(const GpuSample& gpu, const Sample& sample);
 const GpuSample* find_gpu(const Sample& sample, int index);
 const CudaDevice* find_cuda_device(const Sample& sample, const Device& device);
 

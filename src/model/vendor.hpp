@@ -37,6 +37,10 @@ public:
     static Vendors parse(std::string_view ids);
 
     [[nodiscard]] constexpr bool has(Vendor one) const { return (bits_ & Vendors(one).bits_) != 0; }
+    constexpr Vendors& operator|=(Vendors other) {
+        bits_ |= other.bits_;
+        return *this;
+    }
 
 private:
     constexpr explicit Vendors(unsigned bits) : bits_(bits) {}

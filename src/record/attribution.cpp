@@ -103,10 +103,6 @@ void Attribution::apply(Sample& sample, const JobTree& tree) {
         gpu.given_to_job = named_ ? named_->includes({index}) : given.includes({index});
         gpu.used_by_job = named_ ? gpu.given_to_job : used_.contains(index);
     }
-    if (std::ranges::any_of(sample.gpus, [](const GpuSample& gpu) { return !gpu.device.integrated; }) ||
-        sample.failure) {
-        std::erase_if(sample.gpus, [](const GpuSample& gpu) { return gpu.device.integrated && !gpu.used_by_job; });
-    }
 }
 
 } // namespace gpuscope::record

@@ -20,8 +20,7 @@ public:
     void note_use(int gpu_index) { used_.insert(gpu_index); }
     /// Whether only the CUDA driver can tell what the variable's numbers mean.
     [[nodiscard]] bool needs_cuda(const Sample& sample) const;
-    /// Sets each GPU's `given_to_job` and `used_by_job`, and each process's `owner`. It removes an integrated GPU that
-    /// the job has no use for, unless the machine has no other.
+    /// Sets each GPU's `given_to_job` and `used_by_job`, and each process's `owner`.
     void apply(Sample& sample, const JobTree& tree);
 
 private:

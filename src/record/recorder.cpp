@@ -206,14 +206,30 @@ void Recorder::apply_gpu_option(Sample& sample) {
     }
 }
 
+/// Integrated graphics beside another GPU is recorded only once it has been asked for, or has had a part in the work.
+void Recorder::leave_out_bystanders(Sample& sample) {
+    for (const GpuSample& gpu : sample.gpus) {
+        if (recorded_gpus_.contains(gpu.device.index)) {
+            continue;
+        }
+        // In a job's recording, another program's work on it does not count.
+        const GpuSample ours{.device = gpu.device, .processes = tree_ ? std::vector<Process>() : gpu.processes};
+        const bool is_known = gpu.device.vendor == Vendor::nvidia || !gpu.device.name.empty();
+        if (is_known && (only_gpus_ || gpu.used_by_job || !is_bystander(ours, sample))) {
+            recorded_gpus_.insert(gpu.device.index);
+        }
+    }
+    std::erase_if(sample.gpus, [&](const GpuSample& gpu) { return !recorded_gpus_.contains(gpu.device.index); });
+}
+
 void Recorder::take_sample(Instant time, bool last) {
     Sample sample = sampler_.sample();
     sample.time = time;
     info_.driver = sample.driver.version.empty() ? info_.driver : sample.driver;
     if (sample.failure && sample.failure->message() != info_.driver_failure) {
         info_.driver_failure = sample.failure->message();
-        const bool were_read =
-            std::ranges::any_of(sample.gpus, [](const GpuSample& gpu) { return gpu.read_at.has_value(); });
+        const bool were_read = std::ranges::any_of(
+            sample.gpus, [&](const GpuSample& gpu) { return gpu.read_at && !is_bystander(gpu, sample); });
         note((were_read ? formatted("The GPUs' readings have a gap that begins at {:.1f} s. ", info_.seconds_at(time))
                         : "GPUs are not being recorded. ") +
              info_.driver_failure);
@@ -249,6 +265,7 @@ void Recorder::take_sample(Instant time, bool last) {
             sampler_.want_cuda();
         }
     }
+    leave_out_bystanders(sample);
     for (const GpuSample& gpu : sample.gpus) {
         const bool never_answered = !gpu.read_at && (gpu.status == GpuStatus::stale || gpu.status == GpuStatus::lost);
         const bool anothers = !gpu.given_to_job && std::ranges::any_of(sample.gpus, &GpuSample::given_to_job);

@@ -36,6 +36,7 @@ private:
     void add_steps(const std::vector<Step>& steps);
     void read_trace();
     void apply_gpu_option(Sample& sample);
+    void leave_out_bystanders(Sample& sample);
     void take_last_sample(Instant end);
     void flush(Instant time);
     void start_next_file(Instant time);
@@ -61,6 +62,7 @@ private:
     Instant energy_asked_at_;
     bool gpu_option_applied_ = false;
     std::optional<VisibleDevices> only_gpus_;
+    std::set<int> recorded_gpus_;
     std::int64_t dropped_samples_ = 0;
     RecorderHealth before_this_file_;
 };

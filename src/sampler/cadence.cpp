@@ -41,7 +41,9 @@ gpu::ReadPlan Cadence::plan(Instant tick, const GpuSample& last, const Demand& d
         (utilization > 0 && utilization < 100 - steady_margin_percent)) {
         unsteady_at_ = tick;
     }
-    const bool averages = demand.continuous && !first && tick - unsteady_at_ < unsteady_span;
+    // A desktop keeps integrated graphics slightly busy all the time, which is not worth a closer look.
+    const bool only_draws = last.device.integrated && std::ranges::none_of(last.processes, &Process::compute);
+    const bool averages = demand.continuous && !first && !only_draws && tick - unsteady_at_ < unsteady_span;
     if (energy_at_ < demand.energy_since) {
         energy_at_.reset();
     }
@@ -67,7 +69,7 @@ gpu::ReadPlan Cadence::plan(Instant tick, const GpuSample& last, const Demand& d
         .backfill = demand.continuous && !demand.recording && first,
         .process_window = plan_process_window(tick, last, demand.recording),
         .utilization_span = averages ? demand.interval - 100ms : 0s,
-        .memory_span = demand.recording && in_use ? demand.interval - (memory_period / 2) : 0s,
+        .memory_span = demand.recording && in_use && !only_draws ? demand.interval - (memory_period / 2) : 0s,
         .memory_period = memory_period,
     };
 }

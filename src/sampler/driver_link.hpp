@@ -37,6 +37,7 @@ public:
     /// Whether it knows how many GPUs it has, or has failed to find out.
     [[nodiscard]] bool has_counted() const { return failure_ || !gpus_.all().empty(); }
     [[nodiscard]] bool has_failed_from_the_start() const { return failure_ && gpus_.all().empty() && !helper_; }
+    [[nodiscard]] bool has_gpus_of(Vendor vendor) const { return backend_.vendor == vendor && !gpus_.all().empty(); }
     /// If it has failed, this keeps indices free for the GPUs that it may find later.
     void reserve_indices() { gpus_.reserve(failure_ ? pci_gpus_.size() : 0); }
 

@@ -6,7 +6,7 @@
 
 namespace gpuscope {
 
-Drivers::Drivers(const SamplerOptions& options) : root_(options.root) {
+Drivers::Drivers(const SamplerOptions& options) : root_(options.root), prefers_nvidia_(options.prefers_nvidia) {
     const auto next_index = std::make_shared<int>(0);
     for (const gpu::Backend& backend : gpu::backends()) {
         if (options.vendors.has(backend.vendor) && backend.is_present(root_)) {
@@ -17,6 +17,10 @@ Drivers::Drivers(const SamplerOptions& options) : root_(options.root) {
 
 void Drivers::start_those_in_turn() {
     while (!waiting_for_turn_.empty() && (started_.empty() || started_.back().has_counted())) {
+        if (prefers_nvidia_ && !started_.empty() && started_.back().has_gpus_of(Vendor::nvidia)) {
+            waiting_for_turn_.clear();
+            return;
+        }
         // NVML is tried on every machine. It has failed on one that has only other GPUs, and that is no fault.
         if (!started_.empty() && started_.back().has_failed_from_the_start() && !expects_nvml(root_)) {
             started_.pop_back();

@@ -27,6 +27,7 @@ private:
     void start_those_in_turn();
 
     HostRoot root_;
+    bool prefers_nvidia_;
     std::list<DriverLink> waiting_for_turn_;
     std::list<DriverLink> started_;
     Instant tick_;

@@ -15,6 +15,8 @@ struct SamplerOptions {
     bool gpm = true;
     /// Whose GPUs are read at all.
     Vendors vendors = Vendors::parse(environment_variable("GPUSCOPE_VENDORS").value_or(""));
+    /// Read the other vendors' only if NVIDIA's driver shows no GPU.
+    bool prefers_nvidia = false;
     /// Whose GPUs are read even if they are asleep, which wakes them.
     Vendors wake;
     /// Unless it is empty, the others are listed but never read.

@@ -127,7 +127,8 @@ TEST_F(OtherVendors, IntelsUtilisationAndPowerComeFromItsCounters) {
     const std::jthread driver([&, start = now()](const std::stop_token& stop) {
         for (; !stop.stop_requested(); std::this_thread::sleep_for(2ms)) {
             const double seconds = to_seconds(now() - start);
-            card.set("tile0/gt0/gtidle/idle_residency_ms", formatted("{:.0f}", 5000 + (250 * seconds)));
+            card.set("tile0/gt0/gtidle/idle_residency_ms", formatted("{:.0f}", 5000 + (150 * seconds)));
+            card.set("power/runtime_suspended_time", formatted("{:.0f}", 100 * seconds));
             card.set("hwmon/hwmon4/energy2_input", formatted("{:.0f}", 2e6 + (120e6 * seconds)));
         }
     });
@@ -216,6 +217,14 @@ TEST_F(MixedMonitor, AnIdleCardIsLeftAloneSoThatItCanFallAsleep) {
     EXPECT_TRUE(shows("88%"));
     card.set("power/runtime_status", "suspended");
     EXPECT_TRUE(shows("asleep"));
+    OpenWatch clocks(sandbox.path(card.folder() + "/device/pp_dpm_sclk"));
+    press({"i"});
+    EXPECT_TRUE(shows("Identity"));
+    for (int ticks = 0; ticks < 5; ++ticks) {
+        ASSERT_TRUE(eventually([&] { return memory.was_opened(); }));
+    }
+    EXPECT_FALSE(clocks.was_opened());
+    press({"i"});
     sandbox.remove(card.folder());
     EXPECT_TRUE(shows("[Ll]ost"));
 }
@@ -253,6 +262,9 @@ TEST_F(OtherVendors, PickGivesEachVendorsOwnValue) {
     environment["ROCR_VISIBLE_DEVICES"] = "0";
     EXPECT_EQ(output({"pick"}), "0\n");
     environment["ROCR_VISIBLE_DEVICES"] = std::nullopt;
+    environment["HIP_VISIBLE_DEVICES"] = "1";
+    EXPECT_EQ(output({"pick", "--env", "--index"}), "ROCR_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=0\n");
+    environment["HIP_VISIBLE_DEVICES"] = std::nullopt;
     sandbox.remove(second.render_node());
     EXPECT_THAT(run({"pick", "--count", "2"}).err, HasSubstr("GPU 1 is not open to this user"));
     EXPECT_EQ(output({"pick", "--index"}), "0\n");
@@ -324,6 +336,31 @@ TEST_F(OtherVendors, TraceSaysThatItNeedsNvidiaAndTheJobIsStillRecorded) {
     for (const std::string& text : {ending.err, output({"report", file})}) {
         EXPECT_THAT(text, AllOf(HasSubstr("--trace needs an NVIDIA GPU"), Not(HasSubstr("CUDA"))));
     }
+}
+
+TEST_F(OtherVendors, AMachinesRecordingHasIntegratedGraphicsOnlyIfSomethingComputesOnIt) {
+    const FakeCard apu = add_radeon_apu(sandbox, 0, "0000:64:00.0");
+    const auto recorded = [&] {
+        const std::string file = sandbox.path("/machine.gpuscope");
+        EXPECT_EQ(run({"record", "-f", "-o", file, "--duration", "2s"}).status, 0);
+        return json({"report", file})["gpus"].size();
+    };
+    EXPECT_EQ(recorded(), 1U);
+    apu.add_kfd_node(1);
+    add_rocm_process(100, 1, "1000000");
+    EXPECT_EQ(recorded(), 2U);
+}
+
+TEST_F(OtherVendors, WorkOnIntelsRenderEngineIsComputingIfTheProgramHasLevelZero) {
+    without_nvidia();
+    const FakeCard card = add_intel(sandbox, 0, "0000:00:02.0");
+    for (const int pid : {100, 101}) {
+        card.open(pid, pid, "drm-engine-render:\t5000 ns\n");
+    }
+    sandbox.write("/proc/101/maps", "1000-2000 r-xp 0 0:0 1 /usr/lib/libze_intel_gpu.so.1\n");
+    const Json processes = json({"snapshot"})["gpus"][0]["processes"];
+    EXPECT_EQ(processes.at(0)["type"], "G");
+    EXPECT_EQ(processes.at(1)["type"], "C");
 }
 
 TEST_F(OtherVendors, ARocmJobIsFoundOnItsGpu) {

@@ -112,7 +112,7 @@ void CardReader::read_into(gpu::ReadResult& result, const gpu::ReadPlan& plan) {
         read_processes(result);
     }
     const bool has_work = std::ranges::any_of(result.processes, works);
-    if (rests && !has_work) {
+    if (rests && !has_work && !shows_work()) {
         readings = last_.readings;
         return;
     }

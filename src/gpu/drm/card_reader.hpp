@@ -42,6 +42,8 @@ protected:
     virtual void read_sensors(GpuReadings& readings, const gpu::ReadPlan& plan, Instant time) = 0;
     /// Adds those that fdinfo does not show.
     virtual void add_processes(std::vector<Process>& /*processes*/) const {}
+    /// A sign of work that can be read without keeping the card awake.
+    [[nodiscard]] virtual bool shows_work() const { return false; }
     virtual void describe(Properties& properties) const = 0;
 
 private:

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "host/memory_map.hpp"
 
 namespace gpuscope::drm {
 namespace {
@@ -91,9 +92,17 @@ std::vector<Process> Usage::read(const std::vector<OpenNode>& nodes, Instant tim
         add_known(sum.memory_bytes, client.memory_bytes);
         const auto earlier = before_.find(id);
         sum.has_rate = sum.has_rate || earlier != before_.end();
+        // Older Intel chips compute on the engine that also draws, so only the program's libraries tell which it does.
+        client.has_level_zero =
+            earlier != before_.end()
+                ? earlier->second.has_level_zero
+                : card_.vendor == Vendor::intel &&
+                      read_memory_map(root_.process(client.pid, "maps")).frameworks.has(Framework::level_zero);
         for (auto& [name, engine] : client.engines) {
-            sum.computes = sum.computes || (engine.busy > 0 && is_one_of(name, "compute ccs"));
-            sum.draws = sum.draws || (engine.busy > 0 && !is_one_of(name, "compute ccs dma copy bcs"));
+            const bool computes =
+                is_one_of(name, "compute ccs") || (client.has_level_zero && is_one_of(name, "render rcs"));
+            sum.computes = sum.computes || (engine.busy > 0 && computes);
+            sum.draws = sum.draws || (engine.busy > 0 && !computes && !is_one_of(name, "dma copy bcs"));
             const auto last = earlier != before_.end() ? find_value(earlier->second.engines, name) : std::nullopt;
             if (last && engine.elapsed > last->elapsed) {
                 engine.busy = std::max(engine.busy, last->busy); // The kernel's count may go back for a moment.

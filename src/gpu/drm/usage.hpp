@@ -31,6 +31,7 @@ private:
     /// One opening of the card, which several descriptors and processes can share.
     struct Client {
         int pid = 0;
+        bool has_level_zero = false; ///< or OpenCL
         Reading memory_bytes = Reason::unsupported;
         std::map<std::string, Engine, std::less<>> engines;
     };

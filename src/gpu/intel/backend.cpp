@@ -41,6 +41,8 @@ class IntelReader final : public drm::CardReader {
 public:
     explicit IntelReader(drm::Card found) : CardReader(std::move(found)), gt_(gt_files(card())) {}
 
+    [[nodiscard]] Duration utilization_period() const override { return 0s; } // Its counter misses nothing.
+
 private:
     void read_memory(GpuReadings& readings) const override {
         readings["memory_used_bytes"] = memory_.used_bytes;
@@ -79,7 +81,11 @@ private:
     /// The share of the time in which the GT was not in its sleep state. It stays awake for a moment after its work.
     Reading read_utilization(Reading clock, Instant time) {
         const std::string switch_file = gt_.idle_ms.substr(0, gt_.idle_ms.rfind('/')) + "/rc6_enable";
-        const Reading idle_share = idle_.update(time, sysfs::number(gt_.idle_ms).scaled(1e-3));
+        Reading idle_ms = sysfs::number(gt_.idle_ms);
+        // That counter stands still while the whole card sleeps.
+        add_known(idle_ms,
+                  idle_ms.known() ? sysfs::number(card().device + "/power/runtime_suspended_time") : Reading());
+        const Reading idle_share = idle_.update(time, idle_ms.scaled(1e-3));
         if (sysfs::number(switch_file) == 0.0) {
             return Reason::unsupported;
         }
@@ -108,6 +114,10 @@ private:
             mask |= holds.value_or(0) > 0 ? bit : 0;
         }
         return any.known() ? Reading(static_cast<double>(mask)) : any;
+    }
+
+    [[nodiscard]] bool shows_work() const override {
+        return card().driver == "i915" && sysfs::number(gt_.clock).value_or(0) > 0;
     }
 
     void describe(Properties& properties) const override {

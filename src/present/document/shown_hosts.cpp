@@ -21,6 +21,9 @@ doc::Cell state_cell(const ShownGpu& shown, const HostView& view) {
     if (shown.is_free) {
         return state_badge("free", Tone::accent, "Nobody computes on it, and `gpuscope pick` would take it.");
     }
+    if (gpu.device.integrated && std::ranges::none_of(gpu.processes, &Process::compute)) {
+        return state_badge("integrated", Tone::muted, "It is the processor's built-in graphics.");
+    }
     if (const Finding* const stall =
             view.diagnosis != nullptr ? stall_on(*view.diagnosis, gpu.device.index) : nullptr) {
         return state_badge(stall->confidence == Confidence::possible ? "stalled?" : "stalled",
@@ -104,7 +107,8 @@ std::vector<ShownHost> shown_hosts(std::span<const HostView> views, const Select
         const VisibleDevices selected = own ? selected_devices(*own, host.sample).value() : VisibleDevices();
         ShownHost shown{&host};
         for (const GpuSample& gpu : host.sample.gpus) {
-            if (auto found = selected.includes({gpu.device.index})
+            if (auto found = selected.includes({gpu.device.index}) &&
+                                     (!selection.gpus.empty() || !is_bystander(gpu, host.sample))
                                  ? shown_gpu(gpu, view, selection, matches ? HostFilter() : wanted)
                                  : std::nullopt) {
                 shown.gpus.push_back(std::move(*found));
