@@ -5,6 +5,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conver
 # As on x86-64, where the tests have run: Arm's char is unsigned, and its compiler fuses multiplying and adding.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_compile_options(-fsigned-char -ffp-contract=off)
+  add_compile_options(-Wno-psabi) # It notes how GCC before version 10 passed some arguments.
 endif()
 
 if(GPUSCOPE_SANITIZE)

@@ -143,7 +143,7 @@ std::vector<Option> options_of(RunArguments& options) {
     all.push_back({.names = "--trace",
                    .value = "[=full]",
                    .help = "Time every kernel, copy and wait from inside the job. This slows a job that runs many "
-                           "short kernels. `=full` changes nothing",
+                           "short kernels. It needs an NVIDIA GPU. `=full` changes nothing",
                    .set = [&inside](const std::string& value) -> Result<void> {
                        inside.trace = true;
                        return value.empty() || value == "full" ? Result<void>()

@@ -149,6 +149,10 @@ public:
             return busy(point) >= most_desktop_load ||
                    used.value_or(0) - desktop.value() >= most_desktop_overhead_bytes;
         }
+        if (gpu_.device.vendor != Vendor::nvidia) { // An MI300's driver keeps 280 MiB for itself.
+            return !gpu_.holdings[point].empty() || busy(point) >= threshold::active ||
+                   used.value_or(0) >= most_desktop_overhead_bytes;
+        }
         return std::ranges::any_of(gpu_.holdings[point], has_job) || busy(point) >= threshold::active ||
                (used.known() ? used.value() >= held_from_bytes : !gpu_.holdings[point].empty());
     }

@@ -20,14 +20,23 @@ SLOW = [
     "*OfARealRecording",
     "*.ADayOf*",
 ]
-# These need perf, or ask the kernel about a process and would see the emulator.
-NOT_EMULATED = ["DriverShares.*", "InstructionSampling.*"]
+NOT_EMULATED = [
+    "DriverShares.*",  # QEMU has no perf,
+    "InstructionSampling.*",  # and no system call filters.
+    "*.AThreadThatRunsOnlyCHasAnEmptyStack/*",  # It adds a thread to each process.
+    "Access.AnAncestorAnswersOnlyForItsDescendants",  # The kernel numbers its calls as x86-64 does.
+    "NativeNames.AFileThatIsAnotherBuild*",  # There is no elfutils for Arm here,
+    "SystemPython.*",  # and the system's Python is for x86-64.
+]
 
 JOB = """
-echo '{"gpus": [{"utilization": 90, "processes": [{"pid": '$$', "memory_mib": 500}]}]}' >next && mv next scenario.json
+echo '{"gpus": [{"utilization": 99, "gpm": {"sm": 95, "occupancy": 40, "tensor": 80},
+                 "processes": [{"pid": '$$', "memory_mib": 500}]}]}' >next
+mv next scenario.json
 gpuscope mark load
-until gpuscope report --json job.gpuscope 2>/dev/null | grep -q '"verdict": "gpu-'; do sleep 0.2; done
+sleep 2
 gpuscope mark train
+sleep 6
 """
 
 
@@ -77,7 +86,7 @@ def test_the_packages_say_that_they_are_for_arm(place: Place, product: Path) -> 
 def test_the_tarball_records_and_reports_a_job(place: Place) -> None:
     report = place.record("sh", "-c", JOB)
     assert (outline(report), report["exit_code"]) == ([("load", 0, 1), ("train", 0, 1)], 0)
-    assert report["gpus"][0]["name"] == "NVIDIA H200"
+    assert (report["gpus"][0]["name"], report["verdict"]) == ("NVIDIA H200", "gpu-compute")
     assert "aarch64" in place.run("gpuscope", "report", "--json", "job.gpuscope")
     assert "train" in place.run("gpuscope", "report", "job.gpuscope")
 

@@ -225,6 +225,9 @@ tests:
       - {series: 'gpuscope_gpu_busy_seconds_total{host="a", gpu="1"}', values: 0x39 30x40}
       - {series: 'gpuscope_gpu_busy_seconds_total{host="a", gpu="2"}', values: 0x80}
       - {series: 'gpuscope_usage_gpus{host="a", gpu="3", user="u3"}', values: 1x80}
+      # Integrated graphics is never called idle.
+      - {series: 'gpuscope_usage_gpus{host="a", gpu="4", integrated="true", user="u4"}', values: 1x80}
+      - {series: 'gpuscope_gpu_busy_seconds_total{host="a", gpu="4", integrated="true"}', values: 0x80}
     alert_rule_test:
       - {alertname: GpuHeldButIdle, eval_time: 50m, exp_alerts: []}
       - alertname: GpuHeldButIdle

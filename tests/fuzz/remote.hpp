@@ -41,10 +41,10 @@ inline void check_shown(const RemoteHost& host, const Diagnosis& diagnosis) {
         require_printable(" " + std::string(line.substr(0, 4000)));
     }
     require(!hosts_json(shown, 0s).empty() && !hosts_document_json(shown, true).empty() &&
-                !api::properties_json(host.sample, selected_devices({}, host.sample).value(), std::nullopt).empty(),
+                !api::properties_json(host.sample, selected_devices({}, host.sample).value(), {}).empty(),
             "it can be written as JSON");
     for (const Picked& gpu : pick_gpus(host.sample, {}).value_or(std::vector<Picked>())) {
-        require(gpu.uuid.find_first_of(" \n,;$`'\"") == std::string::npos, "what `pick` prints is one plain word");
+        require(gpu.id.find_first_of(" \n,;$`'\"") == std::string::npos, "what `pick` prints is one plain word");
     }
 }
 

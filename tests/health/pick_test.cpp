@@ -8,7 +8,7 @@ namespace {
 std::vector<std::string> picked(const Sample& sample, PickRequest request) {
     std::vector<std::string> uuids;
     for (const Picked& gpu : pick_gpus(sample, request).value_or(std::vector<Picked>())) {
-        uuids.push_back(gpu.uuid);
+        uuids.push_back(gpu.id);
     }
     return uuids;
 }

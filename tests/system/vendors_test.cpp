@@ -218,6 +218,7 @@ TEST_F(MixedMonitor, AnIdleCardIsLeftAloneSoThatItCanFallAsleep) {
     card.set("power/runtime_status", "suspended");
     EXPECT_TRUE(shows("asleep"));
     OpenWatch clocks(sandbox.path(card.folder() + "/device/pp_dpm_sclk"));
+    memory = OpenWatch(sandbox.path(card.folder() + "/device/mem_info_vram_used")); // It is a new file by now.
     press({"i"});
     EXPECT_TRUE(shows("Identity"));
     for (int ticks = 0; ticks < 5; ++ticks) {

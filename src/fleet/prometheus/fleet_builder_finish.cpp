@@ -121,7 +121,9 @@ void FleetBuilder::finish_idle_spells(PartialGpu& partial, const std::vector<std
         all.insert(all.end(), spells.begin(), spells.end());
         join_spells(all);
     }
-    partial.gpu.idle_spells[fleet_.holders.size()] = std::move(partial.unnamed_spells);
+    if (partial.gpu.device.vendor == Vendor::nvidia) { // On others, the memory may be the driver's own.
+        partial.gpu.idle_spells[fleet_.holders.size()] = std::move(partial.unnamed_spells);
+    }
 }
 
 void FleetBuilder::finish_weighted_means(PartialGpu& partial) {

@@ -71,8 +71,11 @@ find_python(int pid, const std::function<void(std::span<std::byte>)>& spoil = []
         return python::Interpreter::find(folder, read);
     }
     std::string maps = stacks::read_maps({}, pid);
-    for (std::size_t at = 0; (at = maps.find(" r--p ", at)) != std::string::npos;) {
-        maps[at + 3] = 'x'; // QEMU only reads the program's code, so it does not map it as executable.
+    // QEMU does not map the program's code as executable, and the process's executable is QEMU itself.
+    for (const auto& [seen, meant] : {std::pair(" r--p ", " r-xp "), std::pair("/renamed", "/python")}) {
+        for (std::size_t at = 0; (at = maps.find(seen, at)) != std::string::npos;) {
+            maps.replace(at, std::string_view(seen).size(), meant);
+        }
     }
     return python::Interpreter::find_in_maps(maps, read);
 }
