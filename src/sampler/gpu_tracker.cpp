@@ -95,6 +95,8 @@ void GpuTracker::derive_memory(bool is_shared, Reading host_memory_bytes) {
     gpu_.memory_shared_with_host = is_shared || (adds_up && has_no_figure && process_bytes.known());
     if (gpu_.memory_shared_with_host && has_no_figure) {
         readings["memory_used_bytes"] = process_bytes;
+    }
+    if (gpu_.memory_shared_with_host && (has_no_figure || !readings["memory_total_bytes"].known())) {
         readings["memory_total_bytes"] = host_memory_bytes;
     }
 }

@@ -174,7 +174,9 @@ TEST_F(OtherVendors, AJetsonIsReadFromSysfsAndListedOnce) {
     sandbox.write("/sys/devices/platform/gpu.0/load", "0\n");
     sandbox.write("/sys/class/thermal/thermal_zone1/temp", "-256000\n");
     EXPECT_EQ(json({"snapshot"})["gpus"][0]["unknown"]["temperature_celsius"], "asleep");
-    EXPECT_EQ(output({"pick"}), "0\n");
+    sandbox.remove("/sys/kernel/debug");
+    EXPECT_EQ(json({"snapshot"})["gpus"][0]["unknown"]["memory_used_bytes"], "no_permission");
+    EXPECT_EQ(output({"pick", "--memory", "20GiB"}), "0\n");
     EXPECT_THAT(output({"doctor"}), AllOf(Not(HasSubstr("FAIL")), Not(HasSubstr("NVML"))));
 }
 

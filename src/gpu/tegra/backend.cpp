@@ -100,6 +100,7 @@ private:
             process.readings["utilization_percent"] = Reason::unsupported;
             process.readings["memory_bytes"] = list.empty() ? Reason::no_permission : memory_of(open.pid, list);
         }
+        result.readings["memory_used_bytes"] = list.empty() ? Reason::no_permission : Reason::unsupported;
         result.processes_unknown = found.all_searched ? Reason::none : Reason::no_permission;
     }
 
