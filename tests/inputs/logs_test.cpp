@@ -261,6 +261,13 @@ TEST_F(CudaMonLog, NeedsOnlyTheFileOfDevices) {
     EXPECT_THAT(import_files({sandbox.path("/a")}).error, HasSubstr("has no date"));
 }
 
+TEST_F(LogTest, TimesThatMayBeMinutesAndSecondsAreCalledAmbiguous) {
+    EXPECT_THAT(import_text("time,gpu_util\n00:00,10\n00:05,20\n").notes, HasSubstr("60 times too long"));
+    const Imported morning = import_text("time,gpu_util\n09:00,10\n09:05,20\n");
+    EXPECT_THAT(morning.seconds(), ElementsAre(0, 300));
+    EXPECT_THAT(morning.notes, Not(HasSubstr("60 times")));
+}
+
 /// Logs that other people saved. They are no part of the project, and may be absent.
 class RealLog : public LogTest {
 protected:

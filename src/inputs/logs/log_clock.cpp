@@ -95,6 +95,10 @@ Duration LogClock::unwound(const Stamp& stamp) {
         notes_->add(stamp.period == 1h ? "The log's times have only minutes and seconds, as often happens in a "
                                          "spreadsheet, so gaps of whole hours cannot be detected."
                                        : "The log's times have no date, so gaps of whole days cannot be detected.");
+        if (stamp.resolution == 1min && stamp.time_of_day < 1h) {
+            notes_->add("Times such as 00:05 were read as hours and minutes. If they are minutes and seconds, every "
+                        "duration here is 60 times too long: write them as 00:00:05.");
+        }
     } else if (rounds_ + stamp.time_of_day < *last_ - stamp.period / 2) {
         rounds_ += stamp.period;
     }
