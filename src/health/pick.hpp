@@ -28,7 +28,7 @@ struct Picked {
 };
 
 /// The best free GPUs: unshared ones first, then by free memory. A failure says why each is not free.
-Result<std::vector<Picked>> pick_gpus(const Sample& sample, const PickRequest& request);
+Result<std::vector<Picked>> pick_gpus(const Sample& machine, const PickRequest& request);
 
 /// The lower is the better.
 std::pair<bool, long> picking_order(const Picked& gpu);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace gpuscope {
@@ -16,11 +17,7 @@ std::vector<DeviceRef> in_runtime_order(Vendor vendor, const Sample& sample) {
         }
     }
     std::ranges::sort(numbered);
-    std::vector<DeviceRef> order;
-    for (const auto& [number, index] : numbered) {
-        order.push_back({.gpu_index = index});
-    }
-    return order;
+    return transformed(numbered, [](const auto& each) { return DeviceRef{.gpu_index = each.second}; });
 }
 
 /// ROCm takes numbers and UUIDs, and stops at the first entry that it cannot use.

@@ -36,7 +36,7 @@ def test_the_fleet_tells_apart_gpus_without_uuids_and_leaves_out_integrated_ones
     prometheus.wait_for("count_over_time(gpuscope_gpu_info[1m]) >= 3")
     command = [GPUSCOPE, "report", "--prometheus", prometheus.url, "--since", "5m", "--json"]
     gpus = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["gpus"]
-    assert {gpu["index"]: gpu["metrics"]["utilization_percent"] for gpu in gpus} == {0: 0, 1: 80, 2: 0}
+    assert {gpu["index"]: gpu["metrics"]["utilization_percent"]["mean"] for gpu in gpus} == {0: 0, 1: 80, 2: 0}
     assert [gpu["index"] for gpu in gpus if gpu["held_gpu_hours"] > 0] == [1]
 
 

@@ -176,7 +176,7 @@ TEST_F(ByVendor, PowerShowsNoStragglerAmongTheirGpus) {
 }
 
 TEST_F(ByVendor, AJobThatUsedNoGpuIsToldWhatItsBuildLacks) {
-    const auto told = [&](std::vector<Vendor> machine, const char* loaded, const char* variable = nullptr,
+    const auto told = [&](const std::vector<Vendor>& machine, const char* loaded, const char* variable = nullptr,
                           const char* value = "") {
         compose(30s, static_cast<int>(machine.size()), [=](Sample& sample, double) {
             load_frameworks(sample, loaded);

@@ -9,7 +9,7 @@
 namespace gpuscope::test {
 namespace {
 
-const Instant boot_day(24h);
+constexpr Instant boot_day(24h);
 constexpr double mib = 0x1p20;
 
 TEST(MetricsTable, GivesTheLinkAndTheLimitsOfARadeon) {

@@ -79,7 +79,7 @@ TEST_F(Health, TheMonitorTheDoctorPickAndAReportAgreeOnEachFault) {
         EXPECT_EQ(std::pair(shown.id, shown.severity), std::pair(each.id, each.severity));
         EXPECT_THAT(wording::advice(the(each.finding)), HasSubstr(shown.remedy));
         EXPECT_THAT(
-            examine_gpus({last, std::nullopt, std::nullopt}),
+            examine_gpus({last, std::nullopt, {}}),
             Contains(AllOf(Field(&Check::detail, HasSubstr(shown.text)), Field(&Check::remedy, shown.remedy),
                            Field(&Check::outcome, each.severity == critical ? Outcome::failed : Outcome::warning))));
         EXPECT_THAT(pick_gpus(last, {1}).error().cause, HasSubstr(shown.brief));

@@ -8,9 +8,9 @@ namespace gpuscope::test {
 namespace {
 
 struct RealTree {
-    std::string folder;
+    std::string_view folder;
     bool integrated = false;
-    std::string values; ///< in the order of `real_tree_metrics`
+    std::string_view values; ///< in the order of `real_tree_metrics`
 };
 
 constexpr std::string_view real_tree_metrics =
@@ -20,7 +20,7 @@ constexpr std::string_view real_tree_metrics =
 
 // An APU's memory is its VRAM and its GTT. A copy's counters stand still, so an Intel card's rates are not checked
 // ("*").
-const std::vector<RealTree> real_trees{
+constexpr auto real_trees = std::to_array<RealTree>({
     {"amd/phoenix", true, "0 1484292096 35728945152 25 - - 3.103 - - 800 400 - - -"},
     {"amd/strixpoint", true, "3 4461391872 16977874944 38 - - 9.087 - - 848 836 * - -"},
     {"amd/rx6900xt", false, "3 668274688 17163091968 56 54 0 36 289 - 500 1000 0 4 16"},
@@ -31,7 +31,7 @@ const std::vector<RealTree> real_trees{
     {"intel/a380-xe", false, "* - - 56 54 - - 55 59540.97 0 - 0 - -"},
     {"intel/b580-6.16", false, "* - - 46 48 - - - 29523.75 400 - 0 - -"},
     {"intel/tigerlake", true, "* 0 - - - - - - - 0 - 0 - -"},
-};
+});
 
 using RealTrees = Product;
 
@@ -45,10 +45,10 @@ TEST_F(RealTrees, GiveTheValuesThatAreInTheirFiles) {
     play(R"({"gpus": []})");
     for (const RealTree& tree : real_trees) {
         SCOPED_TRACE(tree.folder);
-        sandbox.link("/sys/class/drm", sandbox.path("/" + tree.folder));
+        sandbox.link("/sys/class/drm", sandbox.path(formatted("/{}", tree.folder)));
         const Json gpus = json({"snapshot", "--counters"})["gpus"];
         ASSERT_EQ(gpus.size(), 1U);
-        EXPECT_EQ(gpus[0]["vendor"], tree.folder.substr(0, tree.folder.find('/')));
+        EXPECT_EQ(gpus[0]["vendor"].get<std::string>(), tree.folder.substr(0, tree.folder.find('/')));
         EXPECT_EQ(gpus[0]["integrated"], tree.integrated);
         std::string_view values = tree.values;
         for (const std::string_view metric : split(real_tree_metrics, ' ')) {

@@ -11,8 +11,8 @@ namespace {
 
 /// Where each field begins, in bytes. 0 means that the layout does not have it.
 struct TableLayout {
-    int format = 0;
-    int content = 0;
+    unsigned char format = 0;
+    unsigned char content = 0;
     std::size_t size = 0;
     std::size_t energy = 0;
     std::size_t link = 0;     ///< the width, followed by the speed
