@@ -35,9 +35,10 @@ def test_the_fleet_tells_apart_gpus_without_uuids_and_leaves_out_integrated_ones
     prometheus = cluster.prometheus([server])
     prometheus.wait_for("count_over_time(gpuscope_gpu_info[1m]) >= 3")
     command = [GPUSCOPE, "report", "--prometheus", prometheus.url, "--since", "5m", "--json"]
-    gpus = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["gpus"]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    gpus = report["gpus"]
     assert {gpu["index"]: gpu["metrics"]["utilization_percent"]["mean"] for gpu in gpus} == {0: 0, 1: 80, 2: 0}
-    assert [gpu["index"] for gpu in gpus if gpu["held_gpu_hours"] > 0] == [1]
+    assert [gpu["index"] for gpu in report["fleet"]["gpus"] if gpu["held_gpu_hours"] > 0] == [1]
 
 
 def test_a_free_radeon_does_not_stand_in_for_a_busy_or_broken_nvidia_gpu(lab):

@@ -232,6 +232,19 @@ TEST_F(MixedMonitor, AnIdleCardIsLeftAloneSoThatItCanFallAsleep) {
     EXPECT_TRUE(shows("[Ll]ost"));
 }
 
+TEST_F(MixedMonitor, ACardWithAJobThatPausesIsStillRead) {
+    without_nvidia();
+    const FakeCard card = add_radeon(sandbox, 0, "0000:03:00.0");
+    card.set("power/control", "auto");
+    card.set("power/autosuspend_delay_ms", "30000");
+    card.open(100, 7, "drm-engine-compute:\t5000 ns\n");
+    open();
+    OpenWatch sensor(sandbox.path(card.folder() + "/device/gpu_busy_percent"));
+    for (int ticks = 0; ticks < 8; ++ticks) {
+        ASSERT_TRUE(eventually([&] { return sensor.was_opened(); }));
+    }
+}
+
 TEST_F(MixedMonitor, ShowsEveryVendor) {
     add_radeon(sandbox, 0, "0000:03:00.0").set("gpu_busy_percent", "64");
     add_intel(sandbox, 1, "0000:08:00.0");

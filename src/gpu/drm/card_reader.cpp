@@ -112,7 +112,9 @@ void CardReader::read_into(gpu::ReadResult& result, const gpu::ReadPlan& plan) {
         read_processes(result);
     }
     const bool has_work = std::ranges::any_of(result.processes, works);
-    if (rests && !has_work && !shows_work()) {
+    // A job may go on at any moment, and its readings must not miss that.
+    const bool is_in_use = has_work || std::ranges::any_of(result.processes, &Process::compute);
+    if (rests && !is_in_use && !shows_work()) {
         readings = last_.readings;
         return;
     }
@@ -120,7 +122,7 @@ void CardReader::read_into(gpu::ReadResult& result, const gpu::ReadPlan& plan) {
     readings["pcie_width_lanes"] = link("current_link_width");
     read_sensors(readings, plan, result.time);
     const double utilization = readings["utilization_percent"].value_or(resting_percent);
-    const auto pause = utilization < resting_percent && !has_work && !plan.wake ? time_to_fall_asleep() : std::nullopt;
+    const auto pause = utilization < resting_percent && !is_in_use && !plan.wake ? time_to_fall_asleep() : std::nullopt;
     rests_until_ = pause ? std::optional(result.time + *pause) : std::nullopt;
     const bool is_explained = has_work || utilization < working_percent;
     is_newly_unexplained_ = std::exchange(was_explained_, is_explained) && !is_explained;
