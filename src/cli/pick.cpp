@@ -83,7 +83,7 @@ Result<int> print_picked(const std::vector<Picked>& picked, const PickArguments&
     return print(formatted("{}{}\n", host.empty() ? "" : host + " ", line));
 }
 
-/// Otherwise another vendor's GPU must not stand in for those of a driver that has failed.
+/// Whether the user has chosen a vendor or GPUs. If not, a failed driver must not make `pick` switch to another vendor.
 bool names_its_gpus(const PickArguments& options) {
     return options.request.vendor || !options.scope.selection.gpus.empty();
 }

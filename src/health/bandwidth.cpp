@@ -185,7 +185,7 @@ std::string summarise(const Bandwidth& bandwidth) {
 
 std::optional<Notice> why_skipped(const GpuSample& gpu, bool force) {
     if (gpu.device.vendor != Vendor::nvidia) {
-        return Notice{"unusable", Severity::info, "unusable", "Not measured: only NVIDIA's GPUs can be."};
+        return Notice{"unusable", Severity::info, "unusable", "Not measured: this test needs an NVIDIA GPU."};
     }
     if (const auto why = why_no_compute(gpu); why || gpu.device.uuid.empty()) {
         return Notice{"unusable", Severity::warning, "unusable",

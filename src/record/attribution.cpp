@@ -33,7 +33,7 @@ bool Attribution::needs_cuda(const Sample& sample) const {
     // CUDA puts the fastest first, and equal GPUs in the order of the bus.
     return !named_ && !bus_order_ && !sample.cuda && needs_cuda_order(variables_.cuda) &&
            std::ranges::any_of(sample.gpus, [&](const GpuSample& gpu) {
-               return gpu.device.vendor == Vendor::nvidia && gpu.read_at && sample.gpus.front().read_at &&
+               return is_nvidia(gpu) && gpu.read_at && sample.gpus.front().read_at &&
                       gpu.device.name != sample.gpus.front().device.name;
            });
 }
@@ -84,6 +84,7 @@ void Attribution::find_owners(GpuSample& gpu, const JobTree& tree, bool reachabl
 
 void Attribution::apply(Sample& sample, const JobTree& tree) {
     const VisibleDevices given = given_devices(variables_, sample);
+    const Vendor main = main_vendor(sample);
     for (GpuSample& gpu : sample.gpus) {
         const int index = gpu.device.index;
         // Only NVML can hide the job's processes, or give them other PIDs.
@@ -93,9 +94,8 @@ void Attribution::apply(Sample& sample, const JobTree& tree) {
             // Some drivers list no process at all in a container, or under WSL.
             const bool blind = !driver_knows_our_pids_ && reachable && !used_.contains(index) &&
                                (gpu.processes_unknown != Reason::none || has_unattributed_memory(gpu));
-            if (std::ranges::any_of(
-                    gpu.processes,
-                    [&](const Process& each) { return is_use_by_job(each, gpu, main_vendor(sample)); }) ||
+            if (std::ranges::any_of(gpu.processes,
+                                    [&](const Process& each) { return is_use_by_job(each, gpu, main); }) ||
                 (blind && holders(gpu, tree, sample.time) > 0)) {
                 used_.insert(index);
             }

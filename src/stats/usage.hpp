@@ -2,17 +2,9 @@
 
 // What a run and its steps used: the statistics of a report.
 
-#include <algorithm>
-
 #include "model/recording.hpp"
 
 namespace gpuscope {
-
-/// Without a job, integrated graphics count only if a program computes on them, or if the machine has nothing else.
-inline bool counts_for_machine(const GpuSample& gpu, const Sample& sample) {
-    return !gpu.device.integrated || std::ranges::any_of(gpu.processes, &Process::compute) ||
-           std::ranges::all_of(sample.gpus, [](const GpuSample& each) { return each.device.integrated; });
-}
 
 /// The mean is weighted by time. The extremes are of what was read: the true ones may lie beyond.
 struct Statistics {

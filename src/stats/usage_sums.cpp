@@ -79,7 +79,7 @@ public:
         for (std::size_t i = 0; i < sample.gpus.size(); ++i) {
             Gpu& gpu = find(sample.gpus[i], i);
             gpu.reported.counts = gpu.reported.counts || (info_.has_job() ? sample.gpus[i].used_by_job
-                                                                          : counts_for_machine(sample.gpus[i], sample));
+                                                                          : !is_bystander(sample.gpus[i], sample));
             add_gpu(sample.gpus[i], gpu, sample.time, sample.anchor.instant);
             if (gpu.reported.counts && gpu.track.end() > recorded_until_) {
                 from = std::min(from, gpu.track.start());

@@ -160,7 +160,8 @@ void write_found_lines(TextLines& out, const ShownLines& lines, const State& sta
         out.paragraph(
             {found.has_stacks
                  ? "No line of code kept the GPU waiting."
-                 : "It ran no Python code. For the lines of a compiled program, start it with `gpuscope run --trace`.",
+                 : "It ran no Python code. For the lines of a compiled program, start it with `gpuscope run --trace`. "
+                   "That needs an NVIDIA GPU.",
              Tone::muted});
     }
     for (const std::string& note : found.notes) {

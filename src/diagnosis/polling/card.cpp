@@ -7,7 +7,6 @@
 #include "diagnosis/thresholds.hpp"
 #include "health/faults.hpp"
 #include "model/clock_reasons.hpp"
-#include "stats/usage.hpp"
 
 namespace gpuscope::evidence {
 namespace {
@@ -246,7 +245,7 @@ void CardWatcher::read(const GpuSample& gpu, const Sample& sample, double second
     if (card.device != gpu.device) {
         card.device = gpu.device;
     }
-    card.counts = card.counts || (has_job_ ? gpu.used_by_job : counts_for_machine(gpu, sample));
+    card.counts = card.counts || (has_job_ ? gpu.used_by_job : !is_bystander(gpu, sample));
     card.in_job = card.in_job || card.counts || gpu.given_to_job;
     card.lost = gpu.status == GpuStatus::lost;
     if (gpu.properties && (std::exchange(card.properties, gpu.properties) != gpu.properties || sample.cuda)) {

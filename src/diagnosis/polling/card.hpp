@@ -38,7 +38,7 @@ struct Card {
     Device device;
     std::shared_ptr<const Properties> properties;
     bool in_job = false; ///< It was given to the job or used by it; without a job, every GPU.
-    bool counts = false; ///< The job used it; without a job, see counts_for_machine.
+    bool counts = false; ///< The job used it; without a job, it is no bystander.
     bool mig = false;
     bool memory_is_of_slice = false; ///< The figures of memory are of the job's MIG slice, and not of the card.
     bool lost = false;               ///< at the last sample
